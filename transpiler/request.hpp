@@ -1,0 +1,49 @@
+// What is to be transpiled, and how.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "transpiler/syntax/unit.hpp"
+
+namespace clary::transpiler {
+
+/// How grid points are dealt to work-items. Zero leaves a choice to the compiler.
+struct Schedule {
+    int lanes = 0;  ///< Neighbouring points along the unit-stride axis that are computed at once.
+    int rows = 0;   ///< The same along the next axis.
+    std::array<int, 3> group{};  ///< The work-group, unit-stride axis first.
+};
+
+struct KernelOptions {
+    bool checked = true;
+    bool schedule = true;
+    bool fast_math = false;
+    std::optional<manifest::Scalar> real;
+    Schedule fixed;  ///< What tuning found.
+};
+
+/// What a launch passes for one parameter: data of some type, or an object that is compiled in (a function,
+/// None, a string). std::monostate takes the type from the parameter's annotation or type string. Where both
+/// are there, an annotation that gives a type wins. Only data becomes a parameter in the manifest.
+using Argument = std::variant<std::monostate, syntax::ParameterType, syntax::Object>;
+
+struct KernelRequest {
+    std::size_t function = 0;         ///< A position in Unit::functions.
+    std::string name;                 ///< For the manifest; unique in the request.
+    std::vector<Argument> arguments;  ///< One for each parameter; missing ones are std::monostate.
+    KernelOptions options;
+};
+
+struct Request {
+    syntax::Unit unit;
+    std::vector<KernelRequest> kernels;
+    std::vector<std::size_t> helpers;   ///< Declared helpers, which the plain form holds even if unused.
+    std::vector<std::string> includes;  ///< Lines of C to put first.
+    bool keep_free_names = false;       ///< In the plain form, a name with no value stays a name.
+};
+
+}  // namespace clary::transpiler

@@ -1,0 +1,49 @@
+// The transpiler's interface. Each function throws base::CompileError for code outside the language.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "manifest/manifest.hpp"
+#include "transpiler/base/error.hpp"
+#include "transpiler/request.hpp"
+
+namespace clary::transpiler {
+
+struct PlainForm {
+    std::string source;
+    std::vector<std::string> entries;  ///< The C name of each kernel of the request.
+};
+
+/// Self-contained OpenCL C with the declared parameters and no checks.
+PlainForm plain_form(const Request& request);
+
+/// Something that `explain` says about a line of Python.
+struct Remark {
+    std::string filename;
+    int line = 0;
+    std::string source;
+    std::string text;
+};
+
+struct TunedForm {
+    std::string source;
+    manifest::Program manifest;
+    std::vector<std::vector<std::vector<Remark>>> remarks;  ///< By kernel, then by variant.
+};
+
+/// Scheduled, checked OpenCL C for one device, with the manifest that launches it.
+TunedForm tuned_form(const Request& request, const manifest::Target& target);
+
+/// Schedules for the request's first kernel that are worth timing. The default one comes first.
+std::vector<Schedule> candidate_schedules(const Request& request, const manifest::Target& target);
+
+/// Reads "global:const:ptr_float". Throws std::invalid_argument, with the cause, for a bad string.
+syntax::ParameterType parse_type_string(const std::string& text);
+
+/// The names that kernels may use with no import, which are those of `clary.cl`.
+std::vector<std::string> opencl_names();
+
+}  // namespace clary::transpiler
