@@ -1,0 +1,98 @@
+// Device memory, in bytes.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "runtime/device.hpp"
+
+namespace clary::runtime {
+
+/// `slices` blocks of `rows` runs of `width` bytes. The host's side of a transfer is packed. A pitch is the
+/// distance between starts, and is no less than what it steps over.
+struct Region {
+    std::size_t offset = 0;
+    std::size_t width = 0;
+    std::size_t rows = 1;
+    std::size_t row_pitch = 0;
+    std::size_t slices = 1;
+    std::size_t slice_pitch = 0;
+};
+
+/// Where a buffer's bytes lie. Buffers with different roots cannot overlap.
+struct Place {
+    const void* root = nullptr;
+    std::uintptr_t start = 0;
+};
+
+/// Memory as the driver gave it.
+struct Allocation {
+    cl_mem memory = nullptr;
+    std::size_t size = 0;
+    std::uint64_t serial = 0;  ///< Never used twice, as the value of a handle may be. Zero if empty.
+};
+
+class Buffer {
+public:
+    /// Memory from the device's pool, with any contents. The size may be zero.
+    Buffer(std::shared_ptr<Device> device, std::size_t size);
+
+    /// Shares another library's buffer, which must be of the device's context.
+    static std::shared_ptr<Buffer> adopt(std::shared_ptr<Device> device, cl_mem memory);
+
+    /// Lets kernels work on host memory, with no copy on a CPU. `host` is aligned to Hardware::alignment
+    /// and outlives the buffer, whose destructor waits for the device. See `update_host`.
+    static std::shared_ptr<Buffer> over_host(std::shared_ptr<Device> device, void* host, std::size_t size);
+
+    Buffer(const Buffer&) = delete;
+    Buffer& operator=(const Buffer&) = delete;
+    /// Work in flight may still use the memory.
+    ~Buffer();
+
+    const std::shared_ptr<Device>& device() const { return device_; }
+    std::size_t size() const { return allocation_.size; }
+    const Allocation& allocation() const { return allocation_; }
+    const Place& place() const { return place_; }
+    /// False for an adopted buffer that was made with CL_MEM_READ_ONLY.
+    bool writable() const { return writable_; }
+
+    /// The handle, for another library to retain; null if empty. The memory is then never pooled.
+    cl_mem share();
+
+    /// Waits for earlier work and throws its Fault, if any, in place of reading.
+    void read(const Region& region, void* destination) const;
+    /// The source may be reused once this returns.
+    void write(const Region& region, const void* source);
+
+    /// Repeats the pattern over `size` bytes, a whole number of times. Does not wait.
+    void fill(std::size_t offset, std::size_t size, std::span<const std::byte> pattern);
+    void zero();
+    /// The ranges may overlap. Does not wait.
+    void copy_from(const Buffer& source, std::size_t source_offset, std::size_t offset, std::size_t size);
+
+    /// Waits like `read`, and gives host access until `unmap`. Null if the size is zero. Kernels refuse a
+    /// buffer while it is mapped.
+    void* map(std::size_t offset, std::size_t size, bool writable);
+    void unmap(void* mapped);
+    bool is_mapped() const { return maps_ != 0; }
+
+    /// For a buffer over host memory: waits like `read`, and makes the kernels' writes visible there.
+    void update_host();
+
+private:
+    enum class Owner : std::uint8_t { Pool, Shared, Foreign, Host };
+
+    Buffer(std::shared_ptr<Device> device, cl_mem memory, std::size_t size, Owner owner);
+
+    std::shared_ptr<Device> device_;
+    Allocation allocation_;
+    Place place_;
+    std::atomic<Owner> owner_ = Owner::Pool;
+    std::atomic<int> maps_ = 0;
+    bool writable_ = true;
+};
+
+}  // namespace clary::runtime

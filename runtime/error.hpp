@@ -1,0 +1,49 @@
+// What the runtime throws.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "manifest/manifest.hpp"
+
+namespace clary::runtime {
+
+enum class ErrorKind : std::uint8_t {
+    Type,    ///< An argument of the wrong kind, element type or rank, or the wrong number of them.
+    Value,   ///< A wrong number, layout, grid, work-group or name.
+    Build,   ///< A compiler refused, or a binary is damaged or for another device.
+    Device,  ///< No device, no memory, or a failed OpenCL call.
+    File,    ///< A file could not be read or written. The exception is a FileError.
+    Fault,   ///< A kernel failed on the device. The exception is a Fault.
+};
+
+class Error : public std::runtime_error {
+public:
+    Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind(kind) {}
+
+    ErrorKind kind;
+};
+
+class FileError : public Error {
+public:
+    FileError(const std::string& message, std::string path, int code)
+        : Error(ErrorKind::File, message), path(std::move(path)), code(code) {}
+
+    std::string path;
+    int code;  ///< An `errno` value.
+};
+
+/// The message has the cause, the kernel, the work-item, the file, the line and its text.
+class Fault : public Error {
+public:
+    Fault(const std::string& message, manifest::FaultSite site, std::vector<std::int64_t> work_item)
+        : Error(ErrorKind::Fault, message), site(std::move(site)), work_item(std::move(work_item)) {}
+
+    manifest::FaultSite site;
+    std::vector<std::int64_t> work_item;
+};
+
+}  // namespace clary::runtime

@@ -1,0 +1,5 @@
+// OpenCL's C interface, held to version 1.2.
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>

@@ -1,0 +1,30 @@
+// Manifests for hand-written OpenCL C. Each kernel is cooperative and has one variant. A pointer is taken to
+// be written unless it is const or constant.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "manifest/manifest.hpp"
+
+namespace clary::runtime {
+
+/// Reads the kernels' signatures with no compiler. It follows simple macros, conditionals and typedefs, and
+/// the -D options among `options`. Text that it cannot follow gives fewer kernels, never an error.
+manifest::Program read_signatures(std::string_view source, std::string_view options = {});
+
+/// A type known only by name, such as a struct: a record of size zero. Any array or bytes may be passed.
+manifest::Element opaque_element(std::string type_name);
+
+inline bool is_opaque(const manifest::Element& element) {
+    return !element.fields.empty() && element.record_size == 0;
+}
+
+/// The parameter of one of OpenCL's argument descriptions. `type` has no qualifiers and no star.
+manifest::Parameter c_parameter(std::string name, const std::string& type, manifest::Space space,
+                                bool is_const);
+
+/// A kernel whose C function takes exactly these parameters.
+manifest::Kernel c_kernel(const std::string& name, std::vector<manifest::Parameter> parameters);
+
+}  // namespace clary::runtime
