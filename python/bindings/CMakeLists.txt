@@ -1,0 +1,32 @@
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+    message(FATAL_ERROR "Clary needs Python 3.11 or later with its headers (Debian and Ubuntu: python3-dev). "
+                        "To build the native library alone, pass -DCLARY_PYTHON=OFF.")
+endif()
+if(NOT pybind11_DIR)
+    execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
+                    OUTPUT_VARIABLE pybind11_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+find_package(pybind11 2.12 CONFIG QUIET HINTS ${pybind11_hint})
+if(NOT pybind11_FOUND)
+    find_package(pybind11 3 CONFIG QUIET HINTS ${pybind11_hint})
+endif()
+if(NOT pybind11_FOUND)
+    message(FATAL_ERROR "Clary needs pybind11 2.12 or later (pip install pybind11).")
+endif()
+
+pybind11_add_module(_core NO_EXTRAS
+    dtype.cpp
+    export_tree.cpp
+    free_names.cpp
+    module.cpp
+    transpiler.cpp
+)
+target_link_libraries(_core PRIVATE clary_manifest fmt::fmt-header-only)
+if(TARGET clary_transpiler)
+    target_link_libraries(_core PRIVATE clary_transpiler)
+endif()
+
+if(SKBUILD)
+    install(TARGETS _core LIBRARY DESTINATION clary COMPONENT python)
+endif()

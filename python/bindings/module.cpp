@@ -1,0 +1,16 @@
+#include "python/bindings/module.hpp"
+
+namespace clary::bindings {
+
+py::object error_class(const char* name) {
+    return py::module_::import("clary._errors").attr(name);
+}
+
+}  // namespace clary::bindings
+
+PYBIND11_MODULE(_core, module) {
+    using namespace clary::bindings;
+    bind_dtypes(module);
+    bind_trees(module);
+    bind_transpiler(module);
+}

@@ -1,0 +1,17 @@
+// The parts of the module `clary._core`.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace clary::bindings {
+
+namespace py = pybind11;
+
+void bind_dtypes(py::module_& module);
+void bind_trees(py::module_& module);
+void bind_transpiler(py::module_& module);
+
+/// One of the exception classes in `clary._errors`.
+py::object error_class(const char* name);
+
+}  // namespace clary::bindings

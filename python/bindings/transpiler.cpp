@@ -1,0 +1,212 @@
+// Reads the records of `clary._request` into a transpiler::Request, and binds what can be made from one.
+#include <pybind11/stl.h>
+
+#include <unordered_map>
+
+#include "python/bindings/dtype.hpp"
+#include "python/bindings/export_tree.hpp"
+#include "transpiler/transpile.hpp"
+
+namespace clary::bindings {
+namespace {
+
+using syntax::Object;
+using transpiler::Request;
+
+syntax::ParameterType read_data_type(py::handle type) {
+    return {.element = element_of(type.attr("dtype")),
+            .weak = type.attr("weak").cast<bool>(),
+            .rank = type.attr("rank").cast<int>()};
+}
+
+Object read_object(py::handle source) {
+    using enum Object::Kind;
+    static const std::unordered_map<std::string, Object::Kind> kinds = {
+        {"literal", Literal},
+        {"tuple", Tuple},
+        {"range", Range},
+        {"table", Table},
+        {"function", Function},
+        {"builtin", Builtin},
+        {"type", Type},
+        {"type string", TypeString},
+        {"argument", Argument},
+        {"other", Other},
+        {"unreadable", Unreadable},
+    };
+    Object object{.kind = kinds.at(source.attr("kind").cast<std::string>())};
+    if (const py::object type = source.attr("type"); !type.is_none()) object.type = read_data_type(type);
+    const py::object value = source.attr("value");
+    switch (object.kind) {
+        case Literal: object.literal = literal_of(value).value(); break;
+        case Tuple:
+        case Range:
+            for (const py::handle item : value) object.items.push_back(read_object(item));
+            break;
+        case Table:
+            object.shape = source.attr("shape").cast<std::vector<std::int64_t>>();
+            object.bytes = value.cast<std::string>();
+            break;
+        case Function: object.function = value.cast<std::size_t>(); break;
+        case Type: break;
+        default: object.text = text_of(value);
+    }
+    return object;
+}
+
+std::map<std::string, Object> read_objects(const py::tuple& pairs) {
+    std::map<std::string, Object> objects;
+    for (const py::handle pair : pairs) {
+        const auto items = pair.cast<py::tuple>();
+        objects.emplace(text_of(items[0]), read_object(items[1]));
+    }
+    return objects;
+}
+
+std::vector<std::string> read_texts(const py::object& strings) {
+    std::vector<std::string> texts;
+    for (const py::handle string : strings) {
+        if (py::isinstance<py::str>(string)) texts.push_back(text_of(string));
+    }
+    return texts;
+}
+
+syntax::Function read_function(py::handle function, py::handle visible_names) {
+    const py::object source = function.attr("source");
+    return {.filename = text_of(source.attr("filename")),
+            .first_line = source.attr("first_line").cast<int>(),
+            .lines = read_texts(source.attr("lines")),
+            .tree = source.attr("tree").cast<const syntax::Node&>(),
+            .names = read_objects(function.attr("names")),
+            .visible_names = read_texts(py::reinterpret_borrow<py::object>(visible_names)),
+            .defaults = read_objects(function.attr("defaults")),
+            .annotations = read_objects(function.attr("annotations"))};
+}
+
+transpiler::KernelOptions read_options(py::handle source) {
+    const py::object fixed = source.attr("fixed");
+    transpiler::KernelOptions options{.checked = source.attr("checked").cast<bool>(),
+                                      .schedule = source.attr("schedule").cast<bool>(),
+                                      .fast_math = source.attr("fast_math").cast<bool>(),
+                                      .fixed = {.lanes = fixed.attr("lanes").cast<int>(),
+                                                .rows = fixed.attr("rows").cast<int>(),
+                                                .group = fixed.attr("group").cast<std::array<int, 3>>()}};
+    if (const py::object real = source.attr("real"); !real.is_none()) options.real = element_of(real).scalar;
+    return options;
+}
+
+transpiler::KernelRequest read_kernel(py::handle source) {
+    transpiler::KernelRequest kernel{.function = source.attr("function").cast<std::size_t>(),
+                                     .name = text_of(source.attr("name")),
+                                     .options = read_options(source.attr("options"))};
+    for (const py::handle argument : source.attr("arguments")) {
+        if (argument.is_none()) {
+            kernel.arguments.emplace_back();
+        } else if (py::hasattr(argument, "dtype")) {
+            kernel.arguments.emplace_back(read_data_type(argument));
+        } else {
+            kernel.arguments.emplace_back(read_object(argument));
+        }
+    }
+    return kernel;
+}
+
+Request read_request(py::handle source, const py::list& visible_names) {
+    Request request{.helpers = source.attr("helpers").cast<std::vector<std::size_t>>(),
+                    .includes = read_texts(source.attr("includes")),
+                    .keep_free_names = source.attr("keep_free_names").cast<bool>()};
+    for (const py::handle function : source.attr("functions")) {
+        request.unit.functions.push_back(
+            read_function(function, visible_names[request.unit.functions.size()]));
+    }
+    for (const py::handle kernel : source.attr("kernels")) request.kernels.push_back(read_kernel(kernel));
+    return request;
+}
+
+void translate_compile_error(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const base::CompileError& error) {
+        const base::Diagnostic& found = error.diagnostic;
+        const py::object type = error_class("CompileError");
+        py::set_error(type, type(error.what(), found.place.filename, found.place.line, found.kind));
+    }
+}
+
+void bind_manifest(py::module_& module) {
+    using manifest::Parameter;
+    py::class_<Parameter>(module, "Parameter")
+        .def_readonly("name", &Parameter::name)
+        .def_property_readonly("kind",
+                               [](const Parameter& parameter) {
+                                   if (parameter.space == manifest::Space::Local) return "local";
+                                   if (parameter.kind == manifest::ParameterKind::Value) return "value";
+                                   return parameter.kind == manifest::ParameterKind::Array ? "array"
+                                                                                           : "pointer";
+                               })
+        .def_property_readonly("dtype",
+                               [](const Parameter& parameter) { return dtype_of(parameter.element); })
+        .def_readonly("rank", &Parameter::rank)
+        .def_readonly("reads", &Parameter::reads)
+        .def_readonly("writes", &Parameter::writes)
+        .def_readonly("captured", &Parameter::captured);
+    py::class_<manifest::Variant>(module, "Variant")
+        .def_readonly("entry", &manifest::Variant::entry)
+        .def_readonly("schedule", &manifest::Variant::schedule);
+    py::class_<manifest::Kernel>(module, "KernelManifest")
+        .def_readonly("name", &manifest::Kernel::name)
+        .def_readonly("parameters", &manifest::Kernel::parameters)
+        .def_readonly("cooperative", &manifest::Kernel::cooperative)
+        .def_readonly("variants", &manifest::Kernel::variants);
+    py::class_<manifest::Target>(module, "Target")
+        .def(py::init([](const std::string& kind, bool has_float64, int float_lanes) {
+                 using enum manifest::DeviceKind;
+                 return manifest::Target{.kind = kind == "cpu" ? Cpu : (kind == "gpu" ? Gpu : Other),
+                                         .has_float64 = has_float64,
+                                         .float_lanes = float_lanes};
+             }),
+             py::arg("kind"), py::arg("has_float64") = true, py::arg("float_lanes") = 1);
+}
+
+}  // namespace
+
+void bind_transpiler(py::module_& module) {
+    using transpiler::PlainForm;
+    using transpiler::Remark;
+    using transpiler::Schedule;
+    using transpiler::TunedForm;
+    using without_gil = py::call_guard<py::gil_scoped_release>;
+
+    py::register_local_exception_translator(translate_compile_error);
+    bind_manifest(module);
+    module.attr("max_table_bytes") = syntax::max_table_bytes;
+    module.def("opencl_names", [] { return transpiler::opencl_names(); });
+    module.def("check_type_string",
+               [](const py::str& text) { transpiler::parse_type_string(text_of(text)); });
+
+    py::class_<PlainForm>(module, "PlainForm")
+        .def_readonly("source", &PlainForm::source)
+        .def_readonly("entries", &PlainForm::entries);
+    py::class_<Remark>(module, "Remark")
+        .def_readonly("filename", &Remark::filename)
+        .def_readonly("line", &Remark::line)
+        .def_readonly("source", &Remark::source)
+        .def_readonly("text", &Remark::text);
+    py::class_<TunedForm>(module, "TunedForm")
+        .def_readonly("source", &TunedForm::source)
+        .def_property_readonly("kernels", [](const TunedForm& form) { return form.manifest.kernels; })
+        .def_property_readonly("build_options",
+                               [](const TunedForm& form) { return form.manifest.build_options; })
+        .def_readonly("remarks", &TunedForm::remarks);
+    py::class_<Schedule>(module, "Schedule")
+        .def_readonly("lanes", &Schedule::lanes)
+        .def_readonly("rows", &Schedule::rows)
+        .def_readonly("group", &Schedule::group);
+    py::class_<Request>(module, "Transpiler")
+        .def(py::init(&read_request))
+        .def("plain_form", &transpiler::plain_form, without_gil())
+        .def("tuned_form", &transpiler::tuned_form, without_gil())
+        .def("candidate_schedules", &transpiler::candidate_schedules, without_gil());
+}
+
+}  // namespace clary::bindings

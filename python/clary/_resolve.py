@@ -1,0 +1,296 @@
+"""Finds the objects that a function's free names stand for, and notes where each was read."""
+
+import builtins
+import sys
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clary import _core
+from clary._errors import CompileError
+from clary._request import DataType, Function, KernelRequest, NamedObjects, Object, Request
+from clary._source import source_of
+from clary._types import Builtin, named_type, scalar_type
+
+MAX_TUPLE_DEPTH = 32
+MAX_TUPLE_ITEMS = 4096
+
+# A string reads that attribute, and a tuple reads the item whose key it holds.
+Step = str | tuple[Hashable]
+
+ABSENT: Any = NotImplemented
+
+_LIBRARIES = ("builtins", "math", "cmath", "numpy", "operator")
+
+
+class Watch(NamedTuple):
+    """A value that a program was compiled for. Each launch reads it again."""
+
+    root: object
+    steps: tuple[Step, ...]
+    expected: object
+    argument: str = ""  # If set, only the type must stay, and the value is passed as this parameter.
+
+
+class Place(NamedTuple):
+    """Where a value is read. `key` is the same for it from one resolution to the next."""
+
+    root: object
+    steps: tuple[Step, ...]
+    name: str
+    key: Hashable
+
+    def then(self, step: Step) -> "Place":
+        suffix = f".{step}" if isinstance(step, str) else f"[{step[0]}]"
+        return Place(self.root, (*self.steps, step), self.name + suffix, (self.key, step))
+
+
+class Resolver:
+    """Gathers functions, and all that they reach, into one request."""
+
+    def __init__(
+        self,
+        *,
+        constants: Mapping[str, object] | None = None,
+        declared: Mapping[FunctionType, Mapping[str, str]] | None = None,
+        changing: Collection[Hashable] = (),
+    ) -> None:
+        """`changing` holds the keys of the places whose numbers become hidden arguments."""
+        self.watches: list[Watch] = []
+        self.tables: list[np.ndarray[Any, Any]] = []
+        self.numbers: dict[Hashable, Object] = {}
+        self.functions: list[FunctionType] = []
+        self._positions: dict[FunctionType, int] = {}
+        self._constants = dict(constants or {})
+        self._declared = declared or {}
+        self._declared_by_name = {function.__name__: function for function in self._declared}
+        self._changing = changing
+        self._argument_names: set[str] = set()
+
+    def add_function(self, function: FunctionType) -> int:
+        """The function's position in the request."""
+        if function not in self._positions:
+            source_of(function)
+            self._positions[function] = len(self.functions)
+            self.functions.append(function)
+        return self._positions[function]
+
+    def add_argument(self, name: str, value: object) -> Object:
+        """An argument that is compiled in."""
+        return self._read(Place(value, (), name, name), value)
+
+    def request(
+        self,
+        kernels: Iterable[KernelRequest],
+        helpers: Iterable[int] = (),
+        includes: Iterable[str] = (),
+        keep_free_names: bool = False,
+    ) -> Request:
+        roots, helpers = tuple(kernels), tuple(helpers)
+        # The list grows as the loop finds helpers, so a long chain of calls needs no recursion.
+        functions = tuple(self._resolve(function) for function in self.functions)
+        return Request(functions, roots, helpers, tuple(includes), keep_free_names)
+
+    def transpiler(self, request: Request) -> _core.Transpiler:
+        visible = [[*f.__globals__, *self._constants, *self._declared_by_name] for f in self.functions]
+        return _core.Transpiler(request, visible)
+
+    def _resolve(self, function: FunctionType) -> Function:
+        source = source_of(function)
+        self.watches.append(Watch(function, ("__code__",), function.__code__))
+        names: dict[str, Object] = {}
+        for name, *attributes in source.free_names:
+            place, value = self._look_up(function, name)
+            if value is ABSENT:
+                continue
+            for attribute in attributes:
+                if not _is_namespace(value, attribute):
+                    break
+                inner = _attribute(value, attribute)
+                if inner is ABSENT:
+                    self.watches.append(Watch(place.root, (*place.steps, attribute), ABSENT))
+                    break
+                place, value = place.then(attribute), inner
+            if place.name not in names:
+                names[place.name] = self._read(place, value)
+        return Function(source, tuple(names.items()), self._defaults(function), self._annotations(function))
+
+    def _look_up(self, function: FunctionType, name: str) -> tuple[Place, object]:
+        code = function.__code__
+        key = (self._positions[function], code, name)
+        if name in self._constants:
+            return Place(self._constants, ((name,),), name, key), self._constants[name]
+        if function.__closure__ and name in code.co_freevars:
+            cell = function.__closure__[code.co_freevars.index(name)]
+            place, value = Place(cell, ("cell_contents",), name, key), _attribute(cell, "cell_contents")
+        else:
+            place, value = (
+                Place(function.__globals__, ((name,),), name, key),
+                function.__globals__.get(name, ABSENT),
+            )
+        if value is ABSENT:
+            self.watches.append(Watch(place.root, place.steps, ABSENT))
+            value = self._declared_by_name.get(name, vars(builtins).get(name, ABSENT))
+            place = Place(value, (), name, key)
+        return place, value
+
+    def _defaults(self, function: FunctionType) -> NamedObjects:
+        code = function.__code__
+        positional = function.__defaults__ or ()
+        names = code.co_varnames[code.co_argcount - len(positional) : code.co_argcount]
+        found: list[tuple[str, str, Hashable, object]] = [
+            (name, "__defaults__", index, positional[index]) for index, name in enumerate(names)
+        ]
+        found += [
+            (name, "__kwdefaults__", name, value) for name, value in (function.__kwdefaults__ or {}).items()
+        ]
+        position = self._positions[function]
+        return tuple(
+            (name, self._read(Place(function, (holder, (key,)), name, (position, code, name)), value))
+            for name, holder, key, value in found
+        )
+
+    def _annotations(self, function: FunctionType) -> NamedObjects:
+        found = {}
+        for name, annotation in annotations_of(function).items():
+            if data_type := named_type(annotation):
+                found[name] = Object("type", type=data_type)
+            elif annotation in (bool, int, float, complex):
+                found[name] = Object("builtin", f"builtins.{annotation.__name__}")
+        type_strings = self._declared.get(function, getattr(function, "_clary_type_strings", {}))
+        found.update({name: Object("type string", text) for name, text in type_strings.items()})
+        return tuple(found.items())
+
+    def _read(self, place: Place, value: object, depth: int = 0) -> Object:
+        if isinstance(value, tuple):
+            return self._read_tuple(place, value, depth)
+        found = self._describe(value)
+        argument = ""
+        if found.kind == "literal" and isinstance(found.value, int | float | complex):
+            self.numbers[place.key] = found
+            if place.key in self._changing:
+                argument = self._name_argument(place.name)
+                found = Object("argument", argument, scalar_type(value))
+        if place.steps:
+            self.watches.append(Watch(place.root, place.steps, value, argument))
+        return found
+
+    def _read_tuple(self, place: Place, value: tuple[object, ...], depth: int) -> Object:
+        start = len(self.watches)
+        if depth >= MAX_TUPLE_DEPTH or len(value) > MAX_TUPLE_ITEMS:
+            found = Object("other", f"a tuple past {MAX_TUPLE_ITEMS} items or {MAX_TUPLE_DEPTH} levels")
+        else:
+            found = Object(
+                "tuple", tuple(self._read(place.then((i,)), v, depth + 1) for i, v in enumerate(value))
+            )
+        if any(watch.argument for watch in self.watches[start:]):
+            self.watches.append(Watch(place.root, (*place.steps, (len(value),)), ABSENT))
+        else:
+            self.watches[start:] = [Watch(place.root, place.steps, value)]
+        return found
+
+    def _name_argument(self, name: str) -> str:
+        while name in self._argument_names:
+            name += "_"
+        self._argument_names.add(name)
+        return name
+
+    def _describe(self, value: object) -> Object:
+        try:
+            if isinstance(value, np.ndarray | np.void):
+                return self._table(np.asarray(value))
+            if isinstance(value, np.generic) and not isinstance(value, float | str):
+                return _literal(value.item(), scalar_type(value))
+        except TypeError:
+            return Object("other", f"NumPy data of dtype {value.dtype}")  # type: ignore[attr-defined]
+        if value is None or isinstance(value, int | float | complex | str):
+            return _literal(value)
+        if isinstance(value, range):
+            return Object("range", (_literal(value.start), _literal(value.stop), _literal(value.step)))
+        if name := _builtin_name(value):
+            return Object("builtin", name)
+        if data_type := named_type(value):
+            return Object("type", type=data_type)
+        if function := function_of(value):
+            try:
+                return Object("function", self.add_function(function))
+            except CompileError as error:
+                return Object("unreadable", str(error))
+        return Object("other", _in_words(value))
+
+    def _table(self, table: np.ndarray[Any, Any]) -> Object:
+        dtype = _core.device_dtype(table.dtype)
+        data = b""
+        if table.nbytes <= _core.max_table_bytes:
+            self.tables.append(table)
+            data = table.astype(dtype).tobytes()
+        return Object("table", data, DataType(dtype), table.shape)
+
+
+def function_of(value: object) -> FunctionType | None:
+    """A plain function, or the one inside a kernel or anything else that has a `_clary_function`."""
+    if isinstance(value, FunctionType):
+        return value
+    return value._clary_function if hasattr(type(value), "_clary_function") else None  # type: ignore[attr-defined]
+
+
+def annotations_of(function: FunctionType, scope: Mapping[str, object] | None = None) -> dict[str, Any]:
+    """The annotations, with postponed ones evaluated, and remembered, as soon as their names exist."""
+    evaluated: dict[str, Any] = vars(function).setdefault("_clary_annotations", {})
+    for name, annotation in function.__annotations__.items():
+        if name in evaluated:
+            continue
+        try:
+            while isinstance(annotation, str):
+                annotation = eval(annotation, function.__globals__, scope)
+            evaluated[name] = annotation
+        except (NameError, AttributeError, SyntaxError):  # Such as a name that only type checkers import.
+            continue
+    return evaluated
+
+
+def _literal(value: object, data_type: DataType | None = None) -> Object:
+    spelling = repr(value) if isinstance(value, bool | float | complex) else ""
+    return Object("literal", value, data_type, spelling=spelling)
+
+
+def _attribute(holder: object, name: str) -> object:
+    try:
+        return getattr(holder, name)
+    except (AttributeError, ValueError):  # An empty cell raises ValueError.
+        return ABSENT
+
+
+def _is_namespace(value: object, attribute: str) -> bool:
+    """Whether Python, and not the compiler, reads this attribute of the value."""
+    if isinstance(value, tuple):
+        return attribute in getattr(value, "_fields", ())
+    if isinstance(value, np.ndarray):  # A table past the limit still has a shape.
+        return value.nbytes > _core.max_table_bytes and attribute in ("shape", "size", "ndim", "dtype")
+    if type(value) in (int, float, complex, bool, str, range) or isinstance(value, np.generic | Builtin):
+        return False
+    return not isinstance(value, FunctionType)
+
+
+def _builtin_name(value: object) -> str | None:
+    if isinstance(value, Builtin):
+        return f"cl.{value.__name__}"
+    if not callable(value) or named_type(value):
+        return None
+    name = getattr(value, "__name__", None)
+    for library in _LIBRARIES:
+        if library in sys.modules and isinstance(name, str) and vars(sys.modules[library]).get(name) is value:
+            return f"{library}.{name}"
+    return None
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, ModuleType):
+        return f"the module '{value.__name__}'"
+    if isinstance(value, type):
+        return f"the class '{value.__name__}'"
+    if type(value) in (list, dict, set):
+        return f"a {type(value).__name__}"
+    return f"an object of type '{type(value).__name__}'"
