@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
+#include <vector>
 
 #include "runtime/device.hpp"
 
@@ -77,7 +79,7 @@ public:
     /// buffer while it is mapped.
     void* map(std::size_t offset, std::size_t size, bool writable);
     void unmap(void* mapped);
-    bool is_mapped() const { return maps_ != 0; }
+    bool is_mapped() const { return is_mapped_; }
 
     /// For a buffer over host memory: waits like `read`, and makes the kernels' writes visible there.
     void update_host();
@@ -87,11 +89,17 @@ private:
 
     Buffer(std::shared_ptr<Device> device, cl_mem memory, std::size_t size, Owner owner);
 
+    /// These throw unless the buffer holds the bytes.
+    void require_range(std::size_t offset, std::size_t size) const;
+    void require_unmapped(std::size_t offset, std::size_t size) const;
+
     std::shared_ptr<Device> device_;
     Allocation allocation_;
     Place place_;
     std::atomic<Owner> owner_ = Owner::Pool;
-    std::atomic<int> maps_ = 0;
+    std::mutex maps_mutex_;
+    std::vector<void*> maps_;
+    std::atomic<bool> is_mapped_ = false;
     bool writable_ = true;
 };
 

@@ -6,7 +6,7 @@
 
 namespace clary::runtime {
 
-/// Defines `unsigned int NAME_len` and `char NAME[]`. Characters that a C name cannot have become `_`.
+/// Defines `unsigned int NAME_len` and `unsigned char NAME[]`. What a C name cannot have becomes `_`.
 std::string write_c_header(std::string_view bytes, std::string_view name);
 
 /// Whether the text defines a byte array, and no kernel.

@@ -28,15 +28,16 @@ struct Hardware {
     std::uint64_t global_bytes = 0;
     std::uint64_t largest_buffer = 0;
     std::uint64_t constant_bytes = 0;
-    std::uint32_t constant_arguments = 0;
     std::size_t alignment = 128;  ///< Of the start of a buffer, in bytes.
     std::size_t largest_group = 1;
     std::array<std::size_t, 3> group_limits{1, 1, 1};
     bool shares_host_memory = false;
     bool has_compiler = true;
+    bool reads_spirv = false;
     bool holds_one_program = false;  ///< As an FPGA does.
 
     bool has_extension(std::string_view extension) const;
+    bool is_pocl() const { return platform == "Portable Computing Language"; }
 };
 
 /// Every available device, best first: GPUs, CPUs, then the rest. A selector's index is a position here.

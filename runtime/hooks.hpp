@@ -22,4 +22,11 @@ Hooks& hooks();
 
 void warn(const std::string& message);
 
+/// Calls `wait` through the hook, if there is one.
+template <typename Wait>
+void run_blocking(Wait wait) {
+    if (hooks().run_blocking == nullptr) return wait();
+    hooks().run_blocking(std::ref(wait));
+}
+
 }  // namespace clary::runtime

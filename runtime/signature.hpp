@@ -20,7 +20,15 @@ inline bool is_opaque(const manifest::Element& element) {
     return !element.fields.empty() && element.record_size == 0;
 }
 
-/// The parameter of one of OpenCL's argument descriptions. `type` has no qualifiers and no star.
+/// A parameter of a binary that describes none. The argument decides whether it is memory or a value.
+manifest::Parameter undescribed_parameter(std::size_t position);
+
+inline bool is_undescribed(const manifest::Parameter& parameter) {
+    return parameter.kind == manifest::ParameterKind::Pointer && parameter.space == manifest::Space::Private;
+}
+
+/// The parameter of one of OpenCL's argument descriptions. `type` has no qualifiers and no star. It is a
+/// value in the private space, and otherwise a pointer.
 manifest::Parameter c_parameter(std::string name, const std::string& type, manifest::Space space,
                                 bool is_const);
 

@@ -1,0 +1,36 @@
+#include "runtime/entry.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/error.hpp"
+
+namespace clary::runtime {
+
+Entry::Entry(cl_program program, const manifest::Kernel& kernel, const manifest::Variant& variant,
+             const Hardware& hardware)
+    : marks_(variant.slots.size()) {
+    cl_int status = CL_SUCCESS;
+    kernel_ = cl::Kernel(clCreateKernel(program, variant.entry.c_str(), &status));
+    if (status != CL_INVALID_KERNEL_NAME) check(status, "clCreateKernel");
+    if (status != CL_SUCCESS ||
+        query<CL_KERNEL_NUM_ARGS>(kernel_, "clGetKernelInfo") != variant.slots.size()) {
+        throw Error(ErrorKind::Build,
+                    fmt::format("The binary has no function {} with {} parameters, which kernel {} needs.",
+                                variant.entry, variant.slots.size(), kernel.name));
+    }
+    const auto ask = [&](cl_kernel_work_group_info name, auto& answer) {
+        check(clGetKernelWorkGroupInfo(kernel_(), hardware.id, name, sizeof answer, &answer, nullptr),
+              "clGetKernelWorkGroupInfo");
+    };
+    cl_ulong reported_local = 0;
+    ask(CL_KERNEL_WORK_GROUP_SIZE, limits.total);
+    ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, limits.required);
+    ask(CL_KERNEL_LOCAL_MEM_SIZE, reported_local);
+    limits.total = std::clamp<std::size_t>(limits.total, 1, private_memory_limit(kernel, hardware));
+    limits.along = hardware.group_limits;
+    local_bytes = std::max<std::size_t>(reported_local, kernel.local_bytes);
+}
+
+}  // namespace clary::runtime

@@ -1,0 +1,17 @@
+// The environment variables that hold numbers or switches. Each is read when it is needed.
+#pragma once
+
+#include <cstdint>
+
+namespace clary::runtime {
+
+/// CLARY_CACHE_SIZE.
+std::uint64_t cache_limit_bytes();
+
+/// CLARY_BUILD_TIMEOUT; zero for none.
+double build_timeout_seconds();
+
+/// Throws an ErrorKind::Build if CLARY_NO_BUILD is set.
+void require_builds_allowed();
+
+}  // namespace clary::runtime

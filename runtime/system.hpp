@@ -1,0 +1,50 @@
+// All that depends on the operating system.
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clary::runtime::system {
+
+/// The variable's value; empty if it is not set.
+std::string setting(const char* name);
+
+/// From now on, `forked` is true in a child made by fork.
+void watch_for_fork();
+extern std::atomic<bool> forked;
+
+/// A function of the OpenCL library that may be missing from it.
+void* find_opencl_function(const char* name);
+
+/// What is wrong with the way OpenCL drivers are installed, one finding each.
+std::vector<std::string> driver_findings();
+
+std::filesystem::path user_cache_directory();
+
+/// Creates the folder, and any above it, for this user alone. Throws std::system_error.
+void make_private_directory(const std::filesystem::path& path);
+
+/// Whether it exists and no other user can change it.
+bool is_private(const std::filesystem::path& path);
+
+/// Writes a new file and forces it to the disk if `durable`. Throws std::system_error.
+void create_file(const std::filesystem::path& path, std::string_view bytes, bool durable);
+
+std::optional<std::filesystem::path> find_program(const std::string& name);
+
+/// Where libclc's OpenCL built-ins for NVIDIA are installed.
+std::optional<std::filesystem::path> find_ptx_library();
+
+/// Runs a program with no shell, in `directory`, with both outputs going to `log`. Calls `tick` every few
+/// hundredths of a second; if that throws, the program and its children are killed. Returns the exit
+/// status, or minus the signal.
+int run_program(const std::filesystem::path& program, const std::vector<std::string>& arguments,
+                const std::filesystem::path& directory, const std::filesystem::path& log,
+                const std::function<void()>& tick);
+
+}  // namespace clary::runtime::system
