@@ -197,7 +197,7 @@ void Formal::refuse_type(const Argument& argument) const {
                                         std::visit(DescribeArgument{}, argument)));
 }
 
-void bind(const Formal& formal, const Argument& argument, Binding& binding) {
+void bind_argument(const Formal& formal, const Argument& argument, Binding& binding) {
     const manifest::Parameter& parameter = formal.parameter;
     if (parameter.kind == ParameterKind::Value) return bind_value(formal, argument, binding);
     if (const auto* local = std::get_if<LocalArgument>(&argument)) {

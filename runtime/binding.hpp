@@ -47,9 +47,9 @@ struct Formal {
     bool opaque;
 };
 
-void bind(const Formal& formal, const Argument& argument, Binding& binding);
+void bind_argument(const Formal& formal, const Argument& argument, Binding& binding);
 
-/// The part of `bind` for scalars, vectors and records.
+/// The part of `bind_argument` for scalars, vectors and records.
 void bind_value(const Formal& formal, const Argument& argument, Binding& binding);
 
 }  // namespace clary::runtime

@@ -98,7 +98,7 @@ bool Kernel::State::take_inputs(const Launch& launch, const LaunchNumbers& numbe
 void Kernel::State::prepare(const Launch& launch) {
     if (launch.arguments.size() != formals.size()) refuse_count(launch.arguments.size());
     for (std::size_t index = 0; index < formals.size(); ++index)
-        bind(formals[index], launch.arguments[index], bindings[index]);
+        bind_argument(formals[index], launch.arguments[index], bindings[index]);
     LaunchNumbers numbers{kernel, bindings, launch.grid, device.hardware.compute_units};
     if (!take_inputs(launch, numbers)) {
         planned_grid.reset();
