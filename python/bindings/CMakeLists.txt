@@ -16,13 +16,21 @@ if(NOT pybind11_FOUND)
 endif()
 
 pybind11_add_module(_core NO_EXTRAS
+    arguments.cpp
+    devices.cpp
+    dispatch.cpp
     dtype.cpp
     export_tree.cpp
     free_names.cpp
+    guard.cpp
+    interpreter.cpp
+    launcher.cpp
     module.cpp
+    programs.cpp
     transpiler.cpp
+    view.cpp
 )
-target_link_libraries(_core PRIVATE clary_manifest fmt::fmt-header-only)
+target_link_libraries(_core PRIVATE clary_runtime)
 if(TARGET clary_transpiler)
     target_link_libraries(_core PRIVATE clary_transpiler)
 endif()

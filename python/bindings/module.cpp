@@ -13,4 +13,10 @@ PYBIND11_MODULE(_core, module) {
     bind_dtypes(module);
     bind_trees(module);
     bind_transpiler(module);
+    bind_interpreter(module);
+    bind_devices(module);
+    bind_programs(module);
+    bind_views(module);
+    bind_launchers(module);
+    bind_dispatch(module);
 }

@@ -10,6 +10,12 @@ namespace py = pybind11;
 void bind_dtypes(py::module_& module);
 void bind_trees(py::module_& module);
 void bind_transpiler(py::module_& module);
+void bind_interpreter(py::module_& module);
+void bind_devices(py::module_& module);
+void bind_programs(py::module_& module);
+void bind_views(py::module_& module);
+void bind_launchers(py::module_& module);
+void bind_dispatch(py::module_& module);
 
 /// One of the exception classes in `clary._errors`.
 py::object error_class(const char* name);

@@ -5,6 +5,7 @@
 
 #include "python/bindings/dtype.hpp"
 #include "python/bindings/export_tree.hpp"
+#include "python/bindings/interpreter.hpp"
 #include "transpiler/transpile.hpp"
 
 namespace clary::bindings {
@@ -19,7 +20,8 @@ syntax::ParameterType read_data_type(py::handle type) {
             .rank = type.attr("rank").cast<int>()};
 }
 
-Object read_object(py::handle source) {
+/// `base` is the position in the unit of the first function of the object's request.
+Object read_object(py::handle source, std::size_t base) {
     using enum Object::Kind;
     static const std::unordered_map<std::string, Object::Kind> kinds = {
         {"literal", Literal},
@@ -41,24 +43,24 @@ Object read_object(py::handle source) {
         case Literal: object.literal = literal_of(value).value(); break;
         case Tuple:
         case Range:
-            for (const py::handle item : value) object.items.push_back(read_object(item));
+            for (const py::handle item : value) object.items.push_back(read_object(item, base));
             break;
         case Table:
             object.shape = source.attr("shape").cast<std::vector<std::int64_t>>();
             object.bytes = value.cast<std::string>();
             break;
-        case Function: object.function = value.cast<std::size_t>(); break;
+        case Function: object.function = base + value.cast<std::size_t>(); break;
         case Type: break;
         default: object.text = text_of(value);
     }
     return object;
 }
 
-std::map<std::string, Object> read_objects(const py::tuple& pairs) {
+std::map<std::string, Object> read_objects(const py::tuple& pairs, std::size_t base) {
     std::map<std::string, Object> objects;
     for (const py::handle pair : pairs) {
         const auto items = pair.cast<py::tuple>();
-        objects.emplace(text_of(items[0]), read_object(items[1]));
+        objects.emplace(text_of(items[0]), read_object(items[1], base));
     }
     return objects;
 }
@@ -71,32 +73,33 @@ std::vector<std::string> read_texts(const py::object& strings) {
     return texts;
 }
 
-syntax::Function read_function(py::handle function, py::handle visible_names) {
+syntax::Function read_function(py::handle function, const py::object& visible_names, std::size_t base) {
     const py::object source = function.attr("source");
     return {.filename = text_of(source.attr("filename")),
             .first_line = source.attr("first_line").cast<int>(),
             .lines = read_texts(source.attr("lines")),
             .tree = source.attr("tree").cast<const syntax::Node&>(),
-            .names = read_objects(function.attr("names")),
-            .visible_names = read_texts(py::reinterpret_borrow<py::object>(visible_names)),
-            .defaults = read_objects(function.attr("defaults")),
-            .annotations = read_objects(function.attr("annotations"))};
+            .names = read_objects(function.attr("names"), base),
+            .visible_names = read_texts(visible_names),
+            .defaults = read_objects(function.attr("defaults"), base),
+            .annotations = read_objects(function.attr("annotations"), base)};
 }
 
 transpiler::KernelOptions read_options(py::handle source) {
-    const py::object fixed = source.attr("fixed");
     transpiler::KernelOptions options{.checked = source.attr("checked").cast<bool>(),
                                       .schedule = source.attr("schedule").cast<bool>(),
-                                      .fast_math = source.attr("fast_math").cast<bool>(),
-                                      .fixed = {.lanes = fixed.attr("lanes").cast<int>(),
-                                                .rows = fixed.attr("rows").cast<int>(),
-                                                .group = fixed.attr("group").cast<std::array<int, 3>>()}};
+                                      .fast_math = source.attr("fast_math").cast<bool>()};
+    if (const py::object fixed = source.attr("fixed"); !fixed.is_none()) {
+        options.fixed = {.lanes = fixed.attr("lanes").cast<int>(),
+                         .rows = fixed.attr("rows").cast<int>(),
+                         .group = fixed.attr("group").cast<std::array<int, 3>>()};
+    }
     if (const py::object real = source.attr("real"); !real.is_none()) options.real = element_of(real).scalar;
     return options;
 }
 
-transpiler::KernelRequest read_kernel(py::handle source) {
-    transpiler::KernelRequest kernel{.function = source.attr("function").cast<std::size_t>(),
+transpiler::KernelRequest read_kernel(py::handle source, std::size_t base) {
+    transpiler::KernelRequest kernel{.function = base + source.attr("function").cast<std::size_t>(),
                                      .name = text_of(source.attr("name")),
                                      .options = read_options(source.attr("options"))};
     for (const py::handle argument : source.attr("arguments")) {
@@ -105,22 +108,29 @@ transpiler::KernelRequest read_kernel(py::handle source) {
         } else if (py::hasattr(argument, "dtype")) {
             kernel.arguments.emplace_back(read_data_type(argument));
         } else {
-            kernel.arguments.emplace_back(read_object(argument));
+            kernel.arguments.emplace_back(read_object(argument, base));
         }
     }
     return kernel;
 }
 
-Request read_request(py::handle source, const py::list& visible_names) {
-    Request request{.helpers = source.attr("helpers").cast<std::vector<std::size_t>>(),
-                    .includes = read_texts(source.attr("includes")),
-                    .keep_free_names = source.attr("keep_free_names").cast<bool>()};
-    for (const py::handle function : source.attr("functions")) {
-        request.unit.functions.push_back(
-            read_function(function, visible_names[request.unit.functions.size()]));
+/// Joins the requests into one. Each comes with the visible names of each of its functions.
+Request read_requests(const std::vector<std::pair<py::object, py::list>>& parts) {
+    Request whole;
+    for (const auto& [part, visible_names] : parts) {
+        const std::size_t base = whole.unit.functions.size();
+        for (const py::handle function : part.attr("functions")) {
+            const std::size_t position = whole.unit.functions.size() - base;
+            whole.unit.functions.push_back(read_function(function, visible_names[position], base));
+        }
+        for (const py::handle kernel : part.attr("kernels"))
+            whole.kernels.push_back(read_kernel(kernel, base));
+        for (const py::handle helper : part.attr("helpers"))
+            whole.helpers.push_back(base + helper.cast<std::size_t>());
+        for (std::string& line : read_texts(part.attr("includes"))) whole.includes.push_back(std::move(line));
+        whole.keep_free_names |= part.attr("keep_free_names").cast<bool>();
     }
-    for (const py::handle kernel : source.attr("kernels")) request.kernels.push_back(read_kernel(kernel));
-    return request;
+    return whole;
 }
 
 void translate_compile_error(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
@@ -145,7 +155,11 @@ void bind_manifest(py::module_& module) {
                                                                                            : "pointer";
                                })
         .def_property_readonly("dtype",
-                               [](const Parameter& parameter) { return dtype_of(parameter.element); })
+                               [](const Parameter& parameter) -> std::optional<py::dtype> {
+                                   if (manifest::size_of(parameter.element) == 0)
+                                       return std::nullopt;  // A struct of hand-written C.
+                                   return dtype_of(parameter.element);
+                               })
         .def_readonly("rank", &Parameter::rank)
         .def_readonly("reads", &Parameter::reads)
         .def_readonly("writes", &Parameter::writes)
@@ -175,7 +189,7 @@ void bind_transpiler(py::module_& module) {
     using transpiler::Remark;
     using transpiler::Schedule;
     using transpiler::TunedForm;
-    using without_gil = py::call_guard<py::gil_scoped_release>;
+    using without_gil = py::call_guard<WithoutGil>;
 
     py::register_local_exception_translator(translate_compile_error);
     bind_manifest(module);
@@ -203,7 +217,7 @@ void bind_transpiler(py::module_& module) {
         .def_readonly("rows", &Schedule::rows)
         .def_readonly("group", &Schedule::group);
     py::class_<Request>(module, "Transpiler")
-        .def(py::init(&read_request))
+        .def(py::init(&read_requests))
         .def("plain_form", &transpiler::plain_form, without_gil())
         .def("tuned_form", &transpiler::tuned_form, without_gil())
         .def("candidate_schedules", &transpiler::candidate_schedules, without_gil());

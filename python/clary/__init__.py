@@ -18,9 +18,15 @@ from numpy import (
 )
 
 from clary import cl
+from clary._array import Array, asarray
+from clary._buffer import Buffer
+from clary._canvas import Canvas
 from clary._compiler import Compiler
+from clary._core import LocalMemory
+from clary._device import Device, default_device, devices
 from clary._errors import BuildError, CompileError, DeviceError
 from clary._kernel import Kernel, kernel, kernel_from_source
+from clary._program import Program
 from clary._types import Array1D, Array2D, Array3D, Array4D
 from clary.cl import (
     atomic_add,
@@ -47,15 +53,22 @@ from clary.cl import (
 __version__ = "0.1.0"
 
 __all__ = [
+    "Array",
     "Array1D",
     "Array2D",
     "Array3D",
     "Array4D",
+    "Buffer",
     "BuildError",
+    "Canvas",
     "CompileError",
     "Compiler",
+    "Device",
     "DeviceError",
     "Kernel",
+    "LocalMemory",
+    "Program",
+    "asarray",
     "atomic_add",
     "atomic_and",
     "atomic_compare_exchange",
@@ -70,6 +83,8 @@ __all__ = [
     "cl",
     "complex128",
     "complex64",
+    "default_device",
+    "devices",
     "float16",
     "float32",
     "float64",

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
-from clary import _core
+from clary import _core, _registry
 from clary._errors import CompileError
+from clary._job import Job, transpiler
 from clary._request import KernelRequest, Options
 from clary._resolve import Resolver, annotations_of
 from clary._source import capture
@@ -26,25 +27,26 @@ class Definitions(NamedTuple):
     members: tuple[Definition, ...]
     constants: Mapping[str, object]
     includes: tuple[str, ...] = ()
+    options: Options = Options()
 
     def extended(
-        self, constants: Mapping[str, object] | None, includes: Iterable[str] | None
+        self, constants: Mapping[str, object] | None, includes: Iterable[str] | None = None
     ) -> "Definitions":
-        return Definitions(
-            self.members, {**self.constants, **(constants or {})}, self.includes + c_lines(includes)
+        return self._replace(
+            constants={**self.constants, **(constants or {})}, includes=self.includes + c_lines(includes)
         )
 
-    def transpiler(self, options: Options, keep_free_names: bool = False) -> _core.Transpiler:
-        declared = {member.function: member.type_strings for member in self.members}
-        resolver = Resolver(constants=self.constants, declared=declared)
+    def job(self, constants: Mapping[str, object] | None = None, keep_free_names: bool = False) -> Job:
+        declared = {function: type_strings for function, _, type_strings in self.members}
+        resolver = Resolver(constants=self.extended(constants).constants, declared=declared)
         kernels, helpers = [], []
         for function, is_kernel, _ in self.members:
             position = resolver.add_function(function)
             if is_kernel:
-                kernels.append(KernelRequest(position, function.__name__, (), options))
+                kernels.append(KernelRequest(position, function.__name__, (), self.options))
             else:
                 helpers.append(position)
-        return resolver.transpiler(resolver.request(kernels, helpers, self.includes, keep_free_names))
+        return resolver.job(self, kernels, helpers, self.includes, keep_free_names)
 
 
 class Code(str):
@@ -62,6 +64,7 @@ class Compiler:
     def __init__(self) -> None:
         self._members: dict[str, Definition] = {}
         self._issued: Code | None = None
+        _registry.add(self)
 
     def __call__(self, role: Any = "", /, **types: str) -> Callable[[F], F]:
         """Decorate a helper, or with the role 'kernel' a kernel. Keywords give the parameters' types."""
@@ -92,12 +95,19 @@ class Compiler:
         already comes before its first use.
         """
         definitions = self._definitions().extended(constants, None if isinstance(headers, bool) else headers)
-        self._issued = Code(definitions.transpiler(Options(), keep_free_names=True).plain_form().source)
+        self._issued = Code(transpiler([definitions.job(keep_free_names=True)]).plain_form().source)
         self._issued.definitions = definitions
         return self._issued
 
     def _definitions(self) -> Definitions:
         return Definitions(tuple(self._members.values()), {})
+
+    def _known_jobs(self, constants: Mapping[str, object]) -> list[Job]:
+        return (
+            [self._definitions().job(constants)]
+            if any(member.is_kernel for member in self._members.values())
+            else []
+        )
 
     def _add(self, function: Any, is_kernel: bool, types: Mapping[str, str]) -> Any:
         if not isinstance(function, FunctionType):

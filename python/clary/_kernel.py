@@ -1,27 +1,30 @@
 """The inferred form: a kernel takes its types from the arguments of each launch."""
 
 import functools
-import inspect
 import sys
 import textwrap
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import FunctionType
-from typing import Any, overload
+from typing import Any, NoReturn, overload
 
-import numpy as np
-
-from clary import _core
-from clary._request import DataType, KernelRequest, Object, Options, kernel_options
-from clary._resolve import Resolver, annotations_of
+from clary import _core, _registry
+from clary._array import device_of
+from clary._job import Job, transpiler
+from clary._request import Options, kernel_options
+from clary._resolve import annotations_of
+from clary._signature import Signature
 from clary._source import capture, compile_text
-from clary._types import MAX_RANK, annotated_rank, named_type, scalar_type
+from clary._specialise import Entry, Specialiser
+
+MAX_ENTRIES = 16  # Each launch may look through them all. Older ones are found again, with no new build.
 
 
-class Kernel:
+class Kernel(_core.Dispatcher):
     """A Python function that runs once for each point of a grid: `kernel[grid](arguments)`."""
 
     __name__: str
+    __iter__ = None
 
     def __init__(
         self, function: Callable[..., Any], options: Options, scope: Mapping[str, object] | None
@@ -30,78 +33,77 @@ class Kernel:
             raise TypeError(f"clary.kernel decorates a Python function, not {type(function).__name__}")
         capture(function)
         annotations_of(function, scope)
-        functools.update_wrapper(self, function, updated=())  # type: ignore[arg-type]
-        self._function = function
-        self._options = options
+        functools.update_wrapper(self, function, updated=())
+        self._signature = Signature(function, options)
+        self._specialiser = Specialiser()
+        self._arity = len(self._signature.names)
+        self._entries = ()
+        _registry.add(self)
 
-    @property
-    def _clary_function(self) -> FunctionType:
-        return self._function
+    def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise TypeError(f"a kernel needs a grid: {self.__name__}[grid](arguments)")
+
+    def __repr__(self) -> str:
+        return f"<clary.Kernel {self._signature}>"
 
     def source(self, /, *arguments: object, **keywords: object) -> str:
         """The plain form for these arguments or types. Annotated parameters may be left out."""
-        return transpile_together([(self, self._bind(arguments, keywords, partial=True))]).plain_form().source
+        values = self._signature.bind(arguments, keywords, partial=True)
+        return transpile_together([(self, values)]).plain_form().source
 
-    def _bind(
-        self, arguments: Sequence[object], keywords: Mapping[str, object], partial: bool
-    ) -> list[object]:
-        """One value for each parameter, or inspect.Parameter.empty."""
-        signature = inspect.signature(self._function, follow_wrapped=False)
-        try:
-            bound = (signature.bind_partial if partial else signature.bind)(*arguments, **keywords)
-        except TypeError as error:
-            raise TypeError(f"kernel {self.__name__}({', '.join(signature.parameters)}): {error}") from None
-        return [
-            bound.arguments.get(name, parameter.default) for name, parameter in signature.parameters.items()
-        ]
+    @property
+    def _clary_function(self) -> FunctionType:
+        return self._signature.function
 
-    def _request(self, resolver: Resolver, values: Sequence[object], name: str) -> KernelRequest:
-        position = resolver.add_function(self._function)
-        parameters = inspect.signature(self._function, follow_wrapped=False).parameters
-        arguments = []
-        for parameter, value in zip(parameters, values, strict=False):
-            try:
-                arguments.append(self._argument(resolver, parameter, value))
-            except TypeError as error:
-                raise TypeError(f"kernel '{self.__name__}', parameter '{parameter}': {error}") from None
-        return KernelRequest(position, name, tuple(arguments), self._options)
+    def _known_jobs(self, constants: Mapping[str, object]) -> list[Job]:
+        if self._signature.untyped():
+            return []
+        return [self._signature.for_types(self._signature.bind((), {}, partial=True)).job(constants)]
 
-    def _argument(self, resolver: Resolver, name: str, value: object) -> DataType | Object | None:
-        if value is inspect.Parameter.empty:
-            return None
-        data_type = _data_type(value)
-        rank = annotated_rank(annotations_of(self._function).get(name))
-        if data_type is None:
-            found = resolver.add_argument(name, value)
-            if found.kind == "other" or rank is not None:
-                expected = "an array, a number or a function" if rank is None else "an array"
-                raise TypeError(f"expected {expected}, got {type(value).__name__}")
-            return found
-        if rank not in (None, data_type.rank):
-            raise TypeError(f"expected an array of {rank} dimensions, got {data_type.rank}")
-        if data_type.rank > MAX_RANK:
-            raise TypeError(f"expected an array of at most {MAX_RANK} dimensions, got {data_type.rank}")
-        return data_type
+    # The launch path, in C++, calls the rest.
+
+    def _bind(self, arguments: Sequence[object], keywords: Mapping[str, object]) -> tuple[object, ...]:
+        return self._signature.bind(arguments, keywords)
+
+    def _specialise(self, key: bytes, values: Sequence[object]) -> Entry:
+        typed = self._signature.for_values(values)
+        entry = self._specialiser.entry(key, typed, device_of(values)._backend)
+        self._entries = (entry, *self._entries[: MAX_ENTRIES - 1])
+        return entry
+
+    def _call(
+        self, arguments: Sequence[object], keywords: dict[str, Any]
+    ) -> tuple[Entry, Any, tuple[object, ...]]:
+        local_size = keywords.pop("local_size", None)
+        entry, values = self._prepare(self._bind(arguments, keywords))
+        return entry, local_size, values
+
+    def _explain(self, grid: tuple[int, ...], arguments: Sequence[object], keywords: dict[str, Any]) -> str:
+        entry, local_size, values = self._call(arguments, keywords)
+        variant = entry.launcher.variant(grid, local_size, values)
+        return f"{self.__name__}{list(grid)}: {entry.built.explain(self.__name__, variant)}"
+
+    def _time(self, grid: tuple[int, ...], arguments: Sequence[object], keywords: dict[str, Any]) -> float:
+        entry, local_size, values = self._call(arguments, keywords)
+        return entry.launcher._time(grid, local_size, values)
+
+    def _tune(self, grid: tuple[int, ...], arguments: Sequence[object], keywords: dict[str, Any]) -> object:
+        from clary._tune import tune
+
+        entry, local_size, values = self._call(arguments, keywords)
+        result = tune(entry.backend, entry.job, grid, local_size, values)
+        self._specialiser.forget_builds()
+        self._entries = ()
+        return result
 
 
-def _data_type(value: object) -> DataType | None:
-    if isinstance(value, np.ndarray):
-        return DataType(_core.device_dtype(value.dtype), value.ndim)
-    if value is bool or value is int or value is float or value is complex:
-        return scalar_type(value())
-    return scalar_type(value) or named_type(value)
+def together(launches: Iterable[tuple[Kernel, Sequence[object]]]) -> list[Job]:
+    """The jobs of many kernels, each with its arguments or their types, to be made into one program."""
+    return [kernel._signature.for_types(values).job() for kernel, values in launches]
 
 
 def transpile_together(launches: Iterable[tuple[Kernel, Sequence[object]]]) -> _core.Transpiler:
-    """Many kernels, each with its arguments or their types, as one program. Equal names get a number."""
-    resolver = Resolver()
-    requests: dict[str, KernelRequest] = {}
-    for kernel, values in launches:
-        name = kernel.__name__
-        while name in requests:
-            name += f"_{len(requests)}"
-        requests[name] = kernel._request(resolver, values, name)
-    return resolver.transpiler(resolver.request(requests.values()))
+    return transpiler(together(launches))
 
 
 @overload
@@ -131,7 +133,7 @@ def kernel_from_source(text: str, name: str, **options: Any) -> Kernel:
     exec(compile_text(text, filename), namespace)
     found = namespace.get(name)
     if isinstance(found, Kernel):
-        return Kernel(found._function, kernel_options(**options), None) if options else found
+        return Kernel(found._clary_function, kernel_options(**options), None) if options else found
     if not isinstance(found, FunctionType):
         defined = [key for key, value in namespace.items() if isinstance(value, FunctionType | Kernel)]
         raise ValueError(f"the source defines no function {name!r}; it has: {', '.join(defined) or 'none'}")

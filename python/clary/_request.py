@@ -47,7 +47,7 @@ class Options(NamedTuple):
     schedule: bool = True
     fast_math: bool = False
     real: np.dtype[Any] | None = None
-    fixed: Schedule = Schedule()
+    fixed: Schedule | None = None  # None takes what tuning found, if anything.
 
 
 class KernelRequest(NamedTuple):

@@ -10,28 +10,17 @@ import numpy as np
 
 from clary import _core
 from clary._errors import CompileError
+from clary._job import Job, Origin, Step, TableSnapshot, Watch
 from clary._request import DataType, Function, KernelRequest, NamedObjects, Object, Request
 from clary._source import source_of
-from clary._types import Builtin, named_type, scalar_type
+from clary._types import PYTHON_NUMBERS, Builtin, named_type, scalar_type
 
 MAX_TUPLE_DEPTH = 32
 MAX_TUPLE_ITEMS = 4096
 
-# A string reads that attribute, and a tuple reads the item whose key it holds.
-Step = str | tuple[Hashable]
-
 ABSENT: Any = NotImplemented
 
 _LIBRARIES = ("builtins", "math", "cmath", "numpy", "operator")
-
-
-class Watch(NamedTuple):
-    """A value that a program was compiled for. Each launch reads it again."""
-
-    root: object
-    steps: tuple[Step, ...]
-    expected: object
-    argument: str = ""  # If set, only the type must stay, and the value is passed as this parameter.
 
 
 class Place(NamedTuple):
@@ -58,10 +47,10 @@ class Resolver:
         changing: Collection[Hashable] = (),
     ) -> None:
         """`changing` holds the keys of the places whose numbers become hidden arguments."""
-        self.watches: list[Watch] = []
-        self.tables: list[np.ndarray[Any, Any]] = []
-        self.numbers: dict[Hashable, Object] = {}
-        self.functions: list[FunctionType] = []
+        self._watches: list[Watch] = []
+        self._tables: list[TableSnapshot] = []
+        self._numbers: dict[Hashable, Object] = {}
+        self._functions: list[FunctionType] = []
         self._positions: dict[FunctionType, int] = {}
         self._constants = dict(constants or {})
         self._declared = declared or {}
@@ -73,33 +62,31 @@ class Resolver:
         """The function's position in the request."""
         if function not in self._positions:
             source_of(function)
-            self._positions[function] = len(self.functions)
-            self.functions.append(function)
+            self._positions[function] = len(self._functions)
+            self._functions.append(function)
         return self._positions[function]
 
     def add_argument(self, name: str, value: object) -> Object:
         """An argument that is compiled in."""
         return self._read(Place(value, (), name, name), value)
 
-    def request(
+    def job(
         self,
+        origin: Origin,
         kernels: Iterable[KernelRequest],
         helpers: Iterable[int] = (),
         includes: Iterable[str] = (),
         keep_free_names: bool = False,
-    ) -> Request:
-        roots, helpers = tuple(kernels), tuple(helpers)
+    ) -> Job:
         # The list grows as the loop finds helpers, so a long chain of calls needs no recursion.
-        functions = tuple(self._resolve(function) for function in self.functions)
-        return Request(functions, roots, helpers, tuple(includes), keep_free_names)
-
-    def transpiler(self, request: Request) -> _core.Transpiler:
-        visible = [[*f.__globals__, *self._constants, *self._declared_by_name] for f in self.functions]
-        return _core.Transpiler(request, visible)
+        functions = tuple(self._resolve(function) for function in self._functions)
+        request = Request(functions, tuple(kernels), tuple(helpers), tuple(includes), keep_free_names)
+        visible = [[*f.__globals__, *self._constants, *self._declared_by_name] for f in self._functions]
+        return Job(origin, request, self._functions, visible, self._watches, self._tables, self._numbers)
 
     def _resolve(self, function: FunctionType) -> Function:
         source = source_of(function)
-        self.watches.append(Watch(function, ("__code__",), function.__code__))
+        self._watches.append(Watch(function, ("__code__",), function.__code__))
         names: dict[str, Object] = {}
         for name, *attributes in source.free_names:
             place, value = self._look_up(function, name)
@@ -110,7 +97,7 @@ class Resolver:
                     break
                 inner = _attribute(value, attribute)
                 if inner is ABSENT:
-                    self.watches.append(Watch(place.root, (*place.steps, attribute), ABSENT))
+                    self._watches.append(Watch(place.root, (*place.steps, attribute), ABSENT))
                     break
                 place, value = place.then(attribute), inner
             if place.name not in names:
@@ -131,7 +118,7 @@ class Resolver:
                 function.__globals__.get(name, ABSENT),
             )
         if value is ABSENT:
-            self.watches.append(Watch(place.root, place.steps, ABSENT))
+            self._watches.append(Watch(place.root, place.steps, ABSENT))
             value = self._declared_by_name.get(name, vars(builtins).get(name, ABSENT))
             place = Place(value, (), name, key)
         return place, value
@@ -157,7 +144,7 @@ class Resolver:
         for name, annotation in annotations_of(function).items():
             if data_type := named_type(annotation):
                 found[name] = Object("type", type=data_type)
-            elif annotation in (bool, int, float, complex):
+            elif isinstance(annotation, type) and annotation in PYTHON_NUMBERS:
                 found[name] = Object("builtin", f"builtins.{annotation.__name__}")
         type_strings = self._declared.get(function, getattr(function, "_clary_type_strings", {}))
         found.update({name: Object("type string", text) for name, text in type_strings.items()})
@@ -169,26 +156,26 @@ class Resolver:
         found = self._describe(value)
         argument = ""
         if found.kind == "literal" and isinstance(found.value, int | float | complex):
-            self.numbers[place.key] = found
-            if place.key in self._changing:
+            self._numbers[place.key] = found
+            if place.key in self._changing and _fits_an_argument(found.value):
                 argument = self._name_argument(place.name)
                 found = Object("argument", argument, scalar_type(value))
         if place.steps:
-            self.watches.append(Watch(place.root, place.steps, value, argument))
+            self._watches.append(Watch(place.root, place.steps, value, argument))
         return found
 
     def _read_tuple(self, place: Place, value: tuple[object, ...], depth: int) -> Object:
-        start = len(self.watches)
+        start = len(self._watches)
         if depth >= MAX_TUPLE_DEPTH or len(value) > MAX_TUPLE_ITEMS:
             found = Object("other", f"a tuple past {MAX_TUPLE_ITEMS} items or {MAX_TUPLE_DEPTH} levels")
         else:
             found = Object(
                 "tuple", tuple(self._read(place.then((i,)), v, depth + 1) for i, v in enumerate(value))
             )
-        if any(watch.argument for watch in self.watches[start:]):
-            self.watches.append(Watch(place.root, (*place.steps, (len(value),)), ABSENT))
+        if any(watch.argument for watch in self._watches[start:]):
+            self._watches.append(Watch(place.root, (*place.steps, (len(value),)), ABSENT))
         else:
-            self.watches[start:] = [Watch(place.root, place.steps, value)]
+            self._watches[start:] = [Watch(place.root, place.steps, value)]
         return found
 
     def _name_argument(self, name: str) -> str:
@@ -224,7 +211,7 @@ class Resolver:
         dtype = _core.device_dtype(table.dtype)
         data = b""
         if table.nbytes <= _core.max_table_bytes:
-            self.tables.append(table)
+            self._tables.append(TableSnapshot(table, table.dtype, table.shape, table.tobytes()))
             data = table.astype(dtype).tobytes()
         return Object("table", data, DataType(dtype), table.shape)
 
@@ -254,6 +241,10 @@ def annotations_of(function: FunctionType, scope: Mapping[str, object] | None = 
 def _literal(value: object, data_type: DataType | None = None) -> Object:
     spelling = repr(value) if isinstance(value, bool | float | complex) else ""
     return Object("literal", value, data_type, spelling=spelling)
+
+
+def _fits_an_argument(number: complex) -> bool:
+    return not isinstance(number, int) or -(2**63) <= number < 2**63
 
 
 def _attribute(holder: object, name: str) -> object:

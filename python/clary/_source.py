@@ -179,7 +179,7 @@ def _node_of(module: ast.Module, code: CodeType) -> FunctionNode | None:
 def _holds(body: ast.expr, code: CodeType) -> bool:
     start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
     spans = [((line, column), (last, stop)) for line, last, column, stop in code.co_positions() if stop]
-    return bool(spans) and all(start <= first and last <= end for first, last in spans)  # type: ignore[operator]
+    return bool(spans) and all(start <= first and last <= end for first, last in spans)
 
 
 def _same_instructions(live: CodeType, fresh: CodeType, node: FunctionNode) -> bool:

@@ -9,6 +9,7 @@ from clary import _core
 from clary._request import DataType
 
 MAX_RANK = 4
+PYTHON_NUMBERS = (bool, int, float, complex)
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ class BuiltinType(Builtin):
         count = _core.lanes_of(self.dtype)
         if len(lanes) not in (0, 1, count):
             raise TypeError(f"{self.__name__} takes 1 or {count} numbers, not {len(lanes)}")
-        value = np.zeros(len(self.dtype), self.dtype[0])
+        value = np.zeros(len(self.dtype.names), self.dtype[0])
         value[:count] = lanes or 0
         return value.view(self.dtype)[0]
 
@@ -114,6 +115,13 @@ def annotated_rank(annotation: object) -> int | None:
     """The rank that `Array2D` asks for, with or without an element type."""
     origin = getattr(annotation, "__origin__", annotation)
     return origin.rank if isinstance(origin, type) and issubclass(origin, _ArrayAnnotation) else None
+
+
+def data_type_of(value: object) -> DataType | None:
+    """The type of an array or a scalar."""
+    if isinstance(value, np.ndarray | _core.View) and value.dtype is not None:
+        return DataType(_core.device_dtype(value.dtype), len(value.shape))
+    return scalar_type(value)
 
 
 def scalar_type(value: object) -> DataType | None:

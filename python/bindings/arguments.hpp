@@ -1,0 +1,55 @@
+// Python values as the runtime's arguments.
+#pragma once
+
+#include <memory_resource>
+#include <span>
+#include <vector>
+
+#include "python/bindings/module.hpp"
+#include "runtime/argument.hpp"
+
+namespace clary::bindings {
+
+/// One value of a launch. It points into `object`.
+struct Converted {
+    py::object object;
+    runtime::Argument argument;
+    /// Equal for values of one type, rank and device. It is `compiled_in` for anything but data.
+    std::array<std::uintptr_t, 2> key{};
+    bool on_host = false;  ///< A NumPy array, which must be copied to the device first.
+    py::object bytes;      ///< What `argument` points at, where that is not in `object`.
+};
+
+inline constexpr std::array<std::uintptr_t, 2> compiled_in{};
+
+/// Room for the lists of an ordinary launch, so that it allocates nothing.
+class Scratch {
+public:
+    template <typename T>
+    std::pmr::vector<T> list(std::size_t capacity) {
+        std::pmr::vector<T> items(&resource_);
+        items.reserve(capacity);
+        return items;
+    }
+
+private:
+    std::array<std::byte, 4096> room_;
+    std::pmr::monotonic_buffer_resource resource_{room_.data(), room_.size()};
+};
+
+Converted convert(PyObject* value);
+
+/// Reads an integer or a sequence of them. `what` is "grid" or "local size".
+runtime::Sizes read_sizes(PyObject* value, const char* what, py::handle kernel);
+
+std::optional<runtime::Sizes> read_group(PyObject* value, py::handle kernel);
+
+inline std::span<PyObject* const> items_of(py::handle tuple) {
+    return {PySequence_Fast_ITEMS(tuple.ptr()), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple.ptr()))};
+}
+
+py::tuple objects_of(std::span<const Converted* const> values);
+
+void bind_arguments(py::module_& module);
+
+}  // namespace clary::bindings

@@ -1,0 +1,138 @@
+#include "python/bindings/interpreter.hpp"
+
+#include <pybind11/stl.h>
+
+#include <atomic>
+#include <cstdio>
+#include <thread>
+
+#include "runtime/device.hpp"
+#include "runtime/hooks.hpp"
+
+namespace clary::bindings {
+namespace {
+
+std::atomic<bool> exiting = false;
+unsigned long main_thread = 0;
+
+void check_signals() {
+    if (Py_IsInitialized() == 0 || PyThread_get_thread_ident() != main_thread) return;
+    const py::gil_scoped_acquire lock;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+void run_without_gil(const std::function<void()>& wait) {
+    const WithoutGil released;
+    wait();
+}
+
+void warn_in_python(const std::string& message) {
+    if (exiting) {
+        std::fprintf(stderr, "clary: %s\n", message.c_str());
+        return;
+    }
+    const py::gil_scoped_acquire lock;
+    const py::error_scope pending;
+    // The runtime may warn from a destructor, so a warning that is set to raise is only shown.
+    if (PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s", message.c_str()) != 0) PyErr_WriteUnraisable(nullptr);
+}
+
+py::handle fault_class(manifest::FaultKind kind) {
+    switch (kind) {
+        case manifest::FaultKind::Index: return PyExc_IndexError;
+        case manifest::FaultKind::ZeroDivision: return PyExc_ZeroDivisionError;
+        case manifest::FaultKind::Assertion: return PyExc_AssertionError;
+        case manifest::FaultKind::UnboundLocal: return PyExc_UnboundLocalError;
+        default: return PyExc_ValueError;
+    }
+}
+
+py::object exception_for(const runtime::Error& error) {
+    // A compiler's log may hold any bytes.
+    const std::string_view text = error.what();
+    const py::object message = checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+    if (const auto* fault = dynamic_cast<const runtime::Fault*>(&error))
+        return fault_class(fault->site.kind)(message);
+    if (const auto* file = dynamic_cast<const runtime::FileError*>(&error)) {
+        return py::handle(PyExc_OSError)(file->code, message);
+    }
+    switch (error.kind) {
+        case runtime::ErrorKind::Type: return py::handle(PyExc_TypeError)(message);
+        case runtime::ErrorKind::Build: return error_class("BuildError")(message);
+        case runtime::ErrorKind::Device: return error_class("DeviceError")(message);
+        default: return py::handle(PyExc_ValueError)(message);
+    }
+}
+
+void raise_runtime_error(const runtime::Error& error) {
+    const py::object exception = exception_for(error);
+    py::set_error(py::type::handle_of(exception), exception);
+}
+
+}  // namespace
+
+WithoutGil::WithoutGil() {
+    if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) state_ = PyEval_SaveThread();
+}
+
+WithoutGil::~WithoutGil() {
+    if (state_ == nullptr) return;
+    try {
+        PyEval_RestoreThread(state_);
+    } catch (...) {
+        // An interpreter that is ending unwinds a daemon thread here, which would abort the process.
+        while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+}
+
+bool is_exiting() {
+    return exiting;
+}
+
+void raise_in_python() {
+    try {
+        throw;
+    } catch (py::error_already_set& error) {
+        error.restore();
+    } catch (const py::builtin_exception& error) {
+        error.set_error();
+    } catch (const runtime::Error& error) {
+        raise_runtime_error(error);
+    } catch (const std::bad_alloc&) {
+        PyErr_NoMemory();
+    } catch (const std::exception& error) {
+        PyErr_SetString(PyExc_RuntimeError, error.what());
+    }
+}
+
+PyTypeObject* add_raw_type(py::module_& module, PyType_Spec spec) {
+    py::object type = checked(PyType_FromSpec(&spec));
+    module.attr(type.attr("__name__")) = type;
+    return reinterpret_cast<PyTypeObject*>(type.release().ptr());
+}
+
+void bind_interpreter(py::module_& module) {
+    main_thread = py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+    runtime::hooks() = {
+        .check_interrupt = check_signals, .run_blocking = run_without_gil, .warn = warn_in_python};
+
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+    py::register_local_exception_translator([](std::exception_ptr thrown) {
+        try {
+            std::rethrow_exception(thrown);
+        } catch (const runtime::Error& error) {
+            raise_runtime_error(error);
+        }
+    });
+
+    module.def("settle", [](bool wait) {
+        exiting = true;
+        std::vector<runtime::Fault> faults;
+        if (wait) run_without_gil([&] { faults = runtime::settle_devices(); });
+        py::list exceptions;
+        for (const runtime::Fault& fault : faults) exceptions.append(exception_for(fault));
+        return exceptions;
+    });
+}
+
+}  // namespace clary::bindings

@@ -1,0 +1,5 @@
+import sys
+
+from clary._cli import main
+
+sys.exit(main())

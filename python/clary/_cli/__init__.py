@@ -1,0 +1,61 @@
+"""The `clary` command. A subcommand is a module here with EXAMPLE, `configure` and `run`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from clary import __version__
+from clary._errors import BuildError, CompileError, DeviceError
+
+COMMANDS = {
+    "devices": "List the OpenCL devices, and mark the default",
+    "dump": "Write a Python file's kernels as OpenCL C",
+    "build": "Compile a .py or .cl file ahead of time",
+    "cache": "Show or clear the cache of compiled programs",
+}
+
+
+class UsageError(Exception):
+    """The user's mistake, in words that need no traceback."""
+
+
+_MISTAKES = (UsageError, CompileError, BuildError, DeviceError, OSError, TypeError, ValueError)
+_FAULTS = (IndexError, ZeroDivisionError, AssertionError, UnboundLocalError)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    parser = argparse.ArgumentParser(prog="clary", description="Python functions as OpenCL kernels.")
+    parser.add_argument("--version", action="version", version=f"clary {__version__}")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name,
+            help=summary,
+            description=f"{summary}.",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        if words[:1] == [name]:  # Only the command that runs is imported.
+            command = importlib.import_module(f"{__name__}.{name}")
+            subparser.epilog = f"example:\n  {command.EXAMPLE}"
+            subparser.set_defaults(run=command.run)
+            command.configure(subparser)
+    options = parser.parse_args(words)
+    try:
+        status = options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except _MISTAKES as error:
+        print(f"clary {words[0]}: {error}", file=sys.stderr)
+        return 1
+    except _FAULTS as error:
+        print(f"clary {words[0]}: {type(error).__name__}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        sys.last_type = KeyboardInterrupt  # So that the exit does not wait for the device.
+        return 130
+    return int(status or 0)

@@ -1,0 +1,96 @@
+"""What the commands that take a .py file share."""
+
+import argparse
+import ast
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+import clary
+from clary._cli import UsageError
+from clary._errors import CompileError
+from clary._kernel import Kernel
+from clary._script import Script, read_script
+
+
+def add_script_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-k", "--kernel", action="append", default=[], help="take only this kernel; may be repeated"
+    )
+    parser.add_argument(
+        "-D",
+        dest="constants",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="give a free name a value",
+    )
+
+
+def parse_constants(assignments: Sequence[str]) -> dict[str, object]:
+    constants = {}
+    for assignment in assignments:
+        name, _, text = assignment.partition("=")
+        try:
+            constants[name] = ast.literal_eval(text.strip())
+        except (ValueError, SyntaxError, RecursionError, MemoryError):
+            name = ""
+        if not name.isidentifier():
+            raise UsageError(f"-D takes a name and a Python literal, as in n=300, not {assignment!r}")
+    return constants
+
+
+def run_script(path: Path, constants: dict[str, object]) -> Script:
+    """read_script, with whatever goes wrong in the script as a message."""
+    if not path.is_file():
+        raise UsageError(f"{path}: no such file")
+    if path.suffix != ".py":
+        raise UsageError(f"{path}: expected a .py file")
+    try:
+        return read_script(path, constants)
+    except CompileError:
+        raise
+    except (Exception, SystemExit) as error:
+        package = os.path.dirname(clary.__file__) + os.sep
+        frames = [
+            f
+            for f in traceback.extract_tb(error.__traceback__)
+            if not f.filename.startswith((package, "<frozen"))
+        ]
+        where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else path
+        cause = "".join(traceback.format_exception_only(error)).rstrip()
+        raise UsageError(f"importing {path} failed at {where}:\n{cause}") from None
+
+
+def chosen_kernels(options: argparse.Namespace) -> Script:
+    """The kernels that FILE, -k and -D ask for. Those whose types are unknown are named on standard error."""
+    script = run_script(options.file, parse_constants(options.constants))
+    names = [job.request.kernels[0].name for job in script.jobs] + [
+        kernel.__name__ for kernel in script.untyped
+    ]
+    if not names:
+        raise UsageError(
+            f"{options.file} defines no kernels when it is imported. "
+            'Code under `if __name__ == "__main__":` does not run.'
+        )
+    for name in options.kernel:
+        if name not in names:
+            raise UsageError(f"{options.file} has no kernel {name!r}; it has: {', '.join(names)}")
+    wanted = options.kernel or names
+    jobs = [job for job in script.jobs if job.request.kernels[0].name in wanted]
+    unknown = [_types_unknown(kernel) for kernel in script.untyped if kernel.__name__ in wanted]
+    if unknown and (options.kernel or not jobs):
+        raise UsageError("\n".join(unknown))
+    for message in unknown:
+        print(f"clary: left out: {message}", file=sys.stderr)
+    return script._replace(jobs=jobs)
+
+
+def _types_unknown(kernel: Kernel) -> str:
+    missing = kernel._signature.untyped()
+    return (
+        f"kernel '{kernel.__name__}' has no types for {', '.join(missing)}. Annotate its parameters, as in "
+        f"`{missing[0]}: Array1D[float32]`, or make it the first kernel that the file launches."
+    )

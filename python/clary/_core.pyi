@@ -1,0 +1,201 @@
+import ast
+import os
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from clary._request import Request
+from clary._specialise import Entry
+
+_Path = str | os.PathLike[str]
+_DType = np.dtype[Any]
+_Sizes = int | Sequence[int]
+
+max_table_bytes: int
+
+def dtype_named(name: str, /) -> _DType | None: ...
+def device_dtype(dtype: _DType, /) -> _DType: ...
+def describe_dtype(dtype: _DType, /) -> str: ...
+def lanes_of(dtype: _DType, /) -> int: ...
+
+# The transpiler
+
+def opencl_names() -> list[str]: ...
+def check_type_string(text: str, /) -> None: ...
+
+class Tree:
+    def __init__(self, function: ast.FunctionDef | ast.Lambda, /) -> None: ...
+    def free_names(self) -> set[str]: ...
+
+class Parameter:
+    name: str
+    kind: Literal["value", "pointer", "array", "local"]
+    dtype: _DType | None
+    rank: int
+    reads: bool
+    writes: bool
+    captured: bool
+
+class Variant:
+    entry: str
+    schedule: str
+
+class KernelManifest:
+    name: str
+    parameters: list[Parameter]
+    cooperative: bool
+    variants: list[Variant]
+
+class Target:
+    def __init__(self, kind: str, has_float64: bool = True, float_lanes: int = 1) -> None: ...
+
+class PlainForm:
+    source: str
+    entries: list[str]
+
+class Remark:
+    filename: str
+    line: int
+    source: str
+    text: str
+
+class TunedForm:
+    source: str
+    kernels: list[KernelManifest]
+    build_options: str
+    remarks: list[list[list[Remark]]]
+
+class Schedule:
+    lanes: int
+    rows: int
+    group: list[int]
+
+class Transpiler:
+    def __init__(self, parts: Sequence[tuple[Request, list[list[str]]]], /) -> None: ...
+    def plain_form(self) -> PlainForm: ...
+    def tuned_form(self, target: Target, /) -> TunedForm: ...
+    def candidate_schedules(self, target: Target, /) -> list[Schedule]: ...
+
+# Devices
+
+class Hardware:
+    name: str
+    kind: str
+    version: str
+    driver: str
+    platform: str
+    compute_units: int
+    global_bytes: int
+    has_compiler: bool
+    has_float64: bool
+    holds_one_program: bool
+
+class Queue:
+    hardware: Hardware
+    def finish(self) -> None: ...
+    def wait(self) -> None: ...
+    def memory_use(self) -> tuple[int, int, int]:
+        """Live bytes, pooled bytes, and allocations so far."""
+
+class Memory:
+    size: int
+    def __init__(self, queue: Queue, size: int, /) -> None: ...
+    def zero(self) -> None: ...
+    def copy_from(self, source: Memory, source_offset: int, offset: int, size: int, /) -> None: ...
+    def read(self, offset: int, destination: np.ndarray[Any, Any], /) -> None: ...
+    def write(self, offset: int, source: np.ndarray[Any, Any], /) -> None: ...
+
+def list_hardware() -> list[Hardware]: ...
+def select_hardware(selector: str, /) -> int: ...
+def diagnose_drivers() -> list[str]: ...
+def open_queue(selector: str, /) -> Queue: ...
+def settle(wait: bool, /) -> list[Exception]: ...
+
+# Programs
+
+class Image:
+    data: bytes
+
+class Code:
+    def __init__(self, source: TunedForm | str | bytes, options: str, directory: _Path, /) -> None: ...
+    def source_image(self) -> Image: ...
+
+class OfflineCompiler:
+    name: str
+    def __init__(self, text: str, /) -> None: ...
+    def target(self, queue: Queue | None, /) -> Target: ...
+    def compile(self, code: Code, queue: Queue | None, /) -> Image: ...
+
+class Program:
+    kernels: list[KernelManifest]
+    hand_written: bool
+    was_compiled: bool
+    def launcher(self, name: str, /) -> Launcher: ...
+    def save(self, path: _Path, with_source: bool, /) -> None: ...
+
+class CacheInfo:
+    entries: int
+    bytes: int
+    limit_bytes: int
+
+def build(queue: Queue, code: Code, compiler: OfflineCompiler, /) -> Program: ...
+def load_file(queue: Queue, path: _Path, compiler: OfflineCompiler, /) -> Program: ...
+def load_bytes(queue: Queue, data: bytes, compiler: OfflineCompiler, /) -> Program: ...
+def read_signatures(source: str, options: str, /) -> list[KernelManifest]: ...
+def write_bundle(images: Sequence[Image], /) -> bytes: ...
+def write_c_header(data: bytes, name: str, /) -> str: ...
+def read_file(path: _Path, /) -> bytes: ...
+def write_file(path: _Path, data: bytes | str, /) -> None: ...
+def cache_directory() -> bytes: ...
+def cache_info() -> CacheInfo: ...
+def clear_cache() -> CacheInfo: ...
+
+# Launching
+
+class View:
+    dtype: _DType  # None for plain bytes.
+    shape: tuple[int, ...]
+    _memory: Any
+    _offset: int
+    _strides: tuple[int, ...]
+    _writable: bool
+    _bound_parameter: Parameter | None
+    def __init__(
+        self,
+        memory: object,
+        dtype: _DType | None,
+        offset: int,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+        writable: bool,
+        /,
+    ) -> None: ...
+
+class LocalMemory:
+    size: int
+    def __init__(self, size: int) -> None: ...
+
+class Launcher:
+    __name__: str
+    parameters: tuple[Parameter, ...]
+    queue: Queue
+    def __call__(
+        self, queue: Queue, grid: _Sizes, local_size: _Sizes | None, /, *arguments: object
+    ) -> Queue: ...
+    def time(self, queue: Queue, grid: _Sizes, local_size: _Sizes | None, /, *arguments: object) -> float: ...
+    def launch(self, grid: _Sizes, local_size: _Sizes | None, values: tuple[object, ...], /) -> None: ...
+    def variant(self, grid: _Sizes, local_size: _Sizes | None, values: tuple[object, ...], /) -> int: ...
+    def _time(self, grid: _Sizes, local_size: _Sizes | None, values: tuple[object, ...], /) -> float: ...
+
+class Launch:
+    def __call__(self, *arguments: object, local_size: _Sizes | None = None, **keywords: object) -> None: ...
+    def explain(self, *arguments: object, local_size: _Sizes | None = None, **keywords: object) -> str: ...
+    def time(self, *arguments: object, local_size: _Sizes | None = None, **keywords: object) -> float: ...
+    def tune(self, *arguments: object, local_size: _Sizes | None = None, **keywords: object) -> Any: ...
+
+class Dispatcher:
+    _entries: tuple[Entry, ...]
+    _arity: int
+    def __getitem__(self, grid: _Sizes, /) -> Launch: ...
+    def _prepare(self, values: tuple[object, ...], /) -> tuple[Entry, tuple[object, ...]]: ...

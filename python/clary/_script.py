@@ -1,0 +1,104 @@
+"""Finds the kernels of a Python file by running it as far as its first compilation, with no device."""
+
+import contextlib
+import os
+import runpy
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any, NamedTuple, NoReturn
+
+from clary import _backend, _registry
+from clary._backend import FilePath, HostMemory
+from clary._compiler import Compiler
+from clary._job import Job
+from clary._kernel import Kernel
+
+
+class Script(NamedTuple):
+    jobs: list[Job]  # Of one kernel each: the declared, the annotated and the launched.
+    untyped: list[Kernel]
+    options: str  # The build options of its `device.compile`.
+
+
+class _Stop(BaseException):
+    """Not an Exception, so that the script's own handlers let it pass."""
+
+
+class _Placeholder:
+    """A backend that holds data and stops at the first build."""
+
+    def __init__(self) -> None:
+        self.queue: Any = SimpleNamespace(finish=lambda: None)
+        self.hardware: Any = SimpleNamespace(name="no device", kind="cpu")
+        self.jobs: Sequence[Job] = ()
+        self.options = ""
+
+    def allocate(self, size: int) -> HostMemory:
+        return HostMemory(size)
+
+    def build(self, jobs: Sequence[Job], options: str = "") -> NoReturn:
+        if not self.jobs:
+            self.jobs, self.options = jobs, options
+        raise _Stop
+
+    def build_c(self, source: str, options: str) -> NoReturn:
+        raise _Stop
+
+    def load(self, source: FilePath | bytes) -> NoReturn:
+        raise _Stop
+
+
+def read_script(path: FilePath, constants: Mapping[str, object]) -> Script:
+    """What the script prints goes to standard error. What it raises passes through."""
+    backend, start = _Placeholder(), _registry.now()
+    with _running(os.fspath(path), backend):
+        try:
+            # The script's globals, or its frames in the exception, keep its kernels alive.
+            held: object = runpy.run_path(os.fspath(path), run_name="__clary_script__")
+        except _Stop as stop:
+            held = stop
+        except SystemExit as stop:
+            if stop.code:
+                raise
+            held = stop
+    members = [member for member in _registry.members(start) if _is_the_users(member)]
+    del held
+    return _collect(members, backend, constants)
+
+
+@contextlib.contextmanager
+def _running(path: str, backend: _Placeholder) -> Iterator[None]:
+    arguments = sys.argv
+    sys.argv = [path]
+    sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    _backend.override = backend
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _backend.override = None
+        sys.argv = arguments
+
+
+def _is_the_users(member: object) -> bool:
+    return isinstance(member, Compiler) or not str(member.__module__).startswith("clary.")
+
+
+def _collect(
+    members: list[_registry.Member], backend: _Placeholder, constants: Mapping[str, object]
+) -> Script:
+    asked_for = [job.origin.job(constants) for job in backend.jobs]
+    known = [job for member in members for job in member._known_jobs(constants)]
+    # In the order of definition, but as the script asked for them where it did.
+    by_function = {
+        job.functions[kernel.function]: job.only(position)
+        for job in [*known, *asked_for]
+        for position, kernel in enumerate(job.request.kernels)
+    }
+    untyped = [
+        member
+        for member in members
+        if isinstance(member, Kernel) and member._clary_function not in by_function
+    ]
+    return Script(list(by_function.values()), untyped, backend.options)

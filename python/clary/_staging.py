@@ -1,0 +1,164 @@
+"""NumPy arrays as arguments: copied to the device for the launch, and back if the kernel may write them."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clary import _core
+from clary._layout import HostArray, c_strides, packed, reach, read_view
+
+OVERLAP_EFFORT: Any = 10_000  # Telling whether two strided arrays overlap is NP-complete.
+
+
+class _Use:
+    """One NumPy array, and the parameters that it is passed for."""
+
+    def __init__(self, array: HostArray) -> None:
+        self.array = array
+        self.address: int = array.__array_interface__["data"][0]
+        self.parameters: dict[int, _core.Parameter] = {}
+
+    @property
+    def written(self) -> bool:
+        return any(parameter.writes for parameter in self.parameters.values())
+
+    def bounds(self) -> tuple[int, int]:
+        low, high = reach(self.array.shape, self.array.strides)
+        return self.address + low, self.address + high + self.array.itemsize
+
+
+class Uploaded(NamedTuple):
+    values: tuple[object, ...]
+    outputs: list[tuple[HostArray, _core.View]]
+
+    def copy_back(self) -> None:
+        for array, view in self.outputs:
+            if array.flags.c_contiguous and array.dtype == view.dtype and array.size:
+                view._memory.read(view._offset * array.itemsize, array)
+            else:
+                array[...] = read_view(view)
+
+
+class Staged(NamedTuple):
+    """Calls a method of a launcher with its NumPy arrays on the device, and waits."""
+
+    launcher: _core.Launcher
+    method: str
+
+    def __call__(self, grid: Any, local_size: Any, values: Sequence[object]) -> object:
+        uploaded = upload_arrays(self.launcher, values)
+        result = getattr(self.launcher, self.method)(grid, local_size, uploaded.values)
+        if self.method != "variant":
+            uploaded.copy_back()
+            if not uploaded.outputs:
+                self.launcher.queue.finish()
+        return result
+
+
+def upload_arrays(launcher: _core.Launcher, values: Sequence[object]) -> Uploaded:
+    uses: dict[object, _Use] = {}
+    for position, (parameter, value) in enumerate(zip(launcher.parameters, values, strict=True)):
+        if isinstance(value, np.ndarray):
+            use = _Use(np.asarray(value))
+            same = (use.address, value.shape, value.strides, value.dtype, value.flags.writeable)
+            uses.setdefault(same, use).parameters[position] = parameter
+    staged, outputs = list(values), []
+    for group in _overlapping_groups(list(uses.values())):
+        try:
+            views = _upload_group(launcher.queue, group)
+        except (TypeError, ValueError) as error:
+            names = [f"'{parameter.name}'" for use in group for parameter in use.parameters.values()]
+            raise type(error)(
+                f"kernel '{launcher.__name__}', parameter {' and '.join(names)}: {error}"
+            ) from None
+        for use, view in zip(group, views, strict=True):
+            for position in use.parameters:
+                staged[position] = view
+            if use.written:
+                outputs.append((use.array, view))
+    return Uploaded(tuple(staged), outputs)
+
+
+def _overlapping_groups(uses: list[_Use]) -> list[list[_Use]]:
+    """Arrays must share a copy where a write through one can be seen through another."""
+    groups: list[list[_Use]] = []
+    for use in uses:
+        touching = [group for group in groups if any(_interfere(use, other) for other in group)]
+        groups = [group for group in groups if group not in touching]
+        groups.append([*(other for group in touching for other in group), use])
+    return groups
+
+
+def _interfere(first: _Use, second: _Use) -> bool:
+    if not (first.written or second.written):
+        return False
+    try:
+        return np.shares_memory(first.array, second.array, OVERLAP_EFFORT)
+    except np.exceptions.TooHardError:
+        return True
+
+
+def _may_repeat_elements(array: HostArray) -> bool:
+    if array.size == 0 or array.flags.forc:
+        return False
+    covered = array.itemsize
+    for stride, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if extent > 1 and stride < covered:
+            return True
+        covered += stride * (extent - 1)
+    return False
+
+
+def _upload_group(queue: _core.Queue, group: list[_Use]) -> list[_core.View]:
+    first = group[0]
+    if len(group) > 1 or (first.written and _may_repeat_elements(first.array)):
+        return _upload_in_place(queue, group)
+    is_shaped = all(parameter.kind == "array" for parameter in first.parameters.values())
+    if (
+        is_shaped
+        and _may_repeat_elements(first.array)
+        and first.array.dtype.isnative
+        and _is_regular(first, first)
+    ):
+        return _upload_in_place(queue, group)  # A broadcast array may be far larger when packed.
+    data = packed(first.array)
+    memory = _core.Memory(queue, data.nbytes)
+    memory.write(0, data)
+    return [_core.View(memory, data.dtype, 0, data.shape, c_strides(data.shape), first.array.flags.writeable)]
+
+
+def _is_regular(use: _Use, anchor: _Use) -> bool:
+    """Whether the array's elements lie a whole number of elements from each other and from the anchor's."""
+    array = use.array
+    steps = [stride for stride, extent in zip(array.strides, array.shape, strict=True) if extent > 1]
+    return all(step % array.itemsize == 0 for step in [use.address - anchor.address, *steps])
+
+
+def _upload_in_place(queue: _core.Queue, group: list[_Use]) -> list[_core.View]:
+    """Copy all the bytes that the arrays span, and view them as the arrays do."""
+    anchor = max(group, key=lambda use: use.array.itemsize)
+    swapped = not anchor.array.dtype.isnative
+    for use in group:
+        fits = anchor.array.itemsize % use.array.itemsize == 0 and _is_regular(use, anchor)
+        if not fits or not (use.array.dtype == anchor.array.dtype if swapped else use.array.dtype.isnative):
+            raise ValueError("the memory overlaps other than element for element; pass a copy")
+    low, high = min(use.bounds()[0] for use in group), max(use.bounds()[1] for use in group)
+    span = np.frombuffer(memoryview((ctypes.c_char * (high - low)).from_address(low)), np.uint8)
+    padding = (low - anchor.address) % anchor.array.itemsize
+    memory = _core.Memory(queue, padding + span.size)
+    memory.write(padding, packed(span.view(anchor.array.dtype)) if swapped else span)
+    views = []
+    for use in group:
+        array, size = use.array, use.array.itemsize
+        offset, strides = (
+            (padding + use.address - low) // size,
+            tuple(stride // size for stride in array.strides),
+        )
+        views.append(
+            _core.View(
+                memory, _core.device_dtype(array.dtype), offset, array.shape, strides, array.flags.writeable
+            )
+        )
+    return views

@@ -1,0 +1,123 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import clary
+
+ROOT = Path(__file__).resolve().parent.parent
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile(
+    "long", parent=settings.get_profile("quick"), derandomize=False, max_examples=50_000
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests leave the user's cache alone. It is off unless they turn it on: an entry costs PoCL a compile."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CLARY_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("CLARY_CACHE_SIZE", "0")
+        for name in ("CLARY_COMPILER", "CLARY_DUMP", "CLARY_NO_BUILD"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture
+def device():
+    """The default device, with no definitions yet."""
+    return clary.Device()
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs Python in tmp_path. Keywords are environment variables; `status=None` takes any exit status."""
+
+    def run(*arguments, status=0, timeout=240, **environment):
+        result = subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            cwd=tmp_path,
+            env={**os.environ, **{name: str(value) for name, value in environment.items()}},
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        assert status in (None, result.returncode), result.stdout + result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes dedented text to a file in tmp_path."""
+
+    def write(name, text):
+        path = tmp_path / name
+        path.write_text(textwrap.dedent(text), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def run_script(run, write):
+    return lambda text, *arguments, **keywords: run(write("script.py", text), *arguments, **keywords)
+
+
+@pytest.fixture
+def run_clary(run):
+    """Runs the command, and checks that it shows no traceback."""
+
+    def run_clary(*arguments, **keywords):
+        result = run("-m", "clary", *arguments, **keywords)
+        assert "Traceback" not in result.stderr
+        return result
+
+    return run_clary
+
+
+@pytest.fixture
+def no_drivers(tmp_path):
+    """The environment of a machine with no OpenCL driver."""
+    (tmp_path / "no-vendors").mkdir()
+    return {"OCL_ICD_VENDORS": tmp_path / "no-vendors", "OCL_ICD_FILENAMES": "", "CLARY_DEVICE": ""}
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """A list that gains an item for each program that is built."""
+    built, build = [], clary._core.build
+    monkeypatch.setattr(clary._core, "build", lambda *arguments: built.append(arguments) or build(*arguments))
+    return built
+
+
+@pytest.fixture(scope="session")
+def layer_library(tmp_path_factory):
+    path = tmp_path_factory.mktemp("layer") / "layer.so"
+    command = [os.environ.get("CXX", "c++"), "-std=c++20", "-shared", "-fPIC", f"-I{ROOT}", "-o", path]
+    subprocess.run([*command, ROOT / "tests/layer/layer.cpp"], check=True)
+    return path
+
+
+@pytest.fixture
+def disguised(layer_library, tmp_path):
+    """The environment in which the CPU poses as another device (see tests/layer), with the stand-in compilers.
+
+    The name of each OpenCL call goes to calls.txt.
+    """
+    return lambda device: {
+        "OPENCL_LAYERS": layer_library,
+        "CLARY_LAYER_DEVICE": device,
+        "CLARY_LAYER_LOG": tmp_path / "calls.txt",
+        "CLARY_DEVICE": clary.Device("cpu").name if device != "xrt" else "xilinx",
+        "PATH": f"{ROOT / 'tests/layer/tools'}{os.pathsep}{os.environ['PATH']}",
+    }

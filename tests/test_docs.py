@@ -1,0 +1,30 @@
+"""Runs the Python examples of each page, in order, as one script."""
+
+import re
+
+import pytest
+
+from conftest import ROOT
+
+BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    """The page with all but its examples blanked, so that a traceback gives the page's own line numbers."""
+    text, script = page.read_text(encoding="utf-8"), ""
+    for block in BLOCK.finditer(text):
+        script += "\n" * (text.count("\n", 0, block.start(1)) - script.count("\n")) + block[1]
+    return script
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_examples_run(page, run, write):
+    assert "Warning" not in run(write(f"{page.stem}_examples.py", examples(page))).stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,0 +1,183 @@
+"""Under load: many launches, threads, signals, forks and exits."""
+
+import textwrap
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import clary
+
+PRELUDE = """
+import os, resource, signal, sys, threading, time
+import numpy as np
+import clary
+
+@clary.kernel
+def spin(a, rounds):
+    x = a[0]
+    for _ in range(rounds):
+        x = x * 1664525 + 1013904223
+    a[0] = x
+
+a = clary.asarray(np.zeros(1, np.uint32))
+spin[1](a, 1)
+a.numpy()
+"""
+
+
+@pytest.fixture
+def run_with_spin(run_script):
+    """On the CPU, because a GPU's driver may end a kernel that runs for long."""
+    return lambda text, **keywords: run_script(
+        PRELUDE + textwrap.dedent(text), CLARY_DEVICE="cpu", **keywords
+    )
+
+
+def test_a_million_launches_without_a_wait(run_with_spin):
+    script = """
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        for _ in range(1_000_000):
+            spin[1](a, 1)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before, a.numpy()[0])
+    """
+    kilobytes, result = map(int, run_with_spin(script).stdout.split())
+    expected = 0
+    for _ in range(1_000_001):
+        expected = (expected * 1664525 + 1013904223) % 2**32
+    assert result == expected
+    assert kilobytes < 32 * 1024
+
+
+def test_four_threads_share_one_kernel(builds):
+    @clary.kernel
+    def add(a, amount):
+        a[clary.get_global_id(0)] += amount
+
+    def work(amount):
+        on_device, on_host = clary.asarray(np.zeros(64, np.int32)), np.zeros(64, np.int32)
+        for i in range(500):
+            add[64](on_device, amount)
+            if i % 10 == 0:
+                add[64](on_host, amount)
+        return set(on_device.numpy()), set(on_host)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(1, 5))) == [({500 * n}, {50 * n}) for n in range(1, 5)]
+    assert len(builds) == 1
+
+
+def test_other_threads_run_during_a_build(write, tmp_path):
+    # The tool ends only once the main thread has seen it start.
+    tool = write(
+        "tool.sh", f"touch '{tmp_path}/started'; until [ -e '{tmp_path}/seen' ]; do sleep 0.02; done; exit 1"
+    )
+    device, errors = clary.Device(compiler=["timeout", "60", "sh", tool, "{input}", "{output}"]), []
+
+    def build():
+        with pytest.raises(clary.BuildError) as caught:
+            device.compile("__kernel void k(__global int* a) {}")
+        errors.append(str(caught.value))
+
+    thread = threading.Thread(target=build)
+    thread.start()
+    while thread.is_alive() and not (tmp_path / "started").exists():
+        time.sleep(0.01)
+    (tmp_path / "seen").touch()
+    thread.join()
+    assert "124" not in errors[0].replace(str(tmp_path), "")
+
+
+def test_ctrl_c_interrupts_a_wait_and_the_exit(run_with_spin):
+    # The timer is a Python thread, so the signal comes only if the wait lets go of the GIL.
+    script = """
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        spin[1](a, 10**14)
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        a.numpy()
+    """
+    result = run_with_spin(script, status=-2)
+    assert result.stderr.rstrip().endswith("KeyboardInterrupt")
+
+
+def test_a_forked_child_is_told_to_spawn(run_with_spin):
+    script = """
+        if os.fork() == 0:
+            for attempt in (lambda: spin[1](a, 1), a.numpy, lambda: clary.Device().buffer(size=4)):
+                try:
+                    attempt()
+                except clary.DeviceError as error:
+                    print("spawn" in str(error))
+            sys.exit(0)
+        assert os.wait()[1] == 0
+        spin[1](a, 1)
+        a.numpy()
+    """
+    assert run_with_spin(script).stdout.split() == ["True"] * 3
+
+
+def test_exit_with_work_in_flight_and_a_thread_waiting(run_with_spin):
+    script = """
+        def work():
+            while True:
+                spin[1](a, 10**6)
+                a.numpy()
+        threading.Thread(target=work, daemon=True).start()
+        for _ in range(100):
+            spin[1](a, 10**6)
+    """
+    assert run_with_spin(script).stderr == ""
+
+
+def test_a_fault_that_nobody_waited_for_is_reported_at_exit(run_with_spin):
+    stderr = run_with_spin("spin[1](clary.asarray(np.zeros(0, np.uint32)), 1)").stderr
+    assert stderr.count("IndexError") == 1 and "x = a[0]" in stderr
+
+
+def test_each_failed_opencl_call_is_an_exception_and_a_retry_works(run_script, disguised):
+    script = """
+        import ctypes, gc, itertools, os
+        import numpy as np
+        import clary
+
+        layer = ctypes.CDLL(os.environ["OPENCL_LAYERS"])
+
+        def fail_each_call(job, after_failure):
+            for call in itertools.count(1):
+                layer.clary_layer_fail(call)
+                try:
+                    job()
+                except (clary.DeviceError, clary.BuildError) as error:
+                    assert "CL_OUT_OF_HOST_MEMORY" in str(error), error
+                if layer.clary_layer_fail(0):
+                    return call
+                after_failure()
+
+        def solve():
+            device = clary.Device()
+
+            @device.define("kernel", w="global:ptr_float", u="global:const:ptr_float")
+            def shift(w, u):
+                w[get_global_id(0)] = u[int(u[0])] + 1
+
+            program = device.compile(device.define.code)
+            u, w = device.buffer(source=np.ones(4, np.float32)), device.buffer(size=16)
+            program.shift(device.queue, [4], None, w, u)
+            assert device.retrieve(w).tolist() == [2] * 4
+
+        def retry():
+            solve()
+            gc.collect()
+            references.append(layer.clary_layer_references())
+
+        clary.devices()
+        references = []
+        print(fail_each_call(lambda: clary.Device().finish(), lambda: None))
+        retry()
+        print(fail_each_call(solve, retry))
+        assert max(references) <= references[0] + 2, references  # The pool may keep a buffer more.
+    """
+    opening, solving = map(int, run_script(script, **disguised("")).stdout.split())
+    assert opening > 2 and solving > 10
