@@ -1,0 +1,18 @@
+add_executable(runtime_tests
+    buffer_test.cpp
+    cache_test.cpp
+    device_test.cpp
+    format_test.cpp
+    launch_test.cpp
+    main.cpp
+    native_test.cpp
+    offline_test.cpp
+    support.cpp)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(runtime_tests PRIVATE clary_interface clary_runtime clary_test_layer doctest::doctest)
+target_compile_definitions(runtime_tests PRIVATE
+    CLARY_TEST_LAYER="$<TARGET_FILE:clary_test_layer>"
+    CLARY_TEST_TOOLS="${PROJECT_SOURCE_DIR}/tests/layer/tools")
+# Optimising the tests would cost more time than it saves.
+target_compile_options(runtime_tests PRIVATE -O0)
+add_test(NAME runtime COMMAND runtime_tests)

@@ -1,0 +1,257 @@
+// A layer for the ICD loader (OPENCL_LAYERS=this library) that counts calls, fails one, or disguises the
+// device.
+//
+//   CLARY_LAYER_DEVICE  binary: no compiler, and XRT's limits.   xrt: the same, named as Xilinx's, with one
+//                       program at a time.   ti: named as TI's DSP.   gpu: a GPU with memory of its own.
+//   CLARY_LAYER_LOG     A file that gets each call's name, one a line.
+//   CLARY_LAYER_FAIL    The number of the call that fails, from 1. Retains and releases do not count.
+//
+// layer.hpp has the same controls for a test in the process. The stand-in compilers in tools/ wrap the source
+// in their vendors' formats, and this layer unwraps it for the real driver.
+#include "tests/layer/layer.hpp"
+
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_layer.h>
+
+#include <algorithm>
+#include <atomic>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include <type_traits>
+#include <utility>
+
+#define EXPORTED extern "C" __attribute__((visibility("default")))
+
+namespace {
+
+const cl_icd_dispatch* below = nullptr;
+cl_icd_dispatch disguised;  // The driver's functions, or those that disguise it.
+cl_icd_dispatch above;      // The same, counted.
+
+struct Ledger {
+    std::mutex mutex;
+    std::map<std::string, long, std::less<>> calls;
+    std::FILE* log = nullptr;
+    long until_failure = 0;
+    std::atomic<long> references = 0;
+    std::atomic<long> programs = 0;
+};
+
+Ledger& ledger() {
+    static Ledger& shared = *new Ledger;  // Calls go on during exit.
+    return shared;
+}
+
+/// Returns whether this call is to fail.
+bool record_call(std::string_view name, bool may_fail) {
+    const std::lock_guard lock(ledger().mutex);
+    ++ledger().calls[std::string(name)];
+    if (ledger().log != nullptr) {
+        std::fprintf(ledger().log, "%.*s\n", static_cast<int>(name.size()), name.data());
+        std::fflush(ledger().log);
+    }
+    return may_fail && ledger().until_failure > 0 && --ledger().until_failure == 0;
+}
+
+template <auto member, typename Function>
+struct Counted;
+
+template <auto member, typename Result, typename... Arguments>
+struct Counted<member, Result (*)(Arguments...)> {
+    static inline std::string_view name;
+
+    template <typename Wanted>
+    static Wanted find_argument(Arguments... arguments) {
+        Wanted found = nullptr;
+        const auto look = [&](auto argument) {
+            if constexpr (std::is_same_v<decltype(argument), Wanted>) found = argument;
+        };
+        (look(arguments), ...);
+        return found;
+    }
+
+    static Result call(Arguments... arguments) {
+        const int change = name.starts_with("clRetain") ? 1 : name.starts_with("clRelease") ? -1 : 0;
+        if (record_call(name, change == 0)) {
+            if constexpr (std::is_pointer_v<Result>) {
+                if (auto* status = find_argument<cl_int*>(arguments...)) *status = CL_OUT_OF_HOST_MEMORY;
+                return nullptr;
+            } else {
+                return CL_OUT_OF_HOST_MEMORY;
+            }
+        }
+        const Result result = (disguised.*member)(arguments...);
+        const bool succeeded = (result == Result{}) != std::is_pointer_v<Result>;
+        if (succeeded) {
+            const int made =
+                name.starts_with("clCreate") || find_argument<cl_event*>(arguments...) != nullptr ? 1 : 0;
+            ledger().references += change + made;
+            if (name.find("Program") != std::string_view::npos) ledger().programs += change + made;
+        }
+        return result;
+    }
+};
+
+template <auto member>
+void count(std::string_view name) {
+    using Wrapper = Counted<member, std::remove_reference_t<decltype(above.*member)>>;
+    Wrapper::name = name;
+    above.*member = Wrapper::call;
+}
+
+bool poses_as(std::string_view device) {
+    const char* chosen = std::getenv("CLARY_LAYER_DEVICE");
+    return chosen != nullptr && chosen == device;
+}
+
+bool is_binary_only() {
+    return poses_as("binary") || poses_as("xrt");
+}
+
+/// Where a clGet...Info function puts its answer.
+struct Reply {
+    size_t room;
+    void* out;
+    size_t* size;
+
+    cl_int bytes(const void* value, size_t length) const {
+        if (out != nullptr && room < length) return CL_INVALID_VALUE;
+        if (out != nullptr) std::memcpy(out, value, length);
+        if (size != nullptr) *size = length;
+        return CL_SUCCESS;
+    }
+    cl_int text(const char* value) const { return bytes(value, std::strlen(value) + 1); }
+    template <typename Number>
+    cl_int number(Number value) const {
+        return bytes(&value, sizeof value);
+    }
+};
+
+cl_int platform_info(cl_platform_id platform, cl_platform_info name, size_t room, void* out, size_t* size) {
+    const Reply reply{room, out, size};
+    if (name == CL_PLATFORM_NAME && poses_as("xrt")) return reply.text("Xilinx");
+    return below->clGetPlatformInfo(platform, name, room, out, size);
+}
+
+cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* out, size_t* size) {
+    const Reply reply{room, out, size};
+    if (poses_as("gpu")) {
+        if (name == CL_DEVICE_TYPE) return reply.number<cl_device_type>(CL_DEVICE_TYPE_GPU);
+        if (name == CL_DEVICE_HOST_UNIFIED_MEMORY) return reply.number<cl_bool>(CL_FALSE);
+    }
+    if (poses_as("ti") && name == CL_DEVICE_VENDOR) return reply.text("Texas Instruments, Inc.");
+    if (poses_as("xrt") && name == CL_DEVICE_NAME) return reply.text("xilinx_test_platform");
+    if ((poses_as("ti") || is_binary_only()) && name == CL_DEVICE_TYPE) {
+        return reply.number<cl_device_type>(CL_DEVICE_TYPE_ACCELERATOR);
+    }
+    if (is_binary_only()) {
+        if (name == CL_DEVICE_COMPILER_AVAILABLE) return reply.number<cl_bool>(CL_FALSE);
+        if (name == CL_DEVICE_VERSION) return reply.text("OpenCL 1.0");
+        if (name == CL_DEVICE_EXTENSIONS) return reply.text("cl_khr_spir");
+        if (name == CL_DEVICE_DOUBLE_FP_CONFIG) return reply.number<cl_device_fp_config>(0);
+        if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE) return reply.number<size_t>(UINT_MAX);
+        if (name == CL_DRIVER_VERSION && poses_as("xrt")) return reply.text("1.0");
+    }
+    return below->clGetDeviceInfo(device, name, room, out, size);
+}
+
+cl_int argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t room, void* out,
+                     size_t* size) {
+    if (poses_as("ti")) return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
+    if (is_binary_only() && name == CL_KERNEL_ARG_TYPE_NAME) return Reply{room, out, size}.text("");
+    return below->clGetKernelArgInfo(kernel, index, name, room, out, size);
+}
+
+cl_program refuse_program(cl_int cause, cl_int* status) {
+    if (status != nullptr) *status = cause;
+    return nullptr;
+}
+
+cl_program from_source(cl_context context, cl_uint count, const char** texts, const size_t* lengths,
+                       cl_int* status) {
+    if (is_binary_only()) return refuse_program(CL_INVALID_OPERATION, status);
+    return below->clCreateProgramWithSource(context, count, texts, lengths, status);
+}
+
+cl_program from_binary(cl_context context, cl_uint count, const cl_device_id* devices, const size_t* sizes,
+                       const unsigned char** binaries, cl_int* statuses, cl_int* status) {
+    if (poses_as("xrt") && ledger().programs > 0) return refuse_program(CL_OUT_OF_RESOURCES, status);
+    constexpr std::string_view mark = "STAND-IN SOURCE:";
+    const std::string_view binary(reinterpret_cast<const char*>(binaries[0]), sizes[0]);
+    const size_t at = binary.find(mark);
+    if (at == std::string_view::npos)
+        return below->clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses, status);
+    const std::string source(binary.substr(at + mark.size()));
+    const char* text = source.c_str();
+    return below->clCreateProgramWithSource(context, 1, &text, nullptr, status);
+}
+
+void count_all() {
+#define COUNT(function) count<&cl_icd_dispatch::function>(#function)
+    // clang-format off
+    COUNT(clGetPlatformInfo); COUNT(clGetDeviceIDs); COUNT(clGetDeviceInfo);
+    COUNT(clCreateContext); COUNT(clRetainContext); COUNT(clReleaseContext); COUNT(clGetContextInfo);
+    COUNT(clCreateCommandQueue); COUNT(clRetainCommandQueue); COUNT(clReleaseCommandQueue);
+    COUNT(clGetCommandQueueInfo); COUNT(clFlush); COUNT(clFinish);
+    COUNT(clCreateBuffer); COUNT(clCreateSubBuffer); COUNT(clRetainMemObject); COUNT(clReleaseMemObject);
+    COUNT(clGetMemObjectInfo);
+    COUNT(clCreateProgramWithSource); COUNT(clCreateProgramWithBinary); COUNT(clCreateProgramWithIL);
+    COUNT(clRetainProgram); COUNT(clReleaseProgram); COUNT(clBuildProgram); COUNT(clGetProgramInfo);
+    COUNT(clGetProgramBuildInfo);
+    COUNT(clCreateKernel); COUNT(clRetainKernel); COUNT(clReleaseKernel); COUNT(clSetKernelArg);
+    COUNT(clGetKernelInfo); COUNT(clGetKernelArgInfo); COUNT(clGetKernelWorkGroupInfo);
+    COUNT(clWaitForEvents); COUNT(clGetEventInfo); COUNT(clRetainEvent); COUNT(clReleaseEvent);
+    COUNT(clSetEventCallback); COUNT(clGetEventProfilingInfo); COUNT(clCreateUserEvent);
+    COUNT(clEnqueueReadBuffer); COUNT(clEnqueueReadBufferRect); COUNT(clEnqueueWriteBuffer);
+    COUNT(clEnqueueWriteBufferRect); COUNT(clEnqueueFillBuffer); COUNT(clEnqueueCopyBuffer);
+    COUNT(clEnqueueMapBuffer); COUNT(clEnqueueUnmapMemObject); COUNT(clEnqueueMigrateMemObjects);
+    COUNT(clEnqueueNDRangeKernel); COUNT(clEnqueueMarkerWithWaitList); COUNT(clEnqueueBarrierWithWaitList);
+    // clang-format on
+#undef COUNT
+}
+
+}  // namespace
+
+EXPORTED cl_int clGetLayerInfo(cl_layer_info name, size_t room, void* out, size_t* size) {
+    if (name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
+    return Reply{room, out, size}.number<cl_layer_api_version>(CL_LAYER_API_VERSION_100);
+}
+
+EXPORTED cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* entries_out,
+                            const cl_icd_dispatch** dispatch) {
+    below = target;
+    std::memcpy(&disguised, target, std::min(entries * sizeof(void*), sizeof disguised));
+    disguised.clGetPlatformInfo = platform_info;
+    disguised.clGetDeviceInfo = device_info;
+    disguised.clGetKernelArgInfo = argument_info;
+    disguised.clCreateProgramWithSource = from_source;
+    disguised.clCreateProgramWithBinary = from_binary;
+    above = disguised;
+    count_all();
+    if (const char* path = std::getenv("CLARY_LAYER_LOG")) ledger().log = std::fopen(path, "a");
+    if (const char* number = std::getenv("CLARY_LAYER_FAIL")) clary_layer_fail(std::atol(number));
+    *entries_out = sizeof above / sizeof(void*);
+    *dispatch = &above;
+    return CL_SUCCESS;
+}
+
+EXPORTED long clary_layer_calls(const char* name) {
+    const std::lock_guard lock(ledger().mutex);
+    return ledger().calls[name];
+}
+
+EXPORTED long clary_layer_fail(long call) {
+    const std::lock_guard lock(ledger().mutex);
+    return std::exchange(ledger().until_failure, call);
+}
+
+EXPORTED long clary_layer_references() {
+    return ledger().references;
+}

@@ -1,0 +1,15 @@
+// The test layer's controls, for a process that has loaded it. Python reaches them through ctypes.
+#pragma once
+
+extern "C" {
+
+/// How often the OpenCL function has been called.
+__attribute__((visibility("default"))) long clary_layer_calls(const char* name);
+
+/// Makes the given call from now fail, counting from 1; 0 for none. Returns how many calls the last request
+/// still had to go, so 0 if it took effect.
+__attribute__((visibility("default"))) long clary_layer_fail(long call);
+
+/// The references to OpenCL objects that have been taken and not released.
+__attribute__((visibility("default"))) long clary_layer_references();
+}
