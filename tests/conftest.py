@@ -110,7 +110,7 @@ def layer_library(tmp_path_factory):
 
 @pytest.fixture
 def disguised(layer_library, tmp_path):
-    """The environment in which the CPU poses as another device (see tests/layer), with the stand-in compilers.
+    """The environment in which the CPU poses as another device (see tests/layer), with stand-in compilers.
 
     The name of each OpenCL call goes to calls.txt.
     """

@@ -11,10 +11,10 @@ import textwrap
 
 import numpy as np
 import pytest
-from conftest import ROOT
 
 import clary
 from clary._cli import main
+from conftest import ROOT
 
 KERNELS = """
     import numpy as np
@@ -99,7 +99,12 @@ def built(tmp_path_factory):
     source.write_text(textwrap.dedent(KERNELS))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CLARY_CACHE_SIZE", "100")
-        for name, form in [("k.clb", "bundle"), ("k.h", "header"), ("module.py", "python"), ("k.bin", "binary")]:
+        for name, form in [
+            ("k.clb", "bundle"),
+            ("k.h", "header"),
+            ("module.py", "python"),
+            ("k.bin", "binary"),
+        ]:
             assert main(["build", str(source), "-o", str(folder / name), "--format", form]) == 0
     source.unlink()
     return folder
@@ -108,7 +113,9 @@ def built(tmp_path_factory):
 @pytest.mark.parametrize("name", ["k.clb", "k.h", "module.py"])
 def test_a_bundle_keeps_the_checks_and_needs_no_build(built, name, device, monkeypatch):
     monkeypatch.setenv("CLARY_NO_BUILD", "1")
-    program = runpy.run_path(str(built / name))["load"]() if name == "module.py" else device.load(built / name)
+    program = (
+        runpy.run_path(str(built / name))["load"]() if name == "module.py" else device.load(built / name)
+    )
     a, out = np.arange(6, dtype=np.float32).reshape(2, 3), np.zeros((3, 2), np.float32)
     program.transpose(device.queue, out.shape, None, out, a)
     np.testing.assert_array_equal(out, a.T)
@@ -122,7 +129,9 @@ def test_a_binary_is_the_plain_form_for_any_host(built, device):
     import pyopencl as cl
     import pyopencl.array
 
-    found = [d for platform in cl.get_platforms() for d in platform.get_devices() if d.name.strip() == device.name]
+    found = [
+        d for platform in cl.get_platforms() for d in platform.get_devices() if d.name.strip() == device.name
+    ]
     queue = cl.CommandQueue(cl.Context(found[:1]))
     program = cl.Program(queue.context, found[:1], [(built / "k.bin").read_bytes()]).build()
     host = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -132,8 +141,14 @@ def test_a_binary_is_the_plain_form_for_any_host(built, device):
 
 
 def test_a_header_is_c(built, write, tmp_path):
-    text = '#include <stdio.h>\n#include "k.h"\nint main(void) { return !fwrite(k_bin, k_bin_len, 1, stdout); }\n'
-    subprocess.run(["cc", "-Wall", "-Werror", f"-I{built}", write("main.c", text), "-o", tmp_path / "main"], check=True)
+    text = """
+        #include <stdio.h>
+        #include "k.h"
+        int main(void) { return fwrite(k_bin, k_bin_len, 1, stdout) != 1; }
+    """
+    subprocess.run(
+        ["cc", "-Wall", "-Werror", f"-I{built}", write("main.c", text), "-o", tmp_path / "main"], check=True
+    )
     assert subprocess.check_output([tmp_path / "main"]) == (built / "k.clb").read_bytes()
 
 
@@ -186,7 +201,9 @@ def test_tis_own_header_loads_as_it_is(run, run_script, write, disguised):
 
 
 @pytest.mark.parametrize(("compiler", "disguise"), [("clocl", "ti"), (VITIS, "xrt")])
-def test_vendors_bundles_build_with_no_device(run_clary, run_script, kernels, disguised, no_drivers, compiler, disguise):
+def test_vendors_bundles_build_with_no_device(
+    run_clary, run_script, kernels, disguised, no_drivers, compiler, disguise
+):
     settings = disguised(disguise)
     run_clary("build", kernels, "-o", "k.clb", "--compiler", compiler, PATH=settings["PATH"], **no_drivers)
     run_script(USE, "k.clb", **settings)
@@ -198,7 +215,9 @@ def test_vendors_bundles_build_with_no_device(run_clary, run_script, kernels, di
     [
         pytest.param("spir", b"BC\xc0\xde", marks=needs("clang-15")),
         pytest.param("spirv", struct.pack("<I", 0x07230203), marks=needs("clang-15", "llvm-spirv-15")),
-        pytest.param("ptx", b".entry transpose", marks=needs("clang-15", "/usr/lib/clc/nvptx64--nvidiacl.bc")),
+        pytest.param(
+            "ptx", b".entry transpose", marks=needs("clang-15", "/usr/lib/clc/nvptx64--nvidiacl.bc")
+        ),
         pytest.param("ocloc", b"\x7fELF", marks=needs("ocloc")),
     ],
 )
@@ -209,7 +228,9 @@ def test_real_compilers_build_with_no_device(run_clary, kernels, no_drivers, tmp
 
 
 @needs("clang-15", "llvm-spirv-15")
-@pytest.mark.skipif("CLARY_TEST_SPIRV_VENDORS" not in os.environ, reason="no driver that reads SPIR-V is named")
+@pytest.mark.skipif(
+    "CLARY_TEST_SPIRV_VENDORS" not in os.environ, reason="no driver that reads SPIR-V is named"
+)
 def test_spirv_runs(run, kernels):
     settings = {"OCL_ICD_VENDORS": os.environ["CLARY_TEST_SPIRV_VENDORS"], "CLARY_DEVICE": ""}
     assert run(kernels, CLARY_COMPILER="spirv", **settings).stdout == "solved\n"

@@ -14,7 +14,7 @@ from clary._job import Job, transpiler
 from clary._request import Options, kernel_options
 from clary._resolve import annotations_of
 from clary._signature import Signature
-from clary._source import capture, compile_text
+from clary._source import capture, run_text
 from clary._specialise import Entry, Specialiser
 
 MAX_ENTRIES = 16  # Each launch may look through them all. Older ones are found again, with no new build.
@@ -129,8 +129,7 @@ def kernel_from_source(text: str, name: str, **options: Any) -> Kernel:
     """Run `text` as a module, and make a kernel of its function `name`."""
     text = textwrap.dedent(text.removeprefix("\ufeff"))
     filename = f"<source {zlib.crc32(text.encode(errors='backslashreplace')):08x}>"
-    namespace: dict[str, Any] = {"__name__": filename}
-    exec(compile_text(text, filename), namespace)
+    namespace = run_text(text, filename)
     found = namespace.get(name)
     if isinstance(found, Kernel):
         return Kernel(found._clary_function, kernel_options(**options), None) if options else found

@@ -4,7 +4,9 @@ Files change after they are imported, so a text counts only if compiling it give
 """
 
 import ast
+import contextlib
 import dis
+import gc
 import io
 import linecache
 import sys
@@ -45,7 +47,7 @@ class _Text:
     def compiled(self) -> tuple[ast.Module, CodeType]:
         text = "".join(self.lines)
         flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), _collector_paused():
             return ast.parse(text, self.filename), compile(
                 text, self.filename, "exec", flags, dont_inherit=True
             )
@@ -70,16 +72,14 @@ _sources: dict[int, Source] = {}  # By identity: equal code may come from two fi
 
 def capture(function: FunctionType) -> None:
     """Keep today's text of the function's file, and of the files of the helpers that it can see."""
-    seen = {function}
-    pending = [function]
+    if not _versions(function):
+        raise _no_source(function.__code__, [])
+    seen, pending = {function}, [function]
     while pending:
-        current = pending.pop()
-        _read_file(current)
-        helpers = set(_visible_functions(current)) - seen
-        seen |= helpers
-        pending += helpers
-    if not _texts[function.__code__.co_filename]:
-        raise _no_source(function.__code__)
+        for helper in set(_visible_functions(pending.pop())) - seen:
+            _versions(helper)
+            seen.add(helper)
+            pending.append(helper)
 
 
 def source_of(function: FunctionType) -> Source:
@@ -91,8 +91,8 @@ def source_of(function: FunctionType) -> Source:
     return _sources[id(code)]
 
 
-def compile_text(text: str, filename: str) -> CodeType:
-    """Compile a module that has no file, so that its functions have a source."""
+def run_text(text: str, filename: str) -> dict[str, object]:
+    """Run a module that has no file, so that its functions have a source. Returns its globals."""
     if len(text) > MAX_SOURCE_CHARACTERS:
         cause = f"the source has {len(text):,} characters, and the limit is {MAX_SOURCE_CHARACTERS:,}"
         raise CompileError(f"{filename}: {cause}", filename, 1, "source-too-large")
@@ -103,25 +103,42 @@ def compile_text(text: str, filename: str) -> CodeType:
         raise _syntax_error(error, filename) from None
     except (RecursionError, MemoryError):
         raise _too_deep(filename, 1) from None
-    _texts[filename] = [version]
     linecache.cache[filename] = (len(text), None, version.lines, filename)
-    return code
+    # Kept in the globals, the text is freed with the last of its functions.
+    namespace: dict[str, object] = {"__name__": filename, "__clary_text__": version}
+    exec(code, namespace)
+    return namespace
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes many objects and no garbage. Looking for some would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _find_source(function: FunctionType) -> Source:
     code = function.__code__
-    _read_file(function)
-    for text in reversed(_texts[code.co_filename]):
+    versions = _versions(function)
+    for text in reversed(versions):
         try:
             if node := text.find(code):
                 return Source(code.co_filename, text.lines, node)
         except (RecursionError, MemoryError):
             raise _too_deep(code.co_filename, code.co_firstlineno) from None
-    raise _no_source(code)
+    raise _no_source(code, versions)
 
 
-def _read_file(function: FunctionType) -> None:
+def _versions(function: FunctionType) -> list[_Text]:
+    """Every text that the function's file has been seen to have, today's included."""
     filename = function.__code__.co_filename
+    if (given := function.__globals__.get("__clary_text__")) and given.filename == filename:
+        return [given]
     versions = _texts.setdefault(filename, [])
     earlier = linecache.getlines(filename, function.__globals__)
     linecache.checkcache(filename)
@@ -131,6 +148,7 @@ def _read_file(function: FunctionType) -> None:
     for lines in found:
         if lines and all(lines is not known.lines and lines != known.lines for known in versions):
             versions.append(_Text(filename, lines))
+    return versions
 
 
 def _visible_functions(function: FunctionType) -> Iterator[FunctionType]:
@@ -216,9 +234,9 @@ def _instructions(function: CodeType, skipped_lines: set[int]) -> set[tuple[obje
     return found
 
 
-def _no_source(code: CodeType) -> CompileError:
+def _no_source(code: CodeType, versions: list[_Text]) -> CompileError:
     filename, name = code.co_filename, code.co_name
-    if _texts[filename] and not filename.startswith("<"):
+    if versions and not filename.startswith("<"):
         cause = f"the file has changed since '{name}' was imported, so its source is gone. Import it again"
     else:
         cause = f"the source of '{name}' cannot be found. Put the function in a file"
