@@ -116,10 +116,9 @@ void bind_interpreter(py::module_& module) {
     runtime::hooks() = {
         .check_interrupt = check_signals, .run_blocking = run_without_gil, .warn = warn_in_python};
 
-    // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
     py::register_local_exception_translator([](std::exception_ptr thrown) {
         try {
-            std::rethrow_exception(thrown);
+            std::rethrow_exception(std::move(thrown));
         } catch (const runtime::Error& error) {
             raise_runtime_error(error);
         }

@@ -74,7 +74,9 @@ void bind_files(py::module_& module) {
     module.def("write_c_header", &runtime::write_c_header);
     module.def("read_file",
                [](const std::filesystem::path& path) { return py::bytes(runtime::read_file(path)); });
-    module.def("write_file", &runtime::write_file);
+    module.def("write_file", [](const std::filesystem::path& path, std::string_view bytes) {
+        runtime::write_file(path, bytes);
+    });
 
     py::class_<CacheInfo>(module, "CacheInfo")
         .def_readonly("entries", &CacheInfo::entries)

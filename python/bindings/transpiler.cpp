@@ -133,9 +133,9 @@ Request read_requests(const std::vector<std::pair<py::object, py::list>>& parts)
     return whole;
 }
 
-void translate_compile_error(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+void translate_compile_error(std::exception_ptr thrown) {
     try {
-        std::rethrow_exception(thrown);
+        std::rethrow_exception(std::move(thrown));
     } catch (const base::CompileError& error) {
         const base::Diagnostic& found = error.diagnostic;
         const py::object type = error_class("CompileError");
