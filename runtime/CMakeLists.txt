@@ -42,7 +42,4 @@ target_include_directories(clary_runtime SYSTEM PRIVATE
     ${CLARY_OPENCL_HPP_DIR} ${CLARY_JSON_DIR} ${CLARY_XXHASH_DIR})
 target_link_libraries(clary_runtime PUBLIC OpenCL::OpenCL fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
-# A wheel holds only the Python module.
-if(NOT SKBUILD)
-    add_subdirectory(native)
-endif()
+add_subdirectory(native)

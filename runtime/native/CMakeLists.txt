@@ -1,10 +1,15 @@
-include(GNUInstallDirs)
-include(CMakePackageConfigHelpers)
-
 add_library(clary_interface OBJECT kernels.cpp objects.cpp)
 target_include_directories(clary_interface PUBLIC include)
 target_compile_definitions(clary_interface PRIVATE CLARY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clary_interface PRIVATE clary_runtime)
+
+# A wheel holds only the Python module.
+if(SKBUILD)
+    return()
+endif()
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
 
 foreach(kind SHARED STATIC)
     string(TOLOWER clary_${kind} library)
@@ -38,3 +43,7 @@ install(FILES
     ${PROJECT_SOURCE_DIR}/cmake/ClaryKernels.cmake
     DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/clary)
 include(${PROJECT_SOURCE_DIR}/cmake/ClaryKernels.cmake)
+
+add_executable(launch_benchmark EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/benchmarks/launch.c)
+target_link_libraries(launch_benchmark PRIVATE clary::clary OpenCL::OpenCL)
+set_target_properties(launch_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
