@@ -153,6 +153,10 @@ void bind_buffer(const Formal& formal, const Buffer& buffer, bool writable, Bind
     if (formal.parameter.writes && !(writable && buffer.writable()) && !is_undescribed(formal.parameter)) {
         formal.refuse(ErrorKind::Value, "expects memory that the kernel may write, got read-only memory");
     }
+    // Of hand-written C, only a pointer that cannot be written is known to be read.
+    if (formal.parameter.reads && !buffer.readable() && !(formal.hand_written && formal.parameter.writes)) {
+        formal.refuse(ErrorKind::Value, "expects memory that the kernel may read, got write-only memory");
+    }
     if (buffer.is_mapped()) formal.refuse(ErrorKind::Value, "is still mapped. Unmap it before the launch");
     if (formal.parameter.space == Space::Constant &&
         buffer.size() > formal.device.hardware().constant_bytes) {
@@ -181,12 +185,14 @@ void bind_local(const Formal& formal, std::size_t bytes, Binding& binding) {
 
 }  // namespace
 
-Formal::Formal(const Device& device, const manifest::Kernel& kernel, const manifest::Parameter& parameter)
+Formal::Formal(const Device& device, const manifest::Kernel& kernel, const manifest::Parameter& parameter,
+               bool hand_written)
     : device(device),
       kernel(kernel),
       parameter(parameter),
       element_size(static_cast<std::int64_t>(std::max<std::size_t>(size_of(parameter.element), 1))),
-      opaque(is_opaque(parameter.element)) {}
+      opaque(is_opaque(parameter.element)),
+      hand_written(hand_written) {}
 
 void Formal::refuse(ErrorKind kind, std::string_view problem) const {
     throw Error(kind, fmt::format("{}(): parameter '{}' {}", kernel.name, parameter.name, problem));

@@ -33,7 +33,8 @@ struct Binding {
 
 /// One parameter of a kernel, with what every launch would otherwise work out again.
 struct Formal {
-    Formal(const Device& device, const manifest::Kernel& kernel, const manifest::Parameter& parameter);
+    Formal(const Device& device, const manifest::Kernel& kernel, const manifest::Parameter& parameter,
+           bool hand_written);
 
     /// Throws an error that begins "kernel(): parameter 'name' " and goes on with `problem`.
     [[noreturn]] void refuse(ErrorKind kind, std::string_view problem) const;
@@ -45,6 +46,7 @@ struct Formal {
     const manifest::Parameter& parameter;
     std::int64_t element_size;  ///< 1 for an opaque type.
     bool opaque;
+    bool hand_written;
 };
 
 void bind_argument(const Formal& formal, const Argument& argument, Binding& binding);

@@ -90,6 +90,7 @@ std::shared_ptr<Buffer> Buffer::adopt(std::shared_ptr<Device> device, cl_mem mem
         new Buffer(std::move(device), std::exchange(held(), nullptr), size, Owner::Foreign));
     buffer->place_ = place;
     buffer->writable_ = (flags & CL_MEM_READ_ONLY) == 0;
+    buffer->readable_ = (flags & CL_MEM_WRITE_ONLY) == 0;
     return buffer;
 }
 

@@ -60,6 +60,8 @@ public:
     const Place& place() const { return place_; }
     /// False for an adopted buffer that was made with CL_MEM_READ_ONLY.
     bool writable() const { return writable_; }
+    /// Likewise for CL_MEM_WRITE_ONLY.
+    bool readable() const { return readable_; }
 
     /// The handle, for another library to retain; null if empty. The memory is then never pooled.
     cl_mem share();
@@ -101,6 +103,7 @@ private:
     std::vector<void*> maps_;
     std::atomic<bool> is_mapped_ = false;
     bool writable_ = true;
+    bool readable_ = true;
 };
 
 }  // namespace clary::runtime

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <tuple>
@@ -124,6 +125,11 @@ Hardware describe_hardware(cl_device_id id) {
     }
     hardware.has_compiler = ask<CL_DEVICE_COMPILER_AVAILABLE>(device) == CL_TRUE;
 
+    if ((ask<CL_DEVICE_ENDIAN_LITTLE>(device) == CL_TRUE) != (std::endian::native == std::endian::little)) {
+        throw Error(ErrorKind::Device,
+                    fmt::format("{} stores numbers in another byte order than the host.", hardware.name));
+    }
+
     const cl_device_type type = ask<CL_DEVICE_TYPE>(device);
     hardware.target = {
         .kind = (type & CL_DEVICE_TYPE_GPU) != 0   ? DeviceKind::Gpu
@@ -134,9 +140,9 @@ Hardware describe_hardware(cl_device_id id) {
         .float_lanes = std::max(static_cast<int>(ask<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>(device)), 1),
         .local_bytes = ask<CL_DEVICE_LOCAL_MEM_SIZE>(device),
     };
-    // OpenCL 2.0 deprecated this query, so a driver may refuse it.
-    hardware.shares_host_memory =
-        hardware.target.kind == DeviceKind::Cpu || device.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() == CL_TRUE;
+    cl_bool unified = CL_FALSE;
+    device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);  // Deprecated in 2.0, so it may be refused.
+    hardware.shares_host_memory = (type & CL_DEVICE_TYPE_CPU) != 0 || unified == CL_TRUE;
     std::string languages;
     device.getInfo(CL_DEVICE_IL_VERSION_KHR, &languages);  // Refused where there are none.
     hardware.reads_spirv = contains(languages, "SPIR-V");

@@ -40,7 +40,6 @@ struct Kernel::State {
     DeviceState& device;
     cl_program program;
     const manifest::Kernel& kernel;
-    bool hand_written;
     std::vector<Formal> formals;
     std::vector<manifest::Step> input_steps;
 
@@ -64,14 +63,13 @@ Kernel::State::State(Device& owner, cl_program program, const manifest::Kernel& 
     : device(owner.state()),
       program(program),
       kernel(kernel),
-      hand_written(hand_written),
       input_steps(argument_steps(kernel)),
       entries(kernel.variants.size()),
       bindings(kernel.parameters.size()),
       inputs(input_steps.size()) {
     formals.reserve(kernel.parameters.size());
     for (const manifest::Parameter& parameter : kernel.parameters)
-        formals.emplace_back(owner, kernel, parameter);
+        formals.emplace_back(owner, kernel, parameter, hand_written);
     for (const manifest::Variant& variant : kernel.variants)
         values.resize(std::max(values.size(), variant.steps.size()));
 }
@@ -169,15 +167,20 @@ void Kernel::State::check_local_memory(const Entry& entry) const {
 /// Hand-written C takes no offset, so a view that starts inside its buffer needs a sub-buffer.
 cl_int Kernel::State::set_shifted(Entry& entry, std::size_t slot, std::size_t index) {
     const Binding& binding = bindings[index];
-    const cl_buffer_region region{binding.first_byte, binding.end_byte - binding.first_byte};
+    cl_buffer_region region{binding.first_byte, binding.end_byte - binding.first_byte};
     if (region.origin % device.hardware.alignment != 0) {
         formals[index].refuse(ErrorKind::Value,
                               fmt::format("is of hand-written C, so it expects a view that starts at a "
                                           "multiple of {} bytes, got one at byte {}. Pass a copy",
                                           device.hardware.alignment, region.origin));
     }
+    // An adopted buffer may be a sub-buffer itself, and those do not nest.
+    const cl::Buffer given(binding.buffer->allocation().memory, true);
+    const cl::Memory parent = query<CL_MEM_ASSOCIATED_MEMOBJECT>(given, "clGetMemObjectInfo");
+    region.origin += query<CL_MEM_OFFSET>(given, "clGetMemObjectInfo");
+    const cl_mem_flags access = binding.buffer->writable() ? 0 : CL_MEM_READ_ONLY;
     cl_int status = CL_SUCCESS;
-    sub_buffers.emplace_back(clCreateSubBuffer(binding.buffer->allocation().memory, 0,
+    sub_buffers.emplace_back(clCreateSubBuffer(parent() != nullptr ? parent() : given(), access,
                                                CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
     check(status, "clCreateSubBuffer");
     return entry.set_always(slot, sizeof(cl_mem), &sub_buffers.back()());
@@ -188,7 +191,7 @@ void Kernel::State::set_parameter(Entry& entry, std::size_t slot, std::size_t in
     cl_int status = CL_SUCCESS;
     if (binding.form == Binding::Form::Memory) {
         const Allocation& allocation = binding.buffer->allocation();
-        status = hand_written && binding.first_byte != 0
+        status = formals[index].hand_written && binding.first_byte != 0
                      ? set_shifted(entry, slot, index)
                      : entry.set(slot, {memory_mark, allocation.serial}, sizeof(cl_mem), &allocation.memory);
     } else if (binding.form == Binding::Form::Local) {

@@ -46,6 +46,11 @@ std::string load_error(const std::string& library) {
     return {};
 }
 
+bool could_write_in(const fs::path& folder) {
+    if (access((folder / ".").c_str(), W_OK) == 0) return true;
+    return errno == ENOENT && folder.has_relative_path() && could_write_in(folder.parent_path());
+}
+
 int wait_for_child(pid_t child, const std::function<void()>& tick) {
     for (std::chrono::microseconds pause(500);; pause = std::min(pause + pause / 4, decltype(pause)(25000))) {
         int status = 0;
@@ -101,8 +106,7 @@ std::vector<std::string> driver_findings() {
             "to "
             "/etc/OpenCL/vendors/nvidia.icd, or to such a file in a folder that OCL_ICD_VENDORS names.");
     }
-    if (const std::string cache = setting("POCL_CACHE_DIR");
-        !cache.empty() && access(cache.c_str(), W_OK) != 0) {
+    if (const std::string cache = setting("POCL_CACHE_DIR"); !cache.empty() && !could_write_in(cache)) {
         findings.push_back(
             fmt::format("PoCL has no devices unless it can write to POCL_CACHE_DIR, {}.", cache));
     }

@@ -61,7 +61,7 @@ public:
 private:
     /// The end of the log, which may be huge.
     std::string log_tail() const {
-        constexpr std::streamoff most = 16384;
+        constexpr std::streamoff most = 12000;
         std::ifstream log(folder_ / "clary.log", std::ios::binary | std::ios::ate);
         log.seekg(std::max<std::streamoff>(static_cast<std::streamoff>(log.tellg()) - most, 0));
         std::string tail(most, '\0');

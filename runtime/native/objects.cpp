@@ -1,7 +1,6 @@
 // The C interface's errors, devices, programs and buffers.
-#include <fmt/core.h>
-
-#include <string>
+#include <array>
+#include <cstdio>
 
 #include "runtime/native/boundary.hpp"
 
@@ -12,7 +11,8 @@ using clary::native::result;
 
 namespace {
 
-thread_local std::string last_message;
+// Plain bytes, so that reporting needs no memory, and still works in the destructor of a user's static.
+thread_local std::array<char, 16384> last_message;
 
 clary_status status_of(runtime::ErrorKind kind) {
     switch (kind) {
@@ -26,21 +26,6 @@ clary_status status_of(runtime::ErrorKind kind) {
     return CLARY_ERROR_FAULT;
 }
 
-clary_status describe_exception(const char* function) {
-    try {
-        throw;
-    } catch (const clary::native::Null& null) {
-        last_message = fmt::format("{}: {} is null", function, null.name);
-        return CLARY_ERROR_VALUE;
-    } catch (const runtime::Error& error) {
-        last_message = error.what();
-        return status_of(error.kind);
-    } catch (const std::exception& error) {
-        last_message = fmt::format("{}: {}", function, error.what());
-        return CLARY_ERROR_HOST;
-    }
-}
-
 /// No bytes need no pointer.
 template <typename Byte>
 Byte* bytes_given(Byte* pointer, std::size_t size, const char* name) {
@@ -50,16 +35,27 @@ Byte* bytes_given(Byte* pointer, std::size_t size, const char* name) {
 }  // namespace
 
 clary_status clary::native::report_exception(const char* function) noexcept {
+    const auto keep = [](const char* format, auto... parts) {
+        std::snprintf(last_message.data(), last_message.size(), format, parts...);
+    };
     try {
-        return describe_exception(function);
+        throw;
+    } catch (const Null& null) {
+        keep("%s: %s is null", function, null.name);
+        return CLARY_ERROR_VALUE;
+    } catch (const runtime::Error& error) {
+        keep("%s", error.what());
+        return status_of(error.kind);
+    } catch (const std::exception& error) {
+        keep("%s: %s", function, error.what());
     } catch (...) {
-        last_message = "Out of memory";  // Short enough to need none.
-        return CLARY_ERROR_HOST;
+        keep("%s: the driver threw an exception", function);
     }
+    return CLARY_ERROR_HOST;
 }
 
 const char* clary_last_error() {
-    return last_message.c_str();
+    return last_message.data();
 }
 
 const char* clary_version() {

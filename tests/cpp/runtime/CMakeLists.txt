@@ -16,3 +16,7 @@ target_compile_definitions(runtime_tests PRIVATE
 # Optimising the tests would cost more time than it saves.
 target_compile_options(runtime_tests PRIVATE -O0)
 add_test(NAME runtime COMMAND runtime_tests)
+set_property(TEST runtime PROPERTY ENVIRONMENT
+    LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/cpp/driver_leaks.txt
+    ASAN_OPTIONS=protect_shadow_gap=0  # For NVIDIA's driver.
+    NEOReadDebugKeys=1 DisableDeepBind=1)  # Intel's GPU driver would stop the sanitizers.

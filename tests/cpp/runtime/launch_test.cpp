@@ -242,6 +242,31 @@ TEST_CASE_FIXTURE(HandWritten, "a pointer takes a contiguous view of its lanes' 
     check_error(ErrorKind::Value, {"starts at a multiple of"}, [&] { step(4, {8}, {1}); });
 }
 
+TEST_CASE_FIXTURE(HandWritten, "another library's sub-buffers and access flags are respected") {
+    const std::size_t alignment = device->hardware().alignment;
+    const auto whole = upload(device, std::vector<int>(alignment));
+    const auto part = [&](cl_mem_flags flags) {
+        const cl_buffer_region region{alignment, 2 * alignment};
+        cl_mem memory =
+            clCreateSubBuffer(whole->share(), flags, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr);
+        auto adopted = Buffer::adopt(device, memory);
+        clReleaseMemObject(memory);
+        return adopted;
+    };
+    const Sides one{1};
+    launch(program->kernel("count"), line(1),
+           {ArrayArgument{part(0).get(), &int32, static_cast<std::int64_t>(alignment / 4), one, one}});
+    CHECK(download(*whole)[alignment / 2] == 1);
+    check_error(ErrorKind::Value, {"got read-only"}, [&] {
+        launch(program->kernel("count"), line(1), {BufferArgument{part(CL_MEM_READ_ONLY).get()}});
+    });
+    check_error(ErrorKind::Value, {"'bias'", "got write-only"}, [&] {
+        launch(
+            program->kernel("reverse"), line(1),
+            {BufferArgument{whole.get()}, LocalArgument{4}, BufferArgument{part(CL_MEM_WRITE_ONLY).get()}});
+    });
+}
+
 TEST_CASE_FIXTURE(HandWritten, "a work-group divides the grid, or is the one that the kernel requires") {
     const auto out = upload(device, counting(4));
     const std::vector<Argument> arguments{BufferArgument{out.get()}};

@@ -2,12 +2,22 @@
 #include "runtime/bundle.hpp"
 #include "runtime/c_header.hpp"
 #include "runtime/text.hpp"
+#include "runtime/toolchain.hpp"
 #include "tests/cpp/runtime/support.hpp"
 
 namespace {
 
 Image compiled(const Code& code, std::string_view compiler) {
     return compile(code, parse_compiler(compiler), nullptr);
+}
+
+/// Not every distribution has these tools.
+bool lacks(const char* compiler) noexcept {
+    try {
+        return recipe_for({.name = compiler}, {}).commands.empty();
+    } catch (const std::exception&) {
+        return true;
+    }
 }
 
 /// Every cut of a raw binary that loses more than padding is caught.
@@ -28,20 +38,32 @@ void check_runs_or_is_refused(const Image& image, bool suits, const char* descri
 
 }  // namespace
 
-TEST_CASE("the real offline compilers need no device") {
-    const Hardware& hardware = list_hardware().at(select_hardware(""));
+TEST_CASE("clang makes SPIR with no device" * doctest::skip(lacks("spir"))) {
     const Image spir = compiled(gather_code(), "spir");
-    check_runs_or_is_refused(spir, hardware.has_extension("cl_khr_spir"), "SPIR, for");
+    check_runs_or_is_refused(spir, Device::open()->hardware().has_extension("cl_khr_spir"), "SPIR, for");
+    check_truncations(spir.bytes);
+    check_error(ErrorKind::Build, {"failed with status 1", "error: unknown type name 'kernal'"},
+                [] { compiled({.source = "kernal void k() {}"}, "spir"); });
+}
+
+TEST_CASE("clang makes SPIR-V with no device" * doctest::skip(lacks("spirv"))) {
     const Image spirv = compiled(gather_code(), "spirv");
-    check_runs_or_is_refused(spirv, hardware.reads_spirv, "SPIR-V");
+    check_runs_or_is_refused(spirv, Device::open()->hardware().reads_spirv, "SPIR-V");
+    check_truncations(spirv.bytes);
+}
+
+TEST_CASE("clang makes PTX with no device" * doctest::skip(lacks("ptx"))) {
     const Image ptx = compiled(gather_code(), "ptx -march=sm_70");
     CHECK(contains(ptx.bytes, ".target sm_70"));
-    check_runs_or_is_refused(ptx, contains(hardware.platform, "NVIDIA"), "PTX, for NVIDIA");
-    const Image intel = compiled(add_code, "ocloc");
-    CHECK(mismatch(intel, {.platform = "Other"}) == "a binary for Intel's drivers");
-    for (const Image& image : {spir, spirv, intel}) check_truncations(image.bytes);
+    check_runs_or_is_refused(ptx, contains(Device::open()->hardware().platform, "NVIDIA"), "PTX, for NVIDIA");
     check_error(ErrorKind::Build, {"damaged"},
                 [&] { check_binary(ptx.bytes.substr(0, ptx.bytes.rfind('}')), "it"); });
+}
+
+TEST_CASE("ocloc compiles with no device" * doctest::skip(lacks("ocloc"))) {
+    const Image intel = compiled(add_code, "ocloc");
+    CHECK(mismatch(intel, {.platform = "Other"}) == "a binary for Intel's drivers");
+    check_truncations(intel.bytes);
 }
 
 TEST_CASE("a saved program loads with no build, from a file, from memory and from a header") {
@@ -56,7 +78,7 @@ TEST_CASE("a saved program loads with no build, from a file, from memory and fro
     check_gather(*load_file(device, folder.path / "k.h", {}));
     CHECK(load_bytes(device, bundle, {})->origin() == Origin::Binary);
     check_error(ErrorKind::Build, {"CLARY_NO_BUILD"}, [&] { build(device, add_code, {}); });
-    check_error(ErrorKind::Build, {"CLARY_NO_BUILD"}, [&] { compiled(add_code, "spir"); });
+    check_error(ErrorKind::Build, {"CLARY_NO_BUILD"}, [&] { compiled(add_code, "clocl"); });
     check_error(ErrorKind::File, {"Cannot read", "absent.clb"},
                 [&] { load_file(device, folder.path / "absent.clb", {}); });
     check_error(ErrorKind::File, {"Cannot read", "directory"}, [&] { load_file(device, folder.path, {}); });
@@ -136,8 +158,8 @@ TEST_CASE("a tool's failure has its cause and its log, and leaves nothing behind
     const Setting setting("TMPDIR", temporary.path);
     check_error(ErrorKind::Build, {"no-such-tool, which was not found"},
                 [] { compiled(add_code, "no-such-tool {input} {output}"); });
-    check_error(ErrorKind::Build, {"failed with status 1", "error: unknown type name 'kernal'"},
-                [] { compiled({.source = "kernal void k() {}"}, "spir"); });
+    check_error(ErrorKind::Build, {"sh failed with status 3", "no room"},
+                [] { compiled(add_code, "sh -c 'echo no room >&2; exit 3' {input} {output}"); });
     check_error(ErrorKind::Build, {"missing or empty"}, [] { compiled(add_code, "touch {input} {output}"); });
     check_error(ErrorKind::Build, {"{options}"},
                 [] { compiled({.source = " ", .options = "-DN=1"}, "cp {input} {output}"); });
