@@ -4,7 +4,6 @@
  * build/launch_benchmark
  *
  * The ways take turns in short rounds, so that they share the machine's noise. */
-#define _POSIX_C_SOURCE 200809L
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <clary/clary.h>

@@ -19,8 +19,7 @@ std::string describe_expected(const Formal& formal) {
     const manifest::Parameter& parameter = formal.parameter;
     if (is_undescribed(parameter))
         return "an array, or a value of an exact type, as the binary names no types";
-    const std::string type =
-        formal.opaque ? parameter.element.fields.front().name : describe(parameter.element);
+    std::string type = formal.opaque ? parameter.element.fields.front().name : describe(parameter.element);
     if (parameter.space == Space::Local) return "a size of local memory";
     if (parameter.kind == ParameterKind::Array)
         return fmt::format("a {}-D array of {}", parameter.rank, type);

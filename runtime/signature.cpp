@@ -18,6 +18,7 @@ namespace {
 
 using TokenSpan = std::span<const std::string_view>;
 
+constexpr std::size_t most_bytes_read = std::size_t{8} << 20;  // Tokens take many times their text's room.
 constexpr std::size_t longest_declaration = 64;
 constexpr std::size_t most_c_parameters = 1024;
 
@@ -177,7 +178,7 @@ manifest::Program read_signatures(std::string_view source, std::string_view opti
         text += fmt::format("#define {} {}\n", definition.substr(0, equals),
                             equals == std::string::npos ? "1" : definition.substr(equals + 1));
     }
-    const std::string code = blank_comments(text.append(without_byte_order_mark(source)));
+    const std::string code = blank_comments(text.append(without_byte_order_mark(source), 0, most_bytes_read));
     manifest::Program program = SignatureReader().read(outline(preprocess(code)));
     const bool prints = contains(code, "printf");
     for (manifest::Kernel& kernel : program.kernels) kernel.prints = prints;

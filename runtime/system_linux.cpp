@@ -114,7 +114,7 @@ std::vector<std::string> driver_findings() {
 }
 
 fs::path user_cache_directory() {
-    if (const fs::path xdg = setting("XDG_CACHE_HOME"); xdg.is_absolute()) return xdg;
+    if (fs::path xdg = setting("XDG_CACHE_HOME"); xdg.is_absolute()) return xdg;
     if (const fs::path home = setting("HOME"); !home.empty()) return home / ".cache";
     const passwd* user = getpwuid(geteuid());
     return fs::path(user == nullptr ? "/" : user->pw_dir) / ".cache";
