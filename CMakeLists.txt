@@ -19,6 +19,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC 12 reports an overlap that is not there for "text" + std::string.
+    add_compile_options(-Wno-restrict)
+endif()
 if(CLARY_WERROR)
     add_compile_options(-Werror)
 endif()

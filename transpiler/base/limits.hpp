@@ -1,0 +1,19 @@
+// The limits past which a kernel is refused. docs/language.md states them.
+#pragma once
+
+#include <cstddef>
+
+namespace clary::base::limits {
+
+/// Blocks within blocks, counting each elif and those of helpers. Clang stops at 256 brackets.
+inline constexpr int block_depth = 200;
+/// Syntax within syntax, through all the helpers on the way. It bounds the use of the stack.
+inline constexpr int syntax_depth = 990;
+inline constexpr int call_depth = 64;
+inline constexpr std::size_t operations = 2'000'000;
+inline constexpr std::size_t private_bytes = 16 * 1024;
+/// Or the device's own size, if that is less.
+inline constexpr std::size_t local_bytes = 1024 * 1024;
+inline constexpr std::size_t table_bytes = 64 * 1024;
+
+}  // namespace clary::base::limits

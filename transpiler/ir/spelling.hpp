@@ -1,0 +1,28 @@
+// How names, text and records are spelt in C.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "manifest/element.hpp"
+
+namespace clary::ir {
+
+/// `name` with only the characters of a C identifier, and no leading underscore.
+std::string identifier(std::string_view name);
+/// Whether OpenCL C or a driver takes the name for a keyword, a type or a macro.
+bool is_keyword(std::string_view name);
+/// Whether OpenCL C may have a function of this name.
+bool is_c_function(std::string_view name);
+/// A C string literal.
+std::string string_literal(std::string_view text);
+
+/// ".xy" or ".s07", for lanes given as hexadecimal digits.
+std::string swizzle_suffix(std::string_view lanes, int vector_lanes);
+
+/// The C name of a record's field.
+std::string field_name(const manifest::Element& record, std::size_t index);
+/// The alignment that C gives the element: 1 for a record that has to be packed to match NumPy's layout.
+std::size_t alignment_of(const manifest::Element& element);
+
+}  // namespace clary::ir

@@ -1,0 +1,106 @@
+#include "transpiler/syntax/tree.hpp"
+
+#include <array>
+#include <stdexcept>
+
+namespace clary::syntax {
+namespace {
+
+/// One letter for each child: Block, statement, expression, optional expression, Parameters, parameter,
+/// Comparator, argument, Name. `repeated` is the letter of any further children.
+struct Shape {
+    std::string_view name;
+    std::string_view children;
+    char repeated = 0;
+};
+
+constexpr std::array<Shape, 37> shapes{{
+    {"Absent", ""},
+    {"Block", "", 's'},
+    {"Unsupported", ""},
+    {"FunctionDef", "PBo", 'e'},
+    {"Lambda", "Pe"},
+    {"Parameters", "", 'p'},
+    {"Parameter", "oo"},
+    {"Assign", "ee", 'e'},
+    {"AugAssign", "ee"},
+    {"AnnAssign", "eeo"},
+    {"If", "eBB"},
+    {"While", "eBB"},
+    {"For", "eeBB"},
+    {"Return", "o"},
+    {"Assert", "eo"},
+    {"Expression", "e"},
+    {"Break", ""},
+    {"Continue", ""},
+    {"Pass", ""},
+    {"Constant", ""},
+    {"Name", ""},
+    {"Attribute", "e"},
+    {"Subscript", "ee"},
+    {"Slice", "ooo"},
+    {"Tuple", "", 'e'},
+    {"Starred", "e"},
+    {"BinOp", "ee"},
+    {"UnaryOp", "e"},
+    {"BoolOp", "ee", 'e'},
+    {"Compare", "eC", 'C'},
+    {"Comparator", "e"},
+    {"IfExp", "eee"},
+    {"NamedExpr", "Ne"},
+    {"Call", "e", 'a'},
+    {"Keyword", "e"},
+    {"JoinedStr", "", 'e'},
+    {"FormattedValue", "eo"},
+}};
+static_assert(shapes.size() == static_cast<std::size_t>(Kind::FormattedValue) + 1);
+
+bool fits(char letter, Kind kind) {
+    const bool expression = kind == Kind::Unsupported || kind == Kind::Lambda ||
+                            (kind >= Kind::Constant && kind != Kind::Comparator && kind != Kind::Keyword);
+    switch (letter) {
+        case 'B': return kind == Kind::Block;
+        case 'P': return kind == Kind::Parameters;
+        case 'p': return kind == Kind::Parameter;
+        case 'C': return kind == Kind::Comparator;
+        case 'N': return kind == Kind::Name;
+        case 'e': return expression;
+        case 'o': return expression || kind == Kind::Absent;
+        case 'a': return expression || kind == Kind::Keyword;
+        case 's':
+            return kind == Kind::Unsupported || kind == Kind::FunctionDef ||
+                   (kind >= Kind::Assign && kind <= Kind::Pass);
+        default: return false;
+    }
+}
+
+void validate_at(const Node& node, int depth) {
+    const Shape& shape = shapes.at(static_cast<std::size_t>(node.kind));
+    bool valid = depth <= max_depth + 2 && node.children.size() >= shape.children.size();
+    for (std::size_t index = 0; valid && index < node.children.size(); ++index) {
+        // The exporter's cut may fall on a child of any kind.
+        const bool cut = depth >= max_depth - 2 && node[index].kind == Kind::Unsupported;
+        valid = cut || fits(index < shape.children.size() ? shape.children[index] : shape.repeated,
+                            node[index].kind);
+    }
+    if (!valid) throw std::invalid_argument("malformed " + std::string(shape.name) + " node");
+    for (const Node& child : node.children) validate_at(child, depth + 1);
+}
+
+}  // namespace
+
+std::optional<Kind> kind_named(std::string_view name) {
+    for (std::size_t index = 0; index < shapes.size(); ++index) {
+        if (shapes[index].name == name) return static_cast<Kind>(index);
+    }
+    return std::nullopt;
+}
+
+void validate(const Node& root) {
+    if (root.kind != Kind::FunctionDef && root.kind != Kind::Lambda) {
+        throw std::invalid_argument("the tree is not a function");
+    }
+    validate_at(root, 0);
+}
+
+}  // namespace clary::syntax
