@@ -1,0 +1,100 @@
+// What a Python expression stands for while a function is typed: a shape known now, over leaves of IR.
+#pragma once
+
+#include <functional>
+
+#include "transpiler/ir/build.hpp"
+#include "transpiler/syntax/unit.hpp"
+
+namespace clary::sema {
+
+using ir::ExprPtr;
+using ir::Op;
+using ir::Scalar;
+using ir::Type;
+using syntax::Node;
+
+struct Value {
+    enum class Kind : std::uint8_t {
+        None,
+        Text,     ///< `text`
+        Number,   ///< A leaf: `expr`, which is a scalar, a vector or a bare pointer.
+        Complex,  ///< parts: real, imaginary
+        Tuple,    ///< parts
+        /// Of `type`. parts: base, offset, valid, `rank` extents and, unless it is contiguous, `rank`
+        /// strides. With rank 0 it is one element, or that element's `member`. `text` says why it is
+        /// read-only, if it is.
+        Array,
+        /// A `type`. parts: offset, length, and a base for each leaf of what it points to. `text` as for
+        /// Array.
+        Pointer,
+        Range,     ///< parts: start, stop, step
+        Iterator,  ///< The built-in `text` over parts.
+        Function,  ///< `tree`, written in `home`. parts: the values that `names` lists.
+        Builtin,   ///< `text`
+        Type,      ///< `type`
+        Foreign,   ///< The C name `text`, or the result of the `call` to it. A conversion gives it a type.
+    };
+
+    Kind kind = Kind::None;
+    bool weak = false;  ///< A Python number: it takes the type of the other operand.
+    bool open = false;  ///< A nested function that has not yet captured the variables around it.
+    int rank = 0;
+    ExprPtr expr;
+    std::vector<Value> parts;
+    Type type;
+    std::string text;
+    std::string member;
+    std::vector<Value> quotient;  ///< The integers whose quotient this number is, to round it exactly.
+    const Node* tree = nullptr;
+    const syntax::Function* home = nullptr;
+    std::vector<std::string> names;  ///< Captured variables, and parameters with a default as "=name".
+    std::shared_ptr<ir::Block> call;
+
+    bool is(Kind other) const { return kind == other; }
+    bool is_number() const { return kind == Kind::Number && expr->type.is_number(); }
+    bool is_scalar() const { return is_number() && expr->type.lanes == 1; }
+    bool is_vector() const { return is_number() && expr->type.lanes > 1; }
+    bool is_constant() const { return kind == Kind::Number && ir::is_constant(expr); }
+    bool is_float() const { return is_number() && expr->type.is_float(); }
+    /// An integer or a bool, of any number of lanes.
+    bool is_integral() const { return is_number() && !expr->type.is_float(); }
+};
+
+inline Value strong(ExprPtr expr) {
+    return {.kind = Value::Kind::Number, .expr = std::move(expr)};
+}
+inline Value number(ExprPtr expr, bool weak) {
+    return {.kind = Value::Kind::Number, .weak = weak, .expr = std::move(expr)};
+}
+/// Weak constants are held whole: an integer in 128 bits, a float in a double.
+inline Value weak_integer(ir::Integer value) {
+    return number(ir::index_constant(value), true);
+}
+inline Value weak_real(double value) {
+    return number(ir::real_constant(ir::float64, value), true);
+}
+inline Value compound(Value::Kind kind, std::vector<Value> parts) {
+    return {.kind = kind, .parts = std::move(parts)};
+}
+inline Value text_value(std::string text) {
+    return {.kind = Value::Kind::Text, .text = std::move(text)};
+}
+
+/// Visits each leaf with the suffix that a variable for it takes, such as "_real" or "_shape0".
+void for_each_leaf(Value& value, const std::function<void(Value&, const std::string&)>& visit,
+                   const std::string& suffix = {});
+std::vector<ExprPtr> leaves_of(Value value);
+std::string part_suffix(const Value& value, std::size_t index);
+
+/// Whether no statement of the function can change the leaf.
+bool is_settled(const ExprPtr& leaf);
+/// Whether the two differ in nothing but their leaves.
+bool same_form(const Value& a, const Value& b);
+bool same_value(const Value& a, const Value& b);
+/// Equal for values that one specialisation of a function can take.
+std::string signature(const Value& value);
+/// For messages: "float32", "a tuple of 2".
+std::string describe(const Value& value);
+
+}  // namespace clary::sema
