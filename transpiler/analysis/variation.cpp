@@ -1,0 +1,61 @@
+#include "transpiler/analysis/variation.hpp"
+
+#include <algorithm>
+
+namespace clary::analysis {
+
+Variation::Variation(const ir::Block& body, Seed differs)
+    : differs_(std::move(differs)), scopes_(find_scopes(body)) {
+    const auto progress = [&] { return varying_.size() + causes_.size() + (private_memory_varies_ ? 1 : 0); };
+    std::size_t before = 0;
+    do {
+        before = progress();
+        walk(body, {});
+    } while (progress() != before);
+}
+
+bool Variation::varies(const ir::ExprPtr& expr) const {
+    if (expr->args.empty()) return varying_.contains(expr->variable.get()) || differs_(*expr);
+    if (expr->op == ir::Op::Load && private_memory_varies_ &&
+        expr->args[0]->type.pointee_space() == ir::Space::Private)
+        return true;
+    return std::any_of(expr->args.begin(), expr->args.end(),
+                       [&](const ir::ExprPtr& arg) { return varies(arg); });
+}
+
+void Variation::walk(const ir::Block& block, const Control& control) {
+    for (const ir::Statement& statement : block) {
+        const ir::Exprs& args = statement.args;
+        const bool differs =
+            statement.kind == ir::Do::Atomic ||
+            std::any_of(args.begin(), args.end(), [&](const ir::ExprPtr& arg) { return varies(arg); });
+        for (const ir::VariablePtr& target : statement.targets) {
+            const bool value_differs =
+                statement.kind == ir::Do::For ? varies(args[0]) || varies(args[2]) : differs;
+            if (value_differs || scope(target).depth < control.divergent_depth) varying_.insert(target.get());
+        }
+        if (statement.kind == ir::Do::Store && args[0]->type.pointee_space() == ir::Space::Private &&
+            (differs || control.divergent_depth > 0)) {
+            private_memory_varies_ = true;
+        }
+        const bool is_jump = statement.kind == ir::Do::Break || statement.kind == ir::Do::Continue;
+        if (is_jump && control.divergent_if != nullptr)
+            causes_.try_emplace(control.loop, control.divergent_if);
+        if (statement.kind != ir::Do::If && !ir::is_loop(statement)) continue;
+
+        if (differs) causes_.try_emplace(&statement, &statement);
+        Control inner = control;
+        ++inner.depth;
+        if (diverges(statement)) inner.divergent_depth = inner.depth;
+        if (ir::is_loop(statement)) {
+            inner.loop = &statement;
+            inner.divergent_if = nullptr;
+        } else if (differs) {
+            inner.divergent_if = &statement;
+        }
+        walk(statement.body, inner);
+        walk(statement.otherwise, inner);
+    }
+}
+
+}  // namespace clary::analysis

@@ -1,0 +1,124 @@
+#include "transpiler/emit/manifest.hpp"
+
+#include <algorithm>
+
+#include "transpiler/emit/functions.hpp"
+#include "transpiler/ir/build.hpp"
+
+namespace clary::emit {
+namespace {
+
+using manifest::SlotKind;
+
+class KernelWriter {
+public:
+    KernelWriter(Module& module, const ir::Kernel& kernel)
+        : module_(module), described_{.name = kernel.function.name, .parameters = kernel.parameters} {
+        const ir::Block& body = kernel.function.body;
+        module.memory = analysis::find_memory_use({&kernel.function});
+        for (const ir::VariablePtr& variable : kernel.function.parameters) {
+            if (variable->parameter < 0) continue;
+            manifest::Parameter& parameter = described_.parameters[variable->parameter];
+            parameter.reads = parameter.kind == manifest::ParameterKind::Value ||
+                              module.memory.read.contains(variable.get());
+            parameter.writes = parameter.kind != manifest::ParameterKind::Value &&
+                               module.memory.written.contains(variable.get());
+        }
+        described_.cooperative = analysis::is_cooperative(body);
+        described_.prints = ir::contains(body, ir::Do::Print) || ir::contains(body, ir::Do::External);
+        described_.local_bytes = analysis::owned_bytes(body, ir::Space::Local);
+        described_.private_bytes = analysis::owned_bytes(body, ir::Space::Private);
+    }
+
+    void add(passes::Variant variant) {
+        ir::Function function{.body = std::move(variant.body)};
+        manifest::Variant described{.entry = module_.claim(described_.name + "_" + variant.label),
+                                    .schedule = variant.schedule,
+                                    .precondition = variant.precondition,
+                                    .items = variant.items,
+                                    .group = variant.group,
+                                    .axes = variant.axes};
+        const auto receive = [&](const ir::VariablePtr& variable, SlotKind kind, int index) {
+            function.parameters.push_back(variable);
+            described.slots.push_back({kind, index});
+            return variable;
+        };
+        KernelExtras extras{.restrict_pointers = variant.restrict_pointers,
+                            .site_of = [&](const ir::Statement& check) { return site_of(check); }};
+        for (const ir::VariablePtr& variable : received_by(function.body)) {
+            const bool is_memory = variable->type.is_pointer() && !variable->cell;
+            receive(variable,
+                    variable->parameter < 0 ? SlotKind::Step
+                    : is_memory             ? SlotKind::Memory
+                                            : SlotKind::Value,
+                    variable->parameter < 0 ? variable->step : variable->parameter);
+            if (!is_memory || variable->type.space == ir::Space::Local) continue;
+            const ir::StepIndex offset = variant.formula.number(ir::StepOp::Offset, variable->parameter);
+            extras.offsets[variable.get()] =
+                ir::read(receive(ir::variable(variable->name + "_start", ir::int64), SlotKind::Step, offset));
+        }
+        module_.memory = analysis::find_memory_use({&function});
+        if (ir::contains(function.body, ir::Do::Check)) {
+            extras.fault_record = receive(ir::variable("faults", ir::int64.pointer(ir::Space::Global)),
+                                          SlotKind::FaultRecord, 0);
+            extras.fault_token =
+                receive(ir::variable("token", {.scalar = ir::Scalar::UInt32}), SlotKind::FaultToken, 0);
+            module_.memory.written.insert(extras.fault_record.get());
+        }
+        add_kernel(module_, function, described.entry, extras);
+
+        std::vector<ir::StepIndex*> roots{&described.precondition};
+        for (int dimension = 0; dimension < 3; ++dimension)
+            roots.insert(roots.end(), {&described.items[dimension], &described.group[dimension]});
+        for (manifest::Slot& slot : described.slots) {
+            if (slot.kind == SlotKind::Step) roots.push_back(&slot.index);
+        }
+        described.steps = variant.formula.extract(roots);
+        described_.variants.push_back(std::move(described));
+    }
+
+    manifest::Kernel finish() { return std::move(described_); }
+
+private:
+    /// The user's parameters in their order, then the hidden ones.
+    static std::vector<ir::VariablePtr> received_by(const ir::Block& body) {
+        std::vector<ir::VariablePtr> found;
+        ir::VariableSet seen;
+        ir::for_each_expr(body, [&](const ir::ExprPtr& expr) {
+            const ir::VariablePtr& variable = expr->variable;
+            if (variable && (variable->parameter >= 0 || variable->step >= 0) &&
+                seen.insert(variable.get()).second)
+                found.push_back(variable);
+        });
+        std::stable_sort(found.begin(), found.end(), [](const ir::VariablePtr& a, const ir::VariablePtr& b) {
+            return static_cast<unsigned>(a->parameter) < static_cast<unsigned>(b->parameter);
+        });
+        return found;
+    }
+
+    int site_of(const ir::Statement& check) {
+        const auto [entry, is_new] =
+            sites_.try_emplace(check.fault, static_cast<int>(described_.sites.size()));
+        if (is_new) {
+            const base::Place place = base::place_of(check.location);
+            described_.sites.push_back(
+                {check.fault->kind, place.filename, place.line, place.source, check.fault->message});
+        }
+        return entry->second;
+    }
+
+    Module& module_;
+    manifest::Kernel described_;
+    std::unordered_map<std::shared_ptr<const ir::Fault>, int> sites_;
+};
+
+}  // namespace
+
+manifest::Kernel add_tuned_kernel(Module& module, const ir::Kernel& kernel,
+                                  std::vector<passes::Variant> variants) {
+    KernelWriter writer(module, kernel);
+    for (passes::Variant& variant : variants) writer.add(std::move(variant));
+    return writer.finish();
+}
+
+}  // namespace clary::emit

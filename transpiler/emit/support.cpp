@@ -1,0 +1,224 @@
+#include "transpiler/emit/support.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "transpiler/base/words.hpp"
+
+namespace clary::emit {
+namespace {
+
+struct SupportRow {
+    std::string_view name;
+    std::string_view kinds;  ///< The first operand: signed, unsigned or float. Empty for any.
+    std::string_view signature;
+    /// $T is the first operand's type and $R the result's. $U is unsigned, of the same width.
+    /// $B is the width in bits, $F the suffix of a float literal, and $[name] another support function.
+    /// Where it has no `if` and no loop, the same text serves scalars and vectors.
+    std::string_view body;
+};
+
+constexpr SupportRow support_rows[] = {
+    {"wrap", "", "$T @($T index, $T extent)", "return index < 0 ? index + extent : index;"},
+    {"min", "f", "$T @($T a, $T b)", "return b < a ? b : a;"},
+    {"max", "f", "$T @($T a, $T b)", "return b > a ? b : a;"},
+    {"floor_div", "s", "$T @($T a, $T b)",
+     "/* C's division rounds towards zero, and may trap on 0 and on -1. */\n"
+     "$T divisor = b == ($T)0 || b == ($T)-1 ? ($T)1 : b;\n"
+     "$T rest = a % divisor;\n"
+     "$T quotient = a / divisor - (rest != ($T)0 && (rest ^ divisor) < ($T)0 ? ($T)1 : ($T)0);\n"
+     "return b == ($T)0 ? b : b == ($T)-1 ? as_$T(($U)(($U)0 - as_$U(a))) : quotient;"},
+    {"floor_div", "u", "$T @($T a, $T b)", "return b == ($T)0 ? b : a / max(b, ($T)1);"},
+    {"floor_div", "f", "$T @($T a, $T b)",
+     "$T rest = fmod(a, b);\n"
+     "$T whole = rint((a - rest) / b);\n"
+     "whole = rest != 0.0$F && (rest < 0.0$F) != (b < 0.0$F) ? whole - 1.0$F : whole;\n"
+     "return b == 0.0$F ? a / b : whole == 0.0$F ? copysign(whole, a / b) : whole;"},
+    {"mod", "s", "$T @($T a, $T b)",
+     "/* C's remainder has the sign of a, and may trap on 0 and on -1. */\n"
+     "$T rest = a % (b == ($T)0 || b == ($T)-1 ? ($T)1 : b);\n"
+     "return rest != ($T)0 && (rest ^ b) < ($T)0 ? rest + b : rest;"},
+    {"mod", "u", "$T @($T a, $T b)", "return a % max(b, ($T)1);"},
+    {"mod", "f", "$T @($T a, $T b)",
+     "$T rest = fmod(a, b);\n"
+     "return rest == 0.0$F ? copysign(rest, b) : (rest < 0.0$F) != (b < 0.0$F) ? rest + b : rest;"},
+    {"truncated_div", "s", "$T @($T a, $T b)",
+     "return $[floor_div](a, b) + ($[mod](a, b) != 0 && (a ^ b) < 0 ? ($T)1 : ($T)0);"},
+    {"ceiling_div", "", "$T @($T a, $T b)",
+     "return $[floor_div](a, b) + ($[mod](a, b) != 0 ? ($T)1 : ($T)0);"},
+    {"rounded_div", "", "$T @($T a, $T b)",
+     "$T below = $[floor_div](a, b);\n"
+     "$U past = abs($[mod](a, b)), short_of = abs(b) - past;\n"
+     "return below + (past > short_of || (past == short_of && (below & 1) != 0) ? ($T)1 : ($T)0);"},
+    {"shift_left", "", "$T @($T a, $T count)",
+     "return as_$U(count) < ($U)$B ? as_$T(as_$U(a) << as_$U(count)) : ($T)0;"},
+    {"shift_right", "s", "$T @($T a, $T count)", "return a >> as_$T(min(as_$U(count), ($U)($B - 1)));"},
+    {"shift_right", "u", "$T @($T a, $T count)", "return count < ($T)$B ? a >> count : ($T)0;"},
+    {"power", "", "$T @($T base, $T exponent)",
+     "$U result = 1, factor = base;\n"
+     "for (; exponent > 0; exponent >>= 1, factor *= factor) {\n"
+     "    if (exponent & 1) result *= factor;\n"
+     "}\n"
+     "return result;"},
+    {"product_mod", "", "ulong @(ulong a, ulong b, ulong modulus)",
+     "if (mul_hi(a, b) == 0) return a * b % modulus;\n"
+     "ulong result = 0;\n"
+     "for (; b > 0; b >>= 1, a = 2 * a % modulus) {\n"
+     "    if (b & 1) result = (result + a) % modulus;\n"
+     "}\n"
+     "return result;"},
+    {"modular_power", "", "long @(long base, long exponent, long modulus)",
+     "ulong size = max(abs(modulus), 1uL), result = 1 % size, factor = $[mod](base, modulus) + (modulus < 0 "
+     "? size : 0);\n"
+     "for (; exponent > 0; exponent >>= 1, factor = $[product_mod](factor, factor, size)) {\n"
+     "    if (exponent & 1) result = $[product_mod](result, factor, size);\n"
+     "}\n"
+     "return $[mod](result, modulus);"},
+    {"gcd", "", "long @(long first, long second)",
+     "ulong a = abs(first), b = abs(second);\n"
+     "while (b != 0) {\n"
+     "    ulong rest = a % b;\n"
+     "    a = b;\n"
+     "    b = rest;\n"
+     "}\n"
+     "return a;"},
+    {"lcm", "", "long @(long a, long b)", "return abs($[floor_div](a, $[gcd](a, b))) * abs(b);"},
+    {"isqrt", "", "long @(long n)",
+     "ulong root = 0;\n"
+     "for (ulong bit = 1uL << 31; bit > 0 && n > 0; bit >>= 1) {\n"
+     "    if ((root + bit) * (root + bit) <= (ulong)n) root += bit;\n"
+     "}\n"
+     "return root;"},
+    {"perm", "", "long @(long n, long k)",
+     "ulong result = k > n ? 0 : 1;\n"
+     "for (long i = 0; i < k && result != 0; ++i) result *= n - i;\n"
+     "return result;"},
+    {"factorial", "", "long @(long n)", "return $[perm](n, n);"},
+    {"comb", "", "long @(long n, long k)",
+     "ulong result = k > n || k < 0 ? 0 : 1;\n"
+     "/* Past 64 factors it has overflowed. */\n"
+     "for (long i = 1; result != 0 && i <= min(min(k, n - k), 64L); ++i) {\n"
+     "    long common = $[gcd](result, i);\n"
+     "    result = result / common * ((n - i + 1) / (i / common));\n"
+     "}\n"
+     "return result;"},
+    {"logaddexp", "", "$T @($T a, $T b)",
+     "return a == b ? a + 0.6931471805599453$F : fmax(a, b) + log1p(exp(-fabs(a - b)));"},
+    {"heaviside", "", "$T @($T x, $T at_zero)",
+     "return x == 0.0$F ? at_zero : x > 0.0$F ? ($T)1 : x < 0.0$F ? ($T)0 : x;"},
+    {"sinc", "", "$T @($T x)", "return x == 0.0$F ? ($T)1 : sinpi(x) / (3.141592653589793$F * x);"},
+    {"ulp", "", "$T @($T x)", "return isinf(x) ? fabs(x) : nextafter(fabs(x), ($T)INFINITY) - fabs(x);"},
+    {"round_to_half", "", "float @($T x)",
+     "ushort bits;\nvstore_half(x, 0, (half *)&bits);\nreturn vload_half(0, (half *)&bits);"},
+    {"frexp_value", "", "$T @($T x)", "int$N exponent;\nreturn frexp(x, &exponent);"},
+    {"frexp_extra", "", "$R @($T x)", "$R exponent;\nfrexp(x, &exponent);\nreturn exponent;"},
+    {"modf_value", "", "$T @($T x)", "$T whole;\nreturn modf(x, &whole);"},
+    {"modf_extra", "", "$T @($T x)", "return trunc(x);"},
+    {"fract_value", "", "$T @($T x)", "$T whole;\nreturn fract(x, &whole);"},
+    {"fract_extra", "", "$T @($T x)", "return floor(x);"},
+    {"sincos_value", "", "$T @($T x)", "return sin(x);"},
+    {"sincos_extra", "", "$T @($T x)", "return cos(x);"},
+    {"lgamma_r_value", "", "$T @($T x)", "return lgamma(x);"},
+    {"lgamma_r_extra", "", "$R @($T x)",
+     "$R sign_of_gamma;\nlgamma_r(x, &sign_of_gamma);\nreturn sign_of_gamma;"},
+    {"remquo_value", "", "$T @($T x, $T y)", "return remainder(x, y);"},
+    {"remquo_extra", "", "$R @($T x, $T y)", "$R quotient;\nremquo(x, y, &quotient);\nreturn quotient;"},
+    {"in_range", "", "bool @(long i, long stop, long step)",
+     "return step > 0 ? i < stop : step < 0 && i > stop;"},
+    {"next_in_range", "", "long @(long i, long stop, long step)",
+     "return abs_diff(stop, i) > abs(step) ? i + step : stop;"},
+    {"atomic_xchg", "f", "$T @(volatile $Rtarget, $T value)",
+     "return as_$T($Axchg((volatile $S$U *)target, as_$U(value)));"},
+    {"atomic_cmpxchg", "f", "$T @(volatile $Rtarget, $T expected, $T value)",
+     "return as_$T($Acmpxchg((volatile $S$U *)target, as_$U(expected), as_$U(value)));"},
+    {"atomic_update", "f", "$T @(volatile $Rtarget, $T value)",
+     "volatile $S$U *bits = (volatile $S$U *)target;\n"
+     "$U seen = *bits, expected;\n"
+     "do {\n"
+     "    expected = seen;\n"
+     "    seen = $Acmpxchg(bits, expected, as_$U($E));\n"
+     "} while (seen != expected);\n"
+     "return as_$T(seen);"},
+    {"report", "",
+     "__attribute__((noinline)) void @(__global long *record, uint token, int site,\n"
+     "    long first, long second, long x, long y, long z)",
+     "if (atomic_cmpxchg((volatile __global int *)record, 0, site + 1) != 0) return;\n"
+     "((__global uint *)record)[1] = token;\n"
+     "record[1] = first;\nrecord[2] = second;\nrecord[3] = x;\nrecord[4] = y;\nrecord[5] = z;"},
+};
+
+constexpr std::pair<std::string_view, std::string_view> float_updates[] = {
+    {"atomic_add", "as_$T(expected) + value"},
+    {"atomic_sub", "as_$T(expected) - value"},
+    {"atomic_min", "$[min](as_$T(expected), value)"},
+    {"atomic_max", "$[max](as_$T(expected), value)"},
+};
+
+/// NVIDIA adds floats in hardware, which is many times faster than a loop when work-items collide.
+std::string hardware_add(const ir::Type& type, const ir::Type& pointer) {
+    if (pointer.space != ir::Space::Global || type.bits() != 32) return {};
+    return "#ifdef __NV_CL_C_VERSION\n"
+           "float old;\n"
+           "__asm__ volatile(\"atom.global.add.f32 %0, [%1], %2;\" : \"=f\"(old) : \"l\"(target), "
+           "\"f\"(value) : \"memory\");\n"
+           "return old;\n"
+           "#endif\n";
+}
+
+}  // namespace
+
+SupportFunction support_function(Module& module, std::string_view name, const ir::Type& type,
+                                 const ir::Type& other) {
+    const auto update = std::find_if(std::begin(float_updates), std::end(float_updates),
+                                     [&](const auto& row) { return row.first == name; });
+    const bool is_update = update != std::end(float_updates);
+    const char kind = type.is_float() ? 'f' : type.is_signed() ? 's' : 'u';
+    const auto row =
+        std::find_if(std::begin(support_rows), std::end(support_rows), [&](const SupportRow& candidate) {
+            return candidate.name == (is_update ? "atomic_update" : name) &&
+                   (candidate.kinds.empty() || candidate.kinds[0] == kind);
+        });
+    if (row == std::end(support_rows))
+        throw std::logic_error(fmt::format("no support function {} for {}", name, ir::describe(type)));
+
+    const bool is_local = other.space == ir::Space::Local,
+               is_generic = row->signature.find('$') != std::string_view::npos;
+    SupportFunction function{fmt::format("clary_{}{}{}", name, is_local ? "_local" : "",
+                                         is_generic ? "_" + module.type_name(type) : "")};
+    const std::function<std::string(std::string_view)> expand = [&](std::string_view text) {
+        std::string out;
+        for (std::size_t at = 0; at < text.size(); ++at) {
+            if (text[at] != '$') {
+                out += text[at] == '@' ? function.name : std::string(1, text[at]);
+                continue;
+            }
+            switch (text[++at]) {
+                case 'T': out += module.type_name(type); break;
+                case 'R': out += module.type_name(other); break;
+                case 'U': out += module.type_name(type.with(ir::integer_scalar(type.bits(), false))); break;
+                case 'N': out += type.lanes > 1 ? std::to_string(type.lanes) : ""; break;
+                case 'B': out += std::to_string(type.bits()); break;
+                case 'F': out += type.bits() == 32 ? "f" : ""; break;
+                case 'A': out += type.bits() == 32 ? "atomic_" : "atom_"; break;
+                case 'S': out += is_local ? "__local " : "__global "; break;
+                case 'E': out += expand(update->second); break;
+                default: {
+                    const std::size_t end = text.find(']', at);
+                    out += module.support(text.substr(at + 1, end - at - 1), type, type);
+                    at = end;
+                }
+            }
+        }
+        return out;
+    };
+    function.definition = "static " + expand(row->signature) + " {\n";
+    const std::string body =
+        (name == "atomic_add" && module.options.tuned ? hardware_add(type, other) : "") + expand(row->body);
+    for (const std::string_view line : base::words(body, '\n'))
+        function.definition += fmt::format("{}{}\n", line.starts_with('#') ? "" : "    ", line);
+    function.definition += "}\n";
+    return function;
+}
+
+}  // namespace clary::emit

@@ -1,0 +1,68 @@
+// Range analysis: settles comparisons, and with them checks, wrap-arounds and the fix-ups of floor division.
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "transpiler/analysis/bounds.hpp"
+#include "transpiler/ir/ir.hpp"
+
+namespace clary::passes {
+
+/// What a variant needs of a launch.
+class Precondition {
+public:
+    explicit Precondition(ir::Formula& formula) : formula_(formula) {}
+
+    /// Requires that the step is not negative.
+    void require_natural(ir::StepIndex step) { needs_.insert(step); }
+    void require_equal(ir::StepIndex a, ir::StepIndex b);
+    /// Each launch with new numbers has to evaluate it, so it cannot grow without end.
+    bool is_full() const { return needs_.size() >= 256; }
+    /// The step that is 1 where all of it holds.
+    ir::StepIndex step() const;
+
+private:
+    ir::Formula& formula_;
+    std::set<ir::StepIndex> needs_;
+};
+
+/// Grid points from `low` to `high` along each axis, both included.
+struct Box {
+    std::array<ir::StepIndex, 3> low{};
+    std::array<ir::StepIndex, 3> high{};
+};
+Box whole_grid(ir::Formula& formula);
+
+/// Something that would make code simpler if it held: that `value` is not negative.
+struct Hope {
+    enum class Kind : std::uint8_t {
+        Fits,        ///< A result fits its type.
+        Sign,        ///< An operand's sign lets a cheaper operation do, or passes a check.
+        Index,       ///< An index is not negative.
+        Extent,      ///< An index is below its extent.
+        Comparison,  ///< The user's own, which may as well settle the other way.
+        Difference,  ///< Unlike the others: that the value is not zero.
+        Clamp,       ///< A min or a max leaves its operand alone.
+        Period,      ///< A modulo does: the value is also below `period`.
+    };
+
+    Kind kind = Kind::Sign;
+    analysis::Linear value;
+    std::optional<bool> wanted;  ///< Of a Comparison: the outcome that leads to most of the work, if known.
+    bool split = false;          ///< Whether it stands under a condition that divides the grid.
+    analysis::Linear period;
+};
+
+/// Makes hopes come true, at some price.
+class Strategy {
+public:
+    virtual ~Strategy() = default;
+    /// True if the value is now known not to be negative, false if to be negative.
+    virtual std::optional<bool> settle(analysis::Bounds& bounds, const Hope& hope) = 0;
+};
+
+/// Simplifies the body for grid points in `box`. With no strategy, it uses only what holds for every launch.
+void simplify_ranges(ir::Block& body, ir::Formula& formula, const Box& box, Strategy* strategy = nullptr);
+
+}  // namespace clary::passes

@@ -1,0 +1,117 @@
+#include "transpiler/transpile.hpp"
+
+#include <algorithm>
+
+#include "transpiler/emit/functions.hpp"
+#include "transpiler/emit/manifest.hpp"
+#include "transpiler/passes/pipeline.hpp"
+#include "transpiler/passes/validate.hpp"
+#include "transpiler/sema/intrinsics.hpp"
+#include "transpiler/sema/program.hpp"
+#include "transpiler/sema/type_names.hpp"
+
+namespace clary::transpiler {
+namespace {
+
+ir::Kernel flat_kernel(sema::Context& context, const KernelRequest& request) {
+    ir::Kernel kernel = sema::type_kernel(context, request);
+    passes::flatten(kernel);
+    return kernel;
+}
+
+emit::Options emit_options(const sema::Context& context) {
+    return {context.form == sema::Form::Tuned, context.request.includes, context.included_names};
+}
+
+}  // namespace
+
+PlainForm plain_form(const Request& request) {
+    sema::Context context = sema::make_context(request, sema::Form::Plain);
+    context.finish_helper = [](ir::Function& helper) {
+        ir::Formula formula;
+        passes::tidy(helper, formula);
+    };
+    std::vector<ir::FunctionPtr> declared;
+    for (const std::size_t helper : request.helpers) {
+        if (ir::FunctionPtr function = sema::type_helper(context, helper))
+            declared.push_back(std::move(function));
+    }
+    std::vector<ir::Kernel> kernels;
+    for (const KernelRequest& kernel : request.kernels) {
+        ir::Kernel& typed = kernels.emplace_back(sema::type_kernel(context, kernel));
+        passes::tidy(typed.function, typed.formula);
+    }
+    std::vector<const ir::Function*> functions;
+    for (const ir::FunctionPtr& helper : declared) analysis::add_with_callees(*helper, functions);
+    for (const ir::Kernel& kernel : kernels) analysis::add_with_callees(kernel.function, functions);
+    emit::Module module(emit_options(context));
+    module.memory = analysis::find_memory_use(functions);
+
+    // The rules about barriers and memory need the kernel in one piece, which only the tuned form makes.
+    sema::Context whole = sema::make_context(request, sema::Form::Tuned);
+    const bool has_such_rules =
+        std::any_of(functions.begin(), functions.end(), [](const ir::Function* function) {
+            return ir::contains(function->body, ir::Do::Barrier) ||
+                   ir::any_expr(function->body, [](const ir::Expr& expr) {
+                       return expr.variable && expr.variable->length > 0;
+                   });
+        });
+    PlainForm form;
+    for (const KernelRequest& kernel : request.kernels) {
+        if (has_such_rules) flat_kernel(whole, kernel);
+        form.entries.push_back(module.claim(kernel.name));
+    }
+    std::size_t next = 0;
+    for (const ir::Function* function : functions) {
+        if (next < kernels.size() && function == &kernels[next].function) {
+            emit::add_kernel(module, *function, form.entries[next++]);
+        } else {
+            emit::add_helper(module, *function);
+        }
+    }
+    form.source = module.finish();
+    return form;
+}
+
+TunedForm tuned_form(const Request& request, const manifest::Target& target) {
+    sema::Context context = sema::make_context(request, sema::Form::Tuned);
+    emit::Module module(emit_options(context));
+    TunedForm form;
+    for (const KernelRequest& wanted : request.kernels) {
+        const ir::Kernel kernel = flat_kernel(context, wanted);
+        passes::validate_for(kernel, target);
+        std::vector<passes::Variant> variants = passes::make_variants(kernel, wanted.options, target);
+        auto& remarks = form.remarks.emplace_back();
+        for (const passes::Variant& variant : variants) {
+            std::vector<Remark>& listed = remarks.emplace_back();
+            for (const auto& [location, text] : variant.remarks) {
+                const base::Place place = base::place_of(location);
+                listed.push_back({place.filename, place.line, place.source, text});
+            }
+        }
+        form.manifest.kernels.push_back(emit::add_tuned_kernel(module, kernel, std::move(variants)));
+    }
+    // It is an option of the whole program, so every kernel has to ask for it.
+    const auto wants_fast_math = [](const KernelRequest& kernel) { return kernel.options.fast_math; };
+    if (!request.kernels.empty() &&
+        std::all_of(request.kernels.begin(), request.kernels.end(), wants_fast_math)) {
+        form.manifest.build_options = "-cl-fast-relaxed-math";
+    }
+    form.source = module.finish();
+    return form;
+}
+
+std::vector<Schedule> candidate_schedules(const Request& request, const manifest::Target& target) {
+    sema::Context context = sema::make_context(request, sema::Form::Tuned);
+    return passes::candidate_schedules(flat_kernel(context, request.kernels.at(0)), target);
+}
+
+syntax::ParameterType parse_type_string(const std::string& text) {
+    return sema::parse_type_string(text);
+}
+
+std::vector<std::string> opencl_names() {
+    return sema::intrinsic_names("cl");
+}
+
+}  // namespace clary::transpiler
