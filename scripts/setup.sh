@@ -100,7 +100,7 @@ install_clary() {
     for tool in "${CXX:-c++}" cmake ninja; do
         command -v "$tool" >/dev/null || die "Clary's build needs $tool, which is not on the path."
     done
-    for definition in CMAKE_UNITY_BUILD=ON "$@"; do settings+=("--config-settings=cmake.define.$definition"); done
+    for definition; do settings+=("--config-settings=cmake.define.$definition"); done
     say "Building Clary in $build (some minutes, the first time)"
     pip install --quiet --disable-pip-version-check --no-build-isolation --editable "${root}[$extras]" \
         "--config-settings=build-dir=$build" "${settings[@]}"

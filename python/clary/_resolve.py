@@ -226,7 +226,11 @@ def function_of(value: object) -> FunctionType | None:
 def annotations_of(function: FunctionType, scope: Mapping[str, object] | None = None) -> dict[str, Any]:
     """The annotations, with postponed ones evaluated, and remembered, as soon as their names exist."""
     evaluated: dict[str, Any] = vars(function).setdefault("_clary_annotations", {})
-    for name, annotation in function.__annotations__.items():
+    try:
+        annotations = function.__annotations__
+    except NameError:  # From Python 3.14, this is where they are all evaluated.
+        annotations = {}
+    for name, annotation in annotations.items():
         if name in evaluated:
             continue
         try:
