@@ -167,7 +167,7 @@ def test_postponed_annotations_see_the_enclosing_function(load):
 
 
 def test_kernel_from_source_takes_indented_text_and_options():
-    k = clary.kernel_from_source("\n    def k(a):\r\n        a[0] = a[1] / a[2]\n", "k", real=np.float64)
+    k = clary.kernel_from_source("\n    def k(a):\r\n        a[0] = a[1] * 0.1\n", "k", real=np.float64)
     assert "double" in k.source(Array1D[np.int32])
 
 

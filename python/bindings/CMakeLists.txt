@@ -30,10 +30,7 @@ pybind11_add_module(_core NO_EXTRAS
     transpiler.cpp
     view.cpp
 )
-target_link_libraries(_core PRIVATE clary_runtime)
-if(TARGET clary_transpiler)
-    target_link_libraries(_core PRIVATE clary_transpiler)
-endif()
+target_link_libraries(_core PRIVATE clary_runtime clary_transpiler)
 
 if(SKBUILD)
     install(TARGETS _core LIBRARY DESTINATION clary COMPONENT python)
