@@ -193,6 +193,8 @@ Bound Bounds::atom_bound(int index, Side side) {
     if (atom.kind == Atom::Kind::Launch) return atom.low;
     if (const Remembered& known = remembered_[index][static_cast<int>(side)]; known.epoch == epoch_)
         return known.bound;
+    // A fact about an operand may lead back to this atom, which has no bound until it is worked out.
+    remembered_[index][static_cast<int>(side)] = {epoch_, std::nullopt};
     Bound best = atom.kind >= Atom::Kind::Product ? operation_bound(atom, side)
                  : side == Side::Low              ? atom.low
                                                   : atom.high;
