@@ -85,7 +85,7 @@ class Specialiser:
 
 def _compiles(job: Job) -> bool:
     try:
-        transpiler([job]).plain_form()
+        transpiler([job]).tuned_form(_core.Target("other"))
     except CompileError:
         return False
     return True
