@@ -92,7 +92,8 @@ def run_native(project, tmp_path):
             *arguments,
             cwd=tmp_path,
             CLARY_NO_BUILD=1,
-            ASAN_OPTIONS="protect_shadow_gap=0",  # For NVIDIA's driver.
+            # NVIDIA's driver needs the gap, and GCC 12's leak checker misreads drivers' thread storage.
+            ASAN_OPTIONS="protect_shadow_gap=0:intercept_tls_get_addr=0",
             NEOReadDebugKeys=1,  # Intel's GPU driver would stop the sanitizers.
             DisableDeepBind=1,
             LSAN_OPTIONS=f"suppressions={DRIVER_LEAKS}:print_suppressions=0:exitcode=23",

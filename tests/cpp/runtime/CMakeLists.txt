@@ -18,5 +18,6 @@ target_compile_options(runtime_tests PRIVATE -O0)
 add_test(NAME runtime COMMAND runtime_tests)
 set_property(TEST runtime PROPERTY ENVIRONMENT
     LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/cpp/driver_leaks.txt
-    ASAN_OPTIONS=protect_shadow_gap=0  # For NVIDIA's driver.
+    # NVIDIA's driver needs the gap, and GCC 12's leak checker misreads drivers' thread storage.
+    ASAN_OPTIONS=protect_shadow_gap=0:intercept_tls_get_addr=0
     NEOReadDebugKeys=1 DisableDeepBind=1)  # Intel's GPU driver would stop the sanitizers.
