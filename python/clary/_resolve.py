@@ -13,7 +13,7 @@ from clary._errors import CompileError
 from clary._job import Job, Origin, Step, TableSnapshot, Watch
 from clary._request import DataType, Function, KernelRequest, NamedObjects, Object, Request
 from clary._source import source_of
-from clary._types import PYTHON_NUMBERS, Builtin, named_type, scalar_type
+from clary._types import OPENCL_NAMES, PYTHON_NUMBERS, Builtin, named_type, scalar_type
 
 MAX_TUPLE_DEPTH = 32
 MAX_TUPLE_ITEMS = 4096
@@ -56,6 +56,7 @@ class Resolver:
         self._declared = declared or {}
         self._declared_by_name = {function.__name__: function for function in self._declared}
         self._changing = changing
+        self._with_unknown_names: set[FunctionType] = set()
         self._argument_names: set[str] = set()
 
     def add_function(self, function: FunctionType) -> int:
@@ -81,8 +82,14 @@ class Resolver:
         # The list grows as the loop finds helpers, so a long chain of calls needs no recursion.
         functions = tuple(self._resolve(function) for function in self._functions)
         request = Request(functions, tuple(kernels), tuple(helpers), tuple(includes), keep_free_names)
-        visible = [[*f.__globals__, *self._constants, *self._declared_by_name] for f in self._functions]
+        visible = [self._visible_names(function) for function in self._functions]
         return Job(origin, request, self._functions, visible, self._watches, self._tables, self._numbers)
+
+    def _visible_names(self, function: FunctionType) -> list[str]:
+        """What "did you mean" chooses from. A module may have thousands, so only where a name is unknown."""
+        if function not in self._with_unknown_names:
+            return []
+        return [*function.__globals__, *self._constants, *self._declared_by_name]
 
     def _resolve(self, function: FunctionType) -> Function:
         source = source_of(function)
@@ -91,6 +98,8 @@ class Resolver:
         for name, *attributes in source.free_names:
             place, value = self._look_up(function, name)
             if value is ABSENT:
+                if name not in OPENCL_NAMES:
+                    self._with_unknown_names.add(function)
                 continue
             for attribute in attributes:
                 if not _is_namespace(value, attribute):

@@ -4,6 +4,7 @@ Files change after they are imported, so a text counts only if compiling it give
 """
 
 import ast
+import bisect
 import contextlib
 import dis
 import gc
@@ -12,6 +13,7 @@ import linecache
 import sys
 import warnings
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from types import CodeType, FunctionType, ModuleType
@@ -52,14 +54,20 @@ class _Text:
                 text, self.filename, "exec", flags, dont_inherit=True
             )
 
+    @cached_property
+    def _code_by_name(self) -> defaultdict[str, list[CodeType]]:
+        index = defaultdict(list)
+        for code in _nested_code(self.compiled[1]):
+            index[code.co_name].append(code)
+        return index
+
     def find(self, code: CodeType) -> FunctionNode | None:
         try:
-            module, module_code = self.compiled
+            module = self.compiled[0]
         except (SyntaxError, ValueError):
             return None
-        namesakes = [other for other in _nested_code(module_code) if other.co_name == code.co_name]
-        namesakes.sort(key=lambda other: (other != code, other.co_firstlineno != code.co_firstlineno))
-        for other in namesakes:
+        namesakes = self._code_by_name[code.co_name]
+        for other in sorted(namesakes, key=lambda other: abs(other.co_firstlineno - code.co_firstlineno)):
             node = _node_of(module, other)
             if node and (other == code or _same_instructions(code, other, node)):
                 return node
@@ -67,6 +75,7 @@ class _Text:
 
 
 _texts: dict[str, list[_Text]] = {}
+_captured: weakref.WeakKeyDictionary[FunctionType, _Text] = weakref.WeakKeyDictionary()
 _sources: dict[int, Source] = {}  # By identity: equal code may come from two files.
 
 
@@ -76,10 +85,12 @@ def capture(function: FunctionType) -> None:
         raise _no_source(function.__code__, [])
     seen, pending = {function}, [function]
     while pending:
-        for helper in set(_visible_functions(pending.pop())) - seen:
-            _versions(helper)
-            seen.add(helper)
-            pending.append(helper)
+        current = pending.pop()
+        if versions := _versions(current):
+            _captured.setdefault(current, versions[-1])
+        helpers = set(_visible_functions(current)) - seen
+        seen |= helpers
+        pending += helpers
 
 
 def source_of(function: FunctionType) -> Source:
@@ -125,7 +136,8 @@ def _collector_paused() -> Iterator[None]:
 def _find_source(function: FunctionType) -> Source:
     code = function.__code__
     versions = _versions(function)
-    for text in reversed(versions):
+    # Some edits, as to a variable's annotation, leave the code as it was. So the captured text comes first.
+    for text in sorted(reversed(versions), key=lambda text: text is not _captured.get(function)):
         try:
             if node := text.find(code):
                 return Source(code.co_filename, text.lines, node)
@@ -179,7 +191,8 @@ def _first_line(node: ast.AST) -> int:
 def _node_of(module: ast.Module, code: CodeType) -> FunctionNode | None:
     line = code.co_firstlineno
     found: list[FunctionNode] = []
-    pending: list[ast.AST] = [module]
+    start = bisect.bisect_left(module.body, line, key=lambda statement: statement.end_lineno or 0)
+    pending: list[ast.AST] = [*module.body[start : bisect.bisect_right(module.body, line, key=_first_line)]]
     while pending:
         node = pending.pop()
         if hasattr(node, "end_lineno") and not _first_line(node) <= line <= node.end_lineno:

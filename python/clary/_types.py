@@ -9,6 +9,7 @@ from clary import _core
 from clary._request import DataType
 
 MAX_RANK = 4
+OPENCL_NAMES = frozenset(_core.opencl_names())
 PYTHON_NUMBERS = (bool, int, float, complex)
 
 T = TypeVar("T")

@@ -5,10 +5,8 @@ from typing import Any as _Any
 
 from clary import _core, _types
 
-_NAMES = frozenset(_core.opencl_names())
-
 # A star import must not replace Python's `round`, `min` or `float`.
-__all__ = sorted(_NAMES - vars(_builtins).keys())
+__all__ = sorted(_types.OPENCL_NAMES - vars(_builtins).keys())
 
 
 def _is_pointer_name(name: str) -> bool:
@@ -23,7 +21,7 @@ def _is_pointer_name(name: str) -> bool:
 
 
 def __getattr__(name: str) -> _Any:
-    if name not in _NAMES and not _is_pointer_name(name):
+    if name not in _types.OPENCL_NAMES and not _is_pointer_name(name):
         raise AttributeError(f"module 'clary.cl' has no attribute {name!r}", name=name)
     dtype = _core.dtype_named(name)
     value = _types.Builtin(name) if dtype is None else _types.BuiltinType(name, dtype)
@@ -31,4 +29,4 @@ def __getattr__(name: str) -> _Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(_NAMES)
+    return sorted(_types.OPENCL_NAMES)
