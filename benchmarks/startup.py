@@ -74,9 +74,8 @@ def first_result(prepare, sweep, cache):
 def transpile_seconds():
     """From the decorated function to the tuned form, names resolved anew."""
     sys.path.insert(0, str(SAMPLES))
-    from laplace import device
-
     from clary._job import transpiler
+    from laplace import device
 
     target, times = device._backend.target, []
     for _ in range(50):
