@@ -110,6 +110,23 @@ void measure_view(const Formal& formal, const ArrayArgument& array, std::int64_t
     binding.end_byte = end;
 }
 
+/// Data may be regrouped into other vectors only where no row is split and no padding is taken for a lane.
+void check_lanes(const Formal& formal, const ArrayArgument& array, std::int64_t given_size) {
+    const int wanted = formal.parameter.element.lanes;
+    if (wanted == array.element->lanes && given_size == formal.element_size) return;
+    const std::int64_t last = array.shape.empty() ? 1 : array.shape.back();
+    const bool fits =
+        wanted == 3 ? last * given_size == formal.element_size : last * given_size % formal.element_size == 0;
+    if (fits && array.element->lanes != 3) return;
+    formal.refuse(
+        ErrorKind::Type,
+        fmt::format("expects {}, of {} bytes each, got {} in rows of {}.{}",
+                    describe(formal.parameter.element), formal.element_size, describe(*array.element), last,
+                    wanted == 3 || array.element->lanes == 3
+                        ? " Three lanes take the room of four: pad each vector to a row of 4"
+                        : " A row must hold whole vectors"));
+}
+
 void bind_array(const Formal& formal, const Argument& argument, Binding& binding) {
     const auto& array = std::get<ArrayArgument>(argument);
     const manifest::Parameter& parameter = formal.parameter;
@@ -132,6 +149,7 @@ void bind_array(const Formal& formal, const Argument& argument, Binding& binding
                       "view. Pass a copy");
     }
     binding.offset = array.offset;
+    if (!formal.opaque) check_lanes(formal, array, given_size);
     if (given_size == formal.element_size) return;
     if (binding.first_byte % formal.element_size != 0) {
         formal.refuse(ErrorKind::Value,

@@ -238,6 +238,12 @@ TEST_CASE_FIXTURE(HandWritten, "a pointer takes a contiguous view of its lanes' 
     for (int at = 0; at < 8; ++at) ++expected[start + at];
     CHECK(download(*buffer) == expected);
     check_error(ErrorKind::Value, {"contiguous"}, [&] { step(0, {2, 4}, {1, 2}); });
+    check_error(ErrorKind::Type, {"got int32 in rows of 3"}, [&] { step(0, {4, 3}, {3, 1}); });
+    const manifest::Element padded{.scalar = manifest::Scalar::Int32, .lanes = 3};
+    const Sides one{1};
+    check_error(ErrorKind::Type, {"room of four"}, [&] {
+        launch(program->kernel("step"), line(1), {ArrayArgument{buffer.get(), &padded, 0, one, one}});
+    });
     check_error(ErrorKind::Value, {"starts at a whole int4"}, [&] { step(1, {8}, {1}); });
     check_error(ErrorKind::Value, {"starts at a multiple of"}, [&] { step(4, {8}, {1}); });
 }
