@@ -48,7 +48,7 @@ def parse_options(kind: str) -> argparse.Namespace:
         "-p", "--peers", nargs="*", choices=PEERS, default=USUAL_PEERS[kind], help="name none for Clary alone"
     )
     add("--scale", choices=SCALES, default=kind, help="the sizes (default: those for this device)")
-    add("--rounds", type=int, default=7, help="the number of timed batches")
+    add("--rounds", type=int, default=5, help="the number of timed batches")
     add("--explain", action="store_true", help="print Clary's schedule for each kernel")
     add("--tune", action="store_true", help="also time every schedule, and print the best beside the default")
     add("-o", "--output", type=Path, default=Path(), help="the folder for kernels.json and kernels.png")

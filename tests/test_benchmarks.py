@@ -20,6 +20,7 @@ def kernels(run, tmp_path, *options, **keywords):
 def test_ten_kernels_agree_with_numpy_and_opencl_c(run, tmp_path):
     result, found = kernels(run, tmp_path, "--peers", "opencl")
     assert len(found) == 10
+    assert "skipped" not in result.stderr
     for name, record in found.items():
         assert (name, record["failures"], list(record["seconds"])) == (name, {}, ["clary", "opencl"])
     assert "Against OpenCL C, geometric mean of 10" in result.stdout

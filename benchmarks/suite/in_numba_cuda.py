@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from suite import numba_points
 from suite.entrant import Entrant, Launch, blocks, groups
 from suite.problems import BINS, Array, Problem
 
 np.row_stack = np.vstack  # Numba-CUDA still looks for this name, which NumPy has dropped.
 
 from numba import cuda, float32  # noqa: E402
+
+from suite import numba_points  # noqa: E402
 
 option_prices = cuda.jit(device=True)(numba_points.option_prices)
 escape_steps = cuda.jit(device=True)(numba_points.escape_steps)

@@ -163,7 +163,7 @@ SIZES: dict[Callable[[int], Problem], tuple[int, int, int]] = {
     black_scholes: (1001, 2**20, 2**25),
     mandelbrot: (33, 512, 4096),
     nbody: (67, 4096, 2**17),
-    matmul: (33, 384, 4096),
+    matmul: (33, 384, 3072),
     histogram: (1001, 2**21, 2**25),
 }
 KERNELS = {make.__name__: make for make in SIZES}
