@@ -5,6 +5,7 @@
 #include "transpiler/emit/functions.hpp"
 #include "transpiler/emit/manifest.hpp"
 #include "transpiler/passes/pipeline.hpp"
+#include "transpiler/passes/schedule.hpp"
 #include "transpiler/passes/validate.hpp"
 #include "transpiler/sema/intrinsics.hpp"
 #include "transpiler/sema/program.hpp"

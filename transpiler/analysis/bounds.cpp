@@ -139,7 +139,7 @@ std::vector<Linear> Bounds::launch_facts() const {
 }
 
 Bound Bounds::bound(const Linear& value, Side side) {
-    return is_manageable(value) ? search(value, side, 2, false) : std::nullopt;
+    return is_manageable(value) ? search(value, side, is_launch(value) ? 0 : 2, false) : std::nullopt;
 }
 
 bool Bounds::is_never_negative(const Linear& value) {

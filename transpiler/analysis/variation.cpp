@@ -14,6 +14,10 @@ Variation::Variation(const ir::Block& body, Seed differs)
     } while (progress() != before);
 }
 
+Variation::Variation(const ir::Block& body, int axis)
+    : Variation(body,
+                [axis](const ir::Expr& expr) { return expr.op == ir::Op::GridId && expr.integer == axis; }) {}
+
 bool Variation::varies(const ir::ExprPtr& expr) const {
     if (expr->args.empty()) return varying_.contains(expr->variable.get()) || differs_(*expr);
     if (expr->op == ir::Op::Load && private_memory_varies_ &&

@@ -13,9 +13,11 @@ public:
 
     /// `differs` picks the leaves that differ to begin with. The body must outlive the analysis.
     Variation(const ir::Block& body, Seed differs);
+    /// Between neighbours along an axis of the grid.
+    Variation(const ir::Block& body, int axis);
 
     bool varies(const ir::ExprPtr& expr) const;
-    bool varies(const ir::VariablePtr& variable) const { return varying_.contains(variable.get()); }
+    bool varies(const ir::Variable& variable) const { return varying_.contains(&variable); }
     /// Whether work-items may take different ways through an if or a loop.
     bool diverges(const ir::Statement& statement) const { return causes_.contains(&statement); }
     /// The statement whose condition makes it so: itself, or the if around one of its jumps.

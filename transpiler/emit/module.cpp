@@ -162,7 +162,10 @@ std::string Module::support(std::string_view name, const ir::Type& type, const i
 
 std::string Module::finish() const {
     std::vector<std::string> pieces;
-    std::string head;
+    // Drivers print their count of warnings, such as those about passing wide vectors, and nobody reads this
+    // form.
+    std::string head =
+        options.tuned ? "#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n" : "";
     for (const std::string& extension : extensions_)
         head += fmt::format("#pragma OPENCL EXTENSION {} : enable\n", extension);
     for (const std::string& line : options.includes) head += line + "\n";

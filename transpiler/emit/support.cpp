@@ -124,6 +124,8 @@ constexpr SupportRow support_rows[] = {
      "$R sign_of_gamma;\nlgamma_r(x, &sign_of_gamma);\nreturn sign_of_gamma;"},
     {"remquo_value", "", "$T @($T x, $T y)", "return remainder(x, y);"},
     {"remquo_extra", "", "$R @($T x, $T y)", "$R quotient;\nremquo(x, y, &quotient);\nreturn quotient;"},
+    {"any", "", "bool @($T mask)", "return any(mask);"},
+    {"all", "", "bool @($T mask)", "return all(mask);"},
     {"in_range", "", "bool @(long i, long stop, long step)",
      "return step > 0 ? i < stop : step < 0 && i > stop;"},
     {"next_in_range", "", "long @(long i, long stop, long step)",

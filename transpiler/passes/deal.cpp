@@ -120,10 +120,32 @@ Span tile_span(Dealer& dealer, Variant& variant, Block& block, int dimension, in
             is_wide};
 }
 
+/// A dimension with few work-items, such as a pixel's three colours, passes its share of the group on.
+void fit_group(Variant& variant, const std::array<int, 3>& wanted) {
+    Formula& formula = variant.formula;
+    StepIndex spare = formula.constant(1);
+    for (int dimension = 0; dimension < 3; ++dimension) {
+        const StepIndex room = formula.multiply(spare, formula.constant(wanted[dimension]));
+        variant.group[dimension] =
+            formula.maximum(formula.minimum(room, variant.items[dimension]), formula.constant(1));
+        spare = formula.divide(room, variant.group[dimension]);
+    }
+}
+
+void finish(Variant& variant, Dealing& dealing, Block points) {
+    variant.body = std::move(dealing.before);
+    append(variant.body, std::move(points));
+    append(variant.body, std::move(dealing.after));
+}
+
 }  // namespace
 
 void deal_tiles(Variant& variant, Dealing dealing) {
     Dealer dealer(variant, dealing);
+    const bool persists = !dealing.before.empty();
+    const Exprs hardware_ids(dealer.items.begin(), dealer.items.end());
+    for (int dimension = 0; persists && dimension < variant.rank; ++dimension)
+        dealer.items[dimension] = read(variable("item", int64));
     const std::array factors{dealing.lanes, dealing.rows, 1};
     Block block;
     std::array<Span, 3> spans;
@@ -154,7 +176,20 @@ void deal_tiles(Variant& variant, Dealing dealing) {
     Statement guarded = branch(in_grid, std::move(edge));
     block.push_back(wide.empty() ? std::move(guarded)
                                  : branch(all_wide, std::move(wide), block_of(std::move(guarded))));
-    variant.body = std::move(block);
+    fit_group(variant, dealing.group);
+    Formula& formula = variant.formula;
+    StepIndex groups_left = formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(8));
+    for (int dimension = 0; persists && dimension < variant.rank; ++dimension) {
+        const StepIndex needed = variant.items[dimension],
+                        groups =
+                            formula.minimum(formula.divide_up(needed, variant.group[dimension]), groups_left);
+        block = block_of(count(dealer.items[dimension]->variable, hardware_ids[dimension],
+                               dealer.value("items", needed),
+                               axis_query(Op::Query, dimension, "get_global_size"), std::move(block)));
+        variant.items[dimension] = formula.multiply(groups, variant.group[dimension]);
+        groups_left = formula.divide_up(groups_left, formula.maximum(groups, formula.constant(1)));
+    }
+    finish(variant, dealing, std::move(block));
 }
 
 void deal_runs(Variant& variant, Dealing dealing) {
@@ -223,7 +258,9 @@ void deal_runs(Variant& variant, Dealing dealing) {
     }
     block.push_back(branch(below(plane, dealer.sizes[2]),
                            block_of(count(row, top, bottom, index_constant(dealing.rows), std::move(line)))));
-    variant.body = std::move(block);
+    for (int dimension = 0; dimension < 3; ++dimension)
+        variant.group[dimension] = number(dimension < variant.rank ? dealing.group[dimension] : 1);
+    finish(variant, dealing, std::move(block));
 }
 
 }  // namespace clary::passes

@@ -16,10 +16,14 @@ struct Dealing {
     ir::Block wide;
     ir::Block edge;        ///< Computes any one point.
     bool blocked = false;  ///< Whether a CPU should work in square tiles, because some access is transposed.
+    std::array<int, 3> group{};
+    /// Run once by each work-item, around all its points. With these, a GPU's work-items are few and long.
+    ir::Block before;
+    ir::Block after;
 };
 
-/// For GPUs: a work-item takes one tile of the box, or one point outside it. Sets the variant's body and
-/// items.
+/// For GPUs: a work-item takes one tile of the box, or one point outside it. Both set the variant's body,
+/// items and group.
 void deal_tiles(Variant& variant, Dealing dealing);
 /// For CPUs: a work-item loops over long runs of points.
 void deal_runs(Variant& variant, Dealing dealing);

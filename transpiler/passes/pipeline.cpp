@@ -1,10 +1,9 @@
 #include "transpiler/passes/pipeline.hpp"
 
-#include "transpiler/analysis/effects.hpp"
 #include "transpiler/passes/dead_code.hpp"
-#include "transpiler/passes/deal.hpp"
-#include "transpiler/passes/faults.hpp"
 #include "transpiler/passes/inline_calls.hpp"
+#include "transpiler/passes/loops.hpp"
+#include "transpiler/passes/ranges.hpp"
 #include "transpiler/passes/split_variables.hpp"
 #include "transpiler/passes/validate.hpp"
 
@@ -20,29 +19,12 @@ void tidy(ir::Function& function, ir::Formula& formula) {
 void flatten(ir::Kernel& kernel) {
     ir::Block& body = kernel.function.body;
     inline_calls(body);
-    remove_dead_code(body);
+    remove_dead_code(body);  // First, since typing leaves many conversions that nothing reads.
+    structure_jumps(body);
     simplify_ranges(body, kernel.formula, whole_grid(kernel.formula));
     remove_dead_code(body);
     split_variables(body);
     validate(kernel);
-}
-
-std::vector<Variant> make_variants(const ir::Kernel& kernel, const transpiler::KernelOptions&,
-                                   const manifest::Target& target) {
-    Variant variant{
-        .label = "general", .schedule = "general", .body = kernel.function.body, .formula = kernel.formula};
-    variant.precondition = variant.formula.constant(1);
-    finish_checks(variant.body);
-    variant.items = variant.group = {variant.precondition, variant.precondition, variant.precondition};
-    if (!analysis::is_cooperative(variant.body)) {
-        (target.kind == manifest::DeviceKind::Cpu ? deal_runs : deal_tiles)(
-            variant, {.box = whole_grid(variant.formula), .edge = std::move(variant.body)});
-    }
-    return {variant};
-}
-
-std::vector<transpiler::Schedule> candidate_schedules(const ir::Kernel&, const manifest::Target&) {
-    return {{}};
 }
 
 }  // namespace clary::passes

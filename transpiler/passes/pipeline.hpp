@@ -1,8 +1,7 @@
-// The passes, in order.
+// The passes that every kernel goes through, in order. Those that depend on the device are in schedule.
 #pragma once
 
-#include "transpiler/passes/variant.hpp"
-#include "transpiler/request.hpp"
+#include "transpiler/ir/ir.hpp"
 
 namespace clary::passes {
 
@@ -10,11 +9,5 @@ namespace clary::passes {
 void tidy(ir::Function& function, ir::Formula& formula);
 /// Makes a kernel of the tuned form one function, simplifies it for every launch and validates it.
 void flatten(ir::Kernel& kernel);
-
-/// The variants of a flattened kernel, best first. The last takes any launch.
-std::vector<Variant> make_variants(const ir::Kernel& kernel, const transpiler::KernelOptions& options,
-                                   const manifest::Target& target);
-std::vector<transpiler::Schedule> candidate_schedules(const ir::Kernel& kernel,
-                                                      const manifest::Target& target);
 
 }  // namespace clary::passes

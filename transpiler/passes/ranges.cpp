@@ -265,16 +265,15 @@ private:
 
 }  // namespace
 
-void Precondition::require_equal(StepIndex a, StepIndex b) {
-    require_natural(formula_.subtract(a, b));
-    require_natural(formula_.subtract(b, a));
+void Precondition::require_one(Formula& formula, StepIndex step) {
+    require_natural(formula.subtract(step, formula.constant(1)));
+    require_natural(formula.subtract(formula.constant(1), step));
 }
 
-StepIndex Precondition::step() const {
-    if (needs_.empty()) return formula_.constant(1);
-    StepIndex least = *needs_.begin();
-    for (const StepIndex need : needs_) least = formula_.minimum(least, need);
-    return formula_.at_most(formula_.constant(0), least);
+StepIndex Precondition::step(Formula& formula) const {
+    StepIndex least = formula.constant(0);
+    for (const StepIndex need : needs_) least = formula.minimum(least, need);
+    return formula.at_most(formula.constant(0), least);
 }
 
 Box whole_grid(Formula& formula) {

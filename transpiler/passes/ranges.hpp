@@ -12,18 +12,16 @@ namespace clary::passes {
 /// What a variant needs of a launch.
 class Precondition {
 public:
-    explicit Precondition(ir::Formula& formula) : formula_(formula) {}
-
     /// Requires that the step is not negative.
     void require_natural(ir::StepIndex step) { needs_.insert(step); }
-    void require_equal(ir::StepIndex a, ir::StepIndex b);
+    void require_one(ir::Formula& formula, ir::StepIndex step);
+    bool is_empty() const { return needs_.empty(); }
     /// Each launch with new numbers has to evaluate it, so it cannot grow without end.
     bool is_full() const { return needs_.size() >= 256; }
     /// The step that is 1 where all of it holds.
-    ir::StepIndex step() const;
+    ir::StepIndex step(ir::Formula& formula) const;
 
 private:
-    ir::Formula& formula_;
     std::set<ir::StepIndex> needs_;
 };
 

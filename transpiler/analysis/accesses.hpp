@@ -1,0 +1,31 @@
+// How a kernel's accesses to its arguments move with the grid's ids.
+#pragma once
+
+#include <array>
+
+#include "transpiler/ir/ir.hpp"
+
+namespace clary::analysis {
+
+enum class Stride : std::uint8_t {
+    None,  ///< The address does not depend on the id.
+    Unit,
+    Short,  ///< A few elements, as between the pixels of a colour image.
+    Far,    ///< A row or more, or a way that is not known.
+};
+
+struct Access {
+    std::array<Stride, 3> strides{};
+    std::size_t bytes = 0;
+    bool writes = false;
+    int loops = 0;            ///< The loops around it, short constant ones aside.
+    std::int64_t offset = 0;  ///< The constant part of its index.
+};
+
+/// The loads, stores and atomics on global memory.
+std::vector<Access> find_accesses(ir::Block body);
+
+/// The trip count of a loop whose bounds are constants.
+std::optional<ir::Integer> constant_trips(const ir::Statement& loop);
+
+}  // namespace clary::analysis

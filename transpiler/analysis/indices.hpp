@@ -1,0 +1,50 @@
+// Indices as polynomials, to find their strides, their alignment and the distances between them.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <unordered_map>
+
+#include "transpiler/ir/ir.hpp"
+
+namespace clary::analysis {
+
+/// Factors by product of symbols, which is sorted. Arithmetic is modulo 2^64, as addresses are.
+using Polynomial = std::map<std::vector<int>, std::int64_t>;
+
+Polynomial difference(Polynomial a, const Polynomial& b);
+/// Removes the constant term, and gives it.
+std::int64_t take_constant(Polynomial& polynomial);
+
+/// Follows a body forwards, statement by statement.
+class Indices {
+public:
+    struct Symbol {
+        unsigned axes = 0;   ///< A bit for each axis of the grid that it depends on.
+        ir::ExprPtr launch;  ///< If it is a number of the launch.
+    };
+    /// With Guess, an index that wraps or is clamped counts as the index that it mostly is.
+    enum class Mode : bool { Exact, Guess };
+
+    /// The first three symbols are the grid's ids.
+    explicit Indices(Mode mode) : mode_(mode), symbols_{{1}, {2}, {4}} {}
+
+    Polynomial of(const ir::ExprPtr& expr);
+    const Symbol& symbol(int index) const { return symbols_[index]; }
+    unsigned axes_of(const Polynomial& polynomial) const;
+
+    /// Calls `visit` on each block's statements in turn, before each takes effect, and `leave` at the block's
+    /// end.
+    void walk(ir::Block& block, const std::function<void(ir::Block&, std::size_t)>& visit,
+              const std::function<void(ir::Block&)>& leave = {});
+
+private:
+    Polynomial unknown(unsigned axes, ir::ExprPtr launch = {});
+    void forget(const ir::Statement& statement);
+
+    Mode mode_;
+    std::vector<Symbol> symbols_;
+    std::unordered_map<ir::VariablePtr, Polynomial> variables_;
+};
+
+}  // namespace clary::analysis

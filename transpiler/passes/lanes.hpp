@@ -1,0 +1,51 @@
+// The part of vectorising that turns scalar expressions into vector ones.
+#pragma once
+
+#include <unordered_map>
+
+#include "transpiler/ir/ir.hpp"
+
+namespace clary::passes {
+
+/// A scalar's values in all the lanes.
+struct Lanes {
+    /// A scalar that all lanes share, a vector, or the first value of a ramp.
+    ir::ExprPtr expr;
+    /// Of a ramp. Both it and `expr` are int64, so that a lane that is masked off cannot overflow for the
+    /// others.
+    ir::ExprPtr stride;
+    ir::Type type;  ///< Of each lane.
+
+    bool is_uniform() const { return !stride && expr->type == type; }
+};
+
+class LaneBuilder {
+public:
+    LaneBuilder(int axis, int width) : width(width), axis_(axis) {}
+
+    Lanes widen(const ir::ExprPtr& expr);
+    ir::ExprPtr vector(const Lanes& lanes) const;
+    ir::ExprPtr vector(const ir::ExprPtr& expr) { return vector(widen(expr)); }
+    /// The same lanes, cheap to pick from.
+    Lanes shared(Lanes lanes, const std::string& name = "lanes");
+    static ir::ExprPtr pick(const Lanes& lanes, int index);
+    /// The lanes that are active and for which `guard` holds.
+    Lanes active(const ir::ExprPtr& guard);
+    /// Whether the condition holds in "any" or in "all" of the lanes.
+    static ir::ExprPtr across(const char* quantifier, const Lanes& condition);
+    /// Whether one vector access can cover the elements at `index`.
+    static bool is_contiguous(const ir::ExprPtr& pointer, const Lanes& index, const std::string& member);
+
+    const int width;
+    ir::Block* block = nullptr;  ///< Takes the temporaries.
+    ir::ExprPtr mask;            ///< The active lanes. Null while all are.
+    std::unordered_map<const ir::Variable*, Lanes> variables;
+
+private:
+    Lanes load(const ir::ExprPtr& expr);
+    std::optional<Lanes> ramp(const ir::ExprPtr& expr, const std::vector<Lanes>& operands) const;
+
+    int axis_;
+};
+
+}  // namespace clary::passes

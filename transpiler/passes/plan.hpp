@@ -1,0 +1,29 @@
+// Chooses a schedule from a kernel's access pattern.
+#pragma once
+
+#include "transpiler/ir/ir.hpp"
+#include "transpiler/request.hpp"
+
+namespace clary::passes {
+
+struct Plan {
+    std::array<int, 3> axes{0, 1,
+                            2};  ///< The unit-stride axis first, and those that the kernel ignores last.
+    int rank = 3;                ///< The axes that it does not ignore.
+    int lanes = 1;
+    int rows = 1;
+    int phase = 0;
+    std::array<int, 3> group{};
+    bool transposes = false;
+    bool has_long_loops = false;
+    bool can_widen = false;
+    ir::VariablePtr bins;
+};
+
+/// The body has unit strides assumed, and is not cooperative. What `fixed` gives is kept where it can be.
+Plan make_plan(const ir::Block& body, const ir::Kernel& kernel, const manifest::Target& target,
+               const transpiler::Schedule& fixed);
+/// The plan's own schedule, then others that are worth timing.
+std::vector<transpiler::Schedule> alternatives(const Plan& plan, const manifest::Target& target);
+
+}  // namespace clary::passes

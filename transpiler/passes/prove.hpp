@@ -1,0 +1,32 @@
+// Proves checks away, at the price of a precondition on the launch.
+#pragma once
+
+#include "transpiler/passes/ranges.hpp"
+
+namespace clary::passes {
+
+/// Takes each hope that is likely to hold at launch into the precondition. A hope that then fails costs
+/// speed alone: the launch goes to a variant that checks.
+class Prover : public Strategy {
+public:
+    /// At the edges of a grid, an index that is just past its array is likely to be guarded by data.
+    enum class Region : bool { Whole, Edges };
+
+    Prover(ir::Formula& formula, Precondition& precondition, Region region = Region::Whole)
+        : formula(formula), precondition(precondition), region_(region) {}
+
+    std::optional<bool> settle(analysis::Bounds& bounds, const Hope& hope) override;
+
+protected:
+    ir::Formula& formula;
+    Precondition& precondition;
+
+private:
+    Region region_;
+};
+
+/// Takes the last axis of each array to be contiguous.
+void assume_unit_strides(ir::Block& body, const ir::Kernel& kernel, ir::Formula& formula,
+                         Precondition& precondition);
+
+}  // namespace clary::passes
