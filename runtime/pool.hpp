@@ -2,6 +2,7 @@
 // out again at once, whatever work on it is in flight.
 #pragma once
 
+#include <cstdint>
 #include <mutex>
 #include <vector>
 

@@ -1,6 +1,7 @@
 // A program that is ready to launch on one device, and the ways to get one.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string_view>

@@ -1,6 +1,7 @@
 // Turning OpenCL's status codes into errors.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "python/bindings/module.hpp"
 #include "runtime/buffer.hpp"

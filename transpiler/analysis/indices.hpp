@@ -1,6 +1,7 @@
 // Indices as polynomials, to find their strides, their alignment and the distances between them.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <unordered_map>

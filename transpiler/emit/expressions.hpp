@@ -1,6 +1,8 @@
 // Prints expressions, with only the parentheses and casts that they need.
 #pragma once
 
+#include <cstdint>
+
 #include "transpiler/emit/module.hpp"
 
 namespace clary::emit {

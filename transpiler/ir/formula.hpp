@@ -1,6 +1,7 @@
 // Builds the arithmetic that the runtime does on the numbers of a launch.
 #pragma once
 
+#include <cstdint>
 #include <unordered_map>
 #include <vector>
 

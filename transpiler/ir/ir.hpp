@@ -1,6 +1,7 @@
 // The typed IR: a structured tree of statements, over immutable expressions that have no effects.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>

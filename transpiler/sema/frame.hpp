@@ -1,6 +1,7 @@
 // The state of typing: a Context for a request, and a Frame for each function that is being specialised.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <map>
 #include <set>

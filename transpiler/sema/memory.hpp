@@ -1,6 +1,8 @@
 // Arrays and their elements: indexing, loading and storing.
 #pragma once
 
+#include <cstdint>
+
 #include "transpiler/sema/frame.hpp"
 
 namespace clary::sema {

@@ -1,6 +1,7 @@
 // The rules that give two numbers one type, and convert between types.
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "transpiler/sema/frame.hpp"

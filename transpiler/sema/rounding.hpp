@@ -1,6 +1,8 @@
 // Rounding to whole numbers.
 #pragma once
 
+#include <cstdint>
+
 #include "transpiler/sema/frame.hpp"
 
 namespace clary::sema {

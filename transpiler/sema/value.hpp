@@ -1,6 +1,7 @@
 // What a Python expression stands for while a function is typed: a shape known now, over leaves of IR.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 #include "transpiler/ir/build.hpp"

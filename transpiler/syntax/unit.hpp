@@ -1,6 +1,7 @@
 // Python functions, and the objects that their free names stand for.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
