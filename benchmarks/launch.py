@@ -13,6 +13,7 @@ import pyopencl as cl
 
 import clary
 from clary import get_global_id
+from harness import pyopencl_queue
 
 SIZE = 64
 
@@ -42,6 +43,7 @@ def add(a, b, amount):
 
 def clary_ways():
     program, kernel, queue = device.compile(), clary.kernel(add), device.queue
+    plain = clary.Device().compile(str(device.define.code))
     a, b = clary.asarray(np.zeros(SIZE, np.int32)), clary.asarray(np.ones(SIZE, np.int32))
 
     def inferred(count):
@@ -52,14 +54,21 @@ def clary_ways():
         for _ in range(count):
             program.add(queue, [SIZE], None, a, b, 1)
 
-    return {"kernel[grid](...)": (inferred, a.numpy), "program.name(...)": (declared, a.numpy)}
+    # The very launch that C makes. The two above pass the tuned form's hidden arguments too.
+    def hand_written(count):
+        for _ in range(count):
+            plain.add(queue, [SIZE], [SIZE], a, b, 1)
+
+    ways = {
+        "kernel[grid](...)": inferred,
+        "program.name(...)": declared,
+        "the same, C's kernel": hand_written,
+    }
+    return {name: (launch, a.numpy) for name, launch in ways.items()}
 
 
 def opencl_ways(folder):
-    found = [
-        d for platform in cl.get_platforms() for d in platform.get_devices() if d.name.strip() == device.name
-    ]
-    queue = cl.CommandQueue(cl.Context(found[:1]))
+    queue = pyopencl_queue(device)
     kernel = cl.Program(queue.context, str(device.define.code)).build().add
     kernel.set_scalar_arg_dtypes([None, None, np.int32])
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR

@@ -145,8 +145,8 @@ def _read_bytes(view: _core.View) -> np.ndarray[Any, Any]:
 def _agree(first: np.ndarray[Any, Any], second: np.ndarray[Any, Any]) -> bool:
     if first.dtype.names:
         return all(_agree(first[name], second[name]) for name in first.dtype.names if name != "padding0")
-    if not np.issubdtype(first.dtype, np.inexact):
-        return np.array_equal(first, second)
+    if (equal := np.array_equal(first, second)) or not np.issubdtype(first.dtype, np.inexact):
+        return equal
     tolerance = float(np.finfo(first.dtype).eps) ** 0.5
     scale = float(np.abs(second[np.isfinite(second)]).max(initial=0))
     return bool(np.allclose(first, second, rtol=tolerance, atol=tolerance * scale, equal_nan=True))
