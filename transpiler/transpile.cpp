@@ -107,6 +107,19 @@ std::vector<Schedule> candidate_schedules(const Request& request, const manifest
     return passes::candidate_schedules(flat_kernel(context, request.kernels.at(0)), target);
 }
 
+SimulatedForm simulated_form(const Request& request) {
+    sema::Context context = sema::make_context(request, sema::Form::Tuned);
+    emit::Module module(emit_options(context));
+    SimulatedForm form;
+    for (const KernelRequest& wanted : request.kernels) {
+        context.notes = &form.notes.emplace_back();
+        const ir::Kernel kernel = flat_kernel(context, wanted);
+        form.manifest.kernels.push_back(
+            emit::add_tuned_kernel(module, kernel, passes::make_variants(kernel, {.schedule = false}, {})));
+    }
+    return form;
+}
+
 syntax::ParameterType parse_type_string(const std::string& text) {
     return sema::parse_type_string(text);
 }

@@ -8,6 +8,7 @@
 
 #include "manifest/manifest.hpp"
 #include "transpiler/base/error.hpp"
+#include "transpiler/notes.hpp"
 #include "transpiler/request.hpp"
 
 namespace clary::transpiler {
@@ -39,6 +40,14 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target);
 
 /// Schedules for the request's first kernel that are worth timing. The default one comes first.
 std::vector<Schedule> candidate_schedules(const Request& request, const manifest::Target& target);
+
+struct SimulatedForm {
+    manifest::Program manifest;
+    std::vector<KernelNotes> notes;  ///< By kernel.
+};
+
+/// What it takes to run the kernels in Python. It refuses what the tuned form refuses.
+SimulatedForm simulated_form(const Request& request);
 
 /// Reads "global:const:ptr_float". Throws std::invalid_argument, with the cause, for a bad string.
 syntax::ParameterType parse_type_string(const std::string& text);

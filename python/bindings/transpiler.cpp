@@ -220,6 +220,7 @@ void bind_transpiler(py::module_& module) {
         .def(py::init(&read_requests))
         .def("plain_form", &transpiler::plain_form, without_gil())
         .def("tuned_form", &transpiler::tuned_form, without_gil())
+        .def("simulated_form", &transpiler::simulated_form, without_gil())
         .def("candidate_schedules", &transpiler::candidate_schedules, without_gil());
 }
 

@@ -14,6 +14,7 @@
 #include "transpiler/sema/sequences.hpp"
 #include "transpiler/sema/type_names.hpp"
 #include "transpiler/sema/vectors.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -177,7 +178,7 @@ void augmented_assignment(Frame& frame, const Node& node) {
         old = convert(frame, old,
                       common_type(frame, node.text, std::array{as_accumulator(old), change}, Widen::Yes));
     }
-    target.write(arithmetic(frame, node.text, old, change));
+    target.write(noted(frame, node, "value", arithmetic(frame, node.text, old, change)));
 }
 
 void annotated_assignment(Frame& frame, const Node& node) {

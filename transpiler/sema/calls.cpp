@@ -16,6 +16,7 @@
 #include "transpiler/sema/scope.hpp"
 #include "transpiler/sema/statements.hpp"
 #include "transpiler/sema/type_names.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -211,6 +212,7 @@ void bind_parameter(Frame& frame, ir::Function& function, const std::string& nam
 }
 
 Value type_body(Frame& frame, ir::Function& function) {
+    note_entry(frame);
     if (frame.tree.kind == Kind::Lambda) {
         const Value value = closed(frame, expression(frame, frame.tree[1]));
         if (frame.caller == nullptr && !value.is(Value::Kind::None)) frame.fail(problem::kernel_returns);
@@ -220,6 +222,7 @@ Value type_body(Frame& frame, ir::Function& function) {
         if (frame.reachable) frame.exits.push_back({{}, frame.emit_pending(), &frame.tree});
     }
     const Value result = join_exits(frame);
+    note_result(frame, result);
     const ir::Exprs leaves = leaves_of(result);
     for (const ExprPtr& leaf : leaves) {
         if (frame.owns_memory && leaf->type.is_pointer() &&
@@ -267,6 +270,7 @@ Value call_function(Frame& frame, const Value& function, const Call& call) {
     } else {
         frame.spend(found->second.operations);
     }
+    note(frame, "callee", {}, key);
     const Specialisation& callee = found->second;
     frame.reach_depth(frame.block_depth + callee.block_depth);
 

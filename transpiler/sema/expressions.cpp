@@ -11,6 +11,7 @@
 #include "transpiler/sema/promotion.hpp"
 #include "transpiler/sema/scope.hpp"
 #include "transpiler/sema/sequences.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -125,6 +126,26 @@ Value attribute_expression(Frame& frame, const Node& node) {
                                      : attribute(frame, place(frame, node[0]), node.text);
 }
 
+Value place_by_kind(Frame& frame, const Node& node) {
+    switch (node.kind) {
+        case Kind::Constant: return value_of(node.literal);
+        case Kind::Name:
+            return is_free_name(frame, node) ? read_free_name(frame, node) : read_local(frame, node.text);
+        case Kind::Attribute: return attribute_expression(frame, node);
+        case Kind::Subscript: return subscript_expression(frame, node);
+        case Kind::Tuple: return compound(Value::Kind::Tuple, operands(frame, children_of(node)));
+        case Kind::BinOp: return binary_expression(frame, node);
+        case Kind::UnaryOp: return unary_expression(frame, node);
+        case Kind::BoolOp: return short_circuit(frame, node, false);
+        case Kind::Compare: return comparison_expression(frame, node);
+        case Kind::IfExp: return conditional_expression(frame, node);
+        case Kind::NamedExpr: return walrus(frame, node);
+        case Kind::Call: return call_expression(frame, node);
+        case Kind::Lambda: return nested_function(frame, node);
+        default: refuse_syntax(frame, node);
+    }
+}
+
 }  // namespace
 
 std::vector<const Node*> children_of(const Node& node, std::size_t first) {
@@ -149,28 +170,12 @@ void refuse_syntax(Frame& frame, const Node& node) {
 
 Value place(Frame& frame, const Node& node) {
     const Visit visit(frame, node);
-    switch (node.kind) {
-        case Kind::Constant: return value_of(node.literal);
-        case Kind::Name:
-            return is_free_name(frame, node) ? read_free_name(frame, node) : read_local(frame, node.text);
-        case Kind::Attribute: return attribute_expression(frame, node);
-        case Kind::Subscript: return subscript_expression(frame, node);
-        case Kind::Tuple: return compound(Value::Kind::Tuple, operands(frame, children_of(node)));
-        case Kind::BinOp: return binary_expression(frame, node);
-        case Kind::UnaryOp: return unary_expression(frame, node);
-        case Kind::BoolOp: return short_circuit(frame, node, false);
-        case Kind::Compare: return comparison_expression(frame, node);
-        case Kind::IfExp: return conditional_expression(frame, node);
-        case Kind::NamedExpr: return walrus(frame, node);
-        case Kind::Call: return call_expression(frame, node);
-        case Kind::Lambda: return nested_function(frame, node);
-        default: refuse_syntax(frame, node);
-    }
+    return noted(frame, node, "place", place_by_kind(frame, node));
 }
 
 Value expression(Frame& frame, const Node& node) {
     Value value = place(frame, node);
-    if (is_reference(value)) value = fetch(frame, value);
+    if (is_reference(value)) value = noted(frame, node, "value", fetch(frame, value));
     if (value.is(Value::Kind::Number) && value.expr->size <= largest_expression) return value;
     for_each_leaf(value, [&](Value& leaf, const std::string&) {
         if (leaf.expr->size > largest_expression) leaf.expr = frame.share(leaf.expr, "part");

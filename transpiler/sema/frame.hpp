@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "transpiler/base/fail.hpp"
+#include "transpiler/notes.hpp"
 #include "transpiler/request.hpp"
 #include "transpiler/sema/value.hpp"
 
@@ -40,6 +41,7 @@ struct Context {
 
     // Of the kernel in hand.
     ir::Kernel* kernel = nullptr;
+    transpiler::KernelNotes* notes = nullptr;  ///< Only for the simulator.
     bool checked = false;
     Type real = ir::float32;
     Type weak_float = ir::float32;  ///< What holds a weak float that is not a constant.

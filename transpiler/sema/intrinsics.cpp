@@ -12,6 +12,7 @@
 #include "transpiler/sema/conversions.hpp"
 #include "transpiler/sema/maths.hpp"
 #include "transpiler/sema/type_names.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -124,6 +125,7 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     const Entry entry = found == registry().end() ? Entry{} : found->second;
     if (callee.is(Value::Kind::Type)) call.name = ir::describe(callee.type);
     place_keywords(frame, call, entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
+    note_types(frame, "arguments", call.args, entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
     if (callee.is(Value::Kind::Type)) return construct(frame, as_type(frame, callee), call);
     if (entry.intrinsic != nullptr) {
         check_count(frame, call, entry.intrinsic->least, entry.intrinsic->most);
@@ -131,6 +133,7 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     }
     if (entry.builtin != nullptr) {
         check_count(frame, call, entry.builtin->arity, entry.builtin->arity);
+        note(frame, "operation", {}, entry.builtin->c_name);
         const bool takes_complex = callee.text.starts_with("numpy.") && call.args[0].is(Value::Kind::Complex);
         return takes_complex ? complex_function(frame, call.name, call.args[0])
                              : apply_builtin(frame, *entry.builtin, call.args);

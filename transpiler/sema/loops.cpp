@@ -10,6 +10,7 @@
 #include "transpiler/sema/scope.hpp"
 #include "transpiler/sema/sequences.hpp"
 #include "transpiler/sema/statements.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -72,7 +73,7 @@ void loop(Frame& frame, const Node& node, const LoopBuilder& build) {
     if (!remembered.empty()) widen_head(frame, head, remembered);
 
     const std::optional<base::CompileError> earlier_error = frame.deferred;
-    const std::size_t earlier_exits = frame.exits.size();
+    const std::size_t earlier_exits = frame.exits.size(), earlier_notes = count_notes(frame);
     ir::Statement statement;
     LoopEdges edges;
     std::optional<Bindings> ended;
@@ -83,6 +84,7 @@ void loop(Frame& frame, const Node& node, const LoopBuilder& build) {
         frame.reachable = true;
         frame.deferred = earlier_error;
         frame.exits.resize(earlier_exits);
+        keep_notes(frame, earlier_notes);
         {
             const InLoop in_loop(frame, edges);
             const Nest nest(frame, statement.body);
@@ -97,6 +99,8 @@ void loop(Frame& frame, const Node& node, const LoopBuilder& build) {
     for (std::size_t slot = 0; slot < remembered.size(); ++slot) {
         if (head[slot] == entry.bindings[slot]) remembered[slot] = nullptr;
     }
+    note_joins(frame, "repeated", {&entry, 1}, head);
+    note_joins(frame, "repeated", edges.continues, head);
     conform(frame, entry, head);
     for (const Edge& edge : edges.continues) conform(frame, edge, head);
     const ir::VariablePtr broke = break_flag(*entry.code);

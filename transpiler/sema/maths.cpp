@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/sema/promotion.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -49,6 +50,7 @@ Value apply_builtin(Frame& frame, const ir::Builtin& builtin, const std::vector<
                                            convert(frame, args.back(), precision)->real);
         return number(ir::real_constant(precision, result), weak);
     }
+    note(frame, "operands", unknown({type}));
     ir::Exprs operands;
     for (const Value& arg : args) {
         const bool is_count = builtin.rule == Rule::FloatInt && !operands.empty();

@@ -4,6 +4,7 @@
 
 #include "transpiler/sema/complex.hpp"
 #include "transpiler/sema/scope.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -134,6 +135,7 @@ void merge(Frame& frame, const std::vector<Edge>& edges) {
         }
     }
     for (const Edge& edge : edges) conform(frame, edge, frame.bindings);
+    note_joins(frame, "merged", edges, frame.bindings);
 }
 
 bool widen_head(Frame& frame, Bindings& head, const Bindings& other) {

@@ -8,6 +8,7 @@
 #include "transpiler/sema/pointers.hpp"
 #include "transpiler/sema/power.hpp"
 #include "transpiler/sema/promotion.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -285,6 +286,7 @@ Value compare(Frame& frame, std::string_view text, const Value& a, const Value& 
                                                    is_large(b) ? b.expr->integer / 2 : 0) != 0));
     }
     const Type type = common_type(frame, text, std::array{a, b}, Widen::No).type;
+    note_comparison(frame, a, b, type);
     return strong(ir::binary(op, convert(frame, a, type), convert(frame, b, type)));
 }
 

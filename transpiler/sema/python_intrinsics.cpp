@@ -11,6 +11,7 @@
 #include "transpiler/sema/rounding.hpp"
 #include "transpiler/sema/sequences.hpp"
 #include "transpiler/sema/type_names.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -187,6 +188,12 @@ Value is_whole(Frame& frame, const Call& call) {
     return compare(frame, "==", arithmetic(frame, "%", call.args[0], weak_integer(1)), weak_integer(0));
 }
 
+Value enter_debugger(Frame& frame, const Call& /*call*/) {
+    if (frame.context.notes == nullptr)
+        frame.fail(problem::unsupported, "breakpoint() on a device", "Run it with CLARY_DEVICE=python.");
+    return {};
+}
+
 /// np.add, operator.lt and the like.
 Value operator_call(Frame& frame, const Call& call) {
     constexpr std::string_view spellings[] = {"+ add pos positive",
@@ -218,6 +225,7 @@ Value operator_call(Frame& frame, const Call& call) {
         if (std::find(names.begin() + 1, names.end(), call.name) == names.end()) continue;
         const std::string_view op = names[0];
         const bool inverts_bool = op == "~" && args[0].is_scalar() && args[0].expr->type.is_bool();
+        note(frame, "operation", {}, inverts_bool ? "not" : op);
         if (args.size() == 1) return unary_operation(frame, inverts_bool ? "not" : op, args[0]);
         const bool compares = op == "<" || op == ">" || op.ends_with('=');
         return compares ? compare(frame, op, args[0], args[1]) : arithmetic(frame, op, args[0], args[1]);
@@ -231,6 +239,7 @@ constexpr Intrinsic python_rows[] = {
     {"b:zip", 1, any_number, make_iterator},
     {"b:reversed", 1, 1, make_iterator},
     {"b:len", 1, 1, length_of},
+    {"b:breakpoint", 0, 0, enter_debugger},
     {"b:tuple", 1, 1,
      [](Frame& frame, const Call& call) {
          return compound(Value::Kind::Tuple, items_of(frame, call.args[0], "the argument of tuple"));

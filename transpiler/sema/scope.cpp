@@ -6,6 +6,7 @@
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/sema/pointers.hpp"
 #include "transpiler/sema/promotion.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -167,6 +168,7 @@ void assign_name(Frame& frame, const std::string& name, Value value) {
     }
     take_leaves(frame, local, value);
     frame.bindings[slot] = new_binding(frame, {std::move(value)});
+    note_variable(frame, "assigned", slot);
 }
 
 void bind_name(Frame& frame, const std::string& name, const Value& value) {

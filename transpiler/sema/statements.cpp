@@ -8,6 +8,7 @@
 #include "transpiler/sema/merge.hpp"
 #include "transpiler/sema/promotion.hpp"
 #include "transpiler/sema/scope.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -72,6 +73,7 @@ void return_statement(Frame& frame, const Node& node) {
 
 void statement(Frame& frame, const Node& node) {
     const Visit visit(frame, node);
+    note(frame, "reached");
     switch (node.kind) {
         case Kind::Assign:
         case Kind::AugAssign:

@@ -5,6 +5,7 @@
 #include "transpiler/ir/fold.hpp"
 #include "transpiler/sema/memory.hpp"
 #include "transpiler/sema/promotion.hpp"
+#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 
@@ -33,6 +34,7 @@ std::string swizzle_lanes(Frame& frame, const Type& vector, const std::string& a
                    vector.is_vector() ? "Name lanes that it has, as in .x, .xy or .s01."
                                       : "Only vectors and records have members.");
     }
+    note_lanes(frame, vector, attribute, lanes);
     return lanes;
 }
 
