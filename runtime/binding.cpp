@@ -77,7 +77,7 @@ bool is_contiguous(const ArrayArgument& array, std::int64_t& count) {
 
 /// Finds the bytes that the view spans, and makes sure that they are all in its buffer.
 void measure_view(const Formal& formal, const ArrayArgument& array, std::int64_t element_size,
-                  Binding& binding) {
+                  std::size_t buffer_size, Binding& binding) {
     const auto is_sane = [](std::int64_t number) {
         return number >= -manifest::largest_size && number <= manifest::largest_size;
     };
@@ -102,9 +102,9 @@ void measure_view(const Formal& formal, const ArrayArgument& array, std::int64_t
     std::int64_t end = 0;
     if (overflows || lowest < 0 || !is_sane(highest) ||
         __builtin_mul_overflow(highest + 1, element_size, &end) ||
-        static_cast<std::size_t>(end) > array.buffer->size()) {
-        formal.refuse(ErrorKind::Value, fmt::format("is a view that reaches outside its buffer of {} bytes",
-                                                    array.buffer->size()));
+        static_cast<std::size_t>(end) > buffer_size) {
+        formal.refuse(ErrorKind::Value,
+                      fmt::format("is a view that reaches outside its buffer of {} bytes", buffer_size));
     }
     binding.first_byte = lowest * element_size;
     binding.end_byte = end;
@@ -127,13 +127,13 @@ void check_lanes(const Formal& formal, const ArrayArgument& array, std::int64_t 
                         : " A row must hold whole vectors"));
 }
 
-void bind_array(const Formal& formal, const Argument& argument, Binding& binding) {
+void bind_array(const Formal& formal, const Argument& argument, std::size_t buffer_size, Binding& binding) {
     const auto& array = std::get<ArrayArgument>(argument);
     const manifest::Parameter& parameter = formal.parameter;
     if (parameter.kind == ParameterKind::Array) {
         if (std::ssize(array.shape) != parameter.rank || *array.element != parameter.element)
             formal.refuse_type(argument);
-        measure_view(formal, array, formal.element_size, binding);
+        measure_view(formal, array, formal.element_size, buffer_size, binding);
         binding.offset = binding.end_byte == 0 ? 0 : array.offset;
         binding.shape = array.shape;
         binding.strides = array.strides;
@@ -141,7 +141,7 @@ void bind_array(const Formal& formal, const Argument& argument, Binding& binding
     }
     if (!formal.opaque && !pointer_takes(parameter.element, *array.element)) formal.refuse_type(argument);
     const auto given_size = static_cast<std::int64_t>(size_of(*array.element));
-    measure_view(formal, array, given_size, binding);
+    measure_view(formal, array, given_size, buffer_size, binding);
     if (binding.end_byte == 0) return;
     if (!is_contiguous(array, binding.length)) {
         formal.refuse(ErrorKind::Value,
@@ -160,28 +160,36 @@ void bind_array(const Formal& formal, const Argument& argument, Binding& binding
     binding.length = binding.length * given_size / formal.element_size;
 }
 
-void bind_buffer(const Formal& formal, const Buffer& buffer, bool writable, Binding& binding) {
-    if (buffer.device().get() != &formal.device) {
-        formal.refuse(ErrorKind::Value,
-                      fmt::format("expects memory on {}, got memory of another device or context ({})",
-                                  formal.device.hardware().name, buffer.device()->hardware().name));
-    }
+void check_writable(const Formal& formal, bool writable) {
     // Nothing is known of what an undescribed parameter is used for.
-    if (formal.parameter.writes && !(writable && buffer.writable()) && !is_undescribed(formal.parameter)) {
+    if (formal.parameter.writes && !writable && !is_undescribed(formal.parameter)) {
         formal.refuse(ErrorKind::Value, "expects memory that the kernel may write, got read-only memory");
     }
+}
+
+bool takes_whole_buffer(const manifest::Parameter& parameter) {
+    return parameter.kind == ParameterKind::Pointer || parameter.rank == 1;
+}
+
+void bind_buffer(const Formal& formal, const Buffer& buffer, bool writable, Binding& binding) {
+    if (buffer.device().get() != formal.device) {
+        formal.refuse(ErrorKind::Value,
+                      fmt::format("expects memory on {}, got memory of another device or context ({})",
+                                  formal.device->hardware().name, buffer.device()->hardware().name));
+    }
+    check_writable(formal, writable && buffer.writable());
     // Of hand-written C, only a pointer that cannot be written is known to be read.
     if (formal.parameter.reads && !buffer.readable() && !(formal.hand_written && formal.parameter.writes)) {
         formal.refuse(ErrorKind::Value, "expects memory that the kernel may read, got write-only memory");
     }
     if (buffer.is_mapped()) formal.refuse(ErrorKind::Value, "is still mapped. Unmap it before the launch");
     if (formal.parameter.space == Space::Constant &&
-        buffer.size() > formal.device.hardware().constant_bytes) {
+        buffer.size() > formal.device->hardware().constant_bytes) {
         formal.refuse(
             ErrorKind::Value,
             fmt::format(
                 "is in constant memory, which holds {} on this device, got a buffer of {}. Make it global",
-                describe_bytes(formal.device.hardware().constant_bytes), describe_bytes(buffer.size())));
+                describe_bytes(formal.device->hardware().constant_bytes), describe_bytes(buffer.size())));
     }
     binding.form = Binding::Form::Memory;
     binding.buffer = &buffer;
@@ -190,7 +198,8 @@ void bind_buffer(const Formal& formal, const Buffer& buffer, bool writable, Bind
 }
 
 void bind_local(const Formal& formal, std::size_t bytes, Binding& binding) {
-    const std::size_t limit = formal.device.hardware().target.local_bytes;
+    const std::size_t limit =
+        (formal.device != nullptr ? formal.device->hardware().target : manifest::Target{}).local_bytes;
     if (bytes == 0 || bytes > limit) {
         formal.refuse(ErrorKind::Value,
                       fmt::format("expects 1 to {} bytes of local memory, got {}", limit, bytes));
@@ -202,7 +211,7 @@ void bind_local(const Formal& formal, std::size_t bytes, Binding& binding) {
 
 }  // namespace
 
-Formal::Formal(const Device& device, const manifest::Kernel& kernel, const manifest::Parameter& parameter,
+Formal::Formal(const Device* device, const manifest::Kernel& kernel, const manifest::Parameter& parameter,
                bool hand_written)
     : device(device),
       kernel(kernel),
@@ -230,10 +239,10 @@ void bind_argument(const Formal& formal, const Argument& argument, Binding& bind
     if (parameter.space == Space::Local) formal.refuse_type(argument);
     if (const auto* array = std::get_if<ArrayArgument>(&argument)) {
         bind_buffer(formal, *array->buffer, array->writable, binding);
-        return bind_array(formal, argument, binding);
+        return bind_array(formal, argument, array->buffer->size(), binding);
     }
     const auto* whole = std::get_if<BufferArgument>(&argument);
-    if (whole != nullptr && (parameter.kind == ParameterKind::Pointer || parameter.rank == 1)) {
+    if (whole != nullptr && takes_whole_buffer(parameter)) {
         bind_buffer(formal, *whole->buffer, whole->writable, binding);
         binding.first_byte = 0;
         binding.end_byte = whole->buffer->size();
@@ -242,6 +251,18 @@ void bind_argument(const Formal& formal, const Argument& argument, Binding& bind
     }
     if (!is_undescribed(parameter)) formal.refuse_type(argument);
     bind_value(formal, argument, binding);
+}
+
+void bind_without_device(const Formal& formal, const Argument& argument, std::size_t size, Binding& binding) {
+    const auto* array = std::get_if<ArrayArgument>(&argument);
+    const auto* whole = std::get_if<BufferArgument>(&argument);
+    const manifest::Parameter& parameter = formal.parameter;
+    const bool is_memory = array != nullptr || (whole != nullptr && takes_whole_buffer(parameter));
+    if (!is_memory || parameter.kind == ParameterKind::Value || parameter.space == Space::Local)
+        return bind_argument(formal, argument, binding);
+    check_writable(formal, array != nullptr ? array->writable : whole->writable);
+    binding = {.form = Binding::Form::Memory, .end_byte = size};
+    if (array != nullptr) bind_array(formal, argument, size, binding);
 }
 
 }  // namespace clary::runtime

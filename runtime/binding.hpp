@@ -33,7 +33,7 @@ struct Binding {
 
 /// One parameter of a kernel, with what every launch would otherwise work out again.
 struct Formal {
-    Formal(const Device& device, const manifest::Kernel& kernel, const manifest::Parameter& parameter,
+    Formal(const Device* device, const manifest::Kernel& kernel, const manifest::Parameter& parameter,
            bool hand_written);
 
     /// Throws an error that begins "kernel(): parameter 'name' " and goes on with `problem`.
@@ -41,7 +41,7 @@ struct Formal {
     /// Throws an ErrorKind::Type that says what was expected and what came.
     [[noreturn]] void refuse_type(const Argument& argument) const;
 
-    const Device& device;
+    const Device* device;  ///< Null in the simulator.
     const manifest::Kernel& kernel;
     const manifest::Parameter& parameter;
     std::int64_t element_size;  ///< 1 for an opaque type.
@@ -50,6 +50,9 @@ struct Formal {
 };
 
 void bind_argument(const Formal& formal, const Argument& argument, Binding& binding);
+
+/// The same for the simulator, whose arguments have no Buffer: `size` is that of the memory behind a view.
+void bind_without_device(const Formal& formal, const Argument& argument, std::size_t size, Binding& binding);
 
 /// The part of `bind_argument` for scalars, vectors and records.
 void bind_value(const Formal& formal, const Argument& argument, Binding& binding);

@@ -69,7 +69,7 @@ Kernel::State::State(Device& owner, cl_program program, const manifest::Kernel& 
       inputs(input_steps.size()) {
     formals.reserve(kernel.parameters.size());
     for (const manifest::Parameter& parameter : kernel.parameters)
-        formals.emplace_back(owner, kernel, parameter, hand_written);
+        formals.emplace_back(&owner, kernel, parameter, hand_written);
     for (const manifest::Variant& variant : kernel.variants)
         values.resize(std::max(values.size(), variant.steps.size()));
 }

@@ -16,10 +16,10 @@ struct NotedType {
     /// "type" or "foreign". A number may be complex or a vector. An array of rank 0 is one element in memory.
     std::string_view kind;
     manifest::Element element;
-    int rank = 0;           ///< Of an array. Of a pointer, its number of levels.
-    bool literal = false;   ///< A Python constant, which is held whole.
-    bool quotient = false;  ///< Of integers, so that rounding it is exact.
-    std::string text;       ///< The name of a built-in or of something in C.
+    int rank = 0;                  ///< Of an array. Of a pointer, its number of levels.
+    bool literal = false;          ///< A Python constant, which is held whole.
+    bool quotient = false;         ///< Of integers, so that rounding it is exact.
+    std::string text;              ///< The name of a built-in or of something in C.
     std::vector<NotedType> parts;  ///< Of a tuple.
 
     bool operator==(const NotedType& other) const = default;
@@ -27,7 +27,7 @@ struct NotedType {
 
 /// The roles are:
 ///   "reached"    the statement was typed, so it can run
-///   "place"      what the expression stands for, which may be an element in memory
+///   "place"      what the expression stands for, which may be in memory; `name` spells a constant
 ///   "value"      the same, once read; of an augmented assignment, the operator's result
 ///   "parameter"  the variable `name`, as the function starts
 ///   "returned"   the function's result

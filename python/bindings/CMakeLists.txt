@@ -27,6 +27,7 @@ pybind11_add_module(_core NO_EXTRAS
     launcher.cpp
     module.cpp
     programs.cpp
+    simulator.cpp
     transpiler.cpp
     view.cpp
 )

@@ -19,4 +19,5 @@ PYBIND11_MODULE(_core, module) {
     bind_views(module);
     bind_launchers(module);
     bind_dispatch(module);
+    bind_simulator(module);
 }

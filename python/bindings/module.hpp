@@ -16,6 +16,7 @@ void bind_programs(py::module_& module);
 void bind_views(py::module_& module);
 void bind_launchers(py::module_& module);
 void bind_dispatch(py::module_& module);
+void bind_simulator(py::module_& module);
 
 /// One of the exception classes in `clary._errors`.
 py::object error_class(const char* name);

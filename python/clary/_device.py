@@ -21,9 +21,10 @@ from clary._request import kernel_options
 class Device:
     """An OpenCL device. It opens on first use.
 
-    `selector` is "gpu", "cpu", an index in `clary.devices()` or part of a name; the default is CLARY_DEVICE,
-    or else the best device. `compiler` names an offline compiler, with its options, or is a command with
-    {input} and {output} in it; the default is CLARY_COMPILER, or else the device's driver.
+    `selector` is "gpu", "cpu", an index in `clary.devices()`, part of a name, or "python" for the simulator;
+    the default is CLARY_DEVICE, or else the best device. `compiler` names an offline compiler, with its
+    options, or is a command with {input} and {output} in it; the default is CLARY_COMPILER, or else the
+    device's driver.
     """
 
     flags = Flags
@@ -34,16 +35,21 @@ class Device:
         if not isinstance(selector, str | int | None):
             raise TypeError(f"a device is selected by a string or an index, not by {type(selector).__name__}")
         self._selector = os.environ.get("CLARY_DEVICE", "") if selector is None else str(selector)
+        self._is_simulator = (self._selector or os.environ.get("CLARY_DEVICE", "")).lower() == "python"
         self._offline_compiler = _words(compiler) or os.environ.get("CLARY_COMPILER", "")
         self.define = self.compiler = Compiler()
 
     @cached_property
     def _backend(self) -> Backend:
+        if self._is_simulator and not _backend.override:
+            from clary._simulator import SIMULATOR
+
+            return SIMULATOR
         return _backend.override or open_backend(self._selector, self._offline_compiler)
 
     @cached_property
     def _hardware(self) -> _core.Hardware:
-        if _backend.override or "_backend" in vars(self):
+        if _backend.override or self._is_simulator or "_backend" in vars(self):
             return self._backend.hardware
         return _core.list_hardware()[_core.select_hardware(self._selector)]
 

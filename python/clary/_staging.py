@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary import _core
+from clary._backend import HostMemory, Memory
 from clary._layout import HostArray, c_strides, packed, reach, read_view
 
 OVERLAP_EFFORT: Any = 10_000  # Telling whether two strided arrays overlap is NP-complete.
@@ -111,6 +112,11 @@ def _may_repeat_elements(array: HostArray) -> bool:
     return False
 
 
+def _allocate(queue: _core.Queue, size: int) -> Memory:
+    """The simulator's queue is not OpenCL's."""
+    return _core.Memory(queue, size) if isinstance(queue, _core.Queue) else HostMemory(size)
+
+
 def _upload_group(queue: _core.Queue, group: list[_Use]) -> list[_core.View]:
     first = group[0]
     if len(group) > 1 or (first.written and _may_repeat_elements(first.array)):
@@ -124,7 +130,7 @@ def _upload_group(queue: _core.Queue, group: list[_Use]) -> list[_core.View]:
     ):
         return _upload_in_place(queue, group)  # A broadcast array may be far larger when packed.
     data = packed(first.array)
-    memory = _core.Memory(queue, data.nbytes)
+    memory = _allocate(queue, data.nbytes)
     memory.write(0, data)
     return [_core.View(memory, data.dtype, 0, data.shape, c_strides(data.shape), first.array.flags.writeable)]
 
@@ -147,7 +153,7 @@ def _upload_in_place(queue: _core.Queue, group: list[_Use]) -> list[_core.View]:
     low, high = min(use.bounds()[0] for use in group), max(use.bounds()[1] for use in group)
     span = np.frombuffer(memoryview((ctypes.c_char * (high - low)).from_address(low)), np.uint8)
     padding = (low - anchor.address) % anchor.array.itemsize
-    memory = _core.Memory(queue, padding + span.size)
+    memory = _allocate(queue, padding + span.size)
     memory.write(padding, packed(span.view(anchor.array.dtype)) if swapped else span)
     views = []
     for use in group:

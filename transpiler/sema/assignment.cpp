@@ -7,6 +7,7 @@
 #include "transpiler/sema/expressions.hpp"
 #include "transpiler/sema/memory.hpp"
 #include "transpiler/sema/names.hpp"
+#include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/operators.hpp"
 #include "transpiler/sema/pointers.hpp"
 #include "transpiler/sema/promotion.hpp"
@@ -14,7 +15,6 @@
 #include "transpiler/sema/sequences.hpp"
 #include "transpiler/sema/type_names.hpp"
 #include "transpiler/sema/vectors.hpp"
-#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {

@@ -10,13 +10,13 @@
 #include "transpiler/sema/memory.hpp"
 #include "transpiler/sema/merge.hpp"
 #include "transpiler/sema/names.hpp"
+#include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/pointers.hpp"
 #include "transpiler/sema/printing.hpp"
 #include "transpiler/sema/promotion.hpp"
 #include "transpiler/sema/scope.hpp"
 #include "transpiler/sema/statements.hpp"
 #include "transpiler/sema/type_names.hpp"
-#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {

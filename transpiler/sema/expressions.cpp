@@ -7,11 +7,11 @@
 #include "transpiler/sema/memory.hpp"
 #include "transpiler/sema/merge.hpp"
 #include "transpiler/sema/names.hpp"
+#include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/operators.hpp"
 #include "transpiler/sema/promotion.hpp"
 #include "transpiler/sema/scope.hpp"
 #include "transpiler/sema/sequences.hpp"
-#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {

@@ -11,8 +11,8 @@
 #include "transpiler/sema/complex.hpp"
 #include "transpiler/sema/conversions.hpp"
 #include "transpiler/sema/maths.hpp"
-#include "transpiler/sema/type_names.hpp"
 #include "transpiler/sema/notes.hpp"
+#include "transpiler/sema/type_names.hpp"
 
 namespace clary::sema {
 namespace {

@@ -6,11 +6,11 @@
 #include "transpiler/sema/assignment.hpp"
 #include "transpiler/sema/expressions.hpp"
 #include "transpiler/sema/merge.hpp"
+#include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/promotion.hpp"
 #include "transpiler/sema/scope.hpp"
 #include "transpiler/sema/sequences.hpp"
 #include "transpiler/sema/statements.hpp"
-#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {

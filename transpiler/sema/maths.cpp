@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "transpiler/sema/promotion.hpp"
 #include "transpiler/sema/notes.hpp"
+#include "transpiler/sema/promotion.hpp"
 
 namespace clary::sema {
 namespace {

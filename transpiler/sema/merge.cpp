@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "transpiler/sema/complex.hpp"
-#include "transpiler/sema/scope.hpp"
 #include "transpiler/sema/notes.hpp"
+#include "transpiler/sema/scope.hpp"
 
 namespace clary::sema {
 namespace {

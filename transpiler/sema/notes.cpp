@@ -1,5 +1,7 @@
 #include "transpiler/sema/notes.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "transpiler/sema/promotion.hpp"
@@ -43,9 +45,9 @@ NotedType noted_type(const Value& value) {
         type.quotient = !value.quotient.empty();
     } else if (value.is(Value::Kind::Complex)) {
         const auto is_single = [](const Value& part) { return part.expr->type == ir::float32; };
-        type.element.scalar =
-            std::any_of(value.parts.begin(), value.parts.end(), is_single) ? Scalar::Complex64
-                                                                           : Scalar::Complex128;
+        type.element.scalar = std::any_of(value.parts.begin(), value.parts.end(), is_single)
+                                  ? Scalar::Complex64
+                                  : Scalar::Complex128;
     } else if (value.is(Value::Kind::Tuple)) {
         for (const Value& part : value.parts) type.parts.push_back(noted_type(part));
     } else if (value.is(Value::Kind::Builtin) || value.is(Value::Kind::Foreign)) {
@@ -54,6 +56,12 @@ NotedType noted_type(const Value& value) {
         type.rank = value.type.is_pointer() ? value.type.pointers : value.rank;
     }
     return type;
+}
+
+std::string constant_spelling(const Value& value) {
+    if (!value.is_scalar()) return {};
+    if (!value.is_constant()) return value.expr->op == Op::Symbol ? value.expr->text : "";
+    return value.is_float() ? fmt::to_string(value.expr->real) : fmt::to_string(value.expr->integer);
 }
 
 bool takes_notes(const Frame& frame) {
@@ -85,7 +93,7 @@ void note(Frame& frame, std::string_view role, const Value& value, std::string_v
 }
 
 Value noted(Frame& frame, const Node& node, std::string_view role, Value value) {
-    if (takes_notes(frame)) add_note(frame, node, role, {}, noted_type(value));
+    if (takes_notes(frame)) add_note(frame, node, role, constant_spelling(value), noted_type(value));
     return value;
 }
 

@@ -5,10 +5,10 @@
 
 #include "transpiler/ir/fold.hpp"
 #include "transpiler/sema/complex.hpp"
+#include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/pointers.hpp"
 #include "transpiler/sema/power.hpp"
 #include "transpiler/sema/promotion.hpp"
-#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {

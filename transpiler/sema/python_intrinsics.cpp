@@ -7,11 +7,11 @@
 #include "transpiler/sema/intrinsics.hpp"
 #include "transpiler/sema/maths.hpp"
 #include "transpiler/sema/merge.hpp"
+#include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/operators.hpp"
 #include "transpiler/sema/rounding.hpp"
 #include "transpiler/sema/sequences.hpp"
 #include "transpiler/sema/type_names.hpp"
-#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "transpiler/base/limits.hpp"
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/pointers.hpp"
 #include "transpiler/sema/promotion.hpp"
-#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {

@@ -6,9 +6,9 @@
 #include "transpiler/sema/expressions.hpp"
 #include "transpiler/sema/loops.hpp"
 #include "transpiler/sema/merge.hpp"
+#include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/promotion.hpp"
 #include "transpiler/sema/scope.hpp"
-#include "transpiler/sema/notes.hpp"
 
 namespace clary::sema {
 namespace {

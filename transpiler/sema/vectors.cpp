@@ -4,8 +4,8 @@
 
 #include "transpiler/ir/fold.hpp"
 #include "transpiler/sema/memory.hpp"
-#include "transpiler/sema/promotion.hpp"
 #include "transpiler/sema/notes.hpp"
+#include "transpiler/sema/promotion.hpp"
 
 namespace clary::sema {
 

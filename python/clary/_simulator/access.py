@@ -1,0 +1,111 @@
+"""Subscripts, attributes and iteration."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from clary._simulator.memory import Lanes, Record, Reference, fetch
+from clary._simulator.notes import Type
+from clary._simulator.numbers import Function, Vector, lanewise, to_number
+from clary._simulator.views import ArrayView, Pointer, checked_index, converter
+
+LanesByWidth = Mapping[int, tuple[int, ...]]
+
+
+def element(owner: Any, index: Any, name: str) -> Any:
+    """`owner[index]`, as a reference if it is in memory."""
+    if isinstance(owner, ArrayView | Pointer):
+        return owner.element(index, name)
+    if not isinstance(owner, Reference):
+        return owner[checked_index(index, len(owner), name)]
+    if isinstance(owner.layout, Lanes):
+        return owner.lanes((checked_index(index, len(owner.layout.offsets), name),))
+    return owner.field(index)
+
+
+def attribute(name: str, result: Type, lanes: LanesByWidth) -> Function:
+    """`result` is of kind "none" inside a captured dotted name, where nothing was noted."""
+    convert = converter(result)
+
+    def read(owner: Any) -> Any:
+        if isinstance(owner, Reference) and result.kind in ("array", "none"):
+            return member(owner, name, lanes)
+        owner = fetch(owner)
+        if result.kind == "type":
+            return result.dtype
+        if result.kind == "builtin":
+            return owner  # A method is known by its type, and only its receiver is needed.
+        if isinstance(owner, Vector) and len(owner) in lanes:
+            return pick(owner, lanes[len(owner)])
+        return convert(owner if name == "real" and isinstance(owner, float) else named(owner))
+
+    named = lanewise(lambda owner: getattr(owner, name))
+    return read
+
+
+def pick(vector: Vector, lanes: tuple[int, ...]) -> Any:
+    return Vector([vector[lane] for lane in lanes]) if len(lanes) > 1 else vector[lanes[0]]
+
+
+def member(owner: Reference, name: str, lanes: LanesByWidth) -> Any:
+    layout = owner.layout
+    if isinstance(layout, Record):
+        return owner.field(name)
+    assert isinstance(layout, Lanes)
+    return owner.lanes((int(name == "imag"),) if layout.dtype.kind == "c" else lanes[len(layout.offsets)])
+
+
+def with_lanes(type_: Type, name: str) -> Function:
+    """Makes a vector of the type with some lanes replaced: those of an attribute, or the one at an index."""
+    convert = to_number(type_)
+
+    def replace(value: Any, vector: Vector, where: Any) -> Any:
+        picked = where if isinstance(where, tuple) else (checked_index(where, len(vector), name),)
+        lanes = list(vector)
+        for position, lane in enumerate(picked):
+            lanes[lane] = value[position] if isinstance(value, tuple) else value
+        return convert(tuple(lanes))
+
+    return replace
+
+
+def unpack(value: Any, count: int) -> tuple[Any, ...]:
+    if len(value) != count:
+        raise ValueError(f"cannot unpack {len(value)} values into {count} targets")
+    return tuple(value)
+
+
+def named_items(sequence: Any, name: str) -> Any:
+    """The sequence, with a name for a race on one of its items."""
+    if not isinstance(sequence, ArrayView):
+        return sequence
+    return Items(len(sequence), lambda at: fetch(sequence.element(at, name)))
+
+
+class Items:
+    """What `zip`, `enumerate` and `reversed` give. In a kernel they have a length, and can be reversed."""
+
+    def __init__(self, length: int, item: Function) -> None:
+        self._length = length
+        self.item = item
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.item, range(self._length))
+
+
+def _item(sequence: Any, position: int) -> Any:
+    return sequence[position] if isinstance(sequence, tuple | range) else sequence.item(position)
+
+
+def zipped(*sequences: Any) -> Items:
+    return Items(min(map(len, sequences)), lambda at: tuple([_item(one, at) for one in sequences]))
+
+
+def enumerated(sequence: Any, start: Any = 0) -> Items:
+    return Items(len(sequence), lambda at: (start + at, _item(sequence, at)))
+
+
+def backwards(sequence: Any) -> Items:
+    return Items(len(sequence), lambda at: _item(sequence, len(sequence) - 1 - at))

@@ -1,0 +1,213 @@
+"""Arrays and pointers, as a kernel's variables hold them."""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from types import CellType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clary import _core
+from clary._layout import c_strides
+from clary._simulator.memory import Layout, Reference, Region, fetch, from_bytes, layout_of, to_bytes
+from clary._simulator.notes import DType, Type
+from clary._simulator.numbers import Function, to_number, unchanged
+
+
+def checked_index(index: int, extent: int, name: str, axis: str = "", wraps: bool = True) -> int:
+    position = index + extent if index < 0 and wraps else index
+    if not 0 <= position < extent:
+        raise IndexError(f"index {int(index)} is out of bounds for {axis}'{name}' with size {extent}")
+    return position
+
+
+class ArrayView:
+    """The address and the strides count bytes."""
+
+    __slots__ = ("address", "layout", "region", "shape", "strides")
+
+    def __init__(
+        self, region: Region, address: int, layout: Layout, shape: tuple[int, ...], strides: tuple[int, ...]
+    ) -> None:
+        self.region = region
+        self.address = address
+        self.layout = layout
+        self.shape = shape
+        self.strides = strides
+
+    @classmethod
+    def contiguous(cls, region: Region, dtype: DType, shape: tuple[int, ...], address: int = 0) -> "ArrayView":
+        strides = tuple(stride * dtype.itemsize for stride in c_strides(shape))
+        return cls(region, address, layout_of(dtype), shape, strides)
+
+    @property
+    def dtype(self) -> DType:
+        return self.layout.dtype
+
+    @property
+    def itemsize(self) -> int:
+        return self.layout.size
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def element(self, index: Any, name: str) -> Any:
+        """A reference, or a view if there are fewer indices than axes."""
+        indices = index if type(index) is tuple else (index,)
+        address, shape, used = self.address, self.shape, len(indices)
+        for axis, position in enumerate(indices):
+            if not 0 <= position < shape[axis]:
+                position = checked_index(position, shape[axis], name, f"axis {axis} of " * (len(shape) > 1))
+            address += position * self.strides[axis]
+        if used == len(shape):
+            return Reference(self.region, address, self.layout, name, indices)
+        return ArrayView(self.region, address, self.layout, shape[used:], self.strides[used:])
+
+    def item(self, position: int) -> Any:
+        return fetch(self.element(position, "array"))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.item, range(len(self)))
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
+        """For the debugger, as is the rest. Looking is no part of any race."""
+        if self.size == 0:
+            return np.empty(self.shape, self.dtype)
+        return np.ndarray(self.shape, self.dtype, self.region.data, self.address, self.strides)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.__array__()[index]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.__array__()[index] = value
+
+    def __repr__(self) -> str:
+        return repr(self.__array__())
+
+
+class _Extent(NamedTuple):
+    """All that a pointer may reach."""
+
+    region: Region
+    address: int
+    layout: Layout
+    length: int
+
+
+class Pointer:
+    __slots__ = ("extent", "offset")
+
+    def __init__(self, region: Region, address: int, layout: Layout, length: int, offset: int = 0) -> None:
+        self.extent = _Extent(region, address, layout, length)
+        self.offset = offset
+
+    def element(self, index: int, name: str) -> Reference:
+        region, address, layout, length = self.extent
+        position = checked_index(self.offset + index, length, name, wraps=False)
+        return Reference(region, address + position * layout.size, layout, name, (index,))
+
+    def cast(self, dtype: DType) -> "Pointer":
+        region, address, layout, length = self.extent
+        old, new = layout.size, dtype.itemsize
+        if old % new != 0 and (self.offset * old % new != 0 or address % (new & -new) != 0):
+            raise ValueError(f"the pointer is not aligned for {_core.describe_dtype(dtype)}")
+        return Pointer(region, address, layout_of(dtype), length * old // new, self.offset * old // new)
+
+    def __add__(self, count: int) -> "Pointer":
+        return Pointer(*self.extent, self.offset + count)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: "Pointer | int") -> Any:
+        if not isinstance(other, Pointer):
+            return self + -other
+        distance = (self.extent.address - other.extent.address) // self.extent.layout.size
+        # Separate pieces of memory are far apart.
+        apart = id(self.extent.region) - id(other.extent.region)
+        return apart * 2**12 + distance + self.offset - other.offset
+
+    def __getitem__(self, index: int) -> Any:
+        """For the debugger."""
+        reference = self.element(index, "the pointer")
+        size = reference.layout.size
+        return from_bytes(reference.region.snapshot()[reference.address :][:size], reference.layout.dtype)
+
+    def __repr__(self) -> str:
+        described = _core.describe_dtype(self.extent.layout.dtype)
+        return f"<pointer to element {self.offset} of {self.extent.length} {described}>"
+
+
+_NOWHERE = Region(b"")
+
+
+def as_pointer(value: Any) -> Pointer:
+    if isinstance(value, Pointer):
+        return value
+    if isinstance(value, Reference):
+        return Pointer(value.region, value.address, value.layout, 1)
+    if not isinstance(value, ArrayView):
+        return Pointer(_NOWHERE, 0, layout_of(np.dtype(np.uint8)), 0)
+    if not value.__array__().flags.c_contiguous:
+        raise ValueError("an array that is used as a pointer must be contiguous")
+    return Pointer(value.region, value.address, value.layout, value.size)
+
+
+class _Variable(Region):
+    """A number whose address is taken. It stays in its variable, where the debugger sees it."""
+
+    def __init__(self, cell: CellType, dtype: DType) -> None:
+        super().__init__(b"")
+        self._cell = cell
+        self._dtype = dtype
+
+    def snapshot(self) -> Any:
+        return to_bytes(self._cell.cell_contents, self._dtype)
+
+    def read(self, address: int, size: int, reference: Reference) -> Any:
+        return self.snapshot()[address : address + size]
+
+    def write(self, address: int, data: bytes, reference: Reference) -> None:
+        old = self.snapshot()
+        self._cell.cell_contents = from_bytes(old[:address] + data + old[address + len(data) :], self._dtype)
+
+
+class _PointerVariable(Layout):
+    """A pointer whose address is taken."""
+
+    def __init__(self, cell: CellType) -> None:
+        super().__init__(np.dtype(np.uintp))
+        self._cell = cell
+
+    def load(self, reference: Reference, address: int) -> Any:
+        return self._cell.cell_contents
+
+    def store(self, reference: Reference, address: int, value: Any) -> None:
+        self._cell.cell_contents = as_pointer(value)
+
+
+def address_of_variable(value: Any, cell: CellType, pointer: Type) -> Pointer:
+    if isinstance(value, ArrayView | Reference):
+        return as_pointer(value)
+    if pointer.rank > 1:
+        return Pointer(_NOWHERE, 0, _PointerVariable(cell), 1)
+    return Pointer(_Variable(cell, pointer.dtype), 0, layout_of(pointer.dtype), 1)
+
+
+@cache
+def converter(type_: Type, scalar: Function = to_number) -> Function:
+    """Converts anything to the type. `scalar` makes the conversion of each number."""
+    if type_.kind == "number":
+        return scalar(type_)  # type: ignore[no-any-return]
+    if type_.kind == "tuple":
+        parts = [converter(part, scalar) for part in type_.parts]
+        return lambda items: tuple([convert(item) for convert, item in zip(parts, items, strict=True)])
+    return as_pointer if type_.kind == "pointer" else unchanged
