@@ -18,7 +18,7 @@ COMPARISONS: dict[str, Function] = {
 
 
 class Comparer:
-    """Makes the comparisons of one piece of syntax. Numbers with no note, such as integers, compare exactly."""
+    """Makes the comparisons of one piece of syntax. Numbers with no note compare exactly."""
 
     def __init__(self, compared: Iterable[Note]) -> None:
         self._common = {note.type.parts[:2]: note.type.parts[2] for note in compared}

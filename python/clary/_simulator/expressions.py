@@ -12,7 +12,17 @@ from clary._simulator.memory import fetch
 from clary._simulator.notes import NOTHING, Note, Type
 from clary._simulator.numbers import Function, arithmetic, unary, unchanged
 from clary._simulator.opencl_builtins import FENCES
-from clary._simulator.trees import at, bare, dotted_name, first_of, load, local_names, parameters, text_of, walrus
+from clary._simulator.trees import (
+    at,
+    bare,
+    dotted_name,
+    first_of,
+    load,
+    local_names,
+    parameters,
+    text_of,
+    walrus,
+)
 from clary._simulator.views import address_of_variable, as_pointer, converter
 from clary._source import FunctionNode
 
@@ -123,7 +133,11 @@ class Expressions:
             return ast.Subscript(owner, ast.Slice(*bounds), ast.Load())
         holder = self.notes.place(node.value)
         is_memory = holder.rank > 0
-        arguments = owner.args[0] if is_memory else owner, self.value(index), ast.Constant(self.text(node.value))
+        arguments = (
+            owner.args[0] if is_memory else owner,
+            self.value(index),
+            ast.Constant(self.text(node.value)),
+        )
         item = self.call(access.element, *arguments)
         if holder.kind == "pointer" and holder.rank > 1:
             return self.call(fetch, item)
@@ -139,7 +153,9 @@ class Expressions:
         return self.call(unary(SYMBOLS[type(node.op)], self.notes.place(node)), self.value(node.operand))
 
     def _BoolOp(self, node: ast.BoolOp) -> ast.expr:
-        return self.converted(ast.BoolOp(node.op, [self.value(v) for v in node.values]), self.notes.place(node))
+        return self.converted(
+            ast.BoolOp(node.op, [self.value(v) for v in node.values]), self.notes.place(node)
+        )
 
     def _IfExp(self, node: ast.IfExp) -> ast.expr:
         choice = ast.IfExp(self.condition(node.test), self.value(node.body), self.value(node.orelse))
@@ -153,7 +169,9 @@ class Expressions:
             middle = self.temporary()
             if operand is not node.comparators[-1]:
                 right = walrus(middle, right)
-            tests.append(self.call(comparer.make(SYMBOLS[type(operator)], left_type, right_type), left, right))
+            tests.append(
+                self.call(comparer.make(SYMBOLS[type(operator)], left_type, right_type), left, right)
+            )
             left, left_type = load(middle), right_type
         return ast.BoolOp(ast.And(), [*tests]) if len(tests) > 1 else tests[0]
 

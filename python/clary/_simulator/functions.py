@@ -120,5 +120,7 @@ def value_of(constant: Object, hidden: Mapping[str, object]) -> Any:
         case "table" if constant.type:
             return Reference(Region(value), 0, layout_of(constant.type.dtype)).load()
         case "literal":  # Without its subclass, such as np.float64.
-            return next((kind(value) for kind in (bool, int, float, complex) if isinstance(value, kind)), value)
+            return next(
+                (kind(value) for kind in (bool, int, float, complex) if isinstance(value, kind)), value
+            )
     return value

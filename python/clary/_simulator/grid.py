@@ -52,6 +52,8 @@ def _located(fault: Exception, kernel: str) -> Exception:
         return fault
     for step in reversed(steps):
         trace = TracebackType(trace, step.tb_frame, step.tb_lasti, step.tb_lineno)
-    where = describe_line(steps[-1].tb_frame.f_globals, steps[-1].tb_lineno, f"in kernel {kernel}, {running.item}")
+    where = describe_line(
+        steps[-1].tb_frame.f_globals, steps[-1].tb_lineno, f"in kernel {kernel}, {running.item}"
+    )
     kind = UnboundLocalError if isinstance(fault, NameError) else type(fault)
     return kind(f"{fault}\n{where}").with_traceback(trace)

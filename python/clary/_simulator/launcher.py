@@ -87,7 +87,8 @@ class SimulatedLauncher:
     def launch(self, grid: Any, local_size: Any, values: Sequence[object]) -> None:
         if len(values) != len(self.parameters):
             names = ", ".join(parameter.name for parameter in self.parameters)
-            raise TypeError(f"{self.__name__}() takes {len(self.parameters)} arguments ({names}), got {len(values)}")
+            wanted = f"{len(self.parameters)} argument{'s' * (len(self.parameters) != 1)}"
+            raise TypeError(f"{self.__name__}({names}) takes {wanted}, got {len(values)}")
         sizes = _core.simulated_sizes(self._manifest, self, grid, local_size)
         launcher: Any = self
         uploaded = _staging.upload_arrays(launcher, values)
@@ -124,7 +125,9 @@ class SimulatedLauncher:
         for name, argument in zip(names, request.arguments, strict=False):
             if isinstance(argument, Object):
                 given.setdefault(name, value_of(argument, hidden))
-        arguments = [given[name] if name in given else (function.__kwdefaults__ or {})[name] for name in names]
+        arguments = [
+            given[name] if name in given else (function.__kwdefaults__ or {})[name] for name in names
+        ]
 
         def start() -> Any:
             own = [value.pointer() if isinstance(value, _LocalPointer) else value for value in arguments]

@@ -1,4 +1,4 @@
-"""OpenCL's numeric built-ins, by their names in C. Floats are worked out in double precision, then rounded."""
+"""OpenCL's numeric built-ins, by their names in C. Floats are worked out as doubles, then rounded."""
 
 import math
 import operator
@@ -59,7 +59,10 @@ _SAME_IN_NUMPY = (
 
 FLOAT_FUNCTIONS: dict[str, Function] = {
     **{name: getattr(np, name) for name in _SAME_IN_NUMPY.split()},
-    **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
+    **{
+        f"a{name}": getattr(np, f"arc{name}")
+        for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")
+    },
     "erf": math.erf,
     "erfc": math.erfc,
     "lgamma": _or_else(math.lgamma, lambda x: math.inf),
@@ -70,7 +73,9 @@ FLOAT_FUNCTIONS: dict[str, Function] = {
     "pown": lambda x, n: np.power(x, float(n)),
     "powr": lambda x, y: np.power(x, y) if x >= 0 else math.nan,
     "rootn": _root,
-    "fma": _or_else(lambda a, b, c: float(Fraction(a) * Fraction(b) + Fraction(c)), lambda a, b, c: a * b + c),
+    "fma": _or_else(
+        lambda a, b, c: float(Fraction(a) * Fraction(b) + Fraction(c)), lambda a, b, c: a * b + c
+    ),
     "mad": lambda a, b, c: a * b + c,
     "acospi": lambda x: np.arccos(x) / math.pi,
     "asinpi": lambda x: np.arcsin(x) / math.pi,

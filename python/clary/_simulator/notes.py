@@ -60,7 +60,9 @@ class Notes:
         self.home = home
         self.span = span
         self.copy = ""  # Which copy of the loops over tuples is being asked about.
-        self.lanes: defaultdict[str, dict[int, tuple[int, ...]]] = defaultdict(dict)  # By attribute and width.
+        self.lanes: defaultdict[str, dict[int, tuple[int, ...]]] = defaultdict(
+            dict
+        )  # By attribute and width.
         self._notes: defaultdict[tuple[str, Span, str], list[Note]] = defaultdict(list)
         for role, where, copy, name, fields in notes:
             note = Note(name, _read_type(fields))

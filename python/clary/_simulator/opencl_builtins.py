@@ -16,6 +16,7 @@ from clary._simulator.views import ArrayView, Pointer, as_pointer, converter
 from clary._simulator.work_items import running
 
 FENCES = {"CLK_LOCAL_MEM_FENCE": 1, "CLK_GLOBAL_MEM_FENCE": 2}
+_BOTH_FENCES = sum(FENCES.values())
 
 _QUERIES: dict[str, Function] = {
     "get_global_id": lambda item, axis: item.global_id[axis],
@@ -35,7 +36,7 @@ def _query(call: Call) -> Function:
 
 
 exactly("get_work_dim", lambda: running.item.group.rank)
-exactly("barrier", lambda fences=sum(FENCES.values()): fences)  # The rewritten function yields this.
+exactly("barrier", lambda fences=_BOTH_FENCES: fences)  # The rewritten function yields this.
 exactly("mem_fence read_mem_fence write_mem_fence", lambda fences=0: None)
 
 
@@ -122,7 +123,9 @@ def constructor(type_: Type) -> Function:
             return convert(parts[0] if parts else 0)
         if type_.is_number("c"):
             return convert(complex(*parts))
-        return convert(tuple(lane for part in parts for lane in (part if isinstance(part, Vector) else [part])))
+        return convert(
+            tuple(lane for part in parts for lane in (part if isinstance(part, Vector) else [part]))
+        )
 
     return construct
 

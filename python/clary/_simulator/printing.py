@@ -57,7 +57,8 @@ def _printf(call: Call) -> Function:
 
 def _c_format(style: str, letter: str, value: Any, type_: Type) -> str:
     if isinstance(value, complex):
-        return f"{_c_format(style, letter, value.real, type_)}{_c_format('+' + style, letter, value.imag, type_)}j"
+        real = _c_format(style, letter, value.real, type_)
+        return real + _c_format("+" + style, letter, value.imag, type_) + "j"
     if letter in "aA":
         text = re.sub(r"\.?0*p", "p", float(value).hex())
         return text.upper() if letter == "A" else text

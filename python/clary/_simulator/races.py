@@ -76,7 +76,9 @@ class RaceDetector:
 
 
 def _ordered(earlier: _Access, now: _Access) -> bool:
-    return earlier.item is now.item or (earlier.item.group is now.item.group and earlier.barriers < now.barriers)
+    return earlier.item is now.item or (
+        earlier.item.group is now.item.group and earlier.barriers < now.barriers
+    )
 
 
 def _report(subject: Subject, first_use: Use, first: _Access, use: Use, now: _Access) -> str:

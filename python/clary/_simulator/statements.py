@@ -47,7 +47,11 @@ class Statements(Expressions):
         return [] if isinstance(node.value, ast.Constant) else [ast.Expr(self.value(node.value))]
 
     def _Return(self, node: ast.Return) -> Block:
-        return [ast.Return(self.converted(self.value(node.value) if node.value else ast.Constant(None), self._result))]
+        return [
+            ast.Return(
+                self.converted(self.value(node.value) if node.value else ast.Constant(None), self._result)
+            )
+        ]
 
     def _FunctionDef(self, node: ast.FunctionDef) -> Block:
         return [assign(node.name, self._Lambda(node))]
@@ -56,13 +60,21 @@ class Statements(Expressions):
         """As an `if`, which `python -O` keeps."""
         pieces = node.msg.values if isinstance(node.msg, ast.JoinedStr) else [node.msg]
         shown = [self._message(piece) if piece else ast.Constant("assertion failed") for piece in pieces]
-        return [ast.If(ast.UnaryOp(ast.Not(), self.condition(node.test)), [ast.Expr(self.call(_fail, *shown))], [])]
+        return [
+            ast.If(
+                ast.UnaryOp(ast.Not(), self.condition(node.test)), [ast.Expr(self.call(_fail, *shown))], []
+            )
+        ]
 
     def _message(self, piece: ast.expr) -> ast.expr:
         shown = piece.value if isinstance(piece, ast.FormattedValue) else piece
         if isinstance(shown, ast.Constant):
             return ast.Constant(shown.value)
-        return self._printed(shown) if self.notes.last("place", shown) else ast.Constant(f"{{{self.text(shown)}}}")
+        return (
+            self._printed(shown)
+            if self.notes.last("place", shown)
+            else ast.Constant(f"{{{self.text(shown)}}}")
+        )
 
     def _If(self, node: ast.If) -> Block:
         branch = ast.If(self.condition(node.test), self._block(node.body), self._block(node.orelse))
@@ -79,7 +91,9 @@ class Statements(Expressions):
         return self._block(node.body) + self._before_continue.pop()
 
     def _While(self, node: ast.While) -> Block:
-        loop = ast.While(self.condition(node.test), self._pass_through(node, "repeated"), self._block(node.orelse))
+        loop = ast.While(
+            self.condition(node.test), self._pass_through(node, "repeated"), self._block(node.orelse)
+        )
         return [*self._joined("repeated", node), loop, *self._joined("merged", node)]
 
     def _For(self, node: ast.For) -> Block:
@@ -121,7 +135,9 @@ class Statements(Expressions):
         if isinstance(target, ast.Name):
             return self._assign(target, self.call(operation, load(target.id), change), node, result)
         if self._is_lane_of_variable(target):
-            old = self.call(_lanes_at, self.place(target.value), load(held), ast.Constant(self.text(target.value)))
+            old = self.call(
+                _lanes_at, self.place(target.value), load(held), ast.Constant(self.text(target.value))
+            )
             new = self._replace_lanes(target, self.call(operation, old, change), load(held))
             return [assign(held, self._lanes(target)), new]
         reference = self.call(_to_update, self._reference(target), ast.Constant(_ATOMICS.get(symbol, "")))
@@ -181,7 +197,9 @@ def _choose(position: str, copies: list[Block], first: int) -> Block:
         return copies[0]
     half = len(copies) // 2
     test = ast.Compare(load(position), [ast.Lt()], [ast.Constant(first + half)])
-    return [ast.If(test, _choose(position, copies[:half], first), _choose(position, copies[half:], first + half))]
+    return [
+        ast.If(test, _choose(position, copies[:half], first), _choose(position, copies[half:], first + half))
+    ]
 
 
 def _lanes_at(vector: Any, where: Any, name: str) -> Any:

@@ -37,7 +37,9 @@ class ArrayView:
         self.strides = strides
 
     @classmethod
-    def contiguous(cls, region: Region, dtype: DType, shape: tuple[int, ...], address: int = 0) -> "ArrayView":
+    def contiguous(
+        cls, region: Region, dtype: DType, shape: tuple[int, ...], address: int = 0
+    ) -> "ArrayView":
         strides = tuple(stride * dtype.itemsize for stride in c_strides(shape))
         return cls(region, address, layout_of(dtype), shape, strides)
 

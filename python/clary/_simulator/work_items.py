@@ -26,7 +26,9 @@ class WorkItem:
     def __init__(self, group: Group, local_id: Point) -> None:
         self.group = group
         self.local_id = local_id
-        self.global_id = tuple(g * n + i for g, n, i in zip(group.position, group.size, local_id, strict=True))
+        self.global_id = tuple(
+            g * n + i for g, n, i in zip(group.position, group.size, local_id, strict=True)
+        )
 
     def __str__(self) -> str:
         return f"work-item ({', '.join(map(str, self.global_id[: self.group.rank]))})"
