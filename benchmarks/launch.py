@@ -62,7 +62,7 @@ def clary_ways():
     ways = {
         "kernel[grid](...)": inferred,
         "program.name(...)": declared,
-        "the same, C's kernel": hand_written,
+        "C's kernel from Clary": hand_written,
     }
     return {name: (launch, a.numpy) for name, launch in ways.items()}
 
