@@ -31,19 +31,25 @@ std::vector<Access> find_accesses(ir::Block body) {
     constexpr int short_loop = 9;
     std::vector<Access> accesses;
     Indices indices(Indices::Mode::Guess);
-    std::unordered_map<const ir::Block*, int> loops_around;
+    std::unordered_map<const ir::Block*, Access> inherited;
     indices.walk(body, [&](ir::Block& block, std::size_t position) {
         const ir::Statement& statement = block[position];
-        const int loops = loops_around[&block];
-        const bool repeats =
-            ir::is_loop(statement) && constant_trips(statement).value_or(short_loop + 1) > short_loop;
-        loops_around[&statement.body] = loops_around[&statement.otherwise] = loops + (repeats ? 1 : 0);
+        const Access here = inherited[&block];
+        Access inner = here;
+        if (const ir::Integer trips = constant_trips(statement).value_or(short_loop + 1);
+            ir::is_loop(statement) && trips > short_loop) {
+            ++inner.loops;
+        } else if (ir::is_loop(statement)) {
+            inner.repeats = std::min(inner.repeats * static_cast<int>(trips), 1 << 16);
+        }
+        inherited[&statement.body] = inherited[&statement.otherwise] = inner;
         const auto note = [&](const ir::Exprs& args, bool writes) {
             if (args[0]->type.pointee_space() != ir::Space::Global) return;
             Polynomial index = indices.of(args[1]);
             Access access{.bytes = ir::size_of(args[0]->type.pointee()),
                           .writes = writes,
-                          .loops = loops,
+                          .loops = here.loops,
+                          .repeats = here.repeats,
                           .offset = take_constant(index)};
             for (int axis = 0; axis < 3; ++axis) access.strides[axis] = stride_along(indices, index, axis);
             accesses.push_back(access);

@@ -20,6 +20,7 @@ struct Access {
     std::size_t bytes = 0;
     bool writes = false;
     int loops = 0;            ///< The loops around it, short constant ones aside.
+    int repeats = 1;          ///< By those short loops.
     std::int64_t offset = 0;  ///< The constant part of its index.
 };
 

@@ -81,6 +81,8 @@ public:
         return true;
     }
 
+    bool is_last() const override { return false; }
+
     Box box = whole_grid(formula);
 
 private:

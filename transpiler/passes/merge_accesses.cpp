@@ -12,8 +12,6 @@ namespace {
 using namespace ir;
 using analysis::Polynomial;
 
-constexpr std::size_t widest_access = 16;
-
 /// Accesses to one array whose indices differ by constants.
 struct Row {
     ExprPtr pointer;
@@ -44,8 +42,9 @@ bool is_plain_access(const Exprs& args, const Type& type, const std::string& mem
 
 class Merger {
 public:
-    Merger(const std::array<IdAlignment, 3>& ids, Formula& formula, Precondition& precondition)
-        : ids_(ids), formula_(formula), precondition_(precondition) {}
+    Merger(const std::array<IdAlignment, 3>& ids, std::size_t widest_allowed, Formula& formula,
+           Precondition& precondition)
+        : ids_(ids), widest_allowed_(widest_allowed), formula_(formula), precondition_(precondition) {}
 
     std::size_t run(Block& body) {
         indices_.walk(
@@ -112,6 +111,9 @@ private:
                                                               int width) {
         std::vector<StepIndex> needs{formula_.number(StepOp::Offset, row.pointer->variable->parameter)};
         std::vector<std::pair<std::vector<int>, std::int64_t>> terms(row.start.begin(), row.start.end());
+        const bool is_long = std::any_of(terms.begin(), terms.end(), [](const auto& term) {
+            return term.first.size() == 1 && term.first[0] < 3;
+        });
         // A term with fewer factors leaves less choice, and what it needs may serve the others.
         const auto degree = [](const auto& term) {
             return term.first.size() == 1 ? 3 : 2 * term.first.size() - 2;
@@ -130,13 +132,14 @@ private:
                 const ExprPtr& number = indices_.symbol(symbol).launch;
                 const StepIndex step = number ? number->variable->step : -1;
                 is_multiple = is_multiple || std::count(needs.begin(), needs.end(), step) > 0;
-                // A row's length is likely to be round. A shift on its own is not.
-                if (number && (symbols.size() > 1 || formula_[step].op == StepOp::Stride)) pitch = step;
+                // A long row's length is likely to be round. A shift on its own is not.
+                if (number && is_long && (symbols.size() > 1 || formula_[step].op == StepOp::Stride))
+                    pitch = step;
             }
             if (!is_multiple && !pitch) return std::nullopt;
             if (!is_multiple) needs.push_back(*pitch);
         }
-        return offset % width == 0 ? std::optional(needs) : std::nullopt;
+        return offset % width == 0 && is_long ? std::optional(needs) : std::nullopt;
     }
 
     /// Covers the row's elements with the widest aligned pieces that it holds whole.
@@ -144,7 +147,7 @@ private:
         const std::size_t bytes = size_of(row.pointer->type.pointee());
         for (auto element = row.elements.begin(); element != row.elements.end();) {
             const std::int64_t offset = element->first;
-            int width = static_cast<int>(widest_access / bytes);
+            int width = static_cast<int>(std::max<std::size_t>(widest_allowed_ / bytes, 1));
             for (; width > 1; width /= 2) {
                 const bool is_whole =
                     std::distance(element, row.elements.lower_bound(offset + width)) == width;
@@ -216,6 +219,7 @@ private:
     }
 
     std::array<IdAlignment, 3> ids_;
+    std::size_t widest_allowed_;
     Formula& formula_;
     Precondition& precondition_;
     analysis::Indices indices_{analysis::Indices::Mode::Exact};
@@ -225,9 +229,9 @@ private:
 
 }  // namespace
 
-std::size_t merge_accesses(Block& body, const std::array<IdAlignment, 3>& ids, Formula& formula,
-                           Precondition& precondition) {
-    return Merger(ids, formula, precondition).run(body);
+std::size_t merge_accesses(Block& body, const std::array<IdAlignment, 3>& ids, std::size_t widest_allowed,
+                           Formula& formula, Precondition& precondition) {
+    return Merger(ids, widest_allowed, formula, precondition).run(body);
 }
 
 }  // namespace clary::passes

@@ -11,9 +11,10 @@ struct IdAlignment {
     int phase = 0;
 };
 
-/// Turns loads and stores of neighbouring elements into aligned accesses of up to 16 bytes, and loads each
-/// element once. Requires the alignment of arrays and rows that this needs. Gives the widest access made.
-std::size_t merge_accesses(ir::Block& body, const std::array<IdAlignment, 3>& ids, ir::Formula& formula,
-                           Precondition& precondition);
+/// Turns loads and stores of neighbouring elements into aligned accesses of up to `widest_allowed` bytes, and
+/// loads each element once. Requires the alignment of arrays and rows that this needs. Gives the widest
+/// access made.
+std::size_t merge_accesses(ir::Block& body, const std::array<IdAlignment, 3>& ids, std::size_t widest_allowed,
+                           ir::Formula& formula, Precondition& precondition);
 
 }  // namespace clary::passes

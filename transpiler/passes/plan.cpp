@@ -73,6 +73,16 @@ bool any_access(const Accesses& accesses, Test test) {
     return std::any_of(accesses.begin(), accesses.end(), test);
 }
 
+/// The contiguous loads that each point makes outside long loops.
+int neighbours_read(const Accesses& accesses, int along) {
+    int count = 0;
+    for (const Access& access : accesses) {
+        if (!access.writes && access.loops == 0 && access.strides[along] == Stride::Unit)
+            count += access.repeats;
+    }
+    return count;
+}
+
 void choose_tile(Plan& plan, const Block& body, const Accesses& accesses, const manifest::Target& target) {
     const int along = plan.axes[0], across = plan.axes[1];
     const auto is_shared_in_loop = [&](int axis) {
@@ -102,7 +112,10 @@ void choose_tile(Plan& plan, const Block& body, const Accesses& accesses, const 
     if (gathers_in_loop) return;
     plan.lanes = std::min(static_cast<int>(std::bit_floor(16 / narrowest)), size < 200 ? 16 : 4);
     if (plan.lanes == 1 && is_shared_in_loop(along)) plan.lanes = 2;
-    if ((shares_rows || plan.transposes) && size < largest_widened / 4) plan.rows = 4;
+    if (size >= largest_widened / 4) return;
+    const bool is_filter = plan.rank > 1 && neighbours_read(accesses, along) >= 9;
+    plan.shares_loads = plan.lanes > 1 && (shares_rows || is_filter);
+    plan.rows = shares_rows || plan.transposes ? 4 : is_filter ? 2 : 1;
 }
 
 }  // namespace

@@ -13,7 +13,9 @@ struct Plan {
     int lanes = 1;
     int rows = 1;
     int phase = 0;
+    std::size_t access_bytes = 16;
     std::array<int, 3> group{};
+    bool shares_loads = false;  ///< Whether a tile loads much less than its points would on their own.
     bool transposes = false;
     bool has_long_loops = false;
     bool can_widen = false;

@@ -11,10 +11,10 @@ std::optional<bool> Prover::settle(analysis::Bounds& bounds, const Hope& hope) {
     if (!low || formula.facts(*low).high < 0) return std::nullopt;
 
     // A flat index is far past a typical extent, only because nothing says how large a flat array is.
-    constexpr std::int64_t just_past = -64, hopelessly_past = -(std::int64_t{1} << 32);
+    constexpr std::int64_t hopelessly_past = -(std::int64_t{1} << 32);
     const std::int64_t typical = formula.facts(*low).typical;
-    const bool may_fit = hope.kind == Hope::Kind::Extent && typical > hopelessly_past &&
-                         (region_ == Region::Whole || typical < just_past);
+    const bool may_fit =
+        hope.kind == Hope::Kind::Extent && typical > hopelessly_past && region_ == Region::Whole;
     if (typical < 0 && !may_fit) return std::nullopt;
 
     // Code that a launch never reaches needs nothing of it.

@@ -9,7 +9,7 @@ namespace clary::passes {
 /// speed alone: the launch goes to a variant that checks.
 class Prover : public Strategy {
 public:
-    /// At the edges of a grid, an index that is just past its array is likely to be guarded by data.
+    /// At the edges of a grid checks cost little, and guards that the analysis cannot follow are common.
     enum class Region : bool { Whole, Edges };
 
     Prover(ir::Formula& formula, Precondition& precondition, Region region = Region::Whole)

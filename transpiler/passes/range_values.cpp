@@ -16,7 +16,7 @@ using analysis::Side;
 constexpr std::size_t most_implied_facts = 16;
 
 ExprPtr as_exact(const ExprPtr& expr) {
-    if (expr->exact) return expr;
+    if (expr->exact || expr->args.empty()) return expr;
     Expr marked = *expr;
     marked.exact = true;
     return make(std::move(marked));
@@ -215,6 +215,16 @@ Evaluated RangeValues::comparison(const ExprPtr& expr, const Linear& a, const Li
         const Linear gap = (expr->op <= Op::LessEqual ? b - a : a - b) - (strict ? 1 : 0);
         if (const std::optional<bool> outcome = decide(gap, wish.outcome)) return settled(*outcome);
         known.facts = {{{-gap - 1}, {gap}}};
+        for (const int side : {0, 1}) {
+            const Linear& limit = side == 0 ? b : a;
+            if (!counters.contains(expr->args[side]->variable.get()) || !bounds.is_launch(limit) ||
+                !fits(limit, int32))
+                continue;
+            // This folds to a 32-bit comparison if the counter turns out to fit.
+            Exprs args = expr->args;
+            args[1 - side] = as_exact(cast(int64, as_exact(cast(int32, args[1 - side]))));
+            return {with_args(expr, std::move(args)), known};
+        }
         return {expr, known};
     }
     const bool if_equal = expr->op == Op::Equal;

@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/ranges.hpp"
 
 namespace clary::passes {
@@ -45,7 +46,8 @@ public:
     ir::Formula& formula;
     analysis::Bounds bounds;
     std::unordered_map<const ir::Variable*, Knowledge> variables;
-    int splits = 0;  ///< The open conditions around that divide the grid.
+    ir::VariableSet counters;  ///< Variables that count in a loop, and may yet fit 32 bits.
+    int splits = 0;            ///< The open conditions around that divide the grid.
 
 private:
     using Linear = analysis::Linear;

@@ -4,6 +4,7 @@
 
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/counters.hpp"
 #include "transpiler/passes/range_values.hpp"
 
 namespace clary::passes {
@@ -36,27 +37,18 @@ std::optional<bool> busier_branch(const Statement& statement) {
                                   : std::nullopt;
 }
 
-/// Whether the loop only ever adds small constants to the variable, which then cannot overflow in any real
-/// time.
-bool only_grows(const Block& body, const VariablePtr& variable) {
-    return variable->type == int64 && !any_statement(body, [&](const Statement& statement) {
-               if (std::count(statement.targets.begin(), statement.targets.end(), variable) == 0)
-                   return false;
-               const ExprPtr value = statement.kind == Do::Assign ? statement.args[0] : nullptr;
-               return !value || value->op != Op::Add || value->args[0]->variable != variable ||
-                      !is_constant(value->args[1]) || value->args[1]->integer < 0 ||
-                      value->args[1]->integer > 1024;
-           });
-}
-
 class RangeWalker {
 public:
     RangeWalker(Formula& formula, const Box& box, Strategy* strategy)
-        : values_(formula, box, strategy), hopeful_(strategy != nullptr) {}
+        : values_(formula, box, strategy),
+          hopeful_(strategy != nullptr),
+          narrows_(hopeful_ && strategy->is_last()) {}
 
     void run(Block& body) {
         if (hopeful_) gather_wishes(body);
+        if (narrows_) values_.counters = counters_in(body);
         body = walk(std::move(body));
+        narrow(body, values_.counters);
     }
 
 private:
@@ -204,18 +196,23 @@ private:
             range[index] = *part.known.value;
         }
         // Each variable gets a new unknown for the top of the loop, and another for after it.
-        std::vector<std::pair<VariablePtr, Bound>> changing;
+        std::vector<std::pair<VariablePtr, Atom>> changing;
+        const std::unordered_map<const Variable*, Trend> trends = trends_in(loop.body);
         for (const VariablePtr& variable : assigned_in(loop.body)) {
             const std::optional<Linear> start = knowledge_of(variable).value;
-            changing.emplace_back(variable, start && changing.size() < 64 && only_grows(loop.body, variable)
-                                                ? values_.bounds.bound(*start, Side::Low)
-                                                : std::nullopt);
+            const Trend trend = start ? trends.at(variable.get()) : Trend::Unknown;
+            Atom atom{.follows_data = true};
+            if (trend == Trend::Grows) atom.low = values_.bounds.bound(*start, Side::Low);
+            if (trend == Trend::Halves && values_.bounds.is_never_negative(*start)) {
+                atom.low = values_.formula.constant(0);
+                atom.high = values_.bounds.bound(*start, Side::High);
+            }
+            changing.emplace_back(variable, atom);
         }
         const auto renew = [&] {
-            for (const auto& [variable, low] : changing) {
+            for (const auto& [variable, atom] : changing) {
                 values_.variables[variable.get()] =
-                    low ? Knowledge{.value = values_.bounds.add({.low = low, .follows_data = true})}
-                        : Knowledge{};
+                    atom.low ? Knowledge{.value = values_.bounds.add(atom)} : Knowledge{};
             }
         };
         renew();
@@ -250,7 +247,13 @@ private:
                     statement.args[index] = result.expr;
                     if (statement.kind == Do::Assign) known = std::move(result.known);
                 }
-                for (const VariablePtr& target : statement.targets) values_.variables[target.get()] = known;
+                for (const VariablePtr& target : statement.targets) {
+                    values_.variables[target.get()] = known;
+                    if (values_.counters.contains(target.get()) &&
+                        (!known.value || !values_.fits(*known.value, int32))) {
+                        values_.counters.erase(target.get());
+                    }
+                }
                 if (statement.kind != Do::Check || !is_value(statement.args[0], 1))
                     out.push_back(std::move(statement));
             }
@@ -260,6 +263,7 @@ private:
 
     RangeValues values_;
     bool hopeful_;
+    bool narrows_;
     std::unordered_map<const Variable*, Wish> wishes_;
 };
 

@@ -59,6 +59,8 @@ public:
     virtual ~Strategy() = default;
     /// True if the value is now known not to be negative, false if to be negative.
     virtual std::optional<bool> settle(analysis::Bounds& bounds, const Hope& hope) = 0;
+    /// Whether no other analysis follows, so that counters can be narrowed, which hides how they change.
+    virtual bool is_last() const { return true; }
 };
 
 /// Simplifies the body for grid points in `box`. With no strategy, it uses only what holds for every launch.

@@ -99,8 +99,13 @@ public:
             narrow.bins = nullptr;
             const bool is_wide = plan.lanes * plan.rows > 1 || plan.bins;
             if (is_wide) variants.push_back(tuned(plan, "wide"));
+            if (is_wide && !on_cpu_ && plan.shares_loads) {
+                Plan unaligned = plan;
+                unaligned.access_bytes = 0;
+                variants.push_back(tuned(unaligned, "unaligned"));
+            }
             // On a CPU only small grids miss the wide variant, and they matter only if each point is long.
-            if (!is_wide || !on_cpu_ || plan.has_long_loops || plan.bins)
+            if (!is_wide || (!on_cpu_ && !plan.shares_loads) || plan.has_long_loops || plan.bins)
                 variants.push_back(tuned(narrow, "proved"));
         }
         variants.push_back(general());
@@ -142,7 +147,7 @@ private:
         std::array<IdAlignment, 3> ids;
         ids[along] = {dealing.lanes, dealing.phase};
         ids[across] = {dealing.rows};
-        const std::size_t bytes = merge_accesses(body, ids, formula, precondition);
+        const std::size_t bytes = merge_accesses(body, ids, chosen.access_bytes, formula, precondition);
         return points + " for each work-item" +
                (bytes > 0 ? fmt::format(", with {}-byte accesses", bytes) : "");
     }
