@@ -120,6 +120,11 @@ SimulatedForm simulated_form(const Request& request) {
     return form;
 }
 
+manifest::Element result_element(const Request& request) {
+    sema::Context context = sema::make_context(request, sema::Form::Tuned);
+    return ir::element_of(sema::type_result(context, request.kernels.at(0)));
+}
+
 syntax::ParameterType parse_type_string(const std::string& text) {
     return sema::parse_type_string(text);
 }

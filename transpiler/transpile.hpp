@@ -49,6 +49,9 @@ struct SimulatedForm {
 /// What it takes to run the kernels in Python. It refuses what the tuned form refuses.
 SimulatedForm simulated_form(const Request& request);
 
+/// What the request's first kernel returns, when it is called as a helper with the same arguments.
+manifest::Element result_element(const Request& request);
+
 /// Reads "global:const:ptr_float". Throws std::invalid_argument, with the cause, for a bad string.
 syntax::ParameterType parse_type_string(const std::string& text);
 

@@ -2,6 +2,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
+#include <bit>
 #include <set>
 
 #include "python/bindings/interpreter.hpp"
@@ -23,9 +24,96 @@ std::shared_ptr<runtime::Device> open_for_good(const std::string& selector) {
     return device;
 }
 
-runtime::Region region_for(std::size_t offset, const py::array& host) {
+/// (count, pitch) for the rows, then for the slices, that the host's bytes are spread over.
+using Steps = std::vector<std::pair<std::size_t, std::size_t>>;
+
+runtime::Region region_for(std::size_t offset, const py::array& host, Steps steps) {
     if ((host.flags() & py::array::c_style) == 0) throw py::value_error("the host array is not contiguous");
-    return {.offset = offset, .width = static_cast<std::size_t>(host.nbytes())};
+    steps.resize(2, {1, 0});
+    const std::size_t runs = std::max<std::size_t>(steps[0].first * steps[1].first, 1);
+    return {.offset = offset,
+            .width = static_cast<std::size_t>(host.nbytes()) / runs,
+            .rows = steps[0].first,
+            .row_pitch = steps[0].second,
+            .slices = steps[1].first,
+            .slice_pitch = steps[1].second};
+}
+
+/// PyOpenCL gives and takes handles as integers.
+template <typename Handle>
+Handle handle_at(std::uintptr_t address) {
+    return std::bit_cast<Handle>(address);
+}
+
+template <typename Handle>
+std::shared_ptr<runtime::Device> adopt_device(std::uintptr_t address) {
+    return runtime::Device::adopt(handle_at<Handle>(address));
+}
+
+/// The mapped bytes. They keep the memory alive.
+py::array map_memory(const py::object& self, std::size_t offset, std::size_t size, bool writable) {
+    auto& buffer = self.cast<runtime::Buffer&>();
+    void* mapped = nullptr;
+    {
+        const WithoutGil released;
+        mapped = buffer.map(offset, size, writable);
+    }
+    return py::array_t<std::uint8_t>(static_cast<py::ssize_t>(size), static_cast<std::uint8_t*>(mapped),
+                                     self);
+}
+
+void bind_memory(py::module_& module) {
+    using runtime::Buffer;
+    using DevicePtr = std::shared_ptr<runtime::Device>;
+    py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Memory")
+        .def(py::init([](const DevicePtr& device, std::size_t size) {
+            const WithoutGil released;
+            return std::make_shared<Buffer>(device, size);
+        }))
+        .def_static("adopt",
+                    [](const DevicePtr& device, std::uintptr_t address) {
+                        return Buffer::adopt(device, handle_at<cl_mem>(address));
+                    })
+        .def("share", [](Buffer& self) { return std::bit_cast<std::uintptr_t>(self.share()); })
+        .def_property_readonly("size", &Buffer::size)
+        .def_property_readonly("writable", &Buffer::writable)
+        .def_property_readonly("place",
+                               [](const Buffer& self) {
+                                   return std::pair(std::bit_cast<std::uintptr_t>(self.place().root),
+                                                    self.place().start);
+                               })
+        .def("zero", &Buffer::zero, py::call_guard<WithoutGil>())
+        .def(
+            "fill",
+            [](Buffer& self, std::size_t offset, std::size_t size, const std::string& pattern) {
+                self.fill(offset, size, std::as_bytes(std::span(pattern)));
+            },
+            py::call_guard<WithoutGil>())
+        .def("copy_from", &Buffer::copy_from, py::call_guard<WithoutGil>())
+        .def(
+            "read",
+            [](const Buffer& self, std::size_t offset, py::array destination, const Steps& steps) {
+                const runtime::Region region = region_for(offset, destination, steps);
+                void* data = destination.mutable_data();
+                const WithoutGil released;
+                self.read(region, data);
+            },
+            py::arg("offset"), py::arg("destination"), py::arg("steps") = py::tuple())
+        .def(
+            "write",
+            [](Buffer& self, std::size_t offset, const py::array& source, const Steps& steps) {
+                const runtime::Region region = region_for(offset, source, steps);
+                const void* data = source.data();
+                const WithoutGil released;
+                self.write(region, data);
+            },
+            py::arg("offset"), py::arg("source"), py::arg("steps") = py::tuple())
+        .def("map", &map_memory)
+        .def("unmap", [](Buffer& self, py::array mapped) {
+            void* data = mapped.mutable_data();
+            const WithoutGil released;
+            self.unmap(data);
+        });
 }
 
 void bind_hardware(py::module_& module) {
@@ -37,6 +125,8 @@ void bind_hardware(py::module_& module) {
         .def_readonly("platform", &Hardware::platform)
         .def_readonly("compute_units", &Hardware::compute_units)
         .def_readonly("global_bytes", &Hardware::global_bytes)
+        .def_readonly("largest_group", &Hardware::largest_group)
+        .def_readonly("shares_host_memory", &Hardware::shares_host_memory)
         .def_readonly("has_compiler", &Hardware::has_compiler)
         .def_readonly("holds_one_program", &Hardware::holds_one_program)
         .def_property_readonly("has_float64", [](const Hardware& self) { return self.target.has_float64; })
@@ -51,12 +141,13 @@ void bind_hardware(py::module_& module) {
 }  // namespace
 
 void bind_devices(py::module_& module) {
-    using runtime::Buffer;
     using runtime::Device;
     bind_hardware(module);
 
     py::class_<Device, std::shared_ptr<Device>>(module, "Queue")
         .def_property_readonly("hardware", &Device::hardware)
+        .def_property_readonly("handle",
+                               [](const Device& self) { return std::bit_cast<std::uintptr_t>(self.queue()); })
         .def("finish", &Device::finish, py::call_guard<WithoutGil>())
         .def("wait", &Device::finish, py::call_guard<WithoutGil>())
         .def("memory_use", [](const Device& self) {
@@ -64,28 +155,9 @@ void bind_devices(py::module_& module) {
             return py::make_tuple(use.live_bytes, use.pooled_bytes, use.allocations);
         });
     module.def("open_queue", &open_for_good);
-
-    py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Memory")
-        .def(py::init([](const std::shared_ptr<Device>& device, std::size_t size) {
-            const WithoutGil released;
-            return std::make_shared<Buffer>(device, size);
-        }))
-        .def_property_readonly("size", &Buffer::size)
-        .def("zero", &Buffer::zero, py::call_guard<WithoutGil>())
-        .def("copy_from", &Buffer::copy_from, py::call_guard<WithoutGil>())
-        .def("read",
-             [](const Buffer& self, std::size_t offset, py::array destination) {
-                 const runtime::Region region = region_for(offset, destination);
-                 void* data = destination.mutable_data();
-                 const WithoutGil released;
-                 self.read(region, data);
-             })
-        .def("write", [](Buffer& self, std::size_t offset, const py::array& source) {
-            const runtime::Region region = region_for(offset, source);
-            const void* data = source.data();
-            const WithoutGil released;
-            self.write(region, data);
-        });
+    module.def("adopt_queue", &adopt_device<cl_command_queue>);
+    module.def("adopt_context", &adopt_device<cl_context>);
+    bind_memory(module);
 }
 
 }  // namespace clary::bindings

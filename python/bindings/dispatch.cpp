@@ -199,6 +199,9 @@ void bind_grid_launch(py::module_& module) {
 
 void bind_dispatch(py::module_& module) {
     bind_grid_launch(module);
+    module.def("watches_hold", [](const py::list& watches) {
+        return std::all_of(watches.begin(), watches.end(), watch_holds);
+    });
     using Slots = HoldsOne<Dispatcher, &Dispatcher::entries>;
     static PyMemberDef members[] = {{"_entries", T_OBJECT_EX, offsetof(Dispatcher, entries), 0},
                                     {"_arity", T_PYSSIZET, offsetof(Dispatcher, arity), 0},

@@ -221,6 +221,7 @@ void bind_transpiler(py::module_& module) {
         .def("plain_form", &transpiler::plain_form, without_gil())
         .def("tuned_form", &transpiler::tuned_form, without_gil())
         .def("simulated_form", &transpiler::simulated_form, without_gil())
+        .def("result_dtype", [](const Request& self) { return dtype_of(transpiler::result_element(self)); })
         .def("candidate_schedules", &transpiler::candidate_schedules, without_gil());
 }
 

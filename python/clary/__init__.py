@@ -1,5 +1,8 @@
 """Clary turns Python functions into OpenCL kernels."""
 
+import importlib as _importlib
+import typing as _typing
+
 from numpy import (
     bool_,
     complex64,
@@ -23,6 +26,7 @@ from clary._buffer import Buffer
 from clary._canvas import Canvas
 from clary._compiler import Compiler
 from clary._core import LocalMemory
+from clary._creation import arange, empty, empty_like, full, full_like, ones, ones_like, zeros, zeros_like
 from clary._device import Device, default_device, devices
 from clary._errors import BuildError, CompileError, DeviceError
 from clary._kernel import Kernel, kernel, kernel_from_source
@@ -50,8 +54,44 @@ from clary.cl import (
     private_array,
 )
 
+if _typing.TYPE_CHECKING:
+    from clary import random as random
+    from clary._algorithms import all as all
+    from clary._algorithms import any as any
+    from clary._algorithms import (
+        argmax,
+        argmin,
+        argsort,
+        cumsum,
+        dot,
+        elementwise,
+        mean,
+        reduce,
+        scan,
+        sort,
+    )
+    from clary._algorithms import max as max
+    from clary._algorithms import min as min
+    from clary._algorithms import sum as sum
+else:
+    _ALGORITHMS = {"all", "any", "argmax", "argmin", "dot", "max", "mean", "min", "reduce", "sum"}
+    _ALGORITHMS |= {"argsort", "cumsum", "elementwise", "scan", "sort"}
+
+    def __getattr__(name: str) -> object:
+        """The algorithms are imported when they are first used."""
+        if name == "random":
+            return _importlib.import_module("clary.random")
+        if name not in _ALGORITHMS:
+            raise AttributeError(f"module 'clary' has no attribute {name!r}", name=name)
+        return globals().setdefault(name, getattr(_importlib.import_module("clary._algorithms"), name))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_ALGORITHMS, "random"})
+
+
 __version__ = "0.1.0"
 
+# A star import must not replace Python's `sum`, `min`, `max`, `any` and `all`, or its module `random`.
 __all__ = [
     "Array",
     "Array1D",
@@ -68,6 +108,10 @@ __all__ = [
     "Kernel",
     "LocalMemory",
     "Program",
+    "arange",
+    "argmax",
+    "argmin",
+    "argsort",
     "asarray",
     "atomic_add",
     "atomic_and",
@@ -83,11 +127,18 @@ __all__ = [
     "cl",
     "complex128",
     "complex64",
+    "cumsum",
     "default_device",
     "devices",
+    "dot",
+    "elementwise",
+    "empty",
+    "empty_like",
     "float16",
     "float32",
     "float64",
+    "full",
+    "full_like",
     "get_global_id",
     "get_global_size",
     "get_group_id",
@@ -102,9 +153,17 @@ __all__ = [
     "kernel",
     "kernel_from_source",
     "local_array",
+    "mean",
+    "ones",
+    "ones_like",
     "private_array",
+    "reduce",
+    "scan",
+    "sort",
     "uint16",
     "uint32",
     "uint64",
     "uint8",
+    "zeros",
+    "zeros_like",
 ]

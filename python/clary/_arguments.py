@@ -1,10 +1,36 @@
 """Arguments that the launch path does not know by their type."""
 
+import sys
+from typing import Any
+
 import numpy as np
 
 
 def adapt(value: object) -> object:
-    """An array, a view or a number that stands for the value, or else the value itself."""
-    if isinstance(value, np.ndarray):  # Of no dimensions.
-        return value[()]
-    return value
+    """An array, a view or a number that stands for the value, or else the value itself. Nothing is copied."""
+    if isinstance(value, type):
+        return value
+    if "pyopencl" in sys.modules:
+        from clary._pyopencl import view_of
+
+        if (view := view_of(value)) is not None:
+            return view
+    value = host_array(value)
+    return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
+def host_array(value: Any) -> Any:
+    """A NumPy view of another library's memory, or else the value itself."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value
+    if hasattr(value, "__dlpack__"):
+        try:
+            return np.from_dlpack(value)
+        except (BufferError, RuntimeError) as error:
+            raise TypeError(
+                f"the {type(value).__name__} cannot be shared as host memory ({error}). Pass a copy."
+            ) from None
+    try:
+        return np.asarray(memoryview(value))
+    except TypeError:
+        return np.asarray(value) if hasattr(value, "__array_interface__") else value

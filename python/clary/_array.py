@@ -1,31 +1,50 @@
 """Arrays that stay on a device."""
 
+import contextlib
+import functools
+import importlib
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
+import clary
 from clary import _core
+from clary._arguments import adapt
 from clary._backend import Memory
 from clary._buffer import Buffer
 from clary._device import Device, default_device
-from clary._layout import HostArray, c_strides, packed, read_view
+from clary._layout import (
+    HostArray,
+    Sizes,
+    c_strides,
+    indexed,
+    packed,
+    reach,
+    read_view,
+    reshaped_strides,
+    write_view,
+)
+
+if TYPE_CHECKING:
+    import pyopencl.array
+
+Axes = int | tuple[int, ...] | None
+
+NO_BYTES = np.dtype([])  # NumPy checks the shapes of such arrays, and allocates nothing.
+SHOWN_WHOLE = 1000
+SHOWN_AT_EDGES = 3
 
 
-class Array(_core.View):
-    """A view of device memory. Make one with `clary.asarray`."""
+class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ignore]
+    """A view of device memory. Make one with `clary.asarray`, `clary.zeros` and the like."""
 
     __slots__ = ("__weakref__", "device")
 
     def __init__(
-        self,
-        device: Device,
-        memory: Memory,
-        dtype: np.dtype[Any],
-        offset: int,
-        shape: tuple[int, ...],
-        strides: tuple[int, ...],
+        self, device: Device, memory: Memory, dtype: np.dtype[Any], offset: int, shape: Sizes, strides: Sizes
     ) -> None:
         """The offset and the strides count elements."""
         super().__init__(memory, dtype, offset, shape, strides, True)
@@ -40,17 +59,146 @@ class Array(_core.View):
         return math.prod(self.shape)
 
     @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
     def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
+        return self.size * self.itemsize
+
+    @property
+    def strides(self) -> Sizes:
+        """In bytes."""
+        return tuple(stride * self.itemsize for stride in self._strides)
+
+    # Views
+
+    def __getitem__(self, index: Any) -> Any:
+        """A view, or for one element its value."""
+        items = index if isinstance(index, tuple) else (index,)
+        view = self._indexed(items)
+        return view if view.shape or ... in items else view.numpy()[()]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.numpy()) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
+
+    def reshape(self, *shape: Any) -> "Array":
+        """A view if the strides allow one, and otherwise a copy."""
+        new_shape = np.empty(self.size, NO_BYTES).reshape(*shape).shape
+        strides = reshaped_strides(self.shape, self._strides, new_shape)
+        return self.copy().reshape(new_shape) if strides is None else self._view(new_shape, strides)
+
+    def ravel(self) -> "Array":
+        return self.reshape(-1)
+
+    def transpose(self, *axes: Any) -> "Array":
+        order = [extent - 1 for extent in np.empty(range(1, self.ndim + 1), NO_BYTES).transpose(*axes).shape]
+        return self._view(
+            tuple(self.shape[axis] for axis in order), tuple(self._strides[axis] for axis in order)
+        )
+
+    @property
+    def T(self) -> "Array":
+        return self.transpose()
+
+    # Copies and changes
+
+    def copy(self) -> "Array":
+        """A new, contiguous array."""
+        return self.astype(self.dtype)
+
+    def astype(self, dtype: Any, *, copy: bool = True) -> "Array":
+        if not copy and np.dtype(dtype) == self.dtype:
+            return self
+        result = allocate(self.device, self.shape, _core.device_dtype(np.dtype(dtype)))
+        result._assign(self)
+        return result
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        target = self._indexed(index if isinstance(index, tuple) else (index,))
+        value = adapt(value)
+        if isinstance(value, Array) and value.device.queue is self.device.queue:
+            return target._assign(value)
+        host = packed(value, self.dtype)
+        spread = np.broadcast_to(host, (1,) * (host.ndim - target.ndim) + target.shape).reshape(target.shape)
+        if host.size == 1 and target.size > 1 and target._is_contiguous:
+            self._memory.fill(target._offset * self.itemsize, target.nbytes, host.tobytes())
+        else:
+            write_view(target, spread)
+
+    # To the host, and to other libraries
 
     def numpy(self) -> HostArray:
         """A copy on the host. Waits for the device, and raises any fault."""
         return read_view(self)
 
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        if self.size != 1:
+            raise ValueError(
+                f"an array of {self.size} elements is not one value; use .any(), .all() or an index"
+            )
+        return self.numpy().item()
+
+    def tolist(self) -> Any:
+        return self.numpy().tolist()
+
+    @contextlib.contextmanager
+    def map(self) -> Iterator[HostArray]:
+        """Wait, and lend the elements to NumPy. The device may not use the memory until the block ends."""
+        if self.size == 0:
+            yield self.numpy()
+            return
+        low, high = (end * self.itemsize for end in reach(self.shape, self._strides))
+        size = high - low + self.itemsize
+        mapped = self._memory.map(self._offset * self.itemsize + low, size, self._memory.writable)
+        # A separate device frees its mapping, and a view of that which outlived the block would crash Python.
+        lent = mapped if self.device._backend.hardware.shares_host_memory else mapped.copy()
+        view: HostArray = np.ndarray(self.shape, self.dtype, lent, -low, self.strides)
+        view.flags.writeable = self._memory.writable
+        try:
+            yield view
+        finally:
+            view.flags.writeable = False
+            if lent is not mapped and self._memory.writable:
+                mapped[:] = lent
+            self._memory.unmap(mapped)
+
+    def to_pyopencl(self) -> "pyopencl.array.Array":
+        """The same memory as a PyOpenCL array, in the device's own queue."""
+        from clary._pyopencl import to_pyopencl
+
+        return to_pyopencl(self)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         if copy is False:
-            raise ValueError("a clary.Array cannot become a NumPy array without a copy")
+            raise ValueError("a clary.Array cannot become a NumPy array without a copy; use .map()")
         return np.asarray(self.numpy(), dtype)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """It arrives on the default device of the process that loads it."""
+        return asarray, (self.numpy(),)
+
+    def __copy__(self) -> "Array":
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> "Array":
+        return self.copy()
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
 
     def __len__(self) -> int:
         if not self.shape:
@@ -58,21 +206,150 @@ class Array(_core.View):
         return self.shape[0]
 
     def __repr__(self) -> str:
-        return f"clary.Array(shape={self.shape}, dtype={_core.describe_dtype(self.dtype)})"
+        is_cut = not 0 < self.size <= SHOWN_WHOLE
+        shown = self._edges(0) if self.size > SHOWN_WHOLE else self.numpy()
+        text = np.array2string(
+            shown,
+            separator=", ",
+            prefix="clary.Array(",
+            threshold=0 if is_cut else SHOWN_WHOLE,
+            edgeitems=SHOWN_AT_EDGES,
+        )
+        shape = f", shape={self.shape}" if is_cut else ""
+        return f"clary.Array({text}{shape}, dtype={_core.describe_dtype(self.dtype)})"
+
+    # Algorithms. NumPy's mixin sends the operators to __array_ufunc__.
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        if method != "__call__" or ufunc.nout != 1 or keywords.keys() - {"out"}:
+            return NotImplemented
+        return _algorithms().apply_ufunc(ufunc, inputs, *keywords.get("out", ()))
+
+    def __eq__(self, other: object) -> Any:
+        return NotImplemented if isinstance(other, str | None) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> Any:
+        return NotImplemented if isinstance(other, str | None) else super().__ne__(other)
+
+    def sum(self, axis: Axes = None, **options: Any) -> Any:
+        return clary.sum(self, axis, **options)
+
+    def mean(self, axis: Axes = None, **options: Any) -> Any:
+        return clary.mean(self, axis, **options)
+
+    def min(self, axis: Axes = None, **options: Any) -> Any:
+        return clary.min(self, axis, **options)
+
+    def max(self, axis: Axes = None, **options: Any) -> Any:
+        return clary.max(self, axis, **options)
+
+    def argmin(self, axis: int | None = None, **options: Any) -> Any:
+        return clary.argmin(self, axis, **options)
+
+    def argmax(self, axis: int | None = None, **options: Any) -> Any:
+        return clary.argmax(self, axis, **options)
+
+    def any(self, axis: Axes = None, **options: Any) -> Any:
+        return clary.any(self, axis, **options)
+
+    def all(self, axis: Axes = None, **options: Any) -> Any:
+        return clary.all(self, axis, **options)
+
+    def dot(self, other: Any, axis: Axes = None) -> Any:
+        return clary.dot(self, other, axis)
+
+    def cumsum(self, axis: int | None = None, **options: Any) -> "Array":
+        return clary.cumsum(self, axis, **options)
+
+    def argsort(self, axis: int | None = -1) -> "Array":
+        return clary.argsort(self, axis)
+
+    def sort(self, axis: int = -1) -> None:
+        """Sort in place."""
+        self._assign(clary.sort(self, axis))
+
+    @property
+    def _is_contiguous(self) -> bool:
+        shape, strides = self.shape, self._strides
+        return strides == (1,) or all(
+            extent == 1 or stride == packed_stride
+            for extent, stride, packed_stride in zip(shape, strides, c_strides(shape), strict=True)
+        )
+
+    def _view(self, shape: Sizes, strides: Sizes, distance: int = 0) -> "Array":
+        return Array(self.device, self._memory, self.dtype, self._offset + distance, shape, strides)
+
+    def _indexed(self, index: tuple[object, ...]) -> "Array":
+        distance, shape, strides = indexed(self.shape, self._strides, index)
+        return self._view(shape, strides, 0 if 0 in shape else distance)
+
+    def _assign(self, source: "Array") -> None:
+        """Take the elements of an array on the same device."""
+        is_alike = (source.dtype, source.shape) == (self.dtype, self.shape)
+        if is_alike and (source._memory, source._offset, source._strides) == (
+            self._memory,
+            self._offset,
+            self._strides,
+        ):
+            return  # The last step of `a[i:j] += 1`.
+        if not (is_alike and source._is_contiguous and self._is_contiguous):
+            _algorithms().copy_elements(self, source)
+        elif self.size:
+            size = self.itemsize
+            self._memory.copy_from(source._memory, source._offset * size, self._offset * size, self.nbytes)
+
+    def _edges(self, axis: int) -> HostArray:
+        """What NumPy shows of a large array, and one more element for the ellipsis to stand for."""
+        if axis == self.ndim:
+            return self.numpy()
+        if self.shape[axis] <= 2 * SHOWN_AT_EDGES + 1:
+            return self._edges(axis + 1)
+        ends = (slice(SHOWN_AT_EDGES + 1), slice(-SHOWN_AT_EDGES, None))
+        parts = [self._indexed((slice(None),) * axis + (end,))._edges(axis + 1) for end in ends]
+        return np.concatenate(parts, axis)
+
+
+@functools.cache
+def _algorithms() -> Any:
+    return importlib.import_module("clary._algorithms")
+
+
+def shape_of(shape: Any) -> Sizes:
+    return tuple(np.empty(shape, NO_BYTES).shape)
+
+
+def allocate(device: Device, shape: Sizes, dtype: np.dtype[Any], strides: Sizes | None = None) -> Array:
+    """An array with any contents. The strides, by default those of C order, leave no gaps."""
+    memory = device._backend.allocate(math.prod(shape) * dtype.itemsize)
+    return Array(device, memory, dtype, 0, shape, strides or c_strides(shape))
 
 
 def asarray(data: Any, dtype: Any = None, device: Device | None = None) -> Array:
-    """Copy the data to a device. An Array that is already there, with that dtype, is returned as it is."""
+    """Copy the data to a device. An array that is already there, of Clary or of PyOpenCL, is not copied."""
+    if not isinstance(data, Array):
+        data = adapt(data)
+    if isinstance(data, Buffer):
+        data = _view_of_buffer(data, dtype)
     if isinstance(data, Array):
         device = device or data.device
-        is_there = device._backend.queue is data.device._backend.queue
-        if is_there and (dtype is None or np.dtype(dtype) == data.dtype):
-            return data
-    device = device or default_device()
+        wanted = data.dtype if dtype is None else np.dtype(dtype)
+        if device.queue is data.device.queue and (wanted == data.dtype or wanted.names is None):
+            return data.astype(wanted, copy=False)
     host = packed(data, dtype)
-    memory = device._backend.allocate(host.nbytes)
-    memory.write(0, host)
-    return Array(device, memory, host.dtype, 0, host.shape, c_strides(host.shape))
+    array = allocate(device or default_device(), host.shape, host.dtype)
+    array._memory.write(0, host)
+    return array
+
+
+def _view_of_buffer(buffer: Buffer, dtype: Any) -> Array:
+    if buffer.dtype is not None:
+        view = Array(buffer.device, buffer._memory, buffer.dtype, 0, buffer.shape, buffer._strides)
+    elif dtype is None or buffer.size % np.dtype(dtype).itemsize:
+        raise TypeError(f"a buffer of {buffer.size} bytes needs a dtype that it holds a whole number of")
+    else:
+        element = _core.device_dtype(np.dtype(dtype))
+        view = Array(buffer.device, buffer._memory, element, 0, (buffer.size // element.itemsize,), (1,))
+    return view if buffer._writable else view.copy()
 
 
 def device_of(values: Iterable[object]) -> Device:

@@ -6,6 +6,7 @@ from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
 from clary import _core, _registry
+from clary._display import CSource
 from clary._errors import CompileError
 from clary._job import Job, transpiler
 from clary._request import KernelRequest, Options
@@ -49,13 +50,10 @@ class Definitions(NamedTuple):
         return resolver.job(self, kernels, helpers, self.includes, keep_free_names)
 
 
-class Code(str):
+class Code(CSource):
     """The plain form, which remembers the Python that it came from until it is edited."""
 
     definitions: Definitions
-
-    def __reduce__(self) -> tuple[type[str], tuple[str]]:
-        return str, (str(self),)
 
 
 class Compiler:

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from clary._layout import HostArray, read_view
 from clary._opencl import open_backend
 from clary._program import Program
 from clary._request import kernel_options
+
+if TYPE_CHECKING:
+    import pyopencl
 
 
 class Device:
@@ -75,6 +78,19 @@ class Device:
     def finish(self) -> None:
         """Wait for all work, and raise the first fault since the last wait."""
         self.queue.finish()
+
+    @staticmethod
+    def from_pyopencl(queue: "pyopencl.CommandQueue") -> "Device":
+        """The device that works in a PyOpenCL queue, and so in its context."""
+        from clary._pyopencl import device_for_queue
+
+        return device_for_queue(queue)
+
+    def to_pyopencl(self) -> "pyopencl.CommandQueue":
+        """The device's own queue, for PyOpenCL."""
+        from clary._pyopencl import queue_of
+
+        return queue_of(self)
 
     def buffer(self, source: object = None, size: int | None = None, mode: int = Flags.READ_WRITE) -> Buffer:
         """Device memory with a copy of `source`, or with `size` bytes of zeros."""

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, overload
 
 from clary import _core, _registry
 from clary._array import device_of
+from clary._display import CSource, function_text, highlighted
 from clary._job import Job, transpiler
 from clary._request import Options, kernel_options
 from clary._resolve import annotations_of
@@ -46,10 +47,18 @@ class Kernel(_core.Dispatcher):
     def __repr__(self) -> str:
         return f"<clary.Kernel {self._signature}>"
 
+    def __reduce__(self) -> Any:
+        from clary._pickling import reduce_decorated
+
+        return reduce_decorated(self, Kernel, self._signature.options, None)
+
+    def _repr_html_(self) -> str:
+        return highlighted(function_text(self._signature.function), "python")
+
     def source(self, /, *arguments: object, **keywords: object) -> str:
         """The plain form for these arguments or types. Annotated parameters may be left out."""
         values = self._signature.bind(arguments, keywords, partial=True)
-        return transpile_together([(self, values)]).plain_form().source
+        return CSource(transpile_together([(self, values)]).plain_form().source)
 
     @property
     def _clary_function(self) -> FunctionType:

@@ -26,18 +26,23 @@ class _Stop(BaseException):
 
 
 class _Placeholder:
-    """A backend that holds data and stops at the first build."""
+    """A backend that holds data and stops at the first build of the user's own kernels."""
 
     def __init__(self) -> None:
         self.queue: Any = SimpleNamespace(finish=lambda: None)
-        self.hardware: Any = SimpleNamespace(name="no device", kind="cpu")
+        self.hardware: Any = SimpleNamespace(
+            name="no device", kind="cpu", has_float64=True, shares_host_memory=True
+        )
         self.jobs: Sequence[Job] = ()
         self.options = ""
 
     def allocate(self, size: int) -> HostMemory:
         return HostMemory(size)
 
-    def build(self, jobs: Sequence[Job], options: str = "") -> NoReturn:
+    def build(self, jobs: Sequence[Job], options: str = "") -> Sequence[Any]:
+        if not any(_is_the_users(job.functions[0]) for job in jobs):  # Such as the kernel of `a * 2`.
+            idle = SimpleNamespace(parameters=(), launch=lambda *arguments: None)
+            return [SimpleNamespace(launcher=lambda name: idle) for _ in jobs]
         if not self.jobs:
             self.jobs, self.options = jobs, options
         raise _Stop

@@ -37,6 +37,9 @@ class Source:
         self.tree = _core.Tree(node)
         self.free_names = [tuple(chain.split(".")) for chain in sorted(self.tree.free_names())]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Source, (self.filename, [""] * (self.first_line - 1) + self.lines, self.node)
+
 
 class _Text:
     """One version of a file."""
@@ -81,7 +84,7 @@ _sources: dict[int, Source] = {}  # By identity: equal code may come from two fi
 
 def capture(function: FunctionType) -> None:
     """Keep today's text of the function's file, and of the files of the helpers that it can see."""
-    if not _versions(function):
+    if id(function.__code__) not in _sources and not _versions(function):
         raise _no_source(function.__code__, [])
     seen, pending = {function}, [function]
     while pending:
@@ -97,9 +100,13 @@ def source_of(function: FunctionType) -> Source:
     """Raises CompileError if the function's text cannot be had."""
     code = function.__code__
     if id(code) not in _sources:
-        _sources[id(code)] = _find_source(function)
-        weakref.finalize(code, _sources.pop, id(code))
+        remember_source(code, _find_source(function))
     return _sources[id(code)]
+
+
+def remember_source(code: CodeType, source: Source) -> None:
+    _sources[id(code)] = source
+    weakref.finalize(code, _sources.pop, id(code), None)
 
 
 def run_text(text: str, filename: str) -> dict[str, object]:

@@ -45,8 +45,20 @@ void reuse_parameter(Frame& frame, const std::string& name, Value& value) {
     value.expr = ir::read(parameter);
 }
 
+Type type_of_call(Frame& frame, const std::vector<Value>& arguments) {
+    const Value function{
+        .kind = Value::Kind::Function, .text = frame.tree.text, .tree = &frame.tree, .home = &frame.home};
+    const Value result = call_function(frame, function, {.args = arguments});
+    const bool is_complex = result.is(Value::Kind::Complex);
+    if (!is_complex && !result.is_number()) frame.expected("a function that returns a number", result);
+    const Type type = solid(frame, is_complex ? result.parts[0] : result)->type;
+    if (!is_complex) return type;
+    return {.scalar = type == ir::float32 ? Scalar::Complex64 : Scalar::Complex128};
+}
+
+/// With `result`, the function is typed as a helper of the kernel's parameters, and the type goes there.
 ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& request,
-                            bool widen_weak_floats) {
+                            bool widen_weak_floats, Type* result = nullptr) {
     Frame frame = top_frame(context, request.function);
     ir::Kernel kernel{.function = {.name = request.name}, .location = frame.location()};
     frame.block = &kernel.function.body;
@@ -88,7 +100,11 @@ ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& r
             values[index] = value_of(frame, object != nullptr ? *object : frame.home.defaults.at(name), name);
         bind_name(frame, name, values[index]);
     }
-    type_body(frame, kernel.function);
+    if (result != nullptr) {
+        *result = type_of_call(frame, values);
+    } else {
+        type_body(frame, kernel.function);
+    }
     context.kernel = nullptr;
     return kernel;
 }
@@ -116,6 +132,12 @@ ir::Kernel type_kernel(Context& context, const transpiler::KernelRequest& reques
     // A Python float met a double in a single-precision kernel, and has to keep all its digits.
     context.specialisations.clear();
     return type_kernel_once(context, request, true);
+}
+
+Type type_result(Context& context, const transpiler::KernelRequest& request) {
+    Type result;
+    type_kernel_once(context, request, false, &result);
+    return result;
 }
 
 ir::FunctionPtr type_helper(Context& context, std::size_t function) {

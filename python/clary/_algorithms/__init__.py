@@ -1,0 +1,26 @@
+"""Algorithms over arrays, written in the kernel language."""
+
+from clary._algorithms.maps import apply_ufunc, copy_elements, elementwise
+from clary._algorithms.reductions import all, any, argmax, argmin, dot, max, mean, min, reduce, sum
+from clary._algorithms.scans import cumsum, scan
+from clary._algorithms.sorts import argsort, sort
+
+__all__ = [
+    "all",
+    "any",
+    "apply_ufunc",
+    "argmax",
+    "argmin",
+    "argsort",
+    "copy_elements",
+    "cumsum",
+    "dot",
+    "elementwise",
+    "max",
+    "mean",
+    "min",
+    "reduce",
+    "scan",
+    "sort",
+    "sum",
+]

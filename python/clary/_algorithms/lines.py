@@ -1,0 +1,114 @@
+"""How the algorithms cut arrays up for a device.
+
+They see an array as lines, of shape (outer, inner, length), and work along the last axis. A GPU gives
+a tile of a line to each work-group. Otherwise, each work-item takes a run.
+"""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clary import _core
+from clary._array import Array, allocate
+from clary._kernel import Kernel
+from clary._request import Options
+
+QUAD = 4  # The elements in one wide access.
+
+
+class Tuning(NamedTuple):
+    """Sizes that suit a device. All are powers of two."""
+
+    group: int  # The work-items that share a tile, or 0 for no tiles.
+    run: int  # Of a line that is contiguous.
+    strided_run: int = 32  # Short, so that neighbouring lines find each other's data in the cache.
+    reduce_depth: int = 8  # The quads for each work-item of a tile.
+    scan_depth: int = 4
+    sort_depth: int = 16  # Keys, likewise.
+    sort_run: int = 1 << 16
+    counted_length: int = 64  # Lines no longer than this are sorted by counting smaller keys.
+
+
+def tuning_for(array: Array) -> Tuning:
+    backend: Any = array.device._backend
+    return _tuning_of(backend)
+
+
+@functools.cache
+def _tuning_of(backend: Any) -> Tuning:
+    if backend.hardware.kind != "gpu":
+        return Tuning(group=0, run=512)
+    group = min(256, 1 << backend.hardware.largest_group.bit_length() - 1)
+    return Tuning(group=group if group >= 32 else 0, run=32, sort_run=1 << 10, counted_length=256)
+
+
+@functools.cache
+def library_kernel(function: Callable[..., None], use: Hashable, checked: bool = False) -> Kernel:
+    """One for each use, so that a launch has few specialisations to search, and its sizes stay constant.
+
+    The algorithms keep their own indices in range, and need checks only for a user's function.
+    """
+    return Kernel(function, Options(checked=checked, schedule=False), None)
+
+
+def axis_position(axis: Any, rank: int) -> int:
+    position = operator.index(axis)
+    if not -rank <= position < rank:
+        raise np.exceptions.AxisError(position, rank)
+    return position % rank
+
+
+def lines_along(array: Array, first: int, stop: int) -> Array:
+    """The array as lines along the axes from `first` to `stop`. It is a view if the array is contiguous."""
+    shape = array.shape
+    outer, length, inner = math.prod(shape[:first]), math.prod(shape[first:stop]), math.prod(shape[stop:])
+    if array._is_contiguous:
+        return array._view((outer, inner, length), (length * inner, 1, inner))
+    return array.reshape(outer, length, inner).transpose(0, 2, 1)
+
+
+def new_lines(like: Array, length: int, dtype: np.dtype[Any]) -> Array:
+    outer, inner, _ = like.shape
+    return allocate(like.device, (outer, inner, length), dtype, (inner * length, 1, inner))
+
+
+def takes_tiles(lines: Array, tuning: Tuning) -> bool:
+    """Whether the lines are long enough, or few enough, to have work-groups of their own."""
+    outer, inner, length = lines.shape
+    return tuning.group > 0 and inner == 1 and (length >= 2 * tuning.group or outer <= 4 * tuning.group)
+
+
+def run_length(lines: Array, tuning: Tuning) -> int:
+    return tuning.run if lines.shape[1] == 1 else tuning.strided_run
+
+
+def quads_of(lines: Array | None) -> Array | None:
+    """The whole quads of each line, as vectors, if they are aligned and there is such a vector type."""
+    if lines is None or (vector := _vector_of(lines.dtype)) is None:
+        return None
+    (outer, _, length), (pitch, _, step) = lines.shape, lines._strides
+    if step != 1 or lines._offset % QUAD or (outer > 1 and pitch % QUAD):
+        return None
+    shape, strides = (outer, length // QUAD), (pitch // QUAD, 1)
+    return Array(lines.device, lines._memory, vector, lines._offset // QUAD, shape, strides)
+
+
+@functools.cache
+def _vector_of(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
+    names = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}
+    names |= {"i8": "long", "u8": "ulong", "f4": "float", "f8": "double"}
+    name = names.get(dtype.str[1:])
+    return None if name is None else _core.dtype_named(f"{name}{QUAD}")
+
+
+def depth_for(depth: int, cell_bytes: int) -> int:
+    """Wide elements get smaller tiles, which fit in the local memory of any GPU."""
+    return max(1, depth * 8 // max(8, 1 << (cell_bytes - 1).bit_length()))
+
+
+def parts_of(length: int, size: int) -> int:
+    return -(-length // size)

@@ -1,0 +1,331 @@
+"""One function of numbers, applied to each element of arrays that broadcast together."""
+
+import contextlib
+import functools
+import itertools
+import sys
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from types import FunctionType
+from typing import Any, overload
+
+import numpy as np
+
+import clary
+from clary import _core
+from clary._arguments import adapt
+from clary._array import Array, allocate, asarray, device_of
+from clary._display import function_text, highlighted
+from clary._errors import CompileError
+from clary._job import Job, transpiler
+from clary._kernel import Kernel
+from clary._layout import Sizes, merged_axes, reach
+from clary._request import Options, kernel_options
+from clary._resolve import annotations_of
+from clary._signature import Signature
+from clary._source import capture, run_text
+from clary._types import scalar_type
+
+GRID_RANK = 3
+COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
+
+
+class _Map:
+    """The kernels that apply a function, one for each grid rank and each mix of arrays and scalars."""
+
+    def __init__(self, function: Any, options: Options, casts: Sequence[object] = ()) -> None:
+        self._function, self._options, self._casts = function, options, casts
+        self._kernels: dict[tuple[int, tuple[bool, ...]], Kernel] = {}
+
+    def run(self, out: Array, operands: Sequence[Any]) -> None:
+        if 0 in out.shape:
+            return
+        is_array = tuple([isinstance(operand, Array) for operand in operands])
+        arrays = [
+            out,
+            *(_apart(broadcast(a, out.shape), out) for a in itertools.compress(operands, is_array)),
+        ]
+        for views in _grids(arrays):
+            inputs = iter(views[1:])
+            values = [next(inputs) if isinstance(operand, Array) else operand for operand in operands]
+            self._kernel(views[0].ndim, is_array)[views[0].shape[::-1]](views[0], *values)
+
+    def _kernel(self, rank: int, is_array: tuple[bool, ...]) -> Kernel:
+        if (rank, is_array) not in self._kernels:
+            names = [f"input{number}" for number in range(len(is_array))]
+            index = ", ".join("ijk"[:rank])
+            values = [
+                f"{name}[{index}]" if flag else name for name, flag in zip(names, is_array, strict=True)
+            ]
+            if self._casts:
+                values = [f"casts[{number}]({value})" for number, value in enumerate(values)]
+            text = (
+                f"def elementwise({', '.join(['out', *names])}):\n"
+                f"    {index} = {', '.join(f'get_global_id({axis})' for axis in reversed(range(rank)))}\n"
+                f"    out[{index}] = function({', '.join(values)})\n"
+            )
+            namespace: Any = run_text(text, "<elementwise>")
+            namespace.update(
+                function=self._function, casts=tuple(self._casts), get_global_id=clary.get_global_id
+            )
+            namespace["elementwise"].__module__ = __name__
+            if self._function.__name__.isidentifier():
+                namespace["elementwise"].__name__ = self._function.__name__
+            self._kernels[rank, is_array] = Kernel(namespace["elementwise"], self._options, None)
+        return self._kernels[rank, is_array]
+
+
+class Elementwise:
+    """A function of numbers that takes arrays, and runs as one kernel."""
+
+    __name__: str
+
+    def __init__(
+        self, function: Callable[..., Any], options: Options, scope: Mapping[str, object] | None
+    ) -> None:
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"clary.elementwise decorates a Python function, not {type(function).__name__}")
+        capture(function)
+        annotations_of(function, scope)
+        functools.update_wrapper(self, function, updated=())
+        self._signature = Signature(function, options)
+        if function.__code__.co_kwonlyargcount or "out" in self._signature.names:
+            raise TypeError(f"{self._signature} may have no keyword-only parameter, and none named 'out'")
+        self._map = _Map(function, options)
+        self._results: dict[tuple[object, ...], tuple[np.dtype[Any], Job]] = {}
+
+    def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
+        if keywords or len(arguments) != len(self._signature.names):
+            arguments = self._signature.bind(arguments, keywords)
+        out = out if isinstance(out, Array | np.ndarray | None) else adapt(out)
+        operands = on_one_device(arguments, out)
+        return _apply(self._map, operands, out, self._result_dtype(operands))
+
+    def __repr__(self) -> str:
+        return f"<clary.elementwise {self._signature}>"
+
+    def __reduce__(self) -> Any:
+        from clary._pickling import reduce_decorated
+
+        return reduce_decorated(self, Elementwise, self._signature.options, None)
+
+    def _repr_html_(self) -> str:
+        return highlighted(function_text(self._signature.function), "python")
+
+    @property
+    def _clary_function(self) -> FunctionType:
+        return self._signature.function
+
+    def _result_dtype(self, operands: Sequence[Any]) -> np.dtype[Any]:
+        types = tuple(map(_element_type, operands))
+        dtype, earlier = self._results.get(types, (None, None))
+        if dtype is not None and earlier is not None and _core.watches_hold(earlier.watches):
+            return dtype
+        typed = self._signature.for_types(types)
+        job = typed.job()
+        dtype = transpiler([job]).result_dtype()
+        if earlier is not None:
+            # A global has changed. Where only its type matters, the next change need not come here.
+            floats = [place for place, number in job.numbers.items() if isinstance(number.value, float)]
+            looser = typed.job(changing=floats)
+            with contextlib.suppress(CompileError):
+                job = looser if transpiler([looser]).result_dtype() == dtype else job
+        self._results[types] = dtype, job
+        return dtype
+
+
+def _element_type(operand: object) -> object:
+    """What the function is compiled for. An unhashable value is of no use, and is refused by its type."""
+    if isinstance(operand, Array):
+        return operand.dtype
+    return scalar_type(operand) or (operand if isinstance(operand, Hashable) else type(operand))
+
+
+@overload
+def elementwise(function: Callable[..., Any], /) -> Elementwise: ...
+@overload
+def elementwise(
+    *, checked: bool = True, fast_math: bool = False, real: Any = None
+) -> Callable[[Callable[..., Any]], Elementwise]: ...
+def elementwise(function: Any = None, /, **options: Any) -> Any:
+    """Make a function of numbers take arrays, which broadcast as in NumPy, and `out=`.
+
+    The options are those of `clary.kernel`.
+    """
+    chosen = kernel_options(**options)
+    if function is not None:
+        return Elementwise(function, chosen, sys._getframe(1).f_locals)
+    return lambda function: Elementwise(function, chosen, sys._getframe(1).f_locals)
+
+
+def apply_ufunc(ufunc: np.ufunc, inputs: Sequence[Any], out: Any = None) -> Any:
+    """One of NumPy's functions, in the types that NumPy would use."""
+    if ufunc is np.matmul:
+        return clary.dot(*inputs, out=out)
+    operands = on_one_device(inputs, out)
+    if ufunc is np.power and type(operands[1]) is int and operands[1] == 2:
+        ufunc, operands = np.square, operands[:1]
+    if not all(isinstance(operand, Array | np.generic | int | float | complex) for operand in operands):
+        return NotImplemented
+    has_float64 = device_of([out, *operands])._backend.hardware.has_float64
+    mapped, dtypes = _ufunc_map(ufunc, has_float64, *map(_operand_type, operands))
+    if ufunc not in COMPARISONS:
+        operands = [
+            x if isinstance(x, Array) else dtype.type(x) for x, dtype in zip(operands, dtypes, strict=False)
+        ]
+    return _apply(mapped, operands, out, dtypes[-1])
+
+
+def _operand_type(operand: Any) -> Any:
+    """Python's numbers take the other operand's type, and np.float64 is one of them."""
+    if isinstance(operand, Array):
+        return operand.dtype
+    if isinstance(operand, float):
+        return float
+    return (
+        np.asarray(operand).dtype
+        if isinstance(operand, np.generic | bool)
+        else int
+        if isinstance(operand, int)
+        else complex
+    )
+
+
+@functools.lru_cache(maxsize=None, typed=True)
+def _ufunc_map(ufunc: np.ufunc, has_float64: bool, *types: Any) -> tuple[_Map, tuple[np.dtype[Any], ...]]:
+    dtypes = ufunc.resolve_dtypes((*types, None))
+    if not has_float64:
+        dtypes = tuple(np.dtype({"d": "f", "D": "F"}.get(dtype.char, dtype)) for dtype in dtypes)
+    # The kernel language compares any two integers exactly, as NumPy does with one that is out of range.
+    is_exact = ufunc in COMPARISONS and dtypes[0].kind in "iu"
+    return _Map(ufunc, Options(), () if is_exact else dtypes[:-1]), dtypes
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _real_part(value: Any) -> Any:
+    return value.real
+
+
+_COPY, _COPY_REAL = _Map(_same, Options()), _Map(_real_part, Options())
+
+
+def copy_elements(out: Array, source: Array) -> None:
+    """Broadcast and convert, as an assignment does in NumPy."""
+    if source.dtype != out.dtype and (source.dtype.names or out.dtype.names):
+        raise TypeError(
+            f"{_core.describe_dtype(source.dtype)} cannot become {_core.describe_dtype(out.dtype)}"
+        )
+    while source.ndim > out.ndim and source.shape[0] == 1:
+        source = source[0, ...]
+    (_COPY_REAL if source.dtype.kind == "c" and out.dtype.kind not in "cb" else _COPY).run(out, [source])
+
+
+def on_one_device(values: Sequence[Any], out: Any = None, scalars_too: bool = False) -> list[Any]:
+    """The values, with the host's arrays copied to the device of the others."""
+    values = [value if isinstance(value, Array | int | float) else adapt(value) for value in values]
+    device = device_of([out, *values])
+    for position, value in enumerate(values):
+        if isinstance(value, Array):
+            if value.device.queue is not device.queue:
+                raise ValueError(
+                    f"the arrays are on different devices or queues ({value.device.name} and {device.name}); "
+                    "move one with clary.asarray(array, device=...)"
+                )
+        elif scalars_too or isinstance(value, np.ndarray | list | tuple | range):
+            values[position] = asarray(value, device=device)
+    return values
+
+
+def broadcast(array: Array, shape: Sizes) -> Array:
+    if array.shape == shape:
+        return array
+    if np.broadcast_shapes(array.shape, shape) != shape:
+        raise ValueError(f"an array of shape {array.shape} cannot fill one of shape {shape}")
+    strides = [
+        0 if extent == 1 else stride for extent, stride in zip(array.shape, array._strides, strict=True)
+    ]
+    return array._view(shape, (0,) * (len(shape) - array.ndim) + tuple(strides))
+
+
+def deliver(result: Array, out: Any) -> Any:
+    """The result, or if there is an `out`, that with a copy of the result."""
+    if out is None:
+        return result
+    target = _checked_out(out if isinstance(out, Array | np.ndarray) else adapt(out), result.dtype)
+    if target.shape != result.shape:
+        raise ValueError(f"out has shape {target.shape}, but the result has {result.shape}")
+    target[...] = result
+    return out
+
+
+def _checked_out(out: Any, dtype: np.dtype[Any]) -> Any:
+    if not isinstance(out, Array | np.ndarray):
+        raise TypeError(f"out must be an array, not {type(out).__name__}")
+    if (
+        dtype != out.dtype
+        and not (dtype.kind in "iu" and out.dtype.kind in "iu")
+        and not np.can_cast(dtype, out.dtype, "same_kind")
+    ):
+        raise TypeError(f"the result is {dtype}, which does not fit in an array of {out.dtype}; use astype")
+    return out
+
+
+def _apply(mapped: _Map, operands: Sequence[Any], out: Any, dtype: np.dtype[Any]) -> Any:
+    if isinstance(out, Array):
+        mapped.run(_checked_out(out, dtype), operands)
+        return out
+    shapes = {operand.shape for operand in operands if isinstance(operand, Array)}
+    if out is not None:
+        shapes.add(np.shape(out))
+    shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    result = allocate(device_of(operands), shape, dtype)
+    mapped.run(result, operands)
+    return deliver(result, out)
+
+
+def _apart(array: Array, out: Array) -> Array:
+    """The array, or a copy if writing `out` could change an element before it is read."""
+    if array._memory.place[0] != out._memory.place[0]:
+        return array
+    (start, stop), (out_start, out_stop) = _byte_range(array), _byte_range(out)
+    is_same = (start, stop, array._strides, array.itemsize) == (
+        out_start,
+        out_stop,
+        out._strides,
+        out.itemsize,
+    )
+    return array if is_same or stop <= out_start or out_stop <= start else array.copy()
+
+
+def _byte_range(array: Array) -> tuple[int, int]:
+    low, high = reach(array.shape, array._strides)
+    first = array._memory.place[1] + array._offset * array.itemsize
+    return first + low * array.itemsize, first + (high + 1) * array.itemsize
+
+
+def _grids(arrays: list[Array]) -> list[list[Array]]:
+    """Views that a grid can cover, of arrays of one shape. They follow the first array's order in memory."""
+    out = arrays[0]
+    if out.ndim == 1:
+        return [arrays]
+    if all(array._strides == out._strides for array in arrays) and out._is_contiguous:
+        return [[array._view((out.size,), (1,)) for array in arrays]]
+    order = sorted(range(out.ndim), key=lambda axis: -abs(out._strides[axis]))
+    columns = [[sizes[axis] for axis in order] for sizes in (out.shape, *(a._strides for a in arrays))]
+    axes = merged_axes(*columns) or [(1,) * len(columns)]
+    looped = []
+    while len(axes) > GRID_RANK:
+        looped.append(min(axes))
+        axes.remove(looped[-1])
+    shape, *strides = zip(*axes, strict=True)
+    return [
+        [
+            array._view(
+                shape, strides[n], sum(i * axis[n + 1] for i, axis in zip(index, looped, strict=True))
+            )
+            for n, array in enumerate(arrays)
+        ]
+        for index in itertools.product(*(range(axis[0]) for axis in looped))
+    ]

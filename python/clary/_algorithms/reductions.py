@@ -1,0 +1,164 @@
+"""Reductions, whole or along axes.
+
+A result with no dimensions comes back as a NumPy scalar, which waits for the device. With `keepdims=True`, or
+with `out`, it stays there.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from clary._algorithms import operations
+from clary._algorithms.lines import axis_position, lines_along, tuning_for
+from clary._algorithms.maps import broadcast, deliver, on_one_device
+from clary._algorithms.operations import Operation, reduce_parts, sum_dtype, working_dtype
+from clary._array import Array, Axes, asarray
+from clary._creation import full
+from clary._layout import c_strides
+
+BOOL = np.dtype(np.bool_)
+
+
+def sum(a: Any, axis: Axes = None, *, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
+    """Floats are added pairwise, in an order that is the same each time."""
+    a = _numbers(a, "sum")
+    dtype = sum_dtype(a.dtype) if dtype is None else np.dtype(dtype)
+    return _result(_reduce(operations.SUM, a, axis, dtype, keepdims), dtype, out)
+
+
+def mean(a: Any, axis: Axes = None, *, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
+    a = _numbers(a, "mean")
+    if dtype is None:
+        widest = np.float64 if a.device._backend.hardware.has_float64 else np.float32
+        dtype = a.dtype if a.dtype.kind in "fc" else widest
+    total = _reduce(operations.SUM, a, axis, np.dtype(dtype), keepdims)
+    count = a.size // total.size if total.size else 0
+    if total.shape or out is not None:
+        return _result(total / count, np.dtype(dtype), out)
+    with np.errstate(invalid="ignore"):
+        return np.dtype(dtype).type(total.numpy()[()] / count)
+
+
+def min(a: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
+    """NaN if any element is."""
+    a = _numbers(a, "min", "buif")
+    return _result(_reduce(operations.MIN, a, axis, a.dtype, keepdims), a.dtype, out)
+
+
+def max(a: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
+    """NaN if any element is."""
+    a = _numbers(a, "max", "buif")
+    return _result(_reduce(operations.MAX, a, axis, a.dtype, keepdims), a.dtype, out)
+
+
+def argmin(a: Any, axis: int | None = None, *, out: Any = None, keepdims: bool = False) -> Any:
+    """The position of the first NaN, or else of the first smallest element."""
+    a = _numbers(a, "argmin", "buif")
+    return _result(_reduce(operations.ARGMIN, a, axis, a.dtype, keepdims), operations.POSITION, out)
+
+
+def argmax(a: Any, axis: int | None = None, *, out: Any = None, keepdims: bool = False) -> Any:
+    """The position of the first NaN, or else of the first largest element."""
+    a = _numbers(a, "argmax", "buif")
+    return _result(_reduce(operations.ARGMAX, a, axis, a.dtype, keepdims), operations.POSITION, out)
+
+
+def any(a: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
+    return _result(_reduce(operations.ANY, _numbers(a, "any"), axis, BOOL, keepdims), BOOL, out)
+
+
+def all(a: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
+    return _result(_reduce(operations.ALL, _numbers(a, "all"), axis, BOOL, keepdims), BOOL, out)
+
+
+def dot(a: Any, b: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
+    """NumPy's `dot` of vectors and matrices. With an axis it is `sum(a * b, axis)`, with no array between."""
+    a, b = (_numbers(array, "dot") for array in on_one_device([a, b], scalars_too=True))
+    dtype = np.result_type(a.dtype, b.dtype)
+    if axis is None:
+        if not (a.ndim in (1, 2) and b.ndim in (1, 2) and a.shape[-1] == b.shape[0]):
+            raise ValueError(
+                f"dot takes vectors and matrices whose inner extents match, not {a.shape} and {b.shape}. "
+                "For a sum of products, give the axes."
+            )
+        axis = a.ndim - 1
+        if b.ndim == 2:
+            a = a[..., None]
+    if a.shape != b.shape:
+        shape = np.broadcast_shapes(a.shape, b.shape)
+        a, b = broadcast(a, shape), broadcast(b, shape)
+    return _result(_reduce(operations.DOT, a, axis, dtype, keepdims, b), dtype, out)
+
+
+def reduce(
+    function: Callable[[Any, Any], Any],
+    a: Any,
+    axis: Axes = None,
+    *,
+    identity: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+) -> Any:
+    """Combine the elements, in order, with an associative function. `identity` is the result for none."""
+    operation = operations.users_operation(function, identity)
+    a = _numbers(a, "reduce")
+    dtype = a.dtype if dtype is None else np.dtype(dtype)
+    return _result(_reduce(operation, a, axis, dtype, keepdims), dtype, out)
+
+
+def _numbers(data: Any, name: str, kinds: str = "buifc") -> Array:
+    array = data if isinstance(data, Array) else asarray(data)
+    if array.dtype.kind not in kinds:
+        raise TypeError(f"{name} takes {'' if 'c' in kinds else 'real '}numbers, not {array.dtype}")
+    return array
+
+
+def _result(array: Array, dtype: np.dtype[Any], out: Any) -> Any:
+    if array.shape or out is not None:
+        return deliver(array.astype(dtype, copy=False), out)
+    return dtype.type(array.numpy()[()])
+
+
+def _reduce(
+    operation: Operation, a: Array, axis: Axes, dtype: np.dtype[Any], keepdims: bool, b: Array | None = None
+) -> Array:
+    rank, dtype = a.ndim, working_dtype(dtype)
+    axes = range(rank) if axis is None else _axes(axis, rank)
+    shape = tuple(
+        [1 if i in axes else extent for i, extent in enumerate(a.shape) if keepdims or i not in axes]
+    )
+    if 0 in a.shape:
+        if operation.identity is None and math.prod(a.shape[i] for i in axes) == 0:
+            raise ValueError(f"{operation.name or 'reduce with no identity'} needs at least one element")
+        return full(
+            shape,
+            operation.identity or 0,
+            operations.POSITION if operation.has_positions else dtype,
+            a.device,
+        )
+    a, b = _lines(a, axes), None if b is None else _lines(b, axes)
+    if a.shape[0] == 1 < a.shape[1] and abs(a._strides[2]) < abs(a._strides[1]):
+        a, b = a.transpose(1, 0, 2), None if b is None else b.transpose(1, 0, 2)
+    tuning = tuning_for(a)
+    a, b = reduce_parts(operation, dtype, a, b, tuning, tuning.reduce_depth)
+    operation = operation._replace(load=operations.load_value if b is None else operations.load_pair)
+    while a.shape[2] > 1:
+        a, b = reduce_parts(operation, dtype, a, b, tuning, tuning.reduce_depth)
+    return (a if b is None else b)._view(shape, c_strides(shape))
+
+
+def _axes(axis: int | tuple[int, ...], rank: int) -> list[int]:
+    axes = sorted(axis_position(each, rank) for each in (axis if isinstance(axis, tuple) else [axis]))
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"an axis is repeated in {axis}")
+    return axes
+
+
+def _lines(array: Array, axes: range | list[int]) -> Array:
+    if axes and axes[-1] - axes[0] + 1 == len(axes):
+        return lines_along(array, axes[0], axes[-1] + 1)
+    kept = [axis for axis in range(array.ndim) if axis not in axes]
+    return lines_along(array.transpose([*kept, *axes]), len(kept), array.ndim)

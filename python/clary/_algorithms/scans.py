@@ -1,0 +1,81 @@
+"""Running results along an axis: fold each part, scan those totals, and scan each part from its carry."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from clary._algorithms import folds, operations
+from clary._algorithms.lines import (
+    QUAD,
+    axis_position,
+    depth_for,
+    library_kernel,
+    lines_along,
+    new_lines,
+    parts_of,
+    quads_of,
+    run_length,
+    takes_tiles,
+    tuning_for,
+)
+from clary._algorithms.maps import deliver
+from clary._algorithms.operations import Operation
+from clary._array import Array, asarray
+from clary._layout import c_strides
+
+
+def cumsum(a: Any, axis: int | None = None, *, dtype: Any = None, out: Any = None) -> Array:
+    """The running sums along the axis, or of all the elements in C order."""
+    a = asarray(a)
+    return _scan(operations.SUM, a, axis, operations.sum_dtype(a.dtype) if dtype is None else dtype, out)
+
+
+def scan(
+    function: Callable[[Any, Any], Any],
+    a: Any,
+    axis: int | None = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+) -> Array:
+    """Element i of the result combines elements 0 to i, in order, with an associative function."""
+    operation = operations.users_operation(function)
+    a = asarray(a)
+    return _scan(operation, a, axis, a.dtype if dtype is None else dtype, out)
+
+
+def _scan(operation: Operation, a: Array, axis: int | None, dtype: Any, out: Any) -> Array:
+    if a.dtype.names is not None:
+        raise TypeError(f"a scan takes numbers, not {a.dtype}")
+    first = 0 if axis is None else axis_position(axis, a.ndim)
+    lines = lines_along(a, first, a.ndim if axis is None else first + 1)
+    shape = (a.size,) if axis is None else a.shape
+    result = scan_lines(operation, lines, operations.working_dtype(np.dtype(dtype)))
+    return deliver(result._view(shape, c_strides(shape)).astype(dtype, copy=False), out)  # type: ignore[no-any-return]
+
+
+def scan_lines(operation: Operation, a: Array, dtype: np.dtype[Any]) -> Array:
+    outer, inner, length = a.shape
+    out = new_lines(a, length, dtype)
+    if 0 in a.shape:
+        return out
+    tuning = tuning_for(a)
+    is_tiled, depth = takes_tiles(a, tuning), depth_for(tuning.scan_depth, dtype.itemsize)
+    size = QUAD * tuning.group * depth if is_tiled else run_length(a, tuning)
+    parts = parts_of(length, size)
+    carries = out  # A single part reads none.
+    if parts > 1:
+        totals, _ = operations.reduce_parts(operation, dtype, a, None, tuning, tuning.scan_depth)
+        carries = scan_lines(operation, totals, dtype)
+    functions, checked = (operation.load, operation.combine), not operation.name
+    if is_tiled:
+        tile = (tuning.group, depth)
+        library_kernel(folds.scan_tiles, tile, checked)[outer * parts * tuning.group](
+            functions, tile, out, quads_of(out), a, quads_of(a), carries, local_size=tuning.group
+        )
+    else:
+        library_kernel(folds.scan_runs, None, checked)[outer * inner * parts](
+            functions, size, out, a, carries
+        )
+    return out

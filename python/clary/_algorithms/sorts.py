@@ -1,0 +1,90 @@
+"""Stable sorting along an axis."""
+
+from typing import Any
+
+import numpy as np
+
+from clary._algorithms import operations, radix
+from clary._algorithms.lines import axis_position, library_kernel, lines_along, parts_of, tuning_for
+from clary._algorithms.scans import scan_lines
+from clary._array import Array, allocate, asarray
+from clary._layout import c_strides
+
+
+def sort(a: Any, axis: int | None = -1) -> Array:
+    """A sorted copy, with NaN last. With `axis=None`, of all the elements."""
+    return _sort(asarray(a), axis, wants_places=False)
+
+
+def argsort(a: Any, axis: int | None = -1) -> Array:
+    """The positions that would sort the array. Equal elements keep their order."""
+    return _sort(asarray(a), axis, wants_places=True)
+
+
+def _sort(a: Array, axis: int | None, wants_places: bool) -> Array:
+    if a.dtype.kind not in "buif":
+        raise TypeError(f"only real numbers can be sorted, not {a.dtype}")
+    if axis is None:
+        a, axis = a.ravel(), 0
+    axis = axis_position(axis, a.ndim)
+    if a.size == 0:
+        return allocate(a.device, a.shape, operations.POSITION if wants_places else a.dtype)
+    others = [other for other in range(a.ndim) if other != axis]
+    moved = a.transpose([*others, axis])
+    rows = moved.reshape(-1, a.shape[axis])
+    bits = np.dtype(f"u{a.itemsize}")
+    infinity = int(np.array(np.inf, a.dtype).view(bits)) if a.dtype.kind == "f" else 0
+    order = (a.dtype.kind, 1 << 8 * a.itemsize - 1, infinity)
+    keys, places = _sort_rows(
+        order, Array(a.device, rows._memory, bits, rows._offset, rows.shape, rows._strides), wants_places
+    )
+    memory, dtype = (keys._memory, a.dtype) if places is None else (places._memory, places.dtype)
+    result = Array(a.device, memory, dtype, 0, moved.shape, c_strides(moved.shape))
+    return result.transpose(np.argsort([*others, axis]))
+
+
+def _sort_rows(order: tuple[str, int, int], keys: Array, wants_places: bool) -> tuple[Array, Array | None]:
+    device, (rows, length), tuning = keys.device, keys.shape, tuning_for(keys)
+
+    def room() -> tuple[Array, Array | None]:
+        places = allocate(device, keys.shape, operations.POSITION) if wants_places else None
+        return allocate(device, keys.shape, keys.dtype), places
+
+    if length <= tuning.counted_length:
+        out, places = room()
+        library_kernel(radix.sort_by_counting, order)[rows * length](order, out, places, keys)
+        return out, places
+
+    cut: object
+    if tuning.group:
+        cut, size, width = (
+            (tuning.group, tuning.sort_depth),
+            tuning.group * tuning.sort_depth,
+            radix.TILE_BITS,
+        )
+        count, move = radix.count_tiles, radix.move_tiles
+    else:
+        cut, size, width = tuning.sort_run, tuning.sort_run, radix.RUN_BITS
+        count, move = radix.count_runs, radix.move_runs  # type: ignore[assignment]
+    parts, group = parts_of(length, size), tuning.group or 1
+    counts = allocate(device, (rows, 1 << width, parts), np.dtype(np.int32 if length < 1 << 31 else np.int64))
+    counting, moving = (
+        library_kernel(kernel, (order, cut))[rows * parts * group] for kernel in (count, move)
+    )
+    target, spare = room(), room()
+    places = spare[1]
+    for shift in range(0, 8 * keys.itemsize, width):
+        counting(order, cut, shift, counts, keys, local_size=group)
+        ends = scan_lines(operations.SUM, lines_along(counts, 1, 3), counts.dtype)
+        moving(
+            order,
+            cut,
+            shift,
+            *target,
+            keys,
+            places,
+            ends._view(counts.shape, counts._strides),
+            local_size=group,
+        )
+        (keys, places), target, spare = target, spare, target
+    return keys, places
