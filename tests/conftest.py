@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 import clary
 
+pytest_plugins = ["shell_support"]
+
 ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile(

@@ -62,3 +62,8 @@ def test_one_wrong_element_is_caught(monkeypatch, site, value, message):
     checker.check([right])
     with pytest.raises(checking.WrongResult, match=message):
         checker.check([wrong])
+
+
+def test_pipeline(run):
+    result = run(BENCHMARKS / "pipeline.py", "--runs", 1, "--side", 16, "--frames", 2)
+    assert all(row in result.stdout for row in ("clary run mix.py", "host memory", ".npy files"))

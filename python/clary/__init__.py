@@ -73,12 +73,15 @@ if _typing.TYPE_CHECKING:
     from clary._algorithms import max as max
     from clary._algorithms import min as min
     from clary._algorithms import sum as sum
+    from clary._graph.graph import Graph
 else:
     _ALGORITHMS = {"all", "any", "argmax", "argmin", "dot", "max", "mean", "min", "reduce", "sum"}
     _ALGORITHMS |= {"argsort", "cumsum", "elementwise", "scan", "sort"}
 
     def __getattr__(name: str) -> object:
-        """The algorithms are imported when they are first used."""
+        """The algorithms and graphs are imported when they are first used."""
+        if name == "Graph":
+            return _importlib.import_module("clary._graph.graph").Graph
         if name == "random":
             return _importlib.import_module("clary.random")
         if name not in _ALGORITHMS:
@@ -86,7 +89,7 @@ else:
         return globals().setdefault(name, getattr(_importlib.import_module("clary._algorithms"), name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_ALGORITHMS, "random"})
+        return sorted({*globals(), *_ALGORITHMS, "Graph", "random"})
 
 
 __version__ = "0.1.0"
@@ -105,6 +108,7 @@ __all__ = [
     "Compiler",
     "Device",
     "DeviceError",
+    "Graph",
     "Kernel",
     "LocalMemory",
     "Program",

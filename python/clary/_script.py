@@ -5,12 +5,14 @@ import os
 import runpy
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
 
 from clary import _backend, _registry
 from clary._backend import FilePath, HostMemory
 from clary._compiler import Compiler
+from clary._errors import CompileError
 from clary._job import Job
 from clary._kernel import Kernel
 
@@ -70,6 +72,30 @@ def read_script(path: FilePath, constants: Mapping[str, object]) -> Script:
     members = [member for member in _registry.members(start) if _is_the_users(member)]
     del held
     return _collect(members, backend, constants)
+
+
+def run_script(path: Path, constants: Mapping[str, object]) -> Script:
+    """read_script, with whatever goes wrong in the script as a message."""
+    if not path.is_file():
+        raise ValueError(f"{path}: no such file")
+    if path.suffix != ".py":
+        raise ValueError(f"{path}: expected a .py file")
+    try:
+        return read_script(path, constants)
+    except CompileError:
+        raise
+    except (Exception, SystemExit) as error:
+        import traceback
+
+        package = os.path.dirname(__file__) + os.sep
+        frames = [
+            f
+            for f in traceback.extract_tb(error.__traceback__)
+            if not f.filename.startswith((package, "<frozen"))
+        ]
+        where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else path
+        cause = "".join(traceback.format_exception_only(error)).rstrip()
+        raise ValueError(f"importing {path} failed at {where}:\n{cause}") from None
 
 
 @contextlib.contextmanager

@@ -1,7 +1,8 @@
 """Times the schedules that suit a kernel, on copies of its data."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,14 @@ from clary._tuning_results import remember
 MIN_RUNS, MAX_RUNS = 3, 50
 SECONDS_PER_SCHEDULE = 0.1
 NEEDED_GAIN = 1.02  # Less than this over the default is noise.
+
+
+class Candidate(NamedTuple):
+    schedule: Schedule
+    description: str
+    local_size: Any
+    # From the arguments to its own launcher, and a better description.
+    build: Callable[[tuple[object, ...]], tuple[_core.Launcher, str]] | None = None
 
 
 class Trial(NamedTuple):
@@ -94,37 +103,51 @@ def tune(
     schedules = [Schedule(found.lanes, found.rows, tuple(found.group)) for found in candidates] or [
         Schedule()
     ]
-    bench = _Workbench(backend.build([job], options)[0].launcher(name), values)
+
+    def build(schedule: Schedule, arguments: tuple[object, ...]) -> tuple[_core.Launcher, str]:
+        built = backend.build([job.with_options(0, fixed=schedule)], options)[0]
+        launcher = built.launcher(name)
+        return launcher, built.explain(name, launcher.variant(grid, local_size, arguments)).partition("\n")[0]
+
+    choices = [
+        Candidate(s, f"{s.lanes} lanes, {s.rows} rows, work-group {s.group}", local_size, partial(build, s))
+        for s in schedules
+    ]
+    result = compare(name, backend.build([job], options)[0].launcher(name), choices, grid, values)
+    remember(job, backend.hardware, backend.target, result.best.schedule)
+    print(f"{name} on {backend.hardware.name}\n{result}")
+    return result
+
+
+def compare(
+    name: str, default: _core.Launcher, candidates: Sequence[Candidate], grid: Any, values: Sequence[object]
+) -> Tuning:
+    """Time each candidate whose results agree with the first one's."""
+    bench = _Workbench(default, values)
     trials: list[Trial] = []
     expected: list[np.ndarray[Any, Any]] = []
-    for schedule in tqdm(schedules, desc=f"Tuning {name}", unit="schedule", leave=False, disable=None):
-        description = f"{schedule.lanes} lanes, {schedule.rows} rows, work-group {schedule.group}"
+    for schedule, description, group, build in tqdm(
+        candidates, desc=f"Tuning {name}", unit="schedule", leave=False, disable=None
+    ):
         try:
-            built = backend.build([job.with_options(0, fixed=schedule)], options)[0]
-            launcher = built.launcher(name)
-            description = built.explain(name, launcher.variant(grid, local_size, bench.values)).partition(
-                "\n"
-            )[0]
+            launcher, description = build(bench.values) if build else (default, description)
             bench.reset()
-            launcher.launch(grid, local_size, bench.values)
+            launcher.launch(grid, group, bench.values)
             results = bench.results()
-        except (BuildError, DeviceError) as error:
+        except (BuildError, DeviceError, IndexError, ValueError) as error:
             if not trials:
                 raise
             trials.append(Trial(schedule, description, problem=str(error).partition("\n")[0]))
             continue
         expected = expected if trials else results
         if all(map(_agree, results, expected)):
-            trials.append(Trial(schedule, description, _median_seconds(launcher, bench, grid, local_size)))
+            trials.append(Trial(schedule, description, _median_seconds(launcher, bench, grid, group)))
         else:
             trials.append(
                 Trial(schedule, description, problem="its results differ; the kernel may have a data race")
             )
     best = min(trials, key=lambda trial: trial.seconds * (1 if trial is trials[0] else NEEDED_GAIN))
-    remember(job, backend.hardware, backend.target, best.schedule)
-    result = Tuning(trials, best)
-    print(f"{name} on {backend.hardware.name}\n{result}")
-    return result
+    return Tuning(trials, best)
 
 
 def _median_seconds(launcher: _core.Launcher, bench: _Workbench, grid: Any, local_size: Any) -> float:

@@ -31,15 +31,18 @@ def with_remembered_schedules(job: Job, hardware: _core.Hardware, target: _core.
     if not _unsaved and not os.path.isdir(folder()):
         return job
     for position, kernel in enumerate(job.request.kernels):
-        if kernel.options.fixed is None and (found := _recall(_path(job.only(position), hardware, target))):
+        if kernel.options.fixed is None and (found := recall(_path(job.only(position), hardware, target))):
             job = job.with_options(position, fixed=found)
     return job
 
 
 def remember(job: Job, hardware: _core.Hardware, target: _core.Target, schedule: Schedule) -> None:
+    save(_path(job.only(0), hardware, target), hardware, schedule)
+
+
+def save(path: str, hardware: _core.Hardware, schedule: Schedule) -> None:
     import json
 
-    path = _path(job.only(0), hardware, target)
     try:
         os.makedirs(os.path.dirname(folder()), mode=0o700, exist_ok=True)
         os.makedirs(folder(), mode=0o700, exist_ok=True)
@@ -48,18 +51,21 @@ def remember(job: Job, hardware: _core.Hardware, target: _core.Target, schedule:
         )
     except OSError as error:
         _unsaved[path] = schedule
-        warnings.warn(f"the tuning result lasts only for this process: {error}", RuntimeWarning, stacklevel=4)
+        warnings.warn(f"the tuning result lasts only for this process: {error}", RuntimeWarning, stacklevel=5)
 
 
 def _path(job: Job, hardware: _core.Hardware, target: _core.Target) -> str:
+    return path_for(transpiler([job]).tuned_form(target).source, hardware)
+
+
+def path_for(code: str, hardware: _core.Hardware) -> str:
     import hashlib
 
-    untuned = transpiler([job]).tuned_form(target).source
-    identity = "\0".join([untuned, hardware.name, hardware.platform, hardware.driver])
+    identity = "\0".join([code, hardware.name, hardware.platform, hardware.driver])
     return os.path.join(folder(), hashlib.blake2b(identity.encode(), digest_size=16).hexdigest() + ".json")
 
 
-def _recall(path: str) -> Schedule | None:
+def recall(path: str) -> Schedule | None:
     """Nothing if the file is missing, damaged or of another version."""
     import json
 

@@ -13,6 +13,9 @@ COMMANDS = {
     "devices": "List the OpenCL devices, and mark the default",
     "dump": "Write a Python file's kernels as OpenCL C",
     "build": "Compile a .py or .cl file ahead of time",
+    "run": "Run one kernel on data files",
+    "pipe": "Run a chain or a graph of kernels over a stream of frames",
+    "tune": "Time a kernel's schedules on data files, and remember the best",
     "cache": "Show or clear the cache of compiled programs",
 }
 
@@ -21,8 +24,17 @@ class UsageError(Exception):
     """The user's mistake, in words that need no traceback."""
 
 
-_MISTAKES = (UsageError, CompileError, BuildError, DeviceError, OSError, TypeError, ValueError)
-_FAULTS = (IndexError, ZeroDivisionError, AssertionError, UnboundLocalError)
+_MISTAKES = (
+    UsageError,
+    CompileError,
+    BuildError,
+    DeviceError,
+    OSError,
+    ModuleNotFoundError,
+    TypeError,
+    ValueError,
+)
+_FAULTS = (MemoryError, OverflowError, IndexError, ZeroDivisionError, AssertionError, UnboundLocalError)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

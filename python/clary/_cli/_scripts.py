@@ -2,17 +2,12 @@
 
 import argparse
 import ast
-import os
 import sys
-import traceback
 from collections.abc import Sequence
-from pathlib import Path
 
-import clary
 from clary._cli import UsageError
-from clary._errors import CompileError
 from clary._kernel import Kernel
-from clary._script import Script, read_script
+from clary._script import Script, run_script
 
 
 def add_script_options(parser: argparse.ArgumentParser) -> None:
@@ -40,28 +35,6 @@ def parse_constants(assignments: Sequence[str]) -> dict[str, object]:
         if not name.isidentifier():
             raise UsageError(f"-D takes a name and a Python literal, as in n=300, not {assignment!r}")
     return constants
-
-
-def run_script(path: Path, constants: dict[str, object]) -> Script:
-    """read_script, with whatever goes wrong in the script as a message."""
-    if not path.is_file():
-        raise UsageError(f"{path}: no such file")
-    if path.suffix != ".py":
-        raise UsageError(f"{path}: expected a .py file")
-    try:
-        return read_script(path, constants)
-    except CompileError:
-        raise
-    except (Exception, SystemExit) as error:
-        package = os.path.dirname(clary.__file__) + os.sep
-        frames = [
-            f
-            for f in traceback.extract_tb(error.__traceback__)
-            if not f.filename.startswith((package, "<frozen"))
-        ]
-        where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else path
-        cause = "".join(traceback.format_exception_only(error)).rstrip()
-        raise UsageError(f"importing {path} failed at {where}:\n{cause}") from None
 
 
 def chosen_kernels(options: argparse.Namespace) -> Script:

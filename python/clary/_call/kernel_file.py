@@ -1,0 +1,180 @@
+"""One kernel of a .py file, a .cl file or a binary, and what is known of its parameters."""
+
+import ast
+import inspect
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from clary import _core
+from clary._backend import Backend
+from clary._call.c_source import code_of, may_use_other_axes
+from clary._job import Job, transpiler
+from clary._kernel import Kernel
+from clary._resolve import annotations_of
+from clary._script import run_script
+from clary._source import source_of
+from clary._suggest import unknown
+from clary._types import PYTHON_NUMBERS, annotated_rank, named_type
+
+NO_DEFAULT = inspect.Parameter.empty
+
+
+class Formal(NamedTuple):
+    """A parameter. None is what the kernel leaves open."""
+
+    name: str
+    kind: str | None  # "array", "pointer", "value" or "local".
+    dtype: np.dtype[Any] | None = None
+    rank: int | None = None
+    reads: bool = True
+    writes: bool = True
+    default: object = NO_DEFAULT
+
+
+class TypedKernel(NamedTuple):
+    """It has either a job, which is yet to be built, or the launcher of a loaded program."""
+
+    name: str
+    formals: list[Formal]
+    is_checked: bool
+    is_cooperative: bool
+    source: str | None  # Its own OpenCL C.
+    job: Job | None = None
+    options: str = ""
+    loaded: _core.Launcher | None = None
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether it is known to index pointers along one axis, and so can use no grid of more."""
+        has_arrays = any(formal.kind == "array" for formal in self.formals)
+        return self.source is not None and not has_arrays and not may_use_other_axes(self.source)
+
+    @property
+    def can_be_rescheduled(self) -> bool:
+        return self.job is not None and not self.is_cooperative
+
+    def typed(self, arguments: Mapping[str, object]) -> "TypedKernel":
+        return self
+
+    def launcher(self, backend: Backend) -> _core.Launcher:
+        if self.job is not None:
+            return backend.build([self.job], self.options)[0].launcher(self.name)
+        assert self.loaded is not None
+        return self.loaded
+
+
+class Callee(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def formals(self) -> list[Formal]: ...
+
+    def typed(self, arguments: Mapping[str, object]) -> TypedKernel:
+        """For these numbers, and a DataType for each array."""
+
+
+class OpenKernel:
+    """A kernel in the inferred form, which takes its types from the data."""
+
+    def __init__(self, kernel: Kernel, constants: Mapping[str, object]) -> None:
+        self.name = kernel.__name__
+        self._signature, self._constants = kernel._signature, constants
+        function = kernel._clary_function
+        defaults = self._signature.bind((), {}, partial=True)
+        annotations, indexed = annotations_of(function), _possible_arrays(source_of(function).node)
+        self.formals = [
+            _annotated_formal(name, annotations.get(name), default, name in indexed)
+            for name, default in zip(self._signature.names, defaults, strict=True)
+        ]
+
+    def typed(self, arguments: Mapping[str, object]) -> TypedKernel:
+        values = [arguments[formal.name] for formal in self.formals]
+        return _from_job(self._signature.for_values(values).job(self._constants), "")
+
+
+def open_kernel(path: Path, name: str | None, constants: Mapping[str, object], backend: Backend) -> Callee:
+    if not path.is_file():
+        raise FileNotFoundError(f"{path}: no such file")
+    if path.suffix != ".py":
+        return _load(path, name, constants, backend)
+    script = run_script(path, constants)
+    jobs = {job.request.kernels[0].name: job for job in script.jobs}
+    untyped = {kernel.__name__: kernel for kernel in script.untyped}
+    name = _choose(path, name, [*jobs, *untyped])
+    return _from_job(jobs[name], script.options) if name in jobs else OpenKernel(untyped[name], constants)
+
+
+def _choose(path: Path, name: str | None, names: Sequence[str]) -> str:
+    if not names:
+        hint = ". Decorate a function with @clary.kernel" if path.suffix == ".py" else ""
+        raise ValueError(f"{path} has no kernels{hint}")
+    if name is None and len(names) > 1:
+        raise ValueError(f"{path} has several kernels, so name one: {', '.join(names)}")
+    if name is not None and name not in names:
+        raise unknown("kernel", name, names)
+    return name or names[0]
+
+
+def _load(path: Path, name: str | None, constants: Mapping[str, object], backend: Backend) -> TypedKernel:
+    source = path.read_text("utf-8-sig", errors="replace") if path.suffix == ".cl" else None
+    if not constants:
+        built = backend.load(path)
+    elif source is not None:
+        macros = [
+            f"-D{key}={int(value) if value is True or value is False else value}"
+            for key, value in constants.items()
+        ]
+        built = backend.build_c(source, shlex.join([*macros, f"-I{os.path.abspath(path.parent)}"]))
+    else:
+        raise ValueError(f"{path} is already compiled, so its constants cannot be defined")
+    name = _choose(path, name, built.names)
+    program: _core.Program = built.program  # type: ignore[attr-defined]
+    manifest = next(kernel for kernel in program.kernels if kernel.name == name)
+    source = source and code_of(name, source)
+    formals = [_formal(parameter) for parameter in manifest.parameters]
+    return TypedKernel(
+        name, formals, not program.hand_written, manifest.cooperative, source, loaded=built.launcher(name)
+    )
+
+
+def _from_job(job: Job, options: str) -> TypedKernel:
+    request, translation = job.request.kernels[0], transpiler([job])
+    manifest = translation.tuned_form(_core.Target("other")).kernels[0]
+    declared = inspect.signature(job.functions[request.function]).parameters
+    formals = [_formal(found)._replace(default=declared[found.name].default) for found in manifest.parameters]
+    source = translation.plain_form().source
+    return TypedKernel(
+        request.name, formals, request.options.checked, manifest.cooperative, source, job, options
+    )
+
+
+def _formal(parameter: _core.Parameter) -> Formal:
+    rank = parameter.rank if parameter.kind == "array" else None
+    return Formal(parameter.name, parameter.kind, parameter.dtype, rank, parameter.reads, parameter.writes)
+
+
+def _annotated_formal(name: str, annotation: object, default: object, may_be_array: bool) -> Formal:
+    named, rank = named_type(annotation), annotated_rank(annotation)
+    dtype = named.dtype if named else None
+    if rank is not None:
+        return Formal(name, "array", dtype, rank)
+    is_number = named or default is not NO_DEFAULT or any(annotation is kind for kind in PYTHON_NUMBERS)
+    return Formal(name, "value" if is_number or not may_be_array else None, dtype, default=default)
+
+
+def _possible_arrays(function: ast.AST) -> set[str]:
+    """The names that are used other than as numbers, or not at all."""
+    as_numbers = {
+        operand
+        for node in ast.walk(function)
+        if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare | ast.AugAssign)
+        for operand in ast.iter_child_nodes(node)
+    }
+    uses = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
+    parameters = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
+    return {use.id for use in uses if use not in as_numbers} | (parameters - {use.id for use in uses})

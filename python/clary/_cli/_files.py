@@ -1,0 +1,204 @@
+"""What `run` and `tune` share: a kernel, and the files that are its arguments."""
+
+import argparse
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from clary import _core
+from clary._array import Array, asarray
+from clary._call.binding import Call, Layout, Wishes, Wording, bind
+from clary._call.kernel_file import Formal, open_kernel
+from clary._call.values import as_elements, parse_dtype, parse_sizes
+from clary._cli import UsageError
+from clary._cli._scripts import parse_constants
+from clary._creation import zeros
+from clary._device import Device
+from clary._formats import Format, format_of
+from clary._formats.reading import flat_if_one_line, read_array
+from clary._formats.tables import TableOptions
+from clary._layout import HostArray
+
+T = TypeVar("T")
+
+WORDING = Wording("--input {0}=PATH or --output {0}=PATH", "--set {0}=VALUE", "--shape {0}=N,M", "--grid")
+
+
+def add_call_options(parser: argparse.ArgumentParser) -> None:
+    def repeated(*flags: str, parse: Callable[[str], object], metavar: str, help: str) -> None:
+        parser.add_argument(
+            *flags, type=_reported(parse), action="extend", nargs="+", default=[], metavar=metavar, help=help
+        )
+
+    parser.add_argument("file", type=Path, metavar="FILE", help="a .py file, a .cl file or a bundle")
+    parser.add_argument("-k", "--kernel", help="needed if the file has several")
+    repeated("-i", "--input", parse=_named(Path), metavar="[NAME=]PATH", help="data for an array")
+    repeated("-o", "--output", parse=_named(Path), metavar="[NAME=]PATH", help="where to save an array")
+    repeated("--set", parse=_setting, metavar="NAME=VALUE", help="a number, or a vector such as 1,2,3,4")
+    repeated(
+        "--shape",
+        parse=_named(parse_sizes),
+        metavar="[NAME=]N,M",
+        help="of one array, or of the outputs (default: the first input's)",
+    )
+    repeated(
+        "--dtype",
+        parse=_named(parse_dtype),
+        metavar="[NAME=]TYPE",
+        help="of one array, or of the outputs and raw inputs, where the kernel leaves it open",
+    )
+    parser.add_argument(
+        "--grid", type=_reported(parse_sizes), metavar="N,M", help="default: the first output's shape"
+    )
+    parser.add_argument("--local-size", type=_reported(parse_sizes), metavar="N,M", help="the work-group")
+    parser.add_argument(
+        "-n", "--iterations", type=_reported(_count), default=1, metavar="N", help="launch N times"
+    )
+    repeated("--swap", parse=_pair, metavar="A,B", help="exchange two arrays between launches")
+    parser.add_argument(
+        "-D", dest="constants", action="append", default=[], metavar="NAME=VALUE", help="define a constant"
+    )
+    parser.add_argument(
+        "--plot", nargs="?", const="viridis", metavar="COLOUR_MAP", help="save PNG outputs as plots"
+    )
+    parser.add_argument("--time", action="store_true", help="report where the time went")
+    parser.add_argument(
+        "--decimal", choices=[".", ","], metavar="MARK", help="the tables' decimal mark, . or ,"
+    )
+    parser.add_argument("--header-rows", type=_reported(_count), metavar="N", help="lines to skip in tables")
+    parser.add_argument("--device", help="gpu, cpu, an index or part of a name (default: CLARY_DEVICE)")
+
+
+def _reported(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """argparse would replace a ValueError's message with its own."""
+
+    def parse_or_report(text: str) -> T:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parse_or_report
+
+
+def _named(parse: Callable[[str], T]) -> Callable[[str], tuple[str | None, T]]:
+    def parse_named(text: str) -> tuple[str | None, T]:
+        name, equals, rest = text.partition("=")
+        return (name, parse(rest)) if equals and name.isidentifier() else (None, parse(text))
+
+    return parse_named
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, value = _named(str)(text)
+    if name is None:
+        raise ValueError(f"expected NAME=VALUE, got {text!r}")
+    return name, value
+
+
+def _pair(text: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in text.split(","))
+    if len(names) != 2 or not all(names):
+        raise ValueError(f"expected two parameters, as in new,old, got {text!r}")
+    return names
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ValueError(f"expected a whole number, got {text!r}")
+    return int(text)
+
+
+class _InputFile:
+    def __init__(self, name: str | None, path: Path, options: argparse.Namespace, has_float64: bool) -> None:
+        self.name, self._path, self._format = name, path, format_of(path)
+        self._shapes, self._dtypes = dict(options.shape), dict(options.dtype)
+        self._table = TableOptions(options.decimal, options.header_rows)
+        self._real: np.dtype[Any] = np.dtype(np.float64 if has_float64 else np.float32)
+        self._read: dict[np.dtype[Any] | None, HostArray] = {}
+        self._converted: dict[str, HostArray] = {}
+
+    def layout(self, formal: Formal) -> Layout:
+        data = self.data(formal)
+        return Layout(data.shape, data.dtype)
+
+    def data(self, formal: Formal) -> HostArray:
+        if formal.name not in self._converted:
+            stored, wanted = self._types(formal)
+            if stored not in self._read:
+                self._read[stored] = read_array(self._path, stored, self._table)
+            data = self._read[stored]
+            if self._format is Format.TABLE and formal.rank != 2:
+                data = flat_if_one_line(data)
+            try:
+                self._converted[formal.name] = self._shaped(as_elements(np.atleast_1d(data), wanted), formal)
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"{self._path}, for '{formal.name}': {error}") from None
+        return self._converted[formal.name]
+
+    def _types(self, formal: Formal) -> tuple[np.dtype[Any] | None, np.dtype[Any] | None]:
+        """That of the file, if it does not say, and that for the kernel."""
+        asked = self._dtypes.get(formal.name)
+        wanted = asked if formal.dtype is None else formal.dtype
+        if self._format not in (Format.RAW, Format.TABLE):
+            return None, wanted
+        if wanted is None:
+            wanted = self._dtypes.get(None, self._real if self._format is Format.TABLE else None)
+        if wanted is None:
+            raise ValueError(
+                f"neither {self._path} nor the kernel says what type its elements are; "
+                "give one, as in --dtype float32"
+            )
+        return wanted if asked is None else asked, _core.device_dtype(wanted)
+
+    def _shaped(self, data: HostArray, formal: Formal) -> HostArray:
+        shape = self._shapes.get(formal.name)
+        if shape is None:
+            common = self._shapes.get(None)
+            fits = self._format is Format.RAW and common and math.prod(common) == data.size
+            return data.reshape(common) if fits and formal.rank in (None, len(common or ())) else data
+        if math.prod(shape) != data.size:
+            raise ValueError(f"it has {data.size} elements, and the shape {shape} needs {math.prod(shape)}")
+        return data.reshape(shape)
+
+
+class FileCall(NamedTuple):
+    device: Device
+    call: Call
+    inputs: dict[str, HostArray]
+    swaps: Sequence[tuple[str, str]]
+
+    def upload(self) -> dict[str, Array]:
+        """An array with no file starts as a copy of the one that it is swapped with, or else as zeros."""
+        starts = dict(self.inputs)
+        for pair in self.swaps:
+            for one, other in (pair, pair[::-1]):
+                if one in starts:
+                    starts.setdefault(other, starts[one])
+        return {
+            name: asarray(starts[name], device=self.device)
+            if name in starts
+            else zeros(*layout, device=self.device)
+            for name, layout in self.call.arrays.items()
+        }
+
+
+def prepare_call(options: argparse.Namespace) -> FileCall:
+    if options.iterations == 0:
+        raise UsageError("--iterations must be at least 1")
+    for _, path in options.output:
+        format_of(path)
+    device = Device(options.device)
+    backend = device._backend
+    files = [_InputFile(name, path, options, backend.hardware.has_float64) for name, path in options.input]
+    callee = open_kernel(options.file, options.kernel, parse_constants(options.constants), backend)
+    outputs = [name for name, _ in options.output]
+    given = [dict(pairs) for pairs in (options.set, options.shape, options.dtype)]
+    call = bind(
+        callee, Wishes(files, outputs, given[0], given[1], given[2], options.grid, WORDING, options.swap)
+    )
+    inputs = {formal.name: file.data(formal) for formal, file in zip(call.inputs, files, strict=True)}
+    return FileCall(device, call, inputs, options.swap)

@@ -1,0 +1,19 @@
+import argparse
+
+from clary._cli._files import add_call_options, prepare_call
+from clary._tune import tune
+from clary._tune_groups import tune_group
+
+EXAMPLE = "clary tune samples/laplace.py --input q=charges.npy --output w=potential.npy --swap w,u"
+
+configure = add_call_options
+
+
+def run(options: argparse.Namespace) -> None:
+    prepared = prepare_call(options)
+    call, backend = prepared.call, prepared.device._backend
+    arguments = call.arguments(prepared.upload())
+    if call.kernel.job is None or not call.kernel.can_be_rescheduled:
+        tune_group(options.file, call, backend, options.local_size, arguments)
+    else:
+        tune(backend, call.kernel.job, call.grid, options.local_size, arguments, call.kernel.options)

@@ -1,0 +1,21 @@
+"""Data files, whose format goes by their extension."""
+
+import enum
+from pathlib import Path
+
+
+class Format(enum.Enum):
+    RAW = (".bin", ".raw")
+    NPY = (".npy",)
+    TABLE = (".csv", ".tsv", ".txt", ".dat")
+    TIFF = (".tif", ".tiff")
+    PNG = (".png",)
+
+
+EXTENSIONS = {extension: kind for kind in Format for extension in kind.value}
+
+
+def format_of(path: Path) -> Format:
+    if path.suffix.lower() not in EXTENSIONS:
+        raise ValueError(f"{path}: the extension gives the format, and is one of {', '.join(EXTENSIONS)}")
+    return EXTENSIONS[path.suffix.lower()]

@@ -1,0 +1,1 @@
+"""Graphs of stages, through which frames stream without leaving the device."""
