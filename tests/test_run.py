@@ -192,6 +192,12 @@ def test_mistakes_are_named_and_cost_no_file(shell, line, message):
     assert message in shell.fails(f"run {line}")
 
 
+def test_the_simulator_reports_a_race_as_a_message(shell):
+    assert "data race" in shell.fails(
+        "run k.py -k bump -o o.npy --shape 6 --set by=1 --grid 6,2 --device python"
+    )
+
+
 def test_ctrl_c_costs_no_file_and_a_terminal_gets_a_bar(tmp_path):
     import pty
     import termios

@@ -35,7 +35,7 @@ def test_tuning_leaves_the_data_alone_and_is_remembered(tmp_path, monkeypatch, c
     record = json.loads(path.read_text())
     for text in ["", "[]", json.dumps({**record, "version": 99}), json.dumps({**record, "lanes": -3})]:
         path.write_text(text)
-        assert _tuning_results._recall(str(path)) is None
+        assert _tuning_results.recall(str(path)) is None
     assert clary.kernel(saxpy)[x.size].explain(y, x) == default
 
 

@@ -84,7 +84,7 @@ class OpenKernel:
     def __init__(self, kernel: Kernel, constants: Mapping[str, object]) -> None:
         self.name = kernel.__name__
         self._signature, self._constants = kernel._signature, constants
-        function = kernel._clary_function
+        function = self._signature.function
         defaults = self._signature.bind((), {}, partial=True)
         annotations, indexed = annotations_of(function), _possible_arrays(source_of(function).node)
         self.formals = [

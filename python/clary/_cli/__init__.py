@@ -34,7 +34,7 @@ _MISTAKES = (
     TypeError,
     ValueError,
 )
-_FAULTS = (MemoryError, OverflowError, IndexError, ZeroDivisionError, AssertionError, UnboundLocalError)
+_FAULTS = (MemoryError, ArithmeticError, IndexError, AssertionError, UnboundLocalError, RuntimeError)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

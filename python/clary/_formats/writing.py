@@ -133,4 +133,4 @@ def _levels(image: HostArray, rescale: bool) -> HostArray:
     finite = values[np.isfinite(values)]
     if rescale and finite.size and finite.max() > finite.min():
         values = (values - finite.min()) / (finite.max() - finite.min()) * 255
-    return np.rint(np.nan_to_num(values).clip(0, 255)).astype(np.uint8)
+    return np.asarray(np.rint(np.nan_to_num(values).clip(0, 255)), np.uint8)
