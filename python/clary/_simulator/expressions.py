@@ -127,18 +127,13 @@ class Expressions:
         return self.call(read, self.place(node.value))
 
     def _Subscript(self, node: ast.Subscript) -> ast.expr:
-        owner, index = self.call(fetch, self.place(node.value)), node.slice
+        owner, holder, index = self.place(node.value), self.notes.place(node.value), node.slice
         if isinstance(index, ast.Slice):
             bounds = (bound and self.value(bound) for bound in (index.lower, index.upper, index.step))
             return ast.Subscript(owner, ast.Slice(*bounds), ast.Load())
-        holder = self.notes.place(node.value)
-        is_memory = holder.rank > 0
-        arguments = (
-            owner.args[0] if is_memory else owner,
-            self.value(index),
-            ast.Constant(self.text(node.value)),
-        )
-        item = self.call(access.element, *arguments)
+        if holder.kind == "array" and holder.rank == 0:
+            owner = self.call(fetch, owner)
+        item = self.call(access.element, owner, self.value(index), ast.Constant(self.text(node.value)))
         if holder.kind == "pointer" and holder.rank > 1:
             return self.call(fetch, item)
         return self.converted(item, self.notes.place(node))

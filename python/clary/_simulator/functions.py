@@ -119,8 +119,6 @@ def value_of(constant: Object, hidden: Mapping[str, object]) -> Any:
             return ArrayView.contiguous(Region(value), constant.type.dtype, constant.shape)
         case "table" if constant.type:
             return Reference(Region(value), 0, layout_of(constant.type.dtype)).load()
-        case "literal":  # Without its subclass, such as np.float64.
-            return next(
-                (kind(value) for kind in (bool, int, float, complex) if isinstance(value, kind)), value
-            )
+        case "literal" if isinstance(value, float):
+            return float(value)  # Not np.float64, whose errors are not Python's.
     return value

@@ -8,7 +8,7 @@ from clary._simulator.comparisons import Comparer
 from clary._simulator.maths import numeric_builtin
 from clary._simulator.notes import Notes, Type
 from clary._simulator.numbers import Function
-from clary._simulator.opencl_builtins import constructor, conversion
+from clary._simulator.opencl_builtins import constructor, conversion, named_result
 from clary._simulator.python_builtins import operator_call
 
 
@@ -30,8 +30,7 @@ def intrinsic(notes: Notes, node: ast.Call, first_argument: str) -> Function:
 
 def _by_position(notes: Notes, node: ast.Call, callee: Type, call: Call) -> Function:
     if callee.kind == "type":
-        is_number = call.result.kind == "number"
-        return constructor(call.result._replace(dtype=callee.dtype) if is_number else call.result)
+        return constructor(named_result(callee, call.result))
     operation = notes.last("operation", node)
     if operation and (operation.name == "not" or not operation.name[-1].isalnum()):
         return operator_call(call, operation.name)

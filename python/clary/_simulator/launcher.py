@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from clary import _core, _staging
 from clary._job import Job
 from clary._request import Object
@@ -103,7 +105,7 @@ class SimulatedLauncher:
         for parameter, value, found in zip(self.parameters, values, checked, strict=True):
             dtype: Any = parameter.dtype
             if isinstance(found, bytes):  # A float16 arrives as a float32.
-                bound.append(from_bytes(found, _core.dtype_named("float") if dtype == "float16" else dtype))
+                bound.append(from_bytes(found, np.dtype(np.float32) if dtype == "float16" else dtype))
             elif parameter.kind == "local":
                 bound.append(_LocalPointer(dtype, found[1]))
             else:

@@ -164,7 +164,7 @@ class Reference:
         return fetch(self.field(position))
 
     def __len__(self) -> int:
-        return len(self.layout.dtype)
+        return len(self.layout.dtype.names or ())
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.item, range(len(self)))

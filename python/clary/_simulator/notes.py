@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clary import _core
-
 DType = np.dtype[Any]
 Span = tuple[int, int, int, int]
 
@@ -23,7 +21,9 @@ class Type(NamedTuple):
 
     @property
     def lanes(self) -> int:
-        return _core.lanes_of(self.dtype) if self.kind == "number" else 1
+        """A vector's dtype has a field for each lane, and one of padding after three."""
+        names = self.dtype.names if self.kind == "number" else None
+        return len(names) - ("padding0" in names) if names else 1
 
     @property
     def lane(self) -> "Type":

@@ -29,6 +29,7 @@ OPERATORS: dict[str, Function] = {
     "|": operator.or_,
     "^": operator.xor,
 }
+_UNARY_OPERATORS: dict[str, Function] = {"-": operator.neg, "+": operator.pos, "~": operator.invert}
 
 # Where Python raises, these give inf or nan.
 _WITHOUT_ERRORS = {"/": np.divide, "//": np.floor_divide, "%": np.mod, "**": np.power}
@@ -215,6 +216,5 @@ def _integer_arithmetic(symbol: str, result: Type) -> Function:
 def unary(symbol: str, result: Type) -> Function:
     if result.is_number("b"):
         return lanewise(operator.not_)
-    exact: Function = {"-": operator.neg, "+": operator.pos, "~": operator.invert}[symbol]
-    apply, check = lanewise(exact), to_result(result)
+    apply, check = lanewise(_UNARY_OPERATORS[symbol]), to_result(result)
     return lambda value: check(apply(value))

@@ -100,9 +100,14 @@ def _dereference(call: Call) -> Function:
     return lambda pointer: fetch(pointer.element(0, call.first_argument))
 
 
+def named_result(named: Type, result: Type) -> Type:
+    """A float16 is held in a float32, so only the type that the user named tells that it is rounded."""
+    return number(np.float16) if named.dtype == np.float16 and result.kind == "number" else result
+
+
 @makes("CAST")
 def _cast(call: Call) -> Function:
-    convert = converter(call.result if call.result.kind == "pointer" else number(call.arguments[0].dtype))
+    convert = converter(named_result(call.arguments[0], call.result))
     if call.result.kind == "pointer" and call.result.rank == 1:
         return lambda _type, value: convert(value).cast(call.result.dtype)
     return lambda _type, value: convert(value)
@@ -110,7 +115,7 @@ def _cast(call: Call) -> Function:
 
 @makes("astype")
 def _as_type(call: Call) -> Function:
-    convert = converter(number(call.arguments[1].dtype))
+    convert = converter(named_result(call.arguments[1], call.result))
     return lambda value, _type: convert(value)
 
 
@@ -177,7 +182,7 @@ def conversion(call: Call) -> Function:
         return _vector_access(call)
     if call.name.startswith("as_"):
         return _reinterpret(call.arguments[0], call.result)
-    if call.name in ("new_half", "new_float16") and call.result.lanes == 1:
+    if call.name == "new_half":
         return constructor(number(np.float16))
     if call.name.startswith("new_") or call.name.count("_") == 1:
         return constructor(call.result)

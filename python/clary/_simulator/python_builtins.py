@@ -81,9 +81,7 @@ def _is_close(call: Call) -> Function:
 
 @makes("min max")
 def _extreme(call: Call) -> Function:
-    pick = min if call.name == "min" else max
-    if call.result.lanes > 1:
-        pick = lanewise(pick)  # type: ignore[assignment]
+    pick = lanewise(min if call.name == "min" else max)
 
     def extreme(*values: Any) -> Any:
         items = tuple(values[0]) if len(values) == 1 else values
