@@ -6,7 +6,7 @@ from typing import Any
 from clary._simulator.memory import Lanes, Record, Reference, fetch
 from clary._simulator.notes import Type
 from clary._simulator.numbers import Function, Vector, lanewise, to_number
-from clary._simulator.views import ArrayView, Pointer, checked_index, converter
+from clary._simulator.views import ArrayView, Pointer, as_pointer, checked_index, converter
 
 LanesByWidth = Mapping[int, tuple[int, ...]]
 
@@ -20,6 +20,16 @@ def element(owner: Any, index: Any, name: str) -> Any:
     if isinstance(owner.layout, Lanes):
         return owner.lanes((checked_index(index, len(owner.layout.offsets), name),))
     return owner.field(index)
+
+
+def address_of_element(owner: Any, index: Any, name: str) -> Pointer:
+    """`ADDR(owner[index])`, from which all of the owner can be reached."""
+    if isinstance(owner, Pointer):
+        return owner + index
+    found = element(owner, index, name)
+    if not isinstance(owner, ArrayView):
+        return as_pointer(found)
+    return as_pointer(owner) + (found.address - owner.address) // owner.itemsize
 
 
 def attribute(name: str, result: Type, lanes: LanesByWidth) -> Function:
@@ -99,7 +109,10 @@ def _item(sequence: Any, position: int) -> Any:
     return sequence[position] if isinstance(sequence, tuple | range) else sequence.item(position)
 
 
-def zipped(*sequences: Any) -> Items:
+def zipped(*sequences: Any, strict: bool = False) -> Items:
+    for other in sequences if strict else ():
+        if len(other) != len(sequences[0]):
+            raise ValueError(f"zip() got arguments of {len(sequences[0])} and of {len(other)} items")
     return Items(min(map(len, sequences)), lambda at: tuple([_item(one, at) for one in sequences]))
 
 

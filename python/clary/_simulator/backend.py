@@ -38,7 +38,10 @@ class Simulator:
         self.hardware = SimulatedQueue.hardware
 
     def allocate(self, size: int) -> HostMemory:
-        return HostMemory(size)
+        try:
+            return HostMemory(size)
+        except MemoryError:
+            raise DeviceError(f"the simulator cannot allocate {size} bytes") from None
 
     def build(self, jobs: Sequence[Job], options: str = "") -> list[SimulatedProgram]:
         return [SimulatedProgram(self.queue, job) for job in jobs]

@@ -40,4 +40,4 @@ def exactly(names: str, function: Function) -> None:
 
 def finished(call: Call, function: Function) -> Function:
     finish = converter(call.result, to_result)
-    return lambda *values: finish(function(*values))
+    return lambda *values, **keywords: finish(function(*values, **keywords))

@@ -215,6 +215,9 @@ class Expressions:
         return self.call(lambda _, result: result, function, call) if needs_callee else call
 
     def _address(self, node: ast.expr, pointer: Type) -> ast.expr:
+        if isinstance(node, ast.Subscript):
+            owner, name = self.value(node.value), ast.Constant(self.text(node.value))
+            return self.call(access.address_of_element, owner, self.value(node.slice), name)
         if not (isinstance(node, ast.Name) and node.id in self.function.variables):
             return self.call(as_pointer, self.place(node))
 

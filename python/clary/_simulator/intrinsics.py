@@ -18,7 +18,7 @@ def intrinsic(notes: Notes, node: ast.Call, first_argument: str) -> Function:
     comparer = Comparer(notes.all("compared", node))
     call = Call(module, name, arguments.type.parts, notes.place(node), first_argument, comparer)
     function = _by_position(notes, node, callee, call)
-    if not node.keywords:
+    if not node.keywords or arguments.name == "*":  # A star says that the keywords have no positions.
         return function
     names = arguments.name.split()
 

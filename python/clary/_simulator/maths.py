@@ -54,7 +54,7 @@ def _smoothstep(low: float, high: float, x: float) -> Any:
 
 _SAME_IN_NUMPY = (
     "sin cos tan sinh cosh tanh exp exp2 expm1 log log2 log10 log1p sqrt cbrt fabs rint hypot copysign fmod "
-    "fmin fmax degrees radians logaddexp heaviside sinc ldexp isnan isinf isfinite signbit"
+    "fmin fmax degrees radians logaddexp logaddexp2 heaviside sinc ldexp isnan isinf isfinite signbit"
 )
 
 FLOAT_FUNCTIONS: dict[str, Function] = {

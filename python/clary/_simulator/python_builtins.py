@@ -45,6 +45,8 @@ exactly("conjugate conj", lanewise(lambda x: x.conjugate()))
 exactly("bit_length", lambda x: x.bit_length())
 exactly("bit_count bitwise_count", lambda x: x.bit_count())
 exactly("is_integer", lanewise(lambda x: x % 1 == 0))
+exactly("isposinf", lanewise(lambda x: x == math.inf))
+exactly("isneginf", lanewise(lambda x: x == -math.inf))
 exactly("gcd", math.gcd)
 exactly("lcm", math.lcm)
 exactly("hypot", lanewise(math.hypot))
@@ -57,8 +59,9 @@ exactly("where", lanewise(lambda holds, a, b: a if holds else b))
 
 
 @makes("exp log10 sqrt sin cos tan sinh cosh tanh isnan isinf isfinite")
+@makes("asin acos atan asinh acosh atanh arcsin arccos arctan arcsinh arccosh arctanh")
 def _of_complex(call: Call) -> Function:
-    function = getattr(np, call.name)
+    function = FLOAT_FUNCTIONS[call.name.replace("arc", "a")]
     return finished(call, lambda z: function(complex(z)).item())
 
 
@@ -77,6 +80,22 @@ def _is_close(call: Call) -> Function:
 
     equal = call.comparer.make("==", *call.arguments[:2])
     return lambda a, b, *tolerances: equal(a, b) or is_close(a, b, *tolerances)
+
+
+@makes("numpy.isclose")
+def _numpy_is_close(call: Call) -> Function:
+    def is_close(a: Any, b: Any, relative: float | None = None, absolute: float = 1e-8) -> bool:
+        return bool(np.isclose(a, b, 1e-5 if relative is None else relative, absolute))
+
+    return is_close
+
+
+@makes("nan_to_num")
+def _nan_to_number(call: Call) -> Function:
+    def replace(x: Any, _copy: object = None, nan: Any = None, high: Any = None, low: Any = None) -> Any:
+        return np.nan_to_num(call.result.lane.dtype.type(x), True, nan or 0, high, low).item()
+
+    return finished(call, lanewise(replace))
 
 
 @makes("min max")
