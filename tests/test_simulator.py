@@ -283,3 +283,27 @@ def test_what_is_not_python_is_refused(device, tmp_path):
     ):
         with pytest.raises(clary.DeviceError, match="runs only Python"):
             attempt()
+
+
+def test_the_device_list_shows_it(run_clary, no_drivers):
+    assert "CLARY_DEVICE=python" in run_clary("devices", status=1, **no_drivers).stderr
+    listed = run_clary("devices", **{**no_drivers, "CLARY_DEVICE": "python"})
+    assert listed.stdout == "* python  Python simulator (default)\n"
+
+
+def test_array_operations_run_on_it():
+    host = np.random.default_rng(0).integers(-50, 50, (6, 9)).astype(np.float32)
+    a = clary.asarray(host)
+    assert a.device.name == "Python simulator"
+    a[1:, ::2] = abs(a[:-1, ::2]) * 2 + 1
+    host[1:, ::2] = abs(host[:-1, ::2]) * 2 + 1
+    for operation in (np.sum, np.argmax, np.sort, np.cumsum, lambda x: x.T.max(axis=1)):
+        np.testing.assert_array_equal(np.asarray(operation(a)), operation(host))
+
+
+def test_long_and_deep_code():
+    branches = "; ".join(f"elif a[0] == {k}: a[1] = {k}" for k in range(1, 60))
+    long_sum = " + ".join(["a[0]"] * 150)
+    a = np.array([59, 0, 0, 0])
+    kernel_of(f"if a[0] == 0: pass; {branches}; a[2] = {long_sum}; for k in {(1,) * 300}: a[3] += k")[1](a)
+    assert a.tolist() == [59, 59, 59 * 150, 300]

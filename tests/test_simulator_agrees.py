@@ -154,6 +154,8 @@ def compounds(out, f, points, z):
     put(out, *cross(v.xyz, v.wzy), length(v), *normalize(v.xy), *shuffle(v, uint2(3, 0)), *(uchar2(200) * 2))
     put(out, *convert_uchar4_sat_rte(v * 20), as_int(f[1]), *as_uchar4(f[0]), *vload2(1, f), *frexp(f[1]))
     put(out, convert_float_rtz(out[0] / 7), convert_int_rtn(f[1]), upsample(new_char(-2), 3), *modf(v.xy)[1])
+    mask = (v > 4) & ~(v.wzyx > 5) if f[0] else v < 0
+    put(out, *mask, *(mask + 1), *np.where(mask, v, 0), f[0].astype(float), CAST(int, f[1]), *v.real)
     vstore2(v.xy, 1, f)
     point = points[0]
     point.mass = 2.5

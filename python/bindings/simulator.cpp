@@ -19,7 +19,8 @@ runtime::Hardware simulated_hardware() {
     return {.name = "Python simulator",
             .target = {.kind = manifest::DeviceKind::Other},
             .largest_group = largest_group,
-            .group_limits = {largest_group, largest_group, largest_group}};
+            .group_limits = {largest_group, largest_group, largest_group},
+            .shares_host_memory = true};
 }
 
 /// The grid and the work-group.

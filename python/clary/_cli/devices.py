@@ -2,6 +2,7 @@ import argparse
 import sys
 
 from clary import _core
+from clary._device import Device
 from clary._errors import DeviceError
 
 EXAMPLE = "CLARY_DEVICE=cpu clary devices"
@@ -14,10 +15,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     found = _core.list_hardware()
     notes = _core.diagnose_drivers()
-    default = None
+    default, simulates = None, Device()._is_simulator
     if not found:
-        notes.insert(0, "There is no OpenCL device.")
-    else:
+        notes.insert(0, "There is no OpenCL device. CLARY_DEVICE=python runs kernels without one, slowly.")
+    elif not simulates:
         try:
             default = _core.select_hardware("")
         except (DeviceError, ValueError) as error:
@@ -26,9 +27,11 @@ def run(options: argparse.Namespace) -> int:
         mark, label = ("*", " (default)") if index == default else (" ", "")
         print(f"{mark} {index}  {hardware.kind}  {hardware.name}{label}")
         print(f"       {hardware.platform}, {hardware.version}\n       {_features(hardware)}")
+    if simulates:
+        print(f"* python  {Device().name} (default)")
     for note in notes:
         print(note, file=sys.stderr)
-    return 1 if default is None else 0
+    return 1 if default is None and not simulates else 0
 
 
 def _features(hardware: _core.Hardware) -> str:

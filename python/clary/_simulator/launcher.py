@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from clary import _core, _staging
+from clary._arguments import adapt
 from clary._job import Job
 from clary._request import Object
 from clary._simulator.functions import TypedKernel, value_of
@@ -93,7 +94,9 @@ class SimulatedLauncher:
             raise TypeError(f"{self.__name__}({names}) takes {wanted}, got {len(values)}")
         sizes = _core.simulated_sizes(self._manifest, self, grid, local_size)
         launcher: Any = self
-        uploaded = _staging.upload_arrays(launcher, values)
+        uploaded = _staging.upload_arrays(
+            launcher, [v if isinstance(v, _core.View) else adapt(v) for v in values]
+        )
         with _one_launch_at_a_time:
             self._run(self._bind(uploaded.values), *sizes)
         uploaded.copy_back()
