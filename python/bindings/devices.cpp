@@ -39,7 +39,7 @@ runtime::Region region_for(std::size_t offset, const py::array& host, Steps step
             .slice_pitch = steps[1].second};
 }
 
-/// PyOpenCL gives and takes handles as integers.
+/// Python holds handles and addresses as integers.
 template <typename Handle>
 Handle handle_at(std::uintptr_t address) {
     return std::bit_cast<Handle>(address);
@@ -74,6 +74,13 @@ void bind_memory(py::module_& module) {
                     [](const DevicePtr& device, std::uintptr_t address) {
                         return Buffer::adopt(device, handle_at<cl_mem>(address));
                     })
+        .def_static(
+            "over_host",
+            [](const DevicePtr& device, std::uintptr_t address, std::size_t size, py::handle /*owner*/) {
+                return Buffer::over_host(device, handle_at<void*>(address), size);
+            },
+            py::keep_alive<0, 4>())
+        .def("update_host", &Buffer::update_host, py::call_guard<WithoutGil>())
         .def("share", [](Buffer& self) { return std::bit_cast<std::uintptr_t>(self.share()); })
         .def_property_readonly("size", &Buffer::size)
         .def_property_readonly("writable", &Buffer::writable)
@@ -125,6 +132,7 @@ void bind_hardware(py::module_& module) {
         .def_readonly("platform", &Hardware::platform)
         .def_readonly("compute_units", &Hardware::compute_units)
         .def_readonly("global_bytes", &Hardware::global_bytes)
+        .def_readonly("alignment", &Hardware::alignment)
         .def_readonly("largest_group", &Hardware::largest_group)
         .def_readonly("shares_host_memory", &Hardware::shares_host_memory)
         .def_readonly("has_compiler", &Hardware::has_compiler)

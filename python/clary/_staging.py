@@ -1,4 +1,7 @@
-"""NumPy arrays as arguments: copied to the device for the launch, and back if the kernel may write them."""
+"""NumPy arrays as arguments: copied to the device for the launch, and back if the kernel may write them.
+
+A CPU device works on large contiguous arrays where they are.
+"""
 
 import ctypes
 from collections.abc import Sequence
@@ -11,6 +14,7 @@ from clary._backend import HostMemory, Memory
 from clary._layout import HostArray, c_strides, packed, reach, read_view
 
 OVERLAP_EFFORT: Any = 10_000  # Telling whether two strided arrays overlap is NP-complete.
+LEAST_SHARED_BYTES = 1 << 18  # Below this, a copy costs no more than a new buffer.
 
 
 class _Use:
@@ -30,13 +34,19 @@ class _Use:
         return self.address + low, self.address + high + self.array.itemsize
 
 
+class _Shared(_core.View):
+    """A view of the NumPy array's own memory."""
+
+
 class Uploaded(NamedTuple):
     values: tuple[object, ...]
     outputs: list[tuple[HostArray, _core.View]]
 
     def copy_back(self) -> None:
         for array, view in self.outputs:
-            if array.flags.c_contiguous and array.dtype == view.dtype and array.size:
+            if isinstance(view, _Shared):
+                view._memory.update_host()
+            elif array.flags.c_contiguous and array.dtype == view.dtype and array.size:
                 view._memory.read(view._offset * array.itemsize, array)
             else:
                 array[...] = read_view(view)
@@ -129,10 +139,31 @@ def _upload_group(queue: _core.Queue, group: list[_Use]) -> list[_core.View]:
         and _is_regular(first, first)
     ):
         return _upload_in_place(queue, group)  # A broadcast array may be far larger when packed.
+    if shared := _share(queue, first):
+        return [shared]
     data = packed(first.array)
     memory = _allocate(queue, data.nbytes)
     memory.write(0, data)
     return [_core.View(memory, data.dtype, 0, data.shape, c_strides(data.shape), first.array.flags.writeable)]
+
+
+def _share(queue: _core.Queue, use: _Use) -> _Shared | None:
+    array = use.array
+    if array.nbytes < LEAST_SHARED_BYTES or not (array.flags.c_contiguous and array.dtype.isnative):
+        return None
+    if not (
+        isinstance(queue, _core.Queue) and queue.hardware.kind == "cpu" and queue.hardware.shares_host_memory
+    ):
+        return None
+    # The buffer starts at the aligned address below the array. The view leaves out the bytes between.
+    padding = use.address % queue.hardware.alignment
+    if padding % array.itemsize:
+        return None
+    dtype = _core.device_dtype(array.dtype)
+    memory = _core.Memory.over_host(queue, use.address - padding, padding + array.nbytes, array)
+    return _Shared(
+        memory, dtype, padding // array.itemsize, array.shape, c_strides(array.shape), array.flags.writeable
+    )
 
 
 def _is_regular(use: _Use, anchor: _Use) -> bool:

@@ -115,8 +115,18 @@ class Elementwise:
     def _clary_function(self) -> FunctionType:
         return self._signature.function
 
+    def _element_type(self, name: str, operand: object) -> object:
+        """The type of a number, or a value to compile in, such as a function."""
+        if isinstance(operand, Array):
+            return operand.dtype
+        if not isinstance(operand, Hashable):
+            raise self._signature.refusal(
+                name, f"expected an array or a number, got {type(operand).__name__}"
+            )
+        return scalar_type(operand) or operand
+
     def _result_dtype(self, operands: Sequence[Any]) -> np.dtype[Any]:
-        types = tuple(map(_element_type, operands))
+        types = tuple(map(self._element_type, self._signature.names, operands))
         dtype, earlier = self._results.get(types, (None, None))
         if dtype is not None and earlier is not None and _core.watches_hold(earlier.watches):
             return dtype
@@ -131,13 +141,6 @@ class Elementwise:
                 job = looser if transpiler([looser]).result_dtype() == dtype else job
         self._results[types] = dtype, job
         return dtype
-
-
-def _element_type(operand: object) -> object:
-    """What the function is compiled for. An unhashable value is of no use, and is refused by its type."""
-    if isinstance(operand, Array):
-        return operand.dtype
-    return scalar_type(operand) or (operand if isinstance(operand, Hashable) else type(operand))
 
 
 @overload
