@@ -1,0 +1,124 @@
+"""Runs many kernels in each form, with one build for a form."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+import clary
+from clary import _core
+from clary._job import program_names, transpiler
+from clary._kernel import together
+from clary._layout import c_strides
+from clary._opencl import OpenCLProgram
+from clary._request import Schedule
+
+MARGIN = 256  # Elements on each side of an array, which no kernel may touch.
+FILLER = 0xA5
+
+
+class Run(NamedTuple):
+    kernel: clary.Kernel
+    arguments: tuple
+    grid: tuple = (1,)
+    local_size: tuple | None = None
+    schedule: Schedule | None = None  # For the forms that name a target.
+    shift: int = 0  # How many elements the arrays lie off an aligned address.
+
+
+class Fenced:
+    """An array on a device, between two margins."""
+
+    def __init__(self, backend, array, margin):
+        self.array, self.start = array, margin * array.itemsize
+        after = MARGIN * array.itemsize
+        data = np.full(self.start + array.nbytes + after, FILLER, np.uint8)
+        data[self.start : -after] = np.frombuffer(array.tobytes(), np.uint8)
+        self.memory = backend.allocate(data.size)
+        self.memory.write(0, data)
+
+    def view(self):
+        shape = self.array.shape
+        return _core.View(self.memory, self.array.dtype, self.start, shape, c_strides(shape), True)
+
+    def bytes(self):
+        return _core.View(self.memory, None, 0, (self.memory.size,), (1,), True)
+
+    def read(self):
+        data = np.empty(self.memory.size, np.uint8)
+        self.memory.read(0, data)
+        end = self.start + self.array.nbytes
+        assert (data[: self.start] == FILLER).all(), "the kernel wrote before an array"
+        assert (data[end:] == FILLER).all(), "the kernel wrote past an array"
+        return data[self.start : end].view(self.array.dtype).reshape(self.array.shape)
+
+
+class Batch:
+    """The forms are "plain", "tuned", "python" (the simulator), and the tuned form for a "gpu" or a "cpu".
+
+    The last two run on the default device, whatever it is.
+    """
+
+    def __init__(self, runs, form):
+        self.runs, self.form = list(runs), form
+        self.backend = clary.Device("python" if form == "python" else None)._backend
+
+    @functools.cached_property
+    def launchers(self):
+        jobs = together((run.kernel, run.arguments) for run in self.runs)
+        names = [run.kernel.__name__ for run in self.runs]
+        if self.form == "plain":
+            plain = transpiler(jobs).plain_form()
+            program = self.backend.build_c(plain.source, "")
+            return [program.launcher(entry) for entry in plain.entries]
+        if self.form in ("tuned", "python"):
+            built = self.backend.build(jobs)
+        else:
+            jobs = [job.with_options(0, fixed=run.schedule) for job, run in zip(jobs, self.runs, strict=True)]
+            tuned = transpiler(jobs).tuned_form(target(self.form))
+            program = _core.build(self.backend.queue, _core.Code(tuned, "", ""), self.backend.compiler)
+            built = [OpenCLProgram(program, own) for own in program_names(jobs)]
+        return [program.launcher(name) for program, name in zip(built, names, strict=True)]
+
+    def run(self, position, arguments=None, grid=None):
+        """Gives the arguments as the kernel left them. Other arguments must have the same types."""
+        run, launcher = self.runs[position], self.launchers[position]
+        arguments = run.arguments if arguments is None else arguments
+        margin = 0 if self.form == "plain" else MARGIN + run.shift
+        arrays = {id(a): Fenced(self.backend, a, margin) for a in arguments if isinstance(a, np.ndarray)}
+        passed = []
+        for value in arguments:
+            if self.form != "plain":
+                passed.append(arrays[id(value)].view() if id(value) in arrays else value)
+            elif id(value) in arrays:
+                passed += [arrays[id(value)].bytes(), *value.shape]
+            elif isinstance(value, int | float | np.generic):
+                passed.append(int(value) if isinstance(value, bool | np.bool_) else value)
+        try:
+            launcher.launch(grid or run.grid, run.local_size, tuple(passed))
+            self.backend.queue.finish()
+        finally:
+            results = [arrays[id(value)].read() if id(value) in arrays else value for value in arguments]
+        return results
+
+
+def target(kind):
+    return _core.Target(kind, float_lanes=8 if kind == "cpu" else 1)
+
+
+class Suite:
+    """The kernels of a test file. They are registered as it is imported, and built on first use."""
+
+    def __init__(self):
+        self.runs = []
+        self.batch = functools.cache(lambda form: Batch(self.runs, form))
+
+    def add(self, function, *arguments, grid=(1,), local_size=None, **options):
+        """Gives a function that runs the kernel in a form."""
+        kernel = function if isinstance(function, clary.Kernel) else clary.kernel(**options)(function)
+        position = len(self.runs)
+        self.runs.append(Run(kernel, arguments, grid, local_size))
+        return lambda form, *others, grid=None: self.batch(form).run(position, others or None, grid)
+
+    def kernel(self, *arguments, **keywords):
+        return lambda function: self.add(function, *arguments, **keywords)

@@ -1,0 +1,153 @@
+"""Checks that every form of a random kernel gives the answer of the untouched function in CPython.
+
+python tests/language/random_kernels.py --count 10000 --jobs 16
+python tests/language/random_kernels.py --seed 123 --count 1 --show
+"""
+
+import argparse
+import collections
+import itertools
+import multiprocessing
+import os
+import random
+import re
+import sys
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+from forms import Batch, Run
+from random_programs import program
+from tqdm import tqdm
+
+import clary
+from clary._request import Schedule
+from clary._source import run_text
+
+FORMS = ("plain", "tuned", "gpu", "cpu", "python")
+FAULTS = (IndexError, ZeroDivisionError, AssertionError)
+BATCH = 25
+
+
+class PythonArray:
+    """An array whose elements are read as Python's own numbers."""
+
+    def __init__(self, array):
+        self.array, self.shape = array, array.shape
+
+    def __len__(self):
+        return len(self.array)
+
+    def __getitem__(self, index):
+        found = self.array[index]
+        return PythonArray(found) if found.ndim else found.item()
+
+    def __setitem__(self, index, value):
+        self.array[index] = np.array(value).astype(self.array.dtype)
+
+
+def in_cpython(seed, case):
+    """The arguments afterwards, and the faults that some work-item meets, as (class, line)."""
+    names = run_text(case.text, f"<random {seed}>")
+    point = ()
+    names.update(
+        TABLE=PythonArray(names["TABLE"]),
+        get_global_id=lambda axis: point[axis],
+        get_global_size=case.grid.__getitem__,
+        private_array=lambda shape, dtype: PythonArray(np.zeros(shape, dtype)),
+        atomic_add=lambda array, index, value: array.__setitem__(index, array[index] + value),
+    )
+    results = [np.array(value) for value in case.arguments]
+    arguments = [PythonArray(value) if value.ndim else value.item() for value in results]
+    faults = set()
+    for point in itertools.product(*map(range, case.grid)):
+        try:
+            names[f"random_{seed}"](*arguments)
+        except FAULTS as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            faults.add((type(error), [frame.lineno for frame in frames if frame.filename != __file__][-1]))
+    return results, faults
+
+
+def run_of(seed, case):
+    generator = random.Random(-seed)
+    schedule = Schedule(generator.choice([0, 2, 4, 4, 8]), generator.choice([0, 1, 2, 4]))
+    kernel = clary.kernel_from_source(case.text, f"random_{seed}")
+    return Run(kernel, case.arguments, case.grid, None, schedule, generator.choice([0, 0, 1, 3]))
+
+
+def compare(batch, position, expected, faults):
+    try:
+        results = batch.run(position)
+    except FAULTS as error:
+        line = re.search(r"line (\d+)", str(error))
+        if not line or (type(error), int(line[1])) not in faults:
+            raise
+        return
+    assert not faults, f"no fault was raised; CPython meets {faults}"
+    np.testing.assert_allclose(results[0], expected[0], rtol=1e-4, atol=1e-4, err_msg="argument 0")
+    for index in range(1, len(results)):
+        np.testing.assert_array_equal(results[index], expected[index], err_msg=f"argument {index}")
+
+
+def disagreements(seeds, forms):
+    """What went wrong, and how many kernels ran in each form."""
+    cases = {seed: program(seed) for seed in seeds}
+    answers = {seed: in_cpython(seed, case) for seed, case in cases.items()}
+    runs = {seed: run_of(seed, case) for seed, case in cases.items()}
+    found, counts = [], collections.Counter(faulting=sum(bool(faults) for _, faults in answers.values()))
+
+    def check(form, chosen):
+        batch = Batch([runs[seed] for seed in chosen], form)
+        try:
+            assert batch.launchers or not chosen
+        except Exception as error:
+            if len(chosen) == 1:
+                return found.append(f"seed {chosen[0]}, {form}: {type(error).__name__}: {error}")
+            check(form, chosen[: len(chosen) // 2])
+            return check(form, chosen[len(chosen) // 2 :])
+        for position, seed in enumerate(chosen):
+            counts[form] += 1
+            try:
+                compare(batch, position, *answers[seed])
+            except Exception as error:
+                found.append(f"seed {seed}, {form}: {type(error).__name__}: {error}")
+
+    for form in forms:
+        # The plain form has no checks.
+        if chosen := [seed for seed in seeds if form != "plain" or not answers[seed][1]]:
+            check(form, chosen)
+    return found, counts
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0, help="the first kernel's; the others follow it")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
+    parser.add_argument("--show", action="store_true", help="print the kernels and run nothing")
+    options = parser.parse_args()
+    seeds = range(options.seed, options.seed + options.count)
+    if options.show:
+        for case in map(program, seeds):
+            print(case.text, f"# grid {case.grid}", sep="\n")
+            print("#", *(f"{np.asarray(a).dtype}{list(a.shape)}" if np.ndim(a) else repr(a) for a in case.arguments))
+        return 0
+    os.environ.setdefault("CLARY_CACHE_SIZE", "0")
+    batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
+    failures, totals = 0, collections.Counter()
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
+        outcomes = pool.map(disagreements, batches, itertools.repeat(options.forms))
+        for found, counts in tqdm(outcomes, total=len(batches), disable=None, unit="batch"):
+            failures += len(found)
+            totals += counts
+            for text in found:
+                tqdm.write(text)
+            sys.stdout.flush()
+    print(f"{len(seeds)} kernels on {clary.Device().name}: {failures} disagreements; {dict(totals)}")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
