@@ -4,6 +4,7 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 import clary
 from clary import _core
@@ -38,8 +39,8 @@ class Fenced:
         self.memory.write(0, data)
 
     def view(self):
-        shape = self.array.shape
-        return _core.View(self.memory, self.array.dtype, self.start, shape, c_strides(shape), True)
+        shape, offset = self.array.shape, self.start // self.array.itemsize
+        return _core.View(self.memory, self.array.dtype, offset, shape, c_strides(shape), True)
 
     def bytes(self):
         return _core.View(self.memory, None, 0, (self.memory.size,), (1,), True)
@@ -122,3 +123,6 @@ class Suite:
 
     def kernel(self, *arguments, **keywords):
         return lambda function: self.add(function, *arguments, **keywords)
+
+
+each_form = pytest.mark.parametrize("form", ["plain", "tuned", "python"])

@@ -292,7 +292,7 @@ def program(seed):
             from_grid = not is_guarded and writer.chance(0.5)
             size = f"get_global_size({dimension})" if from_grid else f"reals.shape[{writer.axes.index(axis)}]"
             writer.write(f"n{axis} = {size}")
-    body = functools.partial(writer.body, writer.chance(0.2))
+    body = functools.partial(writer.body, writer.chance(0.3))
     test = writer.guard() if is_guarded else None
     writer.block(f"if {test}:", body) if test else body()
 
