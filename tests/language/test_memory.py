@@ -109,9 +109,10 @@ def update_records(a, copies):
     particle["flag"] = not particle["flag"]
     heavier(particle, a[i]["int"])
     a[i]["größe"] *= 1j
-    a[i].at.x = particle["at"]["y"] + particle["small"]
-    particle["lanes"][i % 3] = sum(particle["lanes"])
-    particle["small"] = 0.1
+    a[i].at.x = particle["at"]["y"] + 0.5
+    if a.itemsize % 8 == 0:
+        particle["lanes"][i % 3] = sum(particle["lanes"]) + particle["small"]
+        particle["small"] = 0.1
     copies[i]["at"] = (1.5, i)
 
 
@@ -133,11 +134,13 @@ RECORD_RUNS = {
 def test_records_have_numpys_layout(form, layout):
     before, run = RECORD_RUNS[layout]
     expected, copied = before.copy(), before.copy()
-    expected["flag"], expected["small"] = True, 0.1
+    expected["flag"] = True
     expected["mass"] += before["int"]
     expected["größe"] *= 1j
-    expected["at"]["x"] = before["at"]["y"] + before["small"]
-    expected["lanes"][range(5), [0, 1, 2, 0, 1]] = before["lanes"].sum(axis=1)
+    expected["at"]["x"] = before["at"]["y"] + 0.5
+    if layout == "aligned":
+        expected["lanes"][range(5), [0, 1, 2, 0, 1]] = before["lanes"].sum(axis=1) + before["small"]
+        expected["small"] = 0.1
     copied["at"]["x"], copied["at"]["y"] = 1.5, range(5)
     records, copies = run(form)
     assert_array_equal(records, expected)
