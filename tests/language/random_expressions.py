@@ -155,7 +155,9 @@ class Expressions:
         return self.pick("int", "round", "math.floor", "math.ceil", "math.trunc")
 
     def comparison(self, depth):
-        terms = [self.pick(self.integer, self.integer, self.real)(depth) for _ in range(self.pick(2, 2, 2, 3))]
+        terms = [
+            self.pick(self.integer, self.integer, self.real)(depth) for _ in range(self.pick(2, 2, 2, 3))
+        ]
         return f"({terms[0]}{''.join(f' {self.pick(*COMPARISONS)} {term}' for term in terms[1:])})"
 
     def condition(self, depth):

@@ -132,7 +132,10 @@ def main():
     if options.show:
         for case in map(program, seeds):
             print(case.text, f"# grid {case.grid}", sep="\n")
-            print("#", *(f"{np.asarray(a).dtype}{list(a.shape)}" if np.ndim(a) else repr(a) for a in case.arguments))
+            print(
+                "#",
+                *(f"{np.asarray(a).dtype}{list(a.shape)}" if np.ndim(a) else repr(a) for a in case.arguments),
+            )
         return 0
     os.environ.setdefault("CLARY_CACHE_SIZE", "0")
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]

@@ -190,8 +190,10 @@ class KernelWriter(Writer):
         parts = [self.neighbour(axis, depth) for axis in self.axes]
         if self.flat:
             # A wrapped index of one axis could take the flat one past the start.
-            parts = [part if part not in (f"({axis} - 1)", "(-1)") or self.interior and part != "(-1)" else axis
-                     for part, axis in zip(parts, self.axes, strict=True)]
+            parts = [
+                part if part not in (f"({axis} - 1)", "(-1)") or self.interior and part != "(-1)" else axis
+                for part, axis in zip(parts, self.axes, strict=True)
+            ]
         return f"{array}[{']['.join(parts) if not self.flat and self.chance(0.1) else self.index(parts)}]"
 
     def store(self):

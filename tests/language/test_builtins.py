@@ -30,11 +30,16 @@ def add_floats(module, name, *domains, **keywords):
 # Names that math, NumPy and OpenCL may have, with the domain of each argument.
 SHARED = {
     "sin cos tan sinh cosh tanh exp exp2 expm1 cbrt fabs atan asinh erf erfc degrees radians": [ANY],
-    "arctan arcsinh rad2deg deg2rad rint floor ceil trunc fix sinc square reciprocal negative positive": [ANY],
+    "arctan arcsinh rad2deg deg2rad rint floor ceil trunc fix sinc square reciprocal negative positive": [
+        ANY
+    ],
     "log log2 log10 log1p sqrt lgamma gamma": [POSITIVE],
     "asin acos atanh arcsin arccos arctanh": [UNIT],
     "acosh arccosh": [LARGE],
-    "atan2 arctan2 hypot copysign fmod remainder logaddexp logaddexp2 heaviside floor_divide divide mod": [ANY, ANY],
+    "atan2 arctan2 hypot copysign fmod remainder logaddexp logaddexp2 heaviside floor_divide divide mod": [
+        ANY,
+        ANY,
+    ],
     "add subtract multiply less less_equal greater greater_equal equal not_equal divmod isclose": [ANY, ANY],
     "pow power float_power": [POSITIVE, ANY],
     "isnan isinf isfinite signbit absolute isposinf isneginf nan_to_num": [SPECIAL],
@@ -64,7 +69,11 @@ add(math, "isqrt", of(int64, 0, 15, 16, 2**62 - 1))
 add(math, "factorial", of(int32, 0, 5, 20))
 add(math, "comb", of(int32, 0, 10, 60), of(int32, 0, 3, 30))
 add(math, "perm", of(int32, 0, 10, 20), of(int32, 0, 3, 11))
-check.add("math on tuples", lambda x: (math.dist((x, 1), (2, x)), math.prod((x, 2, x)), math.fsum((x, 0.5))), of(float32, *ANY))
+check.add(
+    "math on tuples",
+    lambda x: (math.dist((x, 1), (2, x)), math.prod((x, 2, x)), math.fsum((x, 0.5))),
+    of(float32, *ANY),
+)
 add_floats(np, "sign", SPECIAL)
 add_floats(np, "round", (-2.5, 0.5, 1.5, 2.6))
 add_floats(np, "clip", SPECIAL, (-1, 0), (1,))
@@ -102,7 +111,12 @@ OPENCL_FLOATS = {
     "mad": (lambda a, b, c: a * b + c, ANY, UNIT, UNIT),
     "mix": (lambda a, b, t: a + (b - a) * t, ANY, UNIT, (0, 0.25)),
     "clamp": (lambda x, low, high: min(max(x, low), high), ANY, UNIT, LARGE),
-    "smoothstep": (lambda a, b, x: (t := min(max((x - a) / (b - a), 0.0), 1.0)) * t * (3 - 2 * t), UNIT, LARGE, ANY),
+    "smoothstep": (
+        lambda a, b, x: (t := min(max((x - a) / (b - a), 0.0), 1.0)) * t * (3 - 2 * t),
+        UNIT,
+        LARGE,
+        ANY,
+    ),
     "frexp": (math.frexp, ANY),
     "modf": (math.modf, ANY),
     "fract": (lambda x: (x % 1, x // 1), ANY),

@@ -153,7 +153,11 @@ def test_every_kind_has_a_test():
 def test_the_chain_of_calls_is_shown():
     text = "def inner(x):\n    return é + x\ndef outer(x):\n    return inner(x)\ndef k(a, m, n):\n    a[0] = outer(n)"
     message = re.sub(r"<source \w+>", "f.py", str(refusal(text)))
-    assert message.splitlines()[1:4] == ['  File "f.py", line 2, in inner', "    return é + x", "           ^"]
+    assert message.splitlines()[1:4] == [
+        '  File "f.py", line 2, in inner',
+        "    return é + x",
+        "           ^",
+    ]
     assert re.findall(r"line (\d), in (\w+)", message) == [("2", "inner"), ("4", "outer"), ("6", "k")]
 
 
@@ -210,7 +214,10 @@ def on_a_small_stack(work):
 @pytest.mark.parametrize("name", PAST_THE_LIMITS)
 def test_code_past_a_limit_is_refused(name):
     for target in (None, _core.Target("gpu")):
-        assert on_a_small_stack(lambda t=target: refusal(PAST_THE_LIMITS[name], t)).kind in ("too-deep", "too-large")
+        assert on_a_small_stack(lambda t=target: refusal(PAST_THE_LIMITS[name], t)).kind in (
+            "too-deep",
+            "too-large",
+        )
 
 
 @pytest.mark.parametrize("name", WITHIN_THE_LIMITS)

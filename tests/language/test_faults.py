@@ -34,7 +34,11 @@ FAULTS = {
     "unused load": ("a[i + n]  #", IndexError, "'a'"),
     "atomic": ("atomic_add(out, i + 1, 1)  #", IndexError, "'out'"),
     "private": ("p = private_array(4, int)\np[i] = 1  #\nout[i] = p[0]", IndexError, "'p' with size 4"),
-    "local": ("s = local_array(4, int)\ns[i] = 1  #\nbarrier()\nout[i] = s[0]", IndexError, "'s' with size 4"),
+    "local": (
+        "s = local_array(4, int)\ns[i] = 1  #\nbarrier()\nout[i] = s[0]",
+        IndexError,
+        "'s' with size 4",
+    ),
     "table": ("out[i] = TABLE[i]  #", IndexError, "'TABLE' with size 3"),
     "tuple": ("out[i] = (1, n)[i]  #", IndexError, "size 2"),
     "long tuple": ("out[i] = LONG[i * 3]  #", IndexError, "index 21 "),
@@ -54,12 +58,20 @@ FAULTS = {
     "strict zip": ("for x, y in zip(a, m[0], strict=True):  #\n    out[i] = x", ValueError, "zip"),
     "isqrt": ("out[i] = math.isqrt(i - 1)  #", ValueError, "negative"),
     "assert": ("assert i != 5  #", AssertionError, "work-item (5)"),
-    "assert message": ("assert i < 7, f'{i} is not below {n} - 1'  #", AssertionError, "7 is not below 8 - 1"),
+    "assert message": (
+        "assert i < 7, f'{i} is not below {n} - 1'  #",
+        AssertionError,
+        "7 is not below 8 - 1",
+    ),
     "unassigned": ("if i > 0:\n    x = 1\nout[i] = x  #", UnboundLocalError, "'x'"),
     "empty loop": ("for j in range(i):\n    pass\nout[i] = j  #", UnboundLocalError, "'j'"),
     "search": ("j = i\nwhile a[j] != 99:  #\n    j += 1", IndexError, "index 8 "),
     "endless": ("while True:\n    if a[n] > 0:  #\n        break", IndexError, "index 8 "),
-    "inner search": ("for _ in range(3):\n    while element(a, n) == 0:\n        continue", IndexError, "index 8 "),
+    "inner search": (
+        "for _ in range(3):\n    while element(a, n) == 0:\n        continue",
+        IndexError,
+        "index 8 ",
+    ),
     "search with a barrier": (
         "s = local_array(1, int)\nj = 0\nwhile True:\n    if i == 0:\n        s[0] = a[j]  #\n    barrier()\n"
         "    found = s[0]\n    barrier()\n    if found == 99:\n        break\n    j += 1",
@@ -82,7 +94,9 @@ def add(body, **options):
     return suite.add(kernel, *arguments, grid=(8,), local_size=(8,) if "barrier" in body else None)
 
 
-RUNS = {name: add(body) for name, (body, _, _) in FAULTS.items()} | {name: add(body) for name, body in SAFE.items()}
+RUNS = {name: add(body) for name, (body, _, _) in FAULTS.items()} | {
+    name: add(body) for name, body in SAFE.items()
+}
 UNCHECKED = add("assert i < 0\nif i: x = 1\nif i: out[i] = a[-i] * x + n // (i - 1) * 0", checked=False)
 checked_forms = pytest.mark.parametrize("form", ["tuned", "python"])
 

@@ -18,7 +18,12 @@ ROWS = {
     "target is read first": ("a[1] += bump(a); out[0] = a[1]", "int32", [0, 4], 9),
     "loop variable after the loop": ("for i in range(a[0]): a[0] = 9; out[0] = i", "int32", [4], 3),
     "step at run time": ("s = 0; for i in range(7, 0, a[0]): s += i; out[0] = s", "int32", [-3], 12),
-    "swap in a loop": ("x, y = 1, 2; for i in range(a[0]): x, y = y, x; out[0] = x * 10 + y", "int32", [3], 21),
+    "swap in a loop": (
+        "x, y = 1, 2; for i in range(a[0]): x, y = y, x; out[0] = x * 10 + y",
+        "int32",
+        [3],
+        21,
+    ),
     "accumulator widens": ("s = 0; for i in range(2): s += a[i]; out[0] = s", "float32", [0.25, 0.5], 0.75),
     "float as a condition": ("out[0] = 3.0 if a[0] else 4.0", "float32", [0.25], 3),
     "rounding to even": ("out[0] = round(a[0])", "float32", [2.5], 2),

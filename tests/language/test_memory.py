@@ -118,7 +118,10 @@ def update_records(a, copies):
 
 def some_records(dtype):
     records = np.zeros(5, dtype)
-    for field in (*[records[name] for name in ("mass", "int", "größe", "lanes", "small")], records["at"]["y"]):
+    for field in (
+        *[records[name] for name in ("mass", "int", "größe", "lanes", "small")],
+        records["at"]["y"],
+    ):
         field[...] = RANDOM.integers(1, 50, field.shape)
     return records
 
@@ -155,7 +158,11 @@ HALVES, WAVES, MASK = np.array([0.5, 2], float16), np.array([1j, 2], np.complex6
 @suite.kernel(np.zeros(2, PAIR), np.zeros(2, np.complex64), grid=(2,))
 def tables(out, numbers):
     i = get_global_id(0)
-    own, halves, waves = private_array(2, out.dtype), private_array(2, float16), private_array(2, np.complex64)
+    own, halves, waves = (
+        private_array(2, out.dtype),
+        private_array(2, float16),
+        private_array(2, np.complex64),
+    )
     own[i], halves[i], waves[i] = PAIRS[i], HALVES[i] + 2048, WAVES[i]
     key, value = own[i]
     out[i] = key + own[1 - i]["key"] + MASK[i], value + halves[i]
@@ -173,7 +180,9 @@ def lanes(array):
     return array.view(array.dtype[0]).reshape(len(array), -1)
 
 
-@suite.kernel(FLOATS.view(cl.float4.dtype), np.zeros((6, 14), cl.float4), np.zeros((6, 8), float32), grid=(6,))
+@suite.kernel(
+    FLOATS.view(cl.float4.dtype), np.zeros((6, 14), cl.float4), np.zeros((6, 8), float32), grid=(6,)
+)
 def vectors(a, out, numbers):
     i = get_global_id(0)
     v, row = a[i], out[i]
@@ -256,7 +265,11 @@ def work_items(out):
         row = out[get_global_id(0), get_global_id(1), axis]
         row[0], row[1], row[2] = get_global_id(axis), get_local_id(axis), get_group_id(axis)
         row[3], row[4], row[5] = get_global_size(axis), get_local_size(axis), get_num_groups(axis)
-        row[6], row[7], row[8] = get_work_dim(), get_global_offset(axis), get_global_size(2) + get_global_id(2)
+        row[6], row[7], row[8] = (
+            get_work_dim(),
+            get_global_offset(axis),
+            get_global_size(2) + get_global_id(2),
+        )
 
 
 @each_form
@@ -351,7 +364,11 @@ def bitwise_atomics(a, out, counts):
 @each_form
 def test_bitwise_atomics(form):
     _, out, counts = bitwise_atomics(form)
-    folded = np.bitwise_or.reduce(VALUES & 0x55), np.bitwise_and.reduce(VALUES | 0xF0), np.bitwise_xor.reduce(VALUES)
+    folded = (
+        np.bitwise_or.reduce(VALUES & 0x55),
+        np.bitwise_and.reduce(VALUES | 0xF0),
+        np.bitwise_xor.reduce(VALUES),
+    )
     assert tuple(out) == folded
     assert_array_equal(counts, np.bincount(VALUES % 3))
 

@@ -7,8 +7,22 @@ import operator
 import numpy as np
 from checks import Checks, of
 
-from clary import bool_, complex64, complex128, float16, float32, float64, int8, int16, int32, int64
-from clary import uint8, uint16, uint32, uint64
+from clary import (
+    bool_,
+    complex64,
+    complex128,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
 
 check = Checks()
 SMALL = of(int32, -9, -4, -1, 0, 1, 2, 7, 100)
@@ -38,7 +52,12 @@ def roundings(x):
 
 
 for first, second in [(int32, int32), (int64, int32), (int8, int8), (int16, int64)]:
-    check.add(f"{first.__name__} with {second.__name__}", integer_operators, SMALL.astype(first), SMALL.astype(second))
+    check.add(
+        f"{first.__name__} with {second.__name__}",
+        integer_operators,
+        SMALL.astype(first),
+        SMALL.astype(second),
+    )
 check.add("bytes widen", integer_operators, limits(uint8), limits(int8))
 check.add("shorts widen", integer_operators, limits(uint16), of(int16, -300, 7))
 check.add("uint32 with int32", integer_operators, of(int32, -7, 0, 2**31 - 1), limits(uint32))
@@ -64,7 +83,18 @@ for dtype in (float32, float64):
     )
     check.add(
         f"{dtype.__name__} powers",
-        lambda x, n: (x**2, x**-1, x**0, x**13, x**n, abs(x) ** 0.5, abs(x) ** -1.5, abs(x) ** 2.3, 2**x, 0.5**n),
+        lambda x, n: (
+            x**2,
+            x**-1,
+            x**0,
+            x**13,
+            x**n,
+            abs(x) ** 0.5,
+            abs(x) ** -1.5,
+            abs(x) ** 2.3,
+            2**x,
+            0.5**n,
+        ),
         of(dtype, -2.5, -1, 0.5, 3),
         of(int32, -3, 0, 1, 4),
     )
@@ -80,7 +110,11 @@ def division_by_constants(a, b):
     return a // 8, a % 8, a // 7, a % 7, a // -8, a % -8, a % -1, a >> 3, 100 // b, -100 % b
 
 
-@check(of(int64, -(2**53) - 1, -7, -5, 0, 5, 15, 16777217, 2**60 + 1), of(int32, -2, 1, 2, 3, 10), expect=lambda a, b: True)
+@check(
+    of(int64, -(2**53) - 1, -7, -5, 0, 5, 15, 16777217, 2**60 + 1),
+    of(int32, -2, 1, 2, 3, 10),
+    expect=lambda a, b: True,
+)
 def quotients_of_integers_round_exactly(a, b):
     q = a / b
     return roundings_of(a, b) == (int(a / b), round(a / b), math.floor(q), math.ceil(q), math.trunc(q))
@@ -94,9 +128,12 @@ def roundings_of(a, b):
 
 
 check.add("true division", lambda a, b: (a / b, 1 / b, a / 2, 7 / 2), SMALL, SMALL)
-check.add("integer powers", lambda a, n: (a**n, a**0, a**3, 2**n, (a or 1) ** -2, pow(a, n, 7)), SMALL, of(int32, 0, 1, 4))
-
-
+check.add(
+    "integer powers",
+    lambda a, n: (a**n, a**0, a**3, 2**n, (a or 1) ** -2, pow(a, n, 7)),
+    SMALL,
+    of(int32, 0, 1, 4),
+)
 
 
 check.add("shifts", lambda a, n: (a << n, a >> n, 1 << n, a << 4, -64 >> n), SMALL, of(int32, 0, 1, 20))
@@ -111,11 +148,34 @@ for dtype in (int32, uint32, int64, uint64):
 for dtype in (uint32, uint64):
     check.add(
         f"{dtype.__name__} wraps",
-        lambda a, b: (a + b, a - b, a * b, -a, ~a, a * 2654435761 + 1, a << 7, a // (b | 1), a % (b | 1), a**3),
+        lambda a, b: (
+            a + b,
+            a - b,
+            a * b,
+            -a,
+            ~a,
+            a * 2654435761 + 1,
+            a << 7,
+            a // (b | 1),
+            a % (b | 1),
+            a**3,
+        ),
         limits(dtype),
         limits(dtype),
         expect=lambda a, b, m=np.iinfo(dtype).max + 1: tuple(
-            v % m for v in (a + b, a - b, a * b, -a, ~a, a * 2654435761 + 1, a << 7, a // (b | 1), a % (b | 1), a**3)
+            v % m
+            for v in (
+                a + b,
+                a - b,
+                a * b,
+                -a,
+                ~a,
+                a * 2654435761 + 1,
+                a << 7,
+                a // (b | 1),
+                a % (b | 1),
+                a**3,
+            )
         ),
     )
 
@@ -132,7 +192,22 @@ def unsigned_with_negative_constants(a):
 
 @check(TRUTHS, TRUTHS)
 def bools_are_numbers(p, q):
-    return p + q, p - q, p * 2.5, -p, p & q, p | q, p ^ q, p < q, p == 1, p / 2, max(p, q), abs(p), p << 3, p**2
+    return (
+        p + q,
+        p - q,
+        p * 2.5,
+        -p,
+        p & q,
+        p | q,
+        p ^ q,
+        p < q,
+        p == 1,
+        p / 2,
+        max(p, q),
+        abs(p),
+        p << 3,
+        p**2,
+    )
 
 
 @check(limits(int32))
@@ -146,7 +221,15 @@ def sums_take_64_bits(a):
     return total, other, sum((a, a, a)), int(a) * 4
 
 
-@check(of(float32, 1.5), of(float64, 2), of(int32, 3), of(uint8, 4), of(int64, 5), real="float32", expect=lambda *_: (True,) * 13)
+@check(
+    of(float32, 1.5),
+    of(float64, 2),
+    of(int32, 3),
+    of(uint8, 4),
+    of(int64, 5),
+    real="float32",
+    expect=lambda *_: (True,) * 13,
+)
 def types_of_results(f, d, i, b, n):
     return (
         (f * 2.5).dtype == float32,
@@ -163,8 +246,6 @@ def types_of_results(f, d, i, b, n):
         math.sqrt(i).dtype == float32,
         (f * 1j).dtype == complex64,
     )
-
-
 
 
 @check(of(float64, 3, 1e-300), tolerance=0, real="float32")
@@ -210,28 +291,88 @@ check.add(
     tolerance=0,
 )
 check.add("float16 is computed in float32", lambda h: (h * 1000 + 1, -h), of(float16, 0.5, 2048, -1000))
-check.add("round to digits", lambda x, n: (round(x, 2), round(x, -1), round(n, -1), round(n, 1)), of(float64, 1.2345, -276.789), of(int32, 15, 25, -149))
-check.add("methods", lambda n, x: (n.bit_length(), n.bit_count(), n.real, n.imag, x.is_integer(), x.conjugate()), SMALL, of(float32, 2, 2.5))
-check.add("operator module", lambda a, b: (operator.add(a, b), operator.floordiv(a, b), operator.lt(a, b), operator.neg(a)), SMALL, SMALL)
+check.add(
+    "round to digits",
+    lambda x, n: (round(x, 2), round(x, -1), round(n, -1), round(n, 1)),
+    of(float64, 1.2345, -276.789),
+    of(int32, 15, 25, -149),
+)
+check.add(
+    "methods",
+    lambda n, x: (n.bit_length(), n.bit_count(), n.real, n.imag, x.is_integer(), x.conjugate()),
+    SMALL,
+    of(float32, 2, 2.5),
+)
+check.add(
+    "operator module",
+    lambda a, b: (operator.add(a, b), operator.floordiv(a, b), operator.lt(a, b), operator.neg(a)),
+    SMALL,
+    SMALL,
+)
 
 for dtype in (complex64, complex128):
     values = of(dtype, 1 + 2j, -0.5 + 0.25j, 3, -2j, -1.5 - 1j)
     check.add(
         f"{dtype.__name__} operators",
-        lambda z, w: (z + w, z - w, z * w, z / w, -z, z == w, z != w, abs(z), z.conjugate(), z.real, z.imag, bool(z)),
+        lambda z, w: (
+            z + w,
+            z - w,
+            z * w,
+            z / w,
+            -z,
+            z == w,
+            z != w,
+            abs(z),
+            z.conjugate(),
+            z.real,
+            z.imag,
+            bool(z),
+        ),
         values,
         values,
     )
     check.add(
         f"{dtype.__name__} with reals",
-        lambda z, n: (z + n, n - z, n * z, z / 2, n / z, z * 1j, z**2, z**-1, z**n, z**0.5, 2**z, z == n, complex(n, 2)),
+        lambda z, n: (
+            z + n,
+            n - z,
+            n * z,
+            z / 2,
+            n / z,
+            z * 1j,
+            z**2,
+            z**-1,
+            z**n,
+            z**0.5,
+            2**z,
+            z == n,
+            complex(n, 2),
+        ),
         values,
         of(int32, 0, 3),
         tolerance=1e-4 if dtype is complex64 else 1e-11,
     )
     for name in "exp log log10 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh phase polar isnan isinf isfinite".split():
         function = getattr(cmath, name)
-        check.add(f"cmath.{name} of {dtype.__name__}", lambda z, f=function: f(z), values, tolerance=1e-4 if dtype is complex64 else 1e-11)
-    check.add(f"NumPy on {dtype.__name__}", lambda z: (np.exp(z), np.sqrt(z), np.abs(z), np.angle(z), np.conj(z), np.real(z), np.square(z), cmath.rect(2, z.real)), values)
+        check.add(
+            f"cmath.{name} of {dtype.__name__}",
+            lambda z, f=function: f(z),
+            values,
+            tolerance=1e-4 if dtype is complex64 else 1e-11,
+        )
+    check.add(
+        f"NumPy on {dtype.__name__}",
+        lambda z: (
+            np.exp(z),
+            np.sqrt(z),
+            np.abs(z),
+            np.angle(z),
+            np.conj(z),
+            np.real(z),
+            np.square(z),
+            cmath.rect(2, z.real),
+        ),
+        values,
+    )
 
 test_as_python = check.as_test()

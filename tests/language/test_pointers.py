@@ -123,7 +123,9 @@ def program(form):
     """The simulator cannot run C, so it gets all kernels but one."""
     device = clary.Device("python" if form == "python" else None)
     if form == "python":
-        device.compiler._members = {name: member for name, member in define._members.items() if name != "included"}
+        device.compiler._members = {
+            name: member for name, member in define._members.items() if name != "included"
+        }
         return device, device.compile(constants={"LATER": 9})
     code = define.convert(INCLUDES, {"LATER": 9})
     return device, device.compile(code if form == "tuned" else f"{code}\n")

@@ -1,7 +1,6 @@
 """print gives what Python prints, and printf what C does."""
 
 import numpy as np
-
 from forms import Suite, each_form
 
 suite = Suite()
@@ -15,7 +14,7 @@ def show(n, x, big, flag, z):
     print(f"n={n} {n:5d}|{n:<5}|{n:05}|{n:+}|{big:x}|{big:#X}|{n * n:o}|{n:{WIDTH}d}|{n=}")
     print(f"{x:.3f}|{x:10.2e}|{x:g}|{x:+8.1f}|{x:.1%}|{n:.2f}|{flag:d}|{'ab':>4}|{'ab':4}|{'ab'!r}")
     print(f"{n:x}|{x * 4:.3}|{z}|{z:.1f}|{x / 0.125}")
-    print("100% \"quoted\" \\ ??/ %d {} é\t*/", *(n, 1))
+    print('100% "quoted" \\ ??/ %d {} é\t*/', *(n, 1))
 
 
 @suite.kernel(np.int32(-42), np.float32(1.25), np.uint64(2**63 + 10), np.array([0.5 - 2j], np.complex64))

@@ -314,7 +314,13 @@ def helpers_are_generic(n, x):
 @check(N)
 def functions_are_values(n):
     chosen = abs if DEBUG else scaled
-    return apply_twice(chosen, n), apply_twice(lambda v: v * n, 2), adder(n)(4), ADD_THREE(n), apply_twice(abs, n)
+    return (
+        apply_twice(chosen, n),
+        apply_twice(lambda v: v * n, 2),
+        adder(n)(4),
+        ADD_THREE(n),
+        apply_twice(abs, n),
+    )
 
 
 @check(N)
@@ -385,7 +391,15 @@ def any_name_works(n):
     int_, double, kernel, float4, NULL, M_PI, __global, _ = n, 1, 2, 3, 4, 5, 6, 7
     α, 変数, u03b1, get_global_id, clary_mod_int, min, ß = n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7
     for unsigned in range(n):
-        double, kernel, float4, NULL, M_PI, __global, _ = kernel, float4, NULL, M_PI, __global, _, double + unsigned
+        double, kernel, float4, NULL, M_PI, __global, _ = (
+            kernel,
+            float4,
+            NULL,
+            M_PI,
+            __global,
+            _,
+            double + unsigned,
+        )
     fabs, t, t_2, FLT_MAX, select, a_b, a__b = n * 0.5, n * 2, n * 3, n * 4, n * 5, n * 6, n * 7
     first = int_, double, kernel, float4, NULL, M_PI, __global, _, α, 変数, u03b1, get_global_id, ß
     return first, clary_mod_int % (n | 1), min, abs(fabs), (t + 1) ** 2, t_2, FLT_MAX, select, a_b, a__b
