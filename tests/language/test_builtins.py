@@ -190,9 +190,9 @@ test_as_python = check.as_test()
 
 # These are tried with the vectors, the pointers, the work-groups and the atomics.
 ELSEWHERE = (
-    "new_ ptr_ as_ convert_ vload vstore get_ atomic_ fast_ dot length distance normalize cross any all shuffle "
-    "barrier mem_fence read_mem write_mem local_array private_array printf char uchar short ushort int uint long "
-    "ulong float double"
+    "new_ ptr_ as_ convert_ vload vstore get_ atomic_ fast_ dot length distance normalize cross "
+    "any all shuffle barrier mem_fence read_mem write_mem local_array private_array printf char "
+    "uchar short ushort int uint long ulong float double"
 )
 
 

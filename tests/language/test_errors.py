@@ -45,7 +45,7 @@ ERRORS = [
     ("unsupported", "a[1:] = 0", "slice"),
     ("unsupported", "x = m[:, 0]", "slice"),
     ("unsupported", "x = f'{i}'", "f-string"),
-    ("unsupported", "a[0] = np.linalg.norm(a)", "norm"),
+    ("unsupported", "a[0] = np.mean(a)", "helper"),
     ("unsupported", "a[0] = i is n", "=="),
     ("too-deep", "if i == 0: pass\n" + "".join(f"elif i == {j}: a[0] = {j}\n" for j in range(300)), None),
     ("too-large", "x = (1,) * 10**9", "operations"),
@@ -151,7 +151,9 @@ def test_every_kind_has_a_test():
 
 
 def test_the_chain_of_calls_is_shown():
-    text = "def inner(x):\n    return é + x\ndef outer(x):\n    return inner(x)\ndef k(a, m, n):\n    a[0] = outer(n)"
+    text = "def inner(x):\n    return é + x\ndef outer(x):\n    return inner(x)\n" + kernel_of(
+        "a[0] = outer(n)"
+    )
     message = re.sub(r"<source \w+>", "f.py", str(refusal(text)))
     assert message.splitlines()[1:4] == [
         '  File "f.py", line 2, in inner',

@@ -10,7 +10,7 @@ from clary import cl, float16, float32, float64, int32, int64, uint8, uint32
 
 suite = Suite()
 RANDOM = np.random.default_rng(1)
-TYPES = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64 complex64 complex128".split()
+TYPES = "?bBhHiIlLefdFD"
 FLOATS = np.arange(24, dtype=float32) - 5
 
 

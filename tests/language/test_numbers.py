@@ -27,6 +27,8 @@ from clary import (
 check = Checks()
 SMALL = of(int32, -9, -4, -1, 0, 1, 2, 7, 100)
 REALS = (-7.5, -2.0, -0.25, 0.0, 0.5, 2.5, 3.0, 1000.125)
+CMATH = "exp log log10 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh phase polar "
+CMATH += " isnan isinf isfinite"
 TRUTHS = of(bool_, False, True)
 
 
@@ -162,8 +164,8 @@ for dtype in (uint32, uint64):
         ),
         limits(dtype),
         limits(dtype),
-        expect=lambda a, b, m=np.iinfo(dtype).max + 1: tuple(
-            v % m
+        expect=lambda a, b, t=dtype: tuple(
+            v % (np.iinfo(t).max + 1)
             for v in (
                 a + b,
                 a - b,
@@ -352,7 +354,7 @@ for dtype in (complex64, complex128):
         of(int32, 0, 3),
         tolerance=1e-4 if dtype is complex64 else 1e-11,
     )
-    for name in "exp log log10 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh phase polar isnan isinf isfinite".split():
+    for name in CMATH.split():
         function = getattr(cmath, name)
         check.add(
             f"cmath.{name} of {dtype.__name__}",

@@ -159,7 +159,7 @@ def a_range_is_fixed_on_entry(n):
         n, step = n + 1, 1
         i *= 10
         total += i
-    for n in range(n):
+    for n in range(n):  # noqa: B020
         total += n
     return total, n
 

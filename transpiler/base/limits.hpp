@@ -9,6 +9,9 @@ namespace clary::base::limits {
 inline constexpr int block_depth = 200;
 /// Syntax within syntax, through all the helpers on the way. It bounds the use of the stack.
 inline constexpr int syntax_depth = 990;
+/// Tuples within tuples, and functions within the functions that capture them.
+inline constexpr int value_depth = 100;
+inline constexpr std::size_t value_parts = 100'000;
 inline constexpr int call_depth = 64;
 inline constexpr std::size_t operations = 2'000'000;
 inline constexpr std::size_t private_bytes = 16 * 1024;

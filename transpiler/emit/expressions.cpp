@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/spelling.hpp"
 
@@ -64,6 +66,27 @@ bool is_implicit(const ir::Expr& expr) {
     return to.is_float() ? !from.is_float() || from.bits() < to.bits()
                          : !from.is_float() && from.bits() < to.bits() &&
                                (to.is_signed() || (from.is_unsigned() && from.bits() == 32));
+}
+
+/// `x - 1` for `x + -1`, and the reverse.
+ExprPtr without_double_sign(const ExprPtr& expr) {
+    if ((expr->op != Op::Add && expr->op != Op::Subtract) || !ir::is_constant(expr->args[1])) return expr;
+    const ExprPtr& right = expr->args[1];
+    const bool is_negative = right->real < 0 || (right->integer < 0 && right->integer > lowest(right->type));
+    if (!is_negative || expr->type.is_pointer()) return expr;
+    return ir::binary(expr->op == Op::Add ? Op::Subtract : Op::Add, expr->args[0],
+                      ir::unary(Op::Negate, right), expr->exact);
+}
+
+/// A shift or a mask, if the divisor is a power of two. Both round down, as Python does.
+ExprPtr as_bit_operation(const ir::Expr& division) {
+    const ir::Expr& divisor = *division.args[1];
+    const auto size = static_cast<std::uint64_t>(divisor.integer);
+    if (divisor.op != Op::Constant || divisor.integer < 2 || !std::has_single_bit(size)) return nullptr;
+    const bool shifts = division.op == Op::FloorDivide;
+    return ir::binary(shifts ? Op::ShiftRight : Op::BitAnd, division.args[0],
+                      ir::constant(division.type, shifts ? std::countr_zero(size) : divisor.integer - 1),
+                      true);
 }
 
 Text call(std::string_view name, const std::string& arguments) {
@@ -172,7 +195,14 @@ Text ExpressionPrinter::infix(const ExprPtr& expr) {
         can_drop(left) &&
         (promotes || (!is_shift && (!can_drop(right) || (ir::is_constant(left) && !ir::is_constant(right)))));
     const bool drop_right = can_drop(right) && (promotes || !drop_left);
-    const Text result = joined(operand(left, drop_left), infix, operand(right, drop_right));
+    const Text first = operand(left, drop_left);
+    Text second = operand(right, drop_right);
+    // A sum of integers is the same in any order, once its first term has the full type.
+    const bool regroups =
+        expr->op == Op::Add && expr->type.is_signed() && !drop_left && !drop_right && !module_.options.tuned;
+    if (regroups && second.level == Level::Sum && !second.code.starts_with('-'))
+        second.level = Level::Product;
+    const Text result = joined(first, infix, second);
     return ir::is_comparison(expr->op) ? as_mask(result, left->type) : result;
 }
 
@@ -286,8 +316,9 @@ Text ExpressionPrinter::loosely(const ExprPtr& expr) {
     return print(is_implicit(*expr) && expr->type.is_scalar() ? expr->args[0] : expr);
 }
 
-std::optional<std::string> ExpressionPrinter::update(const ExprPtr& value,
+std::optional<std::string> ExpressionPrinter::update(const ExprPtr& given,
                                                      const std::function<bool(const ExprPtr&)>& is_target) {
+    const ExprPtr value = without_double_sign(given);
     const bool is_shift = value->op == Op::ShiftLeft || value->op == Op::ShiftRight;
     const bool has_form = (value->op >= Op::Add && value->op <= Op::Remainder) ||
                           (is_shift && value->exact) || (value->op >= Op::BitAnd && value->op <= Op::BitXor);
@@ -312,8 +343,10 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
         case Op::Negate: return prefixed("-", print(args[0]));
         case Op::BitNot: return prefixed("~", print(args[0]));
         case Op::Not: return prefixed(type.is_vector() ? "~" : "!", print(args[0]));
-        case Op::FloorDivide: return support("floor_div", expr);
-        case Op::Modulo: return support("mod", expr);
+        case Op::FloorDivide:
+        case Op::Modulo:
+            if (const ExprPtr bits = as_bit_operation(*expr)) return print(bits);
+            return support(expr->op == Op::Modulo ? "mod" : "floor_div", expr);
         case Op::ShiftLeft: return expr->exact ? infix(expr) : support("shift_left", expr);
         case Op::ShiftRight: return expr->exact ? infix(expr) : support("shift_right", expr);
         case Op::Minimum: return type.is_float() ? support("min", expr) : call("min", arguments(args));
@@ -359,7 +392,7 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
         case Op::GridId:
         case Op::GridSize:
         case Op::Query: return {"(long)" + id_call(*expr), Level::Unary};
-        default: return infix(expr);
+        default: return infix(without_double_sign(expr));
     }
 }
 

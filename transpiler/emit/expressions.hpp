@@ -43,7 +43,7 @@ public:
     /// Arguments for an overloaded function.
     std::string arguments(const ir::Exprs& args);
     /// The right of `target op= ...`, with the operator, if `value` has that form.
-    std::optional<std::string> update(const ir::ExprPtr& value,
+    std::optional<std::string> update(const ir::ExprPtr& given,
                                       const std::function<bool(const ir::ExprPtr&)>& is_target);
 
     /// `pointer[index]` with its member.

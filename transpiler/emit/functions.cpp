@@ -5,6 +5,7 @@
 #include "transpiler/analysis/scopes.hpp"
 #include "transpiler/base/words.hpp"
 #include "transpiler/emit/expressions.hpp"
+#include "transpiler/emit/lines.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/spelling.hpp"
 
@@ -81,9 +82,9 @@ public:
 private:
     template <typename... Arguments>
     void line(std::string_view format, const Arguments&... arguments) {
-        out_.append(4 * depth_, ' ');
-        fmt::vformat_to(std::back_inserter(out_), format, fmt::make_format_args(arguments...));
-        out_ += '\n';
+        const std::string code = fmt::vformat(format, fmt::make_format_args(arguments...));
+        out_ += module_.options.tuned ? std::string(4 * depth_, ' ') + code + '\n'
+                                      : broken_into_lines(code, 4 * depth_);
     }
 
     std::string fresh_name(const std::string& wanted) {

@@ -89,7 +89,9 @@ std::string Module::record_name(const manifest::Element& record) {
     for (const auto& [known, name] : records_) {
         if (known == record) return name;
     }
-    const bool packed = ir::alignment_of(record) == 1;
+    const std::string attribute =
+        ir::is_packed(record) ? fmt::format("__attribute__((packed, aligned({}))) ", ir::alignment_of(record))
+                              : "";
     std::string fields;
     std::size_t end = 0;
     const auto pad_to = [&](std::size_t offset) {
@@ -106,8 +108,7 @@ std::string Module::record_name(const manifest::Element& record) {
     pad_to(record.record_size);
     const std::string name =
         records_.empty() ? "clary_record" : fmt::format("clary_record_{}", records_.size() + 1);
-    definitions_.push_back(fmt::format("typedef struct {}{{\n{}}} {};\n",
-                                       packed ? "__attribute__((packed)) " : "", fields, name));
+    definitions_.push_back(fmt::format("typedef struct {}{{\n{}}} {};\n", attribute, fields, name));
     records_.emplace_back(record, name);
     return name;
 }

@@ -15,6 +15,7 @@ struct SupportRow {
     std::string_view signature;
     /// $T is the first operand's type and $R the result's. $U is unsigned, of the same width.
     /// $B is the width in bits, $F the suffix of a float literal, and $[name] another support function.
+    /// $K gives a constant the type of a vector.
     /// Where it has no `if` and no loop, the same text serves scalars and vectors.
     std::string_view body;
 };
@@ -25,11 +26,11 @@ constexpr SupportRow support_rows[] = {
     {"max", "f", "$T @($T a, $T b)", "return b > a ? b : a;"},
     {"floor_div", "s", "$T @($T a, $T b)",
      "/* C's division rounds towards zero, and may trap on 0 and on -1. */\n"
-     "$T divisor = b == ($T)0 || b == ($T)-1 ? ($T)1 : b;\n"
+     "$T divisor = b == $K0 || b == $K-1 ? $K1 : b;\n"
      "$T rest = a % divisor;\n"
-     "$T quotient = a / divisor - (rest != ($T)0 && (rest ^ divisor) < ($T)0 ? ($T)1 : ($T)0);\n"
-     "return b == ($T)0 ? b : b == ($T)-1 ? as_$T(($U)(($U)0 - as_$U(a))) : quotient;"},
-    {"floor_div", "u", "$T @($T a, $T b)", "return b == ($T)0 ? b : a / max(b, ($T)1);"},
+     "$T quotient = a / divisor - (rest != $K0 && (rest ^ divisor) < $K0 ? $K1 : $K0);\n"
+     "return b == $K0 ? b : b == $K-1 ? as_$T(-as_$U(a)) : quotient;"},
+    {"floor_div", "u", "$T @($T a, $T b)", "return b == $K0 ? b : a / max(b, ($T)1);"},
     {"floor_div", "f", "$T @($T a, $T b)",
      "$T rest = fmod(a, b);\n"
      "$T whole = rint((a - rest) / b);\n"
@@ -37,24 +38,23 @@ constexpr SupportRow support_rows[] = {
      "return b == 0.0$F ? a / b : whole == 0.0$F ? copysign(whole, a / b) : whole;"},
     {"mod", "s", "$T @($T a, $T b)",
      "/* C's remainder has the sign of a, and may trap on 0 and on -1. */\n"
-     "$T rest = a % (b == ($T)0 || b == ($T)-1 ? ($T)1 : b);\n"
-     "return rest != ($T)0 && (rest ^ b) < ($T)0 ? rest + b : rest;"},
+     "$T rest = a % (b == $K0 || b == $K-1 ? $K1 : b);\n"
+     "return rest != $K0 && (rest ^ b) < $K0 ? rest + b : rest;"},
     {"mod", "u", "$T @($T a, $T b)", "return a % max(b, ($T)1);"},
     {"mod", "f", "$T @($T a, $T b)",
      "$T rest = fmod(a, b);\n"
      "return rest == 0.0$F ? copysign(rest, b) : (rest < 0.0$F) != (b < 0.0$F) ? rest + b : rest;"},
     {"truncated_div", "s", "$T @($T a, $T b)",
-     "return $[floor_div](a, b) + ($[mod](a, b) != 0 && (a ^ b) < 0 ? ($T)1 : ($T)0);"},
-    {"ceiling_div", "", "$T @($T a, $T b)",
-     "return $[floor_div](a, b) + ($[mod](a, b) != 0 ? ($T)1 : ($T)0);"},
+     "return $[floor_div](a, b) + ($[mod](a, b) != 0 && (a ^ b) < 0 ? $K1 : $K0);"},
+    {"ceiling_div", "", "$T @($T a, $T b)", "return $[floor_div](a, b) + ($[mod](a, b) != 0 ? $K1 : $K0);"},
     {"rounded_div", "", "$T @($T a, $T b)",
      "$T below = $[floor_div](a, b);\n"
      "$U past = abs($[mod](a, b)), short_of = abs(b) - past;\n"
-     "return below + (past > short_of || (past == short_of && (below & 1) != 0) ? ($T)1 : ($T)0);"},
+     "return below + (past > short_of || (past == short_of && (below & 1) != 0) ? $K1 : $K0);"},
     {"shift_left", "", "$T @($T a, $T count)",
-     "return as_$U(count) < ($U)$B ? as_$T(as_$U(a) << as_$U(count)) : ($T)0;"},
+     "return as_$U(count) < ($U)$B ? as_$T(as_$U(a) << as_$U(count)) : $K0;"},
     {"shift_right", "s", "$T @($T a, $T count)", "return a >> as_$T(min(as_$U(count), ($U)($B - 1)));"},
-    {"shift_right", "u", "$T @($T a, $T count)", "return count < ($T)$B ? a >> count : ($T)0;"},
+    {"shift_right", "u", "$T @($T a, $T count)", "return count < $K$B ? a >> count : $K0;"},
     {"power", "", "$T @($T base, $T exponent)",
      "$U result = 1, factor = base;\n"
      "for (; exponent > 0; exponent >>= 1, factor *= factor) {\n"
@@ -105,6 +105,8 @@ constexpr SupportRow support_rows[] = {
      "return result;"},
     {"logaddexp", "", "$T @($T a, $T b)",
      "return a == b ? a + 0.6931471805599453$F : fmax(a, b) + log1p(exp(-fabs(a - b)));"},
+    {"logaddexp2", "", "$T @($T a, $T b)",
+     "return a == b ? a + 1.0$F : fmax(a, b) + log1p(exp2(-fabs(a - b))) * 1.4426950408889634$F;"},
     {"heaviside", "", "$T @($T x, $T at_zero)",
      "return x == 0.0$F ? at_zero : x > 0.0$F ? ($T)1 : x < 0.0$F ? ($T)0 : x;"},
     {"sinc", "", "$T @($T x)", "return x == 0.0$F ? ($T)1 : sinpi(x) / (3.141592653589793$F * x);"},
@@ -197,6 +199,7 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
             }
             switch (text[++at]) {
                 case 'T': out += module.type_name(type); break;
+                case 'K': out += type.lanes > 1 ? "(" + module.type_name(type) + ")" : ""; break;
                 case 'R': out += module.type_name(other); break;
                 case 'U': out += module.type_name(type.with(ir::integer_scalar(type.bits(), false))); break;
                 case 'N': out += type.lanes > 1 ? std::to_string(type.lanes) : ""; break;

@@ -88,6 +88,7 @@ constexpr Builtin builtin_rows[] = {
     {"mix", 3, Rule::Float, "c"},
     {"smoothstep", 3, Rule::Float, "c"},
     {"$logaddexp", 2, Rule::Float, "n:logaddexp"},
+    {"$logaddexp2", 2, Rule::Float, "n:logaddexp2"},
     {"$heaviside", 2, Rule::Float, "n:heaviside"},
     {"$sinc", 1, Rule::Float, "n:sinc"},
     {"$ulp", 1, Rule::Float, "m:ulp"},

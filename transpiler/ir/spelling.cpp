@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_set>
 
 #include "transpiler/base/words.hpp"
@@ -120,12 +121,29 @@ std::string field_name(const manifest::Element& record, std::size_t index) {
 std::size_t alignment_of(const manifest::Element& element) {
     if (element.fields.empty()) return manifest::size_of(element);
     std::size_t largest = 1;
-    for (const manifest::Field& field : element.fields) {
-        const std::size_t alignment = alignment_of(field.element);
-        if (field.offset % alignment != 0) return 1;
-        largest = std::max(largest, alignment);
+    for (const manifest::Field& field : element.fields)
+        largest = std::max(largest, alignment_of(field.element));
+    return std::gcd(largest, element.record_size);
+}
+
+bool is_packed(const manifest::Element& record) {
+    return std::any_of(record.fields.begin(), record.fields.end(), [&](const manifest::Field& field) {
+        return std::gcd(field.offset, record.record_size) % alignment_of(field.element) != 0;
+    });
+}
+
+bool is_aligned(const manifest::Element& element, std::string_view member, std::size_t alignment) {
+    const manifest::Element* holder = &element;
+    std::size_t offset = 0;
+    for (const std::string_view name : base::words(member, '.')) {
+        for (std::size_t index = 0; index < holder->fields.size(); ++index) {
+            if (field_name(*holder, index) != name) continue;
+            offset += holder->fields[index].offset;
+            holder = &holder->fields[index].element;
+            break;
+        }
     }
-    return element.record_size % largest == 0 ? largest : 1;
+    return std::gcd(offset, alignment_of(element)) % alignment == 0;
 }
 
 }  // namespace clary::ir

@@ -22,7 +22,11 @@ std::string swizzle_suffix(std::string_view lanes, int vector_lanes);
 
 /// The C name of a record's field.
 std::string field_name(const manifest::Element& record, std::size_t index);
-/// The alignment that C gives the element: 1 for a record that has to be packed to match NumPy's layout.
+/// The alignment that every element of an array has.
 std::size_t alignment_of(const manifest::Element& element);
+/// Whether a record has to be packed to match NumPy's layout.
+bool is_packed(const manifest::Element& record);
+/// Whether the `member` of every element, as in ".at.x", lies at a multiple of `alignment`.
+bool is_aligned(const manifest::Element& element, std::string_view member, std::size_t alignment);
 
 }  // namespace clary::ir

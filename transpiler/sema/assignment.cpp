@@ -99,6 +99,7 @@ void declare_from(Frame& frame, const Node& target, const Node& source) {
         for (std::size_t index = 0; index < target.children.size(); ++index)
             declare_from(frame, target[index], source[index]);
     }
+    if (target.kind == Kind::Name) frame.assigned_names[&source] = target.text;
     if (target.kind != Kind::Name || source.kind != Kind::Call || !is_free_name(frame, source[0])) return;
     const Value callee = expression(frame, source[0]);
     constexpr std::string_view prefix = "cl.new_";
@@ -181,14 +182,31 @@ void augmented_assignment(Frame& frame, const Node& node) {
     target.write(noted(frame, node, "value", arithmetic(frame, node.text, old, change)));
 }
 
+/// The type that a local's annotation names. None for those that say nothing to a kernel, such as `tuple`.
+Value local_annotation(Frame& frame, const Node& node) {
+    const Visit visit(frame, node);
+    if (node.kind == Kind::Subscript) {
+        const std::string& name = node[0].text;
+        if (name.size() != 7 || !name.starts_with("Array") || name[6] != 'D') return {};
+        return {.kind = Value::Kind::Type,
+                .rank = name[5] - '0',
+                .type = as_type(frame, expression(frame, node[1]))};
+    }
+    if (node.kind == Kind::BinOp || is_other_object(frame, node)) return {};
+    const Value annotation = expression(frame, node);
+    return annotation.text == "builtins.tuple" || annotation.text == "builtins.range" ? Value{} : annotation;
+}
+
 void annotated_assignment(Frame& frame, const Node& node) {
-    const Value annotation = expression(frame, node[1]);
+    const Value annotation = local_annotation(frame, node[1]);
     const bool is_array = annotation.is(Value::Kind::Type) && annotation.rank > 0;
-    if (node[0].kind == Kind::Name && !is_array) {
+    if (node[0].kind == Kind::Name && !is_array && !annotation.is(Value::Kind::None)) {
         const Visit visit(frame, node[1]);
         declare(frame, node[0].text, as_type(frame, annotation));
+        frame.locals[frame.slots.at(node[0].text)].annotated = true;
     }
     if (!node[2]) return;
+    declare_from(frame, node[0], node[2]);
     const Value value = expression(frame, node[2]);
     if (is_array &&
         (!value.is(Value::Kind::Array) || value.rank != annotation.rank || value.type != annotation.type)) {
@@ -210,10 +228,7 @@ void assign_to(Frame& frame, const Node& target, const Value& value) {
 
 void assign_to(Frame& frame, const Node& target, const Node& source) {
     declare_from(frame, target, source);
-    frame.assigning = target.kind == Kind::Name ? &target.text : nullptr;
-    const Value value = expression(frame, source);
-    frame.assigning = nullptr;
-    assign_to(frame, target, value);
+    assign_to(frame, target, expression(frame, source));
 }
 
 void assignment_statement(Frame& frame, const Node& node) {

@@ -37,8 +37,8 @@ Value atomic(Frame& frame, const Call& call) {
                        "OpenCL has no atomics for other types.");
     }
     ir::Exprs access = write_access(frame, element, name);
-    const bool aligned =
-        element.member.empty() || ir::alignment_of(ir::element_of(access[0]->type)) >= ir::size_of(type);
+    const bool aligned = element.member.empty() ||
+                         ir::is_aligned(ir::element_of(access[0]->type), element.member, ir::size_of(type));
     if (access[0]->type.space == ir::Space::Private || !aligned) {
         frame.expected("aligned global or local memory", args[0],
                        "No other work-item sees private memory: use += there.");

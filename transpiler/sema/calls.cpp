@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "transpiler/base/limits.hpp"
+#include "transpiler/sema/attributes.hpp"
 #include "transpiler/sema/expressions.hpp"
 #include "transpiler/sema/intrinsics.hpp"
 #include "transpiler/sema/memory.hpp"
@@ -164,6 +165,44 @@ Value close(Frame& frame, Value value, std::vector<const Node*>& closing) {
     return value;
 }
 
+/// Undoes `close` where a helper hands back one of this function's closures, which must see later values.
+void reopen(Frame& frame, Value& value) {
+    for (Value& part : value.parts) reopen(frame, part);
+    if (!value.is(Value::Kind::Function) || !frame.nested_functions.contains(value.tree)) return;
+    while (!value.names.empty() && !value.names.back().starts_with('=')) {
+        value.names.pop_back();
+        value.parts.pop_back();
+    }
+    value.open = true;
+}
+
+Value address_expression(Frame& frame, const Node& node) {
+    if (node.kind == Kind::Name && frame.slots.contains(node.text)) return address_of_local(frame, node.text);
+    Value element;
+    if (node.kind == Kind::Subscript) {
+        const Visit visit(frame, node);
+        const std::vector<Value> parts = operands(frame, children_of(node));
+        if (parts[0].is(Value::Kind::Pointer)) return pointer_arithmetic(frame, "+", parts[0], parts[1]);
+        element = subscript(frame, parts[0], parts[1], frame.text_of(node[0]));
+        if (parts[0].is(Value::Kind::Array) && parts[0].rank > 0)
+            return address_of_element(frame, parts[0], element);
+    } else {
+        element = place(frame, node);
+    }
+    if (!element.is(Value::Kind::Array))
+        frame.expected("a variable or an element", element, "Assign it to a name first.");
+    return address_of(frame, element);
+}
+
+/// Whether the function ends in `assert False`, so that falling off its end returns nothing that counts.
+bool ends_in_failure(const Node& body) {
+    if (body.children.empty()) return false;
+    const Node& last = body.children.back();
+    if (last.kind == Kind::If) return ends_in_failure(last[2]);
+    return last.kind == Kind::Assert && last[0].kind == Kind::Constant &&
+           last[0].literal == syntax::Literal(false);
+}
+
 /// The value that all the function's exits agree on. Its variables stand for the results.
 Value join_exits(Frame& frame) {
     const MakeVariable make = [](const std::string& suffix, const Type& type) {
@@ -219,7 +258,12 @@ Value type_body(Frame& frame, ir::Function& function) {
         frame.exits.push_back({value, frame.emit_pending(), &frame.tree});
     } else {
         statements(frame, frame.tree[1]);
-        if (frame.reachable) frame.exits.push_back({{}, frame.emit_pending(), &frame.tree});
+        Value last;
+        if (!frame.exits.empty() && ends_in_failure(frame.tree[1])) last = frame.exits.front().value;
+        for_each_leaf(last, [](Value& leaf, const std::string&) {
+            if (!leaf.is_constant()) leaf = number(ir::constant(leaf.expr->type, 0), leaf.weak);
+        });
+        if (frame.reachable) frame.exits.push_back({last, frame.emit_pending(), &frame.tree});
     }
     const Value result = join_exits(frame);
     note_result(frame, result);
@@ -292,6 +336,7 @@ Value call_function(Frame& frame, const Value& function, const Call& call) {
     } else if (frame.tuned() || !statement.targets.empty()) {
         frame.emit(std::move(statement));
     }
+    reopen(frame, result);
     return result;
 }
 
@@ -301,12 +346,7 @@ Value call_expression(Frame& frame, const Node& node) {
     if (callee.is(Value::Kind::Builtin) && callee.text == "cl.ADDR") {
         if (node.children.size() != 2 || node[1].kind == Kind::Keyword)
             frame.fail(problem::bad_call, "ADDR", "takes 1 argument");
-        if (node[1].kind == Kind::Name && frame.slots.contains(node[1].text))
-            return address_of_local(frame, node[1].text);
-        const Value element = place(frame, node[1]);
-        if (!element.is(Value::Kind::Array))
-            frame.expected("a variable or an element", element, "Assign it to a name first.");
-        return address_of(frame, element);
+        return address_expression(frame, node[1]);
     }
     const Mark mark(frame);
     std::vector<const Node*> nodes, keywords;
@@ -341,11 +381,10 @@ Value nested_function(Frame& frame, const Node& node) {
         frame.fail(problem::unsupported, "a decorator on a nested function",
                    "Leave it out: helpers need none.");
     }
-    const std::string name = node.kind == Kind::FunctionDef ? node.text
-                             : frame.assigning != nullptr   ? *frame.assigning
-                                                            : "lambda";
+    const std::string name = node.kind == Kind::FunctionDef ? node.text : frame.assigned_name("lambda");
     Value function{
         .kind = Value::Kind::Function, .open = true, .text = name, .tree = &node, .home = &frame.home};
+    frame.nested_functions.insert(&node);
     std::vector<const Node*> defaults;
     for (const Node& parameter : node[0].children) {
         if (!parameter[1]) continue;

@@ -100,6 +100,31 @@ std::pair<Real, Real> complex_tanh(const Real& x, const Real& y) {
     return {tx * (x.like(1) + ty * ty) / scale, ty / scale / cosine / cosine};
 }
 
+/// Kahan's formulas, which keep the branch cuts of the square root. asinh and atan are the others, turned.
+Value complex_inverse(std::string_view name, const Real& x, const Real& y) {
+    Frame& frame = *x.frame;
+    const Real one = x.like(1);
+    if (name == "asinh" || name == "atan") {
+        const auto [u, v] =
+            split(frame, complex_inverse(name == "atan" ? "atanh" : "asin", (-y).shared(), x));
+        return joined(v, -u);
+    }
+    const Real below = (one - x).shared(), above = (one + x).shared();
+    if (name == "atanh") {
+        const Real real = (x.like(4) * x / (below * below + y * y)).call("log1p");
+        return joined(real * x.like(0.25), (y + y).call("atan2", below * above - y * y) * x.like(0.5));
+    }
+    const auto [a, b] = split(frame, name == "acosh" ? complex_root(x - one, y) : complex_root(below, -y));
+    const auto [c, d] = split(frame, complex_root(above, y));
+    if (name == "asin") {
+        const Real real = x.call("atan2", a * c - b * d);
+        return joined(real, (a * d - b * c).call("asinh"));
+    }
+    const Real angle = (name == "acos" ? a : b).call("atan2", c) * x.like(2);
+    return name == "acos" ? joined(angle, (c * b - d * a).call("asinh"))
+                          : joined((a * c + b * d).call("asinh"), angle);
+}
+
 }  // namespace
 
 Value as_complex(Frame& frame, const Value& value) {
@@ -144,21 +169,27 @@ Value complex_arithmetic(Frame& frame, std::string_view op, const Value& left, c
     const auto part = [&](const Value& value, int index) {
         return value.is(Value::Kind::Complex) ? value.parts[index] : index == 0 ? value : weak_real(0);
     };
-    const Value imaginary = right_real ? left.parts[1] : arithmetic(frame, op, part(left, 1), part(right, 1));
+    const Value imaginary = right_real               ? left.parts[1]
+                            : left_real && op == "+" ? right.parts[1]
+                                                     : arithmetic(frame, op, part(left, 1), part(right, 1));
     return make_complex(frame, arithmetic(frame, op, part(left, 0), part(right, 0)), imaginary);
 }
 
 Value complex_function(Frame& frame, std::string_view name, const Value& value) {
+    if (name == "abs") return maths_function(frame, "hypot", as_complex(frame, value).parts);
     const auto [x, y] = split(frame, value);
     // Braces fix the order in which the parts' temporaries are made.
     const auto pair = [](const std::array<Real, 2>& parts) { return joined(parts[0], parts[1]); };
     const auto product = [](const std::array<Real, 2>& factors) { return factors[0] * factors[1]; };
     if (name == "conjugate") return joined(x, -y);
-    if (name == "abs") return x.call("hypot", y).value;
     if (name == "phase") return y.call("atan2", x).value;
     if (name == "polar")
         return compound(Value::Kind::Tuple, {x.call("hypot", y).value, y.call("atan2", x).value});
     if (name == "sqrt") return complex_root(x, y);
+    for (const std::string_view plain : {"sin", "cos", "tan", "sinh", "cosh", "tanh"}) {
+        const std::string inverse = "a" + std::string(plain);
+        if (name == inverse || name == "arc" + std::string(plain)) return complex_inverse(inverse, x, y);
+    }
     if (name == "log") return pair({x.call("hypot", y).call("log"), y.call("atan2", x)});
     if (name == "log10")
         return arithmetic(frame, "/", complex_function(frame, "log", joined(x, y)),

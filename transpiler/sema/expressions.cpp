@@ -1,5 +1,6 @@
 #include "transpiler/sema/expressions.hpp"
 
+#include "transpiler/base/limits.hpp"
 #include "transpiler/base/words.hpp"
 #include "transpiler/sema/assignment.hpp"
 #include "transpiler/sema/attributes.hpp"
@@ -45,6 +46,15 @@ constexpr Refusal refusals[] = {
      "Use a plain function. Launches are asynchronous already."},
 };
 
+/// Each assignment can double a tuple, or nest it once more.
+std::size_t count_parts(Frame& frame, const Value& value, int depth) {
+    if (depth > base::limits::value_depth) frame.fail(problem::too_deep, base::limits::value_depth);
+    std::size_t count = 1;
+    for (const Value& part : value.parts) count += count_parts(frame, part, depth + 1);
+    if (count > base::limits::value_parts) frame.spend(base::limits::operations);
+    return count;
+}
+
 Value short_circuit(Frame& frame, const Node& node, bool as_condition) {
     const auto evaluate = [&](const Node& operand) {
         return as_condition ? strong(condition(frame, operand)) : expression(frame, operand);
@@ -64,6 +74,7 @@ Value short_circuit(Frame& frame, const Node& node, bool as_condition) {
 
 /// The comparisons from `index` on. `mark` is where `left` was made.
 Value comparisons(Frame& frame, const Node& node, std::size_t index, Value left, const Mark& mark) {
+    const Visit visit(frame, node);
     const Node& comparator = node[index];
     Value right = expression(frame, comparator[0]);
     mark.protect(left);
@@ -177,6 +188,7 @@ Value expression(Frame& frame, const Node& node) {
     Value value = place(frame, node);
     if (is_reference(value)) value = noted(frame, node, "value", fetch(frame, value));
     if (value.is(Value::Kind::Number) && value.expr->size <= largest_expression) return value;
+    frame.spend(count_parts(frame, value, 0) / 8);
     for_each_leaf(value, [&](Value& leaf, const std::string&) {
         if (leaf.expr->size > largest_expression) leaf.expr = frame.share(leaf.expr, "part");
     });

@@ -81,8 +81,11 @@ void Frame::reach_depth(int depth) {
 }
 
 ExprPtr Frame::share(const ExprPtr& expr, const std::string& name) {
-    const bool cheap =
-        expr->args.empty() || (expr->size == 2 && (expr->op == Op::Cast || expr->op == Op::Swizzle));
+    const bool reads_well = !tuned() && expr->size == 3 &&
+                            (expr->op == Op::Add || expr->op == Op::Subtract) &&
+                            ir::is_constant(expr->args[1]);
+    const bool cheap = expr->args.empty() || reads_well ||
+                       (expr->size == 2 && (expr->op == Op::Cast || expr->op == Op::Swizzle));
     return cheap ? expr : ir::let(*block, name, expr, location());
 }
 
@@ -103,6 +106,11 @@ std::string Frame::text_of(const Node& part) const {
     const bool on_one_line = span.line == span.end_line && 0 <= span.column && span.column < place.end_column;
     if (part.kind == syntax::Kind::Name) return part.text;
     return on_one_line ? place.source.substr(span.column, place.end_column - span.column) : "...";
+}
+
+std::string Frame::assigned_name(const std::string& otherwise) const {
+    const auto found = assigned_names.find(node);
+    return found == assigned_names.end() ? otherwise : found->second;
 }
 
 Visit::Visit(Frame& frame, const Node& node) : frame_(frame), outer_(frame.node) {

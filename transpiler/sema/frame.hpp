@@ -68,6 +68,7 @@ struct Edge {
 struct Local {
     std::string name;
     std::optional<Type> declared;
+    bool annotated = false;   ///< Whether an annotation declared it. That drops no fraction, unlike new_int.
     bool reassigned = false;  ///< Whether the function's body assigns it.
     bool addressed = false;   ///< Whether ADDR is applied to it.
     std::optional<Value> cell;
@@ -110,7 +111,9 @@ struct Frame {
     Bindings bindings;
     std::deque<Binding> binding_store;
 
-    const std::string* assigning = nullptr;  ///< The name that the statement in hand assigns, for new arrays.
+    std::map<const Node*, std::string>
+        assigned_names;  ///< By the expression assigned, for arrays and lambdas.
+    std::set<const Node*> nested_functions;
     std::map<const ir::Variable*, std::size_t> loops_around_array;
 
     std::vector<LoopEdges*> loops;
@@ -148,6 +151,8 @@ struct Frame {
     Value freeze(Value value, const std::string& name = "t");
     /// The Python text of a node, for messages.
     std::string text_of(const Node& part) const;
+    /// The name that the expression in hand is assigned to, if it is.
+    std::string assigned_name(const std::string& otherwise) const;
 };
 
 /// Points errors at a node while it lives.

@@ -94,6 +94,7 @@ const std::map<std::string, Value>& opencl_constants() {
 
 /// Moves keywords to their positions. A parameter that is passed over is None.
 void place_keywords(Frame& frame, Call& call, std::string_view parameters) {
+    if (parameters == own_keywords) return;
     const std::vector<std::string_view> names = base::words(parameters);
     const std::size_t positional = call.args.size();
     for (auto& [name, value] : std::exchange(call.keywords, {})) {

@@ -17,6 +17,8 @@ struct Intrinsic {
     std::string_view parameters = {};  ///< Their names, where keywords may give them.
 };
 inline constexpr std::size_t any_number = 1 << 20;
+/// In place of the parameters' names: the handler reads the keywords.
+inline constexpr std::string_view own_keywords = "*";
 
 std::span<const Intrinsic> python_intrinsics();
 std::span<const Intrinsic> maths_intrinsics();

@@ -115,6 +115,36 @@ bool has_jump(const Node& node) {
            std::any_of(node.children.begin(), node.children.end(), has_jump);
 }
 
+/// Whether each break ends a side of an if, so that what follows the if can move into its other side.
+bool breaks_are_guards(const ir::Block& block, int& allowance) {
+    return std::all_of(block.begin(), block.end(), [&](const ir::Statement& statement) {
+        if (statement.kind != ir::Do::If || !ir::jumps(statement)) return true;
+        return --allowance >= 0 && (ir::never_ends(statement.body) || ir::never_ends(statement.otherwise)) &&
+               breaks_are_guards(statement.body, allowance) &&
+               breaks_are_guards(statement.otherwise, allowance);
+    });
+}
+
+void remove_breaks(ir::Block& block) {
+    const auto first = std::find_if(block.begin(), block.end(), ir::jumps);
+    if (first == block.end()) return;
+    if (first->kind == ir::Do::Break) return void(block.erase(first, block.end()));
+    ir::append(ir::never_ends(first->body) ? first->otherwise : first->body,
+               {std::make_move_iterator(first + 1), std::make_move_iterator(block.end())});
+    block.erase(first + 1, block.end());
+    remove_breaks(block.back().body);
+    remove_breaks(block.back().otherwise);
+}
+
+/// Emits a loop that never repeats, as plain statements where that nests them only a little.
+void emit_once(Frame& frame, ir::Statement once) {
+    int allowance = 6;
+    if (!breaks_are_guards(once.body, allowance)) return frame.emit(std::move(once));
+    remove_breaks(once.body);
+    if (ir::is_constant(once.args[0])) return ir::append(*frame.block, std::move(once.body));
+    frame.emit(ir::branch(once.args[0], std::move(once.body)));
+}
+
 void unrolled_loop(Frame& frame, const Node& node, const Sequence& sequence) {
     const std::string outer_path = frame.unrolled_path;
     const ir::VariablePtr broke = break_flag(*frame.block);
@@ -137,7 +167,7 @@ void unrolled_loop(Frame& frame, const Node& node, const Sequence& sequence) {
                 frame.emit({.kind = ir::Do::Break});
             }
         }
-        frame.emit(std::move(once));
+        emit_once(frame, std::move(once));
         merge(frame, std::exchange(edges.continues, {}));
     }
     frame.unrolled_path = outer_path;
@@ -187,15 +217,32 @@ Value settled_iterable(Frame& frame, const Node& node) {
 }  // namespace
 
 void while_loop(Frame& frame, const Node& node) {
+    // The parts of `a and b` are tested in turn, so that those that need no statement stay in the loop's
+    // head.
+    constexpr std::size_t most_parts = 8;
+    std::set<std::string> assigned;
+    add_assigned_names(node[0], false, assigned);
+    const bool splits = node[0].kind == Kind::BoolOp && node[0].text == "and" && assigned.empty() &&
+                        node[0].children.size() <= most_parts;
+    const std::vector<const Node*> parts = splits ? children_of(node[0]) : std::vector{&node[0]};
     loop(frame, node, [&](ir::Statement& statement) -> std::optional<Bindings> {
-        const ExprPtr test = condition(frame, node[0]);
-        const Bindings tested = frame.bindings;
         statement.kind = ir::Do::While;
-        statement.args = {statement.body.empty() ? test : ir::truth(true)};
-        if (!statement.body.empty()) frame.emit(ir::branch(ir::negation(test), {{.kind = ir::Do::Break}}));
-        frame.reachable = !ir::is_value(test, 0);
+        statement.args = {ir::truth(true)};
+        bool can_end = false;
+        for (const Node* part : parts) {
+            const ExprPtr test = condition(frame, *part);
+            if (statement.body.empty()) {
+                statement.args[0] = ir::both(statement.args[0], test);
+            } else {
+                frame.emit(ir::branch(ir::negation(test), {{.kind = ir::Do::Break}}));
+            }
+            can_end = can_end || !ir::is_value(test, 1);
+            frame.reachable = !ir::is_value(test, 0);
+            if (!frame.reachable) break;
+        }
+        const Bindings tested = frame.bindings;
         statements(frame, node[1]);
-        return ir::is_value(test, 1) ? std::nullopt : std::optional(tested);
+        return can_end ? std::optional(tested) : std::nullopt;
     });
 }
 
@@ -223,7 +270,8 @@ void for_loop(Frame& frame, const Node& node) {
     const bool counts = !sequence.item && node[0].kind == Kind::Name;
     loop(frame, node, [&](ir::Statement& statement) -> std::optional<Bindings> {
         const Bindings head = frame.bindings;
-        const ir::VariablePtr counter = ir::variable(counts ? node[0].text : "k", ir::int64);
+        const ir::VariablePtr counter =
+            ir::variable(counts && node[0].text != "_" ? node[0].text : "k", ir::int64);
         const ir::Integer step = ir::is_constant(range[2]) ? range[2]->integer : 0;
         statement.kind = ir::Do::For;
         statement.targets = {counter};

@@ -1,5 +1,6 @@
 // The functions of math, cmath, NumPy and OpenCL that are made of other operations.
 #include <cmath>
+#include <limits>
 
 #include "transpiler/sema/complex.hpp"
 #include "transpiler/sema/intrinsics.hpp"
@@ -150,15 +151,42 @@ Value two_results(Frame& frame, const Call& call) {
     return kept;
 }
 
+Value given_or(const Call& call, std::size_t position, double otherwise) {
+    const bool is_given = position < call.args.size() && !call.args[position].is(Value::Kind::None);
+    return is_given ? call.args[position] : weak_real(otherwise);
+}
+
+Value is_infinite(Frame& frame, const Call& call) {
+    return compare(frame, "==", call.args[0], weak_real(call.name == "isposinf" ? HUGE_VAL : -HUGE_VAL));
+}
+
+Value nan_to_number(Frame& frame, const Call& call) {
+    if (call.args[0].is_integral()) return call.args[0];
+    const Value value = frame.share(call.args[0]);
+    const auto [type, weak] = common_float_type(frame, call.name, {&value, 1});
+    const double largest =
+        type.bits() == 32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+    const ExprPtr x = convert(frame, value, type);
+    const auto replace = [&](Op op, const ExprPtr& special, const Value& with, const ExprPtr& otherwise) {
+        return ir::select(ir::binary(op, x, special), convert(frame, with, x->type), otherwise);
+    };
+    ExprPtr result = replace(Op::Equal, ir::real_constant(type, -HUGE_VAL), given_or(call, 4, -largest), x);
+    result = replace(Op::Equal, ir::real_constant(type, HUGE_VAL), given_or(call, 3, largest), result);
+    return number(replace(Op::NotEqual, x, given_or(call, 2, 0), result), weak);
+}
+
+template <bool as_numpy>
 Value is_close(Frame& frame, const Call& call) {
     const Value a = frame.share(call.args[0]), b = frame.share(call.args[1]);
-    const bool has_relative = call.args.size() > 2 && !call.args[2].is(Value::Kind::None);
-    const Value relative = has_relative ? call.args[2] : weak_real(1e-9),
-                least = call.args.size() > 3 ? call.args[3] : weak_real(0);
-    const Value size_a = absolute(frame, a), size = extreme(frame, Op::Maximum, size_a, absolute(frame, b));
+    const Value relative = given_or(call, 2, as_numpy ? 1e-5 : 1e-9),
+                least = given_or(call, 3, as_numpy ? 1e-8 : 0);
+    Value size = absolute(frame, b);
+    if (!as_numpy) size = extreme(frame, Op::Maximum, absolute(frame, a), size);
+    size = arithmetic(frame, "*", relative, size);
     const Value gap = frame.share(absolute(frame, arithmetic(frame, "-", a, b)));
     const Value near =
-        compare(frame, "<=", gap, extreme(frame, Op::Maximum, arithmetic(frame, "*", relative, size), least));
+        compare(frame, "<=", gap,
+                as_numpy ? arithmetic(frame, "+", least, size) : extreme(frame, Op::Maximum, size, least));
     const ExprPtr finite = truth_of(frame, maths_function(frame, "isfinite", {gap}));
     return strong(
         ir::either(truth_of(frame, compare(frame, "==", a, b)), ir::both(finite, truth_of(frame, near))));
@@ -222,9 +250,12 @@ constexpr Intrinsic maths_rows[] = {
     {"m:comb m:perm", 2, 2, integer_function},
     {"m:frexp m:modf n:frexp n:modf c:frexp c:modf c:fract c:sincos c:lgamma_r", 1, 2, two_results},
     {"c:remquo", 2, 3, two_results},
-    {"m:isclose z:isclose", 2, 4, is_close, "a b rel_tol abs_tol"},
+    {"m:isclose z:isclose", 2, 4, is_close<false>, "a b rel_tol abs_tol"},
+    {"n:isclose", 2, 4, is_close<true>, "a b rtol atol"},
+    {"n:isposinf n:isneginf", 1, 1, is_infinite},
+    {"n:nan_to_num", 1, 5, nan_to_number, "x copy nan posinf neginf"},
     {"z:exp z:log10 z:sqrt z:sin z:cos z:tan z:sinh z:cosh z:tanh z:phase z:polar z:isnan z:isinf z:isfinite "
-     "n:angle "
+     "z:asin z:acos z:atan z:asinh z:acosh z:atanh n:angle "
      "n:conjugate n:conj .:conjugate .:conj",
      1, 1, complex_call},
     {"z:log", 1, 2, complex_call},

@@ -49,8 +49,7 @@ Value field_of(Frame& frame, const Value& reference, std::size_t index) {
 
     // These are reached through a pointer of their own, which has to be aligned.
     const Type& base = part_of(reference, array_base)->type;
-    if (ir::alignment_of(*base.record) < ir::alignment_of(field.element) ||
-        ir::alignment_of(record) < ir::alignment_of(field.element)) {
+    if (!ir::is_aligned(*base.record, result.member, ir::alignment_of(field.element))) {
         frame.fail(problem::unsupported, fmt::format("the misaligned field '{}'", field.name),
                    "Make the dtype with align=True.");
     }
@@ -130,9 +129,8 @@ Value allocate(Frame& frame, ir::Space space, const Value& shape, const Type& el
     }
     if (extents.empty() || extents.size() > 4)
         frame.expected("one to four extents", shape, "Change the shape.");
-    const bool named = frame.assigning != nullptr;
     const auto storage =
-        std::make_shared<ir::Variable>(ir::Variable{.name = named ? *frame.assigning : "array",
+        std::make_shared<ir::Variable>(ir::Variable{.name = frame.assigned_name("array"),
                                                     .type = element.pointer(space),
                                                     .fixed = true,
                                                     .length = static_cast<std::size_t>(length)});
@@ -249,7 +247,7 @@ void store(Frame& frame, const Value& reference, const Value& value, const std::
     if (!is_reference(reference)) frame.fail(problem::bad_target, fmt::format("a whole row of '{}'", name));
     const Type& type = reference.type;
     if (type.record) return store_record(frame, reference, value, name);
-    if (type.is_complex()) {
+    if (type.is_complex() && frame.tuned()) {
         const Value target = frame.freeze(reference, "element");
         const Value parts = frame.freeze(as_complex(frame, value, {part_type(type)}), "z");
         store(frame, member_of(frame, target, "real"), parts.parts[0], name);
@@ -259,9 +257,11 @@ void store(Frame& frame, const Value& reference, const Value& value, const std::
     ir::Exprs args = write_access(frame, reference, name);
     // A double goes to float16 directly, because rounding twice can give another answer.
     const bool is_double = value.is_float() && !value.weak && value.expr->type.scalar == Scalar::Float64;
-    args.push_back(convert(
-        frame, value,
-        type.scalar != Scalar::Float16 ? type : type.with(is_double ? Scalar::Float64 : Scalar::Float32)));
+    const Type stored =
+        type.scalar != Scalar::Float16 ? type : type.with(is_double ? Scalar::Float64 : Scalar::Float32);
+    args.push_back(type.is_complex() ? ir::construct(part_type(type).with_lanes(2),
+                                                     leaves_of(as_complex(frame, value, {part_type(type)})))
+                                     : convert(frame, value, stored));
     frame.emit_effect({.kind = ir::Do::Store, .args = std::move(args), .member = reference.member});
 }
 

@@ -15,6 +15,10 @@ namespace {
 
 using syntax::Object;
 
+std::string dotted_name(const Node& node) {
+    return node.kind == syntax::Kind::Attribute ? dotted_name(node[0]) + "." + node.text : node.text;
+}
+
 Value value_without_import(Frame& frame, const std::string& name) {
     if (const std::optional<Value> value = opencl_value(name)) return *value;
     if (frame.context.included_names.contains(name)) return {.kind = Value::Kind::Foreign, .text = name};
@@ -50,11 +54,14 @@ bool is_free_name(const Frame& frame, const Node& node) {
     return root->kind == syntax::Kind::Name && !frame.slots.contains(root->text);
 }
 
+bool is_other_object(const Frame& frame, const Node& node) {
+    const auto found = frame.home.names.find(dotted_name(node));
+    return is_free_name(frame, node) && found != frame.home.names.end() &&
+           found->second.kind == Object::Kind::Other;
+}
+
 Value read_free_name(Frame& frame, const Node& node) {
-    std::string name;
-    const Node* part = &node;
-    for (; part->kind == syntax::Kind::Attribute; part = &(*part)[0]) name.insert(0, "." + part->text);
-    name.insert(0, part->text);
+    const std::string name = dotted_name(node);
     const auto& names = frame.home.names;
     if (const auto found = names.find(name); found != names.end())
         return value_of(frame, found->second, name);

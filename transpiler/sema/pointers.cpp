@@ -178,7 +178,8 @@ Value address_of(Frame& frame, const Value& reference) {
     if (reference.member.empty()) return array_as_pointer(frame, reference);
     const Type& holder = reference.parts[array_base].expr->type;
     const bool is_lane = !holder.record || reference.member.find('.', 1) != std::string::npos;
-    if (is_lane || ir::alignment_of(*holder.record) < ir::alignment_of(ir::element_of(reference.type))) {
+    if (is_lane ||
+        !ir::is_aligned(*holder.record, reference.member, ir::alignment_of(ir::element_of(reference.type)))) {
         frame.fail(problem::unsupported, "the address of a lane, or of a nested or misaligned field",
                    "Copy it to a variable first.");
     }
@@ -186,6 +187,14 @@ Value address_of(Frame& frame, const Value& reference) {
                                       {reference.parts[array_base].expr, reference.parts[array_offset].expr});
     return make_pointer(frame, address, ir::cast(ir::int64, reference.parts[array_valid].expr),
                         reference.text);
+}
+
+Value address_of_element(Frame& frame, const Value& array, const Value& element) {
+    if (!frame.tuned()) return address_of(frame, element);
+    const ExprPtr distance = ir::subtract(element.parts[array_offset].expr, array.parts[array_offset].expr);
+    Value whole = array;
+    whole.parts[array_valid] = element.parts[array_valid];
+    return advanced(frame, array_as_pointer(frame, whole), distance);
 }
 
 Value pointer_element(Frame& frame, const Value& pointer, const Value& index, const std::string& name,

@@ -18,6 +18,8 @@ Value cast_pointer(Frame& frame, const Value& pointer, const Type& type);
 Value pointer_arithmetic(Frame& frame, std::string_view op, const Value& a, const Value& b);
 /// ADDR of a reference to an element or a member.
 Value address_of(Frame& frame, const Value& reference);
+/// The same for an element or a row of `array`, from which the pointer can reach all the others.
+Value address_of_element(Frame& frame, const Value& array, const Value& element);
 
 /// A checked reference to `pointer[index]`, which is not itself a pointer. With a `count`, that many
 /// elements from there are checked.

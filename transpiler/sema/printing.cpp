@@ -23,6 +23,7 @@ struct Style {
     std::string width;
     std::string precision;  ///< With its point.
     char letter = 0;
+    bool is_python = false;
 };
 
 std::string take_while(std::string_view& text, std::string_view letters) {
@@ -101,6 +102,13 @@ public:
         if (!wants_float && (type.bits() < 32 || style.letter == 'c'))
             argument = convert(frame_, shown, ir::int32);
         if (argument->type.is_unsigned() && (style.letter == 'd' || style.letter == 'i')) style.letter = 'u';
+        const bool has_base = std::string_view("xXo").find(style.letter) != std::string_view::npos;
+        if (style.is_python && has_base && argument->type.is_signed() && style.width.empty()) {
+            // Python writes -2a where C writes the bits.
+            const ExprPtr whole = frame_.share(argument, "shown");
+            either_text(ir::binary(Op::Less, whole, ir::constant(whole->type, 0)), "-", "");
+            argument = absolute(frame_, strong(whole)).expr;
+        }
         const bool is_long = argument->type.is_integer() && argument->type.bits() == 64;
         raw(fmt::format("%{}{}{}{}{}", style.flags, style.width, style.precision, is_long ? "l" : "",
                         style.letter),
@@ -139,13 +147,14 @@ private:
                                                                                              : digits);
         }
         style.letter = shown.is_float() ? 'g' : 'd';
-        if (!shown.is_float() || !style.precision.empty()) return styled(shown, style);
+        if (!shown.is_float()) return styled(shown, style);
         const ExprPtr real = frame_.share(solid(frame_, shown), "shown");
-        style.precision = digits_of(shown);
+        if (style.precision.size() < 2) style.precision = digits_of(shown);
         styled(strong(real), style);
         if (!style.width.empty()) return;
         // Python writes 2.0 where C writes 2.
-        const ExprPtr limit = ir::real_constant(real->type, real->type == ir::float64 ? 1e15 : 1e7);
+        const ExprPtr limit =
+            ir::real_constant(real->type, std::pow(10, std::min(std::stoi(style.precision.substr(1)), 30)));
         either_text(ir::both(ir::binary(Op::Equal, ir::named(Op::Map, real->type, "trunc", {real}), real),
                              ir::binary(Op::Less, ir::named(Op::Map, real->type, "fabs", {real}), limit)),
                     ".0", "");
@@ -172,7 +181,7 @@ void add_formatted(Frame& frame, Line& line, const Value& value, const Node& nod
     const std::string whole = node[1] ? constant_text(frame, node[1]) : "";
     if (whole.empty()) return line.value(value, node.text == "r");
     std::string_view rest = whole;
-    Style style;
+    Style style{.is_python = true};
     const std::string alignment = take_while(rest, "<>");
     style.flags = take_while(rest, "+ #0");
     if (alignment == "<" || (alignment.empty() && value.is(Value::Kind::Text))) style.flags += '-';

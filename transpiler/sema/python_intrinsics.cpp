@@ -124,6 +124,24 @@ Value make_iterator(Frame& /*frame*/, const Call& call) {
     return iterator;
 }
 
+Value make_zip(Frame& frame, const Call& call) {
+    for (const auto& [name, value] : call.keywords) {
+        if (name != "strict")
+            frame.fail(problem::bad_call, call.name, fmt::format("has no parameter '{}'", name));
+        const ExprPtr first = sequence_of(frame, call.args[0], "the argument of zip").length;
+        for (const Value& other : std::span(call.args).subspan(1)) {
+            const ExprPtr length = sequence_of(frame, other, "the argument of zip").length;
+            frame.check(
+                ir::either(ir::negation(truth_of(frame, value)), ir::binary(Op::Equal, first, length)),
+                {manifest::FaultKind::Value,
+                 {"zip() got arguments of ", " and of ", " items"},
+                 "the lengths"},
+                {first, length});
+        }
+    }
+    return make_iterator(frame, call);
+}
+
 Value length_of(Frame& frame, const Call& call) {
     if (call.args[0].is(Value::Kind::Text)) frame.expected("an array or a tuple", call.args[0]);
     const Sequence sequence = sequence_of(frame, call.args[0], "the argument of len");
@@ -236,7 +254,7 @@ Value operator_call(Frame& frame, const Call& call) {
 constexpr Intrinsic python_rows[] = {
     {"b:range", 1, 3, make_range},
     {"b:enumerate", 1, 2, make_iterator, "iterable start"},
-    {"b:zip", 1, any_number, make_iterator},
+    {"b:zip", 1, any_number, make_zip, own_keywords},
     {"b:reversed", 1, 1, make_iterator},
     {"b:len", 1, 1, length_of},
     {"b:breakpoint", 0, 0, enter_debugger},

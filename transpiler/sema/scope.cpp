@@ -160,6 +160,10 @@ void declare(Frame& frame, const std::string& name, const Type& type) {
 void assign_name(Frame& frame, const std::string& name, Value value) {
     const std::size_t slot = frame.slots.at(name);
     Local& local = frame.locals[slot];
+    if (local.annotated && value.is_float() && local.declared->is_integer()) {
+        frame.expected(fmt::format("{} for '{}'", ir::describe(*local.declared), name), value,
+                       "Use int(), or change the annotation.");
+    }
     if (local.declared) value = convert_to_named(frame, value, *local.declared);
     refuse_unbindable(frame, value);
     if (local.cell || (local.addressed && (value.is_number() || value.is(Value::Kind::Pointer)))) {
