@@ -13,11 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary import _core
-from clary._array import Array, allocate
+from clary._array import Array
 from clary._kernel import Kernel
+from clary._layout import Sizes
 from clary._request import Options
 
 QUAD = 4  # The elements in one wide access.
+
+Cut = tuple[int, int] | int  # A tile's work-items and the quads for each, or the length of a run.
 
 
 class Tuning(NamedTuple):
@@ -71,19 +74,18 @@ def lines_along(array: Array, first: int, stop: int) -> Array:
     return array.reshape(outer, length, inner).transpose(0, 2, 1)
 
 
-def new_lines(like: Array, length: int, dtype: np.dtype[Any]) -> Array:
-    outer, inner, _ = like.shape
-    return allocate(like.device, (outer, inner, length), dtype, (inner * length, 1, inner))
-
-
-def takes_tiles(lines: Array, tuning: Tuning) -> bool:
-    """Whether the lines are long enough, or few enough, to have work-groups of their own."""
-    outer, inner, length = lines.shape
-    return tuning.group > 0 and inner == 1 and (length >= 2 * tuning.group or outer <= 4 * tuning.group)
-
-
-def run_length(lines: Array, tuning: Tuning) -> int:
-    return tuning.run if lines.shape[1] == 1 else tuning.strided_run
+def cut_lines(shape: Sizes, tuning: Tuning, depth: int, state_bytes: int) -> tuple[Cut, int, int]:
+    """The tile or the run, how many of them a line has, and the work-items that it takes."""
+    outer, inner, length = shape
+    # Work-groups suit lines that are long, or few.
+    if tuning.group and inner == 1 and (length >= 2 * tuning.group or outer <= 4 * tuning.group):
+        # Wide states get smaller tiles, which fit in the local memory of any GPU.
+        depth = max(1, depth * 8 // max(8, 1 << (state_bytes - 1).bit_length()))
+        parts = parts_of(length, QUAD * tuning.group * depth)
+        return (tuning.group, depth), parts, outer * parts * tuning.group
+    run = tuning.run if inner == 1 else tuning.strided_run
+    parts = parts_of(length, run)
+    return run, parts, outer * inner * parts
 
 
 def quads_of(lines: Array | None) -> Array | None:
@@ -103,11 +105,6 @@ def _vector_of(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
     names |= {"i8": "long", "u8": "ulong", "f4": "float", "f8": "double"}
     name = names.get(dtype.str[1:])
     return None if name is None else _core.dtype_named(f"{name}{QUAD}")
-
-
-def depth_for(depth: int, cell_bytes: int) -> int:
-    """Wide elements get smaller tiles, which fit in the local memory of any GPU."""
-    return max(1, depth * 8 // max(8, 1 << (cell_bytes - 1).bit_length()))
 
 
 def parts_of(length: int, size: int) -> int:

@@ -290,7 +290,7 @@ def _apply(mapped: _Map, operands: Sequence[Any], out: Any, dtype: np.dtype[Any]
 
 def _apart(array: Array, out: Array) -> Array:
     """The array, or a copy if writing `out` could change an element before it is read."""
-    if array._memory.place[0] != out._memory.place[0]:
+    if array is out or array._memory.place[0] != out._memory.place[0]:
         return array
     (start, stop), (out_start, out_stop) = _byte_range(array), _byte_range(out)
     is_same = (start, stop, array._strides, array.itemsize) == (

@@ -1,24 +1,16 @@
 """What the reductions and scans combine, as kernel code, and one pass of a reduction."""
 
+import functools
 from collections.abc import Callable
-from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from clary import _core
 from clary._algorithms import folds
-from clary._algorithms.lines import (
-    QUAD,
-    Tuning,
-    depth_for,
-    library_kernel,
-    new_lines,
-    parts_of,
-    quads_of,
-    run_length,
-    takes_tiles,
-)
-from clary._array import Array
+from clary._algorithms.lines import Cut, Tuning, cut_lines, library_kernel, quads_of
+from clary._array import Array, allocate
+from clary._layout import Sizes
 from clary._resolve import function_of
 
 POSITION = np.dtype(np.int64)
@@ -77,10 +69,6 @@ class Operation(NamedTuple):
     load: Callable[..., Any] = load_value
     identity: Any = None
 
-    @property
-    def has_positions(self) -> bool:
-        return self.load is load_with_position or self.load is load_pair
-
 
 SUM = Operation("sum", add, identity=0)
 DOT = Operation("sum", add, load_product, 0)
@@ -95,8 +83,7 @@ ARGMAX = Operation("argmax", larger_pair, load_with_position)
 def users_operation(function: Any, identity: Any = None) -> Operation:
     if not callable(function):
         raise TypeError(f"the first argument is a function of two values, not {type(function).__name__}")
-    plain: FunctionType | None = function_of(function)
-    return Operation("", plain or function, identity=identity)
+    return Operation("", function_of(function) or function, identity=identity)
 
 
 def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -113,21 +100,24 @@ def reduce_parts(
     operation: Operation, dtype: np.dtype[Any], a: Array, b: Array | None, tuning: Tuning, depth: int
 ) -> tuple[Array, Array | None]:
     """The fold of each tile or run of the lines, and its position if the operation has one."""
-    outer, inner, length = a.shape
-    has_positions, is_tiled = operation.has_positions, takes_tiles(a, tuning)
-    depth = depth_for(depth, dtype.itemsize + has_positions * POSITION.itemsize)
-    size = QUAD * tuning.group * depth if is_tiled else run_length(a, tuning)
-    parts = parts_of(length, size)
-    out = new_lines(a, parts, dtype)
-    places = new_lines(a, parts, POSITION) if has_positions else None
-    functions, checked = (operation.load, operation.combine), not operation.name
-    if is_tiled:
-        tile = (tuning.group, depth)
-        library_kernel(folds.reduce_tiles, (operation.name, tile), checked)[outer * parts * tuning.group](
-            functions, tile, out, places, a, quads_of(a), b, quads_of(b), local_size=tuning.group
-        )
+    name, combine, load, _ = operation
+    has_positions = load is load_with_position or load is load_pair
+    launch, cut, shape, strides = _plan(name, dtype.itemsize + 8 * has_positions, a.shape, tuning, depth)
+    out = allocate(a.device, shape, dtype, strides)
+    places = allocate(a.device, shape, POSITION, strides) if has_positions else None
+    if isinstance(cut, tuple):
+        launch((load, combine), cut, out, places, a, quads_of(a), b, quads_of(b), local_size=tuning.group)
     else:
-        library_kernel(folds.reduce_runs, operation.name, checked)[outer * inner * parts](
-            functions, size, out, places, a, b
-        )
+        launch((load, combine), cut, out, places, a, b)
     return out, places
+
+
+@functools.lru_cache(maxsize=256)  # The device idles until the first launch, so little may come before it.
+def _plan(
+    name: str, state_bytes: int, shape: Sizes, tuning: Tuning, depth: int
+) -> tuple[_core.Launch, Cut, Sizes, Sizes]:
+    """The launch, its tile or run, and the shape and strides of its result."""
+    cut, parts, items = cut_lines(shape, tuning, depth, state_bytes)
+    function = folds.reduce_tiles if isinstance(cut, tuple) else folds.reduce_runs
+    launch = library_kernel(function, (name, cut if isinstance(cut, tuple) else None), not name)[items]
+    return launch, cut, (*shape[:2], parts), (shape[1] * parts, 1, shape[1])

@@ -16,7 +16,7 @@ from clary._algorithms.maps import broadcast, deliver, on_one_device
 from clary._algorithms.operations import Operation, reduce_parts, sum_dtype, working_dtype
 from clary._array import Array, Axes, asarray
 from clary._creation import full
-from clary._layout import c_strides
+from clary._layout import Sizes, c_strides
 
 BOOL = np.dtype(np.bool_)
 
@@ -125,39 +125,48 @@ def _result(array: Array, dtype: np.dtype[Any], out: Any) -> Any:
 def _reduce(
     operation: Operation, a: Array, axis: Axes, dtype: np.dtype[Any], keepdims: bool, b: Array | None = None
 ) -> Array:
-    rank, dtype = a.ndim, working_dtype(dtype)
-    axes = range(rank) if axis is None else _axes(axis, rank)
-    shape = tuple(
-        [1 if i in axes else extent for i, extent in enumerate(a.shape) if keepdims or i not in axes]
-    )
-    if 0 in a.shape:
-        if operation.identity is None and math.prod(a.shape[i] for i in axes) == 0:
-            raise ValueError(f"{operation.name or 'reduce with no identity'} needs at least one element")
-        return full(
-            shape,
-            operation.identity or 0,
-            operations.POSITION if operation.has_positions else dtype,
-            a.device,
-        )
-    a, b = _lines(a, axes), None if b is None else _lines(b, axes)
-    if a.shape[0] == 1 < a.shape[1] and abs(a._strides[2]) < abs(a._strides[1]):
-        a, b = a.transpose(1, 0, 2), None if b is None else b.transpose(1, 0, 2)
+    dtype = working_dtype(dtype)
+    if axis is None and 0 not in a.shape:
+        shape: Sizes = (1,) * a.ndim if keepdims else ()
+        a = _one_line(a)
+    else:
+        axes = _axes(axis, a.ndim)
+        shape = tuple(1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i not in axes)
+        if 0 in a.shape:
+            if operation.identity is None and math.prod(a.shape[i] for i in axes) == 0:
+                raise ValueError(f"{operation.name or 'reduce with no identity'} needs at least one element")
+            is_position = operation.load is operations.load_with_position
+            return full(
+                shape, operation.identity or 0, operations.POSITION if is_position else dtype, a.device
+            )
+        a, b = _lines(a, axes), None if b is None else _lines(b, axes)
+        if a.shape[0] == 1 < a.shape[1] and abs(a._strides[2]) < abs(a._strides[1]):
+            a, b = a.transpose(1, 0, 2), None if b is None else b.transpose(1, 0, 2)
     tuning = tuning_for(a)
     a, b = reduce_parts(operation, dtype, a, b, tuning, tuning.reduce_depth)
-    operation = operation._replace(load=operations.load_value if b is None else operations.load_pair)
+    operation = Operation(
+        operation.name, operation.combine, operations.load_value if b is None else operations.load_pair
+    )
     while a.shape[2] > 1:
         a, b = reduce_parts(operation, dtype, a, b, tuning, tuning.reduce_depth)
     return (a if b is None else b)._view(shape, c_strides(shape))
 
 
-def _axes(axis: int | tuple[int, ...], rank: int) -> list[int]:
+def _one_line(array: Array) -> Array:
+    flat = array if len(array.shape) == 1 else array.ravel()
+    return flat._view((1, 1, *flat.shape), (0, 0, *flat._strides))
+
+
+def _axes(axis: Axes, rank: int) -> list[int]:
+    if axis is None:
+        return list(range(rank))
     axes = sorted(axis_position(each, rank) for each in (axis if isinstance(axis, tuple) else [axis]))
     if len(set(axes)) < len(axes):
         raise ValueError(f"an axis is repeated in {axis}")
     return axes
 
 
-def _lines(array: Array, axes: range | list[int]) -> Array:
+def _lines(array: Array, axes: list[int]) -> Array:
     if axes and axes[-1] - axes[0] + 1 == len(axes):
         return lines_along(array, axes[0], axes[-1] + 1)
     kept = [axis for axis in range(array.ndim) if axis not in axes]

@@ -7,21 +7,16 @@ import numpy as np
 
 from clary._algorithms import folds, operations
 from clary._algorithms.lines import (
-    QUAD,
     axis_position,
-    depth_for,
+    cut_lines,
     library_kernel,
     lines_along,
-    new_lines,
-    parts_of,
     quads_of,
-    run_length,
-    takes_tiles,
     tuning_for,
 )
 from clary._algorithms.maps import deliver
 from clary._algorithms.operations import Operation
-from clary._array import Array, asarray
+from clary._array import Array, allocate, asarray
 from clary._layout import c_strides
 
 
@@ -56,26 +51,21 @@ def _scan(operation: Operation, a: Array, axis: int | None, dtype: Any, out: Any
 
 
 def scan_lines(operation: Operation, a: Array, dtype: np.dtype[Any]) -> Array:
-    outer, inner, length = a.shape
-    out = new_lines(a, length, dtype)
+    inner, length = a.shape[1:]
+    out = allocate(a.device, a.shape, dtype, (inner * length, 1, inner))
     if 0 in a.shape:
         return out
     tuning = tuning_for(a)
-    is_tiled, depth = takes_tiles(a, tuning), depth_for(tuning.scan_depth, dtype.itemsize)
-    size = QUAD * tuning.group * depth if is_tiled else run_length(a, tuning)
-    parts = parts_of(length, size)
+    cut, parts, items = cut_lines(a.shape, tuning, tuning.scan_depth, dtype.itemsize)
     carries = out  # A single part reads none.
     if parts > 1:
         totals, _ = operations.reduce_parts(operation, dtype, a, None, tuning, tuning.scan_depth)
         carries = scan_lines(operation, totals, dtype)
     functions, checked = (operation.load, operation.combine), not operation.name
-    if is_tiled:
-        tile = (tuning.group, depth)
-        library_kernel(folds.scan_tiles, tile, checked)[outer * parts * tuning.group](
-            functions, tile, out, quads_of(out), a, quads_of(a), carries, local_size=tuning.group
+    if isinstance(cut, tuple):
+        library_kernel(folds.scan_tiles, cut, checked)[items](
+            functions, cut, out, quads_of(out), a, quads_of(a), carries, local_size=tuning.group
         )
     else:
-        library_kernel(folds.scan_runs, None, checked)[outer * inner * parts](
-            functions, size, out, a, carries
-        )
+        library_kernel(folds.scan_runs, None, checked)[items](functions, cut, out, a, carries)
     return out
