@@ -30,11 +30,10 @@ class Run(NamedTuple):
 class Fenced:
     """An array on a device, between two margins."""
 
-    def __init__(self, backend, array, margin):
-        self.array, self.start = array, margin * array.itemsize
-        after = MARGIN * array.itemsize
-        data = np.full(self.start + array.nbytes + after, FILLER, np.uint8)
-        data[self.start : -after] = np.frombuffer(array.tobytes(), np.uint8)
+    def __init__(self, backend, array, before, after):
+        self.array, self.start = array, before * array.itemsize
+        data = np.full((before + array.size + after) * array.itemsize, FILLER, np.uint8)
+        data[self.start : self.start + array.nbytes] = np.frombuffer(array.tobytes(), np.uint8)
         self.memory = backend.allocate(data.size)
         self.memory.write(0, data)
 
@@ -60,8 +59,8 @@ class Batch:
     The last two run on the default device, whatever it is.
     """
 
-    def __init__(self, runs, form):
-        self.runs, self.form = list(runs), form
+    def __init__(self, runs, form, margin=MARGIN):
+        self.runs, self.form, self.margin = list(runs), form, margin
         self.backend = clary.Device("python" if form == "python" else None)._backend
 
     @functools.cached_property
@@ -85,15 +84,17 @@ class Batch:
         """Gives the arguments as the kernel left them. Other arguments must have the same types."""
         run, launcher = self.runs[position], self.launchers[position]
         arguments = run.arguments if arguments is None else arguments
-        margin = 0 if self.form == "plain" else MARGIN + run.shift
-        arrays = {id(a): Fenced(self.backend, a, margin) for a in arguments if isinstance(a, np.ndarray)}
+        margins = 0 if self.form == "plain" or not self.margin else self.margin + run.shift, self.margin
+        arrays = {id(a): Fenced(self.backend, a, *margins) for a in arguments if isinstance(a, np.ndarray)}
         passed = []
         for value in arguments:
+            if callable(value) and self.form != "python":
+                continue
             if self.form != "plain":
                 passed.append(arrays[id(value)].view() if id(value) in arrays else value)
             elif id(value) in arrays:
                 passed += [arrays[id(value)].bytes(), *value.shape]
-            elif isinstance(value, int | float | np.generic):
+            else:
                 passed.append(int(value) if isinstance(value, bool | np.bool_) else value)
         try:
             launcher.launch(grid or run.grid, run.local_size, tuple(passed))

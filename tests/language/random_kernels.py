@@ -6,6 +6,7 @@ python tests/language/random_kernels.py --seed 123 --count 1 --show
 
 import argparse
 import collections
+import functools
 import itertools
 import multiprocessing
 import os
@@ -16,7 +17,7 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from forms import Batch, Run
+from forms import MARGIN, Batch, Run
 from random_programs import program
 from tqdm import tqdm
 
@@ -90,7 +91,7 @@ def compare(batch, position, expected, faults):
         np.testing.assert_array_equal(results[index], expected[index], err_msg=f"argument {index}")
 
 
-def disagreements(seeds, forms):
+def disagreements(seeds, forms, margin=MARGIN):
     """What went wrong, and how many kernels ran in each form."""
     cases = {seed: program(seed) for seed in seeds}
     answers = {seed: in_cpython(seed, case) for seed, case in cases.items()}
@@ -98,7 +99,7 @@ def disagreements(seeds, forms):
     found, counts = [], collections.Counter(faulting=sum(bool(faults) for _, faults in answers.values()))
 
     def check(form, chosen):
-        batch = Batch([runs[seed] for seed in chosen], form)
+        batch = Batch([runs[seed] for seed in chosen], form, margin)
         try:
             assert batch.launchers or not chosen
         except Exception as error:
@@ -126,6 +127,14 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="the first kernel's; the others follow it")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
+    parser.add_argument(
+        "--no-margins",
+        dest="margin",
+        action="store_const",
+        const=0,
+        default=MARGIN,
+        help="for a tool that watches the ends of buffers",
+    )
     parser.add_argument("--show", action="store_true", help="print the kernels and run nothing")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.count)
@@ -141,7 +150,9 @@ def main():
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     failures, totals = 0, collections.Counter()
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
-        outcomes = pool.map(disagreements, batches, itertools.repeat(options.forms))
+        outcomes = pool.map(
+            functools.partial(disagreements, forms=options.forms, margin=options.margin), batches
+        )
         for found, counts in tqdm(outcomes, total=len(batches), disable=None, unit="batch"):
             failures += len(found)
             totals += counts

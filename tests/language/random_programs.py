@@ -114,6 +114,9 @@ class Writer(Expressions):
     def loop(self, body):
         name = self.fresh("j")
         names = [name]
+        if self.chance(0.25):
+            self.write(f"{name} = 1")
+            self.integers.append(name)
         if self.chance(0.2):
             self.write(f"{name} = 0")
             head = f"while {name} < {self.pick(3, f'{self.integer(0)} % 5')} and {self.condition(0)}:"
@@ -135,7 +138,8 @@ class Writer(Expressions):
                 walked = self.pick(f"enumerate({walked})", f"zip({walked}, range(4, 0, -1))")
             self.block(f"for {', '.join(names)} in {walked}:", body, names, True)
         if self.chance(0.15):
-            self.block("else:", lambda: self.statement(0))
+            leaves = self.pick(self.leave, lambda: self.write("continue")) if self.loops else None
+            self.block("else:", leaves if leaves and self.chance(0.5) else lambda: self.statement(0))
 
 
 def helper_text(generator, name, earlier):

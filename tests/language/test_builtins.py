@@ -99,7 +99,7 @@ OPENCL_FLOATS = {
     "ilogb": (lambda x: math.frexp(x)[1] - 1, ANY),
     "rsqrt": (lambda x: x**-0.5, POSITIVE),
     "sign": (np.sign, ANY),
-    "round": (lambda x: float(round(x)), ANY),
+    "round": (lambda x: math.copysign(math.floor(abs(x) + 0.5), x), ANY),
     "atan2pi": (lambda y, x: math.atan2(y, x) / math.pi, ANY, ANY),
     "fdim": (lambda x, y: max(x - y, 0.0), ANY, ANY),
     "maxmag": (lambda x, y: max(x, y, key=abs), ANY, UNIT),

@@ -186,8 +186,8 @@ PAST_THE_LIMITS = {
     "helpers that double": helpers(50, "f(x) + f(x + 1)"),
     "nested tuple loops": nested_loops(15, "(1, 2, 3, 4)"),
     "tuples that double": kernel_of("t = n, n", *["t = t, t"] * 60),
-    "tuples that deepen": kernel_of("t = n", *["t = (t,)"] * 20000),
-    "closures that deepen": kernel_of("f = abs", *["f = lambda x, g=f: g(x)"] * 20000),
+    "tuples that deepen": kernel_of("t = n", *["t = (t,)"] * 2000),
+    "closures that deepen": kernel_of("f = abs", *["f = lambda x, g=f: g(x)"] * 500),
     "strings that double": kernel_of("t = 'ab'", *["t = t + t"] * 60),
     "a range as a tuple": kernel_of("t = tuple(range(10**12))"),
 }

@@ -62,6 +62,17 @@ void finish_loop(Frame& frame, const Node& otherwise, const std::optional<Bindin
     merge(frame, breaks);
 }
 
+/// A counter ends with its loop, so a path that breaks out takes a copy.
+void keep_counter(Frame& frame, Edge& edge, const ir::VariablePtr& counter) {
+    for (std::size_t slot = 0; slot < edge.bindings.size(); ++slot) {
+        const Binding* binding = edge.bindings[slot];
+        if (binding == nullptr || !binding->value.expr || binding->value.expr->variable != counter) continue;
+        const ir::VariablePtr own = own_variable(frame.locals[slot], {}, counter->type);
+        edge.code->push_back(ir::assign(own, ir::read(counter), frame.location()));
+        edge.bindings[slot] = new_binding(frame, {strong(ir::read(own))});
+    }
+}
+
 void loop(Frame& frame, const Node& node, const LoopBuilder& build) {
     const Edge entry = leave(frame);
     Bindings head = entry.bindings;
@@ -103,6 +114,9 @@ void loop(Frame& frame, const Node& node, const LoopBuilder& build) {
     note_joins(frame, "repeated", edges.continues, head);
     conform(frame, entry, head);
     for (const Edge& edge : edges.continues) conform(frame, edge, head);
+    for (Edge& edge : edges.breaks) {
+        if (statement.kind == ir::Do::For) keep_counter(frame, edge, statement.targets[0]);
+    }
     const ir::VariablePtr broke = break_flag(*entry.code);
     frame.emit(std::move(statement));
     finish_loop(frame, node.children.back(), ended, std::move(edges.breaks), broke);
@@ -153,6 +167,7 @@ void unrolled_loop(Frame& frame, const Node& node, const Sequence& sequence) {
     for (ir::Integer position = 0; position < sequence.length->integer && frame.reachable; ++position) {
         const InLoop in_loop(frame, edges);
         frame.unrolled_path = outer_path + "." + std::to_string(static_cast<std::int64_t>(position));
+        frame.spend(100);
         const bool may_have_broken = !edges.breaks.empty();
         ir::Statement once{.kind = ir::Do::While,
                            .args = {may_have_broken ? ir::negation(ir::read(broke)) : ir::truth(true)}};
