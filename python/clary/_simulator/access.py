@@ -22,7 +22,7 @@ def element(owner: Any, index: Any, name: str) -> Any:
     return owner.field(index)
 
 
-def address_of_element(owner: Any, index: Any, name: str) -> Pointer:
+def address_of_element(owner: Any, index: Any, name: str) -> Any:
     """`ADDR(owner[index])`, from which all of the owner can be reached."""
     if isinstance(owner, Pointer):
         return owner + index

@@ -151,7 +151,7 @@ class Reference:
         return self.part(0, Lanes(whole.dtype, whole.lane, offsets))
 
     def field(self, key: str | int) -> Any:
-        from clary._simulator.views import ArrayView
+        from clary._simulator.views import ArrayView  # Records and arrays can hold each other.
 
         assert isinstance(self.layout, Record)
         fields = self.layout.fields

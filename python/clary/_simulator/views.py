@@ -51,13 +51,8 @@ class ArrayView:
     def itemsize(self) -> int:
         return self.layout.size
 
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+    ndim = property(lambda self: len(self.shape))
+    size = property(lambda self: math.prod(self.shape))
 
     def element(self, index: Any, name: str) -> Any:
         """A reference, or a view if there are fewer indices than axes."""
