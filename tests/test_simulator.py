@@ -297,8 +297,9 @@ def test_array_operations_run_on_it():
     assert a.device.name == "Python simulator"
     a[1:, ::2] = abs(a[:-1, ::2]) * 2 + 1
     host[1:, ::2] = abs(host[:-1, ::2]) * 2 + 1
-    for operation in (np.sum, np.argmax, np.sort, np.cumsum, lambda x: x.T.max(axis=1)):
+    for operation in (np.sum, np.argmax, np.cumsum, lambda x: x.T.max(axis=1)):
         np.testing.assert_array_equal(np.asarray(operation(a)), operation(host))
+    np.testing.assert_array_equal(clary.sort(a), np.sort(host))
 
 
 def test_long_and_deep_code():
