@@ -162,3 +162,21 @@ def test_repr_and_conversions():
     assert repr(clary.asarray(x)) == f"clary.Array({shown}, shape=(50, 60), dtype=int32)"
     a = clary.asarray([[1.5], [2.5]])
     assert [float(row) for row in a] == list(a[:, 0]) == [1.5, 2.5]
+
+
+def test_on_a_device_with_memory_of_its_own(run_script, disguised):
+    script = """
+        import numpy as np
+        import clary
+
+        x = np.arange(1_000_003, dtype=np.float32) % 7
+        a = clary.asarray(x)
+        with a[9:1:-2].map() as view:
+            view += 1
+        x[9:1:-2] += 1
+        assert view.tolist() == x[9:1:-2].tolist()
+        a[1000:900_000] = x[1000:900_000] = x[:899_000] * 2
+        assert np.array_equal((a + a).numpy(), x + x)
+        print(a.device.kind, a.sum() == x.sum())
+    """
+    assert run_script(script, **disguised("gpu")).stdout == "gpu True\n"

@@ -23,8 +23,9 @@ def double(a: Array1D[float32]):
 
 @pytest.fixture(scope="module")
 def queue():
-    """In a context of PyOpenCL's own."""
-    return cl.CommandQueue(cl.Context([clary.Device().to_pyopencl().device]))
+    """In a context of PyOpenCL's own. On Intel's runtime, a queue does not keep its context alive."""
+    context = cl.Context([clary.Device().to_pyopencl().device])
+    yield cl.CommandQueue(context)
 
 
 def test_pyopencl_arrays_are_used_in_place_and_in_order(queue):
