@@ -5,3 +5,6 @@ endif()
 
 add_subdirectory(../layer layer)
 add_subdirectory(runtime)
+if(CLARY_PYTHON)
+    add_subdirectory(transpiler)
+endif()

@@ -115,7 +115,8 @@ void choose_tile(Plan& plan, const Block& body, const Accesses& accesses, const 
     if (size >= largest_widened / 4) return;
     const bool is_filter = plan.rank > 1 && neighbours_read(accesses, along) >= 9;
     plan.shares_loads = plan.lanes > 1 && (shares_rows || is_filter);
-    plan.rows = shares_rows || plan.transposes ? 4 : is_filter ? 2 : 1;
+    plan.rows = shares_rows || plan.transposes || is_filter ? 4 : 1;
+    if (shares_rows && size < 200) plan.lanes = std::min(2 * plan.lanes, 8);
 }
 
 }  // namespace
@@ -148,10 +149,11 @@ Plan make_plan(const Block& body, const Kernel& kernel, const manifest::Target& 
     if (store != accesses.end() && !on_cpu)
         plan.phase = static_cast<int>((plan.lanes - store->offset % plan.lanes) % plan.lanes);
 
-    plan.group = on_cpu           ? std::array{1, 1, 1}
-                 : plan.rank == 1 ? std::array{256, 1, 1}
-                 : plan.rows > 1  ? std::array{16, 8, 1}
-                                  : std::array{32, 8, 1};
+    plan.group = on_cpu            ? std::array{1, 1, 1}
+                 : plan.rank == 1  ? std::array{256, 1, 1}
+                 : plan.transposes ? std::array{16, 16, 1}
+                 : plan.rows > 1   ? std::array{16, 8, 1}
+                                   : std::array{32, 8, 1};
     if (fixed.group[0] > 0)
         plan.group = {fixed.group[0], std::max(fixed.group[1], 1), std::max(fixed.group[2], 1)};
     return plan;

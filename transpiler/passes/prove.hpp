@@ -25,6 +25,9 @@ private:
     Region region_;
 };
 
+/// Hides from the analysis the integer arguments that reach no index, bound or comparison, such as seeds.
+/// They may take any value, which would only make preconditions fail.
+void hide_opaque_arguments(ir::Block& body);
 /// Takes the last axis of each array to be contiguous.
 void assume_unit_strides(ir::Block& body, const ir::Kernel& kernel, ir::Formula& formula,
                          Precondition& precondition);

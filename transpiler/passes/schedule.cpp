@@ -45,6 +45,7 @@ void clean(Block& body) {
 
 Proved prove(const Kernel& kernel, bool split_edges) {
     Proved proved(kernel);
+    hide_opaque_arguments(proved.edge);
     assume_unit_strides(proved.edge, kernel, proved.formula, proved.precondition);
     const Box whole = proved.box;
     if (split_edges) {
@@ -161,7 +162,10 @@ private:
             points = formula.multiply(points, formula.number(StepOp::GridSize, axis));
         const int per_unit = chosen.bins              ? 8192
                              : !chosen.has_long_loops ? 0
-                                                      : dealing.lanes * dealing.rows * (on_cpu_ ? 1 : 128);
+                                                      : dealing.lanes * dealing.rows *
+                                                            (on_cpu_            ? 1
+                                                             : dealing.rows > 1 ? 32
+                                                                                : 128);
         if (per_unit > 1)
             precondition.require_natural(formula.subtract(
                 points, formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(per_unit))));
@@ -228,6 +232,9 @@ private:
         variant.schedule =
             fmt::format("{} along axis {}; {}", on_cpu_ ? "long runs" : "neighbouring work-items",
                         chosen.axes[0], details);
+        if (!on_cpu_)
+            variant.schedule += fmt::format(
+                "; groups of {}", fmt::join(chosen.group.begin(), chosen.group.begin() + chosen.rank, " x "));
     }
 
     const Kernel& kernel_;

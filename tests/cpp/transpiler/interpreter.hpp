@@ -1,0 +1,125 @@
+// Runs integer IR on concrete values, and notices any claim of the range analysis that is false.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "transpiler/ir/fold.hpp"
+
+namespace clary::tests {
+
+using ir::Integer;
+
+struct Launch {
+    std::array<std::int64_t, 3> grid{};
+    std::array<std::int64_t, 2> arguments{};
+    std::int64_t extent = 0;
+    std::array<std::int64_t, 8> data{};
+
+    /// The value of every step.
+    std::vector<std::int64_t> evaluate(const ir::Formula& formula) const {
+        std::vector<std::int64_t> values;
+        for (ir::StepIndex index = 0; index < static_cast<ir::StepIndex>(formula.size()); ++index) {
+            const auto [op, a, b] = formula[index];
+            values.push_back(manifest::is_operation(op)   ? manifest::apply(op, values[a], values[b])
+                             : op == ir::StepOp::Constant ? a
+                             : op == ir::StepOp::GridSize ? grid.at(a)
+                             : op == ir::StepOp::Argument ? arguments.at(a)
+                             : op == ir::StepOp::Extent   ? extent
+                                                          : 1);
+        }
+        return values;
+    }
+};
+
+class Interpreter {
+public:
+    Interpreter(const Launch& launch, const std::vector<std::int64_t>& steps,
+                const std::array<std::int64_t, 3>& point)
+        : launch_(launch), steps_(steps), point_(point) {}
+
+    /// What the block prints, and -1 for each check that fails.
+    std::vector<Integer> trace;
+    bool broke_a_promise = false;
+
+    /// Gives the jump that ended the block, if any.
+    std::optional<ir::Do> run(const ir::Block& block) {
+        for (const ir::Statement& statement : block) {
+            const Integer first = statement.args.empty() ? 0 : value(statement.args[0]);
+            switch (statement.kind) {
+                case ir::Do::Assign: variables_[statement.targets[0].get()] = first; break;
+                case ir::Do::Print: trace.push_back(first); break;
+                case ir::Do::Check:
+                    if (first == 0) trace.push_back(-1);
+                    break;
+                case ir::Do::If:
+                    if (const auto jump = run(first != 0 ? statement.body : statement.otherwise)) return jump;
+                    break;
+                case ir::Do::For:
+                case ir::Do::While:
+                    if (!loop(statement, first)) return ir::Do::Return;
+                    break;
+                default: return statement.kind;
+            }
+        }
+        return std::nullopt;
+    }
+
+private:
+    /// Says whether the loop ended. One that goes on too long stops the whole run.
+    bool loop(const ir::Statement& statement, Integer counter) {
+        constexpr int most_passes = 12;
+        const bool counts = statement.kind == ir::Do::For;
+        const Integer stop = counts ? value(statement.args[1]) : 0,
+                      step = counts ? value(statement.args[2]) : 0;
+        for (int pass = 0; pass < most_passes; ++pass, counter += step) {
+            if (counts) variables_[statement.targets[0].get()] = counter;
+            const bool goes_on = !counts    ? value(statement.args[0]) != 0
+                                 : step > 0 ? counter < stop
+                                            : counter > stop;
+            const std::optional<ir::Do> jump = goes_on ? run(statement.body) : ir::Do::Break;
+            if (jump == ir::Do::Break || jump == ir::Do::Return) return jump == ir::Do::Break;
+        }
+        return false;
+    }
+
+    Integer fitted(const ir::Expr& expr, Integer result) {
+        broke_a_promise = broke_a_promise || (expr.exact && !holds(expr.type, result));
+        return wrapped(expr.type, result);
+    }
+
+    Integer value(const ir::ExprPtr& expr) {
+        const auto arg = [&](int index) { return value(expr->args[index]); };
+        switch (expr->op) {
+            case ir::Op::Constant: return expr->integer;
+            case ir::Op::Variable:
+                return expr->variable->step >= 0 ? steps_[expr->variable->step]
+                                                 : variables_.at(expr->variable.get());
+            case ir::Op::GridId: return point_.at(static_cast<std::size_t>(expr->integer));
+            case ir::Op::GridSize: return launch_.grid.at(static_cast<std::size_t>(expr->integer));
+            case ir::Op::Load:
+                return wrapped(expr->type, launch_.data.at(static_cast<std::size_t>(arg(1) & 7)));
+            case ir::Op::Cast: return fitted(*expr, arg(0));
+            case ir::Op::Negate: return fitted(*expr, -arg(0));
+            case ir::Op::Not: return 1 - arg(0);
+            case ir::Op::And: return arg(0) != 0 ? arg(1) : 0;
+            case ir::Op::Or: return arg(0) != 0 ? 1 : arg(1);
+            case ir::Op::Select: return arg(arg(0) != 0 ? 1 : 2);
+            default: break;
+        }
+        const Integer a = arg(0), b = arg(1);
+        if (expr->op == ir::Op::Divide || expr->op == ir::Op::Remainder)
+            broke_a_promise = broke_a_promise || a < 0 || b <= 0;
+        const Integer result =
+            expr->op == ir::Op::Multiply ? a * b : ir::integer_result(expr->op, a, b).value_or(0);
+        return expr->op == ir::Op::ShiftLeft ? wrapped(expr->type, result) : fitted(*expr, result);
+    }
+
+    const Launch& launch_;
+    const std::vector<std::int64_t>& steps_;
+    std::array<std::int64_t, 3> point_;
+    std::map<const ir::Variable*, Integer> variables_;
+};
+
+}  // namespace clary::tests
