@@ -32,6 +32,9 @@ public:
     StepIndex argument(int parameter, const Type& type);
     StepIndex apply(StepOp op, StepIndex a, StepIndex b);
 
+    /// 1, unless the step overflows at launch. It is never folded away.
+    StepIndex is_defined(StepIndex step) { return intern({StepOp::LessEqual, step, step}, {0, 1, 1}); }
+
     StepIndex add(StepIndex a, StepIndex b) { return apply(StepOp::Add, a, b); }
     StepIndex subtract(StepIndex a, StepIndex b) { return apply(StepOp::Subtract, a, b); }
     StepIndex multiply(StepIndex a, StepIndex b) { return apply(StepOp::Multiply, a, b); }

@@ -143,8 +143,10 @@ Box specialise_for_interior(ir::Block& body, ir::Formula& formula, Precondition&
     Shrinker shrinker(formula, precondition);
     simplify_ranges(body, formula, whole_grid(formula), &shrinker);
     for (int axis = 0; axis < 3; ++axis) {
-        // This is 0 or 1, unless a bound overflows.
-        precondition.require_natural(formula.at_most(shrinker.box.low[axis], shrinker.box.high[axis]));
+        for (const ir::StepIndex end : {shrinker.box.low[axis], shrinker.box.high[axis]}) {
+            if (manifest::is_operation(formula[end].op))
+                precondition.require_one(formula, formula.is_defined(end));
+        }
     }
     Prover prover(formula, precondition);
     simplify_ranges(body, formula, shrinker.box, &prover);
