@@ -186,6 +186,13 @@ def rounding_modes(x):
     return convert_int_rte(x), convert_int_rtn(x), convert_long_rtp(x), convert_uchar_sat_rte(x)
 
 
+@check(of(float64, 1), tolerance=0)
+def limits_of_types(_):
+    single, double = np.finfo(float32), np.finfo(float64)
+    floats = single.eps, single.max, single.tiny, double.eps, double.min, np.finfo(np.float16).max
+    return floats, np.iinfo(int32).min, np.iinfo(uint8).max, single.bits
+
+
 test_as_python = check.as_test()
 
 # These are tried with the vectors, the pointers, the work-groups and the atomics.

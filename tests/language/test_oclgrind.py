@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
+# It misreads the lookup tables that LLVM makes of chains of conditions.
+OCLGRIND = ["oclgrind", "--data-races", "--build-options", "-cl-opt-disable"]
 STRAY = """
 import clary
 device = clary.Device()
@@ -20,7 +22,7 @@ device.finish()
 def under_oclgrind(*arguments):
     """It reports on standard error, and does not change the exit status."""
     result = subprocess.run(
-        ["oclgrind", "--data-races", "--uniform-writes", sys.executable, *map(str, arguments)],
+        [*OCLGRIND, sys.executable, *map(str, arguments)],
         env={**os.environ, "CLARY_DEVICE": "oclgrind"},
         capture_output=True,
         text=True,

@@ -400,9 +400,9 @@ def any_name_works(n):
             _,
             double + unsigned,
         )
-    fabs, t, t_2, FLT_MAX, select, a_b, a__b = n * 0.5, n * 2, n * 3, n * 4, n * 5, n * 6, n * 7
+    fabs, t, t_2, M_PI_H, select, a_b, a__b = n * 0.5, n * 2, n * 3, n * 4, n * 5, n * 6, n * 7
     first = int_, double, kernel, float4, NULL, M_PI, __global, _, α, 変数, u03b1, get_global_id, ß
-    return first, clary_mod_int % (n | 1), min, abs(fabs), (t + 1) ** 2, t_2, FLT_MAX, select, a_b, a__b
+    return first, clary_mod_int % (n | 1), min, abs(fabs), (t + 1) ** 2, t_2, M_PI_H, select, a_b, a__b
 
 
 def dot(step, filter):

@@ -49,14 +49,13 @@ bool is_keyword(std::string_view name) {
         "global local constant private generic kernel read_only write_only read_write uniform pipe complex "
         "imaginary size_t ptrdiff_t intptr_t uintptr_t event_t sampler_t queue_t ndrange_t clk_event_t "
         "reserve_id_t vec_step kernel_exec main linux unix i386 defined NULL NAN INFINITY MAXFLOAT HUGE_VAL "
-        "HUGE_VALF MAX_WORK_DIM IMG_RO_AQ IMG_WO_AQ IMG_RW_AQ dev_image_t dev_sampler_t INTTYPE M_E M_E_F "
-        "M_PI "
-        "M_PI_F M_PI_2 M_PI_2_F M_PI_4 M_PI_4_F");
+        "HUGE_VALF MAX_WORK_DIM IMG_RO_AQ IMG_WO_AQ IMG_RW_AQ dev_image_t dev_sampler_t INTTYPE M_E M_PI");
     static const std::unordered_set<std::string_view> keywords(listed.begin(), listed.end());
     static const auto prefixes = base::words(
         "cl_ CL_ CLK_ cles_ clary_ CLANG_ LLVM_ POCL_ FLT_ DBL_ HALF_ FP_ CHAR_ SCHAR_ UCHAR_ SHRT_ USHRT_ "
         "INT_M "
-        "UINT_M LONG_M ULONG_M M_LOG M_LN M_SQRT M_1_ M_2_ ATOMIC_ image1d_ image2d_ image3d_ memory_order "
+        "UINT_M LONG_M ULONG_M M_E_ M_PI_ M_LOG M_LN M_SQRT M_1_ M_2_ ATOMIC_ image1d_ image2d_ image3d_ "
+        "memory_order "
         "memory_scope");
     static const auto types =
         base::words("bool char uchar short ushort int uint long ulong half float double quad");

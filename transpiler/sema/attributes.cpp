@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "transpiler/sema/complex.hpp"
 #include "transpiler/sema/memory.hpp"
@@ -40,6 +41,25 @@ std::optional<Value> number_attribute(const Value& value, const std::string& nam
     const bool single = value.parts[0].expr->type == ir::float32;
     return Value{.kind = Value::Kind::Type,
                  .type = {.scalar = single ? Scalar::Complex64 : Scalar::Complex128}};
+}
+
+/// Of np.finfo(type) or np.iinfo(type).
+std::optional<Value> limit_of(const Type& type, const std::string& name) {
+    if (name == "bits") return weak_integer(type.bits());
+    if (type.is_integer()) {
+        return name == "min" || name == "max"
+                   ? std::optional(weak_integer(name == "min" ? lowest(type) : highest(type)))
+                   : std::nullopt;
+    }
+    const int digits = type.bits() == 16 ? 11 : type.bits() == 32 ? 24 : 53;
+    const int top = (1 << (type.bits() - digits - 1)) - 1;
+    const double eps = std::ldexp(1.0, 1 - digits), largest = std::ldexp(2 - eps, top),
+                 tiny = std::ldexp(1.0, 1 - top);
+    const std::map<std::string_view, double> limits{
+        {"eps", eps}, {"max", largest}, {"min", -largest}, {"tiny", tiny}, {"smallest_normal", tiny}};
+    if (!limits.contains(name)) return std::nullopt;
+    if (type == ir::float64) return weak_real(limits.at(name));
+    return strong(ir::real_constant(ir::float32, limits.at(name)));
 }
 
 /// A long tuple of constants is looked up in memory, where a chain of conditions would be slow.
@@ -99,6 +119,10 @@ Value attribute(Frame& frame, const Value& owner, const std::string& name) {
         known = {"real", "imag", "conjugate", "dtype", "astype"};
     } else if (owner.is(Value::Kind::Type) && name == "type") {
         result = owner;
+    } else if (owner.is(Value::Kind::Builtin) && owner.text == "method.limits") {
+        result = limit_of(owner.type, name);
+        known = {"min", "max", "bits"};
+        if (owner.type.is_float()) known.insert(known.end(), {"eps", "tiny"});
     }
     if (result) return *result;
     if (owner.is_vector()) {

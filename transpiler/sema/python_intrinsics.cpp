@@ -212,6 +212,15 @@ Value enter_debugger(Frame& frame, const Call& /*call*/) {
     return {};
 }
 
+Value type_limits(Frame& frame, const Call& call) {
+    const Type type = as_type(frame, call.args[0]);
+    const bool wants_float = call.name == "finfo";
+    if (!type.is_scalar() || !(wants_float ? type.is_float() : type.is_integer()))
+        frame.expected(wants_float ? "a float type" : "an integer type", call.args[0],
+                       "Use finfo for floats and iinfo for integers.");
+    return {.kind = Value::Kind::Builtin, .type = type, .text = "method.limits"};
+}
+
 /// np.add, operator.lt and the like.
 Value operator_call(Frame& frame, const Call& call) {
     constexpr std::string_view spellings[] = {"+ add pos positive",
@@ -289,6 +298,7 @@ constexpr Intrinsic python_rows[] = {
          return convert_to_named(frame, call.args[0], as_type(frame, call.args[1]));
      }},
     {".:bit_length .:bit_count n:bitwise_count", 1, 1, count_bits},
+    {"n:finfo n:iinfo", 1, 1, type_limits},
     {".:is_integer", 1, 1, is_whole},
     {"o:pos o:neg o:invert o:inv o:not_ n:positive n:negative n:invert n:logical_not", 1, 1, operator_call},
     {"o:add o:sub o:mul o:truediv o:floordiv o:mod o:lshift o:rshift o:and_ o:or_ o:xor o:lt o:le o:gt o:ge "

@@ -72,6 +72,7 @@ std::string signature(const Value& value) {
 }
 
 std::string describe(const Value& value) {
+    constexpr const char* spaces[] = {"private ", "", "captured ", "local "};
     switch (value.kind) {
         case Value::Kind::None: return "None";
         case Value::Kind::Text: return "a string";
@@ -81,7 +82,9 @@ std::string describe(const Value& value) {
         case Value::Kind::Tuple: return fmt::format("a tuple of {}", value.parts.size());
         case Value::Kind::Array:
             return value.rank == 0 ? "the record " + ir::describe(value.type)
-                                   : fmt::format("a {}-D array of {}", value.rank, ir::describe(value.type));
+                                   : fmt::format("a {}-D {}array of {}", value.rank,
+                                                 spaces[static_cast<int>(value.parts[0].expr->type.space)],
+                                                 ir::describe(value.type));
         case Value::Kind::Pointer: return ir::describe(value.type);
         case Value::Kind::Range: return "a range";
         case Value::Kind::Iterator: return "an iterator";
