@@ -15,6 +15,10 @@ from clary._request import DataType, Function, KernelRequest, NamedObjects, Obje
 from clary._source import source_of
 from clary._types import OPENCL_NAMES, PYTHON_NUMBERS, Builtin, named_type, scalar_type
 
+# `from clary import *` must not take OpenCL's dot away from kernels.
+_ALSO_IN_KERNELS = {"dot": "cl.dot"} | {
+    name: f"builtins.{name}" for name in ("sum", "min", "max", "any", "all")
+}
 MAX_TUPLE_DEPTH = 32
 MAX_TUPLE_ITEMS = 4096
 
@@ -284,6 +288,8 @@ def _builtin_name(value: object) -> str | None:
     if not callable(value) or named_type(value):
         return None
     name = getattr(value, "__name__", None)
+    if getattr(value, "__module__", None) == "clary._algorithms.reductions" and name in _ALSO_IN_KERNELS:
+        return _ALSO_IN_KERNELS[name]
     for library in _LIBRARIES:
         if library in sys.modules and isinstance(name, str) and vars(sys.modules[library]).get(name) is value:
             return f"{library}.{name}"

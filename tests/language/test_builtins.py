@@ -5,6 +5,7 @@ import math
 import numpy as np
 from checks import Checks, of
 
+import clary
 from clary import cl, float32, float64, int32, int64, uint8, uint32
 
 check = Checks()
@@ -191,6 +192,11 @@ def limits_of_types(_):
     single, double = np.finfo(float32), np.finfo(float64)
     floats = single.eps, single.max, single.tiny, double.eps, double.min, np.finfo(np.float16).max
     return floats, np.iinfo(int32).min, np.iinfo(uint8).max, single.bits
+
+
+@check(of(float32, *ANY), expect=lambda x: (x * x + 1, x + 1))
+def array_functions_keep_their_meaning_in_a_kernel(x):
+    return clary.dot(float2(x, 1), float2(x, 1)), clary.sum((x, 1))
 
 
 test_as_python = check.as_test()

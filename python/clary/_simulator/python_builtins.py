@@ -264,3 +264,9 @@ def operator_call(call: Call, symbol: str) -> Function:
         return unary(symbol, call.result)
     apply = arithmetic(symbol, call.result)
     return (lambda a, b: apply(bool(a), bool(b))) if call.name.startswith("logical_") else apply
+
+
+@makes("finfo iinfo")
+def _type_limits(call: Call) -> Function:
+    limits = getattr(np, call.name)(call.result.dtype)
+    return lambda _: limits
