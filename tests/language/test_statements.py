@@ -349,6 +349,19 @@ def returned_closures_see_later_values(n):
     return before, both(-1)
 
 
+def wrapped(f, amount):
+    def inner(x):
+        return f(x) + amount
+
+    return optional(f), inner
+
+
+@check(N)
+def a_closure_keeps_the_call_that_made_it(n):
+    first, second = wrapped(wrapped(abs, n)[1], 100)
+    return first(-1), second(-1)
+
+
 @check(N)
 def arguments_are_not_changed(n):
     def spoil(n):

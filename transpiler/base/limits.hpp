@@ -14,9 +14,9 @@ inline constexpr int value_depth = 100;
 inline constexpr std::size_t value_parts = 100'000;
 inline constexpr int call_depth = 64;
 inline constexpr std::size_t operations = 2'000'000;
-inline constexpr std::size_t private_bytes = 16 * 1024;
+inline constexpr std::size_t private_bytes = std::size_t{16} << 10;
 /// Or the device's own size, if that is less.
-inline constexpr std::size_t local_bytes = 1024 * 1024;
-inline constexpr std::size_t table_bytes = 64 * 1024;
+inline constexpr std::size_t local_bytes = std::size_t{1} << 20;
+inline constexpr std::size_t table_bytes = std::size_t{64} << 10;
 
 }  // namespace clary::base::limits

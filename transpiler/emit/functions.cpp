@@ -140,7 +140,7 @@ private:
                                                                    : "void",
                                              name) +
                                   "(";
-        const std::string one_line = fmt::format(
+        std::string one_line = fmt::format(
             "{}{})", start, parameters.empty() ? "void" : fmt::to_string(fmt::join(parameters, ", ")));
         if (one_line.size() <= 100) return one_line;
         // Each array starts a line, with its extents behind it.

@@ -106,7 +106,7 @@ std::string Module::record_name(const manifest::Element& record) {
         end = field.offset + manifest::size_of(field.element) * std::max<std::size_t>(field.count, 1);
     }
     pad_to(record.record_size);
-    const std::string name =
+    std::string name =
         records_.empty() ? "clary_record" : fmt::format("clary_record_{}", records_.size() + 1);
     definitions_.push_back(fmt::format("typedef struct {}{{\n{}}} {};\n", attribute, fields, name));
     records_.emplace_back(record, name);

@@ -165,10 +165,16 @@ Value close(Frame& frame, Value value, std::vector<const Node*>& closing) {
     return value;
 }
 
+void mark_received(Frame& frame, const Value& value) {
+    if (value.is(Value::Kind::Function)) frame.makes_closure[value.tree] = false;
+    for (const Value& part : value.parts) mark_received(frame, part);
+}
+
 /// Undoes `close` where a helper hands back one of this function's closures, which must see later values.
 void reopen(Frame& frame, Value& value) {
     for (Value& part : value.parts) reopen(frame, part);
-    if (!value.is(Value::Kind::Function) || !frame.nested_functions.contains(value.tree)) return;
+    const auto found = frame.makes_closure.find(value.tree);
+    if (found == frame.makes_closure.end() || !found->second) return;
     while (!value.names.empty() && !value.names.back().starts_with('=')) {
         value.names.pop_back();
         value.parts.pop_back();
@@ -192,6 +198,12 @@ Value address_expression(Frame& frame, const Node& node) {
     if (!element.is(Value::Kind::Array))
         frame.expected("a variable or an element", element, "Assign it to a name first.");
     return address_of(frame, element);
+}
+
+bool is_numbers(const Value& value) {
+    const ir::Exprs leaves = leaves_of(value);
+    return std::none_of(leaves.begin(), leaves.end(),
+                        [](const ExprPtr& leaf) { return leaf->type.is_pointer(); });
 }
 
 /// Whether the function ends in `assert False`, so that falling off its end returns nothing that counts.
@@ -237,6 +249,7 @@ void bind_parameter(Frame& frame, ir::Function& function, const std::string& nam
     Local& local = frame.locals[frame.slots.at(name)];
     if (value.is(Value::Kind::Foreign) || value.is(Value::Kind::Iterator))
         frame.expected("a value for '" + name + "'", value);
+    mark_received(frame, value);
     const bool reused = local.reassigned && value.is_number();
     for_each_leaf(value, [&](Value& leaf, const std::string& suffix) {
         leaf.quotient.clear();
@@ -259,13 +272,14 @@ Value type_body(Frame& frame, ir::Function& function) {
     } else {
         statements(frame, frame.tree[1]);
         Value last;
-        if (!frame.exits.empty() && ends_in_failure(frame.tree[1])) last = frame.exits.front().value;
+        if (!frame.exits.empty() && ends_in_failure(frame.tree[1]) && is_numbers(frame.exits.front().value))
+            last = frame.exits.front().value;
         for_each_leaf(last, [](Value& leaf, const std::string&) {
             if (!leaf.is_constant()) leaf = number(ir::constant(leaf.expr->type, 0), leaf.weak);
         });
         if (frame.reachable) frame.exits.push_back({last, frame.emit_pending(), &frame.tree});
     }
-    const Value result = join_exits(frame);
+    Value result = join_exits(frame);
     note_result(frame, result);
     const ir::Exprs leaves = leaves_of(result);
     for (const ExprPtr& leaf : leaves) {
@@ -384,7 +398,7 @@ Value nested_function(Frame& frame, const Node& node) {
     const std::string name = node.kind == Kind::FunctionDef ? node.text : frame.assigned_name("lambda");
     Value function{
         .kind = Value::Kind::Function, .open = true, .text = name, .tree = &node, .home = &frame.home};
-    frame.nested_functions.insert(&node);
+    frame.makes_closure.try_emplace(&node, true);
     std::vector<const Node*> defaults;
     for (const Node& parameter : node[0].children) {
         if (!parameter[1]) continue;

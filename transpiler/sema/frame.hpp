@@ -113,7 +113,8 @@ struct Frame {
 
     std::map<const Node*, std::string>
         assigned_names;  ///< By the expression assigned, for arrays and lambdas.
-    std::set<const Node*> nested_functions;
+    /// For each def and lambda: whether all its closures here are this call's own, and none an argument.
+    std::map<const Node*, bool> makes_closure;
     std::map<const ir::Variable*, std::size_t> loops_around_array;
 
     std::vector<LoopEdges*> loops;

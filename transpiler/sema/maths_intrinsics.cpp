@@ -146,7 +146,7 @@ Value two_results(Frame& frame, const Call& call) {
     if (call.args.size() == inputs) return compound(Value::Kind::Tuple, {first, second});
     if (!call.args.back().is(Value::Kind::Pointer))
         frame.expected("a pointer", call.args.back(), "Use ADDR(x), or leave it out to get a tuple.");
-    const Value kept = frame.freeze(first);
+    Value kept = frame.freeze(first);
     write_through(frame, call.args.back(), weak_integer(0), second, "the pointer");
     return kept;
 }

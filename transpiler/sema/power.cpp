@@ -57,7 +57,8 @@ Value power(Frame& frame, const Value& base, const Value& exponent) {
     if (weak && known && base.is_constant())
         return weak_real(std::pow(convert(frame, base, ir::float64)->real, count));
 
-    const Value left = number(convert(frame, base, type), weak), one = number(ir::constant(type, 1), weak);
+    const Value left = number(convert(frame, base, type), weak);
+    Value one = number(ir::constant(type, 1), weak);
     const double size = std::abs(count);
     if (known && size == std::floor(size) && size <= longest_float_product) {
         if (size == 0) return one;

@@ -112,7 +112,7 @@ Typed common_float_type(Frame& frame, std::string_view operation, std::span<cons
         if (!operand.is_number()) refuse_operands(frame, operation, operands);
         if (operand.is_integral()) operand = unknown({operand.expr->type.with(Scalar::Int64), operand.weak});
     }
-    const Typed common = common_type(frame, operation, stand_ins, Widen::No);
+    Typed common = common_type(frame, operation, stand_ins, Widen::No);
     if (common.type.is_float()) return common;
     return {common.type.with((common.weak ? frame.context.weak_float : frame.context.real).scalar),
             common.weak};

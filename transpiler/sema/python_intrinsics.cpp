@@ -74,7 +74,7 @@ Value smallest_or_largest(Frame& frame, const Call& call) {
     const Value items = call.args.size() == 1 ? call.args[0] : compound(Value::Kind::Tuple, call.args);
     const Combine combine = [&](const Value& a, const Value& b) {
         if (!a.is(Value::Kind::Tuple)) return extreme(frame, op, a, b);
-        const Value old = frame.share(a), other = frame.share(b);
+        Value old = frame.share(a), other = frame.share(b);
         return choose(
             frame, truth_of(frame, compare(frame, op == Op::Minimum ? "<" : ">", other, old)),
             [&] { return other; }, [&] { return old; }, "the result");
