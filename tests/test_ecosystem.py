@@ -107,6 +107,20 @@ def test_a_cpu_works_on_large_numpy_arrays_in_place():
     assert data[-1] == 300_000
 
 
+def test_no_two_buffers_lie_over_the_same_host_memory(monkeypatch):
+    @clary.kernel
+    def differences(out, later, earlier):
+        i = get_global_id(0)
+        out[i] = later[i] - earlier[i]
+
+    shared, over_host = [], clary._core.Memory.over_host
+    monkeypatch.setattr(clary._core.Memory, "over_host", lambda *given: shared.append(1) or over_host(*given))
+    data, out = np.arange(100_001, dtype=np.float32), np.zeros(100_000, np.float32)
+    differences[out.size](out, data[1:], data[:-1])
+    assert (out == 1).all()
+    assert len(shared) == (2 if clary.default_device().kind == "cpu" else 0)
+
+
 def test_arrays_and_importable_kernels_pickle():
     x = np.arange(12, dtype=np.int16).reshape(3, 4)
     loaded, kernel = pickle.loads(pickle.dumps((clary.asarray(x).T[::2], double)))

@@ -52,6 +52,11 @@ class Uploaded(NamedTuple):
                 array[...] = read_view(view)
 
 
+# Dropping a shared array waits for its kernel. After Ctrl-C it stays here until a later launch has waited.
+_abandoned: dict[_core.Queue, list[Uploaded]] = {}
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_abandoned))  # Nor may the interpreter's exit drop it.
+
+
 class Staged(NamedTuple):
     """Calls a method of a launcher with its NumPy arrays on the device, and waits."""
 
@@ -59,12 +64,17 @@ class Staged(NamedTuple):
     method: str
 
     def __call__(self, grid: Any, local_size: Any, values: Sequence[object]) -> object:
-        uploaded = upload_arrays(self.launcher, values)
-        result = getattr(self.launcher, self.method)(grid, local_size, uploaded.values)
-        if self.method != "variant":
-            uploaded.copy_back()
-            if not uploaded.outputs:
-                self.launcher.queue.finish()
+        queue, uploaded = self.launcher.queue, upload_arrays(self.launcher, values)
+        try:
+            result = getattr(self.launcher, self.method)(grid, local_size, uploaded.values)
+            if self.method != "variant":
+                uploaded.copy_back()
+                if not uploaded.outputs:
+                    queue.finish()
+                _abandoned.pop(queue, None)
+        except KeyboardInterrupt:
+            _abandoned.setdefault(queue, []).append(uploaded)
+            raise
         return result
 
 
@@ -76,9 +86,10 @@ def upload_arrays(launcher: _core.Launcher, values: Sequence[object]) -> Uploade
             same = (use.address, value.shape, value.strides, value.dtype, value.flags.writeable)
             uses.setdefault(same, use).parameters[position] = parameter
     staged, outputs = list(values), []
+    lent: list[range] = []
     for group in _overlapping_groups(list(uses.values())):
         try:
-            views = _upload_group(launcher.queue, group)
+            views = _upload_group(launcher.queue, group, lent)
         except (TypeError, ValueError) as error:
             names = [f"'{parameter.name}'" for use in group for parameter in use.parameters.values()]
             raise type(error)(
@@ -127,7 +138,7 @@ def _allocate(queue: _core.Queue, size: int) -> Memory:
     return _core.Memory(queue, size) if isinstance(queue, _core.Queue) else HostMemory(size)
 
 
-def _upload_group(queue: _core.Queue, group: list[_Use]) -> list[_core.View]:
+def _upload_group(queue: _core.Queue, group: list[_Use], lent: list[range]) -> list[_core.View]:
     first = group[0]
     if len(group) > 1 or (first.written and _may_repeat_elements(first.array)):
         return _upload_in_place(queue, group)
@@ -139,7 +150,7 @@ def _upload_group(queue: _core.Queue, group: list[_Use]) -> list[_core.View]:
         and _is_regular(first, first)
     ):
         return _upload_in_place(queue, group)  # A broadcast array may be far larger when packed.
-    if shared := _share(queue, first):
+    if shared := _share(queue, first, lent):
         return [shared]
     data = packed(first.array)
     memory = _allocate(queue, data.nbytes)
@@ -147,7 +158,8 @@ def _upload_group(queue: _core.Queue, group: list[_Use]) -> list[_core.View]:
     return [_core.View(memory, data.dtype, 0, data.shape, c_strides(data.shape), first.array.flags.writeable)]
 
 
-def _share(queue: _core.Queue, use: _Use) -> _Shared | None:
+def _share(queue: _core.Queue, use: _Use, lent: list[range]) -> _Shared | None:
+    """`lent` has the addresses of the launch's other shared arrays: OpenCL forbids an overlap."""
     array = use.array
     if array.nbytes < LEAST_SHARED_BYTES or not (array.flags.c_contiguous and array.dtype.isnative):
         return None
@@ -157,10 +169,12 @@ def _share(queue: _core.Queue, use: _Use) -> _Shared | None:
         return None
     # The buffer starts at the aligned address below the array. The view leaves out the bytes between.
     padding = use.address % queue.hardware.alignment
-    if padding % array.itemsize:
+    span = range(use.address - padding, use.address + array.nbytes)
+    if padding % array.itemsize or any(span.start < other.stop and other.start < span.stop for other in lent):
         return None
+    lent.append(span)
     dtype = _core.device_dtype(array.dtype)
-    memory = _core.Memory.over_host(queue, use.address - padding, padding + array.nbytes, array)
+    memory = _core.Memory.over_host(queue, span.start, len(span), array)
     return _Shared(
         memory, dtype, padding // array.itemsize, array.shape, c_strides(array.shape), array.flags.writeable
     )
