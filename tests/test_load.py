@@ -102,6 +102,17 @@ def test_ctrl_c_interrupts_a_wait_and_the_exit(run_with_spin):
     assert result.stderr.rstrip().endswith("KeyboardInterrupt")
 
 
+def test_ctrl_c_leaves_a_kernel_that_works_in_a_numpy_array(run_with_spin):
+    script = """
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        in_place = np.zeros(1 << 18, np.uint32)
+        spin[1](in_place, 1)
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        spin[1](in_place, 10**14)
+    """
+    assert run_with_spin(script, status=-2, timeout=60).stderr.rstrip().endswith("KeyboardInterrupt")
+
+
 def test_a_forked_child_is_told_to_spawn(run_with_spin):
     script = """
         if os.fork() == 0:
@@ -181,3 +192,43 @@ def test_each_failed_opencl_call_is_an_exception_and_a_retry_works(run_script, d
     """
     opening, solving = map(int, run_script(script, **disguised("")).stdout.split())
     assert opening > 2 and solving > 10
+
+
+def test_oversized_and_deep_inputs_are_refused_under_a_cap_on_memory(run_script):
+    script = """
+        import resource, struct
+        from pathlib import Path
+        import clary
+
+        def file(name, data, size=0):
+            with open(name, "wb") as opened:
+                opened.write(data)
+                opened.truncate(size or len(data))
+            return name
+
+        def refuse(read, given, words):
+            try:
+                read(given)
+            except (ValueError, OSError, clary.BuildError, clary.CompileError) as error:
+                print(words in str(error) or error)
+
+        def compile_text(text):
+            clary.kernel_from_source(text, "k")
+
+        device = clary.Device()
+        device.finish()
+        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (256 << 20),) * 2)
+
+        huge = 2 << 30
+        refuse(device.load, file("huge.clb", b"", huge), "too large")
+        refuse(device.load, b"\\x89CLARY\\r\\n" + struct.pack("<IIQ", 1, 2**31, 2**62) + bytes(99), "damaged")
+        refuse(device.load, file("deep.h", b"char a[] = " + b"{" * 10**6), "damaged")
+        refuse(clary.Graph.load, file("huge.toml", b"", huge), "256 KiB")
+        refuse(clary.Graph.load, file("deep.toml", b"a = " + b"[" * 10**5), "too deeply")
+        refuse(clary.Graph.load, file("dotted.toml", b"a." * 10**5 + b"a = 1"), "dots")
+        refuse(clary.Graph.parse, "[" * 10**5, "deep")
+        refuse(compile_text, "def k(a): a[0] = " + "-" * 10**5 + "1", "too deeply")
+        refuse(compile_text, "#" * (5 << 20), "limit")
+    """
+    assert run_script(script).stdout.splitlines() == ["True"] * 9

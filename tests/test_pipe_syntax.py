@@ -119,6 +119,18 @@ def test_mistakes_in_a_graph_file(write, text, message):
     assert message in str(caught.value)
 
 
+def test_a_graph_file_in_another_encoding_is_named(tmp_path):
+    (tmp_path / "graph.toml").write_text("version = 1", encoding="utf-16")
+    with pytest.raises(ValueError, match="graph.toml: byte 0 is not UTF-8"):
+        clary.Graph.load(tmp_path / "graph.toml")
+
+
+def test_stages_of_one_kind_are_numbered():
+    graph = clary.Graph()
+    source = graph.add("read", path="a.npy")
+    assert [graph.add("blur", source) for _ in range(3)] == ["blur", "blur 2", "blur 3"]
+
+
 def test_dot_keeps_text_as_text():
     graph = clary.Graph()
     source = graph.add("read", path='a"];\\.npy')

@@ -1,7 +1,6 @@
 """The graph, and the loop that streams frames through it."""
 
 import contextlib
-import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -50,6 +49,7 @@ class Graph:
 
     def __init__(self) -> None:
         self._nodes: dict[str, _Node] = {}  # Each after its inputs.
+        self._last_numbers: dict[str, int] = {}  # In the names of each kind of stage.
 
     @classmethod
     def parse(cls, pipeline: str | Sequence[str]) -> Self:
@@ -75,9 +75,12 @@ class Graph:
 
     def add(self, stage: str, /, *inputs: str, **properties: object) -> str:
         """Add a stage, and return its name, which later stages take as an input."""
-        names = itertools.chain([stage], (f"{stage} {number}" for number in itertools.count(2)))
-        name = next(name for name in names if name not in self._nodes)
+        name, number = stage, self._last_numbers.get(stage, 1)
+        while name in self._nodes:
+            number += 1
+            name = f"{stage} {number}"
         self._add(name, stage, inputs, Properties(properties, Path()))
+        self._last_numbers[stage] = number
         return name
 
     def dot(self) -> str:

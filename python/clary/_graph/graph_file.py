@@ -9,6 +9,9 @@ from clary._suggest import unknown
 
 VERSION = 1
 
+_MOST_BYTES = 1 << 18
+_MOST_DOTS = 100  # In a line. tomllib's time and memory grow with the square of a dotted key's depth.
+
 
 class Described(NamedTuple):
     kind: str
@@ -18,7 +21,7 @@ class Described(NamedTuple):
 
 def read_graph_file(path: Path) -> dict[str, Described]:
     """The stages by name, each after its inputs."""
-    document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    document = _read_document(path)
     version = document.get("version")
     if type(version) is not int:
         raise ValueError(f"the file must begin with `version = {VERSION}`")
@@ -41,6 +44,22 @@ def read_graph_file(path: Path) -> dict[str, Described]:
     except graphlib.CycleError as error:
         raise ValueError(f"the stages form a cycle: {' -> '.join(error.args[1])}") from None
     return {name: stages[name] for name in order}
+
+
+def _read_document(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        data = file.read(_MOST_BYTES + 1)
+    if len(data) > _MOST_BYTES:
+        raise ValueError(f"a graph file may have up to {_MOST_BYTES >> 10} KiB")
+    for number, line in enumerate(data.split(b"\n"), start=1):
+        if line.count(b".") > _MOST_DOTS:
+            raise ValueError(f"line {number} has more than {_MOST_DOTS} dots; split it")
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise ValueError(f"byte {error.start} is not UTF-8, which TOML must be saved in") from None
+    except RecursionError:
+        raise ValueError("its arrays or tables nest too deeply") from None
 
 
 def _described(name: str, table: Any) -> Described:
