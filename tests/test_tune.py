@@ -41,6 +41,7 @@ def test_tuning_leaves_the_data_alone_and_is_remembered(tmp_path, monkeypatch, c
 
 def test_agreement_is_to_rounding():
     exact = np.array([1, np.nan, np.inf, 0], np.float32)
+    assert _tune._agree(exact.copy(), exact) and _tune._agree(-exact[3:], exact[3:])
     assert _tune._agree(exact + np.float32(1e-6), exact)
     assert not _tune._agree(exact * np.float32(1.01), exact)
     assert not _tune._agree(np.array([1 << 30]), np.array([(1 << 30) + 1]))

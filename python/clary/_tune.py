@@ -168,8 +168,12 @@ def _read_bytes(view: _core.View) -> np.ndarray[Any, Any]:
 def _agree(first: np.ndarray[Any, Any], second: np.ndarray[Any, Any]) -> bool:
     if first.dtype.names:
         return all(_agree(first[name], second[name]) for name in first.dtype.names if name != "padding0")
-    if (equal := np.array_equal(first, second)) or not np.issubdtype(first.dtype, np.inexact):
-        return equal
+    # As bits, so that NaNs are equal too.
+    bits = np.dtype(f"u{first.itemsize}") if first.itemsize <= 8 else first.dtype
+    if np.array_equal(first.view(bits), second.view(bits)):
+        return True
+    if not np.issubdtype(first.dtype, np.inexact):
+        return False
     tolerance = float(np.finfo(first.dtype).eps) ** 0.5
     scale = float(np.abs(second[np.isfinite(second)]).max(initial=0))
     return bool(np.allclose(first, second, rtol=tolerance, atol=tolerance * scale, equal_nan=True))
