@@ -50,6 +50,25 @@ def test_names_conversion_and_a_flat_kernel_over_an_image(shell):
     assert_allclose(result, FOO + 2 * BAR)
 
 
+def test_an_extension_may_be_in_capitals(shell):
+    os.rename("k.cl", "K.CL")
+    os.rename("k.py", "K.PY")
+    shell("run K.CL -k blend -i foo.npy bar.npy -o baz.npy")
+    assert_allclose(np.load("baz.npy"), FOO + 2 * BAR)
+    shell("run K.PY -k square -i foo.npy -o out.npy")
+    assert_allclose(np.load("out.npy"), FOO**2)
+
+
+def test_a_binary_that_may_be_flat_warns_about_a_grid_of_more_axes(shell, capsys):
+    shell("build k.cl -o k.clb")
+    line = "run k.clb -k blend -i foo.npy bar.npy -o baz.npy"
+    assert main(line.split()) == 0
+    assert "give --grid with the one size 48" in capsys.readouterr().err
+    assert main([*line.split(), "--grid", "48"]) == 0
+    assert capsys.readouterr().err == ""
+    assert_allclose(np.load("baz.npy"), FOO + 2 * BAR)
+
+
 def test_const_decides_the_binding_and_outputs_start_zeroed(shell):
     shell("run k.cl -k shift -i counts.npy -o out.csv --set by=-3")
     assert Path("out.csv").read_text().splitlines()[0] == "-3,-2,-1,0,1,2,3,4"

@@ -56,32 +56,14 @@ class _Placeholder:
         raise _Stop
 
 
-def read_script(path: FilePath, constants: Mapping[str, object]) -> Script:
-    """What the script prints goes to standard error. What it raises passes through."""
-    backend, start = _Placeholder(), _registry.now()
-    with _running(os.fspath(path), backend):
-        try:
-            # The script's globals, or its frames in the exception, keep its kernels alive.
-            held: object = runpy.run_path(os.fspath(path), run_name="__clary_script__")
-        except _Stop as stop:
-            held = stop
-        except SystemExit as stop:
-            if stop.code:
-                raise
-            held = stop
-    members = [member for member in _registry.members(start) if _is_the_users(member)]
-    del held
-    return _collect(members, backend, constants)
-
-
 def run_script(path: Path, constants: Mapping[str, object]) -> Script:
-    """read_script, with whatever goes wrong in the script as a message."""
+    """What the script prints goes to standard error, and whatever goes wrong in it becomes a message."""
     if not path.is_file():
         raise ValueError(f"{path}: no such file")
-    if path.suffix != ".py":
+    if path.suffix.lower() != ".py":
         raise ValueError(f"{path}: expected a .py file")
     try:
-        return read_script(path, constants)
+        return _read_script(path, constants)
     except CompileError:
         raise
     except (Exception, SystemExit) as error:
@@ -96,6 +78,23 @@ def run_script(path: Path, constants: Mapping[str, object]) -> Script:
         where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else path
         cause = "".join(traceback.format_exception_only(error)).rstrip()
         raise ValueError(f"importing {path} failed at {where}:\n{cause}") from None
+
+
+def _read_script(path: Path, constants: Mapping[str, object]) -> Script:
+    backend, start = _Placeholder(), _registry.now()
+    with _running(os.fspath(path), backend):
+        try:
+            # The script's globals, or its frames in the exception, keep its kernels alive.
+            held: object = runpy.run_path(os.fspath(path), run_name="__clary_script__")
+        except _Stop as stop:
+            held = stop
+        except SystemExit as stop:
+            if stop.code:
+                raise
+            held = stop
+    members = [member for member in _registry.members(start) if _is_the_users(member)]
+    del held
+    return _collect(members, backend, constants)
 
 
 @contextlib.contextmanager

@@ -51,8 +51,11 @@ class TypedKernel(NamedTuple):
     @property
     def is_flat(self) -> bool:
         """Whether it is known to index pointers along one axis, and so can use no grid of more."""
-        has_arrays = any(formal.kind == "array" for formal in self.formals)
-        return self.source is not None and not has_arrays and not may_use_other_axes(self.source)
+        return self.source is not None and not self.has_arrays and not may_use_other_axes(self.source)
+
+    @property
+    def has_arrays(self) -> bool:
+        return any(formal.kind == "array" for formal in self.formals)
 
     @property
     def can_be_rescheduled(self) -> bool:
@@ -100,7 +103,7 @@ class OpenKernel:
 def open_kernel(path: Path, name: str | None, constants: Mapping[str, object], backend: Backend) -> Callee:
     if not path.is_file():
         raise FileNotFoundError(f"{path}: no such file")
-    if path.suffix != ".py":
+    if path.suffix.lower() != ".py":
         return _load(path, name, constants, backend)
     script = run_script(path, constants)
     jobs = {job.request.kernels[0].name: job for job in script.jobs}
@@ -111,7 +114,7 @@ def open_kernel(path: Path, name: str | None, constants: Mapping[str, object], b
 
 def _choose(path: Path, name: str | None, names: Sequence[str]) -> str:
     if not names:
-        hint = ". Decorate a function with @clary.kernel" if path.suffix == ".py" else ""
+        hint = ". Decorate a function with @clary.kernel" if path.suffix.lower() == ".py" else ""
         raise ValueError(f"{path} has no kernels{hint}")
     if name is None and len(names) > 1:
         raise ValueError(f"{path} has several kernels, so name one: {', '.join(names)}")
@@ -121,7 +124,7 @@ def _choose(path: Path, name: str | None, names: Sequence[str]) -> str:
 
 
 def _load(path: Path, name: str | None, constants: Mapping[str, object], backend: Backend) -> TypedKernel:
-    source = path.read_text("utf-8-sig", errors="replace") if path.suffix == ".cl" else None
+    source = path.read_text("utf-8-sig", errors="replace") if path.suffix.lower() == ".cl" else None
     if not constants:
         built = backend.load(path)
     elif source is not None:

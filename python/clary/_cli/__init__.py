@@ -4,6 +4,7 @@ import argparse
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from clary import __version__
@@ -56,7 +57,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             command.configure(subparser)
     options = parser.parse_args(words)
     try:
-        status = options.run(options)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *place: print(
+                f"clary: warning: {message}", file=sys.stderr
+            )
+            status = options.run(options)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

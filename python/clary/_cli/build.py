@@ -72,7 +72,7 @@ def run(options: argparse.Namespace) -> None:
     ]
     if options.format == "binary" and (len(routes) > 1 or options.with_source):
         raise UsageError("a binary is for one compiler and device, with no source; a bundle can hold more")
-    make_code = _python_code(options) if options.file.suffix == ".py" else _c_code(options)
+    make_code = _python_code(options) if options.file.suffix.lower() == ".py" else _c_code(options)
     images = []
     for compiler, selector in routes:
         queue = None if selector is None else _core.open_queue(selector)
@@ -90,7 +90,7 @@ def _formatted(images: list[_core.Image], options: argparse.Namespace) -> bytes 
     bundle = _core.write_bundle(images)
     if options.format == "header":
         # clocl calls the array of k.dsp_h `k_dsp_bin`.
-        stem = options.output.stem + ("_dsp" if options.output.suffix == ".dsp_h" else "")
+        stem = options.output.stem + ("_dsp" if options.output.suffix.lower() == ".dsp_h" else "")
         return _core.write_c_header(bundle, f"{stem}_bin")
     if options.format == "python":
         return _MODULE.format(data=base64.encodebytes(bundle).decode())
@@ -112,7 +112,7 @@ def _python_code(options: argparse.Namespace) -> CodeMaker:
 
 
 def _c_code(options: argparse.Namespace) -> CodeMaker:
-    if options.file.suffix != ".cl":
+    if options.file.suffix.lower() != ".cl":
         raise UsageError(f"{options.file}: expected a .py or .cl file")
     if options.kernel:
         raise UsageError("-k chooses among the kernels of a .py file; a .cl file is built whole")
