@@ -2,8 +2,11 @@
 
 import re
 
+import numpy
 import pytest
 
+import clary
+import clary.random
 from conftest import ROOT
 
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -28,3 +31,14 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_public_name_is_in_the_manual():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    device = clary.Device()
+    holders = [device, device.define, device.define.code, device.buffer(size=4), device.flags, clary.zeros(1)]
+    holders += [clary.Kernel, clary.Program, clary.Graph, clary.Canvas, clary.LocalMemory, clary.Array1D]
+    names = {name for holder in [clary, clary.CompileError(""), *holders] for name in dir(holder)}
+    inherited = {*dir(str), *dir(int), *dir(Exception), *dir(clary.cl), *dir(numpy)}
+    own = {name for name in names - inherited if not name.startswith("_")} | {*clary.random.__all__}
+    assert own - set(re.findall(r"\w+", manual)) == set()

@@ -53,7 +53,7 @@ class Definitions(NamedTuple):
 class Code(CSource):
     """The plain form, which remembers the Python that it came from until it is edited."""
 
-    definitions: Definitions
+    _definitions: Definitions
 
 
 class Compiler:
@@ -94,7 +94,7 @@ class Compiler:
         """
         definitions = self._definitions().extended(constants, None if isinstance(headers, bool) else headers)
         self._issued = Code(transpiler([definitions.job(keep_free_names=True)]).plain_form().source)
-        self._issued.definitions = definitions
+        self._issued._definitions = definitions
         return self._issued
 
     def _definitions(self) -> Definitions:

@@ -13,7 +13,7 @@ from clary._backend import Backend, FilePath
 from clary._buffer import Buffer, Flags
 from clary._compiler import Code, Compiler, c_lines
 from clary._layout import HostArray, read_view
-from clary._opencl import open_backend
+from clary._opencl import backend_for
 from clary._program import Program
 from clary._request import kernel_options
 
@@ -48,7 +48,7 @@ class Device:
             from clary._simulator import SIMULATOR
 
             return SIMULATOR
-        return _backend.override or open_backend(self._selector, self._offline_compiler)
+        return _backend.override or backend_for(_core.open_queue(self._selector), self._offline_compiler)
 
     @cached_property
     def _hardware(self) -> _core.Hardware:
@@ -131,7 +131,7 @@ class Device:
             return self._compile_c(
                 source, constants or {}, c_lines(includes), _words(options), chosen.fast_math
             )
-        definitions = self.compiler._definitions() if source is None else source.definitions
+        definitions = self.compiler._definitions() if source is None else source._definitions
         if not definitions.members:
             raise ValueError(
                 "there is nothing to compile: decorate a function with @device.define('kernel', ...)"
@@ -154,7 +154,7 @@ class Device:
         first = [*(_macro(name, value) for name, value in constants.items()), *includes]
         text = "\n".join([*first, "#line 1", source.removeprefix("\ufeff")]) if first else source
         if self.compiler._issued is not None:
-            defined = {member.function.__name__ for member in self.compiler._issued.definitions.members}
+            defined = {member.function.__name__ for member in self.compiler._issued._definitions.members}
             if any(kernel.name in defined for kernel in _core.read_signatures(text, options)):
                 warnings.warn(
                     "device.define.code was edited, so it builds as hand-written C, with no bounds checks "

@@ -147,10 +147,6 @@ class OpenCLBackend:
 _backends: dict[tuple[_core.Queue, str], OpenCLBackend] = {}
 
 
-def open_backend(selector: str, compiler: str) -> OpenCLBackend:
-    return backend_for(_core.open_queue(selector), compiler)
-
-
 def backend_for(queue: _core.Queue, compiler: str) -> OpenCLBackend:
     if (queue, compiler) not in _backends:
         _backends.setdefault((queue, compiler), OpenCLBackend(queue, compiler))

@@ -55,7 +55,7 @@ class BuiltinType(Builtin):
 
 
 class _ArrayAnnotation(Generic[T]):
-    rank: ClassVar[int]
+    _rank: ClassVar[int]
 
     if TYPE_CHECKING:
         shape: tuple[int, ...]
@@ -75,25 +75,25 @@ class _ArrayAnnotation(Generic[T]):
 class Array1D(_ArrayAnnotation[T]):
     """Annotates a parameter as an array of one dimension: `Array1D[float32]`."""
 
-    rank = 1
+    _rank = 1
 
 
 class Array2D(_ArrayAnnotation[T]):
     """Annotates a parameter as an array of two dimensions."""
 
-    rank = 2
+    _rank = 2
 
 
 class Array3D(_ArrayAnnotation[T]):
     """Annotates a parameter as an array of three dimensions."""
 
-    rank = 3
+    _rank = 3
 
 
 class Array4D(_ArrayAnnotation[T]):
     """Annotates a parameter as an array of four dimensions."""
 
-    rank = 4
+    _rank = 4
 
 
 def named_type(name: object) -> DataType | None:
@@ -102,7 +102,7 @@ def named_type(name: object) -> DataType | None:
         origin = name.__origin__
         if isinstance(origin, type) and issubclass(origin, _ArrayAnnotation):
             element = name.__args__[0]
-            return None if isinstance(element, TypeVar) else DataType(np.dtype(element), origin.rank)
+            return None if isinstance(element, TypeVar) else DataType(np.dtype(element), origin._rank)
         return None
     if isinstance(name, np.dtype | BuiltinType) or (isinstance(name, type) and issubclass(name, np.generic)):
         try:
@@ -115,7 +115,7 @@ def named_type(name: object) -> DataType | None:
 def annotated_rank(annotation: object) -> int | None:
     """The rank that `Array2D` asks for, with or without an element type."""
     origin = getattr(annotation, "__origin__", annotation)
-    return origin.rank if isinstance(origin, type) and issubclass(origin, _ArrayAnnotation) else None
+    return origin._rank if isinstance(origin, type) and issubclass(origin, _ArrayAnnotation) else None
 
 
 def data_type_of(value: object) -> DataType | None:

@@ -30,7 +30,7 @@ def arguments_of(name):
         if not hasattr(annotation, "__origin__"):
             made.append(annotation(20))
             continue
-        array = np.zeros((8,) * annotation.__origin__.rank, annotation.__args__[0])
+        array = np.zeros((8,) * annotation.__origin__._rank, annotation.__args__[0])
         for field in [array[field] for field in array.dtype.names or ()] or [array]:
             field[...] = random.integers(1, 6, field.shape)
         made.append(array)
