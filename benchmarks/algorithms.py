@@ -135,7 +135,7 @@ def float4_add(x: Any, y: Any) -> Work:
     add = device.compile(ADD).add
     work = Work(lambda: add(device.queue, [x.size // 4], [256], c, a, b), device.finish)
     work.start()
-    assert np.array_equal(c[::1009], x[::1009] + y[::1009])
+    assert np.array_equal(c.numpy(), x + y)
     return work
 
 

@@ -88,6 +88,7 @@ struct Kernel {
     /// grid.
     bool cooperative = false;
     bool prints = false;
+    bool flat = false;              ///< Known to ask about no axis of the grid but the first.
     std::size_t local_bytes = 0;    ///< Of its local arrays.
     std::size_t private_bytes = 0;  ///< Of its private arrays, for each work-item.
     std::vector<Variant> variants;  ///< The first whose precondition holds is launched. The last always does.

@@ -36,24 +36,35 @@ bool is_packed(const Region& region) {
 
 /// Moves a region with clEnqueueReadBufferRect or clEnqueueWriteBufferRect.
 template <typename Transfer, typename Byte>
-cl_int move_rectangles(Transfer transfer, cl_command_queue queue, cl_mem memory, Region region, Byte* host) {
-    if (region.rows == 1) region = {region.offset, region.width, region.slices, region.slice_pitch};
-    // OpenCL wants a slice pitch that is a whole number of rows. Other slices go one at a time.
-    const bool at_once = region.slices > 1 && region.slice_pitch % region.row_pitch == 0;
-    const std::size_t slice_pitch = at_once ? region.slice_pitch : 0;
-    const std::array size{region.width, region.rows, at_once ? region.slices : 1};
-    const std::array<std::size_t, 3> corner{};
-    for (std::size_t slice = 0; slice < region.slices; slice += size[2]) {
-        const std::size_t offset = region.offset + slice * region.slice_pitch;
-        const std::size_t within = at_once ? offset % slice_pitch : offset;
-        const std::array origin{within % region.row_pitch, within / region.row_pitch,
-                                at_once ? offset / slice_pitch : 0};
-        const cl_int status =
-            transfer(queue, memory, CL_TRUE, origin.data(), corner.data(), size.data(), region.row_pitch,
-                     slice_pitch, 0, 0, host + slice * region.rows * region.width, 0, nullptr, nullptr);
-        if (status != CL_SUCCESS) return status;
+cl_int move_rectangles(Transfer transfer, cl_command_queue queue, const Allocation& buffer, Region region,
+                       Byte* host) {
+    if (region.rows == 1)
+        region = {region.offset, region.width, region.slices,
+                  region.slices > 1 ? region.slice_pitch : region.width};
+    const bool is_deep = region.slices > 1;
+    std::size_t& count = is_deep ? region.slices : region.rows;
+    const std::size_t pitch = is_deep ? region.slice_pitch : region.row_pitch;
+    // OpenCL wants a slice pitch that is a whole number of rows, and NVIDIA room for the whole of the last
+    // pitch.
+    const bool is_uneven = pitch % region.row_pitch != 0;
+    if (is_uneven || region.offset + count * pitch > buffer.size) {
+        const std::size_t total = count, start = region.offset,
+                          bytes = region.width * (is_deep ? region.rows : 1);
+        cl_int status = CL_SUCCESS;
+        for (std::size_t done = 0; done < total && status == CL_SUCCESS; done += count) {
+            count = is_uneven || done > 0 ? 1 : total - 1;
+            region.offset = start + done * pitch;
+            status = move_rectangles(transfer, queue, buffer, region, host + done * bytes);
+        }
+        return status;
     }
-    return CL_SUCCESS;
+    const std::size_t within = is_deep ? region.offset % pitch : region.offset;
+    const std::array origin{within % region.row_pitch, within / region.row_pitch,
+                            is_deep ? region.offset / pitch : 0};
+    const std::array size{region.width, region.rows, region.slices};
+    const std::array<std::size_t, 3> corner{};
+    return transfer(queue, buffer.memory, CL_TRUE, origin.data(), corner.data(), size.data(),
+                    region.row_pitch, is_deep ? pitch : 0, 0, 0, host, 0, nullptr, nullptr);
 }
 
 }  // namespace
@@ -113,8 +124,8 @@ std::shared_ptr<Buffer> Buffer::over_host(std::shared_ptr<Device> device, void* 
 
 Buffer::~Buffer() {
     if (allocation_.memory == nullptr || system::forked) return;
-    for (void* mapped : maps_)
-        clEnqueueUnmapMemObject(device_->queue(), allocation_.memory, mapped, 0, nullptr, nullptr);
+    for (const Mapping& mapping : maps_)
+        clEnqueueUnmapMemObject(device_->queue(), allocation_.memory, mapping.data, 0, nullptr, nullptr);
     if (owner_ == Owner::Host) clFinish(device_->queue());
     if (owner_ == Owner::Pool || owner_ == Owner::Shared) {
         device_->state().pool.give_back(allocation_, owner_ == Owner::Pool);
@@ -158,9 +169,8 @@ void Buffer::read(const Region& region, void* destination) const {
                                       span_of(region), host, 0, nullptr, nullptr),
                   "clEnqueueReadBuffer");
         } else {
-            check(
-                move_rectangles(clEnqueueReadBufferRect, device_->queue(), allocation_.memory, region, host),
-                "clEnqueueReadBufferRect");
+            check(move_rectangles(clEnqueueReadBufferRect, device_->queue(), allocation_, region, host),
+                  "clEnqueueReadBufferRect");
         }
     });
 }
@@ -180,9 +190,8 @@ void Buffer::write(const Region& region, const void* source) {
                                        span_of(region), host, 0, nullptr, nullptr),
                   "clEnqueueWriteBuffer");
         } else {
-            check(
-                move_rectangles(clEnqueueWriteBufferRect, device_->queue(), allocation_.memory, region, host),
-                "clEnqueueWriteBufferRect");
+            check(move_rectangles(clEnqueueWriteBufferRect, device_->queue(), allocation_, region, host),
+                  "clEnqueueWriteBufferRect");
         }
     });
 }
@@ -235,6 +244,12 @@ void* Buffer::map(std::size_t offset, std::size_t size, bool writable) {
     require_range(offset, size);
     device_->state().settle();
     if (size == 0) return nullptr;
+    if (const std::lock_guard lock(maps_mutex_);
+        std::any_of(maps_.begin(), maps_.end(), [&](const Mapping& other) {
+            return (writable || other.writable) && offset < other.end && other.begin < offset + size;
+        })) {
+        throw Error(ErrorKind::Value, "Part of this memory is mapped already. Unmap that first.");
+    }
     void* mapped = nullptr;
     cl_int status = CL_SUCCESS;
     run_blocking([&] {
@@ -244,7 +259,7 @@ void* Buffer::map(std::size_t offset, std::size_t size, bool writable) {
     });
     check(status, "clEnqueueMapBuffer");
     const std::lock_guard lock(maps_mutex_);
-    maps_.push_back(mapped);
+    maps_.push_back({mapped, offset, offset + size, writable});
     is_mapped_ = true;
     return mapped;
 }
@@ -253,7 +268,8 @@ void Buffer::unmap(void* mapped) {
     if (mapped == nullptr) return;
     device_->state().queue.admit();
     const std::lock_guard lock(maps_mutex_);
-    const auto found = std::find(maps_.begin(), maps_.end(), mapped);
+    const auto found =
+        std::find_if(maps_.begin(), maps_.end(), [&](const Mapping& one) { return one.data == mapped; });
     if (found == maps_.end()) throw Error(ErrorKind::Value, "The pointer is not a mapping of this buffer.");
     check(clEnqueueUnmapMemObject(device_->queue(), allocation_.memory, mapped, 0, nullptr, nullptr),
           "clEnqueueUnmapMemObject");

@@ -88,6 +88,12 @@ public:
 
 private:
     enum class Owner : std::uint8_t { Pool, Shared, Foreign, Host };
+    struct Mapping {
+        void* data;
+        std::size_t begin;
+        std::size_t end;
+        bool writable;
+    };
 
     Buffer(std::shared_ptr<Device> device, cl_mem memory, std::size_t size, Owner owner);
 
@@ -100,7 +106,7 @@ private:
     Place place_;
     std::atomic<Owner> owner_ = Owner::Pool;
     std::mutex maps_mutex_;
-    std::vector<void*> maps_;
+    std::vector<Mapping> maps_;
     std::atomic<bool> is_mapped_ = false;
     bool writable_ = true;
     bool readable_ = true;

@@ -53,8 +53,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, op, a, b)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slot, kind, index)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variant, entry, schedule, steps, precondition, slots, items, group, axes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FaultSite, kind, filename, line, source, message)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, parameters, cooperative, prints, local_bytes, private_bytes,
-                                   variants, sites)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, parameters, cooperative, prints, flat, local_bytes,
+                                   private_bytes, variants, sites)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, kernels, build_options)
 
 }  // namespace manifest

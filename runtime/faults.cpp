@@ -8,11 +8,14 @@
 
 namespace clary::runtime {
 
+Faults::Faults(cl_context context, Queue& queue, bool pinned) : context_(context), queue_(queue) {
+    // Now, because mapping waits for the queue.
+    if (pinned) pinned_mailbox_ = std::make_unique<Pinned>(context, queue.handle(), sizeof plain_mailbox_);
+}
+
 std::shared_ptr<FaultSource> Faults::enroll(const manifest::Kernel& kernel) {
     const std::lock_guard lock(mutex_);
     if (record_() == nullptr) {
-        if (pinned_)
-            pinned_mailbox_ = std::make_unique<Pinned>(context_, queue_.handle(), sizeof plain_mailbox_);
         manifest::FaultRecord empty{};
         cl_int status = CL_SUCCESS;
         record_ = cl::Buffer(clCreateBuffer(context_, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof empty,
@@ -30,7 +33,7 @@ std::shared_ptr<FaultSource> Faults::enroll(const manifest::Kernel& kernel) {
 
 void Faults::collect() {
     const std::uint64_t launches = launches_.load(std::memory_order_acquire);
-    void* mailbox = pinned_ ? static_cast<void*>(pinned_mailbox_->data) : &plain_mailbox_;
+    void* mailbox = pinned_mailbox_ ? static_cast<void*>(pinned_mailbox_->data) : &plain_mailbox_;
     cl::Event arrived;
     check(clEnqueueReadBuffer(queue_.handle(), record_(), CL_FALSE, 0, sizeof plain_mailbox_, mailbox, 0,
                               nullptr, &arrived()),

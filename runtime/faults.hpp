@@ -23,8 +23,7 @@ struct FaultSource {
 
 class Faults {
 public:
-    Faults(cl_context context, Queue& queue, bool pinned)
-        : context_(context), queue_(queue), pinned_(pinned) {}
+    Faults(cl_context context, Queue& queue, bool pinned);
 
     std::shared_ptr<FaultSource> enroll(const manifest::Kernel& kernel);
 
@@ -47,7 +46,6 @@ private:
 
     cl_context context_;
     Queue& queue_;
-    bool pinned_;
     std::atomic<std::uint64_t> launches_ = 0;
     std::atomic<std::uint64_t> cleared_ = 0;  ///< How many of the launches are accounted for.
     std::mutex mutex_;

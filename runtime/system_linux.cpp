@@ -91,7 +91,7 @@ std::vector<std::string> driver_findings() {
     const auto files = matching_paths(vendors.ends_with(".icd") ? vendors : vendors + "/*.icd");
     if (files.empty()) findings.push_back(fmt::format("No .icd file in {} names a driver.", vendors));
 
-    bool names_nvidia = false;
+    bool names_nvidia = setting("OCL_ICD_FILENAMES").find("nvidia") != std::string::npos;
     for (const std::string& file : files) {
         std::string library;
         std::ifstream(file) >> library;
@@ -103,8 +103,7 @@ std::vector<std::string> driver_findings() {
     if (!names_nvidia && load_error("libnvidia-opencl.so.1").empty()) {
         findings.emplace_back(
             "NVIDIA's driver is installed, but no .icd file names it. Write the line libnvidia-opencl.so.1 "
-            "to "
-            "/etc/OpenCL/vendors/nvidia.icd, or to such a file in a folder that OCL_ICD_VENDORS names.");
+            "to /etc/OpenCL/vendors/nvidia.icd, or to such a file in a folder that OCL_ICD_VENDORS names.");
     }
     if (const std::string cache = setting("POCL_CACHE_DIR"); !cache.empty() && !could_write_in(cache)) {
         findings.push_back(

@@ -90,7 +90,8 @@ make_environment() {
         "$python" -m venv "$venv"
     fi
     export PATH=$venv/bin:$PATH
-    pip install --quiet --disable-pip-version-check scikit-build-core pybind11
+    # Builds are not isolated, so that they can be incremental. pyvkfft's needs the last two.
+    pip install --quiet --disable-pip-version-check scikit-build-core pybind11 setuptools wheel
 }
 
 # Installs Clary with these extras, in editable form. Further arguments are CMake definitions.
@@ -102,6 +103,6 @@ install_clary() {
     done
     for definition; do settings+=("--config-settings=cmake.define.$definition"); done
     say "Building Clary in $build (some minutes, the first time)"
-    pip install --quiet --disable-pip-version-check --no-build-isolation --editable "${root}[$extras]" \
-        "--config-settings=build-dir=$build" "${settings[@]}"
+    VKFFT_BACKEND=opencl pip install --quiet --disable-pip-version-check --no-build-isolation \
+        --editable "${root}[$extras]" "--config-settings=build-dir=$build" "${settings[@]}"
 }

@@ -69,6 +69,24 @@ def test_a_binary_that_may_be_flat_warns_about_a_grid_of_more_axes(shell, capsys
     assert_allclose(np.load("baz.npy"), FOO + 2 * BAR)
 
 
+def test_a_bundle_of_a_flat_python_kernel_covers_an_image(shell, write):
+    write(
+        "flat.py",
+        """
+        import clary
+
+        compiler = clary.Compiler()
+
+        @compiler.define("kernel", out="global:ptr_float", a="global:const:ptr_float")
+        def twice(out, a):
+            out[get_global_id(0)] = 2 * a[get_global_id(0)]
+        """,
+    )
+    shell("build flat.py -o flat.clb")
+    shell("run flat.clb -i foo.npy -o out.npy")
+    assert_allclose(np.load("out.npy"), 2 * FOO)
+
+
 def test_const_decides_the_binding_and_outputs_start_zeroed(shell):
     shell("run k.cl -k shift -i counts.npy -o out.csv --set by=-3")
     assert Path("out.csv").read_text().splitlines()[0] == "-3,-2,-1,0,1,2,3,4"

@@ -51,7 +51,7 @@ def test_a_kernel_keeps_the_text_that_was_imported(load, write):
 
 
 def test_an_edit_that_leaves_the_bytecode_alone_is_not_compiled(load, write):
-    text = KERNEL.replace("a[0] = 111", "x: clary.int16 = a[1]; a[0] = x")
+    text = KERNEL.replace("a[0] = 111", "x: clary.int16 = int(a[1]); a[0] = x")
     module = load("edited", text)
     write("edited.py", text.replace("int16", "int64") + "\n")
     assert "short" in module.k.source(A)

@@ -20,8 +20,8 @@ ir::Kernel flat_kernel(sema::Context& context, const KernelRequest& request) {
     return kernel;
 }
 
-emit::Options emit_options(const sema::Context& context) {
-    return {context.form == sema::Form::Tuned, context.request.includes, context.included_names};
+emit::Options emit_options(const sema::Context& context, bool on_cpu = false) {
+    return {context.form == sema::Form::Tuned, on_cpu, context.request.includes, context.included_names};
 }
 
 }  // namespace
@@ -76,7 +76,8 @@ PlainForm plain_form(const Request& request) {
 
 TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     sema::Context context = sema::make_context(request, sema::Form::Tuned);
-    emit::Module module(emit_options(context));
+    context.has_float64 = target.has_float64;
+    emit::Module module(emit_options(context, target.kind == manifest::DeviceKind::Cpu));
     TunedForm form;
     for (const KernelRequest& wanted : request.kernels) {
         const ir::Kernel kernel = flat_kernel(context, wanted);

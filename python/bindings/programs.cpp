@@ -98,9 +98,7 @@ void bind_programs(py::module_& module) {
     py::class_<LoadedProgram>(module, "Program")
         .def_property_readonly("kernels", [](const LoadedProgram& self) { return self->manifest().kernels; })
         .def_property_readonly("hand_written", [](const LoadedProgram& self) { return self->hand_written(); })
-        .def_property_readonly(
-            "was_compiled",
-            [](const LoadedProgram& self) { return self->origin() == runtime::Origin::Compiled; })
+
         .def("launcher",
              [](const py::object& self, const std::string& name) {
                  const auto& program = self.cast<const LoadedProgram&>();

@@ -171,6 +171,7 @@ void bind_manifest(py::module_& module) {
         .def_readonly("name", &manifest::Kernel::name)
         .def_readonly("parameters", &manifest::Kernel::parameters)
         .def_readonly("cooperative", &manifest::Kernel::cooperative)
+        .def_readonly("flat", &manifest::Kernel::flat)
         .def_readonly("variants", &manifest::Kernel::variants);
     py::class_<manifest::Target>(module, "Target")
         .def(py::init([](const std::string& kind, bool has_float64, int float_lanes) {
@@ -209,8 +210,7 @@ void bind_transpiler(py::module_& module) {
     py::class_<TunedForm>(module, "TunedForm")
         .def_readonly("source", &TunedForm::source)
         .def_property_readonly("kernels", [](const TunedForm& form) { return form.manifest.kernels; })
-        .def_property_readonly("build_options",
-                               [](const TunedForm& form) { return form.manifest.build_options; })
+
         .def_readonly("remarks", &TunedForm::remarks);
     py::class_<Schedule>(module, "Schedule")
         .def_readonly("lanes", &Schedule::lanes)

@@ -47,6 +47,7 @@ class KernelManifest:
     name: str
     parameters: list[Parameter]
     cooperative: bool
+    flat: bool
     variants: list[Variant]
 
 class Target:
@@ -65,7 +66,6 @@ class Remark:
 class TunedForm:
     source: str
     kernels: list[KernelManifest]
-    build_options: str
     remarks: list[list[list[Remark]]]
 
 class Schedule:
@@ -165,7 +165,6 @@ class OfflineCompiler:
 class Program:
     kernels: list[KernelManifest]
     hand_written: bool
-    was_compiled: bool
     def launcher(self, name: str, /) -> Launcher: ...
     def save(self, path: _Path, with_source: bool, /) -> None: ...
 

@@ -66,7 +66,7 @@ def _high(wide: Any) -> Any:
 
 
 def _halves(number: Any) -> Any:
-    wide = uint64(number)
+    wide = uint64(number | 0)  # Refuses the floats of NumPy's uniform(low, high).
     return uint32(wide), _high(wide)
 
 

@@ -88,7 +88,7 @@ class Batch:
         arrays = {id(a): Fenced(self.backend, a, *margins) for a in arguments if isinstance(a, np.ndarray)}
         passed = []
         for value in arguments:
-            if callable(value) and self.form != "python":
+            if callable(value):
                 continue
             if self.form != "plain":
                 passed.append(arrays[id(value)].view() if id(value) in arrays else value)

@@ -165,7 +165,7 @@ def test_work_follows_the_contiguous_axis(name, axis):
     assert f"along axis {axis}" in schedule and "16-byte accesses" in schedule
     assert "*(__global float4 *)" in source
     schedule, source, _ = first_variant("cpu", getattr(access_patterns, name), *MATRICES)
-    assert f"long runs along axis {axis}" in schedule and "vstore8" in source
+    assert f"long runs along axis {axis}" in schedule and "clary_unaligned_float8" in source
 
 
 def test_three_axes_in_any_order():

@@ -1,6 +1,7 @@
 #include "transpiler/analysis/accesses.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "transpiler/analysis/indices.hpp"
 #include "transpiler/ir/build.hpp"
@@ -17,6 +18,39 @@ Stride stride_along(const Indices& indices, Polynomial index, int axis) {
     return step == 1 || step == -1 ? Stride::Unit : step >= -4 && step <= 4 ? Stride::Short : Stride::Far;
 }
 
+/// A guess at how far the index moves for a step along the axis. An array's earlier axes have longer strides.
+double likely_step(const Indices& indices, const ir::Formula& formula, const Polynomial& index, int axis) {
+    constexpr double size = ir::Formula::typical_size;
+    double total = 0;
+    for (const auto& [symbols, factor] : index) {
+        if (std::find(symbols.begin(), symbols.end(), axis) == symbols.end()) continue;
+        double step = std::abs(static_cast<double>(factor));
+        for (const int symbol : symbols) {
+            const ir::ExprPtr& number = indices.symbol(symbol).launch;
+            const ir::Step source = number ? formula[number->variable->step] : ir::Step{};
+            if (symbol != axis) step *= source.op == ir::StepOp::Stride ? std::pow(size, 4 - source.b) : size;
+        }
+        total += step;
+    }
+    return total > 0 ? total : HUGE_VAL;
+}
+
+std::array<Stride, 3> strides_of(const Indices& indices, const ir::Formula& formula,
+                                 const Polynomial& index) {
+    std::array<Stride, 3> strides{};
+    std::array<double, 3> steps{};
+    for (int axis = 0; axis < 3; ++axis) {
+        strides[axis] = stride_along(indices, index, axis);
+        steps[axis] = likely_step(indices, formula, index, axis);
+    }
+    const auto nearest = std::min_element(steps.begin(), steps.end()) - steps.begin();
+    const bool has_rival = std::count(strides.begin(), strides.end(), Stride::Far) > 1;
+    if (has_rival && strides[nearest] == Stride::Far &&
+        std::count(steps.begin(), steps.end(), steps[nearest]) == 1)
+        strides[nearest] = Stride::Near;
+    return strides;
+}
+
 }  // namespace
 
 std::optional<ir::Integer> constant_trips(const ir::Statement& loop) {
@@ -27,7 +61,7 @@ std::optional<ir::Integer> constant_trips(const ir::Statement& loop) {
     return std::max<ir::Integer>((span + step - (step > 0 ? 1 : -1)) / step, 0);
 }
 
-std::vector<Access> find_accesses(ir::Block body) {
+std::vector<Access> find_accesses(ir::Block body, const ir::Formula& formula) {
     constexpr int short_loop = 9;
     std::vector<Access> accesses;
     Indices indices(Indices::Mode::Guess);
@@ -51,7 +85,7 @@ std::vector<Access> find_accesses(ir::Block body) {
                           .loops = here.loops,
                           .repeats = here.repeats,
                           .offset = take_constant(index)};
-            for (int axis = 0; axis < 3; ++axis) access.strides[axis] = stride_along(indices, index, axis);
+            access.strides = strides_of(indices, formula, index);
             accesses.push_back(access);
         };
         for (const ir::ExprPtr& arg : statement.args) {

@@ -12,6 +12,7 @@ enum class Stride : std::uint8_t {
     None,  ///< The address does not depend on the id.
     Unit,
     Short,  ///< A few elements, as between the pixels of a colour image.
+    Near,   ///< Of a size that is not known, but the shortest of this access.
     Far,    ///< A row or more, or a way that is not known.
 };
 
@@ -25,7 +26,7 @@ struct Access {
 };
 
 /// The loads, stores and atomics on global memory.
-std::vector<Access> find_accesses(ir::Block body);
+std::vector<Access> find_accesses(ir::Block body, const ir::Formula& formula);
 
 /// The trip count of a loop whose bounds are constants.
 std::optional<ir::Integer> constant_trips(const ir::Statement& loop);

@@ -26,7 +26,7 @@ inline constexpr Problem no_device_support{"no-device-support", "this device has
 inline constexpr Problem unknown_name{"unknown-name", "the name '{0}' is not defined", "{1}"};
 inline constexpr Problem unknown_attribute{"unknown-attribute", "{0} has no attribute '{1}' that a kernel can use", "{2}"};
 inline constexpr Problem unassigned{"unassigned", "'{0}' is read before any assignment to it", "Assign it first. A name that a function assigns anywhere is local to all of it."};
-inline constexpr Problem unusable_object{"unusable-object", "'{0}' is {1}, which a kernel cannot use", "A kernel can capture numbers, tuples, functions and small NumPy arrays. Pass other data as arguments."};
+inline constexpr Problem unusable_object{"unusable-object", "'{0}' is {1}, which a kernel cannot use", "{2}"};
 inline constexpr Problem unreadable_function{"unreadable-function", "the source of '{0}' cannot be read", "{1}"};
 inline constexpr Problem table_too_large{"table-too-large", "the captured array '{0}' is larger than {1} bytes", "Pass it to the kernel as an argument."};
 

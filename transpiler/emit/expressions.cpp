@@ -259,9 +259,15 @@ std::string ExpressionPrinter::element(const ExprPtr& pointer, const ExprPtr& in
     return fmt::format("{}[{}]{}", base, loosely(index).code, member);
 }
 
-std::string ExpressionPrinter::aligned_vector(const ExprPtr& pointer, const ExprPtr& index,
-                                              const Type& vector) {
-    const std::string type = module_.type_name(vector.pointer(pointer->type.space), is_const(pointer));
+bool ExpressionPrinter::needs_vload(const Type& vector, bool is_aligned) const {
+    return !is_aligned && (!module_.options.avoids_vload || vector.lanes == 3);
+}
+
+std::string ExpressionPrinter::vector_at(const ExprPtr& pointer, const ExprPtr& index, const Type& vector,
+                                         bool is_aligned) {
+    const std::string type =
+        fmt::format("{}{} *", qualifiers(pointer->type.space, is_const(pointer)),
+                    is_aligned ? module_.element_name(vector) : module_.unaligned_name(vector));
     return fmt::format("*({}){}", type, address(pointer, index).at(Level::Unary));
 }
 
@@ -276,8 +282,9 @@ Text ExpressionPrinter::load(const ExprPtr& expr) {
     } else if (!spans_elements(pointer->type, type, expr->text)) {
         value = {element(pointer, index, expr->text)};
     } else {
-        value = expr->exact ? Text{aligned_vector(pointer, index, type), Level::Unary}
-                            : call("vload" + lanes, "0, " + address(pointer, index).code);
+        value = needs_vload(type, expr->exact)
+                    ? call("vload" + lanes, "0, " + address(pointer, index).code)
+                    : Text{vector_at(pointer, index, type, expr->exact), Level::Unary};
     }
     if (ir::is_value(guard, 1)) return value;
     return {fmt::format("{} ? {} : {}", print(guard).at(Level::Equality), value.code,
@@ -358,6 +365,8 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
         }
         case Op::Select: return select(expr);
         case Op::Map:
+            if (module_.options.tuned && expr->text == "erfc" && type.bits() == 32)
+                return support("erfc", expr);
             return type.is_bool() ? as_mask(call(expr->text, arguments(args)), args[0]->type)
                                   : call(expr->text, arguments(args));
         case Op::Call: return call(expr->text, arguments(args));

@@ -51,7 +51,10 @@ public:
     /// A pointer to `pointer[index]`.
     Text address(const ir::ExprPtr& pointer, const ir::ExprPtr& index);
     /// Neighbouring scalars as one aligned vector, which can be read or assigned.
-    std::string aligned_vector(const ir::ExprPtr& pointer, const ir::ExprPtr& index, const ir::Type& vector);
+    std::string vector_at(const ir::ExprPtr& pointer, const ir::ExprPtr& index, const ir::Type& vector,
+                          bool is_aligned);
+    /// Whether only vload and vstore can reach neighbouring elements as this vector.
+    bool needs_vload(const ir::Type& vector, bool is_aligned) const;
     bool is_const(const ir::ExprPtr& pointer) const;
 
     std::unordered_map<const ir::Variable*, std::string> names;

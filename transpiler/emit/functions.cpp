@@ -209,7 +209,7 @@ private:
         const bool is_half = points_to_half(pointer->type),
                    spans = spans_elements(pointer->type, value->type, statement.member);
         const std::string guard = guard_of(statement);
-        if (is_half || (spans && !statement.exact)) {
+        if (is_half || (spans && printer_.needs_vload(value->type, statement.exact))) {
             const std::string stored = printer_.print(value).code,
                               lanes = spans ? std::to_string(value->type.lanes) : "";
             const std::string where =
@@ -217,7 +217,7 @@ private:
                       : printer_.loosely(index).code + ", " + printer_.print(pointer).code;
             return line("{}vstore{}{}({}, {});", guard, is_half ? "_half" : "", lanes, stored, where);
         }
-        const std::string target = spans ? printer_.aligned_vector(pointer, index, value->type)
+        const std::string target = spans ? printer_.vector_at(pointer, index, value->type, statement.exact)
                                          : printer_.element(pointer, index, statement.member);
         const auto update = printer_.update(value, [&](const ExprPtr& operand) {
             return operand->op == Op::Load && operand->text == statement.member &&

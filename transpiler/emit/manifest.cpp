@@ -10,6 +10,11 @@ namespace {
 
 using manifest::SlotKind;
 
+bool asks_past_first_axis(const ir::Expr& expr) {
+    return (expr.op == ir::Op::GridId || expr.op == ir::Op::GridSize || expr.op == ir::Op::Query) &&
+           expr.integer != 0;
+}
+
 class KernelWriter {
 public:
     KernelWriter(Module& module, const ir::Kernel& kernel)
@@ -26,6 +31,7 @@ public:
         }
         described_.cooperative = analysis::is_cooperative(body);
         described_.prints = ir::contains(body, ir::Do::Print) || ir::contains(body, ir::Do::External);
+        described_.flat = !ir::contains(body, ir::Do::External) && !ir::any_expr(body, asks_past_first_axis);
         described_.local_bytes = analysis::owned_bytes(body, ir::Space::Local);
         described_.private_bytes = analysis::owned_bytes(body, ir::Space::Private);
     }

@@ -54,6 +54,12 @@ std::string literal(const ir::Expr& constant, bool exactly) {
     return fmt::format("{}{}{}", value, type.is_unsigned() ? "u" : "", is_long ? "L" : "");
 }
 
+std::string qualifiers(ir::Space space, bool is_const) {
+    constexpr const char* spaces[] = {"", "__global ", "__constant ", "__local "};
+    return fmt::format("{}{}", spaces[static_cast<int>(space)],
+                       is_const && space != ir::Space::Constant ? "const " : "");
+}
+
 std::string Module::claim(const std::string& wanted) {
     const std::string stem = ir::identifier(wanted);
     const auto usable = [&](const std::string& name) {
@@ -79,10 +85,17 @@ std::string Module::element_name(const ir::Type& type) {
 std::string Module::type_name(const ir::Type& type, bool is_const) {
     if (!type.is_pointer()) return type == ir::boolean ? "bool" : element_name(type);
     if (type.pointers > 1) return type_name(type.pointee()) + "*";
-    constexpr const char* spaces[] = {"", "__global ", "__constant ", "__local "};
-    return fmt::format("{}{}{} *", spaces[static_cast<int>(type.space)],
-                       is_const && type.space != ir::Space::Constant ? "const " : "",
-                       element_name(type.pointee()));
+    return qualifiers(type.space, is_const) + element_name(type.pointee()) + " *";
+}
+
+std::string Module::unaligned_name(const ir::Type& vector) {
+    const std::string aligned = element_name(vector);
+    std::string name = "clary_unaligned_" + aligned;
+    if (supported_.insert(name).second) {
+        definitions_.push_back(
+            fmt::format("typedef {} {} __attribute__((aligned({})));\n", aligned, name, vector.bits() / 8));
+    }
+    return name;
 }
 
 std::string Module::record_name(const manifest::Element& record) {

@@ -13,6 +13,8 @@ struct Options {
     /// In the tuned form, signed arithmetic that is not known to fit goes through unsigned types. In C it
     /// would be undefined, and a compiler could take that as leave to drop a check.
     bool tuned = false;
+    /// Whether unaligned vectors go through pointers. PoCL takes vload and vstore apart into pairs of lanes.
+    bool avoids_vload = false;
     std::vector<std::string> includes;
     std::set<std::string, std::less<>> included_names;
 };
@@ -31,6 +33,8 @@ public:
     std::string type_name(const ir::Type& type, bool is_const = false);
     /// How memory holds an element of this type.
     std::string element_name(const ir::Type& type);
+    /// A type like this vector's that needs only the alignment of a lane. It is defined on first use.
+    std::string unaligned_name(const ir::Type& vector);
     /// The name of a table, which is defined on first use.
     const std::string& table_name(const ir::Variable& table);
     /// The name of a support function for operands of these types, which is defined on first use.
@@ -57,6 +61,8 @@ private:
     std::vector<std::string> functions_;
 };
 
+/// What stands before the element in a pointer's type: "__global const ".
+std::string qualifiers(ir::Space space, bool is_const);
 /// A scalar constant. With `exactly`, its C type is its own, as an overloaded function needs.
 std::string literal(const ir::Expr& constant, bool exactly);
 

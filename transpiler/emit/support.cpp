@@ -15,7 +15,7 @@ struct SupportRow {
     std::string_view signature;
     /// $T is the first operand's type and $R the result's. $U is unsigned, of the same width.
     /// $B is the width in bits, $F the suffix of a float literal, and $[name] another support function.
-    /// $K gives a constant the type of a vector.
+    /// $K gives a constant the type of a vector, and $H folds the lanes of `mask` with the operator after it.
     /// Where it has no `if` and no loop, the same text serves scalars and vectors.
     std::string_view body;
 };
@@ -123,11 +123,27 @@ constexpr SupportRow support_rows[] = {
     {"sincos_extra", "", "$T @($T x)", "return cos(x);"},
     {"lgamma_r_value", "", "$T @($T x)", "return lgamma(x);"},
     {"lgamma_r_extra", "", "$R @($T x)",
-     "$R sign_of_gamma;\nlgamma_r(x, &sign_of_gamma);\nreturn sign_of_gamma;"},
+     "/* Not lgamma_r, whose sign drivers get wrong. */\n"
+     "return convert_$R(x < 0.0$F && fmod(floor(x), $K2.0$F) != 0.0$F ? $K-1.0$F : $K1.0$F);"},
     {"remquo_value", "", "$T @($T x, $T y)", "return remainder(x, y);"},
     {"remquo_extra", "", "$R @($T x, $T y)", "$R quotient;\nremquo(x, y, &quotient);\nreturn quotient;"},
-    {"any", "", "bool @($T mask)", "return any(mask);"},
-    {"all", "", "bool @($T mask)", "return all(mask);"},
+    // PoCL's any and all test lane after lane.
+    {"any", "", "bool @($T mask)", "return $H|;"},
+    {"all", "", "bool @($T mask)", "return $H&;"},
+    // NVIDIA's printf reads any string but a literal from the wrong address space.
+    {"printable", "", "__constant char *@(__constant char *text)",
+     "#ifdef __NV_CL_C_VERSION\n"
+     "__asm__(\"cvta.const.u64 %0, %0;\" : \"+l\"(text));\n"
+     "#endif\n"
+     "return text;"},
+    // A minimax fit of exp(a * a) * erfc(a) * (a + 2). Drivers' own branch, and take twice as long or more.
+    {"erfc", "", "$T @($T x)",
+     "$T a = fabs(x) > 10.1f ? $K10.1f : fabs(x), t = 1.0f / (a + 2.0f), q = a * t, square = a * a;\n"
+     "$T p = ((-0.117011584f * q + 0.3718703f) * q - 0.29210523f) * q - 0.051018722f;\n"
+     "p = ((((p * q - 0.23577586f) * q + 0.42918926f) * q + 0.97253233f) * q - 2.5135055f) * q + 2.0f;\n"
+     "p *= t;\n"
+     "p = (p + p * fma(-a, a, square)) * exp(-square);\n"
+     "return x < 0.0f ? 2.0f - p : p;"},
     {"in_range", "", "bool @(long i, long stop, long step)",
      "return step > 0 ? i < stop : step < 0 && i > stop;"},
     {"next_in_range", "", "long @(long i, long stop, long step)",
@@ -158,6 +174,11 @@ constexpr std::pair<std::string_view, std::string_view> float_updates[] = {
     {"atomic_min", "$[min](as_$T(expected), value)"},
     {"atomic_max", "$[max](as_$T(expected), value)"},
 };
+
+std::string fold_halves(const std::string& vector, int lanes, char op) {
+    if (lanes == 1) return vector;
+    return fold_halves(fmt::format("({0}.lo {1} {0}.hi)", vector, op), lanes / 2, op);
+}
 
 /// NVIDIA adds floats in hardware, which is many times faster than a loop when work-items collide.
 std::string hardware_add(const ir::Type& type, const ir::Type& pointer) {
@@ -208,6 +229,7 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
                 case 'A': out += type.bits() == 32 ? "atomic_" : "atom_"; break;
                 case 'S': out += is_local ? "__local " : "__global "; break;
                 case 'E': out += expand(update->second); break;
+                case 'H': out += fold_halves("mask", type.lanes, text[++at]); break;
                 default: {
                     const std::size_t end = text.find(']', at);
                     out += module.support(text.substr(at + 1, end - at - 1), type, type);

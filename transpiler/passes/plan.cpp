@@ -28,7 +28,7 @@ void order_axes(Plan& plan, const Block& body, const Accesses& accesses) {
     std::array<double, 3> scores{};
     for (const Access& access : accesses) {
         const double weight = (access.writes ? 1.5 : 1) * (1 << 3 * std::min(access.loops, 4));
-        constexpr double worth[] = {0, 1, 0.5, -1};
+        constexpr double worth[] = {0, 1, 0.5, 0.25, -1};
         for (int axis = 0; axis < 3; ++axis)
             scores[axis] += weight * worth[static_cast<int>(access.strides[axis])];
     }
@@ -107,7 +107,7 @@ void choose_tile(Plan& plan, const Block& body, const Accesses& accesses, const 
         if (access.strides[along] == Stride::Unit) narrowest = std::min(narrowest, access.bytes);
     }
     const bool gathers_in_loop = any_access(accesses, [&](const Access& access) {
-        return access.loops > 0 && access.strides[along] == Stride::Far;
+        return access.loops > 0 && access.strides[along] >= Stride::Near;
     });
     if (gathers_in_loop) return;
     plan.lanes = std::min(static_cast<int>(std::bit_floor(16 / narrowest)), size < 200 ? 16 : 4);
@@ -121,15 +121,15 @@ void choose_tile(Plan& plan, const Block& body, const Accesses& accesses, const 
 
 }  // namespace
 
-Plan make_plan(const Block& body, const Kernel& kernel, const manifest::Target& target,
-               const transpiler::Schedule& fixed) {
+Plan make_plan(const Block& body, const Kernel& kernel, const Formula& formula,
+               const manifest::Target& target, const transpiler::Schedule& fixed) {
     const bool on_cpu = target.kind == manifest::DeviceKind::Cpu;
-    const Accesses accesses = analysis::find_accesses(body);
+    const Accesses accesses = analysis::find_accesses(body, formula);
     Plan plan;
     order_axes(plan, body, accesses);
     const int along = plan.axes[0], across = plan.axes[1];
     plan.transposes = plan.rank > 1 && any_access(accesses, [&](const Access& access) {
-                          return access.loops == 0 && access.strides[along] == Stride::Far &&
+                          return access.loops == 0 && access.strides[along] >= Stride::Near &&
                                  access.strides[across] == Stride::Unit;
                       });
     plan.has_long_loops = any_statement(body, [](const Statement& statement) {

@@ -23,8 +23,8 @@ struct Plan {
 };
 
 /// The body has unit strides assumed, and is not cooperative. What `fixed` gives is kept where it can be.
-Plan make_plan(const ir::Block& body, const ir::Kernel& kernel, const manifest::Target& target,
-               const transpiler::Schedule& fixed);
+Plan make_plan(const ir::Block& body, const ir::Kernel& kernel, const ir::Formula& formula,
+               const manifest::Target& target, const transpiler::Schedule& fixed);
 /// The plan's own schedule, then others that are worth timing.
 std::vector<transpiler::Schedule> alternatives(const Plan& plan, const manifest::Target& target);
 

@@ -87,7 +87,7 @@ public:
         const bool is_large = size_of(kernel.function.body) > largest_proved,
                    reorders = options.schedule && !cooperative_ && !is_large;
         if (!is_large) proved_ = prove(kernel, reorders);
-        if (reorders) plan = make_plan(proved_->hot, kernel, target, options.fixed);
+        if (reorders) plan = make_plan(proved_->hot, kernel, proved_->formula, target, options.fixed);
         if (!reorders) plan.group = on_cpu_ ? std::array{1, 1, 1} : std::array{256, 1, 1};
     }
 

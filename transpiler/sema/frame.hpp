@@ -46,6 +46,7 @@ struct Context {
     Type real = ir::float32;
     Type weak_float = ir::float32;  ///< What holds a weak float that is not a constant.
     bool weak_float_too_narrow = false;
+    bool has_float64 = true;
     std::map<std::string, Value> captured_arguments;
     std::size_t operations = 0;
     int syntax_depth = 0;

@@ -145,11 +145,16 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
         return conversion->handler(frame, call);
     }
     const std::string module = callee.text.substr(0, callee.text.find('.'));
-    frame.fail(problem::unsupported,
-               fmt::format("the function '{}'", module == "builtins" ? call.name : callee.text),
-               base::suggestion(
-                   call.name, intrinsic_names(module),
-                   "Kernels work on single numbers. Write it as a helper, with a loop if it needs one."));
+    const auto makers = base::words("zeros ones empty full array asarray zeros_like empty_like");
+    const bool makes_array = std::count(makers.begin(), makers.end(), call.name) > 0;
+    frame.fail(
+        problem::unsupported,
+        fmt::format("the function '{}'", module == "builtins" ? call.name : callee.text),
+        makes_array
+            ? "Use private_array(shape, dtype), or pass an array as an argument."
+            : base::suggestion(
+                  call.name, intrinsic_names(module),
+                  "Kernels work on single numbers. Write it as a helper, with a loop if it needs one."));
 }
 
 std::vector<std::string> intrinsic_names(std::string_view module) {

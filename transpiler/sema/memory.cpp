@@ -244,7 +244,9 @@ ir::Exprs write_access(Frame& frame, const Value& reference, const std::string& 
 }
 
 void store(Frame& frame, const Value& reference, const Value& value, const std::string& name) {
-    if (!is_reference(reference)) frame.fail(problem::bad_target, fmt::format("a whole row of '{}'", name));
+    if (!is_reference(reference))
+        frame.fail(problem::unsupported, fmt::format("assignment to a whole row of '{}'", name),
+                   "Assign its elements, as in a[i, 0], a[i, 1] = x, y, or in a loop.");
     const Type& type = reference.type;
     if (type.record) return store_record(frame, reference, value, name);
     if (type.is_complex() && frame.tuned()) {

@@ -131,7 +131,12 @@ Value value_of(Frame& frame, const Object& object, const std::string& name) {
         case Object::Kind::Unreadable: frame.fail(problem::unreadable_function, name, object.text);
         case Object::Kind::Other: break;
     }
-    frame.fail(problem::unusable_object, name, object.text);
+    frame.fail(
+        problem::unusable_object, name, object.text,
+        name.find("random.") != std::string::npos ? "For random numbers, use the helpers in clary.random."
+        : object.text == "a list"                 ? "Make it a tuple or a NumPy array."
+                                  : "A kernel can capture numbers, tuples, plain Python functions and small "
+                                    "NumPy arrays. Pass each larger array as an argument of its own.");
 }
 
 }  // namespace clary::sema

@@ -112,7 +112,12 @@ Value captured_argument(Frame& frame, const std::string& name, const syntax::Par
     auto& captured = frame.context.captured_arguments;
     if (!captured.contains(name)) {
         if (!frame.tuned()) frame.fail(problem::not_constant, "'" + name + "', in the plain form,");
-        captured[name] = add_parameter(frame, name, type);
+        // It stays a double like the constant that it replaces, so that no answer depends on earlier
+        // launches.
+        syntax::ParameterType passed = type;
+        passed.weak = type.weak && !frame.context.has_float64;
+        for_each_leaf(captured[name] = add_parameter(frame, name, passed),
+                      [&](Value& leaf, const std::string&) { leaf.weak = type.weak; });
         frame.context.kernel->parameters.back().captured = true;
     }
     return captured.at(name);

@@ -116,21 +116,26 @@ public:
     }
 
     void emit() {
-        frame_.emit_effect({.kind = ir::Do::Print, .args = std::move(args_), .text = std::move(format_)});
+        frame_.emit_effect(
+            {.kind = ir::Do::Print, .args = std::exchange(args_, {}), .text = std::exchange(format_, {})});
     }
 
 private:
     void raw(const std::string& conversion, const ExprPtr& argument) {
+        constexpr std::size_t most_arguments = 32;  // NVIDIA prints rubbish for any more.
+        if (args_.size() == most_arguments) emit();
         format_ += conversion;
         args_.push_back(argument);
     }
 
     void either_text(const ExprPtr& condition, const char* if_true, const char* if_false) {
-        const auto literal = [](const char* text) {
-            return ir::named(Op::Symbol, Type{.scalar = Scalar::Int8}.pointer(ir::Space::Constant),
-                             ir::string_literal(text));
+        if (ir::is_constant(condition)) return text(ir::is_value(condition, 0) ? if_false : if_true);
+        const Type string = Type{.scalar = Scalar::Int8}.pointer(ir::Space::Constant);
+        const auto literal = [&](const char* text) {
+            return ir::named(Op::Symbol, string, ir::string_literal(text));
         };
-        raw("%s", ir::select(condition, literal(if_true), literal(if_false)));
+        raw("%s", ir::named(Op::Support, string, "printable",
+                            {ir::select(condition, literal(if_true), literal(if_false))}));
     }
 
     std::string digits_of(const Value& real) {

@@ -38,6 +38,10 @@ std::optional<Typed> common_scalar(const Context& context, const Value& a, const
     if (a.weak && !b.weak) return common_scalar(context, b, a, widen);
     const Type left = scalar_type_of(a, widen), right = scalar_type_of(b, widen);
     if (a.weak) {
+        const auto is_double = [](const Value& value) {
+            return !value.is_constant() && value.expr->type == ir::float64;
+        };
+        if (is_double(a) || is_double(b)) return Typed{ir::float64, true};
         if (left.is_float() || right.is_float()) return Typed{context.weak_float, true};
         const bool fits = holds(ir::int64, a.expr->integer) && holds(ir::int64, b.expr->integer);
         if (fits) return Typed{ir::int64, true};
@@ -169,8 +173,9 @@ Value convert(Frame& frame, const Value& value, const Typed& typed) {
 
 ExprPtr solid(Frame& frame, const Value& value) {
     if (!value.is_number()) frame.expected("a number", value);
+    if (value.weak && value.is_float())
+        return convert(frame, value, value.is_constant() ? frame.context.real : frame.context.weak_float);
     if (!value.weak || !value.is_constant()) return value.expr;
-    if (value.is_float()) return convert(frame, value, frame.context.real);
     return convert(frame, value, value.expr->integer > highest(ir::int64) ? ir::uint64 : ir::int64);
 }
 

@@ -285,7 +285,7 @@ def _default_grid(call: Call, wording: Wording) -> Shape:
                 f"'{name}' has shape {shape}, which is smaller than the grid {grid}, and {call.kernel.name} "
                 f"has no bounds checks. If that is right, give {wording.grid}"
             )
-    if call.kernel.source is None and not call.kernel.has_arrays and grid[0] != math.prod(grid):
+    if call.kernel.source is None and not call.kernel.is_checked and grid[0] != math.prod(grid):
         warnings.warn(
             f"{call.kernel.name} runs on the grid {grid}, as its binary does not tell which axes it uses. "
             f"If it uses only axis 0, give {wording.grid} with the one size {math.prod(grid)}",

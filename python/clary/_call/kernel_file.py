@@ -47,15 +47,13 @@ class TypedKernel(NamedTuple):
     job: Job | None = None
     options: str = ""
     loaded: _core.Launcher | None = None
+    has_one_axis: bool = False  # As the manifest of a loaded program tells.
 
     @property
     def is_flat(self) -> bool:
         """Whether it is known to index pointers along one axis, and so can use no grid of more."""
-        return self.source is not None and not self.has_arrays and not may_use_other_axes(self.source)
-
-    @property
-    def has_arrays(self) -> bool:
-        return any(formal.kind == "array" for formal in self.formals)
+        has_one_axis = self.has_one_axis if self.source is None else not may_use_other_axes(self.source)
+        return has_one_axis and not any(formal.kind == "array" for formal in self.formals)
 
     @property
     def can_be_rescheduled(self) -> bool:
@@ -140,9 +138,8 @@ def _load(path: Path, name: str | None, constants: Mapping[str, object], backend
     manifest = next(kernel for kernel in program.kernels if kernel.name == name)
     source = source and code_of(name, source)
     formals = [_formal(parameter) for parameter in manifest.parameters]
-    return TypedKernel(
-        name, formals, not program.hand_written, manifest.cooperative, source, loaded=built.launcher(name)
-    )
+    kernel = TypedKernel(name, formals, not program.hand_written, manifest.cooperative, source)
+    return kernel._replace(loaded=built.launcher(name), has_one_axis=manifest.flat)
 
 
 def _from_job(job: Job, options: str) -> TypedKernel:
