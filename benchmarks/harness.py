@@ -32,8 +32,8 @@ def batch_seconds(work: Work, count: int = 1) -> float:
 def median_seconds(works: Mapping[str, Work], rounds: int = 7, batch: float = 0.02) -> dict[str, float]:
     """The median time of each, over batches of about `batch` seconds.
 
-    The rivals take turns, so that a busy spell or a change of clock falls on them all. An untimed run
-    before each batch absorbs builds, and the hand-over of the device from the last rival.
+    The rivals take turns, so that a busy spell or a change of clock falls on them all. An untimed batch
+    before each timed one absorbs builds, and the last rival's threads, which spin for a while.
     """
     counts = {}
     for name, work in works.items():
@@ -42,7 +42,7 @@ def median_seconds(works: Mapping[str, Work], rounds: int = 7, batch: float = 0.
     times: dict[str, list[float]] = {name: [] for name in works}
     for _ in range(rounds):
         for name, work in works.items():
-            batch_seconds(work)
+            batch_seconds(work, counts[name] * 2)
             times[name].append(batch_seconds(work, counts[name]))
     return {name: statistics.median(found) for name, found in times.items()}
 

@@ -42,6 +42,17 @@ def test_any_view_reads_and_writes_as_in_numpy(on_host, case):
         assert_array_equal(a, x)
 
 
+@pytest.mark.parametrize(
+    "index", [np.s_[..., -1], np.s_[:, 1::2, 5:], np.s_[1::2, -1, -2:], np.s_[-1, :, 3:]]
+)
+def test_a_view_that_ends_with_its_buffer(index):
+    x = numbered((4, 32, 32))
+    a = clary.asarray(x)
+    assert_array_equal(a[index].numpy(), x[index])
+    a[index] = x[index] = -x[index]
+    assert_array_equal(a, x)
+
+
 def test_only_a_slices_bytes_move():
     moved = []
 
@@ -152,6 +163,15 @@ def test_map():
     assert a[0, 1] == 1
     with a[:0].map() as view:
         assert view.shape == (0, 4)
+
+
+def test_maps_may_not_overlap():
+    a = clary.asarray(numbered((3, 4)))
+    with a[0].map() as first, a[1].map() as second:
+        with pytest.raises(ValueError, match="mapped already"), a[:, 1].map():
+            pass
+        first[0], second[0] = -1, -2
+    assert a[:, 0].tolist() == [-1, -2, 8]
 
 
 def test_repr_and_conversions():

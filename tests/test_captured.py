@@ -39,6 +39,18 @@ def test_numbers_that_keep_changing_become_arguments(builds, monkeypatch):
     assert result(k) == 1919.5 + 3
 
 
+def test_a_changing_float_keeps_double_precision():
+    tiny = 0.0
+
+    @clary.kernel
+    def k(out):
+        out[0] = tiny * tiny * 1e68
+
+    for step in range(1, 6):
+        tiny = step * 1e-34
+        assert result(k) == pytest.approx(step**2)
+
+
 def test_a_number_that_decides_a_shape_stays_a_constant():
     size, value = 1, 0.0
 

@@ -66,3 +66,12 @@ def test_the_ends_of_the_range():
     top = np.uint32(0xFFFFFFFF)
     assert random._fraction(top) < 1 and random._fraction64(top, top) < 1
     assert np.isfinite([random._normal_pair(word, word) for word in (np.uint32(0), top)]).all()
+
+
+def test_numpys_low_and_high_are_refused():
+    @clary.kernel
+    def misread(out):
+        out[0] = random.uniform(0.0, 1.0)
+
+    with pytest.raises(clary.CompileError, match="float"):
+        misread[1](np.zeros(1))

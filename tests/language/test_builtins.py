@@ -213,3 +213,16 @@ def test_no_opencl_function_is_left_out():
     functions = [name for name in dir(cl) if name.islower() and name != "half"]
     left_out = [name for name in functions if (cl, name) not in covered]
     assert [name for name in left_out if not name.startswith(tuple(ELSEWHERE.split()))] == []
+
+
+def test_erfc_is_within_opencls_16_ulp():
+    @clary.kernel
+    def erfc(out, a):
+        out[clary.get_global_id(0)] = math.erfc(a[clary.get_global_id(0)])
+
+    a = np.append(np.linspace(-5, 9, 20_001), [-math.inf, 11, math.inf]).astype(float32)
+    out, expected = np.empty_like(a), np.array([math.erfc(value) for value in a], float32)
+    erfc[len(a)](out, a)
+    np.testing.assert_array_max_ulp(out, expected, 16)
+    erfc[1](out, of(float32, math.nan))
+    assert math.isnan(out[0])

@@ -15,6 +15,7 @@ def show(n, x, big, flag, z):
     print(f"{x:.3f}|{x:10.2e}|{x:g}|{x:+8.1f}|{x:.1%}|{n:.2f}|{flag:d}|{'ab':>4}|{'ab':4}|{'ab'!r}")
     print(f"{n:x}|{x * 4:.3}|{z}|{z:.1f}|{x / 0.125}")
     print('100% "quoted" \\ ??/ %d {} é\t*/', *(n, 1))
+    print(*(n, x) * 20)
 
 
 @suite.kernel(np.int32(-42), np.float32(1.25), np.uint64(2**63 + 10), np.array([0.5 - 2j], np.complex64))

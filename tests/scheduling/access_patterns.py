@@ -96,6 +96,12 @@ def looked_up(out, a):
         out[x, y] = a[x, int(a[x, y]) % a.shape[1]]
 
 
+def chequered(out, a):
+    x, y = get_global_id(0), get_global_id(1)
+    if (x + y) % 2 and y + 1 < a.shape[1] and a[x, y] > 3:
+        out[x, y] = a[x, y + 1]
+
+
 def with_vectors(out, a):
     x, y = get_global_id(0), get_global_id(1)
     v = float4(a[x, y], 1, x, y)
@@ -122,6 +128,7 @@ PATTERNS = [
         product,
         escape,
         looked_up,
+        chequered,
         with_vectors,
         counted,
     )

@@ -2,12 +2,12 @@
 
 import types
 
+import access_patterns
 import numpy as np
 import pytest
-
-import access_patterns
-import clary
 from access_patterns import PATTERNS
+
+import clary
 from clary import Array1D, Array2D, Array3D, _core, atomic_add, float32, get_global_id
 from clary._job import transpiler
 from clary._kernel import together
@@ -179,6 +179,32 @@ def test_three_axes_in_any_order():
     out = np.zeros_like(a)
     clary.kernel(smooth)[37, 3, 5](out, a)
     np.testing.assert_array_equal(out[..., 1:], a[..., :-1] + a[..., 1:])
+
+
+@pytest.mark.parametrize("kind", TARGETS)
+def test_a_colour_image_runs_along_its_rows(kind):
+    def grey(out, image):
+        x, y = get_global_id(0), get_global_id(1)
+        out[x, y, 0] = image[x, y, 0] + image[x, y, 1] + image[x, y, 2]
+
+    assert "along axis 1" in first_variant(kind, grey, Array3D[float32], Array3D[float32])[0]
+
+
+def test_a_branch_on_data_becomes_a_mask():
+    assert "clary_masked_store" in first_variant("cpu", access_patterns.chequered, *MATRICES)[1]
+
+
+def test_a_flat_stencil_needs_no_general_variant():
+    @clary.kernel
+    def sweep(out, a, n):
+        i = get_global_id(0)
+        if 0 < i // n < n - 1:
+            out[i] = a[i - n] + a[i + n]
+
+    a, out = np.arange(64 * 64, dtype=np.float32), np.zeros(64 * 64, np.float32)
+    assert "for any layout" not in sweep[a.size].explain(out, a, 64)
+    sweep[a.size](out, a, 64)
+    np.testing.assert_array_equal(out, np.pad(2 * a[64:-64], 64))
 
 
 @pytest.mark.parametrize("kind", TARGETS)

@@ -275,6 +275,10 @@ Text ExpressionPrinter::load(const ExprPtr& expr) {
     const ExprPtr &pointer = expr->args[0], &index = expr->args[1], &guard = expr->args[2];
     const Type& type = expr->type;
     const std::string lanes = type.lanes > 1 ? std::to_string(type.lanes) : "";
+    if (guard->type.is_vector()) {
+        return call(module_.support("masked_load", type, type),
+                    address(pointer, index).code + ", " + print(guard).code);
+    }
     Text value;
     if (points_to_half(pointer->type)) {
         value = type.lanes > 1 ? call("vload_half" + lanes, "0, " + address(pointer, index).code)

@@ -208,6 +208,12 @@ private:
         const ExprPtr &pointer = statement.args[0], &index = statement.args[1], &value = statement.args[3];
         const bool is_half = points_to_half(pointer->type),
                    spans = spans_elements(pointer->type, value->type, statement.member);
+        if (statement.args[2]->type.is_vector()) {
+            return line("{}({}, {});", module_.support("masked_store", value->type, value->type),
+                        fmt::format("{}, {}", printer_.address(pointer, index).code,
+                                    printer_.print(statement.args[2]).code),
+                        printer_.print(value).code);
+        }
         const std::string guard = guard_of(statement);
         if (is_half || (spans && printer_.needs_vload(value->type, statement.exact))) {
             const std::string stored = printer_.print(value).code,

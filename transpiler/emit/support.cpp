@@ -14,6 +14,7 @@ struct SupportRow {
     std::string_view kinds;  ///< The first operand: signed, unsigned or float. Empty for any.
     std::string_view signature;
     /// $T is the first operand's type and $R the result's. $U is unsigned, of the same width.
+    /// $M is signed, of the same width. $L and $I are lanes of $T and $M, and $N counts them.
     /// $B is the width in bits, $F the suffix of a float literal, and $[name] another support function.
     /// $K gives a constant the type of a vector, and $H folds the lanes of `mask` with the operator after it.
     /// Where it has no `if` and no loop, the same text serves scalars and vectors.
@@ -130,6 +131,27 @@ constexpr SupportRow support_rows[] = {
     // PoCL's any and all test lane after lane.
     {"any", "", "bool @($T mask)", "return $H|;"},
     {"all", "", "bool @($T mask)", "return $H&;"},
+    // Neighbouring elements of 32 or 64 bits. A branch for each lane would mispredict.
+    {"masked_load", "", "$T @(__global const $L *source, int$N mask)",
+     "union { $T whole; $L lanes[$N]; int8 parts[($N * $B + 255) / 256]; } value;\n"
+     "union { $M whole; $I lanes[$N]; int8 parts[($N * $B + 255) / 256]; } on = {convert_$M(mask)};\n"
+     "#if defined(__AVX2__) && $N * $B >= 256\n"
+     "for (int k = 0; k < $N * $B / 256; ++k)\n"
+     "    value.parts[k] = __builtin_ia32_maskloadd256((const int8 *)(size_t)source + k, on.parts[k]);\n"
+     "#else\n"
+     "if (all(mask)) return vload$N(0, source);\n"
+     "for (int k = 0; k < $N; ++k) value.lanes[k] = on.lanes[k] ? source[k] : 0;\n"
+     "#endif\n"
+     "return value.whole;"},
+    {"masked_store", "", "void @(__global $L *target, int$N mask, $T given)",
+     "union { $T whole; $L lanes[$N]; int8 parts[($N * $B + 255) / 256]; } value = {given};\n"
+     "union { $M whole; $I lanes[$N]; int8 parts[($N * $B + 255) / 256]; } on = {convert_$M(mask)};\n"
+     "#if defined(__AVX2__) && $N * $B >= 256\n"
+     "for (int k = 0; k < $N * $B / 256; ++k)\n"
+     "    __builtin_ia32_maskstored256((int8 *)(size_t)target + k, on.parts[k], value.parts[k]);\n"
+     "#else\n"
+     "for (int k = 0; k < $N; ++k) if (on.lanes[k]) target[k] = value.lanes[k];\n"
+     "#endif"},
     // NVIDIA's printf reads any string but a literal from the wrong address space.
     {"printable", "", "__constant char *@(__constant char *text)",
      "#ifdef __NV_CL_C_VERSION\n"
@@ -161,7 +183,7 @@ constexpr SupportRow support_rows[] = {
      "} while (seen != expected);\n"
      "return as_$T(seen);"},
     {"report", "",
-     "__attribute__((noinline)) void @(__global long *record, uint token, int site,\n"
+     "__attribute__((noinline, cold)) void @(__global long *record, uint token, int site,\n"
      "    long first, long second, long x, long y, long z)",
      "if (atomic_cmpxchg((volatile __global int *)record, 0, site + 1) != 0) return;\n"
      "((__global uint *)record)[1] = token;\n"
@@ -211,6 +233,7 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
                is_generic = row->signature.find('$') != std::string_view::npos;
     SupportFunction function{fmt::format("clary_{}{}{}", name, is_local ? "_local" : "",
                                          is_generic ? "_" + module.type_name(type) : "")};
+    const ir::Type mask = type.with(ir::integer_scalar(type.bits(), true));
     const std::function<std::string(std::string_view)> expand = [&](std::string_view text) {
         std::string out;
         for (std::size_t at = 0; at < text.size(); ++at) {
@@ -223,6 +246,9 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
                 case 'K': out += type.lanes > 1 ? "(" + module.type_name(type) + ")" : ""; break;
                 case 'R': out += module.type_name(other); break;
                 case 'U': out += module.type_name(type.with(ir::integer_scalar(type.bits(), false))); break;
+                case 'M': out += module.type_name(mask); break;
+                case 'I': out += module.type_name(mask.with_lanes(1)); break;
+                case 'L': out += module.type_name(type.with_lanes(1)); break;
                 case 'N': out += type.lanes > 1 ? std::to_string(type.lanes) : ""; break;
                 case 'B': out += std::to_string(type.bits()); break;
                 case 'F': out += type.bits() == 32 ? "f" : ""; break;

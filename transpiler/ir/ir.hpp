@@ -85,6 +85,7 @@ enum class Op : std::uint8_t {
 
     /// pointer, index, guard: zero where the guard fails. `text` selects a member, as in ".mass". A vector of
     /// a pointer's scalars reads neighbouring elements; `exact` says that they are aligned as a vector.
+    /// Then the guard may be a mask.
     Load,
     Address,  ///< pointer, index: where the element's member `text` lives.
 

@@ -42,6 +42,11 @@ bool LaneBuilder::is_contiguous(const ExprPtr& pointer, const Lanes& index, cons
     return index.stride && is_value(index.stride, 1) && member.empty() && pointer->type.pointee().is_scalar();
 }
 
+bool LaneBuilder::takes_mask(const ExprPtr& pointer, const Lanes& allowed) {
+    return !allowed.is_uniform() && pointer->type.space == Space::Global &&
+           pointer->type.pointee().bits() >= 32;
+}
+
 Lanes LaneBuilder::load(const ExprPtr& expr) {
     const ExprPtr& pointer = expr->args[0];
     const Type& type = expr->type;
@@ -51,6 +56,8 @@ Lanes LaneBuilder::load(const ExprPtr& expr) {
         return {with_args(expr, {pointer, index.expr, guard.expr}), nullptr, type};
     index = shared(index, "at");
     const Lanes allowed = active(expr->args[2]);
+    if (is_contiguous(pointer, index, expr->text) && takes_mask(pointer, allowed))
+        return {ir::load(type.with_lanes(width), pointer, index.expr, allowed.expr), nullptr, type};
     Exprs parts;
     for (int part = 0; part < width; ++part)
         parts.push_back(with_args(expr, {pointer, pick(index, part), pick(allowed, part)}));

@@ -36,6 +36,9 @@ public:
     /// Whether one vector access can cover the elements at `index`.
     static bool is_contiguous(const ir::ExprPtr& pointer, const Lanes& index, const std::string& member);
 
+    /// Whether such an access can take a mask as its guard.
+    static bool takes_mask(const ir::ExprPtr& pointer, const Lanes& allowed);
+
     const int width;
     ir::Block* block = nullptr;  ///< Takes the temporaries.
     ir::ExprPtr mask;            ///< The active lanes. Null while all are.

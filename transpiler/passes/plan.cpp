@@ -99,6 +99,11 @@ void choose_tile(Plan& plan, const Block& body, const Accesses& accesses, const 
         const bool is_worth_it = !loops.gather && !(contains(body, Do::Atomic) && size < 200);
         plan.lanes = !is_worth_it ? 1 : std::clamp(target.float_lanes, 4, 8) * (plan.has_long_loops ? 2 : 1);
         plan.rows = shares_rows && size < largest_widened / 4 ? 4 : 1;
+        // Each line of the cache that a column brings in is used before its neighbours can evict it.
+        if (plan.transposes && !plan.has_long_loops && plan.lanes > 1 && size < 200) {
+            plan.lanes = 4;
+            plan.rows = 8;
+        }
         return;
     }
     if (target.kind != manifest::DeviceKind::Gpu || loops.diverge) return;

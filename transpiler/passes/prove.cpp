@@ -13,8 +13,10 @@ std::optional<bool> Prover::settle(analysis::Bounds& bounds, const Hope& hope) {
     // A flat index is far past a typical extent, only because nothing says how large a flat array is.
     constexpr std::int64_t hopelessly_past = -(std::int64_t{1} << 32);
     const std::int64_t typical = formula.facts(*low).typical;
-    const bool may_fit =
-        hope.kind == Hope::Kind::Extent && typical > hopelessly_past && region_ == Region::Whole;
+    // A neighbour a row or so past the end, under a condition, is what that condition is there to keep out.
+    const bool is_guarded = hope.split && typical > -4 * ir::Formula::typical_size;
+    const bool may_fit = hope.kind == Hope::Kind::Extent && typical > hopelessly_past && !is_guarded &&
+                         region_ == Region::Whole;
     if (typical < 0 && !may_fit) return std::nullopt;
 
     // Code that a launch never reaches needs nothing of it.

@@ -131,8 +131,11 @@ private:
         Statement whole =
             store(operands[0].expr, index.expr,
                   value.type.is_bool() ? cast(vector->type.with(Scalar::UInt8), vector) : vector);
-        emit(is_value(all, 1) ? std::move(whole)
-                              : branch(all, block_of(std::move(whole)), per_lane(statement, operands)));
+        if (is_value(all, 1)) return emit(std::move(whole));
+        Block partial = LaneBuilder::takes_mask(statement.args[0], allowed) ? Block{whole} : Block{};
+        if (!partial.empty()) partial[0].args[2] = allowed.expr;
+        emit(branch(all, block_of(std::move(whole)),
+                    partial.empty() ? per_lane(statement, operands) : std::move(partial)));
     }
 
     void check(const Statement& statement) {
