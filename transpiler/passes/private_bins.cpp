@@ -9,7 +9,7 @@ namespace {
 
 using namespace ir;
 
-constexpr std::size_t bins_bytes = 16 * 1024;
+constexpr std::size_t bins_bytes = std::size_t{16} * 1024;
 
 bool is_blind_add(const Statement& statement) {
     return statement.kind == Do::Atomic && (statement.text == "add" || statement.text == "sub") &&

@@ -64,7 +64,7 @@ Knowledge RangeValues::unknown(const Type& type) {
 }
 
 analysis::Linear RangeValues::up_to(const Linear& largest) {
-    const Linear value = bounds.add(
+    Linear value = bounds.add(
         {.low = formula.constant(0), .high = bounds.bound(largest, Side::High), .follows_data = true});
     bounds.assume(largest - value);
     return value;

@@ -51,7 +51,7 @@ Type type_of_call(Frame& frame, const std::vector<Value>& arguments) {
     const Value result = call_function(frame, function, {.args = arguments});
     const bool is_complex = result.is(Value::Kind::Complex);
     if (!is_complex && !result.is_number()) frame.expected("a function that returns a number", result);
-    const Type type = solid(frame, is_complex ? result.parts[0] : result)->type;
+    Type type = solid(frame, is_complex ? result.parts[0] : result)->type;
     if (!is_complex) return type;
     return {.scalar = type == ir::float32 ? Scalar::Complex64 : Scalar::Complex128};
 }
