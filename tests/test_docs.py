@@ -26,6 +26,11 @@ def test_examples_run(page, run, write):
     assert "Warning" not in run(write(f"{page.stem}_examples.py", examples(page))).stderr
 
 
+def test_the_readme_shows_what_its_example_prints(run, write):
+    printed = run(write("readme.py", examples(ROOT / "README.md"))).stdout
+    assert f"```c\n{printed.strip()}\n```" in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
