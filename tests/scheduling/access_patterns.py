@@ -102,6 +102,43 @@ def chequered(out, a):
         out[x, y] = a[x, y + 1]
 
 
+def piecewise(out, a):
+    x, y = get_global_id(0), get_global_id(1)
+    if a[x, y] < 3:
+        out[x, y] = 0
+    elif a[x, y] < 6:
+        out[x, y] = a[x, y] * 2
+    else:
+        out[x, y] = -1
+
+
+def moved_in_one_arm(out, a):
+    x, y = get_global_id(0), get_global_id(1) // 2 * 2
+    if get_global_id(1) % 2:
+        y += 1
+        out[x, y] = a[x, y] + 1
+    else:
+        out[x, y] = a[x, y] - 1
+
+
+def unflattened(out, a):
+    x, y = get_global_id(0), get_global_id(1)
+    row, column = divmod(x * a.shape[1] + y, len(a))
+    out[x, y] = 1000 * row + column + (y - 20) // len(a)
+
+
+def searched(out, a):
+    x, y = get_global_id(0), get_global_id(1)
+    low, high = 0, a.shape[1]
+    while low < high:
+        middle = (low + high) // 2
+        if a[x, middle] < a[x, y]:
+            low = middle + 1
+        else:
+            high = middle
+    out[x, y] = low
+
+
 def with_vectors(out, a):
     x, y = get_global_id(0), get_global_id(1)
     v = float4(a[x, y], 1, x, y)
@@ -129,6 +166,10 @@ PATTERNS = [
         escape,
         looked_up,
         chequered,
+        piecewise,
+        moved_in_one_arm,
+        unflattened,
+        searched,
         with_vectors,
         counted,
     )

@@ -194,6 +194,11 @@ def test_a_branch_on_data_becomes_a_mask():
     assert "clary_masked_store" in first_variant("cpu", access_patterns.chequered, *MATRICES)[1]
 
 
+def test_arms_that_store_to_one_element_share_a_store():
+    assert "clary_masked_store" not in first_variant("cpu", access_patterns.piecewise, *MATRICES)[1]
+    assert "*(__global float4 *)" in first_variant("gpu", access_patterns.piecewise, *MATRICES)[1]
+
+
 def test_a_flat_stencil_needs_no_general_variant():
     @clary.kernel
     def sweep(out, a, n):

@@ -58,11 +58,19 @@ Lanes LaneBuilder::load(const ExprPtr& expr) {
     const Lanes allowed = active(expr->args[2]);
     if (is_contiguous(pointer, index, expr->text) && takes_mask(pointer, allowed))
         return {ir::load(type.with_lanes(width), pointer, index.expr, allowed.expr), nullptr, type};
-    Exprs parts;
-    for (int part = 0; part < width; ++part)
-        parts.push_back(with_args(expr, {pointer, pick(index, part), pick(allowed, part)}));
-    const ExprPtr gathered = construct(type.with_lanes(width), std::move(parts));
-    if (!is_contiguous(pointer, index, expr->text)) return {gathered, nullptr, type};
+    const auto gather = [&](const Lanes& guards) {
+        Exprs parts;
+        for (int part = 0; part < width; ++part)
+            parts.push_back(with_args(expr, {pointer, pick(index, part), pick(guards, part)}));
+        return construct(type.with_lanes(width), std::move(parts));
+    };
+    const ExprPtr gathered = gather(allowed);
+    if (!is_contiguous(pointer, index, expr->text)) {
+        // Checks and boundary guards nearly always pass, so one test saves a branch for each lane.
+        if (allowed.is_uniform()) return {gathered, nullptr, type};
+        return {select(across("all", allowed), gather({truth(true), nullptr, boolean}), gathered), nullptr,
+                type};
+    }
     const Type stored = (type.is_bool() ? type.with(Scalar::UInt8) : type).with_lanes(width);
     ExprPtr whole = ir::load(stored, pointer, index.expr, truth(true));
     if (type.is_bool()) whole = binary(Op::NotEqual, whole, constant(stored, 0));
@@ -94,6 +102,22 @@ std::optional<Lanes> LaneBuilder::ramp(const ExprPtr& expr, const std::vector<La
     }
 }
 
+ExprPtr LaneBuilder::divide_neighbours(const ExprPtr& general, const Lanes& dividend, const Lanes& divisor) {
+    const ExprPtr first = let(*block, "first", cast(int64, dividend.expr)),
+                  size = let(*block, "divisor", cast(int64, divisor.expr));
+    const ExprPtr rests = let(*block, "rests",
+                              vector({binary(Op::Remainder, first, size), dividend.stride, int64})),
+                  sizes = cast(rests->type, size),
+                  quotient = cast(rests->type, binary(Op::Divide, first, size));
+    const ExprPtr carries = binary(Op::GreaterEqual, rests, sizes),
+                  result = general->op == Op::Divide
+                               ? select(carries, add(quotient, constant(rests->type, 1)), quotient)
+                               : select(carries, subtract(rests, sizes), rests);
+    const ExprPtr carries_once = both(binary(Op::GreaterEqual, first, index_constant(0)),
+                                      binary(Op::GreaterEqual, size, index_constant(width)));
+    return select(carries_once, cast(general->type, result), general);
+}
+
 Lanes LaneBuilder::widen(const ExprPtr& expr) {
     const Type& type = expr->type;
     if (expr->op == Op::GridId && expr->integer == axis_) return {expr, index_constant(1), type};
@@ -102,8 +126,9 @@ Lanes LaneBuilder::widen(const ExprPtr& expr) {
     if (expr->op == Op::Load) return load(expr);
     std::vector<Lanes> operands;
     for (const ExprPtr& arg : expr->args) operands.push_back(widen(arg));
-    if ((expr->op == Op::Divide || expr->op == Op::Remainder) && type.is_integer() &&
-        !is_constant(expr->args[1])) {
+    const bool divides = (expr->op == Op::Divide || expr->op == Op::Remainder) && type.is_integer() &&
+                         !is_constant(expr->args[1]);
+    if (divides) {
         // The divisor is positive only in the lanes that get here.
         const ExprPtr divisor = operands[1].is_uniform() ? operands[1].expr : vector(operands[1]);
         operands[1] = {binary(Op::Maximum, divisor, constant(divisor->type, 1)), nullptr, type};
@@ -131,12 +156,15 @@ Lanes LaneBuilder::widen(const ExprPtr& expr) {
     }
     // A lane that is masked off may overflow, so only a shift stays exact.
     const bool exact = expr->exact && (expr->op == Op::ShiftLeft || expr->op == Op::ShiftRight);
-    return {make({.op = expr->op,
-                  .exact = exact,
-                  .type = type.with_lanes(width),
-                  .args = std::move(args),
-                  .text = expr->text}),
-            nullptr, type};
+    const ExprPtr wide = make({.op = expr->op,
+                               .exact = exact,
+                               .type = type.with_lanes(width),
+                               .args = std::move(args),
+                               .text = expr->text});
+    if (divides && type != uint64 && operands[0].stride && is_value(operands[0].stride, 1) &&
+        operands[1].is_uniform())
+        return {divide_neighbours(wide, operands[0], operands[1]), nullptr, type};
+    return {wide, nullptr, type};
 }
 
 }  // namespace clary::passes

@@ -48,6 +48,9 @@ private:
     Lanes load(const ir::ExprPtr& expr);
     std::optional<Lanes> ramp(const ir::ExprPtr& expr, const std::vector<Lanes>& operands) const;
 
+    /// `general`, a quotient or remainder of consecutive numbers, with one division where that is enough.
+    ir::ExprPtr divide_neighbours(const ir::ExprPtr& general, const Lanes& dividend, const Lanes& divisor);
+
     int axis_;
 };
 

@@ -52,7 +52,8 @@ bool points_are_independent(const Block& body) {
 
 struct Loops {
     bool diverge = false;
-    bool gather = false;  ///< Whether one that diverges also loads something else in each lane.
+    bool gather = false;  ///< Whether a counted one that diverges also loads something else in each lane.
+    bool search = false;  ///< The same for a while loop.
 };
 
 Loops loops_along(const Block& body, int axis) {
@@ -61,8 +62,9 @@ Loops loops_along(const Block& body, int axis) {
     for_each_statement(body, [&](const Statement& statement) {
         if (!is_loop(statement) || !variation.diverges(statement)) return;
         loops.diverge = true;
+        bool& found = statement.kind == Do::For ? loops.gather : loops.search;
         for_each_expr(statement.body, [&](const ExprPtr& expr) {
-            loops.gather = loops.gather || (expr->op == Op::Load && variation.varies(expr));
+            found = found || (expr->op == Op::Load && variation.varies(expr));
         });
     });
     return loops;
@@ -83,7 +85,17 @@ int neighbours_read(const Accesses& accesses, int along) {
     return count;
 }
 
-void choose_tile(Plan& plan, const Block& body, const Accesses& accesses, const manifest::Target& target) {
+/// What the choice of a tile goes by.
+struct Traits {
+    std::size_t size = 0;
+    Loops loops;
+    bool shares_along = false;  ///< Whether a loop loads what all the points of a row need.
+    bool shares_rows = false;   ///< The same for a column, where the rows can keep in step.
+    bool strides_in_loop = false;
+    bool is_filter = false;
+};
+
+Traits traits_of(const Plan& plan, const Block& body, const Accesses& accesses) {
     const int along = plan.axes[0], across = plan.axes[1];
     const auto is_shared_in_loop = [&](int axis) {
         return any_access(accesses, [&](const Access& access) {
@@ -91,37 +103,53 @@ void choose_tile(Plan& plan, const Block& body, const Accesses& accesses, const 
         });
     };
     const Loops loops = loops_along(body, along);
-    const bool shares_rows =
-        plan.rank > 1 && !loops.diverge && is_shared_in_loop(across) && !loops_along(body, across).diverge;
-    const std::size_t size = size_of(body);
-    if (target.kind == manifest::DeviceKind::Cpu) {
-        // Two registers' worth hides the latency of a loop's arithmetic.
-        const bool is_worth_it = !loops.gather && !(contains(body, Do::Atomic) && size < 200);
-        plan.lanes = !is_worth_it ? 1 : std::clamp(target.float_lanes, 4, 8) * (plan.has_long_loops ? 2 : 1);
-        plan.rows = shares_rows && size < largest_widened / 4 ? 4 : 1;
-        // Each line of the cache that a column brings in is used before its neighbours can evict it.
-        if (plan.transposes && !plan.has_long_loops && plan.lanes > 1 && size < 200) {
-            plan.lanes = 4;
-            plan.rows = 8;
-        }
-        return;
+    return {
+        .size = size_of(body),
+        .loops = loops,
+        .shares_along = is_shared_in_loop(along),
+        .shares_rows = plan.rank > 1 && !loops.diverge && is_shared_in_loop(across) &&
+                       !loops_along(body, across).diverge,
+        .strides_in_loop = any_access(
+            accesses,
+            [&](const Access& access) { return access.loops > 0 && access.strides[along] >= Stride::Near; }),
+        .is_filter = plan.rank > 1 && neighbours_read(accesses, along) >= 9};
+}
+
+int cpu_lanes(const Plan& plan, const Block& body, const Traits& traits, int float_lanes) {
+    if (traits.loops.gather || (contains(body, Do::Atomic) && traits.size < 200)) return 1;
+    const int usual = std::clamp(float_lanes, 4, 8);
+    if (traits.loops.search) return usual;
+    // Each lane then needs a register for its address.
+    if (traits.strides_in_loop && traits.size < 200) return 4;
+    // Two registers' worth hides the latency of a loop's arithmetic.
+    if (plan.has_long_loops) return 2 * usual;
+    const bool calls_maths =
+        any_expr(body, [](const Expr& expr) { return expr.op == Op::Map && expr.type.is_float(); });
+    return float_lanes >= 16 && (calls_maths || traits.is_filter) ? 16 : usual;
+}
+
+void choose_cpu_tile(Plan& plan, const Block& body, const Traits& traits, int float_lanes) {
+    plan.lanes = cpu_lanes(plan, body, traits, float_lanes);
+    if (traits.size < largest_widened / 4) plan.rows = traits.shares_rows ? 4 : traits.is_filter ? 2 : 1;
+    // Each line of the cache that a column brings in is used before its neighbours can evict it.
+    if (plan.transposes && !plan.has_long_loops && plan.lanes > 1 && traits.size < 200) {
+        plan.lanes = 4;
+        plan.rows = 8;
     }
-    if (target.kind != manifest::DeviceKind::Gpu || loops.diverge) return;
+}
+
+void choose_gpu_tile(Plan& plan, const Accesses& accesses, const Traits& traits) {
+    if (traits.loops.diverge || traits.strides_in_loop) return;
     std::size_t narrowest = 16;
     for (const Access& access : accesses) {
-        if (access.strides[along] == Stride::Unit) narrowest = std::min(narrowest, access.bytes);
+        if (access.strides[plan.axes[0]] == Stride::Unit) narrowest = std::min(narrowest, access.bytes);
     }
-    const bool gathers_in_loop = any_access(accesses, [&](const Access& access) {
-        return access.loops > 0 && access.strides[along] >= Stride::Near;
-    });
-    if (gathers_in_loop) return;
-    plan.lanes = std::min(static_cast<int>(std::bit_floor(16 / narrowest)), size < 200 ? 16 : 4);
-    if (plan.lanes == 1 && is_shared_in_loop(along)) plan.lanes = 2;
-    if (size >= largest_widened / 4) return;
-    const bool is_filter = plan.rank > 1 && neighbours_read(accesses, along) >= 9;
-    plan.shares_loads = plan.lanes > 1 && (shares_rows || is_filter);
-    plan.rows = shares_rows || plan.transposes || is_filter ? 4 : 1;
-    if (shares_rows && size < 200) plan.lanes = std::min(2 * plan.lanes, 8);
+    plan.lanes = std::min(static_cast<int>(std::bit_floor(16 / narrowest)), traits.size < 200 ? 16 : 4);
+    if (plan.lanes == 1 && traits.shares_along) plan.lanes = 2;
+    if (traits.size >= largest_widened / 4) return;
+    plan.shares_loads = plan.lanes > 1 && (traits.shares_rows || traits.is_filter);
+    plan.rows = traits.shares_rows || plan.transposes || traits.is_filter ? 4 : 1;
+    if (traits.shares_rows && traits.size < 200) plan.lanes = std::min(2 * plan.lanes, 8);
 }
 
 }  // namespace
@@ -142,7 +170,9 @@ Plan make_plan(const Block& body, const Kernel& kernel, const Formula& formula,
     });
     plan.can_widen = size_of(body) <= largest_widened && points_are_independent(body);
     if (plan.can_widen) {
-        choose_tile(plan, body, accesses, target);
+        const Traits traits = traits_of(plan, body, accesses);
+        if (on_cpu) choose_cpu_tile(plan, body, traits, target.float_lanes);
+        if (target.kind == manifest::DeviceKind::Gpu) choose_gpu_tile(plan, accesses, traits);
         if (fixed.lanes > 0)
             plan.lanes = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(fixed.lanes, 16))));
         if (fixed.rows > 0 && plan.rank > 1) plan.rows = std::min(fixed.rows, 8);

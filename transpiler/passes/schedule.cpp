@@ -7,6 +7,7 @@
 #include "transpiler/passes/dead_code.hpp"
 #include "transpiler/passes/faults.hpp"
 #include "transpiler/passes/interior.hpp"
+#include "transpiler/passes/join_stores.hpp"
 #include "transpiler/passes/loops.hpp"
 #include "transpiler/passes/merge_accesses.hpp"
 #include "transpiler/passes/plan.hpp"
@@ -64,6 +65,7 @@ Proved prove(const Kernel& kernel, bool split_edges) {
     if (!split_edges) proved.hot = proved.edge;
     remove_dead_code(proved.edge);
     structure_jumps(proved.hot);
+    join_stores(proved.hot);
     clean(proved.hot);
     return proved;
 }
