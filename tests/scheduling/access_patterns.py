@@ -139,6 +139,11 @@ def searched(out, a):
     out[x, y] = low
 
 
+def accumulated(out, a):
+    row = out[get_global_id(0)]
+    row[get_global_id(1)] += a[get_global_id(0), get_global_id(1)]
+
+
 def with_vectors(out, a):
     x, y = get_global_id(0), get_global_id(1)
     v = float4(a[x, y], 1, x, y)
@@ -170,6 +175,7 @@ PATTERNS = [
         moved_in_one_arm,
         unflattened,
         searched,
+        accumulated,
         with_vectors,
         counted,
     )

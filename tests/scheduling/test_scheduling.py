@@ -77,6 +77,12 @@ def test_any_alignment_and_stride(patterns, start, step):
     np.testing.assert_allclose(out.numpy(), expected, rtol=1e-6)
 
 
+def test_a_matrix_passed_twice_is_computed_once(patterns):
+    a = clary.asarray(np.full((70, 53), 4, np.float32))
+    patterns["piecewise"].launch(a.shape, None, (a, a))
+    assert (a.numpy() == 8).all()
+
+
 @clary.kernel
 def twice_over(out, a):
     i = get_global_id(0)

@@ -237,9 +237,19 @@ void deal_runs(Variant& variant, Dealing dealing) {
             let(line, "first_wide", select(inside, greater(dealer.value("low", dealer.low(0)), begin), end));
         const ExprPtr room =
             greater(minus(lesser(dealer.value("stop", dealer.end(0)), end), first), index_constant(0));
-        const ExprPtr covered = let(line, "covered", times(binary(Op::Divide, room, lanes), lanes));
-        line.push_back(count(column, first, plus(first, covered), lanes,
-                             dealer.at(std::move(dealing.wide), {read(column), read(row), plane})));
+        // A row's last vector may overlap the one before it, which leaves no points over.
+        const bool may_overlap = dealing.repeatable && dealing.lanes > 1 && variant.rank > 1;
+        const ExprPtr disjoint =
+            may_overlap ? dealer.value("disjoint", formula.number(StepOp::Disjoint)) : index_constant(0);
+        const ExprPtr covered = let(
+            line, "covered",
+            select(below(times(room, disjoint), lanes), times(binary(Op::Divide, room, lanes), lanes), room));
+        const ExprPtr stop = plus(first, covered);
+        Block points;
+        const ExprPtr start =
+            may_overlap ? let(points, "start", lesser(read(column), minus(stop, lanes))) : read(column);
+        append(points, dealer.at(std::move(dealing.wide), {start, read(row), plane}));
+        line.push_back(count(column, first, stop, lanes, std::move(points)));
 
         const VariablePtr spare = variable("spare", int64),
                           edge_row = dealing.rows == 1 ? row : variable(dealer.id_name(1), int64);

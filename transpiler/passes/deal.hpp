@@ -16,6 +16,7 @@ struct Dealing {
     ir::Block wide;
     ir::Block edge;        ///< Computes any one point.
     bool blocked = false;  ///< Whether a CPU should work in square tiles, because some access is transposed.
+    bool repeatable = false;  ///< Whether computing a point twice is harmless, if no arguments overlap.
     std::array<int, 3> group{};
     /// Run once by each work-item, around all its points. With these, a GPU's work-items are few and long.
     ir::Block before;

@@ -123,9 +123,12 @@ int cpu_lanes(const Plan& plan, const Block& body, const Traits& traits, int flo
     if (traits.strides_in_loop && traits.size < 200) return 4;
     // Two registers' worth hides the latency of a loop's arithmetic.
     if (plan.has_long_loops) return 2 * usual;
-    const bool calls_maths =
-        any_expr(body, [](const Expr& expr) { return expr.op == Op::Map && expr.type.is_float(); });
-    return float_lanes >= 16 && (calls_maths || traits.is_filter) ? 16 : usual;
+    const analysis::Variation variation(body, plan.axes[0]);
+    const bool masks_stores = any_statement(body, [&](const Statement& statement) {
+        return statement.kind == Do::If && variation.diverges(statement) &&
+               (contains(statement.body, Do::Store) || contains(statement.otherwise, Do::Store));
+    });
+    return float_lanes >= 16 && !masks_stores ? 16 : usual;
 }
 
 void choose_cpu_tile(Plan& plan, const Block& body, const Traits& traits, int float_lanes) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/passes/dead_code.hpp"
@@ -77,6 +79,12 @@ bool stores_in_loop(const Block& body) {
                    return statement.kind == Do::Store && statement.args[0]->type.space == Space::Global;
                });
     });
+}
+
+bool reads_what_it_writes(const Kernel& kernel) {
+    const analysis::MemoryUse use = analysis::find_memory_use({&kernel.function});
+    return std::any_of(use.written.begin(), use.written.end(),
+                       [&](const Variable* pointer) { return use.read.contains(pointer); });
 }
 
 class Scheduler {
@@ -190,6 +198,7 @@ private:
         Dealing dealing{chosen.lanes,     chosen.rows, chosen.phase,
                         proved_->box,     {},          fresh_copy(proved_->edge),
                         chosen.transposes};
+        dealing.repeatable = !reads_what_it_writes(kernel_);
         if (proved_->has_edges || chosen.lanes * chosen.rows > 1) dealing.wide = fresh_copy(proved_->hot);
         finish_checks(dealing.wide);
         finish_checks(dealing.edge);
