@@ -196,6 +196,10 @@ def test_a_colour_image_runs_along_its_rows(kind):
     assert "along axis 1" in first_variant(kind, grey, Array3D[float32], Array3D[float32])[0]
 
 
+def test_a_gpu_leaves_conditional_stores_narrow():
+    assert "one point at a time" in first_variant("gpu", access_patterns.chequered, *MATRICES)[0]
+
+
 def test_a_branch_on_data_becomes_a_mask():
     assert "clary_masked_store" in first_variant("cpu", access_patterns.chequered, *MATRICES)[1]
 

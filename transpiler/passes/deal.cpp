@@ -178,6 +178,13 @@ void deal_tiles(Variant& variant, Dealing dealing) {
                                  : branch(all_wide, std::move(wide), block_of(std::move(guarded))));
     fit_group(variant, dealing.group);
     Formula& formula = variant.formula;
+    if (dealing.spreads && !persists && variant.rank == 1) {
+        const StepIndex warp = formula.constant(32),
+                        share = formula.divide_up(variant.items[0], formula.number(StepOp::ComputeUnits));
+        variant.group[0] = formula.minimum(
+            variant.group[0],
+            formula.multiply(formula.maximum(formula.divide_up(share, warp), formula.constant(1)), warp));
+    }
     StepIndex groups_left = formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(8));
     for (int dimension = 0; persists && dimension < variant.rank; ++dimension) {
         const StepIndex needed = variant.items[dimension],

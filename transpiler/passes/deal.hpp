@@ -18,6 +18,7 @@ struct Dealing {
     bool blocked = false;  ///< Whether a CPU should work in square tiles, because some access is transposed.
     bool repeatable = false;  ///< Whether computing a point twice is harmless, if no arguments overlap.
     std::array<int, 3> group{};
+    bool spreads = false;  ///< Whether a GPU's groups shrink until each compute unit has one.
     /// Run once by each work-item, around all its points. With these, a GPU's work-items are few and long.
     ir::Block before;
     ir::Block after;

@@ -70,6 +70,14 @@ Loops loops_along(const Block& body, int axis) {
     return loops;
 }
 
+bool masks_stores(const Block& body, int axis) {
+    const analysis::Variation variation(body, axis);
+    return any_statement(body, [&](const Statement& statement) {
+        return statement.kind == Do::If && variation.diverges(statement) &&
+               (contains(statement.body, Do::Store) || contains(statement.otherwise, Do::Store));
+    });
+}
+
 template <typename Test>
 bool any_access(const Accesses& accesses, Test test) {
     return std::any_of(accesses.begin(), accesses.end(), test);
@@ -93,6 +101,7 @@ struct Traits {
     bool shares_rows = false;   ///< The same for a column, where the rows can keep in step.
     bool strides_in_loop = false;
     bool is_filter = false;
+    bool masks_stores = false;  ///< Whether neighbours may disagree about making a store.
 };
 
 Traits traits_of(const Plan& plan, const Block& body, const Accesses& accesses) {
@@ -112,7 +121,8 @@ Traits traits_of(const Plan& plan, const Block& body, const Accesses& accesses) 
         .strides_in_loop = any_access(
             accesses,
             [&](const Access& access) { return access.loops > 0 && access.strides[along] >= Stride::Near; }),
-        .is_filter = plan.rank > 1 && neighbours_read(accesses, along) >= 9};
+        .is_filter = plan.rank > 1 && neighbours_read(accesses, along) >= 9,
+        .masks_stores = masks_stores(body, along)};
 }
 
 int cpu_lanes(const Plan& plan, const Block& body, const Traits& traits, int float_lanes) {
@@ -123,12 +133,7 @@ int cpu_lanes(const Plan& plan, const Block& body, const Traits& traits, int flo
     if (traits.strides_in_loop && traits.size < 200) return 4;
     // Two registers' worth hides the latency of a loop's arithmetic.
     if (plan.has_long_loops) return 2 * usual;
-    const analysis::Variation variation(body, plan.axes[0]);
-    const bool masks_stores = any_statement(body, [&](const Statement& statement) {
-        return statement.kind == Do::If && variation.diverges(statement) &&
-               (contains(statement.body, Do::Store) || contains(statement.otherwise, Do::Store));
-    });
-    return float_lanes >= 16 && !masks_stores ? 16 : usual;
+    return float_lanes >= 16 && !traits.masks_stores ? 16 : usual;
 }
 
 void choose_cpu_tile(Plan& plan, const Block& body, const Traits& traits, int float_lanes) {
@@ -147,6 +152,8 @@ void choose_gpu_tile(Plan& plan, const Accesses& accesses, const Traits& traits)
     for (const Access& access : accesses) {
         if (access.strides[plan.axes[0]] == Stride::Unit) narrowest = std::min(narrowest, access.bytes);
     }
+    // Stores that cannot be joined would each be spread over the whole tile's lines of the cache.
+    if (traits.masks_stores && narrowest >= 4 && !traits.is_filter && !traits.shares_along) return;
     plan.lanes = std::min(static_cast<int>(std::bit_floor(16 / narrowest)), traits.size < 200 ? 16 : 4);
     if (plan.lanes == 1 && traits.shares_along) plan.lanes = 2;
     if (traits.size >= largest_widened / 4) return;

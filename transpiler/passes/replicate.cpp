@@ -53,13 +53,15 @@ private:
         return std::move(copy.front());
     }
 
-    /// The points' stores come after all their loads, so that neither stands between its own neighbours.
+    /// The points' stores and branches come after their loads, so that none stands between neighbours.
     void repeat(const Statement& statement, Block& out) {
         Block copies;
         for (int point = 0; point < std::ssize(points_); ++point) {
             Statement& copy = copies.emplace_back(for_point(statement, point));
             if (copy.kind == Do::Store && !copy.args[3]->args.empty())
                 copy.args[3] = let(out, "stored", copy.args[3], copy.location);
+            if (copy.kind == Do::If && copy.args[0]->reads_memory)
+                copy.args[0] = let(out, "holds", copy.args[0], copy.location);
         }
         append(out, std::move(copies));
     }

@@ -239,6 +239,7 @@ private:
             return;
         }
         dealing.group = chosen.group;
+        dealing.spreads = chosen.has_long_loops && options_.fixed.group[0] == 0;
         (on_cpu_ ? deal_runs : deal_tiles)(variant, std::move(dealing));
         variant.schedule =
             fmt::format("{} along axis {}; {}", on_cpu_ ? "long runs" : "neighbouring work-items",
