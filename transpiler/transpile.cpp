@@ -20,8 +20,9 @@ ir::Kernel flat_kernel(sema::Context& context, const KernelRequest& request) {
     return kernel;
 }
 
-emit::Options emit_options(const sema::Context& context, bool on_cpu = false) {
-    return {context.form == sema::Form::Tuned, on_cpu, context.request.includes, context.included_names};
+emit::Options emit_options(const sema::Context& context,
+                           manifest::DeviceKind kind = manifest::DeviceKind::Other) {
+    return {context.form == sema::Form::Tuned, kind, context.request.includes, context.included_names};
 }
 
 }  // namespace
@@ -77,7 +78,7 @@ PlainForm plain_form(const Request& request) {
 TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     sema::Context context = sema::make_context(request, sema::Form::Tuned);
     context.has_float64 = target.has_float64;
-    emit::Module module(emit_options(context, target.kind == manifest::DeviceKind::Cpu));
+    emit::Module module(emit_options(context, target.kind));
     TunedForm form;
     for (const KernelRequest& wanted : request.kernels) {
         const ir::Kernel kernel = flat_kernel(context, wanted);

@@ -144,6 +144,14 @@ def accumulated(out, a):
     row[get_global_id(1)] += a[get_global_id(0), get_global_id(1)]
 
 
+def row_distances(out, a):
+    x, y = get_global_id(0), get_global_id(1)
+    total = 0.0
+    for k in range(a.shape[1] - 1):
+        total += (a[x, k] - a[y % len(a), k]) ** 2 + k
+    out[x, y] = total
+
+
 def with_vectors(out, a):
     x, y = get_global_id(0), get_global_id(1)
     v = float4(a[x, y], 1, x, y)
@@ -176,6 +184,7 @@ PATTERNS = [
         unflattened,
         searched,
         accumulated,
+        row_distances,
         with_vectors,
         counted,
     )

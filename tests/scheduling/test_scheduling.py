@@ -227,9 +227,43 @@ def test_a_loop_that_shares_loads_gets_a_tile(kind):
     assert "4 x " in first_variant(kind, access_patterns.product, *MATRICES)[0]
 
 
+@clary.kernel
+def row_dots(out, a, x):
+    i, total = get_global_id(0), 0.0
+    for k in range(len(x)):
+        total += a[i, k] * x[k]
+    out[i] = total
+
+
+@pytest.mark.parametrize("kind", TARGETS)
+def test_a_few_long_points_stay_free_of_checks(kind):
+    launcher = build_for(kind, [(row_dots, (Array1D[float32], Array2D[float32], Array1D[float32]))])[
+        "row_dots"
+    ]
+    for columns in 0, 3, 64, 67:
+        a, out = np.arange(3 * columns, dtype=np.float32).reshape(3, columns), np.ones(3, np.float32)
+        arguments = out, a, a[0].copy()
+        launcher.launch((3,), None, arguments)
+        np.testing.assert_array_equal(out, a @ a[0])
+    assert launcher.variant((3,), None, arguments) == 1  # After the wide one, and before the general one.
+
+
+def test_a_work_item_loads_its_own_row_in_wide_pieces():
+    schedule = first_variant(
+        "gpu", row_dots.__wrapped__, Array1D[float32], Array2D[float32], Array1D[float32]
+    )[0]
+    assert "4 passes of a loop at a time, with 16-byte accesses" in schedule
+
+
 def test_a_check_on_data_stays_and_says_why():
     remarks = first_variant("cpu", histogram.__wrapped__, Array1D[np.int32], Array1D[np.int32])[2]
     assert "the index of 'counts' is checked: it depends on data" in remarks
+
+
+@pytest.mark.parametrize(("kind", "is_call"), [("cpu", True), ("gpu", False)])
+def test_a_gpu_reports_faults_with_no_call(kind, is_call):
+    source = first_variant(kind, histogram.__wrapped__, Array1D[np.int32], Array1D[np.int32])[1]
+    assert ("clary_report_apart(" in source, "clary_report(" in source) == (is_call, not is_call)
 
 
 def test_a_large_seed_stays_on_the_fast_path():

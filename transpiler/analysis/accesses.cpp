@@ -86,6 +86,9 @@ std::vector<Access> find_accesses(ir::Block body, const ir::Formula& formula) {
                           .repeats = here.repeats,
                           .offset = take_constant(index)};
             access.strides = strides_of(indices, formula, index);
+            access.follows_counter = std::any_of(index.begin(), index.end(), [&](const auto& term) {
+                return term.first.size() == 1 && term.second == 1 && indices.symbol(term.first[0]).is_counter;
+            });
             accesses.push_back(access);
         };
         for (const ir::ExprPtr& arg : statement.args) {

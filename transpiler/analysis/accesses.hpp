@@ -20,9 +20,10 @@ struct Access {
     std::array<Stride, 3> strides{};
     std::size_t bytes = 0;
     bool writes = false;
-    int loops = 0;            ///< The loops around it, short constant ones aside.
-    int repeats = 1;          ///< By those short loops.
-    std::int64_t offset = 0;  ///< The constant part of its index.
+    bool follows_counter = false;  ///< Whether it moves with a loop's counter, element for element.
+    int loops = 0;                 ///< The loops around it, short constant ones aside.
+    int repeats = 1;               ///< By those short loops.
+    std::int64_t offset = 0;       ///< The constant part of its index.
 };
 
 /// The loads, stores and atomics on global memory.

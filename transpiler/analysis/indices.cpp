@@ -122,6 +122,7 @@ void Indices::walk(ir::Block& block, const std::function<void(ir::Block&, std::s
                                    : unknown(0);
             variables_[target] = statement.kind == ir::Do::For ? difference(value, difference({}, unknown(0)))
                                                                : std::move(value);
+            if (statement.kind == ir::Do::For) symbols_.back().is_counter = true;
         }
         if (statement.kind != ir::Do::If && !ir::is_loop(statement)) continue;
         if (ir::is_loop(statement)) forget(statement);

@@ -21,8 +21,9 @@ std::int64_t take_constant(Polynomial& polynomial);
 class Indices {
 public:
     struct Symbol {
-        unsigned axes = 0;   ///< A bit for each axis of the grid that it depends on.
-        ir::ExprPtr launch;  ///< If it is a number of the launch.
+        unsigned axes = 0;        ///< A bit for each axis of the grid that it depends on.
+        ir::ExprPtr launch;       ///< If it is a number of the launch.
+        bool is_counter = false;  ///< Whether it is the distance of a loop's counter from its start.
     };
     /// With Guess, an index that wraps or is clamped counts as the index that it mostly is.
     enum class Mode : bool { Exact, Guess };

@@ -260,7 +260,8 @@ std::string ExpressionPrinter::element(const ExprPtr& pointer, const ExprPtr& in
 }
 
 bool ExpressionPrinter::needs_vload(const Type& vector, bool is_aligned) const {
-    return !is_aligned && (!module_.options.avoids_vload || vector.lanes == 3);
+    // On a CPU unaligned vectors go through pointers: PoCL takes vload and vstore apart into pairs of lanes.
+    return !is_aligned && (module_.options.kind != manifest::DeviceKind::Cpu || vector.lanes == 3);
 }
 
 std::string ExpressionPrinter::vector_at(const ExprPtr& pointer, const ExprPtr& index, const Type& vector,

@@ -50,6 +50,7 @@ public:
           scopes_(analysis::find_scopes(function.body)) {
         ir::for_each_statement(function.body, [&](const Statement& statement) {
             if (statement.kind == Do::Barrier) in_scope_.insert(statement.text);
+            if (statement.kind == Do::Check) ++checks_;
         });
         ir::for_each_expr(function.body, [&](const ExprPtr& expr) {
             if (expr->op == Op::Map || expr->op == Op::Call || expr->op == Op::Symbol)
@@ -315,10 +316,12 @@ private:
         std::vector<std::string> values;
         for (std::size_t index = 1; index < statement.args.size(); ++index)
             values.push_back(printer_.loosely(statement.args[index]).code);
+        // A call costs a GPU many registers. Many copies of the report cost its compiler much time.
+        const bool is_inline = module_.options.kind == manifest::DeviceKind::Gpu && checks_ <= 32;
         line("if ({}) {}({}, {}, {}, {});", printer_.print(ir::negation(statement.args[0])).code,
-             module_.support("report", ir::int64, ir::int64), printer_.names.at(kernel_->fault_record.get()),
-             printer_.names.at(kernel_->fault_token.get()), kernel_->site_of(statement),
-             fmt::to_string(fmt::join(values, ", ")));
+             module_.support(is_inline ? "report" : "report_apart", ir::int64, ir::int64),
+             printer_.names.at(kernel_->fault_record.get()), printer_.names.at(kernel_->fault_token.get()),
+             kernel_->site_of(statement), fmt::to_string(fmt::join(values, ", ")));
     }
 
     void print_statement(const Statement& statement) {
@@ -376,6 +379,7 @@ private:
     std::vector<std::string> results_;
     std::string out_;
     std::size_t depth_ = 1;
+    int checks_ = 0;
 };
 
 }  // namespace

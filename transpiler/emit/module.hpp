@@ -13,8 +13,7 @@ struct Options {
     /// In the tuned form, signed arithmetic that is not known to fit goes through unsigned types. In C it
     /// would be undefined, and a compiler could take that as leave to drop a check.
     bool tuned = false;
-    /// Whether unaligned vectors go through pointers. PoCL takes vload and vstore apart into pairs of lanes.
-    bool avoids_vload = false;
+    manifest::DeviceKind kind = manifest::DeviceKind::Other;  ///< What a tuned form is for.
     std::vector<std::string> includes;
     std::set<std::string, std::less<>> included_names;
 };

@@ -183,11 +183,15 @@ constexpr SupportRow support_rows[] = {
      "} while (seen != expected);\n"
      "return as_$T(seen);"},
     {"report", "",
-     "__attribute__((noinline, cold)) void @(__global long *record, uint token, int site,\n"
+     "void @(__global long *record, uint token, int site,\n"
      "    long first, long second, long x, long y, long z)",
      "if (atomic_cmpxchg((volatile __global int *)record, 0, site + 1) != 0) return;\n"
      "((__global uint *)record)[1] = token;\n"
      "record[1] = first;\nrecord[2] = second;\nrecord[3] = x;\nrecord[4] = y;\nrecord[5] = z;"},
+    {"report_apart", "",
+     "__attribute__((noinline, cold)) void @(__global long *record, uint token, int site,\n"
+     "    long first, long second, long x, long y, long z)",
+     "$[report](record, token, site, first, second, x, y, z);"},
 };
 
 constexpr std::pair<std::string_view, std::string_view> float_updates[] = {

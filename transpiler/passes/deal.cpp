@@ -185,7 +185,8 @@ void deal_tiles(Variant& variant, Dealing dealing) {
             variant.group[0],
             formula.multiply(formula.maximum(formula.divide_up(share, warp), formula.constant(1)), warp));
     }
-    StepIndex groups_left = formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(8));
+    // More groups than fit at once, so that little of the device idles while the last ones run.
+    StepIndex groups_left = formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(16));
     for (int dimension = 0; persists && dimension < variant.rank; ++dimension) {
         const StepIndex needed = variant.items[dimension],
                         groups =

@@ -68,6 +68,11 @@ void replace_statements(Block& body, const std::function<std::optional<Block>(St
     });
 }
 
+Block pass_at(const Statement& loop, const ExprPtr& value) {
+    Substitution counter{{loop.targets[0].get(), value}};
+    return renamed_copy(loop.body, counter, [](const Variable&) { return false; });
+}
+
 }  // namespace
 
 void structure_jumps(Block& body) {
@@ -118,11 +123,40 @@ void unroll_short_loops(Block& body) {
         }
         Block unrolled;
         for (Integer trip = 0; trip < trips; ++trip) {
-            Substitution counter{{loop.targets[0].get(),
-                                  index_constant(loop.args[0]->integer + trip * loop.args[2]->integer)}};
-            append(unrolled, renamed_copy(loop.body, counter, [](const Variable&) { return false; }));
+            append(unrolled,
+                   pass_at(loop, index_constant(loop.args[0]->integer + trip * loop.args[2]->integer)));
         }
         return unrolled;
+    });
+}
+
+bool can_group_passes(const Statement& loop) {
+    constexpr std::size_t largest_body = 300;
+    return loop.kind == Do::For && loop.targets[0]->type == int64 && is_value(loop.args[0], 0) &&
+           is_value(loop.args[2], 1) && size_of(loop.body) <= largest_body &&
+           std::all_of(loop.body.begin(), loop.body.end(), [](const Statement& statement) {
+               return statement.kind == Do::Assign || statement.kind == Do::Check;
+           });
+}
+
+void group_passes(Block& body, int passes) {
+    replace_statements(body, [&](Statement& loop) -> std::optional<Block> {
+        if (!can_group_passes(loop)) return std::nullopt;
+        Block out;
+        const ExprPtr size = index_constant(passes), stop = loop.args[1] = let(out, "stop", loop.args[1]);
+        const ExprPtr groups =
+            let(out, "groups", binary(Op::Divide, binary(Op::Maximum, stop, loop.args[0]), size));
+        const VariablePtr group = variable("group", int64);
+        Block grouped;
+        for (int pass = 0; pass < passes; ++pass) {
+            append(grouped, pass_at(loop, binary(Op::Add, binary(Op::Multiply, read(group), size, true),
+                                                 index_constant(pass), true)));
+        }
+        out.push_back(count(group, loop.args[0], groups, loop.args[2], std::move(grouped)));
+        loop.args[0] = binary(Op::Multiply, groups, size, true);
+        loop.rarely_repeats = true;
+        out.push_back(std::move(loop));
+        return out;
     });
 }
 

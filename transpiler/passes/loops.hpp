@@ -11,5 +11,9 @@ void structure_jumps(ir::Block& body);
 void normalise_windows(ir::Block& body);
 /// Writes out short loops with constant bounds.
 void unroll_short_loops(ir::Block& body);
+/// Whether this is a short, straight run of assignments, counted from zero by ones.
+bool can_group_passes(const ir::Statement& loop);
+/// Makes each such loop take `passes` of its passes at a time, and then the rest singly.
+void group_passes(ir::Block& body, int passes);
 
 }  // namespace clary::passes

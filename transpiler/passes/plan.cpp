@@ -6,6 +6,7 @@
 #include "transpiler/analysis/accesses.hpp"
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/analysis/variation.hpp"
+#include "transpiler/passes/loops.hpp"
 #include "transpiler/passes/private_bins.hpp"
 
 namespace clary::passes {
@@ -146,8 +147,16 @@ void choose_cpu_tile(Plan& plan, const Block& body, const Traits& traits, int fl
     }
 }
 
-void choose_gpu_tile(Plan& plan, const Accesses& accesses, const Traits& traits) {
-    if (traits.loops.diverge || traits.strides_in_loop) return;
+void choose_gpu_tile(Plan& plan, const Block& body, const Accesses& accesses, const Traits& traits) {
+    if (traits.loops.diverge) return;
+    if (traits.strides_in_loop) {
+        // Each work-item walks a row of its own, so its accesses can widen only along that row.
+        const bool walks_row = any_access(accesses, [&](const Access& access) {
+            return access.loops > 0 && access.follows_counter && access.strides[plan.axes[0]] >= Stride::Near;
+        });
+        if (walks_row && any_statement(body, can_group_passes)) plan.passes = 4;
+        return;
+    }
     std::size_t narrowest = 16;
     for (const Access& access : accesses) {
         if (access.strides[plan.axes[0]] == Stride::Unit) narrowest = std::min(narrowest, access.bytes);
@@ -182,7 +191,7 @@ Plan make_plan(const Block& body, const Kernel& kernel, const Formula& formula,
     if (plan.can_widen) {
         const Traits traits = traits_of(plan, body, accesses);
         if (on_cpu) choose_cpu_tile(plan, body, traits, target.float_lanes);
-        if (target.kind == manifest::DeviceKind::Gpu) choose_gpu_tile(plan, accesses, traits);
+        if (target.kind == manifest::DeviceKind::Gpu) choose_gpu_tile(plan, body, accesses, traits);
         if (fixed.lanes > 0)
             plan.lanes = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(fixed.lanes, 16))));
         if (fixed.rows > 0 && plan.rank > 1) plan.rows = std::min(fixed.rows, 8);

@@ -12,6 +12,7 @@ struct Plan {
     int rank = 3;                ///< The axes that it does not ignore.
     int lanes = 1;
     int rows = 1;
+    int passes = 1;  ///< Of an inner loop, which share wide loads.
     int phase = 0;
     std::size_t access_bytes = 16;
     std::array<int, 3> group{};

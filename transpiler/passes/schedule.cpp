@@ -105,10 +105,10 @@ public:
         std::vector<Variant> variants;
         if (proved_) {
             Plan narrow = plan;
-            narrow.lanes = narrow.rows = 1;
+            narrow.lanes = narrow.rows = narrow.passes = 1;
             narrow.phase = 0;
             narrow.bins = nullptr;
-            const bool is_wide = plan.lanes * plan.rows > 1 || plan.bins;
+            const bool is_wide = plan.lanes * plan.rows * plan.passes > 1 || plan.bins;
             if (is_wide) variants.push_back(tuned(plan, "wide"));
             if (is_wide && !on_cpu_ && plan.shares_loads) {
                 Plan unaligned = plan;
@@ -133,8 +133,9 @@ private:
                       Precondition& precondition) const {
         Block& body = dealing.wide;
         const int along = chosen.axes[0], across = chosen.axes[1];
-        if (dealing.lanes * dealing.rows == 1) return "one point at a time";
+        if (dealing.lanes * dealing.rows * chosen.passes == 1) return "one point at a time";
         unroll_short_loops(body);
+        if (chosen.passes > 1) group_passes(body, chosen.passes);
         if (on_cpu_ && dealing.lanes > 1) {
             Block split = body;
             split_vectors(split);
@@ -159,7 +160,9 @@ private:
         ids[along] = {dealing.lanes, dealing.phase};
         ids[across] = {dealing.rows};
         const std::size_t bytes = merge_accesses(body, ids, chosen.access_bytes, formula, precondition);
-        return points + " for each work-item" +
+        return (dealing.lanes * dealing.rows > 1
+                    ? points + " for each work-item"
+                    : fmt::format("{} passes of a loop at a time", chosen.passes)) +
                (bytes > 0 ? fmt::format(", with {}-byte accesses", bytes) : "");
     }
 
@@ -167,6 +170,7 @@ private:
     void require_enough_points(const Plan& chosen, const Dealing& dealing, Formula& formula,
                                Precondition& precondition) const {
         if (options_.fixed.lanes > 0 || options_.fixed.rows > 0) return;
+        if (dealing.lanes * dealing.rows == 1 && !chosen.bins) return;
         StepIndex points = formula.constant(1);
         for (int axis = 0; axis < 3; ++axis)
             points = formula.multiply(points, formula.number(StepOp::GridSize, axis));
@@ -199,7 +203,8 @@ private:
                         proved_->box,     {},          fresh_copy(proved_->edge),
                         chosen.transposes};
         dealing.repeatable = !reads_what_it_writes(kernel_);
-        if (proved_->has_edges || chosen.lanes * chosen.rows > 1) dealing.wide = fresh_copy(proved_->hot);
+        if (proved_->has_edges || chosen.lanes * chosen.rows * chosen.passes > 1)
+            dealing.wide = fresh_copy(proved_->hot);
         finish_checks(dealing.wide);
         finish_checks(dealing.edge);
         std::string details = widen(dealing, chosen, formula, precondition);
