@@ -35,6 +35,10 @@ def test_a_broken_peer_is_reported_and_skipped(run, write, tmp_path):
     assert list(found["saxpy"]["seconds"]) == ["clary", "unchecked"]
 
 
+def test_everyday_kernels_agree_with_their_plain_form(run):
+    assert "Geometric mean" in run(BENCHMARKS / "idioms.py", "--side", 36, "--rounds", 1).stdout
+
+
 def test_laplace(run):
     result = run(BENCHMARKS / "laplace.py", "--size", 33, "--lines", 50, "--rounds", 1, "--no-numba")
     assert result.stdout.count("Literal C") == 2
