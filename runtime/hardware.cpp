@@ -90,6 +90,14 @@ bool matches(const Hardware& hardware, const std::string& wanted) {
            (wanted == "pocl" && hardware.is_pocl());
 }
 
+/// In version 2 of cl_khr_icd, a tag starts the driver's table of calls, and the loader fills the next word.
+bool lacks_dispatch_data(const cl::Platform& platform) {
+    constexpr auto tag = static_cast<std::uintptr_t>(sizeof(void*) == 8 ? 0x4F50454E434C3331 : 0x434C3331);
+    if (!contains(query<CL_PLATFORM_EXTENSIONS>(platform, "clGetPlatformInfo"), "cl_khr_icd")) return false;
+    const auto* words = reinterpret_cast<const std::uintptr_t* const*>(platform());
+    return *words[0] == tag && words[1] == nullptr;
+}
+
 }  // namespace
 
 bool Hardware::has_extension(std::string_view extension) const {
@@ -147,6 +155,7 @@ Hardware describe_hardware(cl_device_id id) {
     device.getInfo(CL_DEVICE_IL_VERSION_KHR, &languages);  // Refused where there are none.
     hardware.reads_spirv = contains(languages, "SPIR-V");
     hardware.holds_one_program = hardware.platform == "Xilinx";
+    hardware.outdates_loader = lacks_dispatch_data(platform);
     return hardware;
 }
 

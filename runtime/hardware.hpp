@@ -35,6 +35,7 @@ struct Hardware {
     bool has_compiler = true;
     bool reads_spirv = false;
     bool holds_one_program = false;  ///< As an FPGA does.
+    bool outdates_loader = false;  ///< Whether a newer ICD loader in this process could crash on its objects.
 
     bool has_extension(std::string_view extension) const;
     bool is_pocl() const { return platform == "Portable Computing Language"; }

@@ -70,6 +70,18 @@ def test_a_clary_array_seen_from_pyopencl():
     assert theirs.get().tolist() == [24, 26, 28, 30]
 
 
+def test_pyopencl_may_be_imported_after_the_device_opens(run_script):
+    script = """
+        import clary
+
+        a = clary.arange(3)
+        import pyopencl
+
+        print(a.to_pyopencl().get())
+    """
+    assert run_script(script).stdout == "[0 1 2]\n"
+
+
 def test_queues_that_cannot_be_used(queue):
     with pytest.raises(ValueError, match="different devices or queues"):
         clary.zeros(3, np.float32) + cl_array.zeros(queue, 3, np.float32)

@@ -181,6 +181,8 @@ def test_a_device_with_no_compiler_names_the_setting(run, kernels, disguised):
 
 @needs("clang-15")
 def test_an_unchanged_script_runs_on_a_binary_only_device_through_spir(run, kernels, disguised, calls):
+    if "cl_khr_spir" not in clary.Device("cpu").to_pyopencl().device.extensions.split():
+        pytest.skip("this driver does not read SPIR")
     assert run(kernels, CLARY_COMPILER="spir", **disguised("binary")).stdout == "solved\n"
     made = calls()
     assert (made.count("clCreateProgramWithSource"), made.count("clCreateProgramWithBinary")) == (0, 3)

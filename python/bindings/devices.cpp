@@ -137,6 +137,7 @@ void bind_hardware(py::module_& module) {
         .def_readonly("shares_host_memory", &Hardware::shares_host_memory)
         .def_readonly("has_compiler", &Hardware::has_compiler)
         .def_readonly("holds_one_program", &Hardware::holds_one_program)
+        .def_readonly("outdates_loader", &Hardware::outdates_loader)
         .def_property_readonly("has_float64", [](const Hardware& self) { return self.target.has_float64; })
         .def_property_readonly("kind",
                                [](const Hardware& self) { return runtime::kind_name(self.target.kind); });

@@ -111,6 +111,7 @@ class Hardware:
     has_compiler: bool
     has_float64: bool
     holds_one_program: bool
+    outdates_loader: bool
 
 class Queue:
     hardware: Hardware

@@ -13,7 +13,7 @@ from clary._backend import Backend, FilePath
 from clary._buffer import Buffer, Flags
 from clary._compiler import Code, Compiler, c_lines
 from clary._layout import HostArray, read_view
-from clary._opencl import backend_for
+from clary._opencl import open_backend
 from clary._program import Program
 from clary._request import kernel_options
 
@@ -48,7 +48,7 @@ class Device:
             from clary._simulator import SIMULATOR
 
             return SIMULATOR
-        return _backend.override or backend_for(_core.open_queue(self._selector), self._offline_compiler)
+        return _backend.override or open_backend(self._selector, self._offline_compiler)
 
     @cached_property
     def _hardware(self) -> _core.Hardware:

@@ -1,6 +1,8 @@
 """The backend that builds and runs on an OpenCL device."""
 
 import atexit
+import contextlib
+import importlib
 import os
 import sys
 import threading
@@ -151,6 +153,14 @@ def backend_for(queue: _core.Queue, compiler: str) -> OpenCLBackend:
     if (queue, compiler) not in _backends:
         _backends.setdefault((queue, compiler), OpenCLBackend(queue, compiler))
     return _backends[queue, compiler]
+
+
+def open_backend(selector: str, compiler: str) -> OpenCLBackend:
+    # PyOpenCL's wheels bring a newer loader, which crashes on what such a driver made before it started.
+    if any(hardware.outdates_loader for hardware in _core.list_hardware()):
+        with contextlib.suppress(Exception):  # Clary works without PyOpenCL, or with a broken one.
+            importlib.import_module("pyopencl").get_platforms()
+    return backend_for(_core.open_queue(selector), compiler)
 
 
 @atexit.register

@@ -296,8 +296,6 @@ def reduction(a, sums, mirrored):
     shared[0, own] = shared[1, own] = a[i] if i < len(a) else 0
     sums[i] = group_sum(shared[0], own)
     mem_fence(CLK_GLOBAL_MEM_FENCE)
-    if get_group_id(0) == 1:
-        barrier()
     mirrored[i] = shared[1, -1 - own]
 
 
@@ -307,6 +305,24 @@ def test_local_memory_and_barriers(form):
     groups = np.r_[a, 0, 0, 0].reshape(3, 8)
     assert_array_equal(sums, groups.sum(axis=1).repeat(8))
     assert_array_equal(mirrored, groups[:, ::-1].ravel())
+
+
+@suite.kernel(np.full(32, -1), np.zeros(1, int32), grid=(24,), local_size=(8,))
+def numbered(out, count):
+    i = get_global_id(0)
+    barrier()
+    atomic_add(count, 0, 1)
+    barrier()
+    if get_group_id(0) == 1:
+        barrier()
+    out[i] = i
+
+
+# PoCL 7.1 miscompiles the plain form, as it does the same C by hand.
+@pytest.mark.parametrize("form", ["tuned", "python"])
+def test_a_barrier_that_only_one_group_reaches(form):
+    out, count = numbered(form)
+    assert (out.tolist(), count[0]) == ([*range(24), *[-1] * 8], 24)
 
 
 def arithmetic_atomics(a, out, tickets):

@@ -144,6 +144,12 @@ bool jumps(const Statement& statement) {
             std::any_of(statement.otherwise.begin(), statement.otherwise.end(), jumps));
 }
 
+bool holds_barrier(const Block& block) {
+    return any_statement(block, [](const Statement& statement) {
+        return statement.kind == Do::Barrier && statement.text == "barrier";
+    });
+}
+
 bool never_ends(const Block& block) {
     if (block.empty()) return false;
     const Statement& last = block.back();

@@ -8,12 +8,6 @@ namespace {
 
 using namespace ir;
 
-bool holds_barrier(const Block& block) {
-    return any_statement(block, [](const Statement& statement) {
-        return statement.kind == Do::Barrier && statement.text == "barrier";
-    });
-}
-
 bool can_repeat(const Block& body) {
     return !never_ends(body) || contains(body, Do::Continue);
 }

@@ -87,6 +87,18 @@ bool reads_what_it_writes(const Kernel& kernel) {
                        [&](const Variable* pointer) { return use.read.contains(pointer); });
 }
 
+/// After a barrier that only some groups reach, PoCL 7's get_global_id may give a neighbour's id.
+void derive_grid_ids(Block& body) {
+    transform(body, [](const ExprPtr& expr) {
+        if (expr->op != Op::GridId) return expr;
+        const auto ask = [&](const char* name) {
+            return axis_query(Op::Query, static_cast<int>(expr->integer), name);
+        };
+        return binary(Op::Add, binary(Op::Multiply, ask("get_group_id"), ask("get_local_size"), true),
+                      ask("get_local_id"), true);
+    });
+}
+
 class Scheduler {
 public:
     Scheduler(const Kernel& kernel, const transpiler::KernelOptions& options, const manifest::Target& target)
@@ -236,6 +248,7 @@ private:
     void deal(Variant& variant, Dealing dealing, const Plan& chosen, const std::string& details) const {
         if (cooperative_) {
             variant.body = std::move(dealing.edge);
+            if (on_cpu_ && holds_barrier(variant.body)) derive_grid_ids(variant.body);
             variant.items.fill(variant.formula.constant(1));
             variant.group = variant.items;
             variant.schedule =

@@ -19,7 +19,11 @@ Value work_item(Frame& frame, const Call& call) {
                                : call.name == "get_global_size"
                                    ? ir::axis_query(Op::GridSize, dimension)
                                    : ir::axis_query(Op::Query, dimension, call.name);
-        result = ir::select(ir::binary(Op::Equal, axis, ir::index_constant(dimension)), answer, result);
+        // PoCL 7 cannot link a choice between two of these calls.
+        result = ir::select(
+            ir::binary(Op::Equal, axis, ir::index_constant(dimension)),
+            ir::is_constant(axis) ? answer : ir::let(*frame.block, "along", answer, frame.location()),
+            result);
     }
     return strong(result);
 }
