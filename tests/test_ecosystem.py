@@ -94,7 +94,13 @@ def test_queues_that_cannot_be_used(queue):
 
 class OnlyDLPack:
     def __init__(self, data):
-        self.__dlpack__, self.__dlpack_device__ = data.__dlpack__, data.__dlpack_device__
+        self.data = data
+
+    def __dlpack__(self, **options):
+        return self.data.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.data.__dlpack_device__()
 
 
 def test_host_arrays_of_other_libraries():

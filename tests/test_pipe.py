@@ -14,6 +14,7 @@ from scipy.ndimage import gaussian_filter
 import clary
 from clary import _core
 from clary._graph import read, write
+from shell_support import assert_alike
 
 STACK = np.random.default_rng(0).random((5, 6, 17), np.float32)
 
@@ -45,16 +46,16 @@ def test_a_chain_of_every_kind_of_stage(shell):
         "pipe read path=stack.npy ! opencl filename=k.py kernel=square scale=2 ! fft ! ifft ! "
         "blur size=5 sigma=1 ! calculate expression='sqrt(v) + 1' ! write filename=out.tif"
     )
-    assert_allclose(tifffile.imread("out.tif"), np.sqrt(blurred(2 * STACK**2)) + 1, rtol=1e-5, strict=True)
+    assert_alike(tifffile.imread("out.tif"), np.sqrt(blurred(2 * STACK**2)) + 1, rtol=1e-5)
 
 
 def test_blur(through, shell):
     assert_allclose(through("blur size=15 sigma=2.5"), blurred(STACK, 15, 2.5), rtol=1e-5)
     assert_allclose(through("blur", STACK[0, 0]), blurred(STACK[0, 0], axes=0), rtol=1e-5)
     waves = STACK[0] + 1j * STACK[1]
-    assert_allclose(through("blur", waves), blurred(waves), rtol=1e-5, strict=True)
+    assert_alike(through("blur", waves), blurred(waves), rtol=1e-5)
     shell("pipe read path=in.npy ! blur ! write filename=out.tif")
-    assert_allclose(tifffile.imread("out.tif"), abs(blurred(waves)), rtol=1e-5, strict=True)
+    assert_alike(tifffile.imread("out.tif"), abs(blurred(waves)), rtol=1e-5)
 
 
 def test_blur_keeps_colours_apart(shell):
@@ -68,12 +69,12 @@ def test_blur_keeps_colours_apart(shell):
 def test_fft_of_any_length(through, shape, dimensions):
     data = np.random.default_rng(1).random(shape, np.float32)
     expected = np.fft.fftn(data, axes=range(-dimensions, 0)).astype(np.complex64)
-    assert_allclose(through(f"fft dimensions={dimensions}", data), expected, atol=1e-4, strict=True)
+    assert_alike(through(f"fft dimensions={dimensions}", data), expected, atol=1e-4)
 
 
 def test_ifft_gives_the_real_part(through):
     waves = STACK[0] + 1j * STACK[1]
-    assert_allclose(through("ifft", waves), np.fft.ifft(waves).real.astype("f4"), atol=1e-6, strict=True)
+    assert_alike(through("ifft", waves), np.fft.ifft(waves).real.astype("f4"), atol=1e-6)
 
 
 def test_fft_names_its_extra(shell, monkeypatch):
@@ -85,8 +86,8 @@ def test_calculate(through):
     rows, columns = np.indices((6, 17))
     result = through("calculate expression='x if v > 0.5 else row - column * pi'")
     assert_allclose(result, np.where(STACK > 0.5, rows * 17 + columns, rows - columns * np.pi), atol=1e-5)
-    assert_allclose(through("calculate expression=v*1j"), STACK * 1j, strict=True)
-    assert_allclose(through("calculate expression='abs(v)'", STACK * 1j), STACK, rtol=1e-6, strict=True)
+    assert_alike(through("calculate expression=v*1j"), STACK * 1j)
+    assert_alike(through("calculate expression='abs(v)'", STACK * 1j), STACK, rtol=1e-6)
     assert_array_equal(
         through("calculate expression='v*9' dtype=uint8"), (STACK * 9).astype("u1"), strict=True
     )

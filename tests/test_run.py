@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from clary import _tuning_results
 from clary._cli import COMMANDS, main
 from conftest import ROOT
+from shell_support import assert_alike
 
 FOO, BAR = np.random.default_rng(0).random((2, 6, 8), np.float32)
 
@@ -125,9 +126,9 @@ def test_macros_includes_and_local_memory(shell, write):
 
 def test_an_unannotated_kernel_takes_the_types_of_its_files(shell):
     shell("run k.py -k square -i foo.npy -o out.npy")
-    assert_allclose(np.load("out.npy"), FOO**2, strict=True)
+    assert_alike(np.load("out.npy"), FOO**2)
     shell("run k.py -k square -i foo.bin -o out.npy --shape 6x8 --dtype float32 --set scale=0.5")
-    assert_allclose(np.load("out.npy"), FOO**2 / 2, strict=True)
+    assert_alike(np.load("out.npy"), FOO**2 / 2)
 
 
 def test_an_output_of_another_rank_written_by_a_helper(shell):

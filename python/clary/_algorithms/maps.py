@@ -172,10 +172,16 @@ def apply_ufunc(ufunc: np.ufunc, inputs: Sequence[Any], out: Any = None) -> Any:
     has_float64 = device_of([out, *operands])._backend.hardware.has_float64
     mapped, dtypes = _ufunc_map(ufunc, has_float64, *map(_operand_type, operands))
     if ufunc not in COMPARISONS:
-        operands = [
-            x if isinstance(x, Array) else dtype.type(x) for x, dtype in zip(operands, dtypes, strict=False)
-        ]
+        pairs = zip(operands, dtypes, strict=False)
+        operands = [x if isinstance(x, Array) else _scalar(x, dtype) for x, dtype in pairs]
     return _apply(mapped, operands, out, dtypes[-1])
+
+
+def _scalar(number: Any, dtype: np.dtype[Any]) -> Any:
+    # NumPy 1 would wrap it.
+    if dtype.kind in "iu" and not np.iinfo(dtype).min <= number <= np.iinfo(dtype).max:
+        raise OverflowError(f"Python integer {number} out of bounds for {dtype}")
+    return dtype.type(number)
 
 
 def _operand_type(operand: Any) -> Any:
