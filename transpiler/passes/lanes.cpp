@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/ir/build.hpp"
+#include "transpiler/passes/vector_maths.hpp"
 
 namespace clary::passes {
 
@@ -164,7 +165,7 @@ Lanes LaneBuilder::widen(const ExprPtr& expr) {
     if (divides && type != uint64 && operands[0].stride && is_value(operands[0].stride, 1) &&
         operands[1].is_uniform())
         return {divide_neighbours(wide, operands[0], operands[1]), nullptr, type};
-    return {wide, nullptr, type};
+    return {reliable_form(wide, *block), nullptr, type};
 }
 
 }  // namespace clary::passes
