@@ -95,7 +95,7 @@ bool lacks_dispatch_data(const cl::Platform& platform) {
     constexpr auto tag = static_cast<std::uintptr_t>(sizeof(void*) == 8 ? 0x4F50454E434C3331 : 0x434C3331);
     if (!contains(query<CL_PLATFORM_EXTENSIONS>(platform, "clGetPlatformInfo"), "cl_khr_icd")) return false;
     const auto* words = reinterpret_cast<const std::uintptr_t* const*>(platform());
-    return *words[0] == tag && words[1] == nullptr;
+    return words[0] != nullptr && *words[0] == tag && words[1] == nullptr;
 }
 
 }  // namespace

@@ -65,11 +65,27 @@ def test_blur_keeps_colours_apart(shell):
     assert_allclose(imageio.imread("out.png"), blurred(photo / 1.0, axes=(0, 1)), atol=0.501)
 
 
-@pytest.mark.parametrize(("shape", "dimensions"), [((2, 6, 17), 1), ((6, 10), 2), ((101,), 1), ((4, 1), 1)])
+@pytest.mark.parametrize(("shape", "dimensions"), [((2, 6, 17), 1), ((6, 10), 2), ((60,), 1), ((4, 1), 1)])
 def test_fft_of_any_length(through, shape, dimensions):
     data = np.random.default_rng(1).random(shape, np.float32)
     expected = np.fft.fftn(data, axes=range(-dimensions, 0)).astype(np.complex64)
     assert_alike(through(f"fft dimensions={dimensions}", data), expected, atol=1e-4)
+
+
+def test_fft_of_a_large_prime_length(run_clary, tmp_path):
+    data = np.random.default_rng(1).random(101, np.float32)
+    np.save(tmp_path / "in.npy", data)
+    # PoCL 7.1 needs the setting, as the error in the next test says.
+    run_clary("pipe", "read path=in.npy ! fft ! write filename=out.npy", POCL_WORK_GROUP_METHOD="cbs")
+    assert_alike(np.load(tmp_path / "out.npy"), np.fft.fft(data).astype(np.complex64), atol=1e-4)
+
+
+def test_a_miscompiled_fft_is_refused(monkeypatch):
+    monkeypatch.setattr("pyvkfft.opencl.VkFFTApp.fft", lambda plan, data: data)
+    graph, frames = clary.Graph(), np.ones((1, 2, 19), np.complex64)
+    graph.add("write", graph.add("fft", graph.add("read", data=frames)), data=frames)
+    with pytest.raises(clary.DeviceError, match=r"wrong results for the lengths \(19,\).*cbs"):
+        graph.run()
 
 
 def test_ifft_gives_the_real_part(through):

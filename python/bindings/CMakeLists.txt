@@ -32,6 +32,8 @@ pybind11_add_module(_core NO_EXTRAS
     view.cpp
 )
 target_link_libraries(_core PRIVATE clary_runtime clary_transpiler)
+# It sets feature macros, so it must come before the standard headers.
+target_compile_options(_core PRIVATE "SHELL:-include Python.h")
 
 if(SKBUILD)
     install(TARGETS _core LIBRARY DESTINATION clary COMPONENT python)

@@ -38,6 +38,10 @@ def copy_real_parts(out: Any, values: Any) -> None:
     out[i] = values[i].real
 
 
+def _has_only_small_factors(length: int) -> bool:
+    return pow(2 * 3 * 5 * 7 * 11 * 13, length.bit_length(), length) == 0
+
+
 class FFT(Stage):
     properties = ("dimensions",)
     _direction = "fft"
@@ -65,12 +69,28 @@ class FFT(Stage):
         lengths = [length for length in frame.shape[-self._dimensions :] if length > 1]
         if not lengths:
             return []
-        shared = frame.reshape(frame.size // math.prod(lengths), *lengths).to_pyopencl()
+        batch = frame.reshape(frame.size // math.prod(lengths), *lengths)
+        shared = batch.to_pyopencl()
         try:
             plan = VkFFTApp(shared.shape, shared.dtype, shared.queue, ndim=len(lengths), inplace=True, norm=1)
         except RuntimeError as error:
             raise DeviceError(f"VkFFT cannot transform frames of shape {frame.shape}: {error}") from None
-        return [functools.partial(getattr(plan, self._direction), shared)]
+        transform = functools.partial(getattr(plan, self._direction), shared)
+        if not all(map(_has_only_small_factors, lengths)):
+            self._try_out(transform, batch)
+        return [transform]
+
+    def _try_out(self, transform: Step, batch: Array) -> None:
+        """PoCL 7.1 silently miscompiles VkFFT's kernels for some prime factors."""
+        trial = np.random.default_rng(0).random(batch.shape[1:]) - 0.5
+        batch[...] = trial
+        transform()
+        expected = getattr(np.fft, self._direction + "n")(trial)
+        if not np.linalg.norm(batch[0].numpy() - expected) < 1e-2 * np.linalg.norm(expected):
+            raise DeviceError(
+                f"VkFFT gives wrong results for the lengths {trial.shape} on {batch.device.name}. On PoCL, "
+                "set POCL_WORK_GROUP_METHOD=cbs. Or pad the frames to a length with no prime factor over 13."
+            )
 
 
 class InverseFFT(FFT):
