@@ -77,6 +77,16 @@ def test_any_alignment_and_stride(patterns, start, step):
     np.testing.assert_allclose(out.numpy(), expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize("kind", TARGETS)
+def test_rows_of_halves_at_any_alignment(kind):
+    halves, kernel = Array2D[np.float16], clary.kernel(access_patterns.stencil)
+    a = np.random.default_rng(5).integers(0, 9, (9, 67)).astype(np.float16)
+    expected, out = np.zeros((2, *a.shape), np.float16)
+    in_python(kernel, a.shape, expected, a)
+    build_for(kind, [(kernel, (halves, halves))])["stencil"].launch(a.shape, None, (out, a))
+    np.testing.assert_array_equal(out, expected)
+
+
 def test_a_matrix_passed_twice_is_computed_once(patterns):
     a = clary.asarray(np.full((70, 53), 4, np.float32))
     patterns["piecewise"].launch(a.shape, None, (a, a))

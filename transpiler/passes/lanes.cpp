@@ -40,7 +40,10 @@ ExprPtr LaneBuilder::across(const char* quantifier, const Lanes& condition) {
 }
 
 bool LaneBuilder::is_contiguous(const ExprPtr& pointer, const Lanes& index, const std::string& member) {
-    return index.stride && is_value(index.stride, 1) && member.empty() && pointer->type.pointee().is_scalar();
+    const Type element = pointer->type.pointee();
+    // PoCL 3's vload_half8 crashes unless its address is aligned as a vector.
+    return index.stride && is_value(index.stride, 1) && member.empty() && element.is_scalar() &&
+           element.scalar != Scalar::Float16;
 }
 
 bool LaneBuilder::takes_mask(const ExprPtr& pointer, const Lanes& allowed) {
