@@ -2,69 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "runtime/bundle_keys.hpp"
 #include "runtime/error.hpp"
 #include "runtime/manifest_check.hpp"
 
-using nlohmann::json;
-
-// The library's own macro would read an unknown name as the first. Names are in the enumeration's order.
-#define CLARY_JSON_NAMES(Enumeration, ...)                                                               \
-    static constexpr std::array names_of_##Enumeration{__VA_ARGS__};                                     \
-    static void to_json(json& out, Enumeration value) {                                                  \
-        out = names_of_##Enumeration.at(static_cast<std::size_t>(value));                                \
-    }                                                                                                    \
-    static void from_json(const json& in, Enumeration& value) { /* NOLINT(bugprone-macro-parentheses) */ \
-        value = static_cast<Enumeration>(position_of(in, names_of_##Enumeration));                       \
-    }
-
-namespace clary {
-
-static std::size_t position_of(const json& name, std::span<const char* const> names) {
-    const auto& text = name.get_ref<const std::string&>();
-    const auto found = std::find(names.begin(), names.end(), text);
-    if (found == names.end())
-        throw runtime::Error(runtime::ErrorKind::Build, fmt::format("\"{:.40}\" is unknown.", text));
-    return found - names.begin();
-}
-
-namespace manifest {
-
-CLARY_JSON_NAMES(Scalar, "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
-                 "float16", "float32", "float64", "complex64", "complex128")
-CLARY_JSON_NAMES(Space, "private", "global", "constant", "local")
-CLARY_JSON_NAMES(ParameterKind, "value", "pointer", "array")
-CLARY_JSON_NAMES(SlotKind, "memory", "value", "step", "fault_record", "fault_token")
-CLARY_JSON_NAMES(FaultKind, "index", "zero_division", "value", "assertion", "unbound_local")
-CLARY_JSON_NAMES(StepOp, "constant", "grid_size", "group_size", "grid_rank", "argument", "extent", "stride",
-                 "offset", "disjoint", "compute_units", "add", "subtract", "multiply", "floor_divide",
-                 "minimum", "maximum", "less_equal")
-static_assert(names_of_StepOp.size() == static_cast<std::size_t>(StepOp::LessEqual) + 1);
-
-inline void to_json(json& out, const Field& field);
-inline void from_json(const json& in, Field& field);
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Element, scalar, lanes, fields, record_size)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, element, offset, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, kind, element, space, rank, reads, writes, captured)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, op, a, b)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slot, kind, index)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variant, entry, schedule, steps, precondition, slots, items, group, axes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FaultSite, kind, filename, line, source, message)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, parameters, cooperative, prints, flat, local_bytes,
-                                   private_bytes, variants, sites)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, kernels, build_options)
-
-}  // namespace manifest
-
-namespace runtime {
-
-CLARY_JSON_NAMES(ImageFormat, "source", "driver", "spir", "spirv", "ptx", "vendor")
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, format, hand_written, options, compiler, device, platform, driver)
-
+namespace clary::runtime {
 namespace {
+
+using nlohmann::json;
 
 constexpr int deepest_index = 100;
 
@@ -91,14 +38,66 @@ struct IndexScreen {
     static bool parse_error(std::size_t, const std::string&, const json::exception&) { return false; }
 };
 
+template <typename Value>
+concept HasKeys = !std::is_null_pointer_v<decltype(stored_keys<Value>)>;
+template <typename Value>
+concept IsList = std::is_same_v<Value, std::vector<typename Value::value_type>>;
+
+template <typename Value, typename Visit>
+void for_each_key(const Visit& visit) {
+    std::apply([&](const auto&... key) { (visit(key), ...); }, stored_keys<Value>);
+}
+
+template <typename Value>
+json stored(const Value& value) {
+    if constexpr (std::is_enum_v<Value>) {
+        for (const auto& [known, name] : stored_names<Value>) {
+            if (known == value) return name;
+        }
+        throw std::logic_error("an enumerator has no name in bundles");
+    } else if constexpr (HasKeys<Value>) {
+        json object = json::object();
+        for_each_key<Value>([&](const auto& key) { object[key.name] = stored(value.*key.member); });
+        return object;
+    } else if constexpr (IsList<Value>) {
+        json list = json::array();
+        for (const auto& item : value) list.push_back(stored(item));
+        return list;
+    } else {
+        return value;
+    }
+}
+
+template <typename Value>
+void restore(const json& in, Value& value) {
+    if constexpr (std::is_enum_v<Value>) {
+        const auto& text = in.get_ref<const std::string&>();
+        for (const auto& [known, name] : stored_names<Value>) {
+            if (name != text) continue;
+            value = known;
+            return;
+        }
+        throw Error(ErrorKind::Build, fmt::format("\"{:.40}\" is unknown.", text));
+    } else if constexpr (HasKeys<Value>) {
+        for_each_key<Value>([&](const auto& key) {
+            if (key.is_required || in.contains(key.name)) restore(in.at(key.name), value.*key.member);
+        });
+    } else if constexpr (IsList<Value>) {
+        for (const json& item : in.get_ref<const json::array_t&>()) restore(item, value.emplace_back());
+    } else {
+        in.get_to(value);
+    }
+}
+
 Image read_image(const json& entry, std::string_view& payload) {
-    auto image = entry.get<Image>();
+    Image image;
+    restore(entry, image);
     const auto size = entry.at("size").get<std::size_t>();
     if (size > payload.size()) throw Error(ErrorKind::Build, "An image reaches past the end.");
     image.bytes = payload.substr(0, size);
     payload.remove_prefix(size);
     if (!entry.at("manifest").is_null()) {
-        image.manifest = entry.at("manifest").get<manifest::Program>();
+        restore(entry.at("manifest"), image.manifest.emplace());
         check_manifest(*image.manifest);
     } else if (!image.hand_written) {
         throw Error(ErrorKind::Build, "An image has no manifest.");
@@ -111,9 +110,9 @@ Image read_image(const json& entry, std::string_view& payload) {
 std::string write_index(std::span<const Image> images) {
     json entries = json::array();
     for (const Image& image : images) {
-        json& entry = entries.emplace_back(image);
+        json& entry = entries.emplace_back(stored(image));
         entry["size"] = image.bytes.size();
-        entry["manifest"] = image.manifest ? json(*image.manifest) : json();
+        entry["manifest"] = image.manifest ? stored(*image.manifest) : json();
     }
     return dumped({{"images", std::move(entries)}});
 }
@@ -135,8 +134,7 @@ std::vector<Image> read_index(std::string_view index, std::string_view payload) 
 }
 
 std::string write_manifest(const manifest::Program& program) {
-    return dumped(program);
+    return dumped(stored(program));
 }
 
-}  // namespace runtime
-}  // namespace clary
+}  // namespace clary::runtime
