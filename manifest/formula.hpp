@@ -1,8 +1,10 @@
-// Integer arithmetic over the numbers of one launch, which the transpiler writes and the runtime evaluates.
+// Arithmetic over the numbers of one launch, which the transpiler writes and the runtime evaluates.
 #pragma once
 
 #include <cstdint>
 #include <limits>
+
+#include "manifest/functions.hpp"
 
 namespace clary::manifest {
 
@@ -14,6 +16,7 @@ enum class StepOp : std::uint8_t {
     GroupSize,     ///< Along axis a, for a cooperative kernel; 1 past the grid's rank.
     GridRank,      ///< 1 to 3.
     Argument,      ///< The integer or bool parameter a. A uint64 past 2^63 is `overflowed`.
+    RealArgument,  ///< The bits of the double parameter a, or of its part b if it is complex.
     Extent,        ///< Of parameter a along axis b. A pointer has one axis: the elements it may reach.
     Stride,        ///< Of array parameter a along axis b, in elements. 1 for a last axis of extent 1.
     Offset,        ///< Elements from the start of the buffer of parameter a to its first element.
@@ -28,12 +31,14 @@ enum class StepOp : std::uint8_t {
     Minimum,
     Maximum,
     LessEqual,  ///< 1 or 0.
+    Function,   ///< `function`, for which `overflowed` is a value like any other.
 };
 
 struct Step {
     StepOp op = StepOp::Constant;
     std::int64_t a = 0;
     std::int64_t b = 0;
+    const HostFunction* function = nullptr;
 
     bool operator==(const Step&) const = default;
 };
@@ -48,7 +53,7 @@ constexpr bool is_operation(StepOp op) {
     return op >= StepOp::Add;
 }
 
-/// Applies an operation to the values of its two operands.
+/// Applies an operation on integers to the values of its two operands.
 inline std::int64_t apply(StepOp op, std::int64_t a, std::int64_t b) {
     if (a == overflowed || b == overflowed) return overflowed;
     std::int64_t result = 0;
@@ -64,6 +69,10 @@ inline std::int64_t apply(StepOp op, std::int64_t a, std::int64_t b) {
         case StepOp::LessEqual: return a <= b ? 1 : 0;
         default: return overflowed;
     }
+}
+
+inline std::int64_t apply(const Step& operation, std::int64_t a, std::int64_t b) {
+    return operation.op == StepOp::Function ? operation.function->apply(a, b) : apply(operation.op, a, b);
 }
 
 /// The runtime refuses a grid size, an extent, a stride or an offset whose magnitude is past this, so the

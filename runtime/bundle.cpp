@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "runtime/bundle_index.hpp"
 #include "runtime/error.hpp"
 #include "runtime/files.hpp"
@@ -13,11 +15,24 @@ namespace {
 
 // It stands at both ends, so that a bundle with damage at one is still known for a bundle.
 constexpr std::string_view bundle_magic = "\211CLARY\r\n";
-constexpr std::uint32_t bundle_version = 1;
+constexpr std::uint32_t bundle_version = 2;
 constexpr std::size_t head_size = 24;
 constexpr std::size_t digest_size = 32;
 constexpr std::size_t tail_size = digest_size + bundle_magic.size();
 constexpr std::size_t largest_index = std::size_t{32} << 20;
+
+/// A bundle has the lowest version that can hold it, so that older runtimes load what they can run.
+bool needs_version_2(const Image& image) {
+    const auto is_real = [](const manifest::Step& step) {
+        return step.op == manifest::StepOp::Function || step.op == manifest::StepOp::RealArgument;
+    };
+    return image.manifest &&
+           std::ranges::any_of(image.manifest->kernels, [&](const manifest::Kernel& kernel) {
+               return std::ranges::any_of(kernel.variants, [&](const manifest::Variant& variant) {
+                   return std::ranges::any_of(variant.steps, is_real);
+               });
+           });
+}
 
 }  // namespace
 
@@ -36,7 +51,7 @@ std::string write_bundle(const std::vector<Image>& images) {
     }
     std::string bytes(bundle_magic);
     bytes.reserve(size);
-    append_little_endian(bytes, bundle_version, 4);
+    append_little_endian(bytes, std::ranges::any_of(images, needs_version_2) ? 2 : 1, 4);
     append_little_endian(bytes, index.size(), 4);
     append_little_endian(bytes, size, 8);
     bytes += index;

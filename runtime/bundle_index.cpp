@@ -48,6 +48,14 @@ void for_each_key(const Visit& visit) {
     std::apply([&](const auto&... key) { (visit(key), ...); }, stored_keys<Value>);
 }
 
+json stored(const manifest::HostFunction* function) {
+    return function != nullptr ? json(function->name) : json();
+}
+
+void restore(const json& in, const manifest::HostFunction*& function) {
+    function = manifest::find_host_function(in.get_ref<const std::string&>());
+}
+
 template <typename Value>
 json stored(const Value& value) {
     if constexpr (std::is_enum_v<Value>) {
@@ -57,7 +65,10 @@ json stored(const Value& value) {
         throw std::logic_error("an enumerator has no name in bundles");
     } else if constexpr (HasKeys<Value>) {
         json object = json::object();
-        for_each_key<Value>([&](const auto& key) { object[key.name] = stored(value.*key.member); });
+        for_each_key<Value>([&](const auto& key) {
+            json member = stored(value.*key.member);
+            if (!member.is_null()) object[key.name] = std::move(member);
+        });
         return object;
     } else if constexpr (IsList<Value>) {
         json list = json::array();

@@ -91,6 +91,7 @@ inline constexpr auto stored_keys<manifest::Step> = std::tuple{
     Key{"op", &manifest::Step::op},
     Key{"a", &manifest::Step::a},
     Key{"b", &manifest::Step::b},
+    Key{"function", &manifest::Step::function, false},
 };
 
 template <>
@@ -163,6 +164,7 @@ inline constexpr Names<manifest::StepOp> stored_names<manifest::StepOp> = {
     {manifest::StepOp::GroupSize, "group_size"},
     {manifest::StepOp::GridRank, "grid_rank"},
     {manifest::StepOp::Argument, "argument"},
+    {manifest::StepOp::RealArgument, "real_argument"},
     {manifest::StepOp::Extent, "extent"},
     {manifest::StepOp::Stride, "stride"},
     {manifest::StepOp::Offset, "offset"},
@@ -175,6 +177,7 @@ inline constexpr Names<manifest::StepOp> stored_names<manifest::StepOp> = {
     {manifest::StepOp::Minimum, "minimum"},
     {manifest::StepOp::Maximum, "maximum"},
     {manifest::StepOp::LessEqual, "less_equal"},
+    {manifest::StepOp::Function, "function"},
 };
 
 }  // namespace clary::runtime

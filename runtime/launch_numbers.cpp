@@ -1,6 +1,7 @@
 #include "runtime/launch_numbers.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace clary::runtime {
 namespace {
@@ -33,6 +34,11 @@ std::int64_t LaunchNumbers::leaf(const manifest::Step& step) const {
         case StepOp::GroupSize: return static_cast<std::int64_t>(group[step.a]);
         case StepOp::GridRank: return grid.rank;
         case StepOp::Argument: return bindings[step.a].integer;
+        case StepOp::RealArgument: {
+            std::int64_t bits = 0;
+            std::memcpy(&bits, &bindings[step.a].number[step.b * sizeof bits], sizeof bits);
+            return bits;
+        }
         case StepOp::Extent: {
             const Binding& binding = bindings[step.a];
             return binding.shape.empty() ? binding.length : binding.shape[step.b];
@@ -53,7 +59,7 @@ std::int64_t LaunchNumbers::leaf(const manifest::Step& step) const {
 void LaunchNumbers::evaluate(const std::vector<manifest::Step>& steps, std::span<std::int64_t> values) const {
     for (std::size_t index = 0; index < steps.size(); ++index) {
         const manifest::Step& step = steps[index];
-        values[index] = is_operation(step.op) ? apply(step.op, values[step.a], values[step.b]) : leaf(step);
+        values[index] = is_operation(step.op) ? apply(step, values[step.a], values[step.b]) : leaf(step);
     }
 }
 
@@ -61,9 +67,9 @@ std::vector<manifest::Step> argument_steps(const manifest::Kernel& kernel) {
     std::vector<manifest::Step> found;
     for (const manifest::Variant& variant : kernel.variants) {
         for (const manifest::Step& step : variant.steps) {
-            const bool depends = step.op == StepOp::Argument || step.op == StepOp::Extent ||
-                                 step.op == StepOp::Stride || step.op == StepOp::Offset ||
-                                 step.op == StepOp::Disjoint;
+            const bool depends = step.op == StepOp::Argument || step.op == StepOp::RealArgument ||
+                                 step.op == StepOp::Extent || step.op == StepOp::Stride ||
+                                 step.op == StepOp::Offset || step.op == StepOp::Disjoint;
             if (depends && std::find(found.begin(), found.end(), step) == found.end()) found.push_back(step);
         }
     }

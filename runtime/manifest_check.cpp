@@ -44,6 +44,9 @@ bool is_sound(const manifest::Parameter& parameter) {
 bool is_sound(const manifest::Step& step, std::size_t position, const manifest::Kernel& kernel) {
     using manifest::ParameterKind;
     using manifest::StepOp;
+    if ((step.op == StepOp::Function) != (step.function != nullptr)) return false;
+    if (step.op == StepOp::RealArgument)
+        return is_position(step.a, kernel.parameters.size()) && is_position(step.b, 2);
     if (is_operation(step.op)) return is_position(step.a, position) && is_position(step.b, position);
     if (step.op == StepOp::GridSize || step.op == StepOp::GroupSize) return is_position(step.a, 3);
     const bool has_axis = step.op == StepOp::Extent || step.op == StepOp::Stride;

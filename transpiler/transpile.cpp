@@ -16,7 +16,10 @@ namespace {
 
 ir::Kernel flat_kernel(sema::Context& context, const KernelRequest& request) {
     ir::Kernel kernel = sema::type_kernel(context, request);
-    passes::flatten(kernel);
+    using passes::Doubles;
+    passes::flatten(kernel, context.weak_float == ir::float64                 ? Doubles::OnDevice
+                            : context.has_float64 || context.asks_for_float64 ? Doubles::MostlyOnHost
+                                                                              : Doubles::OnlyOnHost);
     return kernel;
 }
 

@@ -12,7 +12,15 @@ namespace clary::bindings {
 namespace {
 
 // Keys that are no element's address.
-enum : std::uintptr_t { key_bool = 1, key_integer, key_float, key_complex, key_bytes, key_unusable };
+enum : std::uintptr_t {
+    key_bool = 1,
+    key_integer,
+    key_float,
+    key_numpy_float,
+    key_complex,
+    key_bytes,
+    key_unusable
+};
 
 struct NumpyTypes {
     PyTypeObject* array;
@@ -100,7 +108,7 @@ bool convert_data(Converted& result) {
         result.key[0] = key_integer;
     } else if (PyFloat_Check(value)) {
         result.argument = PyFloat_AS_DOUBLE(value);
-        result.key[0] = key_float;
+        result.key[0] = PyFloat_CheckExact(value) ? key_float : key_numpy_float;
     } else if (PyObject_TypeCheck(value, numpy_types.generic) != 0 && !PyUnicode_Check(value)) {
         convert_numpy_scalar(value, result);
     } else if (PyComplex_Check(value)) {

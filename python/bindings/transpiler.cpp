@@ -17,6 +17,7 @@ using transpiler::Request;
 syntax::ParameterType read_data_type(py::handle type) {
     return {.element = element_of(type.attr("dtype")),
             .weak = type.attr("weak").cast<bool>(),
+            .is_numpy_double = type.attr("is_numpy_double").cast<bool>(),
             .rank = type.attr("rank").cast<int>()};
 }
 

@@ -14,6 +14,7 @@ class DataType(NamedTuple):
     dtype: np.dtype[Any]
     rank: int = 0
     weak: bool = False
+    is_numpy_double: bool = False
 
 
 class Object(NamedTuple):

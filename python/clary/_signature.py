@@ -56,6 +56,12 @@ class Signature:
                 arguments.append(self._argument(name, value))
             except TypeError as error:
                 raise self.refusal(name, str(error)) from None
+        # An np.float64 decides the real type only where no array does. Elsewhere it shares a float's build.
+        if not any(isinstance(a, DataType) and a.rank and a.dtype.kind in "fc" for a in arguments):
+            arguments = [
+                a._replace(is_numpy_double=True) if isinstance(a, DataType) and type(v) is np.float64 else a
+                for a, v in zip(arguments, values, strict=True)
+            ]
         return Specialisation(self, tuple(arguments), tuple(_values_to_compile_in(values)))
 
     def for_types(self, values: Sequence[object]) -> "Specialisation":

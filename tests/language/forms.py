@@ -82,6 +82,13 @@ class Batch:
 
     def run(self, position, arguments=None, grid=None):
         """Gives the arguments as the kernel left them. Other arguments must have the same types."""
+        results, error = self.run_through_faults(position, arguments, grid)
+        if error:
+            raise error
+        return results
+
+    def run_through_faults(self, position, arguments=None, grid=None):
+        """The same, with the error that the launch raised, if any."""
         run, launcher = self.runs[position], self.launchers[position]
         arguments = run.arguments if arguments is None else arguments
         margins = 0 if self.form == "plain" or not self.margin else self.margin + run.shift, self.margin
@@ -96,12 +103,13 @@ class Batch:
                 passed += [arrays[id(value)].bytes(), *value.shape]
             else:
                 passed.append(int(value) if isinstance(value, bool | np.bool_) else value)
+        error = None
         try:
             launcher.launch(grid or run.grid, run.local_size, tuple(passed))
             self.backend.queue.finish()
-        finally:
-            results = [arrays[id(value)].read() if id(value) in arrays else value for value in arguments]
-        return results
+        except Exception as raised:
+            error = raised
+        return [arrays[id(value)].read() if id(value) in arrays else value for value in arguments], error
 
 
 def target(kind):

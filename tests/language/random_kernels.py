@@ -17,6 +17,7 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from extreme_programs import check_extreme, extreme_run, extreme_text
 from forms import MARGIN, Batch, Run
 from random_programs import program
 from tqdm import tqdm
@@ -91,33 +92,49 @@ def compare(batch, position, expected, faults):
         np.testing.assert_array_equal(results[index], expected[index], err_msg=f"argument {index}")
 
 
+def failures(runs, form, margin, check):
+    """Builds the runs together, or in halves if that fails. `check` takes a batch, a position and a seed."""
+    seeds = list(runs)
+    batch, found = Batch(runs.values(), form, margin), []
+    try:
+        assert not seeds or batch.launchers
+    except Exception as error:
+        if len(seeds) == 1:
+            return [f"seed {seeds[0]}, {form}: {type(error).__name__}: {error}"]
+        halves = seeds[: len(seeds) // 2], seeds[len(seeds) // 2 :]
+        return [text for half in halves for text in failures({s: runs[s] for s in half}, form, margin, check)]
+    for position, seed in enumerate(seeds):
+        try:
+            check(batch, position, seed)
+        except Exception as error:
+            found.append(f"seed {seed}, {form}: {type(error).__name__}: {error}")
+    return found
+
+
 def disagreements(seeds, forms, margin=MARGIN):
     """What went wrong, and how many kernels ran in each form."""
     cases = {seed: program(seed) for seed in seeds}
     answers = {seed: in_cpython(seed, case) for seed, case in cases.items()}
     runs = {seed: run_of(seed, case) for seed, case in cases.items()}
     found, counts = [], collections.Counter(faulting=sum(bool(faults) for _, faults in answers.values()))
-
-    def check(form, chosen):
-        batch = Batch([runs[seed] for seed in chosen], form, margin)
-        try:
-            assert batch.launchers or not chosen
-        except Exception as error:
-            if len(chosen) == 1:
-                return found.append(f"seed {chosen[0]}, {form}: {type(error).__name__}: {error}")
-            check(form, chosen[: len(chosen) // 2])
-            return check(form, chosen[len(chosen) // 2 :])
-        for position, seed in enumerate(chosen):
-            counts[form] += 1
-            try:
-                compare(batch, position, *answers[seed])
-            except Exception as error:
-                found.append(f"seed {seed}, {form}: {type(error).__name__}: {error}")
-
     for form in forms:
         # The plain form has no checks.
-        if chosen := [seed for seed in seeds if form != "plain" or not answers[seed][1]]:
-            check(form, chosen)
+        chosen = {seed: run for seed, run in runs.items() if form != "plain" or not answers[seed][1]}
+        found += failures(chosen, form, margin, lambda *run: compare(*run[:2], *answers[run[2]]))
+        counts[form] += len(chosen)
+    return found, counts
+
+
+def unsafe_accesses(seeds, forms, margin=MARGIN):
+    """The same for the kernels of extreme_programs.py, in the forms that have checks and wrap around."""
+    runs = {seed: extreme_run(seed) for seed in seeds}
+    found, counts = [], collections.Counter()
+
+    def check(batch, position, _):
+        counts.update({batch.form: 1, "faulting": int(check_extreme(batch, position))})
+
+    for form in (form for form in forms if form not in ("plain", "python")):
+        found += failures(runs, form, margin, check)
     return found, counts
 
 
@@ -135,9 +152,13 @@ def main():
         default=MARGIN,
         help="for a tool that watches the ends of buffers",
     )
+    parser.add_argument("--extreme", action="store_true", help="index with the limits of each type instead")
     parser.add_argument("--show", action="store_true", help="print the kernels and run nothing")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.count)
+    if options.show and options.extreme:
+        print(*map(extreme_text, seeds), sep="\n")
+        return 0
     if options.show:
         for case in map(program, seeds):
             print(case.text, f"# grid {case.grid}", sep="\n")
@@ -148,19 +169,18 @@ def main():
         return 0
     os.environ.setdefault("CLARY_CACHE_SIZE", "0")
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
-    failures, totals = 0, collections.Counter()
+    wrong, totals = 0, collections.Counter()
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
-        outcomes = pool.map(
-            functools.partial(disagreements, forms=options.forms, margin=options.margin), batches
-        )
+        work = unsafe_accesses if options.extreme else disagreements
+        outcomes = pool.map(functools.partial(work, forms=options.forms, margin=options.margin), batches)
         for found, counts in tqdm(outcomes, total=len(batches), disable=None, unit="batch"):
-            failures += len(found)
+            wrong += len(found)
             totals += counts
             for text in found:
                 tqdm.write(text)
             sys.stdout.flush()
-    print(f"{len(seeds)} kernels on {clary.Device().name}: {failures} disagreements; {dict(totals)}")
-    return 1 if failures else 0
+    print(f"{len(seeds)} kernels on {clary.Device().name}: {wrong} disagreements; {dict(totals)}")
+    return 1 if wrong else 0
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 import pytest
-from random_kernels import BATCH, disagreements, in_cpython
+from random_kernels import BATCH, disagreements, in_cpython, unsafe_accesses
 from random_programs import program
 
 COUNT = 200
@@ -17,3 +17,10 @@ def test_all_forms_agree_with_cpython(first):
 def test_the_kernels_meet_every_kind_of_fault():
     faults = {kind for seed in range(COUNT) for kind, _ in in_cpython(seed, program(seed))[1]}
     assert faults == {IndexError, ZeroDivisionError, AssertionError}
+
+
+@pytest.mark.parametrize(("form", "first"), [("tuned", 0), ("gpu", BATCH)])
+def test_extreme_values_never_defeat_a_check(form, first):
+    found, counts = unsafe_accesses(range(first, first + BATCH), [form])
+    assert not found, "\n\n".join(found)
+    assert 0 < counts["faulting"] < counts[form] == BATCH

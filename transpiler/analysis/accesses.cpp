@@ -27,7 +27,7 @@ double likely_step(const Indices& indices, const ir::Formula& formula, const Pol
         double step = std::abs(static_cast<double>(factor));
         for (const int symbol : symbols) {
             const ir::ExprPtr& number = indices.symbol(symbol).launch;
-            const ir::Step source = number ? formula[number->variable->step] : ir::Step{};
+            const ir::Step source = number && number->variable ? formula[number->variable->step] : ir::Step{};
             if (symbol != axis) step *= source.op == ir::StepOp::Stride ? std::pow(size, 4 - source.b) : size;
         }
         total += step;

@@ -70,6 +70,10 @@ Polynomial Indices::of(const ir::ExprPtr& expr) {
         return is_integer && expr->integer != 0 ? Polynomial{{{}, static_cast<std::int64_t>(expr->integer)}}
                                                 : Polynomial{};
     }
+    if (expr->op == Op::GridSize) {
+        Polynomial& size = grid_sizes_.at(static_cast<std::size_t>(expr->integer));
+        return size.empty() ? size = unknown(0, expr) : size;
+    }
     if (expr->op == Op::Variable) {
         const auto [entry, is_new] = variables_.try_emplace(expr->variable);
         if (is_new) entry->second = unknown(0, expr->variable->step >= 0 && is_integer ? expr : nullptr);
@@ -80,7 +84,7 @@ Polynomial Indices::of(const ir::ExprPtr& expr) {
     for (const ir::ExprPtr& arg : expr->args) axes |= axes_of(operands.emplace_back(of(arg)));
     const bool guesses = mode_ == Mode::Guess;
     std::optional<Polynomial> result;
-    if (is_integer && (guesses || expr->exact || expr->type.bits() == 64)) {
+    if (is_integer && (guesses || expr->exact || (mode_ == Mode::Exact && expr->type.bits() == 64))) {
         switch (expr->op) {
             case Op::Add: result = difference(operands[0], difference({}, operands[1])); break;
             case Op::Subtract: result = difference(operands[0], operands[1]); break;
@@ -107,7 +111,7 @@ Polynomial Indices::of(const ir::ExprPtr& expr) {
 void Indices::forget(const ir::Statement& statement) {
     for (const ir::VariablePtr& variable : ir::assigned_in(statement)) {
         Polynomial& value = variables_[variable];
-        if (mode_ == Mode::Exact || value.empty()) value = unknown(axes_of(value));
+        if (mode_ != Mode::Guess || value.empty()) value = unknown(axes_of(value));
     }
 }
 

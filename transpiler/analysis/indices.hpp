@@ -1,6 +1,7 @@
 // Indices as polynomials, to find their strides, their alignment and the distances between them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -25,8 +26,11 @@ public:
         ir::ExprPtr launch;       ///< If it is a number of the launch.
         bool is_counter = false;  ///< Whether it is the distance of a loop's counter from its start.
     };
-    /// With Guess, an index that wraps or is clamped counts as the index that it mostly is.
-    enum class Mode : bool { Exact, Guess };
+    enum class Mode : std::uint8_t {
+        Exact,       ///< The polynomial gives the value, modulo 2^64.
+        NoOverflow,  ///< It gives the true value: arithmetic that may overflow is a symbol of its own.
+        Guess,       ///< An index that wraps or is clamped counts as the index that it mostly is.
+    };
 
     /// The first three symbols are the grid's ids.
     explicit Indices(Mode mode) : mode_(mode), symbols_{{1}, {2}, {4}} {}
@@ -46,6 +50,7 @@ private:
 
     Mode mode_;
     std::vector<Symbol> symbols_;
+    std::array<Polynomial, 3> grid_sizes_;
     std::unordered_map<ir::VariablePtr, Polynomial> variables_;
 };
 

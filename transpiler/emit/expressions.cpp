@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 
+#include "transpiler/base/words.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/spelling.hpp"
 
@@ -89,6 +91,43 @@ ExprPtr as_bit_operation(const ir::Expr& division) {
                       true);
 }
 
+/// Whether the tuned form calls a support function in place of the driver's built-in.
+bool has_own_version(const ir::Expr& builtin) {
+    static const auto overflowing = base::words("abs abs_diff mul24 mad24 mad_hi");
+    return builtin.text == "erfc" ? builtin.type.bits() == 32
+                                  : std::count(overflowing.begin(), overflowing.end(), builtin.text) > 0;
+}
+
+bool truncates_float(const ir::Expr& conversion) {
+    return conversion.type.is_integer() && conversion.args[0]->type.is_float();
+}
+
+/// The function's name, with `_sat` if it converts a float to an integer.
+std::string saturating(const ir::Expr& function) {
+    std::string name = function.text;
+    if (name.starts_with("convert_") && truncates_float(function) && name.find("_sat") == std::string::npos)
+        name.insert(name.rfind('_'), "_sat");
+    return name;
+}
+
+/// The operand of a cast from a float to an integer, moved into that integer's range.
+ExprPtr clamped_operand(const ir::Expr& cast) {
+    const ExprPtr& value = cast.args[0];
+    const double past = static_cast<double>(highest(cast.type)) + 1;
+    const double high =
+        value->type.bits() == 32 ? std::nextafter(static_cast<float>(past), 0.0F) : std::nextafter(past, 0.0);
+    return ir::named(
+        Op::Support, value->type, "within",
+        {value, ir::constant(value->type, lowest(cast.type)), ir::real_constant(value->type, high)});
+}
+
+/// Whether C computes this in `int`, and so keeps bits that its type has no room for.
+bool is_promoted(const ir::Expr& expr) {
+    const bool grows = expr.op == Op::Negate || expr.op == Op::BitNot || expr.op == Op::ShiftLeft ||
+                       (expr.op >= Op::Add && expr.op <= Op::Multiply);
+    return grows && expr.type.is_scalar() && expr.type.is_integer() && expr.type.bits() < 32;
+}
+
 Text call(std::string_view name, const std::string& arguments) {
     return {fmt::format("{}({})", name, arguments)};
 }
@@ -119,7 +158,7 @@ Text joined(const Text& left, Infix infix, const Text& right) {
 bool ExpressionPrinter::may_overflow(const ir::Expr& expr) const {
     const bool wraps =
         expr.op == Op::Add || expr.op == Op::Subtract || expr.op == Op::Multiply || expr.op == Op::Negate;
-    return module_.options.tuned && wraps && !expr.exact && expr.type.is_signed();
+    return module_.options.tuned && wraps && !expr.exact && expr.type.is_signed() && !is_promoted(expr);
 }
 
 bool ExpressionPrinter::is_const(const ExprPtr& pointer) const {
@@ -155,7 +194,8 @@ Text ExpressionPrinter::variable(const ir::Variable& variable) {
 }
 
 Text ExpressionPrinter::cast(const ExprPtr& expr) {
-    const ExprPtr& value = expr->args[0];
+    const ExprPtr value =
+        module_.options.tuned && truncates_float(*expr) ? clamped_operand(*expr) : expr->args[0];
     const Type &to = expr->type, &from = value->type;
     const std::string name = module_.type_name(to, to.is_pointer() && is_const(value));
     if (from.is_vector())
@@ -291,6 +331,8 @@ Text ExpressionPrinter::load(const ExprPtr& expr) {
                     ? call("vload" + lanes, "0, " + address(pointer, index).code)
                     : Text{vector_at(pointer, index, type, expr->exact), Level::Unary};
     }
+    // Memory may hold any byte where a bool should be.
+    if (type == ir::boolean && module_.options.tuned) value = prefixed("(bool)", value);
     if (ir::is_value(guard, 1)) return value;
     return {fmt::format("{} ? {} : {}", print(guard).at(Level::Equality), value.code,
                         loosely(ir::constant(type, 0)).code),
@@ -342,6 +384,13 @@ std::optional<std::string> ExpressionPrinter::update(const ExprPtr& given,
 Text ExpressionPrinter::print(const ExprPtr& expr) {
     const ir::Exprs& args = expr->args;
     const Type& type = expr->type;
+    if (is_promoted(*expr)) {
+        ir::Exprs wide = args;
+        for (ExprPtr& operand : wide) operand = ir::cast(ir::int32, operand);
+        const ExprPtr result =
+            ir::make({.op = expr->op, .exact = expr->exact, .type = ir::int32, .args = std::move(wide)});
+        return prefixed("(" + module_.type_name(type) + ")", print(result));
+    }
     if (may_overflow(*expr)) {
         const std::string name = module_.type_name(type);
         return type.is_vector() ? call("as_" + name, modular(expr).code)
@@ -370,11 +419,10 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
         }
         case Op::Select: return select(expr);
         case Op::Map:
-            if (module_.options.tuned && expr->text == "erfc" && type.bits() == 32)
-                return support("erfc", expr);
+            if (module_.options.tuned && has_own_version(*expr)) return support(expr->text, expr);
             return type.is_bool() ? as_mask(call(expr->text, arguments(args)), args[0]->type)
                                   : call(expr->text, arguments(args));
-        case Op::Call: return call(expr->text, arguments(args));
+        case Op::Call: return call(module_.options.tuned ? saturating(*expr) : expr->text, arguments(args));
         case Op::Support: return support(expr->text, expr);
         case Op::Invoke: {
             std::vector<std::string> operands;

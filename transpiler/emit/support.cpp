@@ -17,6 +17,7 @@ struct SupportRow {
     /// $M is signed, of the same width. $L and $I are lanes of $T and $M, and $N counts them.
     /// $B is the width in bits, $F the suffix of a float literal, and $[name] another support function.
     /// $K gives a constant the type of a vector, and $H folds the lanes of `mask` with the operator after it.
+    /// $C is the built-in that the last word of the name gives.
     /// Where it has no `if` and no loop, the same text serves scalars and vectors.
     std::string_view body;
 };
@@ -25,6 +26,24 @@ constexpr SupportRow support_rows[] = {
     {"wrap", "", "$T @($T index, $T extent)", "return index < 0 ? index + extent : index;"},
     {"min", "f", "$T @($T a, $T b)", "return b < a ? b : a;"},
     {"max", "f", "$T @($T a, $T b)", "return b > a ? b : a;"},
+    // Drivers write these with signed arithmetic, whose overflow lets their optimisers drop a check.
+    {"abs", "s", "$U @($T x)", "return x < $K0 ? -as_$U(x) : as_$U(x);"},
+    {"abs", "u", "$T @($T x)", "return x;"},
+    {"abs_diff", "", "$U @($T a, $T b)", "return as_$U(max(a, b)) - as_$U(min(a, b));"},
+    {"mul24", "", "$T @($T a, $T b)", "return as_$T(as_$U(a) * as_$U(b));"},
+    {"mad24", "", "$T @($T a, $T b, $T c)", "return as_$T(as_$U(a) * as_$U(b) + as_$U(c));"},
+    {"mad_hi", "", "$T @($T a, $T b, $T c)", "$U sum = as_$U(mul_hi(a, b)) + as_$U(c);\nreturn as_$T(sum);"},
+    // A float out of range converts to poison, with which an optimiser may do anything. Nan takes the low
+    // end.
+    {"within", "", "$T @($T x, $T low, $T high)", "x = x > low ? x : low;\nreturn x < high ? x : high;"},
+    // NVIDIA's optimiser packs sums of small numbers into dot products, and then loses their sign.
+    {"opaque", "", "$T @($T x)",
+     "#ifdef __NV_CL_C_VERSION\n"
+     "long wide = x;\n"
+     "__asm__(\"\" : \"+l\"(wide));\n"
+     "x = wide;\n"
+     "#endif\n"
+     "return x;"},
     {"floor_div", "s", "$T @($T a, $T b)",
      "/* C's division rounds towards zero, and may trap on 0 and on -1. */\n"
      "$T divisor = b == $K0 || b == $K-1 ? $K1 : b;\n"
@@ -50,7 +69,7 @@ constexpr SupportRow support_rows[] = {
     {"ceiling_div", "", "$T @($T a, $T b)", "return $[floor_div](a, b) + ($[mod](a, b) != 0 ? $K1 : $K0);"},
     {"rounded_div", "", "$T @($T a, $T b)",
      "$T below = $[floor_div](a, b);\n"
-     "$U past = abs($[mod](a, b)), short_of = abs(b) - past;\n"
+     "$U past = $[abs]($[mod](a, b)), short_of = $[abs](b) - past;\n"
      "return below + (past > short_of || (past == short_of && (below & 1) != 0) ? $K1 : $K0);"},
     {"shift_left", "", "$T @($T a, $T count)",
      "return as_$U(count) < ($U)$B ? as_$T(as_$U(a) << as_$U(count)) : $K0;"},
@@ -70,21 +89,22 @@ constexpr SupportRow support_rows[] = {
      "}\n"
      "return result;"},
     {"modular_power", "", "long @(long base, long exponent, long modulus)",
-     "ulong size = max(abs(modulus), 1uL), result = 1 % size, factor = $[mod](base, modulus) + (modulus < 0 "
+     "ulong size = max($[abs](modulus), 1uL), result = 1 % size, factor = $[mod](base, modulus) + (modulus < "
+     "0 "
      "? size : 0);\n"
      "for (; exponent > 0; exponent >>= 1, factor = $[product_mod](factor, factor, size)) {\n"
      "    if (exponent & 1) result = $[product_mod](result, factor, size);\n"
      "}\n"
      "return $[mod](result, modulus);"},
     {"gcd", "", "long @(long first, long second)",
-     "ulong a = abs(first), b = abs(second);\n"
+     "ulong a = $[abs](first), b = $[abs](second);\n"
      "while (b != 0) {\n"
      "    ulong rest = a % b;\n"
      "    a = b;\n"
      "    b = rest;\n"
      "}\n"
      "return a;"},
-    {"lcm", "", "long @(long a, long b)", "return abs($[floor_div](a, $[gcd](a, b))) * abs(b);"},
+    {"lcm", "", "long @(long a, long b)", "return $[abs]($[floor_div](a, $[gcd](a, b))) * $[abs](b);"},
     {"isqrt", "", "long @(long n)",
      "ulong root = 0;\n"
      "for (ulong bit = 1uL << 31; bit > 0 && n > 0; bit >>= 1) {\n"
@@ -152,12 +172,12 @@ constexpr SupportRow support_rows[] = {
      "#else\n"
      "for (int k = 0; k < $N; ++k) if (on.lanes[k]) target[k] = value.lanes[k];\n"
      "#endif"},
-    // NVIDIA's printf reads any string but a literal from the wrong address space.
-    {"printable", "", "__constant char *@(__constant char *text)",
-     "#ifdef __NV_CL_C_VERSION\n"
-     "__asm__(\"cvta.const.u64 %0, %0;\" : \"+l\"(text));\n"
-     "#endif\n"
-     "return text;"},
+    // For rare arguments, so it stays out of line: drivers would inline the function once for each lane.
+    {"by_lane", "", "__attribute__((noinline, cold)) $T @($T x)",
+     "union { $T whole; $L lanes[$N]; } value = {x};\n"
+     "#pragma unroll 1\n"
+     "for (int k = 0; k < $N; ++k) value.lanes[k] = $C(value.lanes[k]);\n"
+     "return value.whole;"},
     // A minimax fit of exp(a * a) * erfc(a) * (a + 2). Drivers' own branch, and take twice as long or more.
     {"erfc", "", "$T @($T x)",
      "$T a = fabs(x) > 10.1f ? $K10.1f : fabs(x), t = 1.0f / (a + 2.0f), q = a * t, square = a * a;\n"
@@ -169,7 +189,7 @@ constexpr SupportRow support_rows[] = {
     {"in_range", "", "bool @(long i, long stop, long step)",
      "return step > 0 ? i < stop : step < 0 && i > stop;"},
     {"next_in_range", "", "long @(long i, long stop, long step)",
-     "return abs_diff(stop, i) > abs(step) ? i + step : stop;"},
+     "return $[abs_diff](stop, i) > $[abs](step) ? i + step : stop;"},
     {"atomic_xchg", "f", "$T @(volatile $Rtarget, $T value)",
      "return as_$T($Axchg((volatile $S$U *)target, as_$U(value)));"},
     {"atomic_cmpxchg", "f", "$T @(volatile $Rtarget, $T expected, $T value)",
@@ -227,7 +247,9 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
     const char kind = type.is_float() ? 'f' : type.is_signed() ? 's' : 'u';
     const auto row =
         std::find_if(std::begin(support_rows), std::end(support_rows), [&](const SupportRow& candidate) {
-            return candidate.name == (is_update ? "atomic_update" : name) &&
+            return candidate.name == (is_update                      ? "atomic_update"
+                                      : name.starts_with("by_lane_") ? "by_lane"
+                                                                     : name) &&
                    (candidate.kinds.empty() || candidate.kinds[0] == kind);
         });
     if (row == std::end(support_rows))
@@ -258,6 +280,7 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
                 case 'F': out += type.bits() == 32 ? "f" : ""; break;
                 case 'A': out += type.bits() == 32 ? "atomic_" : "atom_"; break;
                 case 'S': out += is_local ? "__local " : "__global "; break;
+                case 'C': out += name.substr(name.rfind('_') + 1); break;
                 case 'E': out += expand(update->second); break;
                 case 'H': out += fold_halves("mask", type.lanes, text[++at]); break;
                 default: {

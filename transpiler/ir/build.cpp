@@ -9,9 +9,9 @@
 
 namespace clary::ir {
 
-VariablePtr variable(std::string name, const Type& type, bool temporary) {
-    return std::make_shared<const Variable>(
-        Variable{.name = std::move(name), .type = type, .temporary = temporary});
+VariablePtr variable(std::string name, const Type& type, bool temporary, bool from_arguments) {
+    return std::make_shared<const Variable>(Variable{
+        .name = std::move(name), .type = type, .temporary = temporary, .from_arguments = from_arguments});
 }
 
 VariablePtr clone(const VariablePtr& original) {
@@ -20,12 +20,14 @@ VariablePtr clone(const VariablePtr& original) {
 
 ExprPtr constant(const Type& type, Integer value) {
     if (type.is_float()) return real_constant(type, static_cast<double>(value));
-    return std::make_shared<const Expr>(Expr{.type = type, .integer = value});
+    return std::make_shared<const Expr>(Expr{.from_arguments = true, .type = type, .integer = value});
 }
 
 ExprPtr real_constant(const Type& type, double value) {
     return std::make_shared<const Expr>(
-        Expr{.type = type, .real = type.scalar == Scalar::Float32 ? static_cast<float>(value) : value});
+        Expr{.from_arguments = true,
+             .type = type,
+             .real = type.scalar == Scalar::Float32 ? static_cast<float>(value) : value});
 }
 
 ExprPtr constant_from_bytes(const Type& type, const char* bytes) {
@@ -49,7 +51,10 @@ ExprPtr truth(bool value) {
 }
 
 ExprPtr read(const VariablePtr& source) {
-    return std::make_shared<const Expr>(Expr{.op = Op::Variable, .type = source->type, .variable = source});
+    return std::make_shared<const Expr>(Expr{.op = Op::Variable,
+                                             .from_arguments = source->from_arguments,
+                                             .type = source->type,
+                                             .variable = source});
 }
 
 ExprPtr make(Expr node) {
@@ -57,7 +62,9 @@ ExprPtr make(Expr node) {
     constexpr int largest_size = 1 << 28;
     node.size = 1;
     node.reads_memory = node.op == Op::Load || node.op == Op::Invoke;
+    if (node.op != Op::Symbol) node.from_arguments = node.op < Op::Load && !node.reads_memory;
     for (const ExprPtr& arg : node.args) {
+        node.from_arguments = node.from_arguments && arg->from_arguments;
         node.size = std::min(node.size + arg->size, largest_size);
         node.reads_memory = node.reads_memory || arg->reads_memory;
     }
@@ -156,7 +163,7 @@ Statement local_barrier() {
 
 ExprPtr let(Block& block, std::string name, const ExprPtr& value, const base::Location& location) {
     if (is_constant(value)) return value;
-    const VariablePtr target = variable(std::move(name), value->type, true);
+    const VariablePtr target = variable(std::move(name), value->type, true, value->from_arguments);
     block.push_back(assign(target, value, location));
     return read(target);
 }

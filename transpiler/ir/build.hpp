@@ -5,7 +5,7 @@
 
 namespace clary::ir {
 
-VariablePtr variable(std::string name, const Type& type, bool temporary = false);
+VariablePtr variable(std::string name, const Type& type, bool temporary = false, bool from_arguments = false);
 /// Another variable with the same name and properties.
 VariablePtr clone(const VariablePtr& original);
 

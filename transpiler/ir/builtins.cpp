@@ -1,72 +1,51 @@
 #include "transpiler/ir/builtins.hpp"
 
-#include <cmath>
-#include <numbers>
-
 namespace clary::ir {
 namespace {
 
-template <double (*function)(double)>
-double one(double x, double /*unused*/) {
-    return function(x);
-}
-
-template <double (*function)(double, double)>
-double two(double x, double y) {
-    return function(x, y);
-}
-
-double to_degrees(double x, double /*unused*/) {
-    return x * (180 / std::numbers::pi);
-}
-
-double to_radians(double x, double /*unused*/) {
-    return x * (std::numbers::pi / 180);
-}
-
 constexpr Builtin builtin_rows[] = {
-    {"sin", 1, Rule::Float, "c m n", one<std::sin>},
-    {"cos", 1, Rule::Float, "c m n", one<std::cos>},
-    {"tan", 1, Rule::Float, "c m n", one<std::tan>},
-    {"sinh", 1, Rule::Float, "c m n", one<std::sinh>},
-    {"cosh", 1, Rule::Float, "c m n", one<std::cosh>},
-    {"tanh", 1, Rule::Float, "c m n", one<std::tanh>},
-    {"exp", 1, Rule::Float, "c m n", one<std::exp>},
-    {"exp2", 1, Rule::Float, "c m n", one<std::exp2>},
-    {"expm1", 1, Rule::Float, "c m n", one<std::expm1>},
-    {"log2", 1, Rule::Float, "c m n", one<std::log2>},
-    {"log10", 1, Rule::Float, "c m n", one<std::log10>},
-    {"log1p", 1, Rule::Float, "c m n", one<std::log1p>},
-    {"sqrt", 1, Rule::Float, "c m n", one<std::sqrt>},
-    {"cbrt", 1, Rule::Float, "c m n", one<std::cbrt>},
-    {"fabs", 1, Rule::Float, "c m n", one<std::fabs>},
-    {"log", 1, Rule::Float, "c n", one<std::log>},
-    {"asin", 1, Rule::Float, "c m n n:arcsin", one<std::asin>},
-    {"acos", 1, Rule::Float, "c m n n:arccos", one<std::acos>},
-    {"atan", 1, Rule::Float, "c m n n:arctan", one<std::atan>},
-    {"asinh", 1, Rule::Float, "c m n n:arcsinh", one<std::asinh>},
-    {"acosh", 1, Rule::Float, "c m n n:arccosh", one<std::acosh>},
-    {"atanh", 1, Rule::Float, "c m n n:arctanh", one<std::atanh>},
-    {"erf", 1, Rule::Float, "c m", one<std::erf>},
-    {"erfc", 1, Rule::Float, "c m", one<std::erfc>},
-    {"lgamma", 1, Rule::Float, "c m", one<std::lgamma>},
-    {"tgamma", 1, Rule::Float, "c m:gamma", one<std::tgamma>},
-    {"rint", 1, Rule::Float, "c n", one<std::rint>},
-    {"floor", 1, Rule::Float, "c", one<std::floor>},
-    {"ceil", 1, Rule::Float, "c", one<std::ceil>},
-    {"trunc", 1, Rule::Float, "c", one<std::trunc>},
-    {"round", 1, Rule::Float, "c", one<std::round>},
-    {"atan2", 2, Rule::Float, "c m n n:arctan2", two<std::atan2>},
-    {"hypot", 2, Rule::Float, "c n", two<std::hypot>},
-    {"copysign", 2, Rule::Float, "c m n", two<std::copysign>},
-    {"fmod", 2, Rule::Float, "c m n", two<std::fmod>},
-    {"remainder", 2, Rule::Float, "c m", two<std::remainder>},
-    {"pow", 2, Rule::Float, "c m n:float_power", two<std::pow>},
-    {"fmin", 2, Rule::Float, "c m n", two<std::fmin>},
-    {"fmax", 2, Rule::Float, "c m n", two<std::fmax>},
+    {"sin", 1, Rule::Float, "c m n"},
+    {"cos", 1, Rule::Float, "c m n"},
+    {"tan", 1, Rule::Float, "c m n"},
+    {"sinh", 1, Rule::Float, "c m n"},
+    {"cosh", 1, Rule::Float, "c m n"},
+    {"tanh", 1, Rule::Float, "c m n"},
+    {"exp", 1, Rule::Float, "c m n"},
+    {"exp2", 1, Rule::Float, "c m n"},
+    {"expm1", 1, Rule::Float, "c m n"},
+    {"log2", 1, Rule::Float, "c m n"},
+    {"log10", 1, Rule::Float, "c m n"},
+    {"log1p", 1, Rule::Float, "c m n"},
+    {"sqrt", 1, Rule::Float, "c m n"},
+    {"cbrt", 1, Rule::Float, "c m n"},
+    {"fabs", 1, Rule::Float, "c m n"},
+    {"log", 1, Rule::Float, "c n"},
+    {"asin", 1, Rule::Float, "c m n n:arcsin"},
+    {"acos", 1, Rule::Float, "c m n n:arccos"},
+    {"atan", 1, Rule::Float, "c m n n:arctan"},
+    {"asinh", 1, Rule::Float, "c m n n:arcsinh"},
+    {"acosh", 1, Rule::Float, "c m n n:arccosh"},
+    {"atanh", 1, Rule::Float, "c m n n:arctanh"},
+    {"erf", 1, Rule::Float, "c m"},
+    {"erfc", 1, Rule::Float, "c m"},
+    {"lgamma", 1, Rule::Float, "c m"},
+    {"tgamma", 1, Rule::Float, "c m:gamma"},
+    {"rint", 1, Rule::Float, "c n"},
+    {"floor", 1, Rule::Float, "c"},
+    {"ceil", 1, Rule::Float, "c"},
+    {"trunc", 1, Rule::Float, "c"},
+    {"round", 1, Rule::Float, "c"},
+    {"atan2", 2, Rule::Float, "c m n n:arctan2"},
+    {"hypot", 2, Rule::Float, "c n"},
+    {"copysign", 2, Rule::Float, "c m n"},
+    {"fmod", 2, Rule::Float, "c m n"},
+    {"remainder", 2, Rule::Float, "c m"},
+    {"pow", 2, Rule::Float, "c m n:float_power"},
+    {"fmin", 2, Rule::Float, "c m n"},
+    {"fmax", 2, Rule::Float, "c m n"},
     {"nextafter", 2, Rule::Float, "c m n"},
-    {"degrees", 1, Rule::Float, "c m n n:rad2deg", to_degrees},
-    {"radians", 1, Rule::Float, "c m n n:deg2rad", to_radians},
+    {"degrees", 1, Rule::Float, "c m n n:rad2deg"},
+    {"radians", 1, Rule::Float, "c m n n:deg2rad"},
     {"fma", 3, Rule::Float, "c m"},
     {"acospi", 1, Rule::Float, "c"},
     {"asinpi", 1, Rule::Float, "c"},

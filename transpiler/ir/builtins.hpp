@@ -1,4 +1,4 @@
-// The table of numeric built-ins. One row says all there is to say about one.
+// The table of numeric built-ins. One that manifest/functions.cpp also has is computed for constants.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,6 @@ struct Builtin {
     /// Its names in Python, between spaces: "c:" is clary.cl, "m:" math and "n:" NumPy. A bare letter stands
     /// for the C name in that module.
     std::string_view names = "c";
-    double (*fold)(double, double) = nullptr;  ///< Its value for constants.
 };
 
 std::span<const Builtin> builtins();

@@ -1,5 +1,6 @@
 #include "transpiler/ir/fold.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "transpiler/ir/build.hpp"
@@ -38,9 +39,10 @@ ExprPtr fold_cast(const Type& type, const ExprPtr& value) {
         return constant(type, type.is_float() ? value->integer : wrapped(type, value->integer));
     if (type.is_float()) return real_constant(type, value->real);
     if (type.is_bool()) return constant(type, value->real != 0 ? 1 : 0);
-    // Out of range the value is unspecified, but it must not be undefined in C.
-    return constant(type,
-                    std::abs(value->real) < 0x1p64 ? wrapped(type, static_cast<Integer>(value->real)) : 0);
+    // Out of range the value is unspecified. As on a device, it is the nearest end, and nan takes the low
+    // one.
+    const double whole = value->real > -0x1p64 ? std::min(value->real, 0x1p64) : -0x1p64;
+    return constant(type, std::clamp(static_cast<Integer>(whole), lowest(type), highest(type)));
 }
 
 ExprPtr fold_constants(const Expr& node) {
@@ -142,11 +144,8 @@ double real_result(Op op, double a, double b) {
         case Op::Subtract: return a - b;
         case Op::Multiply: return a * b;
         case Op::Divide: return a / b;
-        case Op::FloorDivide: return b == 0 ? a / b : std::round((a - real_result(Op::Modulo, a, b)) / b);
-        case Op::Modulo: {
-            const double rest = std::fmod(a, b);
-            return rest == 0 ? std::copysign(0.0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
-        }
+        case Op::FloorDivide: return manifest::python_floor_divide(a, b);
+        case Op::Modulo: return manifest::python_modulo(a, b);
         default: return order_result(op, a, b).value_or(0);
     }
 }

@@ -31,6 +31,11 @@ std::pair<Integer, Integer> range_of(StepOp op, const Formula::Facts& a, const F
     }
 }
 
+Formula::Facts any_value_of(const Type& type) {
+    const Integer typical = std::min<Integer>(Formula::typical_size, highest(type) / 2 + 1);
+    return {lowest(type), highest(type), static_cast<std::int64_t>(typical), true};
+}
+
 }  // namespace
 
 StepIndex Formula::intern(const Step& step, const Facts& facts) {
@@ -54,6 +59,7 @@ StepIndex Formula::number(StepOp op, int a, int b) {
         case StepOp::GroupSize: facts = {1, std::numeric_limits<std::uint32_t>::max(), 1}; break;
         case StepOp::GridRank: facts = {1, 3, 1}; break;
         case StepOp::Stride: facts.low = -manifest::largest_size; break;
+        case StepOp::RealArgument: facts = {lowest(int64), highest(int64), 0, true}; break;
         case StepOp::Disjoint: facts = {0, 1, 1}; break;
         default: break;
     }
@@ -61,8 +67,12 @@ StepIndex Formula::number(StepOp op, int a, int b) {
 }
 
 StepIndex Formula::argument(int parameter, const Type& type) {
-    const auto typical = static_cast<std::int64_t>(std::min<Integer>(typical_size, highest(type) / 2 + 1));
-    return intern({StepOp::Argument, parameter}, {lowest(type), highest(type), typical, true});
+    return intern({StepOp::Argument, parameter}, any_value_of(type));
+}
+
+StepIndex Formula::call(std::string_view function, const Type& type, StepIndex a, StepIndex b) {
+    return intern({StepOp::Function, a, b, manifest::find_host_function(function)},
+                  any_value_of(type.is_float() ? int64 : type));
 }
 
 StepIndex Formula::apply(StepOp op, StepIndex a, StepIndex b) {
@@ -108,7 +118,8 @@ std::vector<Step> Formula::extract(const std::vector<StepIndex*>& roots) const {
     for (std::size_t index = 0; index < steps_.size(); ++index) {
         if (!needed[index]) continue;
         Step step = steps_[index];
-        if (manifest::is_operation(step.op)) step = {step.op, position[step.a], position[step.b]};
+        if (manifest::is_operation(step.op))
+            step = {step.op, position[step.a], position[step.b], step.function};
         position[index] = static_cast<StepIndex>(kept.size());
         kept.push_back(step);
     }

@@ -31,6 +31,8 @@ public:
     StepIndex number(StepOp op, int a = 0, int b = 0);
     StepIndex argument(int parameter, const Type& type);
     StepIndex apply(StepOp op, StepIndex a, StepIndex b);
+    /// A host function, whose result lies within the type, or has the bits of a double.
+    StepIndex call(std::string_view function, const Type& type, StepIndex a, StepIndex b);
 
     /// 1, unless the step overflows at launch. It is never folded away.
     StepIndex is_defined(StepIndex step) { return intern({StepOp::LessEqual, step, step}, {0, 1, 1}); }

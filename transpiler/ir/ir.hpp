@@ -22,9 +22,10 @@ using FunctionPtr = std::shared_ptr<const Function>;
 struct Variable {
     std::string name;
     Type type;
-    bool temporary = false;  ///< The user did not name it.
-    bool fixed = false;      ///< It has one value throughout its function.
-    bool read_only = false;  ///< A pointer that is declared const.
+    bool temporary = false;       ///< The user did not name it.
+    bool fixed = false;           ///< It has one value throughout its function.
+    bool from_arguments = false;  ///< Its value comes from Python scalar arguments and constants alone.
+    bool read_only = false;       ///< A pointer that is declared const.
 
     /// Memory that the function owns, or a table: the variable points to it, and is never assigned.
     std::size_t length = 0;
@@ -101,8 +102,9 @@ using Exprs = std::vector<ExprPtr>;
 struct Expr {
     Op op = Op::Constant;
     bool exact = false;
-    bool reads_memory = false;  ///< Anywhere in the tree.
-    int size = 1;               ///< Nodes in the tree.
+    bool reads_memory = false;    ///< Anywhere in the tree.
+    bool from_arguments = false;  ///< As for a variable.
+    int size = 1;                 ///< Nodes in the tree.
     Type type;
     Exprs args;
     Integer integer = 0;

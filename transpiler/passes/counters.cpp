@@ -1,11 +1,20 @@
 #include "transpiler/passes/counters.hpp"
 
+#include "transpiler/analysis/accesses.hpp"
 #include "transpiler/ir/build.hpp"
 
 namespace clary::passes {
 namespace {
 
 using namespace ir;
+
+/// The same value in 32 bits, if its leaves are.
+ExprPtr in_32_bits(const ExprPtr& expr) {
+    if (expr->op == Op::Cast && expr->args[0]->type == int32) return expr->args[0];
+    return is_constant(expr) && holds(int32, expr->integer) ? cast(int32, expr) : nullptr;
+}
+
+}  // namespace
 
 Trend trend_of(const Statement& statement) {
     if (statement.kind != Do::Assign) return Trend::Unknown;
@@ -19,14 +28,6 @@ Trend trend_of(const Statement& statement) {
     return divides && amount > 0 ? Trend::Halves : Trend::Unknown;
 }
 
-/// The same value in 32 bits, if its leaves are.
-ExprPtr in_32_bits(const ExprPtr& expr) {
-    if (expr->op == Op::Cast && expr->args[0]->type == int32) return expr->args[0];
-    return is_constant(expr) && holds(int32, expr->integer) ? cast(int32, expr) : nullptr;
-}
-
-}  // namespace
-
 std::unordered_map<const Variable*, Trend> trends_in(const Block& body) {
     std::unordered_map<const Variable*, Trend> trends;
     for_each_statement(body, [&](const Statement& statement) {
@@ -37,6 +38,24 @@ std::unordered_map<const Variable*, Trend> trends_in(const Block& body) {
         }
     });
     return trends;
+}
+
+std::optional<Integer> growth_in(const Block& body, const Variable& variable) {
+    constexpr Integer largest = Integer{1} << 32;
+    Integer total = 0;
+    for (const Statement& statement : body) {
+        if (statement.kind == Do::Assign && statement.targets[0].get() == &variable)
+            total += statement.args[0]->args[1]->integer;
+        for (const Block* inner : {&statement.body, &statement.otherwise}) {
+            const std::optional<Integer> growth = growth_in(*inner, variable);
+            if (growth == 0) continue;
+            const std::optional<Integer> trips = is_loop(statement) ? analysis::constant_trips(statement) : 1;
+            if (!growth || !trips) return std::nullopt;
+            total += *growth * *trips;
+        }
+        if (total > largest) return std::nullopt;
+    }
+    return total;
 }
 
 VariableSet counters_in(const Block& body) {

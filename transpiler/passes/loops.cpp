@@ -87,18 +87,15 @@ void structure_jumps(Block& body) {
 }
 
 void normalise_windows(Block& body) {
-    analysis::Indices indices(analysis::Indices::Mode::Exact);
+    // The difference of the bounds is the trip count only if neither has wrapped around.
+    analysis::Indices indices(analysis::Indices::Mode::NoOverflow);
     indices.walk(body, [&](Block& block, std::size_t position) {
         Statement& loop = block[position];
         if (loop.kind != Do::For || !is_value(loop.args[2], 1)) return;
-        // The difference is the trip count only if neither bound has wrapped around.
-        const auto may_wrap = [](const Expr& expr) { return !expr.args.empty() && !expr.exact; };
         const analysis::Polynomial start = indices.of(loop.args[0]);
         const ExprPtr trips =
             launch_expression(indices, analysis::difference(indices.of(loop.args[1]), start));
-        if (indices.axes_of(start) == 0 || !trips || any_expr(loop.args[0], may_wrap) ||
-            any_expr(loop.args[1], may_wrap))
-            return;
+        if (indices.axes_of(start) == 0 || !trips) return;
         VariableSet changing;
         for (const VariablePtr& variable : assigned_in(loop.body)) changing.insert(variable.get());
         if (any_expr(loop.args[0], [&](const Expr& expr) { return changing.contains(expr.variable.get()); }))
@@ -112,12 +109,27 @@ void normalise_windows(Block& body) {
     });
 }
 
-void unroll_short_loops(Block& body) {
+void unroll_short_loops(Block& body, int levels) {
     constexpr Integer most_trips = 9;
     constexpr std::size_t largest_result = 3000;
-    replace_statements(body, [](Statement& loop) -> std::optional<Block> {
-        const Integer trips = analysis::constant_trips(loop).value_or(most_trips + 1);
-        if (trips > most_trips || static_cast<std::size_t>(trips) * size_of(loop.body) > largest_result ||
+    const auto is_short = [](const Statement& loop) {
+        return analysis::constant_trips(loop).value_or(most_trips + 1) <= most_trips;
+    };
+    const std::function<int(Block&)> mark_outer_loops = [&](Block& block) {
+        int deepest = 0;
+        for (Statement& statement : block) {
+            const int inner =
+                std::max(mark_outer_loops(statement.body), mark_outer_loops(statement.otherwise));
+            if (is_short(statement) && inner >= levels) statement.rarely_repeats = true;
+            deepest = std::max(deepest, inner + (is_short(statement) ? 1 : 0));
+        }
+        return deepest;
+    };
+    mark_outer_loops(body);
+    replace_statements(body, [&](Statement& loop) -> std::optional<Block> {
+        const Integer trips = analysis::constant_trips(loop).value_or(0);
+        if (!is_short(loop) || loop.rarely_repeats ||
+            static_cast<std::size_t>(trips) * size_of(loop.body) > largest_result ||
             std::any_of(loop.body.begin(), loop.body.end(), jumps)) {
             return std::nullopt;
         }

@@ -9,8 +9,9 @@ namespace clary::passes {
 void structure_jumps(ir::Block& body);
 /// Makes a window around an id, such as range(i - r, i + r + 1), count from zero.
 void normalise_windows(ir::Block& body);
-/// Writes out short loops with constant bounds.
-void unroll_short_loops(ir::Block& body);
+/// Writes out short loops with constant bounds, as far as `levels` of them nest. The driver is told to leave
+/// the short ones outside those alone.
+void unroll_short_loops(ir::Block& body, int levels);
 /// Whether this is a short, straight run of assignments, counted from zero by ones.
 bool can_group_passes(const ir::Statement& loop);
 /// Makes each such loop take `passes` of its passes at a time, and then the rest singly.

@@ -106,6 +106,11 @@ private:
         }
     }
 
+    StepIndex step_of(const Expr& number) {
+        return number.variable ? number.variable->step
+                               : formula_.number(StepOp::GridSize, static_cast<int>(number.integer));
+    }
+
     /// The numbers of the launch that must be multiples of `width` for the element at `offset` to be aligned.
     std::optional<std::vector<StepIndex>> needs_for_alignment(const Row& row, std::int64_t offset,
                                                               int width) {
@@ -130,7 +135,7 @@ private:
             bool is_multiple = factor == 0;
             for (const int symbol : symbols) {
                 const ExprPtr& number = indices_.symbol(symbol).launch;
-                const StepIndex step = number ? number->variable->step : -1;
+                const StepIndex step = number ? step_of(*number) : -1;
                 is_multiple = is_multiple || std::count(needs.begin(), needs.end(), step) > 0;
                 // A long row's length is likely to be round. A shift on its own is not.
                 if (number && is_long && (symbols.size() > 1 || formula_[step].op == StepOp::Stride))

@@ -1,9 +1,12 @@
 #include "transpiler/passes/pipeline.hpp"
 
+#include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/dead_code.hpp"
+#include "transpiler/passes/host_scalars.hpp"
 #include "transpiler/passes/inline_calls.hpp"
 #include "transpiler/passes/loops.hpp"
 #include "transpiler/passes/ranges.hpp"
+#include "transpiler/passes/single_precision.hpp"
 #include "transpiler/passes/split_variables.hpp"
 #include "transpiler/passes/validate.hpp"
 
@@ -11,15 +14,24 @@ namespace clary::passes {
 
 void tidy(ir::Function& function, ir::Formula& formula) {
     remove_dead_code(function.body);
-    simplify_ranges(function.body, formula, whole_grid(formula));
+    simplify_ranges_without_overflow(function.body, formula);
     remove_dead_code(function.body);
     forward_results(function.body);
 }
 
-void flatten(ir::Kernel& kernel) {
+void flatten(ir::Kernel& kernel, Doubles doubles) {
     ir::Block& body = kernel.function.body;
     inline_calls(body);
     remove_dead_code(body);  // First, since typing leaves many conversions that nothing reads.
+    if (doubles != Doubles::OnDevice) round_doubles_early(kernel);
+    const auto is_python_double = [](const ir::Expr& expr) {
+        return expr.from_arguments && expr.type.scalar == ir::Scalar::Float64 && expr.op != ir::Op::Constant;
+    };
+    if (doubles != Doubles::OnDevice && ir::any_expr(body, is_python_double)) {
+        compute_scalars_on_host(kernel);
+        remove_dead_code(body);
+        if (doubles == Doubles::OnlyOnHost) demote_doubles(kernel);
+    }
     structure_jumps(body);
     simplify_ranges(body, kernel.formula, whole_grid(kernel.formula));
     remove_dead_code(body);

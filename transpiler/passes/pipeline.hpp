@@ -7,7 +7,14 @@ namespace clary::passes {
 
 /// Tidies a function of the plain form, and keeps its structure.
 void tidy(ir::Function& function, ir::Formula& formula);
+/// Where the arithmetic on Python's scalars is done, which has double precision.
+enum class Doubles : std::uint8_t {
+    OnDevice,      ///< The kernel computes in double precision anyway.
+    MostlyOnHost,  ///< The device does only what differs between work-items, or between the passes of a loop.
+    OnlyOnHost,    ///< The device does that part in single precision.
+};
+
 /// Makes a kernel of the tuned form one function, simplifies it for every launch and validates it.
-void flatten(ir::Kernel& kernel);
+void flatten(ir::Kernel& kernel, Doubles doubles);
 
 }  // namespace clary::passes

@@ -213,6 +213,20 @@ Plan make_plan(const Block& body, const Kernel& kernel, const Formula& formula,
     return plan;
 }
 
+bool scale_back(Plan& plan, bool is_fixed) {
+    if (plan.unrolled_levels > 0) {
+        plan.unrolled_levels = plan.unrolled_levels > 1 ? 1 : 0;
+    } else if (is_fixed || plan.lanes * plan.rows == 1) {
+        return false;
+    } else if (plan.rows > 1) {
+        plan.rows = 1;
+    } else {
+        plan.lanes = plan.lanes > 4 ? plan.lanes / 2 : 1;
+        plan.phase %= plan.lanes;
+    }
+    return true;
+}
+
 std::vector<transpiler::Schedule> alternatives(const Plan& plan, const manifest::Target& target) {
     const bool on_cpu = target.kind == manifest::DeviceKind::Cpu;
     std::vector<transpiler::Schedule> schedules{{}};

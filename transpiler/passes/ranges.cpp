@@ -37,18 +37,38 @@ std::optional<bool> busier_branch(const Statement& statement) {
                                   : std::nullopt;
 }
 
+void mark_additions_exact(Block& body, const VariablePtr& variable) {
+    for_each_block(body, [&](Block& block) {
+        for (Statement& statement : block) {
+            if (statement.kind != Do::Assign || statement.targets[0] != variable) continue;
+            ExprPtr& sum = statement.args[0];
+            sum = binary(Op::Add, sum->args[0], sum->args[1], true);
+        }
+    });
+}
+
+bool has_growing_variable(const Block& body) {
+    return any_statement(body,
+                         [](const Statement& statement) { return trend_of(statement) == Trend::Grows; });
+}
+
 class RangeWalker {
 public:
-    RangeWalker(Formula& formula, const Box& box, Strategy* strategy)
+    /// `may_wrap` tells which of the variables that grow in a loop must not be assumed to keep growing.
+    RangeWalker(Formula& formula, const Box& box, Strategy* strategy,
+                std::function<bool(const Variable*)> may_wrap)
         : values_(formula, box, strategy),
           hopeful_(strategy != nullptr),
-          narrows_(hopeful_ && strategy->is_last()) {}
+          narrows_(hopeful_ && strategy->is_last()),
+          may_wrap_(std::move(may_wrap)) {}
 
-    void run(Block& body) {
+    /// Gives the variables that it assumed to keep growing, and then could not prove to.
+    VariableSet run(Block& body) {
         if (hopeful_) gather_wishes(body);
         if (narrows_) values_.counters = counters_in(body);
         body = walk(std::move(body));
         narrow(body, values_.counters);
+        return unproved_;
     }
 
 private:
@@ -188,6 +208,16 @@ private:
         return {.value = counter};
     }
 
+    /// Whether the loop has too few passes for a variable that grows from `start` to overflow.
+    bool stays_small(const Statement& loop, const std::array<Linear, 3>& range, const Variable& variable,
+                     const Linear& start) {
+        const std::optional<Integer> growth = growth_in(loop.body, variable);
+        if (loop.kind != Do::For || loop.direction == 0 || !growth) return false;
+        const Linear span = loop.direction > 0 ? range[1] - range[0] : range[0] - range[1];
+        return is_manageable(span) && values_.fits(start, int64) &&
+               values_.fits(combine(start, span, *growth), int64);
+    }
+
     void walk_loop(Statement loop, Block& out) {
         std::array<Linear, 3> range;
         for (std::size_t index = 0; loop.kind == Do::For && index < range.size(); ++index) {
@@ -197,12 +227,17 @@ private:
         }
         // Each variable gets a new unknown for the top of the loop, and another for after it.
         std::vector<std::pair<VariablePtr, Atom>> changing;
+        VariableSet growing;
         const std::unordered_map<const Variable*, Trend> trends = trends_in(loop.body);
         for (const VariablePtr& variable : assigned_in(loop.body)) {
             const std::optional<Linear> start = knowledge_of(variable).value;
             const Trend trend = start ? trends.at(variable.get()) : Trend::Unknown;
             Atom atom{.follows_data = true};
-            if (trend == Trend::Grows) atom.low = values_.bounds.bound(*start, Side::Low);
+            if (trend == Trend::Grows && stays_small(loop, range, *variable, *start))
+                mark_additions_exact(loop.body, variable);
+            if (trend == Trend::Grows && !may_wrap_(variable.get()))
+                atom.low = values_.bounds.bound(*start, Side::Low);
+            if (trend == Trend::Grows && atom.low) growing.insert(variable.get());
             if (trend == Trend::Halves && values_.bounds.is_never_negative(*start)) {
                 atom.low = values_.formula.constant(0);
                 atom.high = values_.bounds.bound(*start, Side::High);
@@ -226,8 +261,17 @@ private:
         }
         loop.body = walk(std::move(loop.body));
         values_.bounds.forget_after(facts);
+        if (!growing.empty()) note_unproved(loop.body, growing);
         renew();
         if (loop.kind == Do::For || !is_value(loop.args[0], 0)) out.push_back(std::move(loop));
+    }
+
+    void note_unproved(const Block& body, const VariableSet& growing) {
+        for_each_statement(body, [&](const Statement& statement) {
+            if (statement.kind != Do::Assign || !growing.contains(statement.targets[0].get())) return;
+            const Expr& value = *statement.args[0];
+            if (value.op == Op::Add && !value.exact) unproved_.insert(statement.targets[0].get());
+        });
     }
 
     Block walk(Block block) {
@@ -264,6 +308,8 @@ private:
     RangeValues values_;
     bool hopeful_;
     bool narrows_;
+    std::function<bool(const Variable*)> may_wrap_;
+    VariableSet unproved_;
     std::unordered_map<const Variable*, Wish> wishes_;
 };
 
@@ -290,7 +336,24 @@ Box whole_grid(Formula& formula) {
 }
 
 void simplify_ranges(Block& body, Formula& formula, const Box& box, Strategy* strategy) {
-    RangeWalker(formula, box, strategy).run(body);
+    // Induction: assume that a variable which is only added to never falls below its start, and keep the
+    // result only if each of the additions then proves to fit.
+    constexpr int most_retries = 2;
+    const Block original = has_growing_variable(body) ? body : Block{};
+    VariableSet wrapping;
+    for (int retry = 0;; ++retry) {
+        const auto may_wrap = [&](const Variable* variable) {
+            return retry == most_retries || original.empty() || wrapping.contains(variable);
+        };
+        VariableSet unproved = RangeWalker(formula, box, strategy, may_wrap).run(body);
+        if (unproved.empty()) return;
+        wrapping.merge(unproved);
+        body = original;
+    }
+}
+
+void simplify_ranges_without_overflow(Block& body, Formula& formula) {
+    RangeWalker(formula, whole_grid(formula), nullptr, [](const Variable*) { return false; }).run(body);
 }
 
 }  // namespace clary::passes

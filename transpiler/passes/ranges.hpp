@@ -65,5 +65,7 @@ public:
 
 /// Simplifies the body for grid points in `box`. With no strategy, it uses only what holds for every launch.
 void simplify_ranges(ir::Block& body, ir::Formula& formula, const Box& box, Strategy* strategy = nullptr);
+/// The same for the plain form, in which signed overflow is undefined.
+void simplify_ranges_without_overflow(ir::Block& body, ir::Formula& formula);
 
 }  // namespace clary::passes

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "transpiler/analysis/build_cost.hpp"
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/passes/dead_code.hpp"
@@ -17,6 +18,7 @@
 #include "transpiler/passes/prove.hpp"
 #include "transpiler/passes/remarks.hpp"
 #include "transpiler/passes/replicate.hpp"
+#include "transpiler/passes/small_terms.hpp"
 #include "transpiler/passes/split_variables.hpp"
 #include "transpiler/passes/split_vectors.hpp"
 #include "transpiler/passes/vectorize.hpp"
@@ -28,6 +30,8 @@ using namespace ir;
 
 /// In IR nodes. A larger kernel gets only its general variant, so that it builds once and not three times.
 constexpr std::size_t largest_proved = 20000;
+/// What PoCL compiles in most of a second. See benchmarks/builds.py.
+constexpr std::size_t spare_build_cost = 4000;
 
 /// A kernel with all the checks gone that a likely launch allows.
 struct Proved {
@@ -113,15 +117,16 @@ public:
         if (!reorders) plan.group = on_cpu_ ? std::array{1, 1, 1} : std::array{256, 1, 1};
     }
 
-    std::vector<Variant> run() const {
+    std::vector<Variant> run() {
         std::vector<Variant> variants;
         if (proved_) {
+            std::optional<Variant> wide = affordable_wide_variant();
+            const bool is_wide = wide.has_value();
+            if (is_wide) variants.push_back(std::move(*wide));
             Plan narrow = plan;
             narrow.lanes = narrow.rows = narrow.passes = 1;
             narrow.phase = 0;
             narrow.bins = nullptr;
-            const bool is_wide = plan.lanes * plan.rows * plan.passes > 1 || plan.bins;
-            if (is_wide) variants.push_back(tuned(plan, "wide"));
             if (is_wide && !on_cpu_ && plan.shares_loads) {
                 Plan unaligned = plan;
                 unaligned.access_bytes = 0;
@@ -134,19 +139,33 @@ public:
         variants.push_back(general());
         if (variants.size() > 1 && cooperative_ && proved_->precondition.is_empty())
             variants.erase(variants.begin());
+        for (Variant& variant : variants) {
+            if (!on_cpu_) hide_small_terms(variant.body);
+        }
         return variants;
     }
 
     Plan plan;
 
 private:
+    /// Scales the plan back until its first build is not much longer than that of the kernel as written.
+    std::optional<Variant> affordable_wide_variant() {
+        const std::size_t budget = spare_build_cost + 4 * analysis::build_cost(proved_->edge);
+        const bool is_fixed = options_.fixed.lanes > 0 || options_.fixed.rows > 0;
+        while (plan.lanes * plan.rows * plan.passes > 1 || plan.bins) {
+            Variant wide = tuned(plan, "wide");
+            if (analysis::build_cost(wide.body) <= budget || !scale_back(plan, is_fixed)) return wide;
+        }
+        return std::nullopt;
+    }
+
     /// Gives the hot body several points, and says how.
     std::string widen(Dealing& dealing, const Plan& chosen, Formula& formula,
                       Precondition& precondition) const {
         Block& body = dealing.wide;
         const int along = chosen.axes[0], across = chosen.axes[1];
         if (dealing.lanes * dealing.rows * chosen.passes == 1) return "one point at a time";
-        unroll_short_loops(body);
+        unroll_short_loops(body, chosen.unrolled_levels);
         if (chosen.passes > 1) group_passes(body, chosen.passes);
         if (on_cpu_ && dealing.lanes > 1) {
             Block split = body;

@@ -49,7 +49,8 @@ ExprPtr reliable_form(const ExprPtr& operation, Block& block) {
         const ExprPtr whole = with_shared_operands(operation, block);
         const ExprPtr is_modest =
             binary(Op::Less, named(Op::Map, type, "fabs", whole->args), real_constant(type, 1 << 23));
-        return select(named(Op::Support, boolean, "all", {is_modest}), whole, in_pieces(*whole, 1));
+        return select(named(Op::Support, boolean, "all", {is_modest}), whole,
+                      named(Op::Support, type, "by_lane_" + whole->text, whole->args));
     }
     return operation;
 }

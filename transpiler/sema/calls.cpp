@@ -11,6 +11,7 @@
 #include "transpiler/sema/memory.hpp"
 #include "transpiler/sema/merge.hpp"
 #include "transpiler/sema/names.hpp"
+#include "transpiler/sema/narrow.hpp"
 #include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/pointers.hpp"
 #include "transpiler/sema/printing.hpp"
@@ -217,8 +218,8 @@ bool ends_in_failure(const Node& body) {
 
 /// The value that all the function's exits agree on. Its variables stand for the results.
 Value join_exits(Frame& frame) {
-    const MakeVariable make = [](const std::string& suffix, const Type& type) {
-        return ir::variable("result" + suffix, type);
+    const MakeVariable make = [](const std::string& suffix, const Type& type, bool from_arguments) {
+        return ir::variable("result" + suffix, type, false, from_arguments);
     };
     std::optional<Value> result;
     for (Exit& exit : frame.exits) {
@@ -255,9 +256,11 @@ void bind_parameter(Frame& frame, ir::Function& function, const std::string& nam
         leaf.quotient.clear();
         if (leaf.is_constant()) return;
         function.parameters.push_back(
-            reused ? own_variable(local, suffix, leaf.expr->type)
-                   : std::make_shared<ir::Variable>(
-                         ir::Variable{.name = name + suffix, .type = leaf.expr->type, .fixed = true}));
+            reused ? own_variable(local, suffix, leaf.expr->type, is_python_scalar(leaf))
+                   : std::make_shared<ir::Variable>(ir::Variable{.name = name + suffix,
+                                                                 .type = leaf.expr->type,
+                                                                 .fixed = true,
+                                                                 .from_arguments = is_python_scalar(leaf)}));
         leaf.expr = ir::read(function.parameters.back());
     });
     bind_name(frame, name, value);
@@ -317,7 +320,9 @@ Value call_function(Frame& frame, const Value& function, const Call& call) {
         for_each_leaf(argument, [&](Value& leaf, const std::string&) {
             if (!is_passed(function, parameter, whole, leaf)) return;
             passed.push_back(leaf.expr);
-            leaf = unknown({leaf.expr->type, leaf.weak});
+            const std::optional<Interval> narrow = leaf.narrow;
+            leaf = unknown({leaf.expr->type, leaf.weak}, is_python_scalar(leaf));
+            if (narrow) leaf.narrow = rounded_out(*narrow);
         });
         key += signature(argument);
     }
@@ -341,8 +346,8 @@ Value call_function(Frame& frame, const Value& function, const Call& call) {
             leaf.expr = ir::make(
                 {.op = Op::Invoke, .type = leaf.expr->type, .args = passed, .function = callee.function});
         } else {
-            leaf.expr = ir::read(statement.targets.emplace_back(
-                ir::variable(function.text + "_result" + suffix, leaf.expr->type, true)));
+            leaf.expr = ir::read(statement.targets.emplace_back(ir::variable(
+                function.text + "_result" + suffix, leaf.expr->type, true, is_python_scalar(leaf))));
         }
     });
     if (callee.has_effects) {

@@ -12,7 +12,5 @@ Value as_complex(Frame& frame, const Value& value, const Typed& part);
 Value make_complex(Frame& frame, const Value& real, const Value& imaginary);
 
 Value complex_arithmetic(Frame& frame, std::string_view op, const Value& a, const Value& b);
-/// A function by its name in cmath; "abs" and "conjugate" too.
-Value complex_function(Frame& frame, std::string_view name, const Value& value);
 
 }  // namespace clary::sema

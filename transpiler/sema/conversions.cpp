@@ -70,7 +70,7 @@ Value vector_place(Frame& frame, const Value& offset, const Value& memory, int l
         frame.expected(half ? "an array of float16" : "an array of integers, float32 or float64", memory,
                        "Use vload_half and vstore_half for float16 alone.");
     }
-    const ExprPtr first = ir::multiply(as_index(frame, offset, "an offset"), ir::index_constant(spacing));
+    const ExprPtr first = ir::multiply(as_int64(frame, offset, "an offset"), ir::index_constant(spacing));
     Value reference = pointer_element(frame, pointer, strong(first), "the vector's memory", lanes);
     reference.type.lanes = lanes;
     return reference;

@@ -187,6 +187,12 @@ Value place(Frame& frame, const Node& node) {
 Value expression(Frame& frame, const Node& node) {
     Value value = place(frame, node);
     if (is_reference(value)) value = noted(frame, node, "value", fetch(frame, value));
+    for (const Value& leaf : value.is(Value::Kind::Complex) ? std::span<const Value>(value.parts)
+                                                            : std::span<const Value>(&value, 1)) {
+        if (leaf.is_number() && !leaf.weak && !leaf.is_constant() &&
+            leaf.expr->type.scalar == Scalar::Float64)
+            frame.context.asks_for_float64 = true;
+    }
     if (value.is(Value::Kind::Number) && value.expr->size <= largest_expression) return value;
     frame.spend(count_parts(frame, value, 0) / 8);
     for_each_leaf(value, [&](Value& leaf, const std::string&) {

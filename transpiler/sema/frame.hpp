@@ -47,6 +47,7 @@ struct Context {
     Type weak_float = ir::float32;  ///< What holds a weak float that is not a constant.
     bool weak_float_too_narrow = false;
     bool has_float64 = true;
+    bool asks_for_float64 = false;  ///< Whether it has a double that is not just a Python scalar.
     std::map<std::string, Value> captured_arguments;
     std::size_t operations = 0;
     int syntax_depth = 0;

@@ -9,8 +9,10 @@
 #include "transpiler/base/words.hpp"
 #include "transpiler/ir/builtins.hpp"
 #include "transpiler/sema/complex.hpp"
+#include "transpiler/sema/complex_functions.hpp"
 #include "transpiler/sema/conversions.hpp"
 #include "transpiler/sema/maths.hpp"
+#include "transpiler/sema/narrow.hpp"
 #include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/type_names.hpp"
 
@@ -108,6 +110,14 @@ void place_keywords(Frame& frame, Call& call, std::string_view parameters) {
     }
 }
 
+/// Whether the function's result depends on the width of an int32.
+bool takes_words(std::string_view name, const Entry& entry) {
+    if (entry.builtin != nullptr)
+        return entry.builtin->rule >= ir::Rule::Integer && entry.builtin->rule <= ir::Rule::Same;
+    const std::optional<Type> bits = name.starts_with("cl.as_") ? type_named(name.substr(6)) : std::nullopt;
+    return name == "cl.upsample" || (bits && ir::size_of(*bits) == 4);
+}
+
 void check_count(Frame& frame, const Call& call, std::size_t least, std::size_t most) {
     if (least <= call.args.size() && call.args.size() <= most) return;
     const std::string wanted = least == most        ? std::to_string(least)
@@ -126,6 +136,9 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     const Entry entry = found == registry().end() ? Entry{} : found->second;
     if (callee.is(Value::Kind::Type)) call.name = ir::describe(callee.type);
     place_keywords(frame, call, entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
+    if (takes_words(callee.text, entry)) {
+        for (Value& argument : call.args) argument = as_word(argument);
+    }
     note_types(frame, "arguments", call.args, entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
     if (callee.is(Value::Kind::Type)) return construct(frame, as_type(frame, callee), call);
     if (entry.intrinsic != nullptr) {

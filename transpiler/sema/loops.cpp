@@ -274,6 +274,8 @@ void for_loop(Frame& frame, const Node& node) {
             for (const Value& part : (backwards ? iterable.parts[0] : iterable).parts)
                 range.push_back(as_index(frame, part, "a range"));
             const ExprPtr one = ir::index_constant(1);
+            // The lowest int64 has no predecessor.
+            if (backwards && frame.tuned()) range[1] = ir::binary(Op::Maximum, range[1], range[0]);
             if (backwards)
                 range = {ir::subtract(range[1], one), ir::subtract(range[0], one), ir::index_constant(-1)};
         } else {

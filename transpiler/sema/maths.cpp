@@ -1,8 +1,10 @@
 #include "transpiler/sema/maths.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "transpiler/sema/notes.hpp"
+#include "transpiler/sema/operators.hpp"
 #include "transpiler/sema/promotion.hpp"
 
 namespace clary::sema {
@@ -27,6 +29,14 @@ Typed operand_type(Frame& frame, const ir::Builtin& builtin, std::string_view na
     return {type};
 }
 
+/// An exponent past 32 bits must not wrap around.
+Value within_int32(Frame& frame, const Value& count) {
+    const Type& type = count.expr->type;
+    if (holds(ir::int32, highest(type))) return count;
+    const Value below = extreme(frame, Op::Minimum, count, weak_integer(highest(ir::int32)));
+    return type.is_signed() ? extreme(frame, Op::Maximum, below, weak_integer(-highest(ir::int32))) : below;
+}
+
 Type result_type(Rule rule, const Type& operands) {
     switch (rule) {
         case Rule::FloatTest: return operands.with(Scalar::Bool);
@@ -43,11 +53,14 @@ Value apply_builtin(Frame& frame, const ir::Builtin& builtin, const std::vector<
     const bool is_support = builtin.c_name.starts_with('$');
     const std::string name(builtin.c_name.substr(is_support ? 1 : 0));
     const auto [type, weak] = operand_type(frame, builtin, name, args);
-    if (builtin.fold != nullptr &&
+    const manifest::HostFunction* on_host = manifest::find_host_function(builtin.c_name);
+    if (on_host != nullptr &&
         std::all_of(args.begin(), args.end(), [](const Value& arg) { return arg.is_constant(); })) {
         const Type precision = weak ? ir::float64 : type;
-        const double result = builtin.fold(convert(frame, args.front(), precision)->real,
-                                           convert(frame, args.back(), precision)->real);
+        const auto bits = [&](const Value& arg) {
+            return std::bit_cast<std::int64_t>(convert(frame, arg, precision)->real);
+        };
+        const auto result = std::bit_cast<double>(on_host->apply(bits(args.front()), bits(args.back())));
         return number(ir::real_constant(precision, result), weak);
     }
     note(frame, "operands", unknown({type}));
@@ -55,7 +68,8 @@ Value apply_builtin(Frame& frame, const ir::Builtin& builtin, const std::vector<
     for (const Value& arg : args) {
         const bool is_count = builtin.rule == Rule::FloatInt && !operands.empty();
         if (is_count && !arg.is_integral()) refuse_operands(frame, name, args);
-        operands.push_back(convert(frame, arg, is_count ? type.with(Scalar::Int32) : type));
+        operands.push_back(is_count ? convert(frame, within_int32(frame, arg), type.with(Scalar::Int32))
+                                    : convert(frame, arg, type));
     }
     const Op op = is_support ? Op::Support : builtin.rule >= Rule::Measure ? Op::Call : Op::Map;
     const ExprPtr result = ir::named(op, result_type(builtin.rule, type), name, std::move(operands));

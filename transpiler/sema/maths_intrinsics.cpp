@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "transpiler/sema/complex.hpp"
+#include "transpiler/sema/complex_functions.hpp"
 #include "transpiler/sema/intrinsics.hpp"
 #include "transpiler/sema/maths.hpp"
 #include "transpiler/sema/merge.hpp"
@@ -108,7 +109,7 @@ Value integer_function(Frame& frame, const Call& call) {
     const bool combines = call.name == "gcd" || call.name == "lcm";
     ir::Exprs operands;
     for (const Value& arg : call.args) {
-        operands.push_back(frame.share(as_index(frame, arg, call.name + "()")));
+        operands.push_back(frame.share(as_int64(frame, arg, call.name + "()")));
         if (combines) continue;
         frame.check(ir::binary(Op::GreaterEqual, operands.back(), ir::index_constant(0)),
                     {manifest::FaultKind::Value,
@@ -205,12 +206,6 @@ Value complex_call(Frame& frame, const Call& call) {
                : arithmetic(frame, "/", result, complex_function(frame, "log", call.args[1]));
 }
 
-Value rectangular(Frame& frame, const Call& call) {
-    const Value radius = frame.share(call.args[0]), angle = frame.share(call.args[1]);
-    const Value real = arithmetic(frame, "*", radius, maths_function(frame, "cos", {angle}));
-    return make_complex(frame, real, arithmetic(frame, "*", radius, maths_function(frame, "sin", {angle})));
-}
-
 constexpr Intrinsic maths_rows[] = {
     {"m:trunc", 1, 1, to_integer<Rounding::Truncate>},
     {"m:floor", 1, 1, to_integer<Rounding::Floor>},
@@ -259,7 +254,8 @@ constexpr Intrinsic maths_rows[] = {
      "n:conjugate n:conj .:conjugate .:conj",
      1, 1, complex_call},
     {"z:log", 1, 2, complex_call},
-    {"z:rect", 2, 2, rectangular},
+    {"z:rect", 2, 2,
+     [](Frame& frame, const Call& call) { return from_polar(frame, call.args[0], call.args[1]); }},
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/sema/complex.hpp"
+#include "transpiler/sema/narrow.hpp"
 #include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/scope.hpp"
 
@@ -15,7 +16,8 @@ struct Joiner {
     bool at_loop_head = false;
 
     std::optional<Value> leaves(const Value& a, const Value& b, const std::string& suffix) const {
-        if (a.weak == b.weak && is_settled(a.expr) && ir::same(a.expr, b.expr)) return number(a.expr, a.weak);
+        if (a.weak == b.weak && is_settled(a.expr) && ir::same(a.expr, b.expr))
+            return bounded(number(a.expr, a.weak), a, b);
         std::optional<Typed> common;
         if (a.expr->type.is_pointer() && b.expr->type.is_pointer()) {
             // A null pointer takes the other's address space.
@@ -26,7 +28,16 @@ struct Joiner {
                                       Widen::No);
         }
         if (!common) return std::nullopt;
-        return number(ir::read(make(suffix, common->type)), common->weak);
+        common = with_python_precision(*common, std::array{a, b});
+        const bool from_arguments =
+            a.expr->from_arguments && b.expr->from_arguments && (is_python_scalar(a) || is_python_scalar(b));
+        return bounded(number(ir::read(make(suffix, common->type, from_arguments)), common->weak), a, b);
+    }
+
+    Value bounded(Value joined, const Value& a, const Value& b) const {
+        // A sum that starts from a constant has 64 bits already.
+        if (!at_loop_head || !a.weak) joined.narrow = joined_bounds(a, b, at_loop_head);
+        return joined;
     }
 
     std::optional<Value> values(const Value& a, const Value& b, const std::string& suffix) const {
@@ -76,8 +87,8 @@ const Binding* join_bindings(Frame& frame, std::size_t slot, const Binding* a, c
     const Binding &first = a != nullptr ? *a : *b, &second = b != nullptr ? *b : *a;
     if (!first.conflict.empty()) return &first;
     if (!second.conflict.empty()) return &second;
-    const MakeVariable make = [&](const std::string& suffix, const Type& type) {
-        return own_variable(frame.locals[slot], suffix, type);
+    const MakeVariable make = [&](const std::string& suffix, const Type& type, bool from_arguments) {
+        return own_variable(frame.locals[slot], suffix, type, from_arguments);
     };
     std::optional<Value> value = Joiner{frame, make, at_loop_head}.values(first.value, second.value, {});
     if (!value) return new_binding(frame, {.conflict = {describe(first.value), describe(second.value)}});
@@ -182,8 +193,8 @@ Value choose(Frame& frame, const ExprPtr& condition, const std::function<Value()
         values[side] = side == 0 ? if_true() : if_false();
         edges.push_back({std::exchange(frame.bindings, before), std::make_shared<ir::Block>()});
     }
-    const MakeVariable make = [](const std::string& suffix, const Type& type) {
-        return ir::variable("chosen" + suffix, type, true);
+    const MakeVariable make = [](const std::string& suffix, const Type& type, bool from_arguments) {
+        return ir::variable("chosen" + suffix, type, true, from_arguments);
     };
     std::optional<Value> joined = join_values(frame, values[0], values[1], make);
     if (!joined) frame.fail(problem::no_common_type, what, describe(values[0]), describe(values[1]));

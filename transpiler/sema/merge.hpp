@@ -5,8 +5,9 @@
 
 namespace clary::sema {
 
-/// Makes the variable for a leaf that differs between paths, from its suffix and its type.
-using MakeVariable = std::function<ir::VariablePtr(const std::string&, const Type&)>;
+/// Makes the variable for a leaf that differs between paths, from its suffix, its type and whether it comes
+/// from the scalar arguments alone.
+using MakeVariable = std::function<ir::VariablePtr(const std::string&, const Type&, bool)>;
 
 /// What a value is after the paths meet, if the two have a common type. A leaf stays as it is where it is the
 /// same settled one in both.

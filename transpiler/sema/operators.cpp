@@ -5,6 +5,8 @@
 
 #include "transpiler/ir/fold.hpp"
 #include "transpiler/sema/complex.hpp"
+#include "transpiler/sema/complex_functions.hpp"
+#include "transpiler/sema/narrow.hpp"
 #include "transpiler/sema/notes.hpp"
 #include "transpiler/sema/pointers.hpp"
 #include "transpiler/sema/power.hpp"
@@ -68,6 +70,12 @@ ExprPtr require(Frame& frame, ExprPtr value, Op op, ir::Fault fault) {
     return value;
 }
 
+Value result_of(ExprPtr expr, bool weak, const std::optional<Interval>& narrow) {
+    Value result = number(std::move(expr), weak);
+    if (result.expr->type.bits() >= 32) result.narrow = narrow;
+    return result;
+}
+
 Value true_divide(Frame& frame, const Value& a, const Value& b) {
     std::optional<Value> result = fold_weak(frame, Op::Divide, a, b);
     if (!result) {
@@ -84,7 +92,8 @@ Value shift(Frame& frame, std::string_view text, Op op, const Value& a, const Va
     // The count's sign is no reason to refuse a uint64.
     const bool mixed = b.is_scalar() && !find_common_type(frame.context, a, b, Widen::Yes);
     const Value wide = mixed && b.expr->type == ir::uint64 ? unknown({ir::int64}) : a;
-    const auto [type, weak] = common_type(frame, text, std::array{a, mixed ? wide : b}, Widen::Yes);
+    const auto [common, weak] = common_type(frame, text, std::array{a, mixed ? wide : b}, Widen::Yes);
+    const auto [type, bounds] = narrow_result(op, a, b, common);
     Value count = b;
     if (b.expr->type.is_signed()) {
         count.expr = require(frame, b.expr, Op::GreaterEqual,
@@ -92,7 +101,7 @@ Value shift(Frame& frame, std::string_view text, Op op, const Value& a, const Va
     }
     const ExprPtr amount = convert(frame, count, type);
     const bool in_range = ir::is_constant(amount) && amount->integer >= 0 && amount->integer < type.bits();
-    return number(ir::binary(op, convert(frame, a, type), amount, in_range), weak);
+    return result_of(ir::binary(op, convert(frame, a, type), amount, in_range), weak, bounds);
 }
 
 Value tuple_arithmetic(Frame& frame, std::string_view op, const Value& a, const Value& b) {
@@ -205,7 +214,8 @@ Value arithmetic(Frame& frame, std::string_view text, const Value& a, const Valu
         const Op logical = op == Op::BitAnd ? Op::And : op == Op::BitOr ? Op::Or : Op::NotEqual;
         return strong(ir::binary(logical, convert(frame, a, type), convert(frame, b, type)));
     }
-    const auto [type, weak] = common_type(frame, text, std::array{a, b}, Widen::Yes);
+    const auto [common, weak] = common_type(frame, text, std::array{a, b}, Widen::Yes);
+    const auto [type, bounds] = narrow_result(op, a, b, common);
     if (bitwise && type.is_float()) refuse_operands(frame, text, std::array{a, b});
     ExprPtr right = convert(frame, b, type);
     if ((op == Op::FloorDivide || op == Op::Modulo) && type.is_integer()) {
@@ -213,7 +223,7 @@ Value arithmetic(Frame& frame, std::string_view text, const Value& a, const Valu
             frame, right, Op::NotEqual,
             {manifest::FaultKind::ZeroDivision, {"integer division or modulo by zero"}, "the divisor"});
     }
-    return number(ir::binary(op, convert(frame, a, type), right), weak);
+    return result_of(ir::binary(op, convert(frame, a, type), right), weak, bounds);
 }
 
 Value unary_operation(Frame& frame, std::string_view op, const Value& operand) {
@@ -235,8 +245,10 @@ Value unary_operation(Frame& frame, std::string_view op, const Value& operand) {
         result = operand.is_float() ? weak_real(-value.real)
                                     : weak_integer(op == "-" ? -value.integer : ~value.integer);
     } else {
-        const Typed typed = common_type(frame, op, {&operand, 1}, Widen::Yes);
-        result = convert(frame, operand, typed);
+        const auto [common, weak] = common_type(frame, op, {&operand, 1}, Widen::Yes);
+        const auto [type, bounds] = narrow_result(op == "+" ? Op::Add : Op::Subtract,
+                                                  weak_integer(op == "~" ? -1 : 0), operand, common);
+        result = result_of(convert(frame, operand, type), weak, bounds);
         if (op != "+") result.expr = ir::unary(op == "-" ? Op::Negate : Op::BitNot, result.expr);
     }
     return result;
@@ -300,7 +312,8 @@ Value extreme(Frame& frame, Op op, const Value& a, const Value& b) {
     const auto [type, weak] =
         common_type(frame, op == Op::Minimum ? "min" : "max", std::array{a, b}, Widen::No);
     if (type.is_bool()) op = op == Op::Minimum ? Op::And : Op::Or;
-    return number(ir::binary(op, convert(frame, a, type), convert(frame, b, type)), weak);
+    return result_of(ir::binary(op, convert(frame, a, type), convert(frame, b, type)), weak,
+                     narrow_result(op, a, b, type).bounds);
 }
 
 Value absolute(Frame& frame, const Value& value) {
@@ -309,14 +322,17 @@ Value absolute(Frame& frame, const Value& value) {
         if (value.is_float()) return weak_real(std::abs(value.expr->real));
         return weak_integer(std::max(value.expr->integer, -value.expr->integer));
     }
-    const auto [type, weak] = common_type(frame, "abs", {&value, 1}, Widen::Yes);
+    const auto [common, weak] = common_type(frame, "abs", {&value, 1}, Widen::Yes);
+    std::optional<Interval> bounds = narrow_bounds(value);
+    if (bounds) bounds = Interval{0, std::min(std::max(bounds->high, -bounds->low), highest(ir::int64))};
+    const Type type = bounds && !holds(common, bounds->high) ? ir::int64 : common;
     const ExprPtr operand = convert(frame, value, type);
     if (type.is_float()) return number(ir::named(Op::Map, type, "fabs", {operand}), weak);
     if (type.is_unsigned()) return strong(operand);
     if (ir::is_constant(operand))
-        return strong(operand->integer < 0 ? ir::unary(Op::Negate, operand) : operand);
+        return result_of(operand->integer < 0 ? ir::unary(Op::Negate, operand) : operand, false, bounds);
     const Type magnitude = type.with(ir::integer_scalar(type.bits(), false));
-    return number(ir::cast(type, ir::named(Op::Map, magnitude, "abs", {operand})), weak);
+    return result_of(ir::cast(type, ir::named(Op::Map, magnitude, "abs", {operand})), weak, bounds);
 }
 
 }  // namespace clary::sema

@@ -20,6 +20,7 @@ ExprPtr receive(Frame& frame, ir::Variable variable) {
 
 Value value_parameter(Frame& frame, const std::string& name, int index, const Type& type, bool weak) {
     ir::Kernel& kernel = *frame.context.kernel;
+    const bool is_python = frame.tuned() && (weak || type == ir::boolean);
     if (type.record) {
         const ExprPtr cell = receive(frame, {.name = name,
                                              .type = type.pointer(ir::Space::Private),
@@ -29,13 +30,17 @@ Value value_parameter(Frame& frame, const std::string& name, int index, const Ty
         return make_array(cell, {}, {}, "a record that is passed by value");
     }
     if (type.is_complex()) {
-        const ExprPtr pair =
-            receive(frame, {.name = name, .type = part_type(type).with_lanes(2), .parameter = index});
+        const ExprPtr pair = receive(frame, {.name = name,
+                                             .type = part_type(type).with_lanes(2),
+                                             .from_arguments = is_python,
+                                             .parameter = index});
         return compound(Value::Kind::Complex,
                         {number(ir::lane(pair, 0), weak), number(ir::lane(pair, 1), weak)});
     }
-    ir::Variable variable{
-        .name = name, .type = type.scalar == Scalar::Float16 ? ir::float32 : type, .parameter = index};
+    ir::Variable variable{.name = name,
+                          .type = type.scalar == Scalar::Float16 ? ir::float32 : type,
+                          .from_arguments = is_python,
+                          .parameter = index};
     if (type.is_scalar() && !type.is_float()) variable.step = kernel.formula.argument(index, type);
     return number(receive(frame, std::move(variable)), weak);
 }
@@ -70,9 +75,9 @@ Value add_parameter(Frame& frame, const std::string& name, const syntax::Paramet
     ir::Kernel& kernel = *frame.context.kernel;
     const auto index = static_cast<int>(kernel.parameters.size());
     Type type = named_type(frame, given);
-    if (given.weak && type.is_float()) type = frame.context.weak_float;
-    if (given.weak && type.is_complex() && frame.context.weak_float == ir::float32)
-        type.scalar = Scalar::Complex64;
+    // The plain form's host passes a C float, and not a Python one.
+    if (given.weak && !frame.tuned() && frame.context.weak_float == ir::float32 && !type.is_integer())
+        type.scalar = type.is_complex() ? Scalar::Complex64 : Scalar::Float32;
     if (given.pointers > 1)
         frame.fail(problem::bad_type,
                    fmt::format("'{}' is a pointer to a pointer, which OpenCL cannot pass to a kernel", name));
@@ -112,12 +117,7 @@ Value captured_argument(Frame& frame, const std::string& name, const syntax::Par
     auto& captured = frame.context.captured_arguments;
     if (!captured.contains(name)) {
         if (!frame.tuned()) frame.fail(problem::not_constant, "'" + name + "', in the plain form,");
-        // It stays a double like the constant that it replaces, so that no answer depends on earlier
-        // launches.
-        syntax::ParameterType passed = type;
-        passed.weak = type.weak && !frame.context.has_float64;
-        for_each_leaf(captured[name] = add_parameter(frame, name, passed),
-                      [&](Value& leaf, const std::string&) { leaf.weak = type.weak; });
+        captured[name] = add_parameter(frame, name, type);
         frame.context.kernel->parameters.back().captured = true;
     }
     return captured.at(name);

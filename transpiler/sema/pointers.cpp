@@ -39,7 +39,7 @@ Value advanced(Frame& frame, Value pointer, const ExprPtr& distance) {
 /// A reference to the element in each of the pointer's bases.
 std::vector<Value> references(Frame& frame, const Value& pointer, const Value& index, const std::string& name,
                               int count) {
-    const Value moved = advanced(frame, pointer, as_index(frame, index, "an index"));
+    const Value moved = advanced(frame, pointer, as_int64(frame, index, "an index"));
     ExprPtr offset = moved.parts[pointer_offset].expr, valid = ir::truth(true);
     if (frame.tuned()) {
         const ExprPtr& length = pointer.parts[pointer_length].expr;
@@ -170,7 +170,7 @@ Value pointer_arithmetic(Frame& frame, std::string_view op, const Value& a, cons
     const Value& distance = first ? b : a;
     if (!distance.is_integral() || (op != "+" && (op != "-" || !first)))
         refuse_operands(frame, op, std::array{a, b});
-    const ExprPtr count = as_index(frame, distance, "an offset");
+    const ExprPtr count = as_int64(frame, distance, "an offset");
     return advanced(frame, first ? a : b, op == "-" ? ir::unary(Op::Negate, count) : count);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "transpiler/sema/narrow.hpp"
 #include "transpiler/sema/operators.hpp"
 #include "transpiler/sema/promotion.hpp"
 
@@ -20,12 +21,16 @@ Value integer_power(Frame& frame, const Value& base, const Value& exponent) {
                    ? weak_integer(1)
                    : repeated_product(frame, base, static_cast<int>(count > 127 ? 128 + count % 2 : count));
     }
-    const Typed typed = common_type(frame, "**", std::array{base, exponent}, Widen::Yes);
-    const Value left = convert(frame, base, typed);
+    Typed typed = common_type(frame, "**", std::array{base, exponent}, Widen::Yes);
     if (known && exponent.expr->integer == 0) return number(ir::constant(typed.type, 1), typed.weak);
     if (known && exponent.expr->integer <= 64) {
-        return repeated_product(frame, left, static_cast<int>(exponent.expr->integer));
+        Value factor = convert(frame, base, typed);
+        if (typed.type.is_scalar()) factor.narrow = narrow_bounds(base);
+        return repeated_product(frame, factor, static_cast<int>(exponent.expr->integer));
     }
+    if (typed.type == ir::int32 && (base.weak || narrow_bounds(base)) && (known || narrow_bounds(exponent)))
+        typed.type = ir::int64;
+    const Value left = convert(frame, base, typed);
     if (typed.type.is_vector()) frame.fail(problem::not_constant, "the exponent of an integer vector");
     Value count = frame.share(exponent);
     frame.check(truth_of(frame, compare(frame, ">=", count, weak_integer(0))),
@@ -59,7 +64,9 @@ Value power(Frame& frame, const Value& base, const Value& exponent) {
 
     const Value left = number(convert(frame, base, type), weak);
     Value one = number(ir::constant(type, 1), weak);
-    const double size = std::abs(count);
+    // The host has the pow that Python has.
+    const double size =
+        is_python_scalar(left) && count != 2 && frame.context.weak_float != type ? NAN : std::abs(count);
     if (known && size == std::floor(size) && size <= longest_float_product) {
         if (size == 0) return one;
         const Value product = repeated_product(frame, left, static_cast<int>(size));

@@ -96,8 +96,8 @@ public:
             frame_.fail(problem::bad_format,
                         fmt::format("the format '{}' cannot print {}", style.letter, describe(shown)));
         }
-        ExprPtr argument = wants_float && !shown.is_float() ? convert(frame_, shown, frame_.context.real)
-                                                            : solid(frame_, shown);
+        ExprPtr argument =
+            wants_float && !shown.is_float() ? convert(frame_, shown, frame_.context.real) : printed(shown);
         const Type& type = argument->type;
         if (!wants_float && (type.bits() < 32 || style.letter == 'c'))
             argument = convert(frame_, shown, ir::int32);
@@ -116,11 +116,31 @@ public:
     }
 
     void emit() {
-        frame_.emit_effect(
-            {.kind = ir::Do::Print, .args = std::exchange(args_, {}), .text = std::exchange(format_, {})});
+        ir::Block calls = calls_from(0, std::exchange(format_, {}));
+        choices_.clear();
+        args_.clear();
+        for (ir::Statement& statement : calls) frame_.emit_effect(std::move(statement));
     }
 
 private:
+    /// A place in the format that has one of two texts.
+    struct Choice {
+        std::size_t position;
+        ExprPtr condition;
+        std::array<std::string, 2> texts;  ///< If it holds, and if not.
+    };
+
+    /// OpenCL prints only literal strings, so each combination of the choices has a call of its own.
+    ir::Block calls_from(std::size_t index, const std::string& format) const {
+        if (index == choices_.size())
+            return {{.kind = ir::Do::Print, .args = args_, .text = format, .location = frame_.location()}};
+        const Choice& choice = choices_[choices_.size() - 1 - index];
+        const auto with_text = [&](int which) {
+            return calls_from(index + 1, std::string(format).insert(choice.position, choice.texts[which]));
+        };
+        return ir::block_of(ir::branch(choice.condition, with_text(0), with_text(1), frame_.location()));
+    }
+
     void raw(const std::string& conversion, const ExprPtr& argument) {
         constexpr std::size_t most_arguments = 32;  // NVIDIA prints rubbish for any more.
         if (args_.size() == most_arguments) emit();
@@ -129,18 +149,17 @@ private:
     }
 
     void either_text(const ExprPtr& condition, const char* if_true, const char* if_false) {
+        constexpr std::size_t most_choices = 6;
         if (ir::is_constant(condition)) return text(ir::is_value(condition, 0) ? if_false : if_true);
-        const Type string = Type{.scalar = Scalar::Int8}.pointer(ir::Space::Constant);
-        const auto literal = [&](const char* text) {
-            return ir::named(Op::Symbol, string, ir::string_literal(text));
-        };
-        raw("%s", ir::named(Op::Support, string, "printable",
-                            {ir::select(condition, literal(if_true), literal(if_false))}));
+        if (choices_.size() == most_choices) emit();
+        choices_.push_back({format_.size(), frame_.share(condition, "which"), {if_true, if_false}});
     }
 
-    std::string digits_of(const Value& real) {
-        return solid(frame_, real)->type == ir::float64 ? ".15" : ".7";
+    ExprPtr printed(const Value& number) {
+        return is_python_scalar(number) && frame_.context.has_float64 ? number.expr : solid(frame_, number);
     }
+
+    std::string digits_of(const Value& real) { return printed(real)->type == ir::float64 ? ".15" : ".7"; }
 
     void natural(const Value& shown, Style style) {
         const bool bare = style.flags.empty() && style.width.empty() && style.precision.empty();
@@ -153,7 +172,7 @@ private:
         }
         style.letter = shown.is_float() ? 'g' : 'd';
         if (!shown.is_float()) return styled(shown, style);
-        const ExprPtr real = frame_.share(solid(frame_, shown), "shown");
+        const ExprPtr real = frame_.share(printed(shown), "shown");
         if (style.precision.size() < 2) style.precision = digits_of(shown);
         styled(strong(real), style);
         if (!style.width.empty()) return;
@@ -168,6 +187,7 @@ private:
     Frame& frame_;
     std::string format_;
     ir::Exprs args_;
+    std::vector<Choice> choices_;
 };
 
 std::string constant_text(Frame& frame, const Node& node) {

@@ -16,16 +16,29 @@ namespace {
 
 using ParameterTypes = std::vector<std::optional<syntax::ParameterType>>;
 
-bool has_double(const manifest::Element& element) {
-    if (element.fields.empty())
-        return element.scalar == Scalar::Float64 || element.scalar == Scalar::Complex128;
-    return std::any_of(element.fields.begin(), element.fields.end(),
-                       [](const manifest::Field& field) { return has_double(field.element); });
+bool holds_one_of(const manifest::Element& element, std::initializer_list<Scalar> scalars) {
+    if (element.fields.empty()) return std::ranges::count(scalars, element.scalar) > 0;
+    return std::ranges::any_of(
+        element.fields, [&](const manifest::Field& field) { return holds_one_of(field.element, scalars); });
 }
 
-Type real_type(const ParameterTypes& types) {
-    const auto is_double = [](const auto& type) { return type && !type->weak && has_double(type->element); };
-    return std::any_of(types.begin(), types.end(), is_double) ? ir::float64 : ir::float32;
+Type real_type(const Context& context, const ParameterTypes& types) {
+    const auto any = [&](const auto& test) {
+        return std::ranges::any_of(types, [&](const auto& type) { return type && test(*type); });
+    };
+    const auto is_typed_as = [](std::initializer_list<Scalar> scalars) {
+        return [=](const syntax::ParameterType& type) {
+            return !type.weak && holds_one_of(type.element, scalars);
+        };
+    };
+    if (any(is_typed_as({Scalar::Float64, Scalar::Complex128}))) return ir::float64;
+    if (any(is_typed_as({Scalar::Float16, Scalar::Float32, Scalar::Complex64}))) return ir::float32;
+    const auto needs_digits = [](const syntax::ParameterType& type) {
+        const bool is_memory = type.rank > 0 || type.pointers > 0;
+        return type.is_numpy_double ||
+               (is_memory && holds_one_of(type.element, {Scalar::Int64, Scalar::UInt64}));
+    };
+    return context.has_float64 && any(needs_digits) ? ir::float64 : ir::float32;
 }
 
 Frame top_frame(Context& context, std::size_t function) {
@@ -65,7 +78,7 @@ ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& r
     context.kernel = &kernel;
     context.checked = context.form == Form::Tuned && request.options.checked;
     context.captured_arguments.clear();
-    context.weak_float_too_narrow = false;
+    context.weak_float_too_narrow = context.asks_for_float64 = false;
     // A tuned helper may read this kernel's captured parameters.
     if (context.form == Form::Tuned) context.specialisations.clear();
     find_locals(frame, {});
@@ -81,7 +94,7 @@ ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& r
             frame.fail(problem::unsupported, "a starred parameter", "Name each of the kernel's parameters.");
         types.push_back(parameter_type(frame, parameters[index], arguments[index]));
     }
-    context.real = request.options.real ? Type{.scalar = *request.options.real} : real_type(types);
+    context.real = request.options.real ? Type{.scalar = *request.options.real} : real_type(context, types);
     context.weak_float = widen_weak_floats ? ir::float64 : context.real;
 
     std::vector<Value> values(parameters.size());
@@ -158,7 +171,7 @@ ir::FunctionPtr type_helper(Context& context, std::size_t function) {
         call.keywords.emplace_back(parameter.text,
                                    named.is_pointer() ? make_pointer(frame, value.expr, nullptr) : value);
     }
-    context.real = context.weak_float = real_type(types);
+    context.real = context.weak_float = real_type(context, types);
     const Value helper{
         .kind = Value::Kind::Function, .text = frame.tree.text, .tree = &frame.tree, .home = &frame.home};
     const ir::Exprs results = leaves_of(call_function(frame, helper, call));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "transpiler/sema/complex.hpp"
+#include "transpiler/sema/narrow.hpp"
 #include "transpiler/sema/pointers.hpp"
 #include "transpiler/sema/rounding.hpp"
 
@@ -34,14 +35,15 @@ std::optional<Type> with_weak_integer(const Type& type, const Value& weak, bool 
     return holds(ir::uint64, value) ? common_integer(type, ir::uint64) : std::nullopt;
 }
 
+bool is_natural(const Value& value) {
+    const std::optional<Interval> bounds = narrow_bounds(value);
+    return bounds && bounds->low >= 0;
+}
+
 std::optional<Typed> common_scalar(const Context& context, const Value& a, const Value& b, Widen widen) {
     if (a.weak && !b.weak) return common_scalar(context, b, a, widen);
     const Type left = scalar_type_of(a, widen), right = scalar_type_of(b, widen);
     if (a.weak) {
-        const auto is_double = [](const Value& value) {
-            return !value.is_constant() && value.expr->type == ir::float64;
-        };
-        if (is_double(a) || is_double(b)) return Typed{ir::float64, true};
         if (left.is_float() || right.is_float()) return Typed{context.weak_float, true};
         const bool fits = holds(ir::int64, a.expr->integer) && holds(ir::int64, b.expr->integer);
         if (fits) return Typed{ir::int64, true};
@@ -52,6 +54,8 @@ std::optional<Typed> common_scalar(const Context& context, const Value& a, const
     if (left.is_float())
         return Typed{!b.weak && right.is_float() && right.bits() > left.bits() ? right : left};
     if (right.is_float()) return Typed{b.weak ? context.real : right};
+    if ((left == ir::uint64 && is_natural(b)) || (right == ir::uint64 && is_natural(a)))
+        return Typed{ir::uint64};
     const auto type = b.weak ? with_weak_integer(left, b, a.is_vector()) : common_integer(left, right);
     return type ? std::optional(Typed{*type}) : std::nullopt;
 }
@@ -65,11 +69,22 @@ ExprPtr convert_foreign(Frame& frame, const Value& value, const Type& type) {
 
 }  // namespace
 
+Typed with_python_precision(Typed typed, std::span<const Value> operands) {
+    const auto is_literal = [](const Value& value) {
+        return value.is_constant() && (value.weak || value.expr->type == ir::boolean);
+    };
+    const auto is_python = [&](const Value& value) { return is_literal(value) || is_python_scalar(value); };
+    const bool in_double = typed.type.is_float() && std::ranges::all_of(operands, is_python) &&
+                           !std::ranges::all_of(operands, is_literal);
+    return in_double ? Typed{ir::float64, true} : typed;
+}
+
 std::optional<Typed> find_common_type(const Context& context, const Value& a, const Value& b, Widen widen) {
     if (!a.is_number() || !b.is_number()) return std::nullopt;
     const int lanes_a = a.expr->type.lanes, lanes_b = b.expr->type.lanes;
     if (lanes_a != lanes_b && lanes_a != 1 && lanes_b != 1) return std::nullopt;
-    std::optional<Typed> common = common_scalar(context, a, b, widen);
+    std::optional<Typed> common = lanes_a == lanes_b ? common_scalar(context, a, b, widen)
+                                                     : common_scalar(context, as_word(a), as_word(b), widen);
     if (common) common->type.lanes = std::max(lanes_a, lanes_b);
     return common;
 }
@@ -89,9 +104,11 @@ Typed common_type(Frame& frame, std::string_view operation, std::span<const Valu
     // Start from a strong operand, so that each weak constant meets a real type.
     const auto first =
         std::find_if(operands.begin(), operands.end(), [](const Value& value) { return !value.weak; });
-    Value so_far = first == operands.end() ? operands.front() : *first;
+    const Value& start = first == operands.end() ? operands.front() : *first;
+    Value so_far = start;
     Typed common;
     for (const Value& operand : operands) {
+        if (operands.size() > 1 && &operand == &start) continue;
         const std::optional<Typed> found = find_common_type(frame.context, so_far, operand, widen);
         if (!found && so_far.is_integral() && operand.is_integral() &&
             (so_far.is_scalar() || operand.is_scalar())) {
@@ -106,7 +123,7 @@ Typed common_type(Frame& frame, std::string_view operation, std::span<const Valu
         common = *found;
         so_far = unknown(common);
     }
-    return common;
+    return with_python_precision(common, operands);
 }
 
 Typed common_float_type(Frame& frame, std::string_view operation, std::span<const Value> operands) {
@@ -117,13 +134,14 @@ Typed common_float_type(Frame& frame, std::string_view operation, std::span<cons
         if (operand.is_integral()) operand = unknown({operand.expr->type.with(Scalar::Int64), operand.weak});
     }
     Typed common = common_type(frame, operation, stand_ins, Widen::No);
-    if (common.type.is_float()) return common;
-    return {common.type.with((common.weak ? frame.context.weak_float : frame.context.real).scalar),
-            common.weak};
+    if (!common.type.is_float())
+        common.type.scalar = (common.weak ? frame.context.weak_float : frame.context.real).scalar;
+    return with_python_precision(common, operands);
 }
 
-Value unknown(const Typed& typed) {
-    return number(ir::named(Op::Symbol, typed.type, {}), typed.weak);
+Value unknown(const Typed& typed, bool from_arguments) {
+    return number(ir::make({.op = Op::Symbol, .from_arguments = from_arguments, .type = typed.type}),
+                  typed.weak);
 }
 
 Value as_accumulator(const Value& value) {
@@ -163,6 +181,11 @@ ExprPtr convert(Frame& frame, const Value& value, const Type& type) {
     } else if (type.is_integer() && from.is_float() && (type.bits() < 32 || type.scalar == Scalar::UInt32)) {
         // Through a wider signed type, so that negative and large values wrap as NumPy's do.
         expr = ir::cast(from.with(type.bits() < 32 ? Scalar::Int32 : Scalar::Int64), expr);
+    } else if (type.scalar == Scalar::UInt64 && from.is_float() && frame.tuned()) {
+        expr = frame.share(expr);
+        expr = ir::select(ir::binary(Op::Less, expr, ir::constant(from, 0)),
+                          ir::cast(from.with(Scalar::UInt64), ir::cast(from.with(Scalar::Int64), expr)),
+                          ir::cast(from.with(Scalar::UInt64), expr));
     }
     return ir::cast(type, expr);
 }
@@ -210,6 +233,17 @@ ExprPtr truth_of(Frame& frame, const Value& value) {
         frame.expected("a condition", value, value.is_vector() ? "Use any() or all()." : "");
     if (value.is_constant()) return ir::truth(value.expr->integer != 0 || value.expr->real != 0);
     return convert(frame, value, ir::boolean);
+}
+
+ExprPtr as_int64(Frame& frame, const Value& value, std::string_view what) {
+    ExprPtr whole = as_index(frame, value, what);
+    if (value.expr->type != ir::uint64 || !frame.context.checked) return whole;
+    whole = frame.share(whole);
+    frame.check(ir::binary(Op::GreaterEqual, whole, ir::index_constant(0)),
+                {manifest::FaultKind::Value,
+                 {fmt::format("a uint64 of 2**63 or more is too large for {}", what)},
+                 fmt::format("the size of the uint64 for {}", what)});
+    return whole;
 }
 
 ExprPtr as_index(Frame& frame, const Value& value, std::string_view what) {

@@ -18,6 +18,8 @@ enum class Widen : bool { No, Yes };
 
 /// The type that holds both numbers, if there is one.
 std::optional<Typed> find_common_type(const Context& context, const Value& a, const Value& b, Widen widen);
+/// A weak double in place of a float type, if the operands come from Python scalar arguments alone.
+Typed with_python_precision(Typed typed, std::span<const Value> operands);
 /// The type that holds all the operands of `operation`, or an error.
 Typed common_type(Frame& frame, std::string_view operation, std::span<const Value> operands, Widen widen);
 /// The same, where integers give the real type.
@@ -25,7 +27,7 @@ Typed common_float_type(Frame& frame, std::string_view operation, std::span<cons
 [[noreturn]] void refuse_operands(Frame& frame, std::string_view operation, std::span<const Value> operands);
 
 /// A number of the given type that nothing is known about.
-Value unknown(const Typed& typed);
+Value unknown(const Typed& typed, bool from_arguments = false);
 /// A weak integer constant as if it were known only at launch, so that it widens what it meets to 64 bits.
 Value as_accumulator(const Value& value);
 
@@ -39,7 +41,9 @@ Value convert_to_named(Frame& frame, const Value& value, const Type& type);
 
 /// The value's truth, as in `if`.
 ExprPtr truth_of(Frame& frame, const Value& value);
-/// An integer scalar, as an int64.
+/// An integer scalar, as an int64. A uint64 that is too large is a fault.
+ExprPtr as_int64(Frame& frame, const Value& value, std::string_view what);
+/// The same where a bounds check follows, so that such a uint64 may turn negative.
 ExprPtr as_index(Frame& frame, const Value& value, std::string_view what);
 std::int64_t as_constant_index(Frame& frame, const Value& value, std::string_view what);
 

@@ -39,7 +39,7 @@ Value reduce(Frame& frame, const Call& call, const Value& iterable, std::optiona
         return *first;
     }
     const ir::VariablePtr counter = ir::variable("k", ir::int64);
-    const MakeVariable make = [&](const std::string& suffix, const Type& type) {
+    const MakeVariable make = [&](const std::string& suffix, const Type& type, bool) {
         return ir::variable(call.name + "_so_far" + suffix, type, true);
     };
     ir::Block body;
@@ -59,7 +59,7 @@ Value reduce(Frame& frame, const Call& call, const Value& iterable, std::optiona
                             make);
         if (!total) frame.expected("a number to start from", *first);
         for_each_leaf(*total, [&](Value& leaf, const std::string& suffix) {
-            leaf.expr = ir::read(make(suffix, leaf.expr->type));
+            leaf.expr = ir::read(make(suffix, leaf.expr->type, false));
         });
         assign(*total, combine(*total, item));
     }
@@ -111,7 +111,7 @@ Value make_range(Frame& frame, const Call& call) {
     std::vector<Value> bounds = call.args;
     if (bounds.size() == 1) bounds.insert(bounds.begin(), weak_integer(0));
     if (bounds.size() == 2) bounds.push_back(weak_integer(1));
-    for (Value& bound : bounds) bound = strong(as_index(frame, bound, "a range"));
+    for (Value& bound : bounds) bound = strong(as_int64(frame, bound, "a range"));
     bounds[2] = frame.share(bounds[2], "step");
     frame.check(ir::binary(Op::NotEqual, bounds[2].expr, ir::index_constant(0)),
                 {manifest::FaultKind::Value, {"range() arg 3 must not be zero"}, "the step"});
@@ -178,7 +178,7 @@ Value python_round(Frame& frame, const Call& call) {
 Value python_pow(Frame& frame, const Call& call) {
     if (call.args.size() == 2) return arithmetic(frame, "**", call.args[0], call.args[1]);
     ir::Exprs operands;
-    for (const Value& arg : call.args) operands.push_back(frame.share(as_index(frame, arg, "pow()")));
+    for (const Value& arg : call.args) operands.push_back(frame.share(as_int64(frame, arg, "pow()")));
     const ExprPtr zero = ir::index_constant(0);
     frame.check(ir::both(ir::binary(Op::GreaterEqual, operands[1], zero),
                          ir::binary(Op::NotEqual, operands[2], zero)),

@@ -63,8 +63,8 @@ Value round_to_integer(Frame& frame, const Value& value, Rounding rounding) {
             frame.fail(problem::constant_range, fmt::to_string(whole), "an integer");
         return weak_integer(static_cast<ir::Integer>(whole));
     }
-    return strong(
-        ir::cast(ir::int64, rounding == Rounding::Truncate ? value.expr : round_float(value.expr, rounding)));
+    const ExprPtr whole = rounding == Rounding::Truncate ? value.expr : round_float(value.expr, rounding);
+    return number(ir::cast(ir::int64, whole), is_python_scalar(value));
 }
 
 Value round_to_whole(Frame& frame, const Value& value, Rounding rounding) {

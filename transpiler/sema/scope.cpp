@@ -91,7 +91,7 @@ void take_leaves(Frame& frame, Local& local, Value& value) {
     std::vector<std::pair<ir::VariablePtr, ExprPtr>> moves;
     const auto take = [&](Value& leaf, const std::string& suffix) {
         if (is_settled(leaf.expr) && !(local.declared && leaf.is_number() && suffix.empty())) return;
-        const ir::VariablePtr target = own_variable(local, suffix, leaf.expr->type);
+        const ir::VariablePtr target = own_variable(local, suffix, leaf.expr->type, is_python_scalar(leaf));
         const bool overwritten = ir::any_expr(leaf.expr, [&](const ir::Expr& part) {
             return part.variable && std::any_of(moves.begin(), moves.end(), [&](const auto& move) {
                        return move.first == part.variable;
@@ -138,12 +138,13 @@ std::set<std::string> free_names(const Node& function) {
     return names;
 }
 
-ir::VariablePtr own_variable(Local& local, const std::string& suffix, const Type& type) {
+ir::VariablePtr own_variable(Local& local, const std::string& suffix, const Type& type, bool from_arguments) {
     const std::string name = local.name + suffix;
     for (const ir::VariablePtr& known : local.variables) {
-        if (known->type == type && known->name == name) return known;
+        if (known->type == type && known->name == name && known->from_arguments == from_arguments)
+            return known;
     }
-    return local.variables.emplace_back(ir::variable(name, type));
+    return local.variables.emplace_back(ir::variable(name, type, false, from_arguments));
 }
 
 const Binding* new_binding(Frame& frame, Binding binding) {

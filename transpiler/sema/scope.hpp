@@ -13,7 +13,8 @@ void find_locals(Frame& frame, const std::vector<std::string>& captured);
 std::set<std::string> free_names(const Node& function);
 
 /// The variable that holds the leaf `suffix` of a local when it has `type`.
-ir::VariablePtr own_variable(Local& local, const std::string& suffix, const Type& type);
+ir::VariablePtr own_variable(Local& local, const std::string& suffix, const Type& type,
+                             bool from_arguments = false);
 const Binding* new_binding(Frame& frame, Binding binding);
 
 /// Fixes the type of a name from here on.

@@ -13,11 +13,17 @@ Sequence range_sequence(Frame& frame, const Value& range) {
     const ExprPtr start = as_index(frame, range.parts[0], "a range"),
                   stop = as_index(frame, range.parts[1], "a range");
     const ExprPtr step = as_index(frame, range.parts[2], "a range"), zero = ir::index_constant(0);
+    // An empty range ends at its start, because its span could overflow.
+    const ExprPtr end =
+        ir::is_value(start, 0) && ir::is_value(step, 1)
+            ? stop
+            : ir::select(ir::binary(Op::Greater, step, zero), ir::binary(Op::Maximum, stop, start),
+                         ir::binary(Op::Minimum, stop, start));
     // Rounding the span up is rounding its negative down.
     const ExprPtr steps =
         ir::is_value(step, 1)
-            ? ir::subtract(stop, start)
-            : ir::unary(Op::Negate, ir::binary(Op::FloorDivide, ir::subtract(start, stop), step));
+            ? ir::subtract(end, start)
+            : ir::unary(Op::Negate, ir::binary(Op::FloorDivide, ir::subtract(start, end), step));
     return {ir::binary(Op::Maximum, steps, zero),
             [=](const ExprPtr& position) { return strong(ir::add(start, ir::multiply(position, step))); }};
 }

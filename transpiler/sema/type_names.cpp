@@ -111,6 +111,9 @@ Type as_type(Frame& frame, const Value& value) {
         }
         if (const std::optional<Type> type = type_named(name)) return *type;
     }
+    // A name with no value, which the plain form keeps for a constant that is given later.
+    if (value.is_number() && value.expr->op == Op::Symbol)
+        frame.fail(problem::bad_type, fmt::format("'{}' is not a type", value.expr->text));
     frame.fail(problem::bad_type,
                fmt::format("{} is not a type",
                            value.is(Value::Kind::Text) ? "'" + value.text + "'" : describe(value)));

@@ -52,7 +52,7 @@ bool same_form(const Value& a, const Value& b) {
 }
 
 bool same_value(const Value& a, const Value& b) {
-    if (!same_form(a, b) || a.weak != b.weak || a.text != b.text) return false;
+    if (!same_form(a, b) || a.weak != b.weak || a.text != b.text || a.narrow != b.narrow) return false;
     if (a.is(Value::Kind::Number)) return ir::same(a.expr, b.expr);
     return std::equal(a.parts.begin(), a.parts.end(), b.parts.begin(), same_value);
 }
@@ -67,6 +67,8 @@ std::string signature(const Value& value) {
         text += fmt::format(" {}", type.record->record_size);
     }
     if (value.is_constant()) text += fmt::format("={} {:a}", value.expr->integer, value.expr->real);
+    if (value.expr && is_python_scalar(value)) text += " scalar";
+    if (value.narrow) text += fmt::format(" {}..{}", value.narrow->low, value.narrow->high);
     for (const Value& part : value.parts) text += signature(part);
     return text + ")";
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "transpiler/ir/build.hpp"
 #include "transpiler/syntax/unit.hpp"
@@ -14,6 +15,13 @@ using ir::Op;
 using ir::Scalar;
 using ir::Type;
 using syntax::Node;
+
+struct Interval {
+    ir::Integer low = 0;
+    ir::Integer high = 0;
+
+    bool operator==(const Interval&) const = default;
+};
 
 struct Value {
     enum class Kind : std::uint8_t {
@@ -46,7 +54,8 @@ struct Value {
     Type type;
     std::string text;
     std::string member;
-    std::vector<Value> quotient;  ///< The integers whose quotient this number is, to round it exactly.
+    std::vector<Value> quotient;     ///< The integers whose quotient this number is, to round it exactly.
+    std::optional<Interval> narrow;  ///< Of an integer that was built from bytes, shorts and bools.
     const Node* tree = nullptr;
     const syntax::Function* home = nullptr;
     std::vector<std::string> names;  ///< Captured variables, and parameters with a default as "=name".
@@ -88,6 +97,11 @@ void for_each_leaf(Value& value, const std::function<void(Value&, const std::str
 std::vector<ExprPtr> leaves_of(Value value);
 std::string part_suffix(const Value& value, std::size_t index);
 
+/// Whether the leaf is a Python number, or a bool, that the kernel works out from its scalar arguments alone.
+/// Arithmetic on these has double precision.
+inline bool is_python_scalar(const Value& leaf) {
+    return leaf.expr->from_arguments && !leaf.is_constant() && (leaf.weak || leaf.expr->type == ir::boolean);
+}
 /// Whether no statement of the function can change the leaf.
 bool is_settled(const ExprPtr& leaf);
 /// Whether the two differ in nothing but their leaves.

@@ -15,9 +15,10 @@ namespace clary::syntax {
 /// The type of a parameter: from an argument, an annotation or a type string.
 struct ParameterType {
     manifest::Element element;
-    bool weak = false;  ///< A Python int or float (int64 or float64) or complex (complex128).
-    int rank = 0;       ///< Above 0 for an array.
-    int pointers = 0;   ///< The number of `ptr_`.
+    bool weak = false;             ///< A Python int or float (int64 or float64) or complex (complex128).
+    bool is_numpy_double = false;  ///< An np.float64, which is weak too.
+    int rank = 0;                  ///< Above 0 for an array.
+    int pointers = 0;              ///< The number of `ptr_`.
     std::optional<manifest::Space> space;
     bool is_const = false;
     bool is_void = false;  ///< "void", or a pointer to it.

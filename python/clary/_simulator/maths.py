@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from clary._simulator.memory import from_bytes, to_bytes
-from clary._simulator.notes import Type, number
+from clary._simulator.notes import Type
 from clary._simulator.numbers import Function, Vector, lanewise, limits, to_number, to_result
 
 
@@ -186,7 +186,7 @@ def numeric_builtin(c_name: str, operands: Type, result: Type) -> Function:
     convert = to_number(operands)
     finish = to_result(result) if name in ("mul24", "mad24") else to_number(result)
     if name in ("ldexp", "pown", "rootn"):
-        count = lanewise(to_number(number(np.int32)))
+        count = lanewise(lambda n: min(max(n, 1 - 2**31), 2**31 - 1))
         return lambda x, n: finish(function(convert(x), count(n)))
     if result.lanes > 1 and lane.is_number("f") and result.is_number("i") and name != "ilogb":
         mask = lanewise(lambda holds: -bool(holds))

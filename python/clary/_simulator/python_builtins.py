@@ -54,15 +54,23 @@ exactly("dist", lambda a, b: math.dist(tuple(a), tuple(b)))
 exactly("sign", lanewise(lambda x: 1 if x > 0 else -1 if x < 0 else x))
 exactly("angle phase", lambda z: math.atan2(z.imag, z.real))
 exactly("polar", lambda z: (np.abs(complex(z)), math.atan2(z.imag, z.real)))
-exactly("rect", lambda radius, angle: complex(radius * np.cos(angle), radius * np.sin(angle)))
 exactly("where", lanewise(lambda holds, a, b: a if holds else b))
 
 
-@makes("exp log10 sqrt sin cos tan sinh cosh tanh isnan isinf isfinite")
+@makes("exp log2 log10 sqrt sin cos tan sinh cosh tanh isnan isinf isfinite")
 @makes("asin acos atan asinh acosh atanh arcsin arccos arctan arcsinh arccosh arctanh")
 def _of_complex(call: Call) -> Function:
     function = FLOAT_FUNCTIONS[call.name.replace("arc", "a")]
     return finished(call, lambda z: function(complex(z)).item())
+
+
+@makes("rect")
+def _from_polar(call: Call) -> Function:
+    def rect(radius: float, angle: float) -> complex:
+        # Python raises for an infinite angle.
+        return cmath.rect(radius, math.nan if math.isinf(angle) else angle)
+
+    return finished(call, rect)
 
 
 @makes("log")

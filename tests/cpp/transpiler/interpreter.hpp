@@ -15,19 +15,23 @@ struct Launch {
     std::array<std::int64_t, 3> grid{};
     std::array<std::int64_t, 2> arguments{};
     std::int64_t extent = 0;
+    bool flag = false;  ///< The third argument.
     std::array<std::int64_t, 8> data{};
+
+    std::int64_t group(std::size_t axis) const { return grid.at(axis) % 2 == 0 ? 2 : 1; }
 
     /// The value of every step.
     std::vector<std::int64_t> evaluate(const ir::Formula& formula) const {
         std::vector<std::int64_t> values;
         for (ir::StepIndex index = 0; index < static_cast<ir::StepIndex>(formula.size()); ++index) {
-            const auto [op, a, b] = formula[index];
-            values.push_back(manifest::is_operation(op)   ? manifest::apply(op, values[a], values[b])
-                             : op == ir::StepOp::Constant ? a
-                             : op == ir::StepOp::GridSize ? grid.at(a)
-                             : op == ir::StepOp::Argument ? arguments.at(a)
-                             : op == ir::StepOp::Extent   ? extent
-                                                          : 1);
+            const auto [op, a, b, function] = formula[index];
+            values.push_back(manifest::is_operation(op)    ? manifest::apply(op, values[a], values[b])
+                             : op == ir::StepOp::Constant  ? a
+                             : op == ir::StepOp::GridSize  ? grid.at(a)
+                             : op == ir::StepOp::Argument  ? (a == 2 ? flag : arguments.at(a))
+                             : op == ir::StepOp::GroupSize ? group(a)
+                             : op == ir::StepOp::Extent    ? extent
+                                                           : 1);
         }
         return values;
     }
@@ -77,22 +81,48 @@ private:
             if (counts) variables_[statement.targets[0].get()] = counter;
             const bool goes_on = !counts    ? value(statement.args[0]) != 0
                                  : step > 0 ? counter < stop
-                                            : counter > stop;
+                                            : step < 0 && counter > stop;
+            const bool keeps_direction = statement.direction == 0 || statement.direction * step > 0;
+            promise(!counts || (keeps_direction && (!statement.exact || holds(ir::int64, counter))));
             const std::optional<ir::Do> jump = goes_on ? run(statement.body) : ir::Do::Break;
             if (jump == ir::Do::Break || jump == ir::Do::Return) return jump == ir::Do::Break;
         }
         return false;
     }
 
+    void promise(bool holds) { broke_a_promise = broke_a_promise || !holds; }
+
+    /// A float stands for the integer that it was made from.
     Integer fitted(const ir::Expr& expr, Integer result) {
-        broke_a_promise = broke_a_promise || (expr.exact && !holds(expr.type, result));
+        if (expr.type.is_float()) return result;
+        promise(!expr.exact || holds(expr.type, result));
         return wrapped(expr.type, result);
+    }
+
+    Integer answer(const ir::Expr& query) const {
+        const auto axis = static_cast<std::size_t>(query.integer);
+        const std::int64_t group = launch_.group(axis);
+        return query.text == "get_local_id"     ? point_.at(axis) % group
+               : query.text == "get_group_id"   ? point_.at(axis) / group
+               : query.text == "get_local_size" ? group
+                                                : launch_.grid.at(axis) / group;
+    }
+
+    Integer shifted(const ir::Expr& shift, Integer value, Integer count) {
+        const bool in_range = count >= 0 && count < shift.type.bits();
+        promise(in_range || !shift.exact);
+        if (shift.op == ir::Op::ShiftRight) return value >> (in_range ? count : 127);
+        return in_range ? wrapped(shift.type, static_cast<std::uint64_t>(value) << count) : 0;
     }
 
     Integer value(const ir::ExprPtr& expr) {
         const auto arg = [&](int index) { return value(expr->args[index]); };
         switch (expr->op) {
-            case ir::Op::Constant: return expr->integer;
+            case ir::Op::Constant:
+                return expr->type.is_float() ? static_cast<Integer>(expr->real) : expr->integer;
+            case ir::Op::Query: return answer(*expr);
+            case ir::Op::Map: return std::max(arg(0), -arg(0));
+            case ir::Op::BitNot: return wrapped(expr->type, ~arg(0));
             case ir::Op::Variable:
                 return expr->variable->step >= 0 ? steps_[expr->variable->step]
                                                  : variables_.at(expr->variable.get());
@@ -109,11 +139,14 @@ private:
             default: break;
         }
         const Integer a = arg(0), b = arg(1);
-        if (expr->op == ir::Op::Divide || expr->op == ir::Op::Remainder)
-            broke_a_promise = broke_a_promise || a < 0 || b <= 0;
-        const Integer result =
-            expr->op == ir::Op::Multiply ? a * b : ir::integer_result(expr->op, a, b).value_or(0);
-        return expr->op == ir::Op::ShiftLeft ? wrapped(expr->type, result) : fitted(*expr, result);
+        if (expr->op == ir::Op::ShiftLeft || expr->op == ir::Op::ShiftRight) return shifted(*expr, a, b);
+        if (expr->op == ir::Op::Divide || expr->op == ir::Op::Remainder) promise(b > 0);
+        if (expr->op != ir::Op::Multiply)
+            return fitted(*expr, ir::integer_result(expr->op, a, b).value_or(0));
+        Integer product = 0;
+        const bool overflows = __builtin_mul_overflow(a, b, &product);
+        promise(!overflows || !expr->exact);
+        return fitted(*expr, product);
     }
 
     const Launch& launch_;

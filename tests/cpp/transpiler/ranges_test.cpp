@@ -34,7 +34,9 @@ public:
     Block program() {
         Block start;
         for (int count = 0; count < 3; ++count) {
-            const ExprPtr value = count == 0 ? index_constant(0) : number(2);
+            const ExprPtr value = count == 0   ? index_constant(0)
+                                  : count == 1 ? datum(int64, number(0))
+                                               : number(2);
             start.push_back(assign(variables_.emplace_back(variable("v", int64)), value));
             leaves_.push_back(read(variables_.back()));
         }
@@ -43,13 +45,14 @@ public:
     }
 
     Launch launch() {
-        const int size = below(9) + 1;
+        const int size = below(9) + 1, wildness = below(2) == 0 ? 12 : 2;
         const auto near = [&]() -> std::int64_t {
-            constexpr std::int64_t far[] = {INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN,
-                                            std::int64_t{1} << 32};
-            return below(12) == 0 ? far[below(5)] : below(2) == 0 ? size : below(16) - 4;
+            return below(wildness) == 0 ? extreme() : below(2) == 0 ? size : below(16) - 4;
         };
-        Launch made{{size, below(3) + 1, 1}, {near(), near()}, below(2) == 0 ? size : below(80)};
+        const std::int64_t extent = below(20) == 0  ? manifest::largest_size
+                                    : below(2) == 0 ? size
+                                                    : below(80);
+        Launch made{{size, below(3) + 1, 1}, {near(), near()}, extent, below(2) == 0};
         for (std::int64_t& value : made.data) value = near();
         return made;
     }
@@ -59,39 +62,68 @@ public:
 private:
     int below(int count) { return static_cast<int>(random_() % count); }
 
+    /// Near the end of some integer type, or of what the analysis can follow.
+    std::int64_t extreme() {
+        constexpr int powers[] = {7, 8, 15, 31, 31, 32, 48, 55, 56, 62, 63, 63, 63};
+        const Integer size = Integer{1} << powers[below(std::ssize(powers))];
+        return static_cast<std::int64_t>(wrapped(int64, (below(2) == 0 ? size : -size) + below(5) - 3));
+    }
+
+    ExprPtr datum(const Type& type, const ExprPtr& index) { return load(type, data_, index, truth(true)); }
+
+    ExprPtr leaf() {
+        constexpr const char* queries[] = {"get_local_id", "get_group_id", "get_local_size",
+                                           "get_num_groups"};
+        const int choice = below(40);
+        return choice == 0   ? index_constant(extreme())
+               : choice == 1 ? axis_query(Op::Query, 0, queries[below(4)])
+               : choice < 11 ? index_constant(below(9) - 3)
+                             : leaves_[below(static_cast<int>(leaves_.size()))];
+    }
+
+    /// One operation on two values of the same type.
+    ExprPtr operation(const ExprPtr& first, const ExprPtr& second) {
+        constexpr Op operations[] = {Op::Add,    Op::Add,         Op::Subtract,  Op::Subtract,  Op::Multiply,
+                                     Op::Modulo, Op::FloorDivide, Op::Minimum,   Op::Maximum,   Op::BitAnd,
+                                     Op::BitOr,  Op::BitXor,      Op::ShiftLeft, Op::ShiftRight};
+        const Type& type = first->type;
+        switch (below(20)) {
+            case 0: return unary(below(4) == 0 ? Op::BitNot : Op::Negate, first);
+            case 1:
+                return cast(type,
+                            named(Op::Map, type.with(integer_scalar(type.bits(), false)), "abs", {first}));
+            case 2:
+                return binary(below(2) == 0 ? Op::Divide : Op::Remainder, first,
+                              constant(type, 1 + below(7)));
+            case 3: {
+                const Op op = below(2) == 0 ? Op::ShiftLeft : Op::ShiftRight;
+                return binary(op, first, constant(type, below(below(2) == 0 ? 4 : type.bits())), true);
+            }
+            default: return binary(operations[below(std::ssize(operations))], first, second);
+        }
+    }
+
     ExprPtr number(int depth) {
-        if (depth == 0 || below(5) == 0)
-            return below(4) == 0 ? index_constant(below(9) - 3)
-                                 : leaves_[below(static_cast<int>(leaves_.size()))];
-        constexpr Op operations[] = {Op::Add,      Op::Add,         Op::Subtract, Op::Subtract,
-                                     Op::Multiply, Op::FloorDivide, Op::Modulo,   Op::Minimum,
-                                     Op::Maximum,  Op::BitAnd,      Op::BitOr,    Op::BitXor};
-        constexpr Scalar narrow[] = {Scalar::Int32, Scalar::UInt32, Scalar::UInt8, Scalar::Int16,
-                                     Scalar::UInt64};
-        const ExprPtr first = number(depth - 1);
-        const Type type{.scalar = narrow[below(5)]};
-        switch (below(14)) {
+        if (depth == 0 || below(5) == 0) return leaf();
+        constexpr Scalar others[] = {Scalar::Int32, Scalar::UInt32, Scalar::UInt64,
+                                     Scalar::Int64, Scalar::UInt8,  Scalar::Int16};
+        const ExprPtr first = number(depth - 1), second = number(depth - 1);
+        const Type type{.scalar = others[below(6)]}, wide{.scalar = others[below(3)]};
+        switch (below(16)) {
             case 0: return cast(int64, cast(type, first));
-            case 1: return cast(int64, load(type, data_, first, truth(true)));
+            case 1: return cast(int64, datum(type, first));
             case 2: return binary(Op::Wrap, first, extent_);
-            case 3:
-                return binary(below(2) == 0 ? Op::ShiftLeft : Op::ShiftRight, first, index_constant(below(4)),
-                              true);
-            case 4:
-                return cast(int64, add(cast(type.bits() < 32 ? int32 : type, first),
-                                       constant(type.bits() < 32 ? int32 : type, 2)));
-            case 5: {
-                const ExprPtr test = condition(depth - 1);
-                return select(test, first, number(depth - 1));
-            }
-            default: {
-                const Op op = operations[below(12)];
-                return binary(op, first, number(depth - 1));
-            }
+            case 3: return cast(int64, operation(cast(wide, first), cast(wide, second)));
+            case 4: return cast(int64, operation(cast(wide, datum(type, first)), cast(wide, second)));
+            case 5: return select(condition(depth - 1), first, second);
+            case 6: return cast(int64, condition(depth - 1));
+            case 7: return binary(Op::Modulo, add(leaves_[0], below(2) == 0 ? second : extent_), extent_);
+            default: return operation(first, second);
         }
     }
 
     ExprPtr condition(int depth) {
+        if (below(20) == 0) return flag_;
         const int choice = below(depth > 0 ? 10 : 7);
         const ExprPtr first = choice < 7 ? number(1) : condition(depth - 1);
         if (choice < 6) return binary(static_cast<Op>(static_cast<int>(Op::Less) + choice), first, number(1));
@@ -103,14 +135,18 @@ private:
     Statement counted_loop(int depth) {
         const VariablePtr counter = variable("k", int64);
         // The body may change a variable, but not the loop's stop or step.
-        const ExprPtr start = number(1), stop = below(2) == 0
-                                                    ? add(leaves_[below(7)], index_constant(below(3)))
-                                                    : index_constant(below(5));
-        const int step = below(3) == 0 ? -1 - below(2) : 1 + below(2);
+        const auto fixed = [&] { return below(4) == 0 ? index_constant(below(5)) : leaves_[below(7)]; };
+        const ExprPtr radius = fixed(), other = add(fixed(), index_constant(below(3)));
+        const bool is_window = below(4) == 0;
+        const ExprPtr start = is_window ? subtract(leaves_[0], radius) : number(1),
+                      stop = is_window ? add(leaves_[0], radius) : other;
+        const int size = is_window ? 1 : below(3) == 0 ? -1 - below(2) : 1 + below(2);
+        const ExprPtr step = below(5) == 0 ? fixed() : index_constant(size);
         leaves_.push_back(read(counter));
-        Statement loop = count(counter, start, stop, index_constant(step), block(depth - 1, true));
+        Statement loop = count(counter, start, stop, step, block(depth - 1, true));
         leaves_.pop_back();
-        loop.direction = step > 0 ? 1 : -1;
+        loop.direction = !is_constant(step) || step->integer == 0 ? 0 : step->integer > 0 ? 1 : -1;
+        loop.exact = is_value(step, 1) || is_value(step, -1);
         return loop;
     }
 
@@ -122,22 +158,37 @@ private:
             switch (below(depth > 0 ? 11 : 6)) {
                 case 0: made.push_back(assign(target, number(2))); break;
                 case 1:
-                    made.push_back(assign(target, binary(below(2) == 0 ? Op::Add : Op::FloorDivide,
+                    made.push_back(assign(target, binary(below(3) != 0 ? Op::Add : Op::FloorDivide,
                                                          read(target), index_constant(2))));
+                    made.push_back(
+                        {.kind = Do::Print, .args = {cast(int64, binary(Op::Less, read(target), leaf()))}});
                     break;
                 case 2:
-                    made.push_back({.kind = Do::Check, .args = {binary(Op::InRange, number(2), extent_)}});
+                    made.push_back(
+                        {.kind = Do::Check,
+                         .args = {below(3) == 0 ? test : binary(Op::InRange, number(2), extent_)}});
                     break;
                 case 3: made.push_back({.kind = Do::Print, .args = {cast(int64, test)}}); break;
-                case 4: made.push_back({.kind = Do::Print, .args = {number(3)}}); break;
+                case 4:
+                    made.push_back(
+                        {.kind = Do::Print,
+                         .args = {below(4) == 0 ? cast(float64, operation(leaves_[0], leaves_[below(7)]))
+                                                : number(3)}});
+                    break;
                 case 5:
                     if (in_loop)
                         made.push_back(branch(test, {{.kind = below(2) == 0 ? Do::Break : Do::Continue}}));
                     break;
                 case 6: made.push_back(counted_loop(depth)); break;
-                case 7:
-                    made.push_back({.kind = Do::While, .args = {test}, .body = block(depth - 1, true)});
+                case 7: {
+                    Block body = block(depth - 1, true);
+                    const bool counts = below(2) == 0;
+                    if (counts) body.push_back(assign(target, add(read(target), index_constant(1))));
+                    made.push_back({.kind = Do::While,
+                                    .args = {counts ? binary(Op::Less, read(target), leaf()) : test},
+                                    .body = std::move(body)});
                     break;
+                }
                 case 8: {
                     // How `a and b` looks when b needs statements.
                     const VariablePtr flag = variable("flag", boolean);
@@ -160,6 +211,8 @@ private:
     std::mt19937 random_;
     ExprPtr extent_ = passes::launch_value(formula, "extent", formula.number(StepOp::Extent));
     ExprPtr data_ = read(variable("data", int64.pointer(Space::Global)));
+    ExprPtr flag_ = read(std::make_shared<Variable>(
+        Variable{.name = "flag", .type = boolean, .step = formula.argument(2, boolean)}));
     Exprs leaves_;
     std::vector<VariablePtr> variables_;
 };
@@ -184,8 +237,10 @@ void compare(unsigned seed, Analysis analysis, Tally& tally) {
     passes::simplify_ranges(simplified, formula, box);
     passes::split_variables(simplified);
     if (analysis == Analysis::Proved) passes::simplify_ranges(simplified, formula, box, &prover);
-    if (analysis == Analysis::Interior)
+    if (analysis == Analysis::Interior) {
+        passes::normalise_windows(simplified);
         box = passes::specialise_for_interior(simplified, formula, precondition);
+    }
     const StepIndex holds = precondition.step(formula);
     tally.size_before += size_of(original);
     tally.size_after += size_of(simplified);
@@ -209,10 +264,10 @@ void compare(unsigned seed, Analysis analysis, Tally& tally) {
 
 void fuzz(Analysis analysis) {
     const char* wanted = std::getenv("CLARY_RANGE_PROGRAMS");
-    const auto programs = static_cast<unsigned>(wanted != nullptr ? std::stoul(wanted) : 400);
+    const auto programs = static_cast<unsigned>(wanted != nullptr ? std::stoul(wanted) : 1000);
     Tally tally;
     for (unsigned seed = 0; seed < programs; ++seed) compare(seed, analysis, tally);
-    CHECK(tally.points > 5 * programs);
+    CHECK(tally.points > 2 * programs);
     CHECK(tally.size_after < tally.size_before);
 }
 

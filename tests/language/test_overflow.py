@@ -1,0 +1,169 @@
+"""Values at the ends of their types give Python's answer or an error, and never defeat a check."""
+
+import math
+
+import numpy as np
+import pytest
+from forms import Suite
+
+import clary
+from clary import get_global_id
+from clary.cl import mul24, uchar2
+
+suite = Suite()
+tuned_forms = pytest.mark.parametrize("form", ["tuned", "gpu"])
+LOWEST, HIGHEST = -(2**63), 2**63 - 1
+
+
+@suite.kernel(np.zeros(40, np.int32), np.array([LOWEST]), np.array([46341], np.int32))
+def by_magnitude(marks, v, small):
+    marks[abs(v[0]) % len(marks)] += 1
+    marks[min(max(mul24(small[0], small[0]), 0), 39)] += 2
+
+
+@tuned_forms
+def test_a_magnitude_that_overflows(form):
+    marks = by_magnitude(form)[0]
+    assert marks[LOWEST % 40] == 1 and marks.sum() == 3
+
+
+@suite.kernel(np.zeros(40, np.uint8), np.array([HIGHEST]), 3)
+def from_a_sentinel(marks, starts, passes):
+    j = starts[0]
+    if j >= 0:
+        for _ in range(passes):
+            if j < len(marks):
+                marks[j] = 1
+            j += 1
+
+
+@suite.kernel(np.zeros(40, np.uint8), 2**53)
+def after_a_closed_form(marks, passes):
+    j = 0
+    for _ in range(passes):
+        j += 1024
+    if j < len(marks):
+        marks[j] = 1
+
+
+@tuned_forms
+def test_a_counter_that_wraps_keeps_its_check(form):
+    with pytest.raises(IndexError, match=f"index {LOWEST} is out"):
+        from_a_sentinel(form)
+
+
+def test_a_counter_that_the_driver_computes_without_counting():
+    source = clary._job.transpiler(clary._kernel.together([suite.runs[2][:2]])).tuned_form(
+        clary._core.Target("cpu")
+    )
+    assert "clary_wrap" in source.source.partition("after_a_closed_form_general")[2]
+
+
+def test_a_counter_with_few_passes_is_still_proved():
+    @clary.kernel
+    def compact(out, a):
+        kept = 0
+        for value in a:
+            if value > 0 and kept < len(out):
+                out[kept] = value
+                kept += 1
+
+    assert "no checks remain" in compact[1].explain(np.zeros(4), np.ones(9))
+
+
+@suite.kernel(np.zeros((3, 4), np.int64), np.array([1e30, -1e30, np.inf, 2.5], np.float32), grid=(4,))
+def clamped(out, x):
+    i = get_global_id(0)
+    out[0, i] = min(max(int(x[i]), -7), 7)
+    out[1, i] = min(max(np.int32(x[i]), -7), 7)
+    out[2, i] = min(max(convert_int_rte(x[i]), -7), 7)
+
+
+@tuned_forms
+def test_a_float_out_of_range_keeps_its_side(form):
+    assert clamped(form)[0].tolist() == [[7, -7, 7, 2]] * 3
+
+
+@suite.kernel(np.zeros(4), np.array([np.nan], np.float32))
+def by_nan(marks, x):
+    marks[int(x[0])] = 1
+
+
+@suite.kernel(np.zeros(4, np.float32))
+def by_a_huge_constant(marks):
+    x = np.float32(1)
+    for _ in range(3):
+        x *= np.float32(1e10)
+    marks[int(x)] = 1
+
+
+@tuned_forms
+@pytest.mark.parametrize("kernel", [by_nan, by_a_huge_constant], ids=["nan", "huge"])
+def test_such_a_float_is_no_index(kernel, form):
+    with pytest.raises(IndexError):
+        kernel(form)
+
+
+@suite.kernel(np.zeros(2, np.int32), np.zeros(256, np.int32), np.array([200], np.uint8).view(bool))
+def by_wide_bytes(two, counts, flags):
+    two[int(flags[0])] += 1
+    counts[uchar2(200, int(flags[0])) @ uchar2(1, 100)] += 1
+
+
+@tuned_forms
+def test_bytes_hold_no_more_than_their_type(form):
+    two, counts, _ = by_wide_bytes(form)
+    assert two.tolist() == [0, 1] and counts[300 % 256] == 1
+
+
+@suite.kernel(np.zeros(3, np.int64), np.array([HIGHEST, -5, LOWEST]))
+def empty_ranges(out, ends):
+    for _ in enumerate(range(ends[0], ends[1])):
+        out[0] = 1
+        break
+    for _ in reversed(range(ends[2])):
+        out[1] = 1
+        break
+    out[2] = len(range(ends[1], ends[0], -2))
+
+
+@pytest.mark.parametrize("form", ["tuned", "python"])
+def test_an_empty_range_is_empty_however_far_its_ends_are(form):
+    assert empty_ranges(form)[0].tolist() == [0, 0, 0]
+
+
+@suite.kernel(np.zeros(1, np.int64), np.array([2**63 + 2], np.uint64), 0)
+def past_int64(out, size, which):
+    if which == 0:
+        for _ in range(size[0] - 4, size[0]):
+            out[0] += 1
+    else:
+        out[0] = math.gcd(size[0], 5)
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_uint64_that_must_be_signed(which):
+    arguments = np.zeros(1, np.int64), np.array([2**63 + 2], np.uint64), which
+    with pytest.raises(ValueError, match=r"a uint64 of 2\*\*63 or more is too large for"):
+        past_int64("tuned", *arguments)
+    assert past_int64("tuned", arguments[0], np.array([15], np.uint64), which)[0][0] == (4, 5)[which]
+
+
+@suite.kernel(
+    np.zeros((3, 3), np.int64), np.arange(23, dtype=np.uint8), np.arange(23, dtype="u2"), 1, grid=(3,)
+)
+def alternating_sums(out, small, larger, n):
+    i = get_global_id(0)
+    first = second = third = 0
+    for _ in range(n + 2):
+        for k in range(3):
+            first = -(first - 3 * small[i + k])
+            second = 5 * np.int64(larger[i + k]) - second
+            third = -(third - 3 * ((i + k) & 255))
+    out[0, i], out[1, i], out[2, i] = first, second, third
+
+
+@tuned_forms
+def test_negated_sums_of_small_numbers(form):
+    """NVIDIA's optimiser loses their sign, unless it cannot see that they are small."""
+    assert alternating_sums(form)[0].tolist() == [[3, 6, 9], [5, 10, 15], [3, 6, 9]]
