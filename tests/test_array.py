@@ -115,7 +115,8 @@ def test_reshape_is_a_view_where_it_can_be():
     for change, is_view in [
         (lambda v: v.reshape(2, -1, 3), True),
         (lambda v: v[::2].reshape(2, 1, 3, 2), True),
-        (lambda v: v[:, ::2].ravel(), True),
+        (lambda v: v[:, ::2].reshape(-1), True),
+        (lambda v: v[:, ::2].ravel(), False),
         (lambda v: v[::-1, ::-1].reshape((3, 8)), True),
         (lambda v: v.T.ravel(), False),
     ]:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from clary._masks import refuse_masks
+
 
 def adapt(value: object) -> object:
     """An array, a view or a number that stands for the value, or else the value itself. Nothing is copied."""
@@ -16,6 +18,7 @@ def adapt(value: object) -> object:
         if (view := view_of(value)) is not None:
             return view
     value = host_array(value)
+    refuse_masks(value)
     return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
 import clary
 from clary import _core
@@ -27,6 +26,7 @@ from clary._layout import (
     reshaped_strides,
     write_view,
 )
+from clary._numpy_protocols import NumpyProtocols
 
 if TYPE_CHECKING:
     import pyopencl.array
@@ -38,16 +38,23 @@ SHOWN_WHOLE = 1000
 SHOWN_AT_EDGES = 3
 
 
-class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ignore]
+class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
     """A view of device memory. Make one with `clary.asarray`, `clary.zeros` and the like."""
 
     __slots__ = ("__weakref__", "device")
 
     def __init__(
-        self, device: Device, memory: Memory, dtype: np.dtype[Any], offset: int, shape: Sizes, strides: Sizes
+        self,
+        device: Device,
+        memory: Memory,
+        dtype: np.dtype[Any],
+        offset: int,
+        shape: Sizes,
+        strides: Sizes,
+        writable: bool = True,
     ) -> None:
         """The offset and the strides count elements."""
-        super().__init__(memory, dtype, offset, shape, strides, True)
+        super().__init__(memory, dtype, offset, shape, strides, writable)
         self.device = device
 
     @property
@@ -74,22 +81,33 @@ class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ign
     # Views
 
     def __getitem__(self, index: Any) -> Any:
-        """A view, or for one element its value."""
+        """A view, or for one element its value. A mask or an array of positions gives a copy."""
         items = index if isinstance(index, tuple) else (index,)
+        if _has_arrays(items):
+            return self._numpys_method("__getitem__", index)
         view = self._indexed(items)
         return view if view.shape or ... in items else view.numpy()[()]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.numpy()) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
 
-    def reshape(self, *shape: Any) -> "Array":
+    def reshape(self, *shape: Any, order: Any = "C", copy: bool | None = None) -> "Array":
         """A view if the strides allow one, and otherwise a copy."""
-        new_shape = np.empty(self.size, NO_BYTES).reshape(*shape).shape
-        strides = reshaped_strides(self.shape, self._strides, new_shape)
+        new_shape = np.empty(self.size, NO_BYTES).reshape(*shape, order=order).shape
+        if order != "C" and self._is_read_by_columns(order):
+            return self.T.reshape(new_shape[::-1], copy=copy).T
+        strides = None if copy else reshaped_strides(self.shape, self._strides, new_shape)
+        if strides is None and copy is False:
+            raise ValueError(f"the array's strides allow no view of shape {new_shape}, and copy is False")
         return self.copy().reshape(new_shape) if strides is None else self._view(new_shape, strides)
 
-    def ravel(self) -> "Array":
-        return self.reshape(-1)
+    def ravel(self, order: Any = "C") -> "Array":
+        """A view if the elements lie side by side in that order, and otherwise a copy."""
+        if order in ("K", "k") and not (self._is_contiguous or self.T._is_contiguous):
+            return self._numpys_method("ravel", order)  # type: ignore[no-any-return]
+        order = "A" if order in ("K", "k") else order
+        source = self.T if self._is_read_by_columns(order) else self
+        return self.reshape(-1, order=order, copy=not source._is_contiguous)
 
     def transpose(self, *axes: Any) -> "Array":
         order = [extent - 1 for extent in np.empty(range(1, self.ndim + 1), NO_BYTES).transpose(*axes).shape]
@@ -101,11 +119,34 @@ class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ign
     def T(self) -> "Array":
         return self.transpose()
 
+    @property
+    def real(self) -> "Array":
+        return self._complex_part(0) if self.dtype.kind == "c" else self
+
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> "Array":
+        """For real numbers, zeros that are read-only."""
+        if self.dtype.kind == "c":
+            return self._complex_part(1)
+        return np.broadcast_to(clary.zeros((), self.dtype, self.device), self.shape)  # type: ignore[return-value]
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        self.imag[...] = value
+
     # Copies and changes
 
     def copy(self) -> "Array":
         """A new, contiguous array."""
         return self.astype(self.dtype)
+
+    def flatten(self, order: Any = "C") -> "Array":
+        flat = self.ravel(order)
+        return flat.copy() if flat._memory is self._memory else flat
 
     def astype(self, dtype: Any, *, copy: bool = True) -> "Array":
         if not copy and np.dtype(dtype) == self.dtype:
@@ -118,7 +159,12 @@ class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ign
         self[...] = value
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        target = self._indexed(index if isinstance(index, tuple) else (index,))
+        self._require_writable()
+        items = index if isinstance(index, tuple) else (index,)
+        if _has_arrays(items):
+            self._numpys_method("__setitem__", index, value)
+            return
+        target = self._indexed(items)
         value = adapt(value)
         if isinstance(value, Array) and value.device.queue is self.device.queue:
             return target._assign(value)
@@ -154,16 +200,17 @@ class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ign
             return
         low, high = (end * self.itemsize for end in reach(self.shape, self._strides))
         size = high - low + self.itemsize
-        mapped = self._memory.map(self._offset * self.itemsize + low, size, self._memory.writable)
+        writable = self._writable and self._memory.writable
+        mapped = self._memory.map(self._offset * self.itemsize + low, size, writable)
         # A separate device frees its mapping, and a view of that which outlived the block would crash Python.
         lent = mapped if self.device._backend.hardware.shares_host_memory else mapped.copy()
         view: HostArray = np.ndarray(self.shape, self.dtype, lent, -low, self.strides)
-        view.flags.writeable = self._memory.writable
+        view.flags.writeable = writable
         try:
             yield view
         finally:
             view.flags.writeable = False
-            if lent is not mapped and self._memory.writable:
+            if lent is not mapped and writable:
                 mapped[:] = lent
             self._memory.unmap(mapped)
 
@@ -172,11 +219,6 @@ class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ign
         from clary._pyopencl import to_pyopencl
 
         return to_pyopencl(self)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
-        if copy is False:
-            raise ValueError("a clary.Array cannot become a NumPy array without a copy; use .map()")
-        return np.asarray(self.numpy(), dtype)
 
     def __reduce__(self) -> tuple[object, ...]:
         """It arrives on the default device of the process that loads it."""
@@ -218,18 +260,7 @@ class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ign
         shape = f", shape={self.shape}" if is_cut else ""
         return f"clary.Array({text}{shape}, dtype={_core.describe_dtype(self.dtype)})"
 
-    # Algorithms. NumPy's mixin sends the operators to __array_ufunc__.
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        if method != "__call__" or ufunc.nout != 1 or keywords.keys() - {"out"}:
-            return NotImplemented
-        return _algorithms().apply_ufunc(ufunc, inputs, *keywords.get("out", ()))
-
-    def __eq__(self, other: object) -> Any:
-        return NotImplemented if isinstance(other, str | None) else super().__eq__(other)
-
-    def __ne__(self, other: object) -> Any:
-        return NotImplemented if isinstance(other, str | None) else super().__ne__(other)
+    # Algorithms
 
     def sum(self, axis: Axes = None, **options: Any) -> Any:
         return clary.sum(self, axis, **options)
@@ -266,7 +297,7 @@ class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ign
 
     def sort(self, axis: int = -1) -> None:
         """Sort in place."""
-        self._assign(clary.sort(self, axis))
+        self[...] = clary.sort(self, axis)
 
     @property
     def _is_contiguous(self) -> bool:
@@ -276,8 +307,26 @@ class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ign
             for extent, stride, packed_stride in zip(shape, strides, c_strides(shape), strict=True)
         )
 
+    def _is_read_by_columns(self, order: Any) -> bool:
+        """Whether NumPy's `order` means Fortran's for this array."""
+        return order in ("F", "f") or (
+            order in ("A", "a") and not self._is_contiguous and self.T._is_contiguous
+        )
+
+    def _require_writable(self) -> None:
+        if not self._writable:
+            raise ValueError("the array is a read-only view, as it would be in NumPy; write to a .copy()")
+
     def _view(self, shape: Sizes, strides: Sizes, distance: int = 0) -> "Array":
-        return Array(self.device, self._memory, self.dtype, self._offset + distance, shape, strides)
+        return Array(
+            self.device, self._memory, self.dtype, self._offset + distance, shape, strides, self._writable
+        )
+
+    def _complex_part(self, position: int) -> "Array":
+        dtype, strides = np.finfo(self.dtype).dtype, tuple(2 * stride for stride in self._strides)
+        return Array(
+            self.device, self._memory, dtype, 2 * self._offset + position, self.shape, strides, self._writable
+        )
 
     def _indexed(self, index: tuple[object, ...]) -> "Array":
         distance, shape, strides = indexed(self.shape, self._strides, index)
@@ -312,6 +361,10 @@ class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ign
 @functools.cache
 def _algorithms() -> Any:
     return importlib.import_module("clary._algorithms")
+
+
+def _has_arrays(index: tuple[object, ...]) -> bool:
+    return any(isinstance(item, Array | np.ndarray) for item in index)
 
 
 def shape_of(shape: Any) -> Sizes:

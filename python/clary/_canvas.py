@@ -22,7 +22,7 @@ class Canvas:
 
     def imshow(self, data: Any, **style: Any) -> Self:
         """Draw an array with a colour bar. The keywords are those of matplotlib's `imshow`."""
-        values = np.asarray(data)
+        values = np.asanyarray(data)  # Masked elements are left blank.
         image = self._axes.imshow(values, **style)
         if values.ndim == 2:
             self._figure.colorbar(image)

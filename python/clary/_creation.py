@@ -7,6 +7,7 @@ import numpy as np
 from clary import _core
 from clary._array import Array, allocate, asarray, device_of, shape_of
 from clary._device import Device, default_device
+from clary._masks import unmasked
 
 
 def empty(shape: Any, dtype: Any = float, device: Device | None = None) -> Array:
@@ -25,7 +26,7 @@ def ones(shape: Any, dtype: Any = float, device: Device | None = None) -> Array:
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None, device: Device | None = None) -> Array:
-    array = empty(shape, np.asarray(fill_value).dtype if dtype is None else dtype, device)
+    array = empty(shape, unmasked(fill_value).dtype if dtype is None else dtype, device)
     array[...] = fill_value
     return array
 
@@ -56,5 +57,5 @@ def full_like(a: Any, fill_value: Any, dtype: Any = None, device: Device | None 
 
 
 def _like(a: Any, dtype: Any, device: Device | None) -> tuple[tuple[int, ...], Any, Device]:
-    model = a if isinstance(a, Array) else np.asarray(a)
+    model = a if isinstance(a, Array) else unmasked(a)
     return model.shape, model.dtype if dtype is None else dtype, device or device_of([a])

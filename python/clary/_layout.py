@@ -8,6 +8,7 @@ import numpy as np
 
 from clary import _core
 from clary._backend import Memory, Steps
+from clary._masks import unmasked
 
 HostArray = np.ndarray[Any, Any]
 Sizes = tuple[int, ...]
@@ -62,8 +63,8 @@ def indexed(shape: Sizes, strides: Sizes, index: tuple[object, ...]) -> tuple[in
         is_position = isinstance(item, int | np.integer) and not isinstance(item, bool)
         if not (is_position or isinstance(item, slice) or item is None or item is ...):
             raise IndexError(
-                f"a clary.Array is indexed by integers, slices, None and ..., not by {type(item).__name__}. "
-                "For a mask, use an elementwise function; for a list of positions, a kernel."
+                "a clary.Array is indexed by integers, slices, None, ... and arrays, "
+                f"not by {type(item).__name__}. For a list of positions, pass np.array(positions)."
             )
     # NumPy does the arithmetic on a stand-in. With the ellipsis, it reads no element.
     whole: Any = np.lib.stride_tricks.as_strided(np.empty(1, np.uint8), shape, strides)
@@ -75,13 +76,13 @@ def indexed(shape: Sizes, strides: Sizes, index: tuple[object, ...]) -> tuple[in
 def packed(data: object, dtype: Any = None) -> HostArray:
     """The data in C order and native byte order. The last axis of plain numbers fills a vector's lanes."""
     if dtype is None:
-        array = np.asarray(data)
+        array = unmasked(data)
         return np.asarray(array, _core.device_dtype(array.dtype), order="C")
     wanted = _core.device_dtype(np.dtype(dtype))
     lanes = _core.lanes_of(wanted)
     if lanes == 1:
-        return np.asarray(data, wanted, order="C")
-    array = np.asarray(data)
+        return np.asarray(unmasked(data, wanted), order="C")
+    array = unmasked(data)
     if array.dtype.names is not None and _core.lanes_of(array.dtype) == lanes:
         return np.asarray(array, wanted, order="C")
     if array.dtype.names is not None or array.shape[-1:] != (lanes,):
@@ -101,6 +102,13 @@ def read_view(view: _core.View) -> HostArray:
     if result.size == 0 or view._strides == c_strides(view.shape):
         memory.read(view._offset * result.itemsize if result.size else 0, result)
         return result
+    if _repeats_elements(view):  # Row by row, a broadcast view could take a transfer for each element.
+        low, high = reach(view.shape, view._strides)
+        span = np.empty(high - low + 1, view.dtype)
+        memory.read((view._offset + low) * span.itemsize, span)
+        strides = [stride * span.itemsize for stride in view._strides]
+        result[...] = np.ndarray(view.shape, view.dtype, span, -low * span.itemsize, strides)
+        return result
     for offset, part, steps in _regions(view, result):
         piece = part if part.flags.c_contiguous else np.empty(part.shape, part.dtype)
         memory.read(offset, piece, steps)
@@ -114,6 +122,15 @@ def write_view(view: _core.View, data: HostArray) -> None:
     if data.size:
         for offset, part, steps in _regions(view, data):
             memory.write(offset, np.asarray(part, order="C"), steps)
+
+
+def _repeats_elements(view: _core.View) -> bool:
+    """Whether two axes take the same step or one takes none, as in a sliding window or a broadcast."""
+    steps = [
+        0,
+        *(abs(stride) for extent, stride in zip(view.shape, view._strides, strict=True) if extent > 1),
+    ]
+    return len(set(steps)) < len(steps)
 
 
 def _regions(view: _core.View, host: HostArray) -> Iterator[tuple[int, HostArray, Steps]]:

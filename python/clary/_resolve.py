@@ -11,6 +11,7 @@ import numpy as np
 from clary import _core
 from clary._errors import CompileError
 from clary._job import Job, Origin, Step, TableSnapshot, Watch
+from clary._masks import MaskProbe, refuse_masks
 from clary._request import DataType, Function, KernelRequest, NamedObjects, Object, Request
 from clary._source import source_of
 from clary._types import OPENCL_NAMES, PYTHON_NUMBERS, Builtin, named_type, scalar_type
@@ -52,6 +53,7 @@ class Resolver:
     ) -> None:
         """`changing` holds the keys of the places whose numbers become hidden arguments."""
         self._watches: list[Watch] = []
+        self._mask_watches: list[Watch] = []  # Apart, since a tuple's watch replaces those of its items.
         self._tables: list[TableSnapshot] = []
         self._numbers: dict[Hashable, Object] = {}
         self._functions: list[FunctionType] = []
@@ -87,7 +89,8 @@ class Resolver:
         functions = tuple(self._resolve(function) for function in self._functions)
         request = Request(functions, tuple(kernels), tuple(helpers), tuple(includes), keep_free_names)
         visible = [self._visible_names(function) for function in self._functions]
-        return Job(origin, request, self._functions, visible, self._watches, self._tables, self._numbers)
+        watches = self._watches + self._mask_watches
+        return Job(origin, request, self._functions, visible, watches, self._tables, self._numbers)
 
     def _visible_names(self, function: FunctionType) -> list[str]:
         """What "did you mean" chooses from. A module may have thousands, so only where a name is unknown."""
@@ -166,6 +169,9 @@ class Resolver:
     def _read(self, place: Place, value: object, depth: int = 0) -> Object:
         if isinstance(value, tuple):
             return self._read_tuple(place, value, depth)
+        if _is_array_subclass(value):
+            refuse_masks(value, f"the table '{place.name}'")
+            self._mask_watches.append(Watch(MaskProbe(value), ("is_masked",), False))
         found = self._describe(value)
         argument = ""
         if found.kind == "literal" and isinstance(found.value, int | float | complex):
@@ -271,12 +277,17 @@ def _attribute(holder: object, name: str) -> object:
         return ABSENT
 
 
+def _is_array_subclass(value: object) -> bool:
+    return isinstance(value, np.ndarray) and type(value) is not np.ndarray
+
+
 def _is_namespace(value: object, attribute: str) -> bool:
     """Whether Python, and not the compiler, reads this attribute of the value."""
     if isinstance(value, tuple):
         return attribute in getattr(value, "_fields", ())
-    if isinstance(value, np.ndarray):  # A table past the limit still has a shape.
-        return value.nbytes > _core.max_table_bytes and attribute in ("shape", "size", "ndim", "dtype")
+    if isinstance(value, np.ndarray):  # A table past the limit, or with a mask, still has a shape.
+        may_be_refused = value.nbytes > _core.max_table_bytes or _is_array_subclass(value)
+        return may_be_refused and attribute in ("shape", "size", "ndim", "dtype")
     if type(value) in (int, float, complex, bool, str, range) or isinstance(value, np.generic | Builtin):
         return False
     return not isinstance(value, FunctionType)

@@ -12,6 +12,7 @@ import numpy as np
 from clary import _core
 from clary._backend import HostMemory, Memory
 from clary._layout import HostArray, c_strides, packed, reach, read_view
+from clary._masks import refuse_masks
 
 OVERLAP_EFFORT: Any = 10_000  # Telling whether two strided arrays overlap is NP-complete.
 LEAST_SHARED_BYTES = 1 << 18  # Below this, a copy costs no more than a new buffer.
@@ -82,6 +83,8 @@ def upload_arrays(launcher: _core.Launcher, values: Sequence[object]) -> Uploade
     uses: dict[object, _Use] = {}
     for position, (parameter, value) in enumerate(zip(launcher.parameters, values, strict=True)):
         if isinstance(value, np.ndarray):
+            if type(value) is not np.ndarray:
+                refuse_masks(value, f"kernel '{launcher.__name__}', parameter '{parameter.name}': the array")
             use = _Use(np.asarray(value))
             same = (use.address, value.shape, value.strides, value.dtype, value.flags.writeable)
             uses.setdefault(same, use).parameters[position] = parameter

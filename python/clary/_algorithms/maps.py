@@ -161,9 +161,12 @@ def elementwise(function: Any = None, /, **options: Any) -> Any:
 
 
 def apply_ufunc(ufunc: np.ufunc, inputs: Sequence[Any], out: Any = None) -> Any:
-    """One of NumPy's functions, in the types that NumPy would use."""
-    if ufunc is np.matmul:
-        return clary.dot(*inputs, out=out)
+    """One of NumPy's functions, in the types that NumPy would use. Another library's is NotImplemented."""
+    if vars(np).get(ufunc.__name__) is not ufunc:
+        return NotImplemented
+    if ufunc.signature is not None:  # Of those that work on whole rows, the device has the plain product.
+        is_dot = ufunc is np.matmul and all(np.ndim(operand) <= 2 for operand in inputs)
+        return clary.dot(*inputs, out=out) if is_dot else NotImplemented
     operands = on_one_device(inputs, out)
     if ufunc is np.power and type(operands[1]) is int and operands[1] == 2:
         ufunc, operands = np.square, operands[:1]
@@ -283,6 +286,7 @@ def _checked_out(out: Any, dtype: np.dtype[Any]) -> Any:
 
 def _apply(mapped: _Map, operands: Sequence[Any], out: Any, dtype: np.dtype[Any]) -> Any:
     if isinstance(out, Array):
+        out._require_writable()
         mapped.run(_checked_out(out, dtype), operands)
         return out
     shapes = {operand.shape for operand in operands if isinstance(operand, Array)}

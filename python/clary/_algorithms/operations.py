@@ -11,6 +11,7 @@ from clary._algorithms import folds
 from clary._algorithms.lines import Cut, Tuning, cut_lines, library_kernel, quads_of
 from clary._array import Array, allocate
 from clary._layout import Sizes
+from clary._masks import refuse_masks
 from clary._resolve import function_of
 
 POSITION = np.dtype(np.int64)
@@ -83,6 +84,7 @@ ARGMAX = Operation("argmax", larger_pair, load_with_position)
 def users_operation(function: Any, identity: Any = None) -> Operation:
     if not callable(function):
         raise TypeError(f"the first argument is a function of two values, not {type(function).__name__}")
+    refuse_masks(identity, "identity")
     return Operation("", function_of(function) or function, identity=identity)
 
 

@@ -153,7 +153,7 @@ def _reduce(
 
 
 def _one_line(array: Array) -> Array:
-    flat = array if len(array.shape) == 1 else array.ravel()
+    flat = array if len(array.shape) == 1 else array.reshape(-1)
     return flat._view((1, 1, *flat.shape), (0, 0, *flat._strides))
 
 

@@ -25,7 +25,7 @@ def _sort(a: Array, axis: int | None, wants_places: bool) -> Array:
     if a.dtype.kind not in "buif":
         raise TypeError(f"only real numbers can be sorted, not {a.dtype}")
     if axis is None:
-        a, axis = a.ravel(), 0
+        a, axis = a.reshape(-1), 0
     axis = axis_position(axis, a.ndim)
     if a.size == 0:
         return allocate(a.device, a.shape, operations.POSITION if wants_places else a.dtype)
@@ -40,7 +40,8 @@ def _sort(a: Array, axis: int | None, wants_places: bool) -> Array:
     )
     memory, dtype = (keys._memory, a.dtype) if places is None else (places._memory, places.dtype)
     result = Array(a.device, memory, dtype, 0, moved.shape, c_strides(moved.shape))
-    return result.transpose(np.argsort([*others, axis]))
+    result = result.transpose(np.argsort([*others, axis]))
+    return result if result._is_contiguous else result.copy()  # So that `reshape` gives a view of it.
 
 
 def _sort_rows(order: tuple[str, int, int], keys: Array, wants_places: bool) -> tuple[Array, Array | None]:

@@ -18,6 +18,7 @@ from clary._formats.reading import Frames, RawLayout, frames_of_array, open_fram
 from clary._formats.tables import TableOptions
 from clary._graph.stage import Prepared, Properties, Run, Stage, Stream, integer, one_of, text
 from clary._layout import HostArray
+from clary._masks import unmasked
 
 _RAW_TYPES = {"8": "u1", "16": "<u2", "32": "<f4", "64": "<f8"}
 
@@ -50,7 +51,7 @@ class Read(Stage):
             self._raw = RawLayout(np.dtype(raw_type), (height, width), offset or 0)
 
     def prepare(self, inputs: Sequence[Stream], run: Run) -> Prepared:
-        sources = self._open_files() if self._data is None else [frames_of_array(self._data)]
+        sources = self._open_files() if self._data is None else [frames_of_array(unmasked(self._data))]
         first, total = sources[0], sum(source.length for source in sources)
         chosen = range(total)[self._start :][: self._number]
         if not chosen or 0 in first.shape:
@@ -97,7 +98,7 @@ class Read(Stage):
 def _host_array(value: object) -> HostArray:
     if isinstance(value, str):
         raise ValueError("it takes an array, from Python; a file goes in path")
-    return np.asarray(value)
+    return value if isinstance(value, np.ndarray) else unmasked(value)
 
 
 def _matching(pattern: str, folder: Path) -> list[Path]:

@@ -14,6 +14,7 @@ from clary._formats import format_of
 from clary._formats.writing import Contents, PngStyle, check_storable, frame_writer
 from clary._graph.stage import Prepared, Properties, Run, Stage, Step, Stream, one_of, text
 from clary._layout import HostArray
+from clary._masks import unmasked
 
 _FIELD = re.compile(r"%%|%0?[0-9]{0,2}[diu]")
 _FRAMES_IN_FLIGHT = 2
@@ -41,7 +42,7 @@ class Write(Stage):
     def prepare(self, inputs: Sequence[Stream], run: Run) -> Prepared:
         (stream,) = inputs
         if self._data is not None:
-            return Prepared(None, [_to_memory(stream, self._data)])
+            return Prepared(None, [_to_memory(stream, unmasked(self._data))])
         write = self._to_numbered_files(stream, run) if self._is_numbered else self._to_one_file(stream, run)
         return Prepared(None, [_in_background(write, stream, run)])
 
