@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clary import Canvas, Device, get_global_id
+from clary import Canvas, Device, get_global_id, get_global_size
 from clary.cl import new_int
 
 n = 300
@@ -15,6 +15,7 @@ device = Device()
 def solve(w, u, q):
     x = new_int(get_global_id(0))
     y = new_int(get_global_id(1))
+    n = new_int(get_global_size(0))
     site = new_int(x * n + y)
     if y != 0 and y != n - 1 and x != 0 and x != n - 1:
         up = new_int(site - n)

@@ -58,10 +58,12 @@ def test_laplace_draws_its_plot_and_a_second_run_builds_nothing(run, tmp_path):
     run(LAPLACE, CLARY_NO_BUILD=1, PYTHONHASHSEED=7, **cache)
 
 
-def test_dump_needs_no_device(run_clary, no_drivers, tmp_path):
-    text = run_clary("dump", LAPLACE, "-D", "n=123", **no_drivers).stdout
-    assert "void solve(" in text and "123" in text and "300" not in text
+def test_dump_needs_no_device(run_clary, write, no_drivers, tmp_path):
+    text = run_clary("dump", LAPLACE, **no_drivers).stdout
+    assert "void solve(" in text and "get_global_size(0)" in text and "300" not in text
     assert not (tmp_path / "plot.png").exists()
+    text = run_clary("dump", write("solver.py", SOLVER), "-D", "width=123", **no_drivers).stdout
+    assert "123" in text and "111" not in text
 
 
 def test_dump_stops_at_the_first_launch(run_clary, write, no_drivers, tmp_path):

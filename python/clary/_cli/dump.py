@@ -7,7 +7,7 @@ from clary._cli._scripts import add_script_options, chosen_kernels
 from clary._dump_folder import file_stem
 from clary._job import program_names, transpiler
 
-EXAMPLE = "clary dump samples/laplace.py -o kernels -D n=512"
+EXAMPLE = "clary dump samples/laplace.py -o kernels"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
