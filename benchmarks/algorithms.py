@@ -1,10 +1,13 @@
-"""Reductions, scans, sorting, elementwise functions and transfers, against PyOpenCL and PyTorch.
+"""Reductions, scans, sorting, elementwise functions and transfers, against PyOpenCL, PyTorch and NumPy.
 
-Peers that are not installed are left out. Every result is checked before it is timed.
+Peers that are not installed are left out. Every result is checked before it is timed. NumPy takes part on a
+CPU. PyTorch has no sort of keys alone: its `sort` does the work of `argsort` too.
 """
 
 import argparse
+import functools
 import importlib.util
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 from unittest import mock
@@ -13,22 +16,15 @@ import numpy as np
 
 import clary
 from clary._algorithms import lines
-from harness import Work, duration, forget_tuning, median_seconds, pyopencl_queue, table
+from harness import Work, duration, forget_tuning, median_seconds, pyopencl_queue, show, table
 
 Ways = dict[str, Callable[[], Any]]
 
 ADD = "kernel void add(global float4* c, global const float4* a, global const float4* b) {"
 ADD += " size_t i = get_global_id(0); c[i] = a[i] + b[i]; }"
 
-# The most that Clary's time may be, as a multiple of the peer's. Against PyOpenCL it is 1 everywhere.
-GPU_TARGETS = {
-    ("sum", "PyTorch"): 1.15,
-    ("sum, left on the device", "PyTorch"): 1.15,
-    ("cumsum", "PyTorch"): 1.5,
-    ("elementwise", "float4 add"): 1 / 0.9,
-    ("upload", "PyOpenCL"): 0.5,
-    ("download", "PyOpenCL"): 0.5,
-}
+PEERS = ["pyopencl", "torch", "numpy"]
+TRANSFERS = ["upload", "download to a kept array", "download to a new array"]
 
 # What --tuning tries, and the rows that each change bears on.
 TILE_TRIALS: list[tuple[str, dict[str, int]]] = [
@@ -70,8 +66,8 @@ def with_clary(x: Any, y: Any) -> Contender:
         "sort": lambda: clary.sort(a),
         "argsort": a.argsort,
         "elementwise": lambda: blend(a, b, out=out),
-        "upload": lambda: out.__setitem__(..., x) or out,
-        "download": lambda: a._memory.read(0, landing) or landing,
+        "upload": lambda: operator.setitem(out, ..., x) or out,
+        "download to a kept array": lambda: operator.setitem(landing, ..., a) or landing,
         "download to a new array": a.numpy,
     }
     return Contender(ways, a.device.finish, np.asarray)
@@ -90,9 +86,19 @@ def with_pyopencl(x: Any, y: Any) -> Contender:
         context, "float* z, float* x, float* y", "z[i] = 2.5f * x[i] + y[i] * y[i] - 1"
     )
     running = scan.InclusiveScanKernel(context, np.float32, "a + b", neutral="0")
-    # The bits of floats that are not negative sort as the floats do.
-    keys = algorithm.RadixSort(context, "float* x", "as_uint(x[i])", ["x"])
-    pairs = algorithm.RadixSort(context, "float* x, long* p", "as_uint(x[i])", ["x", "p"])
+
+    @functools.cache
+    def sorter(parameters: str, *arrays_moved: str) -> Callable[[], Any]:
+        """With the fastest width of digit. The bits of floats that are not negative sort as the floats do."""
+        arrays, works = (a, places)[: len(arrays_moved)], {}
+        for bits in 2, 3, 4:
+            sort = algorithm.RadixSort(context, parameters, "as_uint(x[i])", arrays_moved, bits)
+            works[str(bits)] = Work(
+                functools.partial(sort, *arrays, key_bits=32, allocator=pool), queue.finish
+            )
+        times = median_seconds(works, rounds=1, batch=0)
+        return works[min(times, key=times.__getitem__)].start
+
     ways: Ways = {
         "sum": lambda: cl_array.sum(a).get(),
         "sum, left on the device": lambda: cl_array.sum(a),
@@ -100,11 +106,11 @@ def with_pyopencl(x: Any, y: Any) -> Contender:
         "dot": lambda: cl_array.dot(a, b).get(),
         "any": lambda: flags.any().get(),
         "cumsum": lambda: running(a, out, allocator=pool),
-        "sort": lambda: keys(a, key_bits=32, allocator=pool)[0][0],
-        "argsort": lambda: pairs(a, places, key_bits=32, allocator=pool)[0][1],
+        "sort": lambda: sorter("float* x", "x")()[0][0],
+        "argsort": lambda: sorter("float* x, long* p", "x", "p")()[0][1],
         "elementwise": lambda: fused(out, a, b) and out,
         "upload": lambda: out.set(x) or out,
-        "download": lambda: a.get(ary=landing),
+        "download to a kept array": lambda: a.get(ary=landing),
         "download to a new array": a.get,
     }
     return Contender(ways, queue.finish, lambda r: r.get() if isinstance(r, cl_array.Array) else r)
@@ -116,16 +122,34 @@ def with_pytorch(x: Any, y: Any) -> Contender | None:
     if not torch.cuda.is_available() or torch.cuda.get_device_name() != clary.default_device().name:
         return None
     a, b = torch.from_numpy(x).cuda(), torch.from_numpy(y).cuda()
+    flags = a > 2
     ways: Ways = {
         "sum": lambda: a.sum().item(),
         "sum, left on the device": a.sum,
         "max": lambda: a.max().item(),
         "argmax": lambda: a.argmax().item(),
         "dot": lambda: a.dot(b).item(),
+        "any": lambda: flags.any().item(),
         "cumsum": lambda: a.cumsum(0),
         "sort": lambda: a.sort().values,
+        "argsort": lambda: a.argsort(stable=True),
     }
     return Contender(ways, torch.cuda.synchronize, lambda r: r.cpu().numpy() if torch.is_tensor(r) else r)
+
+
+def with_numpy(x: Any, y: Any) -> Contender:
+    flags, out = x > 2, np.empty_like(x)
+    ways: Ways = {
+        "sum": x.sum,
+        "max": x.max,
+        "argmax": x.argmax,
+        "dot": lambda: x.dot(y),
+        "any": flags.any,
+        "cumsum": lambda: x.cumsum(out=out),
+        "sort": lambda: np.sort(x),
+        "argsort": lambda: x.argsort(kind="stable"),
+    }
+    return Contender(ways, lambda: None, np.asarray)
 
 
 def float4_add(x: Any, y: Any) -> Work:
@@ -153,7 +177,7 @@ def checks(x: Any, y: Any) -> dict[str, Callable[[Any], Any]]:
         "sort": lambda r: np.array_equal(r, ordered),
         "argsort": lambda r: np.array_equal(x[r[::101]], ordered[::101]),
         "elementwise": lambda r: np.allclose(r[::101], 2.5 * x[::101] + y[::101] ** 2 - 1, atol=1e-5),
-        **dict.fromkeys(["upload", "download", "download to a new array"], lambda r: np.array_equal(r, x)),
+        **dict.fromkeys(TRANSFERS, lambda r: np.array_equal(r, x)),
     }
 
 
@@ -163,16 +187,14 @@ def checked_work(contender: Contender, row: str, check: Callable[[Any], Any]) ->
     return Work(contender.ways[row], contender.wait)
 
 
-def compare(row: str, works: Mapping[str, Work], is_gpu: bool, rounds: int) -> list[list[str]]:
+def compare(row: str, works: Mapping[str, Work], rounds: int) -> list[list[str]]:
     seconds = median_seconds(works, rounds)
-    ours, found = seconds.pop("Clary"), []
-    for peer, theirs in seconds.items():
-        target = GPU_TARGETS.get((row, peer)) if is_gpu else None
-        if target is None and peer == "PyOpenCL" and "load" not in row:
-            target = 1
-        verdict = "" if target is None else f"{'met' if ours <= target * theirs else 'MISSED'} ({target:.2f})"
-        found.append([row, peer, duration(ours), duration(theirs), f"{ours / theirs:.2f}", verdict])
-    return found or [[row, "", duration(ours), "", "", ""]]
+    ours = seconds.pop("Clary")
+    found = [
+        [row, peer, duration(ours), duration(other), f"{other / ours:.2f}x"]
+        for peer, other in seconds.items()
+    ]
+    return found or [[row, "", duration(ours), "", ""]]
 
 
 def try_tunings(ours: Contender, check: Mapping[str, Callable[[Any], Any]], rounds: int) -> list[list[str]]:
@@ -202,7 +224,7 @@ def main() -> None:
     parser.add_argument("--size", type=int, help="log2 of the length (default: 26 on a GPU, else 22)")
     parser.add_argument("--rounds", type=int, default=3, help="batches of which the median is taken")
     parser.add_argument("--rows", nargs="+", metavar="ROW", help="only these, such as sum or cumsum")
-    parser.add_argument("--peers", nargs="*", choices=["pyopencl", "torch"], default=["pyopencl", "torch"])
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--tuning", action="store_true", help="also time other tile and run sizes")
     options = parser.parse_args()
     forget_tuning()
@@ -222,27 +244,21 @@ def main() -> None:
         and (torch := with_pytorch(x, y))
     ):
         contenders["PyTorch"] = torch
+    if "numpy" in options.peers and device.kind == "cpu":
+        contenders["NumPy"] = with_numpy(x, y)
 
-    rows = [["device", "algorithm", "peer", "Clary's time", "peer's time", "ratio", "target"]]
+    rows = [["algorithm", "peer", "Clary's time", "peer's time", "over Clary's"]]
     for row in options.rows or check:
         works = {
             name: checked_work(one, row, check[row]) for name, one in contenders.items() if row in one.ways
         }
         if row == "elementwise":
             works["float4 add"] = float4_add(x, y)
-        rows += [[device.name, *line] for line in compare(row, works, is_gpu, options.rounds)]
-    print(f"2^{size} float32 elements; the ratio is Clary's time over the peer's\n{table(rows, 3)}")
-    print(
-        f"\nAllocations of a solver loop after its first pass: {allocations_after_the_first_pass()}",
-        flush=True,
-    )
+        rows += compare(row, works, options.rounds)
+    show(f"2^{size} float32 elements", table(rows, 2))
+    show("Allocations of a solver loop after its first pass", str(allocations_after_the_first_pass()))
     if options.tuning:
-        print(
-            "\n"
-            + table(
-                [[device.name, *line] for line in try_tunings(contenders["Clary"], check, options.rounds)], 3
-            )
-        )
+        show("Other tile and run sizes", table(try_tunings(contenders["Clary"], check, options.rounds), 2))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 import clary
 
+OUTLIER = 20  # A ratio above this says more about one rival's weak spot than about Clary.
+
 
 class Work(NamedTuple):
     """`start` may return before the work is done. `wait` returns once all that was started is done."""
@@ -47,6 +49,14 @@ def median_seconds(works: Mapping[str, Work], rounds: int = 7, batch: float = 0.
     return {name: statistics.median(found) for name, found in times.items()}
 
 
+def mean_without_outliers(ratios: Mapping[str, float]) -> str:
+    """The geometric mean, in words that name the rows left out."""
+    kept = [ratio for ratio in ratios.values() if ratio <= OUTLIER]
+    mean = f"{statistics.geometric_mean(kept):.2f}x" if kept else "none"
+    left_out = ", ".join(f"{name} {ratio:.1f}x" for name, ratio in ratios.items() if ratio > OUTLIER)
+    return f"{mean} (of {len(kept)}; left out: {left_out or 'none'})"
+
+
 def duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.2f} ms"
 
@@ -62,6 +72,11 @@ def table(rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
         ).rstrip()
         for row in rows
     )
+
+
+def show(title: str, text: str) -> None:
+    """No figure is printed apart from its device."""
+    print(f"{title}, on {clary.default_device().name}\n{text}\n", flush=True)
 
 
 def pyopencl_queue(device: clary.Device) -> Any:

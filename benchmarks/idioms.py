@@ -10,7 +10,7 @@ import statistics
 import numpy as np
 
 import clary
-from harness import Work, duration, forget_tuning, median_seconds, table
+from harness import OUTLIER, Work, duration, forget_tuning, mean_without_outliers, median_seconds, show, table
 from suite.entrant import groups
 from suite.idioms import Case, cases
 
@@ -42,10 +42,14 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     times = {case[0].__name__: race(device, case, options.rounds) for case in cases(options.side)}
-    rows = [[name, *map(duration, pair), f"{pair[1] / pair[0]:.2f}x"] for name, pair in times.items()]
-    mean = statistics.geometric_mean(plain / tuned for tuned, plain in times.values())
-    print(device.name, table([["kernel", "Clary", "plain form", "ratio"], *rows]), sep="\n")
-    print(f"Geometric mean: {mean:.2f}x")
+    ratios = {name: plain / tuned for name, (tuned, plain) in times.items()}
+    rows = [[name, *map(duration, pair), f"{ratios[name]:.2f}x"] for name, pair in times.items()]
+    show(f"Everyday kernels, side {options.side}", table([["kernel", "Clary", "plain form", "ratio"], *rows]))
+    means = [
+        (f"Geometric mean with no row above {OUTLIER}x", mean_without_outliers(ratios)),
+        (f"Geometric mean of {len(ratios)}", f"{statistics.geometric_mean(ratios.values()):.2f}x"),
+    ]
+    show("In all", table(means, 2))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 Results are checked first. A ratio is a rival's time over Clary's with checks on, so more is better for Clary.
 Each peer runs with the fastest of several work-group shapes, and Clary with its default schedule.
+Two kernels run again with the algorithms that Clary chose for them written out in the peers.
 """
 
 import argparse
@@ -16,9 +17,9 @@ from typing import Any
 from tqdm import tqdm
 
 import clary
-from harness import duration, forget_tuning, table
-from suite import in_clary, overheads, report
-from suite.problems import KERNELS, SCALES, Problem, size_of
+from harness import duration, forget_tuning, show, table
+from suite import in_clary, report
+from suite.problems import KERNELS, LIKE_ROWS, SCALES, Problem, size_of
 from suite.race import peak_bandwidth, peer, race
 
 PEERS = {
@@ -33,17 +34,13 @@ USUAL_PEERS = {
     "cpu": ["unchecked", "opencl", "numba"],
     "gpu": ["unchecked", "opencl", "numba-cuda", "cupy", "triton"],
 }
-OVERHEADS = {
-    "A launch from Python, beyond one from C": overheads.launch_over_c,
-    "Importing clary, beyond NumPy": overheads.import_over_numpy,
-}
 SHOWN_SCHEDULES = 4
 
 
 def parse_options(kind: str) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("-k", "--kernels", nargs="+", choices=KERNELS, help="only these, and no launch or import times")
+    add("-k", "--kernels", nargs="+", choices=KERNELS, help="only these")
     add(
         "-p", "--peers", nargs="*", choices=PEERS, default=USUAL_PEERS[kind], help="name none for Clary alone"
     )
@@ -79,17 +76,8 @@ def schedules(problem: Problem, options: argparse.Namespace) -> dict[str, Any]:
             for t in [default, *(t for t in best if t is not default and not t.problem)]
         ]
         refused = [f"\nrefused: {t.description}: {t.problem}" for t in trials if t.problem]
-        tqdm.write(f"{problem.name}, {len(trials)} schedules\n{table(rows, 2)}{''.join(refused)}\n")
-    return found
-
-
-def measure_overheads(rounds: int) -> dict[str, float]:
-    found = {}
-    for title, measure in OVERHEADS.items():
-        try:
-            found[title] = measure(rounds)
-        except Exception as error:
-            print(f"{title}: skipped: {type(error).__name__}: {error}", file=sys.stderr)
+        with tqdm.external_write_mode():
+            show(f"{problem.name}, {len(trials)} schedules", table(rows, 2) + "".join(refused))
     return found
 
 
@@ -98,33 +86,38 @@ def main() -> None:
     device = clary.default_device()
     options = parse_options("gpu" if device.kind == "gpu" else "cpu")
     rivals = {"clary": in_clary.enter} | {name: PEERS[name] for name in options.peers}
-    results, details = {}, {}
+    results, like, details = {}, {}, {}
     for name in tqdm(options.kernels or KERNELS, unit="kernel", leave=False, disable=None):
         problem = KERNELS[name](size_of(name, options.scale))
         results[name] = race(problem, rivals, options.rounds)
+        if name in LIKE_ROWS and rivals.keys() - {"clary", "unchecked"}:
+            others = {rival: enter for rival, enter in rivals.items() if rival != "unchecked"}
+            like[LIKE_ROWS[name]] = race(problem._replace(name=LIKE_ROWS[name]), others, options.rounds)
         if (options.explain or options.tune) and "clary" in results[name].seconds:
             details[name] = schedules(problem, options)
     streams = "opencl" in rivals and not results.keys().isdisjoint(["saxpy", "stencil2d"])
     peak = peak_bandwidth(size_of("saxpy", options.scale), options.rounds) if streams else None
-    extra = measure_overheads(options.rounds) if options.peers and not options.kernels else {}
 
-    print(f"{device.name}\n\n{report.times_table(results)}\n")
-    print(table([*report.figures(results, peak), *((title, duration(s)) for title, s in extra.items())], 2))
+    show("Kernels written the obvious way", report.times_table(results))
+    if like:
+        show("The peers given Clary's own erfc, and its own bins", report.times_table(like))
+    if figures := report.figures(results, like, peak):
+        show("In all", table(figures, 2))
 
     options.output.mkdir(parents=True, exist_ok=True)
     kernels = {name: dataclasses.asdict(result) | details.get(name, {}) for name, result in results.items()}
     record = {
-        "version": 1,
+        "version": 2,
         "device": device.name,
         "kernels": kernels,
+        "like_algorithms": {name: dataclasses.asdict(result) for name, result in like.items()},
         "add4_bandwidth": peak,
-        "overheads": extra,
     }
     (options.output / "kernels.json").write_text(json.dumps(record, indent=1))
     if len(report.rivals_in(results)) > 1:
         report.plot(results, device.name, options.output / "kernels.png")
     if failed := [
-        name for name, result in results.items() if {"clary", "unchecked"} & result.failures.keys()
+        name for name, result in (results | like).items() if {"clary", "unchecked"} & result.failures.keys()
     ]:
         sys.exit(f"Clary failed in: {', '.join(failed)}")
 

@@ -1,18 +1,23 @@
 """The kernel of samples/laplace.py, unchanged, beside its literal translation and the best on the device.
 
-Also the cost of launching it, and of transpiling it and a far longer kernel.
+It takes `n` from the grid. The same kernel with `n` a global runs too. Last comes the cost of transpiling it,
+and a far longer kernel.
 """
 
 import argparse
+import contextlib
+import os
+import re
 import runpy
 import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import clary
-from clary._job import transpiler
-from clary._kernel import transpile_together
-from harness import Work, duration, forget_tuning, median_seconds, table
+from harness import Work, duration, forget_tuning, median_seconds, show, table
 from suite.entrant import Entrant
 from suite.problems import Problem, stencil2d
 from suite.race import Result, peak_bandwidth, peer, race
@@ -23,17 +28,34 @@ LITERAL_C = """
 __kernel void solve(__global float* w, __global const float* u, __global const float* q) {
     int x = get_global_id(0);
     int y = get_global_id(1);
+    int n = get_global_size(0);
     int site = x * n + y;
     if (y != 0 && y != n - 1 && x != 0 && x != n - 1)
         w[site] = 1.0f / 4 * (u[site - n] + u[site + n] + u[site - 1] + u[site + 1] - q[site]);
 }
 """
 
-TITLES = {"clary": "Clary", "literal": "Literal C, kept PyOpenCL kernel", "numba": "Numba prange"}
+TITLES = {
+    "clary": "Clary, n = get_global_size(0)",
+    "global": "Clary, n a global",
+    "literal": "Literal C, kept PyOpenCL kernel",
+    "opencl": "OpenCL C, best axis order and work-group",
+    "numba": "Numba prange",
+}
 
 
-def in_clary(device: clary.Device, problem: Problem) -> Entrant:
-    solve, queue, grid = device.compile(constants={"n": problem.grid[0]}).solve, device.queue, problem.grid
+def sample_with_a_global() -> clary.Device:
+    """The sample's own text, less the line that asks the grid for `n`."""
+    text, count = re.subn(r" +n = .*get_global_size\(0\).*\n", "", SAMPLE.read_text())
+    assert count == 1
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / SAMPLE.name
+        path.write_text(text)
+        return runpy.run_path(str(path))["device"]
+
+
+def in_clary(device: clary.Device, problem: Problem, **constants: int) -> Entrant:
+    solve, queue, grid = device.compile(constants=constants).solve, device.queue, problem.grid
     launches = {"default": lambda w, u, q: solve(queue, grid, None, w, u, q)}
     return Entrant(launches, device.buffer, device.retrieve, device.finish)
 
@@ -43,10 +65,7 @@ def in_literal_c(problem: Problem) -> Entrant:
 
     from suite.in_opencl import queue
 
-    solve, grid = (
-        cl.Program(queue.context, f"#define n {problem.grid[0]}{LITERAL_C}").build().solve,
-        problem.grid,
-    )
+    solve, grid = cl.Program(queue.context, LITERAL_C).build().solve, problem.grid
 
     def upload(array: Any) -> cl.Buffer:
         return cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=array)
@@ -61,13 +80,13 @@ def in_literal_c(problem: Problem) -> Entrant:
     )
 
 
-def sweep_table(result: Result) -> str:
-    rows = [[f"One sweep, n = {result.grid[0]}", "time", "GB/s", "Clary's speed"]]
+def show_sweep(result: Result) -> None:
+    rows = [["", "time", "GB/s", "over Clary's time"]]
     for rival, seconds in result.seconds.items():
         ratio = result.speed_up(rival)
         rate = f"{result.bandwidth(rival) / 1e9:.1f}"
         rows.append([TITLES[rival], duration(seconds), rate, f"{ratio:.2f}x" if ratio else "-"])
-    return table(rows)
+    show(f"One sweep, n = {result.grid[0]}", table(rows))
 
 
 def long_kernel(lines: int) -> str:
@@ -88,13 +107,21 @@ def long_kernel(lines: int) -> str:
 
 
 def transpile_table(device: clary.Device, lines: int, rounds: int) -> str:
-    """From a decorated function to the tuned form for this device, with its names resolved anew."""
-    target, vector = device._backend.target, clary.Array1D[clary.float32]
-    kernel = clary.kernel_from_source(long_kernel(lines), "long_kernel")
-    sample = Work(lambda: transpiler([device.define._definitions().job()]).tuned_form(target))
-    generated = Work(lambda: transpile_together([(kernel, (vector, vector))]).tuned_form(target))
-    times = median_seconds({"Transpile this kernel": sample}, rounds)
-    times |= median_seconds({f"Transpile a kernel of {lines} lines": generated}, rounds=1, batch=0)
+    """A first launch or compilation as far as the driver, which CLARY_NO_BUILD stops it from calling."""
+
+    def refused(call: Callable[[], object]) -> Work:
+        def start() -> None:
+            with contextlib.suppress(clary.BuildError):
+                call()
+                raise SystemExit("The driver's build was timed too")
+
+        return Work(start)
+
+    kernel, a = clary.kernel_from_source(long_kernel(lines), "long_kernel"), clary.empty(64, clary.float32)
+    with mock.patch.dict(os.environ, CLARY_NO_BUILD="1"):
+        times = median_seconds({"Transpile this kernel": refused(device.compile)}, rounds)
+        long = refused(lambda: kernel[len(a)](a, a))
+        times |= median_seconds({f"Transpile a kernel of {lines} lines": long}, rounds=3, batch=0)
     return table([title, duration(seconds)] for title, seconds in times.items())
 
 
@@ -111,19 +138,28 @@ def main() -> None:
     parser.add_argument("--no-numba", action="store_true")
     options = parser.parse_args()
 
-    rivals = {"clary": lambda problem: in_clary(device, problem), "literal": in_literal_c}
+    transpiling = transpile_table(device, options.lines, options.rounds)  # Before anything is built.
+    with_a_global = sample_with_a_global()
+    rivals = {
+        "clary": lambda problem: in_clary(device, problem),
+        "global": lambda problem: in_clary(with_a_global, problem, n=problem.grid[0]),
+        "literal": in_literal_c,
+        "opencl": peer("in_opencl"),
+    }
     if not on_gpu and not options.no_numba:
         rivals["numba"] = peer("in_numba")
     large = race(stencil2d(options.size), rivals, options.rounds)
-    print(f"{device.name}\n\n{sweep_table(large)}")
-    if on_gpu and "clary" in large.seconds and (peak := peak_bandwidth(options.size**2, options.rounds)):
-        share = large.bandwidth("clary") / peak
-        print(f"A float4 add of the same bytes moves {peak / 1e9:.1f} GB/s, and Clary {share:.1%} of that")
+    show_sweep(large)
+    if on_gpu and (peak := peak_bandwidth(options.size**2, options.rounds)):
+        ours = [name for name in ("clary", "global") if name in large.seconds]
+        shares = [(TITLES[name], f"{large.bandwidth(name) / peak:.1%}") for name in ours]
+        show(f"The share of the {peak / 1e9:.1f} GB/s of a float4 add of the same bytes", table(shares))
 
     # A sweep this small takes a GPU less time than its launch does.
     small = race(stencil2d(300), rivals, 3 * options.rounds)
-    print(f"\n{sweep_table(small)}\n\n{transpile_table(device, options.lines, options.rounds)}")
-    if "clary" in large.failures | small.failures:
+    show_sweep(small)
+    show("Without the driver's build", transpiling)
+    if {"clary", "global"} & {*large.failures, *small.failures}:
         sys.exit("Clary failed")
 
 

@@ -22,13 +22,13 @@ C_LOOP = """
 #include <CL/cl.h>
 
 void launch(cl_command_queue queue, cl_kernel kernel, cl_mem a, cl_mem b, size_t size, int count) {
-    for (int i = 0; i < count; ++i) {
-        const cl_int amount = 1;
-        clSetKernelArg(kernel, 0, sizeof a, &a);
-        clSetKernelArg(kernel, 1, sizeof b, &b);
-        clSetKernelArg(kernel, 2, sizeof amount, &amount);
+    const cl_int amount = 1;
+    // Once, since Clary too sets only the arguments that have changed.
+    clSetKernelArg(kernel, 0, sizeof a, &a);
+    clSetKernelArg(kernel, 1, sizeof b, &b);
+    clSetKernelArg(kernel, 2, sizeof amount, &amount);
+    for (int i = 0; i < count; ++i)
         clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &size, 0, NULL, NULL);
-    }
 }
 """
 
@@ -87,12 +87,21 @@ def opencl_ways(folder):
         for _ in range(count):
             kernel(queue, (SIZE,), (SIZE,), a, b, 1)
 
+    def set_once(count):
+        kernel.set_args(a, b, 1)
+        for _ in range(count):
+            cl.enqueue_nd_range_kernel(queue, kernel, (SIZE,), (SIZE,))
+
     def read():
         result = np.empty(SIZE, np.int32)
         cl.enqueue_copy(queue, result, a)
         return result
 
-    return {"C": (from_c, read), "PyOpenCL, kept kernel": (kept, read)}
+    return {
+        "C": (from_c, read),
+        "PyOpenCL, kept kernel": (kept, read),
+        "PyOpenCL, set_args once": (set_once, read),
+    }
 
 
 def microseconds(launch, read, count):

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import clary
-from harness import Work, batch_seconds, duration, table
+from harness import Work, batch_seconds, duration, show, table
 
 FRAMES_IN_FILES = 8
 
@@ -31,14 +31,10 @@ def mix_two(a, b, out):
     out[i] = a[i] + 2 * b[i]
 """
 
-# It opens the device through the extension module alone, so that Clary's own imports count against `run`.
-OPEN_DEVICE = """
-import importlib.machinery, importlib.util, numpy
-loader = importlib.machinery.ExtensionFileLoader("_core", {core!r})
-core = importlib.util.module_from_spec(importlib.util.spec_from_loader("_core", loader))
-loader.exec_module(core)
-core.open_queue({selector!r})
-"""
+BASELINES = {
+    "Python and NumPy": "import numpy",
+    "and clary, with the device open": "import clary; clary.default_device().finish()",
+}
 
 
 @clary.kernel
@@ -86,13 +82,14 @@ def startup(folder, runs):
         files = ["-i", folder / "a.npy", "-i", folder / "b.npy", "-o", folder / f"{name}.npy"]
         return python("-m", "clary", "run", folder / name, *files)
 
-    opening = OPEN_DEVICE.format(core=clary._core.__file__, selector=os.environ.get("CLARY_DEVICE", ""))
     names = ["mix.cl", "mix.py"]
-    baseline, *times = medians([python("-c", opening), *map(clary_run, names)], runs)
-    rows = [("Python, NumPy and the device", duration(baseline), "")]
-    for name, seconds in zip(names, times, strict=True):
+    works = [*(python("-c", script) for script in BASELINES.values()), *map(clary_run, names)]
+    times = medians(works, runs)
+    for name in names:
         np.testing.assert_allclose(np.load(folder / f"{name}.npy"), a + 2 * b, rtol=1e-6)
-        rows.append((f"clary run {name}", duration(seconds), f"{seconds - baseline:+.3f} s"))
+    rows = [("", "time", "beyond NumPy", "beyond an open device")]
+    for title, seconds in zip([*BASELINES, *(f"clary run {name}" for name in names)], times, strict=True):
+        rows.append((title, duration(seconds), *(f"{seconds - baseline:+.3f} s" for baseline in times[:2])))
     return rows
 
 
@@ -132,23 +129,24 @@ def main():
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        print(f"A fresh process with a warm cache, on {device.name} (target: at most +0.25 s)")
-        print(table(startup(folder, options.runs)), flush=True)
+        show("A fresh process with warm caches", table(startup(folder, options.runs)))
 
         arrays = [({"data": data},) * 2 for data in (frames, *(frames.copy() for _ in range(3)))]
         paths = [folder / f"{number}.npy" for number in range(4)]
         np.save(paths[0], frames[:FRAMES_IN_FILES])
         files = [({"path": path}, {"filename": path}) for path in paths]
         rows = [
-            ("each frame", "stage by stage", "as a chain", "speed-up"),
+            ("each frame", "as five graphs", "as one graph", "speed-up"),
             five_stages("host memory", arrays, lambda sink: sink["data"], frames, options.runs),
             five_stages(
-                ".npy files", files, lambda sink: np.load(sink["filename"]), frames[:FRAMES_IN_FILES], 1
+                ".npy files",
+                files,
+                lambda sink: np.load(sink["filename"]),
+                frames[:FRAMES_IN_FILES],
+                options.runs,
             ),
         ]
-    print(f"\nFive stages over float32 frames of shape {frames.shape}, on {device.name}")
-    print("(target: at least 3x on a GPU, with the round trips through host memory)")
-    print(table(rows))
+    show(f"Clary against itself: five stages over float32 frames of shape {frames.shape}", table(rows))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""How long Clary takes to import, to transpile, and to reach a first result from its cache.
+"""How long Clary takes to import, and to reach a first result beside PyOpenCL, in fresh processes.
 
-Every figure comes from fresh processes, beside its baseline from the same run.
+In a cold start every cache is empty: the tool's own, and the driver's. In a warm start each tool has the
+caches that its own earlier run left.
 """
 
 import argparse
@@ -9,16 +10,18 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from harness import duration, show, table
 
 SAMPLES = Path(__file__).resolve().parent.parent / "samples"
 
-IMPORT = """
+IMPORTS = """
 import time
-start = time.perf_counter()
-import {module}
-print(time.perf_counter() - start)
+for module in "numpy", "clary":
+    start = time.perf_counter()
+    __import__(module)
+    print(time.perf_counter() - start)
 """
 
 SWEEP = """
@@ -57,32 +60,28 @@ kernel(queue, (n, n), None, w.data, u.data, charges.data)
 result = w.get()
 """
 
-
-def seconds(script, **environment):
-    command = [sys.executable, "-c", script]
-    return float(subprocess.check_output(command, env={**os.environ, **environment}, text=True))
-
-
-def first_result(prepare, sweep, cache):
-    """With the driver's own cache, and PyOpenCL's, empty."""
-    with tempfile.TemporaryDirectory() as empty:
-        script = SWEEP.format(samples=str(SAMPLES), prepare=prepare, sweep=sweep)
-        folders = dict.fromkeys(["POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"], empty)
-        return seconds(script, CLARY_CACHE_DIR=cache, **folders)
+TOOLS = {"Clary": ("device.finish()", CLARY_SWEEP), "PyOpenCL": (PYOPENCL_OPEN, PYOPENCL_SWEEP)}
+CACHE_FOLDERS = ["CLARY_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"]
+CACHE_SWITCHES = ["CLARY_CACHE_SIZE", "POCL_KERNEL_CACHE", "CUDA_CACHE_DISABLE", "PYOPENCL_NO_CACHE"]
 
 
-def transpile_seconds():
-    """From the decorated function to the tuned form, names resolved anew."""
-    sys.path.insert(0, str(SAMPLES))
-    from clary._job import transpiler
-    from laplace import device
+def printed_seconds(script, **changes):
+    environment = {name: value for name, value in os.environ.items() if name not in CACHE_SWITCHES} | changes
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    return [float(word) for word in output.split()]
 
-    target, times = device._backend.target, []
-    for _ in range(50):
-        start = time.perf_counter()
-        transpiler([device.define._definitions().job()]).tuned_form(target)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times), device.name
+
+def cold_then_warm(prepare, sweep):
+    script = SWEEP.format(samples=str(SAMPLES), prepare=prepare, sweep=sweep)
+    with tempfile.TemporaryDirectory() as caches:
+        folders = {name: os.path.join(caches, name) for name in CACHE_FOLDERS}
+        for folder in folders.values():
+            os.mkdir(folder)
+        return printed_seconds(script, **folders) + printed_seconds(script, **folders)
+
+
+def medians(rows):
+    return [statistics.median(column) for column in zip(*rows, strict=True)]
 
 
 def main():
@@ -90,28 +89,16 @@ def main():
     parser.add_argument("--runs", type=int, default=7)
     runs = range(parser.parse_args().runs)
 
-    imports = [[seconds(IMPORT.format(module=module)) for module in ("numpy", "clary")] for _ in runs]
-    numpy, clary = map(statistics.median, zip(*imports, strict=True))
-    print(f"import numpy                 {numpy * 1e3:8.1f} ms")
-    print(f"import clary                 {clary * 1e3:8.1f} ms, {(clary - numpy) * 1e3:.1f} ms more")
+    numpy, clary = medians(printed_seconds(IMPORTS) for _ in runs)
+    show("Imports", table([("import numpy", duration(numpy)), ("import clary, after it", duration(clary))]))
 
-    transpiling, name = transpile_seconds()
-    print(f"transpile the Laplace kernel {transpiling * 1e3:8.2f} ms")
-
-    with tempfile.TemporaryDirectory() as cache:
-        cold = first_result("device.finish()", CLARY_SWEEP, cache)
-        pairs = [
-            (
-                first_result("device.finish()", CLARY_SWEEP, cache),
-                first_result(PYOPENCL_OPEN, PYOPENCL_SWEEP, cache),
-            )
-            for _ in runs
-        ]
-    warm, pyopencl = map(statistics.median, zip(*pairs, strict=True))
-    print(f"From an open device to a first result, on {name}:")
-    print(f"  PyOpenCL, from source      {pyopencl * 1e3:8.1f} ms")
-    print(f"  Clary, cold                {cold * 1e3:8.1f} ms")
-    print(f"  Clary, warm                {warm * 1e3:8.1f} ms, {pyopencl / warm:.1f}x as fast as PyOpenCL")
+    rounds = [[cold_then_warm(*scripts) for scripts in TOOLS.values()] for _ in runs]
+    ours, theirs = map(medians, zip(*rounds, strict=True))
+    rows = [
+        (start, duration(own), duration(other), f"{other / own:.2f}x")
+        for start, own, other in zip(["Both cold", "Both warm"], ours, theirs, strict=True)
+    ]
+    show("From an open device to a first Laplace sweep", table([("", *TOOLS, "ratio"), *rows]))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import clary
+
 BENCHMARKS = Path(__file__).resolve().parent.parent / "benchmarks"
 
 
@@ -23,8 +25,27 @@ def test_ten_kernels_agree_with_numpy_and_opencl_c(run, tmp_path):
     assert "skipped" not in result.stderr
     for name, record in found.items():
         assert (name, record["failures"], list(record["seconds"])) == (name, {}, ["clary", "opencl"])
-    assert "Against OpenCL C, geometric mean of 10" in result.stdout
+    means = [line.split("  ")[0] for line in result.stdout.splitlines() if line.startswith("Against")]
+    assert means == [
+        "Against OpenCL C, geometric mean with no row above 20x",
+        "Against OpenCL C, the same with like algorithms",
+        "Against OpenCL C, geometric mean of 10",
+    ]
+    like = json.loads((tmp_path / "kernels.json").read_text())["like_algorithms"]
+    assert [list(record["seconds"]) for record in like.values()] == [["clary", "opencl"]] * 2
     assert (tmp_path / "kernels.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_peer_with_local_bins_counts_rightly(run, tmp_path, disguised):
+    result, _ = kernels(run, tmp_path, "-k", "histogram", "-p", "opencl", **disguised("gpu"))
+    assert "histogram_own_bins" in result.stdout and "skipped" not in result.stderr
+
+
+def test_a_mean_names_the_outliers_that_it_leaves_out(monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    mean = importlib.import_module("harness").mean_without_outliers
+    assert mean({"a": 0.2, "b": 20, "c": 169}) == "2.00x (of 2; left out: c 169.0x)"
+    assert mean({"c": 169}) == "none (of 0; left out: c 169.0x)"
 
 
 def test_a_broken_peer_is_reported_and_skipped(run, write, tmp_path):
@@ -41,7 +62,9 @@ def test_everyday_kernels_agree_with_their_plain_form(run):
 
 def test_laplace(run):
     result = run(BENCHMARKS / "laplace.py", "--size", 33, "--lines", 50, "--rounds", 1, "--no-numba")
-    assert result.stdout.count("Literal C") == 2
+    for row in "Clary, n = get_global_size(0)", "Clary, n a global", "Literal C", "best axis order":
+        assert result.stdout.count(row) >= 2
+    assert "skipped" not in result.stderr
     assert "Transpile a kernel of 50 lines" in result.stdout
 
 
@@ -66,6 +89,19 @@ def test_one_wrong_element_is_caught(monkeypatch, site, value, message):
     checker.check([right])
     with pytest.raises(checking.WrongResult, match=message):
         checker.check([wrong])
+
+
+def test_startup_compares_cold_with_cold_and_warm_with_warm(run):
+    rows = run(BENCHMARKS / "startup.py", "--runs", 1).stdout.splitlines()
+    assert [row.split("  ")[0] for row in rows if row.endswith("x")] == ["Both cold", "Both warm"]
+
+
+def test_algorithms(run):
+    rows = ["sum", "download to a kept array"]
+    result = run(
+        BENCHMARKS / "algorithms.py", "--size", 8, "--rounds", 1, "--peers", "numpy", "--rows", *rows
+    )
+    assert all(row in result.stdout for row in [*rows, clary.default_device().name])
 
 
 def test_pipeline(run):

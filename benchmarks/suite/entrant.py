@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from harness import Work, batch_seconds, median_seconds
-from suite.problems import Array, Problem
+from suite.problems import LIKE_ROWS, Array, Problem
 
 Launch = Callable[..., object]
 
@@ -64,6 +64,13 @@ def blocks(size: tuple[int, ...], group: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(extent // width for extent, width in zip(size, group, strict=True))
 
 
-def axis_orders(grid: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
-    """The launch size for each value of ORDER in kernels.cl."""
-    return {"AS_WRITTEN": grid, "REVERSED": grid[::-1]} if len(grid) > 1 else {"AS_WRITTEN": grid}
+def geometries(problem: Problem, on_gpu: bool) -> list[tuple[str, tuple[int, ...], tuple[int, ...]]]:
+    """Each value of ORDER in kernels.cl, launch size and work-group that a peer may choose."""
+    grid = problem.grid
+    if problem.name == LIKE_ROWS["histogram"] and not on_gpu:
+        return [("AS_WRITTEN", (items,), (1,)) for items in (16, 64, 256)]
+    if problem.name == LIKE_ROWS["histogram"]:  # A work-item counts many values.
+        sizes = [("AS_WRITTEN", (math.ceil(grid[0] / each / 512) * 512,)) for each in (32, 64, 128, 256)]
+    else:
+        sizes = [("AS_WRITTEN", grid), ("REVERSED", grid[::-1])][: min(len(grid), 2)]
+    return [(order, size, group) for order, size in sizes for group in groups(size)]

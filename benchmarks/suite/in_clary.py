@@ -102,6 +102,9 @@ def histogram(counts: Array1D[uint32], values: Vector) -> None:
     atomic_add(counts, int(values[i] * BINS), 1)
 
 
+black_scholes_fitted_erfc, histogram_own_bins = black_scholes, histogram  # Clary's own choices.
+
+
 def enter(problem: Problem, checked: bool = True) -> Entrant:
     launch = clary.kernel(checked=checked)(globals()[problem.name])[problem.grid]
     return Entrant(

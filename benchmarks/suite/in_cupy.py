@@ -7,7 +7,7 @@ import cupy
 import numpy as np
 
 from suite.c_source import cuda_c
-from suite.entrant import Entrant, Launch, axis_orders, blocks, groups
+from suite.entrant import Entrant, Launch, blocks, geometries
 from suite.problems import Problem
 
 
@@ -24,8 +24,7 @@ def enter(problem: Problem) -> Entrant:
         return lambda *arguments: kernel(counts, group, arguments + extents)
 
     launches = {
-        f"{order.lower()}, {group}": launcher(order, size, group)
-        for order, size in axis_orders(problem.grid).items()
-        for group in groups(size)
+        f"{order.lower()}, {size}, {group}": launcher(order, size, group)
+        for order, size, group in geometries(problem, on_gpu=True)
     }
     return Entrant(launches, cupy.asarray, cupy.asnumpy, cupy.cuda.Device().synchronize)

@@ -1,5 +1,7 @@
 """The kernels as Numba prange loops. Every literal is float32, or Numba would compute in float64."""
 
+import math
+
 import numpy as np
 from numba import float32, get_num_threads, njit, prange
 
@@ -10,7 +12,8 @@ from suite.problems import BINS, Array, Problem
 parallel = njit(parallel=True, error_model="numpy")
 inlined = njit(inline="always", error_model="numpy")
 
-option_prices = inlined(numba_points.option_prices)
+option_prices = inlined(numba_points.pricer(math.erfc))
+fitted_option_prices = inlined(numba_points.pricer(inlined(numba_points.fitted_erfc)))
 escape_steps = inlined(numba_points.escape_steps)
 acceleration = inlined(numba_points.acceleration)
 
@@ -62,6 +65,12 @@ def black_scholes(call: Array, put: Array, price: Array, strike: Array, years: A
 
 
 @parallel
+def black_scholes_fitted_erfc(call: Array, put: Array, price: Array, strike: Array, years: Array) -> None:
+    for i in prange(len(call)):
+        call[i], put[i] = fitted_option_prices(price[i], strike[i], years[i])
+
+
+@parallel
 def mandelbrot(out: Array, step: float) -> None:
     for i in prange(out.shape[0]):
         for j in range(out.shape[1]):
@@ -95,6 +104,9 @@ def histogram(counts: Array, values: Array) -> None:
     for part in range(parts):
         for i in range(BINS):
             counts[i] += partial[part, i]
+
+
+histogram_own_bins = histogram
 
 
 def enter(problem: Problem) -> Entrant:

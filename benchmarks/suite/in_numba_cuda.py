@@ -1,17 +1,21 @@
 """The kernels for Numba-CUDA, with x along the last axis. Every literal is float32."""
 
+import math
+
 import numpy as np
 
-from suite.entrant import Entrant, Launch, blocks, groups
+from suite.entrant import Entrant, blocks, geometries
 from suite.problems import BINS, Array, Problem
 
 np.row_stack = np.vstack  # Numba-CUDA still looks for this name, which NumPy has dropped.
 
-from numba import cuda, float32  # noqa: E402
+from numba import cuda, float32, uint32  # noqa: E402
 
 from suite import numba_points  # noqa: E402
 
-option_prices = cuda.jit(device=True)(numba_points.option_prices)
+fitted_erfc = cuda.jit(device=True)(numba_points.fitted_erfc)
+option_prices = cuda.jit(device=True)(numba_points.pricer(math.erfc))
+fitted_option_prices = cuda.jit(device=True)(numba_points.pricer(fitted_erfc))
 escape_steps = cuda.jit(device=True)(numba_points.escape_steps)
 acceleration = cuda.jit(device=True)(numba_points.acceleration)
 
@@ -61,6 +65,12 @@ def black_scholes(call: Array, put: Array, price: Array, strike: Array, years: A
 
 
 @cuda.jit
+def black_scholes_fitted_erfc(call: Array, put: Array, price: Array, strike: Array, years: Array) -> None:
+    i = cuda.grid(1)
+    call[i], put[i] = fitted_option_prices(price[i], strike[i], years[i])
+
+
+@cuda.jit
 def mandelbrot(out: Array, step: float) -> None:
     j, i = cuda.grid(2)
     out[i, j] = escape_steps(i, j, step)
@@ -87,12 +97,24 @@ def histogram(counts: Array, values: Array) -> None:
     cuda.atomic.add(counts, int(values[i] * float32(BINS)), 1)
 
 
+@cuda.jit
+def histogram_own_bins(counts: Array, values: Array) -> None:
+    bins = cuda.shared.array(BINS, uint32)
+    for b in range(cuda.threadIdx.x, BINS, cuda.blockDim.x):
+        bins[b] = 0
+    cuda.syncthreads()
+    for i in range(cuda.grid(1), len(values), cuda.gridsize(1)):
+        cuda.atomic.add(bins, int(values[i] * float32(BINS)), 1)
+    cuda.syncthreads()
+    for b in range(cuda.threadIdx.x, BINS, cuda.blockDim.x):
+        cuda.atomic.add(counts, b, bins[b])
+
+
 def enter(problem: Problem) -> Entrant:
-    kernel, size = globals()[problem.name], problem.grid[::-1]
-
-    def launcher(group: tuple[int, ...]) -> Launch:
-        counts = blocks(size, group)
-        return lambda *arguments: kernel[counts, group](*arguments)
-
-    launches = {str(group): launcher(group) for group in groups(size)}
+    kernel = globals()[problem.name]
+    launches = {
+        f"{size}, {group}": kernel[blocks(size, group), group]
+        for order, size, group in geometries(problem, on_gpu=True)
+        if order == "REVERSED" or len(size) == 1
+    }
     return Entrant(launches, cuda.to_device, lambda array: array.copy_to_host(), cuda.synchronize)

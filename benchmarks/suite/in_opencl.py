@@ -10,15 +10,16 @@ import pyopencl.array
 import clary
 from harness import pyopencl_queue
 from suite.c_source import opencl_c
-from suite.entrant import Entrant, Launch, axis_orders, groups
+from suite.entrant import Entrant, Launch, geometries
 from suite.problems import Problem
 
 queue = pyopencl_queue(clary.default_device())
+on_gpu = clary.default_device().kind == "gpu"
 
 
 @cache
 def program(order: str) -> cl.Program:
-    return cl.Program(queue.context, opencl_c(order)).build()
+    return cl.Program(queue.context, opencl_c(order, on_gpu)).build()
 
 
 def launcher(kernel: cl.Kernel, size: tuple[int, ...], group: Any, extents: tuple[int, ...] = ()) -> Launch:
@@ -37,10 +38,14 @@ def entrant(launches: dict[str, Launch]) -> Entrant:
 
 def enter(problem: Problem) -> Entrant:
     launches = {}
-    for order, size in axis_orders(problem.grid).items():
+    types = [None if isinstance(value, np.ndarray) else np.float32 for value in problem.arguments]
+    for order, size, shape in geometries(problem, on_gpu):
         kernel = cl.Kernel(program(order), problem.name)
-        for group in (None, *groups(size)):
+        kernel.set_scalar_arg_dtypes(
+            types + [np.int32] * len(problem.grid)
+        )  # PyOpenCL's quick way to launch.
+        for group in None, shape:
             if group is None or np.prod(group) <= queue.device.max_work_group_size:
-                setting = f"{order.lower()}, {group or 'no group size'}"
+                setting = f"{order.lower()}, {size}, {group or 'no group size'}"
                 launches[setting] = launcher(kernel, size, group, problem.grid)
     return entrant(launches)

@@ -1,5 +1,9 @@
 // The kernels in OpenCL C. With a few macros in front, this is also the CUDA C that CuPy runs.
 
+#ifndef HELPER
+#define HELPER
+#endif
+
 #define AS_WRITTEN 0
 #define REVERSED 1
 #define GRID_ID(axis, rank) get_global_id(ORDER == REVERSED ? (rank) - 1 - (axis) : (axis))
@@ -49,19 +53,31 @@ __kernel void transpose(__global float* out, __global const float* a, int n, int
     out[i * m + j] = a[j * n + i];
 }
 
-#define NORMAL(d) (0.5f * erfc(-(d) * 0.70710678f))
-
-__kernel void black_scholes(__global float* call, __global float* put, __global const float* price,
-                            __global const float* strike, __global const float* years, int n) {
-    int i = get_global_id(0);
-    float s = price[i], x = strike[i], t = years[i];
-    float spread = VOLATILITY * sqrt(t);
-    float d1 = (log(s / x) + (RATE + 0.5f * VOLATILITY * VOLATILITY) * t) / spread;
-    float n1 = NORMAL(d1), n2 = NORMAL(d1 - spread);
-    float discounted = x * exp(-RATE * t);
-    call[i] = s * n1 - discounted * n2;
-    put[i] = discounted * (1 - n2) - s * (1 - n1);
+// The fit that Clary uses in float32 in place of the driver's erfc. It has no branch.
+HELPER float fitted_erfc(float x) {
+    float a = fmin(fabs(x), 10.1f), t = 1 / (a + 2), q = a * t, square = a * a;
+    float p = ((-0.117011584f * q + 0.3718703f) * q - 0.29210523f) * q - 0.051018722f;
+    p = (((((p * q - 0.23577586f) * q + 0.42918926f) * q + 0.97253233f) * q - 2.5135055f) * q + 2) * t;
+    p = (p + p * fma(-a, a, square)) * exp(-square);
+    return x < 0 ? 2 - p : p;
 }
+
+#define BLACK_SCHOLES(name, erfc_function)                                                     \
+    __kernel void name(__global float* call, __global float* put, __global const float* price, \
+                       __global const float* strike, __global const float* years, int n) {     \
+        int i = get_global_id(0);                                                              \
+        float s = price[i], x = strike[i], t = years[i];                                       \
+        float spread = VOLATILITY * sqrt(t);                                                   \
+        float d1 = (log(s / x) + (RATE + 0.5f * VOLATILITY * VOLATILITY) * t) / spread;        \
+        float n1 = 0.5f * erfc_function(-d1 * 0.70710678f);                                    \
+        float n2 = 0.5f * erfc_function(-(d1 - spread) * 0.70710678f);                         \
+        float discounted = x * exp(-RATE * t);                                                 \
+        call[i] = s * n1 - discounted * n2;                                                    \
+        put[i] = discounted * (1 - n2) - s * (1 - n1);                                         \
+    }
+
+BLACK_SCHOLES(black_scholes, erfc)
+BLACK_SCHOLES(black_scholes_fitted_erfc, fitted_erfc)
 
 __kernel void mandelbrot(__global int* out, float pitch, int n, int m) {
     int i = GRID_ID(0, 2), j = GRID_ID(1, 2);
@@ -103,4 +119,23 @@ __kernel void matmul(__global float* out, __global const float* a, __global cons
 __kernel void histogram(__global unsigned int* counts, __global const float* values, int n) {
     int i = get_global_id(0);
     atomic_add(&counts[(int)(values[i] * BINS)], 1u);
+}
+
+// As Clary counts: on a GPU each work-group has bins of its own, and on a CPU each work-item has.
+__kernel void histogram_own_bins(__global unsigned int* counts, __global const float* values, int n) {
+#if ON_GPU
+    __local unsigned int bins[BINS];
+    for (int b = get_local_id(0); b < BINS; b += get_local_size(0)) bins[b] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        atomic_add(&bins[(int)(values[i] * BINS)], 1u);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int b = get_local_id(0); b < BINS; b += get_local_size(0)) atomic_add(&counts[b], bins[b]);
+#else
+    unsigned int bins[BINS] = {0};
+    long part = get_global_id(0), parts = get_global_size(0);
+    for (long i = part * n / parts, end = (part + 1) * n / parts; i < end; ++i)
+        ++bins[(int)(values[i] * BINS)];
+    for (int b = 0; b < BINS; ++b) atomic_add(&counts[b], bins[b]);
+#endif
 }

@@ -168,6 +168,9 @@ SIZES: dict[Callable[[int], Problem], tuple[int, int, int]] = {
 }
 KERNELS = {make.__name__: make for make in SIZES}
 
+# Clary picks another algorithm for these two than their text shows. In a second row, the peers have it too.
+LIKE_ROWS = {"black_scholes": "black_scholes_fitted_erfc", "histogram": "histogram_own_bins"}
+
 
 def size_of(name: str, scale: str) -> int:
     return SIZES[KERNELS[name]][SCALES.index(scale)]

@@ -3,7 +3,8 @@
 import statistics
 from pathlib import Path
 
-from harness import duration, table
+from harness import OUTLIER, duration, mean_without_outliers, table
+from suite.problems import LIKE_ROWS
 from suite.race import Result
 
 Results = dict[str, Result]
@@ -42,8 +43,10 @@ def times_table(results: Results) -> str:
     return table([["kernel", "grid", *map(TITLES.__getitem__, rivals)], *rows], text_columns=2)
 
 
-def figures(results: Results, peak: float | None) -> list[tuple[str, str]]:
+def figures(results: Results, like: Results, peak: float | None) -> list[tuple[str, str]]:
+    """`like` has the rows in which the peers have Clary's algorithms."""
     rows = []
+    alike = {name: result for name, result in results.items() if name not in LIKE_ROWS} | like
     for rival in rivals_in(results):
         if rival == "clary" or not (ratios := speed_ups(results, rival)):
             continue
@@ -52,10 +55,14 @@ def figures(results: Results, peak: float | None) -> list[tuple[str, str]]:
         if rival == "unchecked":
             costs = f"{1 / mean - 1:+.1%} (worst {1 / ratios[worst] - 1:+.1%}, {worst})"
             rows.append((f"Cost of the checks, {count}", costs))
-        else:
+            continue
+        title = f"Against {TITLES[rival]}"
+        rows.append((f"{title}, geometric mean with no row above {OUTLIER}x", mean_without_outliers(ratios)))
+        if like:
             rows.append(
-                (f"Against {TITLES[rival]}, {count}", f"{mean:.2f}x (worst {ratios[worst]:.2f}x, {worst})")
+                (f"{title}, the same with like algorithms", mean_without_outliers(speed_ups(alike, rival)))
             )
+        rows.append((f"{title}, {count}", f"{mean:.2f}x (worst {ratios[worst]:.2f}x, {worst})"))
     if peak:
         rows.append(("Bandwidth of a float4 add", f"{peak / 1e9:.1f} GB/s"))
         for name in ("saxpy", "stencil2d"):
