@@ -107,3 +107,7 @@ def test_algorithms(run):
 def test_pipeline(run):
     result = run(BENCHMARKS / "pipeline.py", "--runs", 1, "--side", 16, "--frames", 2)
     assert all(row in result.stdout for row in ("clary run mix.py", "host memory", ".npy files"))
+
+
+def test_builds(run):
+    assert "of the aim" in run(BENCHMARKS / "builds.py", "--rows", "cos, 7 x 7").stdout

@@ -300,3 +300,35 @@ def test_new_sizes_and_values_cause_no_new_build(builds):
         fill[size + 7](out, size, size / 2)
         np.testing.assert_array_equal(out, [size / 2] * size + [0])
     assert len(builds) == 1
+
+
+def rotated_filter(out, a, angle):
+    y, x = get_global_id(0), get_global_id(1)
+    total = 0.0
+    for dy in range(7):
+        for dx in range(7):
+            total += a[y + dy, x + dx] * np.cos(angle[y, x] * dx + dy)
+    out[y, x] = total
+
+
+def flat_relax(new, old):
+    x, y, n = get_global_id(0), get_global_id(1), get_global_size(0)
+    if 0 < x < n - 1 and 0 < y < n - 1:
+        site = x * n + y
+        new[site] = old[site - n] + old[site + n] + old[site - 1] + old[site + 1]
+
+
+def tuned_source(function, kind, *arguments):
+    return transpiler(together([(clary.kernel(function), arguments)])).tuned_form(TARGETS[kind]).source
+
+
+@pytest.mark.parametrize("kind", ["cpu", "gpu"])
+def test_costly_functions_are_not_written_out_for_a_whole_window(kind):
+    source = tuned_source(rotated_filter, kind, *[np.zeros((2, 2), np.float32)] * 3)
+    assert "float8" in source or kind == "gpu"
+    assert source.count(" cos(") < 49
+
+
+def test_the_grids_size_is_a_stride_like_any_other():
+    source = tuned_source(flat_relax, "gpu", *[np.zeros(4, np.float32)] * 2)
+    assert source.count("float4 *)") == 4

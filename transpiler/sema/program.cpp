@@ -22,7 +22,8 @@ bool holds_one_of(const manifest::Element& element, std::initializer_list<Scalar
         element.fields, [&](const manifest::Field& field) { return holds_one_of(field.element, scalars); });
 }
 
-Type real_type(const Context& context, const ParameterTypes& types) {
+/// With `of_elements`, each typed number stands for an array, as in an elementwise function.
+Type real_type(const Context& context, const ParameterTypes& types, bool of_elements = false) {
     const auto any = [&](const auto& test) {
         return std::ranges::any_of(types, [&](const auto& type) { return type && test(*type); });
     };
@@ -33,8 +34,8 @@ Type real_type(const Context& context, const ParameterTypes& types) {
     };
     if (any(is_typed_as({Scalar::Float64, Scalar::Complex128}))) return ir::float64;
     if (any(is_typed_as({Scalar::Float16, Scalar::Float32, Scalar::Complex64}))) return ir::float32;
-    const auto needs_digits = [](const syntax::ParameterType& type) {
-        const bool is_memory = type.rank > 0 || type.pointers > 0;
+    const auto needs_digits = [&](const syntax::ParameterType& type) {
+        const bool is_memory = type.rank > 0 || type.pointers > 0 || (of_elements && !type.weak);
         return type.is_numpy_double ||
                (is_memory && holds_one_of(type.element, {Scalar::Int64, Scalar::UInt64}));
     };
@@ -94,7 +95,8 @@ ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& r
             frame.fail(problem::unsupported, "a starred parameter", "Name each of the kernel's parameters.");
         types.push_back(parameter_type(frame, parameters[index], arguments[index]));
     }
-    context.real = request.options.real ? Type{.scalar = *request.options.real} : real_type(context, types);
+    context.real = request.options.real ? Type{.scalar = *request.options.real}
+                                        : real_type(context, types, result != nullptr);
     context.weak_float = widen_weak_floats ? ir::float64 : context.real;
 
     std::vector<Value> values(parameters.size());
