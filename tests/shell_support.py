@@ -67,19 +67,25 @@ class Shell:
         self._folder, self._capsys = folder, capsys
 
     def __call__(self, line):
+        return self._succeed(line).out
+
+    def warnings(self, line):
+        return self._succeed(line).err
+
+    def _succeed(self, line):
         status = main(shlex.split(line))
         captured = self._capsys.readouterr()
         assert status == 0, captured.err
-        return captured.out
+        return captured
 
     def fails(self, line, status=1):
         """The message, once it is certain that no file was made or changed."""
-        before = self._files()
+        before = self.files()
         assert main(shlex.split(line)) == status
-        assert self._files() == before
+        assert self.files() == before
         return self._capsys.readouterr().err
 
-    def _files(self):
+    def files(self):
         return {path: path.is_file() and path.read_bytes() for path in self._folder.rglob("*")}
 
 

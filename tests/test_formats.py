@@ -1,6 +1,7 @@
 """Data files, read and written with no kernel."""
 
 import sys
+import warnings
 from pathlib import Path
 
 import imageio.v3 as imageio
@@ -13,10 +14,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
 from clary._call.values import as_elements
-from clary._formats.reading import read_array
+from clary._formats.reading import open_frames, read_array
 from clary._formats.tables import TableOptions, read_table
 from clary._formats.writing import Contents, PngStyle, check_storable, frame_writer
 
+NAN = np.nan
 TABLE = [[1.5, -2000], [3, 0.25]]
 
 
@@ -38,7 +40,10 @@ def saved(path, data, **style):
     "text",
     [
         "1.5,-2000\n3,0.25",
-        "\ufeffx,y\r\n1.5,-2000\r\n\r\n3,0.25\r\n,\r\n",
+        "\ufeffx,y\r\n1.5,-2000\r\n\r\n3,0.25\r\n\r\n",
+        "x,y\r\r\n1.5,-2000\r\r\n3,0.25\r\r\n",
+        "#X Y\n0.15D+01 -0.2d+04\n3 25D-2\n",
+        "x\ty\n1.5\t-2 000\n3\t0.25\n",
         "1.5\t-2e3\r3\t.25\r",
         "# made by hand, today\n  1.5   -2000\n  3. \t +0.25  \n",
         "Results; final\n\n2theta;I (a.u.)\n1,5;-2.000\n3;0,25\n",
@@ -51,7 +56,44 @@ def saved(path, data, **style):
     ],
 )
 def test_tables_as_people_save_them(tmp_path, text):
-    assert table(tmp_path, text) == TABLE
+    with warnings.catch_warnings(action="error"):
+        assert table(tmp_path, text) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("-nan(ind)\n1.#QNAN0\n-1.#INF\n∞\n", [[NAN], [NAN], [-np.inf], [np.inf]]),
+        ("x\r\r\n1\r\r\n2\r\r\n", [[1], [2]]),
+        ("1 200\t300\n5\t700\n", [[1200, 300], [5, 700]]),
+        ("1 000\t3 500\n", [[1000, 3500]]),
+        ("0,1\n2,3\n", [[0, 1], [2, 3]]),
+        ("Na,K\n1,2\n", [[1, 2]]),
+    ],
+)
+def test_tables_that_leave_no_doubt(tmp_path, text, expected):
+    with warnings.catch_warnings(action="error"):
+        assert_array_equal(table(tmp_path, text), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "message"),
+    [
+        ("1,2,3\n4,,6\n", [[1, 2, 3], [4, NAN, 6]], "NaN, the first at line 2, column 2"),
+        ("a\tb\tc\n\t1\t\n\t2\t\n", [[NAN, 1, NAN], [NAN, 2, NAN]], "line 2, column 1"),
+        ("x,y\n1,2\n,\n3,4\n", [[1, 2], [NAN, NAN], [3, 4]], "line 3, column 1"),
+        ('a\n1\n""\n', [[1], [NAN]], "line 3, column 1"),
+        ("x\n1\n\n3\n", [[1], [3]], "skipped, the first at line 3"),
+        ("x;y\n1;2\n;\n", [[1, 2]], "skipped, the first at line 3"),
+        ("100 200\t300\n500 600\t700\n", [[100, 200, 300], [500, 600, 700]], "If spaces mark thousands"),
+        ("OVERLOAD\n1\n", [[1]], "line 1 is skipped as a heading"),
+        ("lost,lost\n1,2\n", [[1, 2]], "line 1 is skipped as a heading"),
+        ("0,1\n0.5,2.0\n", [[0, 1], [0.5, 2]], "may only number the columns"),
+    ],
+)
+def test_tables_that_read_with_a_warning(tmp_path, text, expected, message):
+    with pytest.warns(UserWarning, match=f"table.csv.*{message}"):
+        assert_array_equal(table(tmp_path, text), expected)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +102,12 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("", "no rows of numbers"),
         ("x,y\n", "no rows of numbers"),
         ("1,2\n3\n", "line 2 has 1 values, and line 1 has 2"),
-        ("1,2,3\n4,,6\n", "line 2, column 2: the cell is empty"),
+        ("Err:502,lost\n1,2\n", "line 1, column 1: 'Err:502' is not a number"),
+        ("#NV\n1\n", "line 1, column 1"),
+        ("1\n#¡VALOR!\n", "line 2, column 1"),
+        ("<NA>,n.a.\n1,2\n", "line 1, column 1"),
+        (",0,1\n0,5,6\n1,7,8\n", "Set header-rows to 1 if it is a heading"),
+        ("1,5 200,5\n", "'5 200' may be one number or part of two"),
         ("1,2\nTotal,3\n", "line 2, column 1: 'Total' is not a number"),
         ("#N/A,#DIV/0!\n1,2\n", "line 1, column 1"),
         ("1O\n2\n", "'1O' is not a number"),
@@ -70,8 +117,6 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("x\n1,5\n2,5\n", "decimal marks"),
         ("1,234;5\n", "'1,234' may be for decimals or thousands"),
         ("1.234;5\n", "'1.234' may be for decimals or thousands"),
-        ("a,b\n1,\n2,\n", "line 2, column 2: the cell is empty"),
-        ('a\n1\n""\n2\n', "line 3, column 1: the cell is empty"),
         ("1,5;2.5\n", "'2.5' does not have ','"),
         ("1,2\n".encode("utf-16"), "UTF-8"),
     ],
@@ -89,6 +134,12 @@ def test_options_settle_the_doubts(tmp_path):
     assert table(tmp_path, "0,1\n5,6\n", header_rows=1) == [[5, 6]]
 
 
+def test_a_stream_says_when_a_tables_integer_is_rounded(tmp_path):
+    (tmp_path / "a.csv").write_text(f"{2**53 + 1},0.5")
+    with pytest.warns(UserWarning, match=f"{2**53 + 1} is rounded"):
+        assert open_frames(tmp_path / "a.csv", None, TableOptions()).dtype == np.float64
+
+
 def test_large_integers_are_exact(tmp_path):
     assert table(tmp_path, f"{2**53 + 1},-1\n") == [[2**53 + 1, -1]]
     assert table(tmp_path, f"{2**64 - 1}\n") == [[2**64 - 1]]
@@ -103,12 +154,13 @@ def test_what_is_written_reads_back(tmp_path, data, suffix):
     assert_array_equal(as_elements(back, data.dtype), data.ravel() if suffix == ".bin" else data, strict=True)
 
 
+@pytest.mark.filterwarnings("ignore:.*table.csv")
 @given(st.text('0123456789.,;\t \n\r"-e#x\ufeff'))
 def test_any_text_is_a_table_or_a_message(tmp_path, text):
     try:
         assert np.ndim(table(tmp_path, text)) == 2
     except ValueError as error:
-        assert "line" in str(error) or "no rows" in str(error)
+        assert any(word in str(error) for word in ("line", "no rows", "Set decimal"))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Data files, whose format goes by their extension."""
 
 import enum
+import warnings
 from pathlib import Path
 
 
@@ -19,3 +20,7 @@ def format_of(path: Path) -> Format:
     if path.suffix.lower() not in EXTENSIONS:
         raise ValueError(f"{path}: the extension gives the format, and is one of {', '.join(EXTENSIONS)}")
     return EXTENSIONS[path.suffix.lower()]
+
+
+def warn_about(path: Path, doubt: str) -> None:
+    warnings.warn(f"{path}: {doubt}", UserWarning, stacklevel=2)

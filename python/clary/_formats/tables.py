@@ -1,27 +1,36 @@
-"""Tables of numbers, as programs and spreadsheets save them."""
+"""Finds the rows and columns of a table, as programs and spreadsheets save it."""
 
 import csv
 import re
-from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from clary._formats import warn_about
+from clary._formats.cells import (
+    Row,
+    decimal_mark,
+    exact_integers,
+    is_number,
+    plain_numbers,
+    require_numbers,
+    rounded_integer,
+)
 from clary._layout import HostArray
 
-
-def _number_pattern(point: str, comma: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?P<gap>[{comma} '’\xa0\u202f\u2009])\d{{3}}(?:(?P=gap)\d{{3}})*"
-    digits = rf"(?:{grouped}|\d+)(?:[{point}]\d*)?|[{point}]\d+"
-    return re.compile(rf"[-+−]?(?:(?:{digits})(?:e[-+−]?\d{{1,4}})?|nan|inf|infinity)", re.I | re.ASCII)
-
-
-_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}  # By decimal mark.
 _QUOTED = re.compile(r'"[^"]*"')
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?')  # Excel's.
-_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A|##)")  # But not a spreadsheet's error value.
-_LIKE_DATA = re.compile(r"\W{0,2}\d.*|#.*|n/?a|null|none|true|false|[-–—?.]+", re.I)
+_PADDING = ' \t,;|"\xa0\x1a'
+
+# A spreadsheet's, in any language: #DIV/0!, #¡VALOR!, #N/A, #NV, Err:502.
+_ERROR_VALUE = re.compile(r'(?:#(?:[^\sa-z,;|"]+[!?]|\w/\w|NV)|Err: ?\d{3})(?![^\s,;|])')
+_LIKE_DATA = re.compile(r"\W{0,3}\d.*|#.*|<?n[./]?a[.>]?|nat|null|none|true|false|[-–—?.*]+", re.I)
+_FAILED_READING = re.compile(
+    r"\W*(?:err|error|fail|failed|invalid|missing|n[./]?d|nil|no ?data|undefined|unknown|"
+    r"(?:over|under) ?(?:flow|load|range))\W*",
+    re.I,
+)
 
 
 class TableOptions(NamedTuple):
@@ -29,102 +38,207 @@ class TableOptions(NamedTuple):
     header_rows: int | None = None
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
+def read_table(
+    path: Path, options: TableOptions, integers: bool | None = False, is_quiet: bool = False
+) -> HostArray:
+    """Rows by columns of float64.
 
-
-def read_table(path: Path, options: TableOptions, integers: bool = False) -> HostArray:
-    """Rows by columns of float64. With `integers`, whole numbers that it would round come as 64-bit ints."""
+    With `integers`, whole numbers past 2^53 come as 64-bit integers. With None, they do if one would round.
+    """
     # Numbers are ASCII, so a heading in another encoding does no harm.
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = path.read_bytes().decode("utf-8-sig", errors="replace")
+    reader = _Reader(options)
     try:
-        if "\0" in text:
-            raise ValueError("it is UTF-16, or not text. Save it as CSV in UTF-8")
-        separator, rows = _split(text, options)
-        rows = _data_rows(rows, options)
-        cells = _plain_numbers(rows, options.decimal or _decimal_mark(rows, separator))
-        values = np.array(cells, np.float64)
-        if integers and np.isfinite(values).all() and 2**53 <= np.abs(values).max() <= 2**64:
-            values = _exact_integers(cells, values)
+        values = reader.read(text, integers)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
-    return values.reshape(len(rows), -1)
+    for doubt in () if is_quiet else reader.doubts:
+        warn_about(path, doubt)
+    return values
 
 
-def _is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+class _Reader:
+    def __init__(self, options: TableOptions) -> None:
+        self._options = options
+        self.doubts: list[str] = []  # Where the file could mean something else than what was read.
+
+    def read(self, text: str, integers: bool | None) -> HostArray:
+        if "\0" in text:
+            raise ValueError("it is UTF-16, or not text. Save it as CSV in UTF-8")
+        separator, rows = self._split(text)
+        heading, rows = self._without_headings(rows)
+        rows = _without_margins(self._without_empty_rows(rows), heading)
+        numbers = plain_numbers(rows, self._options.decimal or decimal_mark(rows, separator))
+        if heading is None and self._options.header_rows is None:
+            self._check_first_row(rows)
+        if row := next((row for row in rows if "" in row.cells), None):
+            self.doubts.append(
+                f"empty cells are read as NaN, the first at line {row.line}, column {row.cells.index('') + 1}"
+            )
+        values = np.array(numbers, np.float64)
+        rounded = integers is None and rounded_integer(numbers, values)
+        if integers or rounded:
+            values = exact_integers(numbers, values)
+        if rounded and values.dtype == np.float64:
+            self.doubts.append(f"{rounded} is rounded, as no type holds all of the table's numbers")
+        return values.reshape(len(rows), -1)
+
+    def _split(self, text: str) -> tuple[str, list[Row]]:
+        """A blank line has no cells."""
+        for line_end in ("\r\r\n", "\r\n", "\r"):  # Python's csv module often writes the first on Windows.
+            text = text.replace(line_end, "\n")
+        lines = list(enumerate(text.split("\n"), start=1))
+        stated = _SEPARATOR_LINE.match(lines[0][1])
+        lines = [
+            (number, line)
+            for number, line in lines[max(self._options.header_rows or 0, bool(stated)) :]
+            if not _is_comment(line.lstrip())
+        ]
+        filled = [line for _, line in lines if line.strip(_PADDING)]
+        separator = stated[1] if stated else self._separator(filled)
+        return separator, [Row(number, _cells(line, separator)) for number, line in lines]
+
+    def _separator(self, lines: list[str]) -> str:
+        """The first that leaves the most lines with nothing but numbers."""
+        last, decimal = lines[-20:], self._options.decimal
+        unquoted = _QUOTED.sub("", "".join(last))
+        found = [mark for mark in "\t;|," if mark in unquoted and mark != decimal]
+        best = max(
+            [*found, " "], key=lambda mark: sum(_has_only_numbers(_cells(line, mark)) for line in last)
+        )
+        may_be_spaces = best == "\t" or (best == "," and decimal is None)
+        if not (may_be_spaces and (cell := _two_numbers_or_one(lines, best))):
+            return best
+        if best == ",":
+            raise ValueError(
+                f'{cell!r} may be one number or part of two. Set decimal to "," or ".". '
+                "If the table has one column, also make its first line sep=;"
+            )
+        self.doubts.append(
+            f"{cell!r} is read as separate numbers. If spaces mark thousands, head each column with a word"
+        )
+        return " "
+
+    def _without_headings(self, rows: list[Row]) -> tuple[Row | None, list[Row]]:
+        """The last heading, and the rows below it."""
+        heading, start = None, 0
+        for position, row in enumerate(rows if self._options.header_rows is None else ()):
+            filled = [cell for cell in row.cells if cell]
+            if not filled:
+                continue
+            if not _is_heading(filled):
+                break
+            repeats = heading is None and len(filled) > 1 and len(set(filled)) == 1
+            if repeats or all(map(_FAILED_READING.fullmatch, filled)):
+                self.doubts.append(
+                    f"line {row.line} is skipped as a heading. If it is one, set header-rows; "
+                    "if it is data, write nan for a missing value"
+                )
+            heading, start = row, position + 1
+        return heading, rows[start:]
+
+    def _without_empty_rows(self, rows: list[Row]) -> list[Row]:
+        """Between numbers, a row of empty cells stays, as in pandas."""
+        filled = [position for position, row in enumerate(rows) if any(row.cells)]
+        if not filled:
+            raise ValueError("it has no rows of numbers")
+        first, last = filled[0], filled[-1]
+        width = len(rows[first].cells)
+        kept, skipped = [], []
+        for position, row in enumerate(rows):
+            # In a lone column, pandas writes a missing value as "", and a spreadsheet as a blank line.
+            if any(row.cells) or (len(row.cells) == width and (first < position < last or width == 1)):
+                kept.append(row)
+            elif len(row.cells) == width or (width == 1 and position < last):
+                skipped.append(row.line)
+        if skipped:
+            self.doubts.append(
+                f"empty rows are skipped, the first at line {skipped[0]}. Write nan for a missing value"
+            )
+        return kept
+
+    def _check_first_row(self, rows: list[Row]) -> None:
+        """For headings that are numbers, as pandas gives to the columns of an array."""
+        first, rest = rows[0], rows[1:]
+        ways = f"Set header-rows to {first.line} if it is a heading, or to {first.line - 1} if it is data"
+        if not rest:
+            return
+        if not first.cells[0] and len(first.cells) > 1 and all(all(row.cells) for row in rest):
+            raise ValueError(
+                f"line {first.line}, column 1 is empty, so numbers may label the rows and columns. {ways}"
+            )
+        labels = [str(column) for column in range(len(first.cells))]
+        if first.cells == labels and not any(
+            cell.lstrip("-").isdigit() for row in rest for cell in row.cells
+        ):
+            self.doubts.append(f"line {first.line} is read as data, but may only number the columns. {ways}")
+
+
+def _is_comment(line: str) -> bool:
+    return line.startswith("#") and not line.startswith("###") and not _ERROR_VALUE.match(line)
 
 
 def _cells(line: str, separator: str) -> list[str]:
+    if not line.strip(_PADDING.replace('"', "").replace(separator, "")):
+        return []
     if separator == " ":
         line = line.replace("\t", " ").strip()
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
-def _split(text: str, options: TableOptions) -> tuple[str, list[_Row]]:
-    lines = list(enumerate(text.split("\n"), start=1))
-    stated = _SEPARATOR_LINE.match(lines[0][1])
-    lines = [
-        (number, line)
-        for number, line in lines[max(options.header_rows or 0, bool(stated)) :]
-        if (line.strip(' \t,;|"\xa0\x1a') or line == '""') and not _COMMENT.match(line)
-    ]
-    separator = stated[1] if stated else _separator([line for _, line in lines[-20:]], options.decimal)
-    rows = [_Row(number, _cells(line, separator)) for number, line in lines]
-    # In a table of one column, "" is how pandas writes a missing value. In any other it is an empty row.
-    is_column = all(len(row.cells) == 1 for row in rows)
-    return separator, [row for row in rows if is_column or row.cells != [""]]
+def _has_only_numbers(cells: list[str]) -> bool:
+    return all(is_number(cell) for cell in cells if cell)
 
 
-def _separator(lines: list[str], decimal: str | None) -> str:
-    """The first that leaves the most lines with nothing but numbers."""
-    unquoted = _QUOTED.sub("", "".join(lines))
-    found = [mark for mark in "\t;|," if mark in unquoted and mark != decimal]
+def _two_numbers_or_one(lines: list[str], separator: str) -> str | None:
+    """A cell such as `100 200`, if nothing tells that its space marks thousands and does not part columns."""
+    if not any(re.search(r"\d \d", line) for line in lines[-20:]):
+        return None
+    rows = [(_cells(line, separator), _cells(line, " ")) for line in lines]
+    data = [(joined, parted) for joined, parted in rows if _has_only_numbers(joined)]
+    if len({len(parted) for _, parted in data}) != 1:
+        return None
+    headings = [(len(joined), len(parted)) for joined, parted in rows if not _has_only_numbers(joined)]
+    has_heading = any(joined == len(data[0][0]) and parted != len(data[0][1]) for joined, parted in headings)
+    pieces = [piece for _, parted in data for piece in parted]
+    if has_heading or not all(is_number(piece) and not re.match(r"0\d\d", piece) for piece in pieces):
+        return None
+    return next((cell for joined, _ in data for cell in joined if " " in cell), None)
 
-    def clean_lines(mark: str) -> int:
-        return sum(all(_is_number(cell) for cell in _cells(line, mark) if cell) for line in lines)
 
-    return max([*found, " "], key=clean_lines)
-
-
-def _is_heading(row: _Row) -> bool:
-    filled = [cell for cell in row.cells if cell]
-    return not any(map(_is_number, filled)) and not all(map(_LIKE_DATA.fullmatch, filled))
+def _is_heading(filled: list[str]) -> bool:
+    has_data = any(is_number(cell) or _ERROR_VALUE.fullmatch(cell) for cell in filled)
+    return not has_data and not all(map(_LIKE_DATA.fullmatch, filled))
 
 
-def _data_rows(rows: list[_Row], options: TableOptions) -> list[_Row]:
-    """Without the headings, or the empty columns on either side."""
-    start = 0
-    while options.header_rows is None and start < len(rows) and _is_heading(rows[start]):
-        start += 1
-    data = rows[start:]
-    if not data:
-        raise ValueError("it has no rows of numbers")
-    spans = [_filled_span(row) for row in data]
+def _without_margins(rows: list[Row], heading: Row | None) -> list[Row]:
+    """Without the empty columns on either side."""
+    filled = [row for row in rows if any(row.cells)]
+    first, spans = filled[0], [_filled_span(row) for row in filled]
     left, right = min(span.start for span in spans), max(span.stop for span in spans)
-    for row, span in zip(data, spans, strict=True):
-        if len(row.cells) != len(data[0].cells) and span != spans[0]:
-            _require_numbers(data[0], is_first=True)
-            _require_numbers(row)
+    for row, span in zip(filled, spans, strict=True):
+        if len(row.cells) != len(first.cells) and span != spans[0]:
+            require_numbers(first, is_first=True)
+            require_numbers(row)
             raise ValueError(
-                f"line {row.line} has {len(span)} values, and line {data[0].line} has {len(spans[0])}. "
+                f"line {row.line} has {len(span)} values, and line {first.line} has {len(spans[0])}. "
                 'If commas are decimal marks here, set decimal to ","'
             )
-    if start:
-        heading = rows[start - 1]
-        _check_heading(heading, data, range(left, right))
-        if len(heading.cells) == len(data[0].cells):  # A column with a heading is no margin, even if empty.
-            right = max(right, _filled_span(heading).stop)
-    return [_Row(row.line, (row.cells + [""] * (right - len(row.cells)))[left:right]) for row in data]
+    if heading is not None:
+        _check_heading(heading, filled, range(left, right))
+        named = _filled_span(heading)
+        # A column with a heading is no margin, even if empty.
+        if len(heading.cells) == len(first.cells) and named.stop >= right:
+            left, right = min(left, named.start), named.stop
+    return [Row(row.line, (row.cells + [""] * (right - len(row.cells)))[left:right]) for row in rows]
 
 
-def _filled_span(row: _Row) -> range:
-    filled = [column for column, cell in enumerate(row.cells) if cell] or [0]
+def _filled_span(row: Row) -> range:
+    filled = [column for column, cell in enumerate(row.cells) if cell]
     return range(filled[0], filled[-1] + 1)
 
 
-def _check_heading(heading: _Row, data: list[_Row], columns: range) -> None:
+def _check_heading(heading: Row, data: list[Row], columns: range) -> None:
     named, way_out = _filled_span(heading), f"If every column is data, set header-rows to {heading.line}"
     if named.start > columns.start and named.stop == columns.stop:
         raise ValueError(
@@ -138,56 +252,3 @@ def _check_heading(heading: _Row, data: list[_Row], columns: range) -> None:
             f"line {heading.line} has headings for only half of the columns. If commas are decimal marks "
             f'here, set decimal to ",". {way_out}'
         )
-
-
-def _require_numbers(row: _Row, is_first: bool = False) -> None:
-    for column, cell in enumerate(row.cells, start=1):
-        if cell and not _is_number(cell):
-            hint = f". If the line is a heading, set header-rows to {row.line}" if is_first else ""
-            raise ValueError(f"line {row.line}, column {column}: {cell[:40]!r} is not a number{hint}")
-
-
-def _plain_numbers(rows: list[_Row], decimal: str) -> list[str]:
-    """Every cell as Python spells it."""
-    pattern, numbers = _NUMBER[decimal], []
-    for row in rows:
-        for column, cell in enumerate(row.cells, start=1):
-            if match := pattern.fullmatch(cell):
-                digits = cell.replace(match["gap"], "") if match["gap"] else cell
-                numbers.append(digits.replace(decimal, ".").replace("−", "-"))
-                continue
-            _require_numbers(row, is_first=row is rows[0])
-            cause = (
-                f"{cell!r} does not have {decimal!r} as its decimal mark, as the table does"
-                if cell
-                else "the cell is empty. Write nan for a missing value"
-            )
-            raise ValueError(f"line {row.line}, column {column}: {cause}")
-    return numbers
-
-
-def _decimal_mark(rows: list[_Row], separator: str) -> str:
-    """The first cell that reads only one way decides. With none, 1,234 is refused.
-
-    So is 1.234 between semicolons, which spreadsheets use where a point marks thousands.
-    """
-    doubtful = None
-    for row in rows:
-        for cell in row.cells:
-            if "." in cell or "," in cell:
-                marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
-                if len(marks) == 1:
-                    return marks[0]
-                if marks and ("," in cell or separator == ";"):
-                    doubtful = doubtful or f"line {row.line}: the mark in {cell!r}"
-    if doubtful:
-        raise ValueError(f'{doubtful} may be for decimals or thousands. Set decimal to "," or "."')
-    return "."
-
-
-def _exact_integers(cells: list[str], rounded: HostArray) -> HostArray:
-    exact = [Decimal(cell) for cell in cells]
-    limits = np.iinfo(np.int64 if min(exact) < 0 else np.uint64)
-    if all(number == int(number) and limits.min <= number <= limits.max for number in exact):
-        return np.array([int(number) for number in exact], limits.dtype)
-    return rounded

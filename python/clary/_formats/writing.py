@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+import os
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +13,8 @@ import numpy as np
 from clary import _core
 from clary._canvas import Canvas
 from clary._formats import Format, format_of
-from clary._formats.reading import Shape, image_library
+from clary._formats.frames import Shape
+from clary._formats.images import image_library
 from clary._layout import HostArray
 
 _LARGEST_CLASSIC_TIFF = 2**32 - 2**26
@@ -22,11 +25,12 @@ class Contents(NamedTuple):
     dtype: np.dtype[Any]
     length: int = 1
     is_stack: bool = False
+    is_copy: bool = False  # Nothing has worked on the frames, so their values are expected to stay.
 
 
 class PngStyle(NamedTuple):
     plot: str | None = None  # A colour map.
-    rescale: bool = True
+    rescale: bool | None = None  # None stretches what PNG cannot hold, but says so of a copy.
 
 
 def check_storable(path: Path, contents: Contents, style: PngStyle) -> None:
@@ -49,7 +53,7 @@ def check_storable(path: Path, contents: Contents, style: PngStyle) -> None:
     if kind is Format.PNG and style.plot is not None:
         _check_colour_map(style.plot)
     elif kind is not Format.TABLE:
-        image_library("tifffile" if kind is Format.TIFF else "imageio.v3")
+        image_library("tifffile" if kind is Format.TIFF else "PIL.Image")
 
 
 @contextlib.contextmanager
@@ -59,9 +63,9 @@ def frame_writer(path: Path, contents: Contents, style: PngStyle) -> Iterator[Ca
     if kind is Format.TIFF:
         size = contents.length * (math.prod(contents.shape) * contents.dtype.itemsize + 256)
         with image_library("tifffile").TiffWriter(path, bigtiff=size > _LARGEST_CLASSIC_TIFF) as tiff:
-            yield lambda frame: _add_page(tiff, _image(frame))
+            yield lambda frame: _add_page(tiff, frame if contents.is_copy else _magnitudes(frame))
     elif kind is Format.PNG:
-        yield lambda frame: _write_png(path, _image(frame), style)
+        yield lambda frame: _write_png(path, frame, style, contents.is_copy)
     elif kind is Format.TABLE:
         separator = {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower(), " ")
         yield lambda frame: np.savetxt(path, _digits(frame), fmt="%s", delimiter=separator)
@@ -105,30 +109,51 @@ def _digits(frame: HostArray) -> HostArray:
     return _unpacked(frame.view(np.uint8) if frame.dtype == bool else frame).astype(str)
 
 
-def _image(frame: HostArray) -> HostArray:
-    return np.atleast_2d(np.abs(frame) if frame.dtype.kind == "c" else _unpacked(frame))
+def _magnitudes(frame: HostArray) -> HostArray:
+    return np.abs(frame) if frame.dtype.kind == "c" else frame
 
 
-def _add_page(tiff: Any, image: HostArray) -> None:
-    is_colour = image.ndim == 3 and image.shape[2] in (3, 4)
+def _add_page(tiff: Any, frame: HostArray) -> None:
+    image = np.atleast_2d(_unpacked(frame))
+    channels = image.shape[2] if image.ndim == 3 else 1
+    alpha = {"planarconfig": "contig", "extrasamples": ["unassalpha"]} if channels == 2 else {}
     page = image.view(np.uint8) if image.dtype == bool else image
-    tiff.write(page, contiguous=True, photometric="rgb" if is_colour else "minisblack")
+    tiff.write(page, contiguous=True, photometric="rgb" if channels in (3, 4) else "minisblack", **alpha)
 
 
-def _write_png(path: Path, image: HostArray, style: PngStyle) -> None:
+def _write_png(path: Path, frame: HostArray, style: PngStyle, is_copy: bool) -> None:
+    image = np.atleast_2d(_unpacked(_magnitudes(frame)))
     if style.plot is not None and image.ndim == 2:
-        Canvas(title=path.stem.replace("$", r"\$")).imshow(image, cmap=style.plot).save(path)
+        title = os.fsencode(path.stem).decode(errors="replace").replace("$", r"\$")
+        Canvas(title=title).imshow(image, cmap=style.plot).save(path)
+        return
+    keeps_values = is_copy and style.rescale is None
+    levels = _exact_levels(image) if keeps_values or image.dtype.kind in "iu" else None
+    if keeps_values and (levels is None or frame.dtype.kind == "c"):
+        warnings.warn(
+            "PNG holds only whole numbers from 0 to 65535, so the values change. To keep them, write .tif "
+            "or .npy. For a picture, give rescale=true",
+            stacklevel=1,
+        )
+    if levels is None:
+        levels = _eight_bits(image, style.rescale is not False)
+    if levels.dtype == np.uint16 and levels.ndim == 3:  # Pillow has no mode for it.
+        path.write_bytes(image_library("imagecodecs").png_encode(np.ascontiguousarray(levels)))
     else:
-        image_library("imageio.v3").imwrite(path, _levels(image, style.rescale), plugin="pillow")
+        image_library("PIL.Image").fromarray(levels).save(path, "PNG")
 
 
-def _levels(image: HostArray, rescale: bool) -> HostArray:
-    """Integers stay as they are if PNG can hold them. Anything else becomes 8 bits."""
-    if image.dtype.kind in "iu" and image.min() >= 0:
-        if image.ndim == 2 and (image.dtype == np.uint16 or 2**8 <= image.max() < 2**16):
-            return image.astype(np.uint16)
-        if image.max() < 2**8:
-            return image.astype(np.uint8)
+def _exact_levels(image: HostArray) -> HostArray | None:
+    """The same values in a type of PNG's, if it has one for them."""
+    if image.dtype == np.uint16 or (image.dtype == bool and image.ndim == 2):
+        return image
+    if not (image.min() >= 0 and image.max() < 2**16):
+        return None
+    levels = image.astype(np.uint8 if image.max() < 2**8 else np.uint16)
+    return levels if (levels == image).all() else None
+
+
+def _eight_bits(image: HostArray, rescale: bool) -> HostArray:
     values = image.astype(np.float64)
     finite = values[np.isfinite(values)]
     if rescale and finite.size and finite.max() > finite.min():

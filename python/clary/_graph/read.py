@@ -14,7 +14,8 @@ from clary import _core
 from clary._call.values import as_elements, parse_dtype
 from clary._creation import empty
 from clary._formats import EXTENSIONS, Format, format_of
-from clary._formats.reading import Frames, RawLayout, frames_of_array, open_frames
+from clary._formats.frames import Frames, RawLayout, frames_of_array
+from clary._formats.reading import open_frames
 from clary._formats.tables import TableOptions
 from clary._graph.stage import Prepared, Properties, Run, Stage, Stream, integer, one_of, text
 from clary._layout import HostArray
@@ -69,7 +70,8 @@ class Read(Stage):
             coming.append(reader.submit(next, frames, None))
             frame._memory.write(0, host)
 
-        return Prepared(Stream(frame, len(chosen), first.is_stack or len(chosen) > 1), [upload])
+        stored = first.dtype.newbyteorder("=") if self._dtype is None else dtype
+        return Prepared(Stream(frame, len(chosen), first.is_stack or len(chosen) > 1, stored), [upload])
 
     def _frame_type(self, stored: np.dtype[np.generic], run: Run) -> np.dtype[np.generic]:
         if self._dtype is not None:

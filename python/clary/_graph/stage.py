@@ -26,6 +26,7 @@ class Stream(NamedTuple):
     frame: Array
     length: int
     is_stack: bool
+    stored: np.dtype[Any] | None = None  # Their type in the file, if they come straight from one.
 
 
 class Run(NamedTuple):

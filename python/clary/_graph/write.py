@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from clary._formats import format_of
+from clary._formats import Format, format_of
 from clary._formats.writing import Contents, PngStyle, check_storable, frame_writer
 from clary._graph.stage import Prepared, Properties, Run, Stage, Step, Stream, one_of, text
 from clary._layout import HostArray
@@ -30,37 +31,49 @@ class Write(Stage):
             given.allow(["data"])
             return
         self._pattern, self._folder = os.path.expanduser(given.require("filename", text)), given.folder
-        format_of(Path(self._pattern))
+        self._format = format_of(Path(self._pattern))
         fields = [field for field in _FIELD.findall(self._pattern) if field != "%%"]
         if len(fields) > 1:
             raise ValueError(f"{self._pattern} has more than one place for the frame's number")
         self._is_numbered = bool(fields)
         rescale = given.get("rescale", one_of({"true": True, "false": False}))
-        self._style = PngStyle(given.get("plot", _colour_map), rescale is not False)
+        self._style = PngStyle(given.get("plot", _colour_map), rescale)
 
     def prepare(self, inputs: Sequence[Stream], run: Run) -> Prepared:
         (stream,) = inputs
         if self._data is not None:
             return Prepared(None, [_to_memory(stream, self._data)])
-        write = self._to_numbered_files(stream, run) if self._is_numbered else self._to_one_file(stream, run)
-        return Prepared(None, [_in_background(write, stream, run)])
+        contents = self._contents(stream)
+        write = (self._to_numbered_files if self._is_numbered else self._to_one_file)(contents, run)
+        return Prepared(
+            None, [_in_background(lambda frame: write(frame.astype(contents.dtype, copy=False)), stream, run)]
+        )
+
+    def _contents(self, stream: Stream) -> Contents:
+        dtype, stored = stream.frame.dtype, stream.stored
+        if stored is not None and stored.kind in "fc" and stored.itemsize > dtype.itemsize:
+            warnings.warn(f"{self._pattern} gets {dtype} values, as the device has no {stored}", stacklevel=1)
+        # `read` makes floats of small integers, but an image's type tells viewers its range.
+        is_image = self._format is Format.TIFF or (self._format is Format.PNG and not self._style.rescale)
+        if stored is not None and stored.kind in "biu" and is_image:
+            dtype = stored
+        return Contents(stream.frame.shape, dtype, stream.length, stream.is_stack, stored is not None)
 
     def _path(self, number: int) -> Path:
         return self._folder / _FIELD.sub(
             lambda field: "%" if field[0] == "%%" else field[0] % number, self._pattern
         )
 
-    def _to_one_file(self, stream: Stream, run: Run) -> Callable[[HostArray], object]:
-        contents = Contents(stream.frame.shape, stream.frame.dtype, stream.length, stream.is_stack)
+    def _to_one_file(self, contents: Contents, run: Run) -> Callable[[HostArray], object]:
         check_storable(self._path(0), contents, self._style)
         return run.resources.enter_context(
             frame_writer(run.drafts.reserve(self._path(0)), contents, self._style)
         )
 
-    def _to_numbered_files(self, stream: Stream, run: Run) -> Callable[[HostArray], object]:
-        contents = Contents(stream.frame.shape, stream.frame.dtype)
+    def _to_numbered_files(self, every: Contents, run: Run) -> Callable[[HostArray], object]:
+        contents = every._replace(length=1, is_stack=False)
         check_storable(self._path(0), contents, self._style)
-        drafts = iter([run.drafts.reserve(self._path(number)) for number in range(stream.length)])
+        drafts = iter([run.drafts.reserve(self._path(number)) for number in range(every.length)])
 
         def write(frame: HostArray) -> None:
             with frame_writer(next(drafts), contents, self._style) as write_frame:
