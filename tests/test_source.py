@@ -1,9 +1,11 @@
 """Finding the text of a live function. Nothing here needs a device."""
 
 import gc
-import importlib
+import importlib.util
 import sys
 import weakref
+import zipfile
+from importlib.machinery import PathFinder
 
 import numpy as np
 import pytest
@@ -100,18 +102,29 @@ def test_a_nested_function_may_have_text_at_column_zero(load):
     assert "111" in clary.kernel(load("nested", text).make()).source(A)
 
 
+@pytest.mark.parametrize("is_zipped", [False, True])
 @pytest.mark.parametrize(
     "data",
     [
         "\ufeffdef k(é):\r\n\té[0] = 111\r\n".encode(),
         "# coding: latin-1\n\x0c\ndef k(é):\n    é[0] = 111".encode("latin-1"),
+        "# José\n# coding: cp1252\ndef k(é):\r    é[0] = 111\r".encode("cp1252"),
+        b"# caf\xe9\ndef k(a):\n    a[0] = 111  # \xb5m\n",
+        "x = 1\n\x0c\ndef k(a):  # \x0c\u2028\x85 so\n    a[0] = 111\n".encode(),
     ],
 )
-def test_files_as_editors_save_them(tmp_path, data):
+def test_files_as_editors_save_them(tmp_path, data, is_zipped):
     (tmp_path / "saved.py").write_bytes(data)
-    namespace = {}
-    exec(compile(data, str(tmp_path / "saved.py"), "exec"), namespace)
-    assert "111" in clary.kernel(namespace["k"]).source(A)
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.write(tmp_path / "saved.py", "saved.py")
+    spec = PathFinder.find_spec("saved", [str(tmp_path / "all.zip" if is_zipped else tmp_path)])
+    module = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except SyntaxError:  # Later versions of Python refuse a stray byte themselves.
+        assert b"\xe9" in data
+        return
+    assert "111" in clary.kernel(module.k).source(A)
 
 
 def test_lambdas_on_one_line_are_told_apart():

@@ -10,7 +10,9 @@ import dis
 import gc
 import io
 import linecache
+import os
 import sys
+import tokenize
 import warnings
 import weakref
 from collections import defaultdict
@@ -159,15 +161,36 @@ def _versions(function: FunctionType) -> list[_Text]:
     if (given := function.__globals__.get("__clary_text__")) and given.filename == filename:
         return [given]
     versions = _texts.setdefault(filename, [])
-    earlier = linecache.getlines(filename, function.__globals__)
+    found = [_cached_lines(function)]
     linecache.checkcache(filename)
-    found = [earlier, linecache.getlines(filename, function.__globals__)]
+    found.append(_cached_lines(function))
+    if not (filename.startswith("<") or (found[-1] and os.path.isfile(filename))):
+        found.append(_imported_lines(function))
     if filename == "<string>" and sys.argv[:1] == ["-c"]:
         found.append(io.StringIO(sys.orig_argv[-len(sys.argv)], newline=None).readlines())
     for lines in found:
         if lines and all(lines is not known.lines and lines != known.lines for known in versions):
             versions.append(_Text(filename, lines))
     return versions
+
+
+def _cached_lines(function: FunctionType) -> list[str]:
+    try:
+        return linecache.getlines(function.__code__.co_filename, function.__globals__)
+    except (SyntaxError, UnicodeDecodeError):  # From a loader, as for a zip file.
+        return []
+
+
+def _imported_lines(function: FunctionType) -> list[str]:
+    """As `import` reads them. linecache refuses stray bytes in comments, and splits a zip's at form feeds."""
+    filename, loader = function.__code__.co_filename, function.__globals__.get("__loader__")
+    try:
+        data = getattr(loader, "get_data", _core.read_file)(filename)
+        lines = data.decode(errors="replace").encode().splitlines(keepends=True)
+        encoding, _ = tokenize.detect_encoding(iter(lines).__next__)
+    except (OSError, SyntaxError):
+        return []
+    return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").readlines()
 
 
 def _visible_functions(function: FunctionType) -> Iterator[FunctionType]:
