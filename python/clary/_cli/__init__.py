@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 
 from clary import __version__
 from clary._errors import BuildError, CompileError, DeviceError
+from clary._termination import cleaning_up_on_termination
 
 COMMANDS = {
     "devices": "List the OpenCL devices, and mark the default",
@@ -56,8 +58,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             subparser.set_defaults(run=command.run)
             command.configure(subparser)
     options = parser.parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # A file's name may be any bytes.
     try:
-        with warnings.catch_warnings():
+        with cleaning_up_on_termination(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *place: print(
                 f"clary: warning: {message}", file=sys.stderr
             )

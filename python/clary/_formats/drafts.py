@@ -1,8 +1,10 @@
 """Outputs that appear together, and only when all of them are complete."""
 
 import os
+import secrets
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -30,26 +32,44 @@ class Drafts:
         if not os.access(folder, os.W_OK) or (os.path.exists(target) and not os.access(target, os.W_OK)):
             raise PermissionError(f"cannot write {path}: it or its folder is read-only")
         if folder not in self._folders:
-            self._folders[folder] = tempfile.mkdtemp(prefix=".clary-", dir=folder)
+            # It is noted before it is made, as an interrupt may come between.
+            self._folders[folder] = os.path.join(folder, f".clary-{secrets.token_hex(8)}")
+            os.mkdir(self._folders[folder], 0o700)
         draft = os.path.join(self._folders[folder], path.name)
         if os.path.islink(path):  # Its name may be that of another file in the target's folder.
             draft = os.path.join(tempfile.mkdtemp(dir=self._folders[folder]), path.name)
         self._drafts[target] = draft
         return Path(draft)
 
+    def discard(self) -> None:
+        for folder in self._folders.values():
+            shutil.rmtree(folder, ignore_errors=True)
+
     def __exit__(self, failure: object, *details: object) -> None:
         try:
             if failure is None:
-                self._publish()
+                self._prepare()
+                _uninterrupted(self._publish)
         finally:
-            for folder in self._folders.values():
-                shutil.rmtree(folder, ignore_errors=True)
+            _uninterrupted(self.discard)
 
-    def _publish(self) -> None:
+    def _prepare(self) -> None:
         for target, draft in self._drafts.items():
             if os.path.exists(target):
                 with open(draft, "rb+") as file:  # So that a power cut leaves the old or the new.
                     os.fsync(file.fileno())
                 shutil.copymode(target, draft)
+
+    def _publish(self) -> None:
         for target, draft in self._drafts.items():
-            os.replace(draft, target)
+            if os.path.exists(draft):
+                os.replace(draft, target)
+
+
+def _uninterrupted(step: Callable[[], None]) -> None:
+    """For a step that takes up where it stopped."""
+    try:
+        step()
+    except KeyboardInterrupt:
+        step()
+        raise

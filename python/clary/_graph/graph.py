@@ -20,6 +20,7 @@ from clary._graph.syntax import parse_pipeline
 from clary._graph.write import Write
 from clary._progress import progress as progress_bar
 from clary._suggest import unknown
+from clary._termination import cleaning_up_on_termination
 
 STAGES: dict[str, type[Stage]] = {
     "read": Read,
@@ -101,16 +102,13 @@ class Graph:
         """Check and build every stage, and then stream the frames. Files appear only if all goes well."""
         self._check_ends()
         device = device or default_device()
-        with Drafts() as drafts, contextlib.ExitStack() as resources:
-            work = self._prepare(Run(device, drafts, resources))
-            longest = max(length for length, _ in work)
-            with progress_bar(longest, "frame", progress) as advance:
-                for number in range(longest):
-                    for length, step in work:
-                        if number < length:
-                            step()
-                    advance(1)
-            device.finish()
+        with cleaning_up_on_termination(), Drafts() as drafts, contextlib.ExitStack() as resources:
+            try:
+                _stream(self._prepare(Run(device, drafts, resources)), progress)
+                device.finish()
+            except KeyboardInterrupt:
+                drafts.discard()  # Now, as a SIGKILL may follow while a writer finishes its frame.
+                raise
 
     def _add(self, name: str, kind: str, inputs: Sequence[str], properties: Properties) -> None:
         if kind not in STAGES:
@@ -146,6 +144,16 @@ class Graph:
             streams[name] = output or inputs[0]
             work += [(streams[name].length, step) for step in steps]
         return work
+
+
+def _stream(work: list[tuple[int, Step]], progress: bool) -> None:
+    longest = max(length for length, _ in work)
+    with progress_bar(longest, "frame", progress) as advance:
+        for number in range(longest):
+            for length, step in work:
+                if number < length:
+                    step()
+            advance(1)
 
 
 @contextlib.contextmanager
