@@ -70,7 +70,7 @@ class OpenCLBackend:
     def __init__(self, queue: _core.Queue, compiler: str) -> None:
         self.queue = queue
         self.hardware = queue.hardware
-        self.compiler = _core.OfflineCompiler(compiler)
+        self.compiler = _core.OfflineCompiler(os.fsencode(compiler))
         self.target = self.compiler.target(queue)
 
     def allocate(self, size: int) -> _core.Memory:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from clary import _core, _tuning_results
 from clary._backend import Backend
-from clary._call.binding import Call, Shape
+from clary._call.binding import Call
 from clary._call.c_source import uses_work_group
+from clary._call.grid import Shape
 from clary._errors import DeviceError
 from clary._opencl import OpenCLBackend
 from clary._request import Schedule

@@ -1,28 +1,23 @@
 """Matches inputs, outputs and numbers to a kernel's parameters, and fills in the shapes and the grid."""
 
 import itertools
-import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from clary import _core
+from clary._call.c_accesses import Accesses
+from clary._call.grid import Layout, Shape, default_grid, strides_in
 from clary._call.kernel_file import NO_DEFAULT, Callee, Formal, OpenKernel, TypedKernel
-from clary._call.values import as_elements, parse_literal
+from clary._call.values import as_elements, is_interleaved, parse_literal
 from clary._errors import CompileError
+from clary._layout import HostArray
 from clary._request import DataType
 from clary._suggest import unknown
 
-Shape = tuple[int, ...]
-
 _MOST_GUESSES = 200
-
-
-class Layout(NamedTuple):
-    shape: Shape
-    dtype: np.dtype[Any]
 
 
 class Input(Protocol):
@@ -34,11 +29,13 @@ class Input(Protocol):
 
 
 class Wording(NamedTuple):
-    """How the user gives each thing. The first three take a parameter's name."""
+    """How the user gives each thing. All but the last take a parameter's name."""
 
     array: str
     number: str
     shape: str
+    dtype: str
+    output: str
     grid: str
 
 
@@ -62,6 +59,12 @@ class Call(NamedTuple):
     arrays: dict[str, Layout]
     numbers: dict[str, object]
     grid: Shape
+    written: Collection[str]
+    doubts: Mapping[str, str]  # Warnings about outputs that a binary may never write.
+
+    def check_written(self, name: str, result: HostArray) -> None:
+        if name in self.doubts and not np.ascontiguousarray(result).view(np.uint8).any():
+            warnings.warn(f"the output is all zeros. {self.doubts[name]}", RuntimeWarning, stacklevel=1)
 
     def arguments(self, arrays: Mapping[str, object]) -> tuple[object, ...]:
         given = {**self.numbers, **arrays}
@@ -73,20 +76,28 @@ def bind(callee: Callee, wishes: Wishes) -> Call:
     _check_names(callee, wishes)
     numbers = _numbers(callee, wishes)
     formals = [formal for formal in callee.formals if formal.name not in numbers]
+    accesses = callee.accesses(numbers) if isinstance(callee, TypedKernel) else None
 
     def attempt(arrays: list[Formal]) -> Call:
-        inputs, outputs = _assign(callee, arrays, wishes)
-        layouts = _layouts(arrays, inputs, outputs, wishes)
+        inputs, outputs = _assign(callee, arrays, wishes, accesses)
+        layouts = _layouts(arrays, inputs, outputs, wishes, accesses)
         types = {name: DataType(dtype, len(shape)) for name, (shape, dtype) in layouts.items()}
         try:
             kernel = callee.typed({**numbers, **types})
         except CompileError as error:
             given = ", ".join(f"{name}: {_describe(layout)}" for name, layout in layouts.items())
             raise CompileError(f"{error}\nwith {given}", error.filename, error.lineno, error.kind) from None
-        return Call(kernel, inputs, outputs, layouts, numbers, ())
+        written = {formal.name for formal in kernel.formals if _effects(formal, accesses)[1]}
+        return Call(kernel, inputs, outputs, layouts, numbers, (), written, {})
 
-    call = attempt(_with_effects(formals, wishes, attempt) if isinstance(callee, OpenKernel) else formals)
-    return call._replace(grid=wishes.grid or _default_grid(call, wishes.wording))
+    if isinstance(callee, OpenKernel):
+        formals = _with_effects(formals, wishes, attempt)
+    call = attempt(formals)
+    if not wishes.grid and not call.arrays:
+        raise ValueError(f"no array gives the grid; give {wishes.wording.grid}")
+    names = [*(formal.name for formal in call.outputs), *call.arrays]
+    grid = wishes.grid or default_grid(call.kernel, call.arrays, names[0], numbers, wishes.wording.grid)
+    return call._replace(grid=grid, doubts=_review_outputs(call, formals, wishes, accesses))
 
 
 def _describe(layout: Layout) -> str:
@@ -186,7 +197,52 @@ def _with_effects(
     raise errors[0]
 
 
-def _assign(callee: Callee, arrays: list[Formal], wishes: Wishes) -> tuple[list[Formal], list[Formal]]:
+def _effects(formal: Formal, accesses: Accesses | None) -> tuple[bool, bool]:
+    """Whether it may be read, and whether written. A signature in C tells less than the body does."""
+    if accesses is None or accesses.uses[formal.name].escapes:
+        return formal.reads, formal.writes
+    return accesses.uses[formal.name].reads, formal.writes and accesses.uses[formal.name].writes
+
+
+def _output_rank(formal: Formal, wishes: Wishes, accesses: Accesses | None) -> tuple[bool, ...]:
+    """Unnamed outputs take the arrays that rank lowest."""
+    reads, writes = _effects(formal, accesses)
+    has_input = any(given.name == formal.name for given in wishes.inputs)
+    # In C, a pointer that is only written and has a shape of its own may be scratch space.
+    return not writes, has_input, reads or (accesses is not None and formal.name in wishes.shapes)
+
+
+def _review_outputs(
+    call: Call, arrays: list[Formal], wishes: Wishes, accesses: Accesses | None
+) -> dict[str, str]:
+    """Warns of an unnamed output that another array could have taken. Returns what only a launch can tell."""
+    doubts = {}
+    others = [formal for formal in arrays if formal.writes and formal not in call.outputs]
+    for given, formal in zip(wishes.outputs, call.outputs, strict=True):
+        rank = _output_rank(formal, wishes, accesses)
+        partners = {name for pair in wishes.swaps if formal.name in pair for name in pair}
+        rivals = [
+            other.name
+            for other in others
+            if other.name not in partners and _output_rank(other, wishes, accesses) == rank
+        ]
+        if given is not None or not rivals:
+            continue
+        doubt = (
+            f"{call.kernel.name} may write '{rivals[0]}' as well as '{formal.name}', which was taken for the "
+            f"output. If that is wrong, {wishes.wording.output.format(rivals[0])}"
+        )
+        # A binary shows no writes, but an output that starts zeroed will.
+        if call.kernel.source is None and not call.kernel.is_checked and formal not in call.inputs:
+            doubts[formal.name] = doubt
+        else:
+            warnings.warn(doubt, RuntimeWarning, stacklevel=1)
+    return doubts
+
+
+def _assign(
+    callee: Callee, arrays: list[Formal], wishes: Wishes, accesses: Accesses | None
+) -> tuple[list[Formal], list[Formal]]:
     """The parameter of each input, and of each output."""
     input_names = [given.name for given in wishes.inputs]
     swapped = set(itertools.chain(*wishes.swaps))
@@ -195,7 +251,7 @@ def _assign(callee: Callee, arrays: list[Formal], wishes: Wishes) -> tuple[list[
             raise ValueError(f"{callee.name} never writes '{formal.name}', so it cannot be an output")
 
     writable = [formal for formal in reversed(arrays) if formal.writes and formal.name not in wishes.outputs]
-    writable.sort(key=lambda f: (f.name in input_names, f.reads))
+    writable.sort(key=lambda formal: _output_rank(formal, wishes, accesses))
     wanted = list(wishes.outputs).count(None)
     if wanted > len(writable):
         raise ValueError(f"{_signature(callee)} writes too few arrays for {len(wishes.outputs)} outputs")
@@ -204,7 +260,7 @@ def _assign(callee: Callee, arrays: list[Formal], wishes: Wishes) -> tuple[list[
     # Inputs go first to parameters that nothing else would fill. Any more are updated in place.
     written = {formal.name for formal in outputs}
     free = [formal for formal in arrays if formal.name not in input_names]
-    free.sort(key=lambda f: (f.name in written, not f.reads, f.name in swapped and f.writes))
+    free.sort(key=lambda f: (f.name in written, not _effects(f, accesses)[0], f.name in swapped and f.writes))
     free = [formal for formal in free if formal.reads or formal.name not in written]
     wanted = input_names.count(None)
     if wanted > len(free):
@@ -230,16 +286,31 @@ def _fill(names: Sequence[str | None], chosen: list[Formal], arrays: list[Formal
 
 
 def _layouts(
-    arrays: list[Formal], inputs: list[Formal], outputs: list[Formal], wishes: Wishes
+    arrays: list[Formal],
+    inputs: list[Formal],
+    outputs: list[Formal],
+    wishes: Wishes,
+    accesses: Accesses | None,
 ) -> dict[str, Layout]:
     layouts = {formal.name: given.layout(formal) for formal, given in zip(inputs, wishes.inputs, strict=True)}
     first = next(iter(layouts.values()), None)
+    pairs = [formal.name for formal in inputs if is_interleaved(formal.dtype, layouts[formal.name].dtype)]
+    for name in pairs:
+        if _finest_stride(accesses, name) == 1:
+            warnings.warn(
+                f"'{name}' gets complex numbers, and the kernel takes their real and imaginary parts as "
+                "separate elements",
+                RuntimeWarning,
+                stacklevel=1,
+            )
     partners = {one: other for pair in wishes.swaps for one, other in (pair, pair[::-1])}
     for formal in [*outputs, *arrays]:
         if formal.name not in layouts:
             layouts[formal.name] = _new_layout(
                 formal, layouts.get(partners.get(formal.name, ""), first), wishes
             )
+            if pairs and pairs[0] == inputs[0].name:
+                layouts[formal.name] = _beside_pairs(formal, layouts, pairs[0], wishes, accesses)
     for formal in arrays:
         if formal.rank not in (None, len(layouts[formal.name].shape)):
             raise ValueError(
@@ -264,32 +335,33 @@ def _new_layout(formal: Formal, model: Layout | None, wishes: Wishes) -> Layout:
             f"no input gives '{formal.name}' a shape; give {wishes.wording.shape.format(formal.name)}"
         )
     asked = wishes.dtypes.get(formal.name)
-    if formal.dtype is not None and asked is not None and asked != formal.dtype:
+    wished = wishes.dtypes.get(formal.name, wishes.dtypes.get(None))
+    declared = formal.dtype if wished is None else formal.dtype_for(wished)
+    if formal.dtype is not None and asked is not None and asked != declared:
         raise ValueError(f"the kernel declares '{formal.name}' as {_core.describe_dtype(formal.dtype)}")
-    choices = [formal.dtype, asked, wishes.dtypes.get(None), model.dtype if model else np.dtype(np.float32)]
+    choices = [declared, wished, model.dtype if model else np.dtype(np.float32)]
     return Layout(shape, _core.device_dtype(next(dtype for dtype in choices if dtype is not None)))
 
 
-def _default_grid(call: Call, wording: Wording) -> Shape:
-    if not call.arrays:
-        raise ValueError(f"no array gives the grid; give {wording.grid}")
-    grid = call.arrays[call.outputs[0].name if call.outputs else next(iter(call.arrays))].shape
-    if call.kernel.is_flat:
-        grid = (math.prod(grid),)
-    if len(grid) > 3:
-        raise ValueError(f"a grid has at most three axes, so the shape {grid} is none; give {wording.grid}")
-    for name, (shape, _) in call.arrays.items():
-        is_narrower = len(shape) == len(grid) and any(map(int.__lt__, shape, grid))
-        if not call.kernel.is_checked and (is_narrower or math.prod(shape) < math.prod(grid)):
-            raise ValueError(
-                f"'{name}' has shape {shape}, which is smaller than the grid {grid}, and {call.kernel.name} "
-                f"has no bounds checks. If that is right, give {wording.grid}"
-            )
-    if call.kernel.source is None and not call.kernel.is_checked and grid[0] != math.prod(grid):
-        warnings.warn(
-            f"{call.kernel.name} runs on the grid {grid}, as its binary does not tell which axes it uses. "
-            f"If it uses only axis 0, give {wording.grid} with the one size {math.prod(grid)}",
-            RuntimeWarning,
-            stacklevel=1,
-        )
-    return grid
+def _finest_stride(accesses: Accesses | None, name: str) -> int | None:
+    strides = strides_in(accesses, name) if accesses else None
+    return min(filter(None, (strides or {}).values()), default=None)
+
+
+def _beside_pairs(
+    formal: Formal, layouts: Mapping[str, Layout], model: str, wishes: Wishes, accesses: Accesses | None
+) -> Layout:
+    """An array of an interleaved input's shape holds pairs too, if it is indexed in the same way."""
+    own, complex_type = layouts[formal.name], formal.dtype_for(layouts[model].dtype)
+    is_typed = formal.name in wishes.dtypes or None in wishes.dtypes
+    if is_typed or complex_type is None or complex_type.kind != "c" or own.shape != layouts[model].shape:
+        return own
+    stride, models = _finest_stride(accesses, formal.name), _finest_stride(accesses, model)
+    if stride and stride == models:
+        return own._replace(dtype=complex_type)
+    if (stride and stride * 2 == models) or formal.name in wishes.shapes or None in wishes.shapes:
+        return own
+    raise ValueError(
+        f"'{model}' is complex, and the kernel does not show whether '{formal.name}' is; give "
+        f"{wishes.wording.dtype.format(formal.name)}, with {complex_type} or {own.dtype}"
+    )

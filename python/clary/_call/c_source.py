@@ -9,9 +9,14 @@ _OTHER_AXIS = re.compile(r"\bget_(?:global|local|group|num)_\w+\s*\((?!\s*0\s*\)
 _WORK_GROUP = re.compile(r"\b(?:(?:__)?local\b|barrier|get_(?:local|group|num)_|reqd_work_group_size)")
 
 
+def without_comments(source: str) -> str:
+    """Or strings."""
+    return _COMMENT_OR_STRING.sub(" ", source)
+
+
 def code_of(kernel: str, source: str) -> str:
     """The source without comments, strings, or the other kernels that nothing calls."""
-    code = _COMMENT_OR_STRING.sub(" ", source)
+    code = without_comments(source)
     for head in reversed(list(_KERNEL.finditer(code))):
         if head[1] == kernel or len(re.findall(rf"\b{head[1]}\s*\(", code)) > 1:
             continue

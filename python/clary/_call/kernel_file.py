@@ -2,8 +2,8 @@
 
 import ast
 import inspect
+import io
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -11,17 +11,22 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from clary import _core
-from clary._backend import Backend
-from clary._call.c_source import code_of, may_use_other_axes
+from clary._backend import Backend, Built
+from clary._call.c_accesses import Accesses, accesses_of
+from clary._call.c_source import code_of, may_use_other_axes, without_comments
+from clary._call.definitions import Definitions, c_with_macros, script_with_constants
+from clary._call.values import is_interleaved
 from clary._job import Job, transpiler
 from clary._kernel import Kernel
+from clary._opencl import OpenCLBackend, OpenCLProgram
 from clary._resolve import annotations_of
-from clary._script import run_script
 from clary._source import source_of
 from clary._suggest import unknown
 from clary._types import PYTHON_NUMBERS, annotated_rank, named_type
 
 NO_DEFAULT = inspect.Parameter.empty
+
+_LARGE_GRID = (2**20,) * 3  # A stride that has one of these sizes in it is the longer.
 
 
 class Formal(NamedTuple):
@@ -34,6 +39,12 @@ class Formal(NamedTuple):
     reads: bool = True
     writes: bool = True
     default: object = NO_DEFAULT
+
+    def dtype_for(self, given: np.dtype[Any]) -> np.dtype[Any] | None:
+        """The type in which it takes such data. A pointer to floats takes complex numbers as pairs."""
+        if self.kind == "pointer" and is_interleaved(self.dtype, given) and self.dtype in ("f4", "f8"):
+            return np.result_type(self.dtype, np.complex64)
+        return self.dtype
 
 
 class TypedKernel(NamedTuple):
@@ -58,6 +69,12 @@ class TypedKernel(NamedTuple):
     @property
     def can_be_rescheduled(self) -> bool:
         return self.job is not None and not self.is_cooperative
+
+    def accesses(self, numbers: Mapping[str, object], grid: Sequence[int] = _LARGE_GRID) -> Accesses | None:
+        """What its source shows, if all its arrays are plain pointers."""
+        if self.source is None or any(formal.kind == "array" for formal in self.formals):
+            return None
+        return accesses_of(self.name, without_comments(self.source), numbers, grid)
 
     def typed(self, arguments: Mapping[str, object]) -> "TypedKernel":
         return self
@@ -98,16 +115,20 @@ class OpenKernel:
         return _from_job(self._signature.for_values(values).job(self._constants), "")
 
 
-def open_kernel(path: Path, name: str | None, constants: Mapping[str, object], backend: Backend) -> Callee:
+def open_kernel(path: Path, name: str | None, definitions: Definitions, backend: Backend) -> Callee:
     if not path.is_file():
         raise FileNotFoundError(f"{path}: no such file")
     if path.suffix.lower() != ".py":
-        return _load(path, name, constants, backend)
-    script = run_script(path, constants)
+        return _load(path, name, definitions, backend)
+    script, constants = script_with_constants(path, definitions)
     jobs = {job.request.kernels[0].name: job for job in script.jobs}
     untyped = {kernel.__name__: kernel for kernel in script.untyped}
     name = _choose(path, name, [*jobs, *untyped])
     return _from_job(jobs[name], script.options) if name in jobs else OpenKernel(untyped[name], constants)
+
+
+def c_code(path: Path, definitions: Definitions, options: str = "") -> _core.Code:
+    return _core.Code(c_with_macros(path, definitions), os.fsencode(options), path.parent)
 
 
 def _choose(path: Path, name: str | None, names: Sequence[str]) -> str:
@@ -121,22 +142,20 @@ def _choose(path: Path, name: str | None, names: Sequence[str]) -> str:
     return name or names[0]
 
 
-def _load(path: Path, name: str | None, constants: Mapping[str, object], backend: Backend) -> TypedKernel:
-    source = path.read_text("utf-8-sig", errors="replace") if path.suffix.lower() == ".cl" else None
-    if not constants:
-        built = backend.load(path)
-    elif source is not None:
-        macros = [
-            f"-D{key}={int(value) if value is True or value is False else value}"
-            for key, value in constants.items()
-        ]
-        built = backend.build_c(source, shlex.join([*macros, f"-I{os.path.abspath(path.parent)}"]))
-    else:
+def _load(path: Path, name: str | None, definitions: Definitions, backend: Backend) -> TypedKernel:
+    code = c_code(path, definitions) if path.suffix.lower() == ".cl" else None
+    if definitions and code is None:
         raise ValueError(f"{path} is already compiled, so its constants cannot be defined")
+    if definitions and code is not None and isinstance(backend, OpenCLBackend):
+        built: Built = OpenCLProgram(_core.build(backend.queue, code, backend.compiler))
+    else:
+        built = backend.load(path)
     name = _choose(path, name, built.names)
     program: _core.Program = built.program  # type: ignore[attr-defined]
     manifest = next(kernel for kernel in program.kernels if kernel.name == name)
-    source = source and code_of(name, source)
+    source = None
+    if code is not None:  # With the files that it includes.
+        source = code_of(name, io.StringIO(code.source_image().data.decode(errors="replace"), None).read())
     formals = [_formal(parameter) for parameter in manifest.parameters]
     kernel = TypedKernel(name, formals, not program.hand_written, manifest.cooperative, source)
     return kernel._replace(loaded=built.launcher(name), has_one_axis=manifest.flat)

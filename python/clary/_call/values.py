@@ -50,6 +50,11 @@ def parse_dtype(value: Any) -> np.dtype[Any]:
     return dtype
 
 
+def is_interleaved(pointed_to: np.dtype[Any] | None, held: np.dtype[Any]) -> bool:
+    """Whether a pointer to reals gets complex numbers, and so sees their parts in turn."""
+    return pointed_to is not None and pointed_to.kind == "f" and held.kind == "c"
+
+
 def as_elements(data: HostArray, dtype: np.dtype[Any] | None) -> HostArray:
     """The data as a device holds that type. Floats may round; any other loss is a ValueError."""
     if dtype is None or _core.device_dtype(data.dtype) == dtype:

@@ -10,11 +10,13 @@ import numpy as np
 
 from clary import _core
 from clary._array import Array, asarray
-from clary._call.binding import Call, Layout, Wishes, Wording, bind
+from clary._call.binding import Call, Wishes, Wording, bind
+from clary._call.definitions import parse_definitions
+from clary._call.grid import Layout
 from clary._call.kernel_file import Formal, open_kernel
 from clary._call.values import as_elements, parse_dtype, parse_sizes
 from clary._cli import UsageError
-from clary._cli._scripts import parse_constants
+from clary._cli._scripts import add_definitions_option
 from clary._creation import zeros
 from clary._device import Device
 from clary._formats import Format, format_of
@@ -24,7 +26,14 @@ from clary._layout import HostArray
 
 T = TypeVar("T")
 
-WORDING = Wording("--input {0}=PATH or --output {0}=PATH", "--set {0}=VALUE", "--shape {0}=N,M", "--grid")
+WORDING = Wording(
+    array="--input {0}=PATH or --output {0}=PATH",
+    number="--set {0}=VALUE",
+    shape="--shape {0}=N,M",
+    dtype="--dtype {0}=TYPE",
+    output="name the file, as in --output {0}=PATH",
+    grid="--grid",
+)
 
 
 def add_call_options(parser: argparse.ArgumentParser) -> None:
@@ -58,9 +67,7 @@ def add_call_options(parser: argparse.ArgumentParser) -> None:
         "-n", "--iterations", type=_reported(_count), default=1, metavar="N", help="launch N times"
     )
     repeated("--swap", parse=_pair, metavar="A,B", help="exchange two arrays between launches")
-    parser.add_argument(
-        "-D", dest="constants", action="append", default=[], metavar="NAME=VALUE", help="define a constant"
-    )
+    add_definitions_option(parser)
     parser.add_argument(
         "--plot", nargs="?", const="viridis", metavar="COLOUR_MAP", help="save PNG outputs as plots"
     )
@@ -133,6 +140,8 @@ class _InputFile:
             data = self._read[stored]
             if self._format is Format.TABLE and formal.rank != 2:
                 data = flat_if_one_line(data)
+            if data.dtype.kind == "c" and formal.dtype is not None:
+                wanted = formal.dtype_for(data.dtype)
             try:
                 self._converted[formal.name] = self._shaped(as_elements(np.atleast_1d(data), wanted), formal)
             except (TypeError, ValueError) as error:
@@ -194,7 +203,7 @@ def prepare_call(options: argparse.Namespace) -> FileCall:
     device = Device(options.device)
     backend = device._backend
     files = [_InputFile(name, path, options, backend.hardware.has_float64) for name, path in options.input]
-    callee = open_kernel(options.file, options.kernel, parse_constants(options.constants), backend)
+    callee = open_kernel(options.file, options.kernel, parse_definitions(options.definitions), backend)
     outputs = [name for name, _ in options.output]
     given = [dict(pairs) for pairs in (options.set, options.shape, options.dtype)]
     call = bind(

@@ -1,45 +1,35 @@
 """What the commands that take a .py file share."""
 
 import argparse
-import ast
 import sys
-from collections.abc import Sequence
 
+from clary._call.definitions import parse_definitions, script_with_constants
 from clary._cli import UsageError
 from clary._kernel import Kernel
-from clary._script import Script, run_script
+from clary._script import Script
 
 
 def add_script_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-k", "--kernel", action="append", default=[], help="take only this kernel; may be repeated"
     )
+    add_definitions_option(parser)
+
+
+def add_definitions_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-D",
-        dest="constants",
+        dest="definitions",
         action="append",
         default=[],
-        metavar="NAME=VALUE",
-        help="give a free name a value",
+        metavar="NAME[=VALUE]",
+        help="a constant of a .py file, or a macro of a .cl file; 1 if it has no value",
     )
-
-
-def parse_constants(assignments: Sequence[str]) -> dict[str, object]:
-    constants = {}
-    for assignment in assignments:
-        name, _, text = assignment.partition("=")
-        try:
-            constants[name] = ast.literal_eval(text.strip())
-        except (ValueError, SyntaxError, RecursionError, MemoryError):
-            name = ""
-        if not name.isidentifier():
-            raise UsageError(f"-D takes a name and a Python literal, as in n=300, not {assignment!r}")
-    return constants
 
 
 def chosen_kernels(options: argparse.Namespace) -> Script:
     """The kernels that FILE, -k and -D ask for. Those whose types are unknown are named on standard error."""
-    script = run_script(options.file, parse_constants(options.constants))
+    script, _ = script_with_constants(options.file, parse_definitions(options.definitions))
     names = [job.request.kernels[0].name for job in script.jobs] + [
         kernel.__name__ for kernel in script.untyped
     ]

@@ -1,10 +1,12 @@
 import argparse
 import base64
-import shlex
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 from clary import _core
+from clary._call.definitions import parse_definitions
+from clary._call.kernel_file import c_code
 from clary._cli import UsageError
 from clary._cli._scripts import add_script_options, chosen_kernels
 from clary._job import transpiler
@@ -64,7 +66,7 @@ def run(options: argparse.Namespace) -> None:
         raise UsageError(f"the output would replace {options.file}")
     if not options.output.parent.is_dir():
         raise UsageError(f"{options.output.parent}: no such folder")
-    compilers = [_core.OfflineCompiler(text) for text in options.compiler or [""]]
+    compilers = [_core.OfflineCompiler(os.fsencode(text)) for text in options.compiler or [""]]
     routes = [
         (compiler, selector)
         for compiler in compilers
@@ -91,7 +93,7 @@ def _formatted(images: list[_core.Image], options: argparse.Namespace) -> bytes 
     if options.format == "header":
         # clocl calls the array of k.dsp_h `k_dsp_bin`.
         stem = options.output.stem + ("_dsp" if options.output.suffix.lower() == ".dsp_h" else "")
-        return _core.write_c_header(bundle, f"{stem}_bin")
+        return _core.write_c_header(bundle, os.fsencode(f"{stem}_bin"))
     if options.format == "python":
         return _MODULE.format(data=base64.encodebytes(bundle).decode())
     return bundle
@@ -99,7 +101,7 @@ def _formatted(images: list[_core.Image], options: argparse.Namespace) -> bytes 
 
 def _python_code(options: argparse.Namespace) -> CodeMaker:
     script = chosen_kernels(options)
-    flags = f"{script.options} {options.options}".strip()
+    flags = os.fsencode(f"{script.options} {options.options}".strip())
     folder = options.file.parent
 
     def make(target: _core.Target, hardware: _core.Hardware | None) -> _core.Code:
@@ -116,6 +118,5 @@ def _c_code(options: argparse.Namespace) -> CodeMaker:
         raise UsageError(f"{options.file}: expected a .py or .cl file")
     if options.kernel:
         raise UsageError("-k chooses among the kernels of a .py file; a .cl file is built whole")
-    flags = f"{shlex.join(f'-D{constant}' for constant in options.constants)} {options.options}".strip()
-    code = _core.Code(_core.read_file(options.file), flags, options.file.parent)
+    code = c_code(options.file, parse_definitions(options.definitions), options.options)
     return lambda target, hardware: code

@@ -56,8 +56,10 @@ def run(options: argparse.Namespace) -> None:
         arrays = _iterate(launch, prepared, arrays, options.iterations)
         watch.lap("launches")
         for name, draft in outputs:
+            result = arrays[name].numpy()
+            call.check_written(name, result)
             with frame_writer(draft, Contents(*call.arrays[name]), style) as write:
-                write(arrays[name].numpy())
+                write(result)
     watch.lap("download and write")
     if options.time:
         _report(prepared, backend.hardware, watch, times)
@@ -65,9 +67,8 @@ def run(options: argparse.Namespace) -> None:
 
 def _last_written(name: str, prepared: FileCall) -> str:
     """Either name of a swapped pair means the newest values."""
-    written = {formal.name for formal in prepared.call.kernel.formals if formal.writes}
     partners = [other for pair in prepared.swaps if name in pair for other in pair]
-    return next((candidate for candidate in [name, *partners] if candidate in written), name)
+    return next((candidate for candidate in [name, *partners] if candidate in prepared.call.written), name)
 
 
 def _iterate(

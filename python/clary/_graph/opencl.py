@@ -8,9 +8,11 @@ import numpy as np
 
 from clary import _core
 from clary._array import Array
-from clary._call.binding import Layout, Wishes, Wording, bind
+from clary._call.binding import Wishes, Wording, bind
+from clary._call.definitions import python_constants
+from clary._call.grid import Layout
 from clary._call.kernel_file import Callee, Formal, OpenKernel, open_kernel
-from clary._call.values import parse_dtype, parse_literal, parse_sizes
+from clary._call.values import parse_dtype, parse_sizes
 from clary._creation import empty
 from clary._graph.stage import (
     Prepared,
@@ -26,7 +28,14 @@ from clary._graph.stage import (
 from clary._kernel import Kernel
 from clary._layout import c_strides
 
-_WORDING = Wording("the stage another input", "{0}=VALUE", "shape=N,M", "grid=N,M")
+_WORDING = Wording(
+    array="the stage another input",
+    number="{0}=VALUE",
+    shape="shape=N,M",
+    dtype="dtype=TYPE",
+    output="declare const the pointers that it only reads, or make '{0}' the last parameter",
+    grid="grid=N,M",
+)
 
 
 class _Frame(NamedTuple):
@@ -34,7 +43,7 @@ class _Frame(NamedTuple):
     name: str | None = None
 
     def layout(self, formal: Formal) -> Layout:
-        have, wanted = self.frame.dtype, formal.dtype
+        have, wanted = self.frame.dtype, formal.dtype_for(self.frame.dtype)
         if wanted is None or wanted == have or _is_pair_for(wanted, have):
             return Layout(self.frame.shape, have if wanted is None else wanted)
         if wanted.names or have.names or (have.kind == "c" and wanted.kind != "c"):
@@ -57,9 +66,9 @@ class OpenCL(Stage):
             self._path = given.folder / given.require("filename", text)
         self._shape, self._dtype = given.get("shape", parse_sizes), given.get("dtype", parse_dtype)
         self._grid, self._group = given.get("grid", parse_sizes), given.get("local-size", parse_sizes)
-        self._constants = {
-            name.removeprefix("define."): given.get(name, parse_literal)
-            for name in given.values
+        self._definitions = {
+            name.removeprefix("define."): value
+            for name, value in given.values.items()
             if name.startswith("define.")
         }
 
@@ -68,9 +77,9 @@ class OpenCL(Stage):
             require_same_shapes(inputs, ". If the kernel expects that, give shape or grid")
         backend = run.device._backend
         if isinstance(self._kernel, Kernel):
-            callee: Callee = OpenKernel(self._kernel, self._constants)
+            callee: Callee = OpenKernel(self._kernel, python_constants(self._definitions))
         else:
-            callee = open_kernel(self._path, self._kernel, self._constants, backend)
+            callee = open_kernel(self._path, self._kernel, self._definitions, backend)
         call = bind(callee, self._wishes(callee, inputs))
 
         written = {formal.name for formal in call.kernel.formals if formal.writes}
@@ -92,6 +101,8 @@ class OpenCL(Stage):
         launcher.variant(call.grid, self._group, arguments)  # It checks them.
         steps.append(functools.partial(launcher.launch, call.grid, self._group, arguments))
         result = arrays[output]
+        if output in call.doubts:
+            steps.append(_once(lambda: call.check_written(output, arrays[output].numpy())))
         for complex_type in map(np.dtype, (np.complex64, np.complex128)):
             if _is_pair_for(result.dtype, complex_type):
                 result = _viewed_as(result, complex_type)
@@ -101,7 +112,7 @@ class OpenCL(Stage):
         names = [formal.name for formal in callee.formals if formal.kind not in ("array", "pointer")]
         # `set.shape` reaches a parameter that has a property's name.
         spellings = {f"set.{name}" if name in self.properties else name: name for name in names}
-        self._given.allow([*self.properties, *spellings, *(f"define.{name}" for name in self._constants)])
+        self._given.allow([*self.properties, *spellings, *(f"define.{name}" for name in self._definitions)])
         numbers = {
             name: self._given.values[key] for key, name in spellings.items() if key in self._given.values
         }
@@ -114,6 +125,11 @@ class OpenCL(Stage):
             self._grid,
             _WORDING,
         )
+
+
+def _once(step: Step) -> Step:
+    steps = [step]
+    return lambda: steps and steps.pop()()
 
 
 def _is_pair_for(vector: np.dtype[Any], number: np.dtype[Any]) -> bool:
