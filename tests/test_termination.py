@@ -47,7 +47,9 @@ def test_a_signal_leaves_the_folder_as_it_was(shell, write, tmp_path, line, sign
             f"'{sys.executable}' '{write('cc.py', SLOW_COMPILER)}' {{input}} {{output}}"
         )
     before = shell.files()
-    with subprocess.Popen([sys.executable, "-m", "clary", *line.split()], env=os.environ | settings) as child:
+    # The tests themselves may run under nohup.
+    command = ["env", "--default-signal", sys.executable, "-m", "clary", *line.split()]
+    with subprocess.Popen(command, env=os.environ | settings) as child:
         try:
             while child.poll() is None and not any(tmp_path.glob(sign)):
                 time.sleep(0.02)
@@ -56,6 +58,22 @@ def test_a_signal_leaves_the_folder_as_it_was(shell, write, tmp_path, line, sign
         finally:
             child.kill()
     assert shell.files() == before
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, -15), (signal.SIGINT, -2)])
+def test_drafts_go_though_the_signal_skips_their_cleaning(run_script, tmp_path, number, status):
+    script = f"""
+        import pathlib, signal
+        from clary._formats.drafts import Drafts
+        from clary._termination import cleaning_up_on_termination
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with cleaning_up_on_termination():
+            Drafts().reserve(pathlib.Path("a")).touch()
+            signal.raise_signal({number:d})
+    """
+    run_script(script, status=status)
+    assert os.listdir(tmp_path) == ["script.py"]
 
 
 def test_an_ignored_signal_stays_ignored():

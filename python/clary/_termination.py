@@ -1,9 +1,20 @@
 """SIGTERM and SIGHUP, which end Python at once, with no `finally`."""
 
+import atexit
 import contextlib
+import shutil
 import signal
 import threading
 from collections.abc import Iterator
+
+# Removed at the very end, as an interrupt may land on the first line of the code that would remove them.
+scratch_folders: set[str] = set()
+
+
+@atexit.register
+def _sweep() -> None:
+    for folder in list(scratch_folders):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextlib.contextmanager
@@ -26,6 +37,8 @@ def cleaning_up_on_termination() -> Iterator[None]:
             signal.signal(number, interrupt)
         yield
     finally:
+        if received:
+            _sweep()
         for number in taken:
             signal.signal(number, signal.SIG_DFL)
         if received:

@@ -4,9 +4,10 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Self
+
+from clary._termination import scratch_folders
 
 
 class Drafts:
@@ -34,6 +35,7 @@ class Drafts:
         if folder not in self._folders:
             # It is noted before it is made, as an interrupt may come between.
             self._folders[folder] = os.path.join(folder, f".clary-{secrets.token_hex(8)}")
+            scratch_folders.add(self._folders[folder])
             os.mkdir(self._folders[folder], 0o700)
         draft = os.path.join(self._folders[folder], path.name)
         if os.path.islink(path):  # Its name may be that of another file in the target's folder.
@@ -48,28 +50,24 @@ class Drafts:
     def __exit__(self, failure: object, *details: object) -> None:
         try:
             if failure is None:
-                self._prepare()
-                _uninterrupted(self._publish)
+                self._publish()
         finally:
-            _uninterrupted(self.discard)
+            self.discard()
+            scratch_folders.difference_update(self._folders.values())
 
-    def _prepare(self) -> None:
+    def _publish(self) -> None:
         for target, draft in self._drafts.items():
             if os.path.exists(target):
                 with open(draft, "rb+") as file:  # So that a power cut leaves the old or the new.
                     os.fsync(file.fileno())
                 shutil.copymode(target, draft)
+        try:
+            self._move()
+        except KeyboardInterrupt:  # Some outputs may have appeared, so the rest must.
+            self._move()
+            raise
 
-    def _publish(self) -> None:
+    def _move(self) -> None:
         for target, draft in self._drafts.items():
             if os.path.exists(draft):
                 os.replace(draft, target)
-
-
-def _uninterrupted(step: Callable[[], None]) -> None:
-    """For a step that takes up where it stopped."""
-    try:
-        step()
-    except KeyboardInterrupt:
-        step()
-        raise
