@@ -23,7 +23,7 @@ def filtered(out, a, p, spill):
     t = 0.0
 """
 NEIGHBOUR = "a[y + 4 + dy, x + 4 + dx]"
-MATHS = "sin cos tan exp log atan tanh erf sinh lgamma".split()
+MATHS = ["sin", "cos", "tan", "exp", "log", "atan", "tanh", "erf", "sinh", "lgamma"]
 
 
 def window(side: int, statement: str) -> list[str]:

@@ -114,7 +114,7 @@ def tune(
         for s in schedules
     ]
     result = compare(name, backend.build([job], options)[0].launcher(name), choices, grid, values)
-    remember(job, backend.hardware, backend.target, result.best.schedule)
+    remember(job, backend.hardware, result.best.schedule)
     print(f"{name} on {backend.hardware.name}\n{result}")
     return result
 

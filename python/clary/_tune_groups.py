@@ -9,7 +9,7 @@ from pathlib import Path
 from clary import _core, _tuning_results
 from clary._backend import Backend
 from clary._call.binding import Call
-from clary._call.c_source import uses_work_group
+from clary._call.c_source import code_of, uses_work_group
 from clary._call.grid import Shape
 from clary._errors import DeviceError
 from clary._opencl import OpenCLBackend
@@ -23,6 +23,10 @@ def remembered_group(path: Path, call: Call, hardware: _core.Hardware) -> Shape 
     if call.kernel.can_be_rescheduled or not os.path.isdir(_tuning_results.folder()):
         return None
     found = _tuning_results.recall(_result_path(path, call, hardware))
+    if found is None and path.suffix.lower() == ".cl":
+        # Clary 0.1 named a result after the file's own text, without its includes and macros.
+        code = code_of(call.kernel.name, path.read_text("utf-8-sig", errors="replace"))
+        found = _tuning_results.recall(_result_path(path, call, hardware, code))
     return found.group[: len(call.grid)] if found and found.group[0] else None
 
 
@@ -52,8 +56,8 @@ def tune_group(
     print(f"{kernel.name} on {backend.hardware.name}\n{result}")
 
 
-def _result_path(path: Path, call: Call, hardware: _core.Hardware) -> str:
-    code = call.kernel.source or path.read_bytes().hex()
+def _result_path(path: Path, call: Call, hardware: _core.Hardware, code: str = "") -> str:
+    code = code or call.kernel.source or path.read_bytes().hex()
     return _tuning_results.path_for(f"{call.kernel.name}{call.grid}{code}", hardware)
 
 

@@ -6,7 +6,7 @@ import warnings
 
 from clary import _core
 from clary._job import Job, transpiler
-from clary._request import Schedule
+from clary._request import DataType, Object, Schedule
 
 VERSION = 1
 
@@ -31,13 +31,13 @@ def with_remembered_schedules(job: Job, hardware: _core.Hardware, target: _core.
     if not _unsaved and not os.path.isdir(folder()):
         return job
     for position, kernel in enumerate(job.request.kernels):
-        if kernel.options.fixed is None and (found := recall(_path(job.only(position), hardware, target))):
+        if kernel.options.fixed is None and (found := _recall_for(job.only(position), hardware, target)):
             job = job.with_options(position, fixed=found)
     return job
 
 
-def remember(job: Job, hardware: _core.Hardware, target: _core.Target, schedule: Schedule) -> None:
-    save(_path(job.only(0), hardware, target), hardware, schedule)
+def remember(job: Job, hardware: _core.Hardware, schedule: Schedule) -> None:
+    save(_path(job.only(0), hardware), hardware, schedule)
 
 
 def save(path: str, hardware: _core.Hardware, schedule: Schedule) -> None:
@@ -54,8 +54,36 @@ def save(path: str, hardware: _core.Hardware, schedule: Schedule) -> None:
         warnings.warn(f"the tuning result lasts only for this process: {error}", RuntimeWarning, stacklevel=5)
 
 
-def _path(job: Job, hardware: _core.Hardware, target: _core.Target) -> str:
-    return path_for(transpiler([job]).tuned_form(target).source, hardware)
+def _recall_for(job: Job, hardware: _core.Hardware, target: _core.Target) -> Schedule | None:
+    # Clary 0.1 named a result after the C that it generated.
+    return recall(_path(job, hardware)) or recall(
+        path_for(transpiler([job]).tuned_form(target).source, hardware)
+    )
+
+
+def _path(job: Job, hardware: _core.Hardware) -> str:
+    """The name comes from the Python alone, so that a result outlasts changes to the compiler."""
+    (kernel,) = job.request.kernels
+    functions, positions = job.request.functions, [kernel.function]
+
+    def words(value: DataType | Object | None) -> object:
+        if not isinstance(value, Object):
+            return value and (str(value.dtype), value.rank)
+        if value.kind == "function" and isinstance(value.value, int):
+            if value.value not in positions:
+                positions.append(value.value)
+            return positions.index(value.value)
+        if isinstance(value.value, tuple):
+            return [words(item) for item in value.value]
+        return repr(value.value), words(value.type)
+
+    options = kernel.options
+    identity: list[object] = [options.checked, options.schedule, options.fast_math, str(options.real)]
+    identity += map(words, kernel.arguments)
+    for position in positions:  # The list grows as helpers are found.
+        source, *tables = functions[position]
+        identity.append((source.lines, [(name, words(value)) for table in tables for name, value in table]))
+    return path_for(repr(identity), hardware)
 
 
 def path_for(code: str, hardware: _core.Hardware) -> str:

@@ -79,20 +79,31 @@ def saxpy(y, x):
     y[get_global_id(0)] += 2 * x[get_global_id(0)]
 
 
+def place_tuning_result(folder, code, hardware, **changes):
+    """0.1 named the file after the C that it timed, and the device."""
+    identity = "\0".join([code, hardware.name, hardware.platform, hardware.driver])
+    name = hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
+    (folder / "tuning").mkdir()
+    record = json.loads((STORED / "tuning.json").read_text())
+    (folder / "tuning" / f"{name}.json").write_text(json.dumps({**record, **changes}))
+
+
 def test_a_tuning_result(tmp_path, monkeypatch, device):
     monkeypatch.setenv("CLARY_CACHE_DIR", str(tmp_path))
     assert _tuning_results.recall(str(STORED / "tuning.json")) == (16, 1, (0, 0, 0))
-
-    # 0.1 named the file after the C that it timed, and the device.
     y, x = np.ones(4096, np.float32), np.ones(4096, np.float32)
     job = clary.kernel(saxpy)._signature.for_values((y, x)).job()
-    hardware = device._backend.hardware
     code = transpiler([job]).tuned_form(device._backend.target).source
-    identity = "\0".join([code, hardware.name, hardware.platform, hardware.driver])
-    (tmp_path / "tuning").mkdir()
-    name = hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
-    shutil.copy(STORED / "tuning.json", tmp_path / "tuning" / f"{name}.json")
+    place_tuning_result(tmp_path, code, device._backend.hardware)
     assert "16 points" in clary.kernel(saxpy)[4096].explain(y, x)
+
+
+def test_a_tuned_work_group(tmp_path, write, run_clary, device):
+    code = "kernel void sizes(global int* a) { a[get_global_id(0)] = SCALE * get_local_size(0); }"
+    write("sizes.cl", code)
+    place_tuning_result(tmp_path, f"sizes(12,){code}", device._backend.hardware, lanes=0, group=[3, 1, 1])
+    run_clary("run", "sizes.cl", "-DSCALE=10", "-o", "a.npy", "--shape", "a=12", CLARY_CACHE_DIR=tmp_path)
+    assert np.load(tmp_path / "a.npy").tolist() == [30] * 12
 
 
 def test_pickled_arrays():
