@@ -21,6 +21,7 @@ add_library(clary_runtime STATIC
     includes.cpp
     kernel.cpp
     launch_numbers.cpp
+    lineage.cpp
     load.cpp
     manifest_check.cpp
     pool.cpp

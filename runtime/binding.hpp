@@ -29,6 +29,8 @@ struct Binding {
     std::span<const std::int64_t> strides;
     std::size_t first_byte = 0;  ///< The part of the buffer that the view spans.
     std::size_t end_byte = 0;
+
+    Access access() const { return buffer->access(first_byte, end_byte - first_byte); }
 };
 
 /// One parameter of a kernel, with what every launch would otherwise work out again.

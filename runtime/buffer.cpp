@@ -157,11 +157,10 @@ void Buffer::read(const Region& region, void* destination) const {
     require_unmapped(region.offset, span_of(region));
     DeviceState& state = device_->state();
     auto* host = static_cast<std::byte*>(destination);
-    if (!is_empty(region) && is_packed(region) && state.stages_transfers()) {
-        return state.staging.download(allocation_.memory, region.offset, span_of(region), host,
-                                      [&] { state.settle(); });
-    }
-    state.settle();
+    const auto settle = [&] { state.settle(access(region.offset, span_of(region))); };
+    if (!is_empty(region) && is_packed(region) && state.stages_transfers())
+        return state.staging.download(allocation_.memory, region.offset, span_of(region), host, settle);
+    settle();
     if (is_empty(region)) return;
     run_blocking([&] {
         if (is_packed(region)) {
@@ -235,6 +234,11 @@ void Buffer::copy_from(const Buffer& source, std::size_t source_offset, std::siz
         return copy_from(between, 0, offset, size);
     }
     device_->state().queue.admit();
+    if (!source.lineage_.is_empty()) {
+        Faults::Command command(device_->state().faults);
+        command.reads(source.access(source_offset, size));
+        command.writes(access(offset, size));
+    }
     check(clEnqueueCopyBuffer(device_->queue(), source.allocation_.memory, allocation_.memory, source_offset,
                               offset, size, 0, nullptr, nullptr),
           "clEnqueueCopyBuffer");
@@ -242,7 +246,7 @@ void Buffer::copy_from(const Buffer& source, std::size_t source_offset, std::siz
 
 void* Buffer::map(std::size_t offset, std::size_t size, bool writable) {
     require_range(offset, size);
-    device_->state().settle();
+    device_->state().settle(access(offset, size));
     if (size == 0) return nullptr;
     if (const std::lock_guard lock(maps_mutex_);
         std::any_of(maps_.begin(), maps_.end(), [&](const Mapping& other) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "runtime/device.hpp"
+#include "runtime/lineage.hpp"
 
 namespace clary::runtime {
 
@@ -58,6 +59,7 @@ public:
     std::size_t size() const { return allocation_.size; }
     const Allocation& allocation() const { return allocation_; }
     const Place& place() const { return place_; }
+    Access access(std::size_t offset, std::size_t size) const { return {&lineage_, offset, offset + size}; }
     /// False for an adopted buffer that was made with CL_MEM_READ_ONLY.
     bool writable() const { return writable_; }
     /// Likewise for CL_MEM_WRITE_ONLY.
@@ -66,7 +68,8 @@ public:
     /// The handle, for another library to retain; null if empty. The memory is then never pooled.
     cl_mem share();
 
-    /// Waits for earlier work and throws its Fault, if any, in place of reading.
+    /// Waits for earlier work. In place of reading, it throws a Fault of this thread, or of the launches that
+    /// the bytes came from.
     void read(const Region& region, void* destination) const;
     /// The source may be reused once this returns.
     void write(const Region& region, const void* source);
@@ -104,6 +107,7 @@ private:
     std::shared_ptr<Device> device_;
     Allocation allocation_;
     Place place_;
+    mutable Lineage lineage_;
     std::atomic<Owner> owner_ = Owner::Pool;
     std::mutex maps_mutex_;
     std::vector<Mapping> maps_;

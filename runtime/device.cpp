@@ -66,10 +66,17 @@ DeviceState::DeviceState(Hardware described, cl::Context its_context, cl::Comman
       staging(context(), queue),
       faults(context(), queue, stages_transfers()) {}
 
-void DeviceState::settle() {
+void DeviceState::settle(const Access& read) {
     require_unforked();
     flush_prints(*this);
-    faults.possible() ? faults.collect() : queue.drain_if_busy();
+    if (!faults.collect()) queue.drain_if_busy();
+    faults.raise(read);
+}
+
+void DeviceState::drain() {
+    require_unforked();
+    flush_prints(*this);
+    if (!faults.collect()) queue.drain();
 }
 
 std::vector<std::shared_ptr<Program>> DeviceState::live_programs() {
@@ -139,10 +146,11 @@ Device::~Device() {
     clFinish(queue());
     if (state_->has_printed) std::fflush(stdout);
     try {
-        if (state_->faults.possible()) state_->faults.raise_if_recorded();
+        state_->faults.collect_plainly();
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "clary: a fault that nobody waited for: %s\n", error.what());
+        std::fprintf(stderr, "clary: %s\n", error.what());
     }
+    for (const Fault& fault : state_->faults.take_unseen()) report_unseen(fault);
 }
 
 const Hardware& Device::hardware() const {
@@ -158,9 +166,8 @@ cl_command_queue Device::queue() const {
 }
 
 void Device::finish() {
-    require_unforked();
-    flush_prints(*state_);
-    state_->faults.possible() ? state_->faults.collect() : state_->queue.drain();
+    state_->drain();
+    state_->faults.raise();
 }
 
 MemoryUse Device::memory_use() const {

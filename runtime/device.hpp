@@ -42,7 +42,8 @@ public:
     cl_context context() const;
     cl_command_queue queue() const;
 
-    /// Waits for all work, and throws the first Fault since the last wait. The device stays usable.
+    /// Waits for all work, and throws the first Fault of this thread's launches since its last wait. The
+    /// device stays usable.
     void finish();
 
     MemoryUse memory_use() const;

@@ -21,8 +21,11 @@ class Program;
 struct DeviceState {
     DeviceState(Hardware described, cl::Context its_context, cl::CommandQueue its_queue);
 
-    /// What precedes a read: Device::finish, unless Clary has enqueued nothing since the last one.
-    void settle();
+    /// What precedes a read: Device::finish, with no wait if Clary has enqueued nothing since the last one.
+    void settle(const Access& read = {});
+
+    /// Waits for all work, and raises no fault.
+    void drain();
 
     bool stages_transfers() const {
         return hardware.target.kind == manifest::DeviceKind::Gpu && !hardware.shares_host_memory;

@@ -10,7 +10,12 @@ namespace clary::runtime {
 
 Entry::Entry(cl_program program, const manifest::Kernel& kernel, const manifest::Variant& variant,
              const Hardware& hardware)
-    : marks_(variant.slots.size()) {
+    : may_fault(std::any_of(variant.slots.begin(), variant.slots.end(),
+                            [](const manifest::Slot& slot) {
+                                return slot.kind == manifest::SlotKind::FaultRecord ||
+                                       slot.kind == manifest::SlotKind::FaultToken;
+                            })),
+      marks_(variant.slots.size()) {
     cl_int status = CL_SUCCESS;
     kernel_ = cl::Kernel(clCreateKernel(program, variant.entry.c_str(), &status));
     if (status != CL_INVALID_KERNEL_NAME) check(status, "clCreateKernel");

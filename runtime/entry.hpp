@@ -36,6 +36,7 @@ public:
         return clSetKernelArg(kernel_(), slot, size, value);
     }
 
+    bool may_fault;
     GroupLimits limits;
     std::size_t local_bytes = 0;  ///< Of its own local arrays.
 

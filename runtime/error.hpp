@@ -46,4 +46,7 @@ public:
     std::vector<std::int64_t> work_item;
 };
 
+/// Prints a fault that its thread will never wait for.
+void report_unseen(const Fault& fault);
+
 }  // namespace clary::runtime

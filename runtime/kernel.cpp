@@ -27,7 +27,7 @@ struct Kernel::State {
     State(Device& owner, cl_program program, const manifest::Kernel& kernel, bool hand_written);
 
     void prepare(const Launch& launch);
-    void enqueue(cl_command_queue queue, const Launch& launch, cl_event* event);
+    void enqueue(const Launch& launch, cl::Event* timed);
 
     [[noreturn]] void refuse_count(std::size_t given) const;
     bool take_inputs(const Launch& launch, const LaunchNumbers& numbers);
@@ -36,12 +36,16 @@ struct Kernel::State {
     void check_local_memory(const Entry& entry) const;
     void set_parameter(Entry& entry, std::size_t slot, std::size_t index);
     cl_int set_shifted(Entry& entry, std::size_t slot, std::size_t index);
+    void trace(Faults::Command& command) const;
 
     DeviceState& device;
     cl_program program;
     const manifest::Kernel& kernel;
     std::vector<Formal> formals;
     std::vector<manifest::Step> input_steps;
+    // The positions of the parameters that are memory.
+    std::vector<std::size_t> memory_read;
+    std::vector<std::size_t> memory_written;
 
     // A cl_kernel keeps its arguments, so setting them and enqueueing must not interleave. This guards all
     // that follows.
@@ -68,8 +72,12 @@ Kernel::State::State(Device& owner, cl_program program, const manifest::Kernel& 
       bindings(kernel.parameters.size()),
       inputs(input_steps.size()) {
     formals.reserve(kernel.parameters.size());
-    for (const manifest::Parameter& parameter : kernel.parameters)
+    for (const manifest::Parameter& parameter : kernel.parameters) {
+        const bool is_memory = parameter.kind != manifest::ParameterKind::Value;
+        if (is_memory && parameter.reads) memory_read.push_back(formals.size());
+        if (is_memory && parameter.writes) memory_written.push_back(formals.size());
         formals.emplace_back(&owner, kernel, parameter, hand_written);
+    }
     for (const manifest::Variant& variant : kernel.variants)
         values.resize(std::max(values.size(), variant.steps.size()));
 }
@@ -212,29 +220,54 @@ void Kernel::State::set_parameter(Entry& entry, std::size_t slot, std::size_t in
     check(status, "clSetKernelArg");
 }
 
-void Kernel::State::enqueue(cl_command_queue queue, const Launch& launch, cl_event* event) {
+/// Passes what the inputs depend on, and this launch's own outcome, on to the outputs.
+void Kernel::State::trace(Faults::Command& command) const {
+    for (const std::size_t index : memory_read) {
+        if (bindings[index].form == Binding::Form::Memory) command.reads(bindings[index].access());
+    }
+    for (const std::size_t index : memory_written) {
+        if (bindings[index].form == Binding::Form::Memory) command.writes(bindings[index].access());
+    }
+}
+
+/// A timed launch goes to another queue, and gives its event.
+void Kernel::State::enqueue(const Launch& launch, cl::Event* timed) {
     Entry& entry = *entries[plan.variant];
     const std::vector<manifest::Slot>& slots = kernel.variants[plan.variant].slots;
     const auto set_hidden = [&](std::size_t slot, const auto& value, std::uint64_t mark) {
         // NOLINTNEXTLINE(bugprone-sizeof-expression): a buffer is passed as its handle.
         check(entry.set(slot, {sizeof value, mark}, sizeof value, &value), "clSetKernelArg");
     };
-    bool may_fault = false;
+    cl_command_queue queue = timed != nullptr ? device.queue.timing_handle() : device.queue.handle();
+    if (entry.may_fault) {
+        if (!fault_source) fault_source = device.faults.enroll(kernel);
+        fault_source->grid_rank.store(launch.grid.rank, std::memory_order_relaxed);
+    }
+    const auto has_lineage = [&](std::size_t index) {
+        return bindings[index].form == Binding::Form::Memory && !bindings[index].access().lineage->is_empty();
+    };
+    std::optional<Faults::Command> command;
+    const Faults::Handle* record = nullptr;
+    if (entry.may_fault || std::any_of(memory_read.begin(), memory_read.end(), has_lineage)) {
+        command.emplace(device.faults);
+        if (entry.may_fault) record = &command->record();
+        trace(*command);
+    }
     for (std::size_t slot = 0; slot < slots.size(); ++slot) {
         const auto [kind, index] = slots[slot];
         if (kind == SlotKind::Memory || kind == SlotKind::Value) {
             set_parameter(entry, slot, index);
         } else if (kind == SlotKind::Step) {
             set_hidden(slot, values[index], values[index]);
+        } else if (kind == SlotKind::FaultToken) {
+            set_hidden(slot, fault_source->token, 0);
         } else {
-            if (!fault_source) fault_source = device.faults.enroll(kernel);
-            may_fault = true;
-            kind == SlotKind::FaultToken ? set_hidden(slot, fault_source->token, 0)
-                                         : set_hidden(slot, device.faults.record(), 0);
+            set_hidden(slot, record->memory(), record->serial);
         }
     }
-    const cl_int status = clEnqueueNDRangeKernel(queue, entry.handle(), plan.dimensions, nullptr,
-                                                 plan.items.data(), plan.group.data(), 0, nullptr, event);
+    const cl_int status =
+        clEnqueueNDRangeKernel(queue, entry.handle(), plan.dimensions, nullptr, plan.items.data(),
+                               plan.group.data(), 0, nullptr, timed != nullptr ? &(*timed)() : nullptr);
     sub_buffers.clear();
     // NVIDIA runs larger groups than it admits to, so a caller's is tried before it is refused.
     if (status != CL_SUCCESS && launch.group &&
@@ -245,11 +278,8 @@ void Kernel::State::enqueue(cl_command_queue queue, const Launch& launch, cl_eve
                                 describe_sizes(*launch.group), status_name(status)));
     }
     check(status, "clEnqueueNDRangeKernel");
-    if (may_fault) {
-        fault_source->grid_rank.store(launch.grid.rank, std::memory_order_relaxed);
-        device.faults.note_launch();
-    }
     if (kernel.prints) device.has_printed = true;
+    if (timed != nullptr) device.queue.follow_timed(*timed);
 }
 
 Kernel::Kernel(Device& device, cl_program program, const manifest::Kernel& manifest, bool hand_written)
@@ -266,7 +296,7 @@ void Kernel::launch(const Launch& launch) {
     state.device.queue.admit();
     const std::lock_guard lock(state.mutex);
     state.prepare(launch);
-    if (state.plan.dimensions != 0) state.enqueue(state.device.queue.handle(), launch, nullptr);
+    if (state.plan.dimensions != 0) state.enqueue(launch, nullptr);
 }
 
 double Kernel::time(const Launch& launch) {
@@ -279,13 +309,8 @@ double Kernel::time(const Launch& launch) {
         const std::lock_guard lock(state.mutex);
         state.prepare(launch);
         if (state.plan.dimensions == 0) return 0;
-        state.enqueue(queue.timing_handle(), launch, &event());
+        state.enqueue(launch, &event);
     }
-    // Later work must wait for this launch, also if the wait below is interrupted.
-    cl_int status = clFlush(queue.timing_handle());
-    if (status == CL_SUCCESS) status = clEnqueueBarrierWithWaitList(queue.handle(), 1, &event(), nullptr);
-    if (status != CL_SUCCESS) clFinish(queue.timing_handle());
-    check(status, "clFlush or clEnqueueBarrierWithWaitList");
     queue.wait(event);
     state.device.settle();
 

@@ -134,11 +134,8 @@ void Program::save(const std::filesystem::path& path, bool with_source) {
 std::vector<Fault> settle_devices() {
     std::vector<Fault> faults;
     for (const std::shared_ptr<Device>& device : open_devices()) {
-        try {
-            device->finish();
-        } catch (const Fault& fault) {
-            faults.push_back(fault);
-        }
+        device->state().drain();
+        for (Fault& fault : device->state().faults.take_unseen()) faults.push_back(std::move(fault));
         for (const std::shared_ptr<Program>& program : device->state().live_programs())
             program->state().store_owed();
     }

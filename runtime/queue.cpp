@@ -146,4 +146,11 @@ cl_command_queue Queue::timing_handle() {
     return timing_queue_();
 }
 
+void Queue::follow_timed(const cl::Event& command) {
+    cl_int status = clFlush(timing_handle());
+    if (status == CL_SUCCESS) status = clEnqueueBarrierWithWaitList(queue_(), 1, &command(), nullptr);
+    if (status != CL_SUCCESS) clFinish(timing_handle());
+    check(status, "clFlush or clEnqueueBarrierWithWaitList");
+}
+
 }  // namespace clary::runtime

@@ -46,6 +46,8 @@ public:
 
     /// A second queue with profiling on, which would slow the launches of the first.
     cl_command_queue timing_handle();
+    /// Makes later work wait for a command of that queue, also if the caller's wait for it is interrupted.
+    void follow_timed(const cl::Event& command);
 
 private:
     static constexpr std::uint64_t batch = 1024;

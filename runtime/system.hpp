@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -17,6 +18,14 @@ std::string setting(const char* name);
 /// From now on, `forked` is true in a child made by fork.
 void watch_for_fork();
 extern std::atomic<bool> forked;
+
+struct Thread {
+    std::uint64_t serial;  ///< Never used twice, as the system's own number may be.
+    int id;
+};
+
+const Thread& this_thread();
+bool has_ended(const Thread& thread);
 
 /// A function of the OpenCL library that may be missing from it.
 void* find_opencl_function(const char* name);

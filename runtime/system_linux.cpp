@@ -6,6 +6,7 @@
 #include <pwd.h>
 #include <spawn.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -74,6 +75,17 @@ std::string setting(const char* name) {
 
 void watch_for_fork() {
     [[maybe_unused]] static const int installed = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+}
+
+const Thread& this_thread() {
+    static std::atomic<std::uint64_t> last_serial = 0;
+    // It has no destructor, so it still serves in that of a user's static.
+    thread_local const Thread thread{++last_serial, static_cast<int>(syscall(SYS_gettid))};
+    return thread;
+}
+
+bool has_ended(const Thread& thread) {
+    return syscall(SYS_tgkill, getpid(), thread.id, 0) != 0 && errno == ESRCH;
 }
 
 void* find_opencl_function(const char* name) {

@@ -76,7 +76,7 @@ class Device:
         return f"clary.Device({self._selector!r})" if self._selector else "clary.Device()"
 
     def finish(self) -> None:
-        """Wait for all work, and raise the first fault since the last wait."""
+        """Wait for all work, and raise the first fault of this thread's launches since its last wait."""
         self.queue.finish()
 
     @staticmethod

@@ -138,6 +138,23 @@ TEST_CASE_FIXTURE(Tuned,
     CHECK_NOTHROW(device->finish());
 }
 
+TEST_CASE("a fault goes to the thread that launched, and to one that reads the results") {
+    for (const char* disguise : {"", "gpu"}) {
+        const Disguised disguised(disguise);
+        const auto program = build(disguised.device, gather_code(), {});
+        const auto a = upload(disguised.device, {1});
+        const auto out = upload(disguised.device, {0});
+        launch(program->kernel("gather"), line(1),
+               {BufferArgument{out.get()}, BufferArgument{a.get()}, std::int64_t{9}});
+        std::thread([&] {
+            check_gather(*program);
+            CHECK_NOTHROW(disguised.device->finish());
+            check_error(ErrorKind::Fault, {"index 9"}, [&] { download(*out); });
+        }).join();
+        check_error(ErrorKind::Fault, {"index 9"}, [&] { disguised.device->finish(); });
+    }
+}
+
 TEST_CASE("a GPU's faults arrive through pinned memory") {
     const Disguised gpu("gpu");
     check_gather(*build(gpu.device, gather_code(), {}));

@@ -50,7 +50,7 @@ CLARY_API clary_status clary_device_close(clary_device* device);
 CLARY_API clary_status clary_device_name(const clary_device* device, const char** name);
 /* Chooses how this handle builds source, as CLARY_COMPILER does. */
 CLARY_API clary_status clary_device_set_compiler(clary_device* device, const char* compiler);
-/* Waits for all work, and returns the first fault since the last wait. */
+/* Waits for all work, and returns the first fault of this thread's launches since its last wait. */
 CLARY_API clary_status clary_device_wait(clary_device* device);
 
 /* Programs */
@@ -74,7 +74,8 @@ CLARY_API clary_status clary_buffer_allocate(clary_device* device, size_t size, 
 /* The source may be reused as soon as this returns. */
 CLARY_API clary_status clary_buffer_write(clary_buffer* buffer, size_t offset, size_t size,
                                           const void* source);
-/* Waits for earlier work, and returns its fault in place of reading. */
+/* Waits for earlier work. In place of reading, it returns a fault of this thread, or of the launches that the
+ * bytes came from. */
 CLARY_API clary_status clary_buffer_read(const clary_buffer* buffer, size_t offset, size_t size,
                                          void* destination);
 /* Waits likewise. The host may then read and write the bytes; the device may not until they are unmapped. */

@@ -45,7 +45,7 @@ public:
     Program load(const std::filesystem::path& path) const;
     Program load(const void* bytes, std::size_t size) const;
 
-    /// Waits for all work, and throws the first fault since the last wait.
+    /// Waits for all work, and throws the first fault of this thread's launches since its last wait.
     void wait() const { detail::check(clary_device_wait(handle())); }
 
     clary_device* handle() const { return handle_.get(); }
