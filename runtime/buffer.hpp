@@ -36,6 +36,7 @@ struct Allocation {
     cl_mem memory = nullptr;
     std::size_t size = 0;
     std::uint64_t serial = 0;  ///< Never used twice, as the value of a handle may be. Zero if empty.
+    std::uint64_t period = 0;  ///< The pool's: the length of a loop that is known to need it.
 };
 
 class Buffer {

@@ -70,6 +70,7 @@ void DeviceState::settle(const Access& read) {
     require_unforked();
     flush_prints(*this);
     if (!faults.collect()) queue.drain_if_busy();
+    pool.note_wait();
     faults.raise(read);
 }
 
@@ -77,6 +78,7 @@ void DeviceState::drain() {
     require_unforked();
     flush_prints(*this);
     if (!faults.collect()) queue.drain();
+    pool.note_wait();
 }
 
 std::vector<std::shared_ptr<Program>> DeviceState::live_programs() {
@@ -175,9 +177,12 @@ MemoryUse Device::memory_use() const {
     return state_->pool.use();
 }
 
-void Device::trim_memory() {
+void Device::empty_pool() {
     require_unforked();
-    state_->pool.trim();
+    state_->queue.drain();
+    state_->pool.empty();
+    run_blocking([&] { state_->staging.empty(); });
+    system::return_free_memory();
 }
 
 }  // namespace clary::runtime

@@ -47,8 +47,9 @@ public:
     void finish();
 
     MemoryUse memory_use() const;
-    /// Gives pooled memory back to the driver.
-    void trim_memory();
+    /// Releases the memory that is kept for reuse. Waits for the work that may still use it, and raises no
+    /// fault.
+    void empty_pool();
 
     /// For the runtime's own files.
     DeviceState& state() const { return *state_; }

@@ -40,6 +40,7 @@ struct DeviceState {
     Staging staging;
     Faults faults;
     std::atomic<bool> has_printed = false;
+    std::atomic<bool> has_built_source = false;
 
     std::mutex programs_mutex;
     std::map<std::string, std::weak_ptr<Program>> programs;  ///< By a digest of what made them.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "runtime/device_state.hpp"
 #include "runtime/signature.hpp"
 #include "runtime/system.hpp"
 #include "runtime/text.hpp"
@@ -26,6 +27,16 @@ namespace {
                               cl_int status) {
     throw Error(ErrorKind::Build, fmt::format("{} is not a binary for {}, or is damaged ({}: {}).", name,
                                               hardware.name, call, status_name(status)));
+}
+
+/// PoCL hangs or aborts if its compiler runs out of memory. The first source also loads its built-in
+/// functions, which take 120 MiB in version 3.1.
+void require_memory_to_build(DeviceState& device, bool is_source) {
+    constexpr std::size_t built_ins = std::size_t{128} << 20;
+    if (!device.hardware.is_pocl()) return;
+    device.pool.require_host_memory(driver_reserve + (is_source && !device.has_built_source ? built_ins : 0),
+                                    "building a program");
+    if (is_source) device.has_built_source = true;
 }
 
 cl::Program create_from_source(const Device& device, const std::string& source) {
@@ -127,6 +138,7 @@ manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& e
 cl::Program build_with_driver(const Device& device, const Image& image, std::string_view name) {
     const Hardware& hardware = device.hardware();
     const bool is_source = image.format == ImageFormat::Source;
+    require_memory_to_build(device.state(), is_source);
     cl::Program program = is_source ? create_from_source(device, image.bytes)
                           : image.format == ImageFormat::SpirV
                               ? create_from_spirv(device, image.bytes, name)

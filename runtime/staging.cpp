@@ -71,6 +71,12 @@ Staging::Lease Staging::lease(std::size_t size) {
     return {new Pinned(context_, queue_.handle(), size), {this}};
 }
 
+void Staging::empty() {
+    std::vector<std::unique_ptr<Pinned>> freed;  // After the lock has gone, since freeing waits.
+    const std::lock_guard lock(mutex_);
+    freed.swap(idle_);
+}
+
 void Staging::start_upload(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size,
                            const std::byte* source) {
     std::memcpy(block.data, source, size);

@@ -42,6 +42,9 @@ public:
     void download(cl_mem memory, std::size_t offset, std::size_t size, std::byte* destination,
                   const std::function<void()>& settle);
 
+    /// Frees the blocks that no transfer is using.
+    void empty();
+
 private:
     struct Return {
         Staging* staging;

@@ -27,6 +27,12 @@ struct Thread {
 const Thread& this_thread();
 bool has_ended(const Thread& thread);
 
+/// Whether the process's limits, such as `ulimit -v`, let it allocate this much more.
+bool has_room_for(std::size_t bytes);
+
+/// Hands the system what the allocator holds of freed memory.
+void return_free_memory();
+
 /// A function of the OpenCL library that may be missing from it.
 void* find_opencl_function(const char* name);
 

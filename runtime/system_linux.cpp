@@ -2,9 +2,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <glob.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <pwd.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -86,6 +88,22 @@ const Thread& this_thread() {
 
 bool has_ended(const Thread& thread) {
     return syscall(SYS_tgkill, getpid(), thread.id, 0) != 0 && errno == ESRCH;
+}
+
+bool has_room_for(std::size_t bytes) {
+    void* trial =
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (trial != MAP_FAILED) return munmap(trial, bytes) == 0;
+    void* volatile in_heap = std::malloc(bytes);  // It may have room, in what was freed.
+    const bool found = in_heap != nullptr;
+    std::free(in_heap);
+    return found;
+}
+
+void return_free_memory() {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 void* find_opencl_function(const char* name) {

@@ -159,6 +159,7 @@ void bind_devices(py::module_& module) {
                                [](const Device& self) { return std::bit_cast<std::uintptr_t>(self.queue()); })
         .def("finish", &Device::finish, py::call_guard<WithoutGil>())
         .def("wait", &Device::finish, py::call_guard<WithoutGil>())
+        .def("empty_pool", &Device::empty_pool, py::call_guard<WithoutGil>())
         .def("memory_use", [](const Device& self) {
             const runtime::MemoryUse use = self.memory_use();
             return py::make_tuple(use.live_bytes, use.pooled_bytes, use.allocations);

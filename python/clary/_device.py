@@ -79,6 +79,11 @@ class Device:
         """Wait for all work, and raise the first fault of this thread's launches since its last wait."""
         self.queue.finish()
 
+    def empty_pool(self) -> None:
+        """Release the memory of freed arrays, which is otherwise kept for a while for new ones."""
+        if isinstance(self.queue, _core.Queue):
+            self.queue.empty_pool()
+
     @staticmethod
     def from_pyopencl(queue: "pyopencl.CommandQueue") -> "Device":
         """The device that works in a PyOpenCL queue, and so in its context."""

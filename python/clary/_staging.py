@@ -11,6 +11,7 @@ import numpy as np
 
 from clary import _core
 from clary._backend import HostMemory, Memory
+from clary._errors import DeviceError
 from clary._layout import HostArray, c_strides, packed, reach, read_view
 
 OVERLAP_EFFORT: Any = 10_000  # Telling whether two strided arrays overlap is NP-complete.
@@ -64,6 +65,14 @@ class Staged(NamedTuple):
     method: str
 
     def __call__(self, grid: Any, local_size: Any, values: Sequence[object]) -> object:
+        try:
+            return self._call(grid, local_size, values)
+        except MemoryError as error:
+            raise DeviceError(
+                f"Out of memory: kernel '{self.launcher.__name__}' needs a contiguous copy of a NumPy array. {error}"
+            ) from None
+
+    def _call(self, grid: Any, local_size: Any, values: Sequence[object]) -> object:
         queue, uploaded = self.launcher.queue, upload_arrays(self.launcher, values)
         try:
             result = getattr(self.launcher, self.method)(grid, local_size, uploaded.values)

@@ -94,6 +94,10 @@ clary_status clary_device_wait(clary_device* device) {
     return guarded(__func__, [&] { given(device, "device")->device->finish(); });
 }
 
+clary_status clary_device_empty_pool(clary_device* device) {
+    return guarded(__func__, [&] { given(device, "device")->device->empty_pool(); });
+}
+
 clary_status clary_program_build(clary_device* device, const char* source, const char* options,
                                  clary_program** program) {
     return guarded(__func__, [&] {

@@ -116,7 +116,7 @@ TEST_CASE("freed memory is reused, unless it was shared") {
     CHECK(own.device->memory_use().allocations == 3);
     Buffer(own.device, 300).share();
     CHECK(own.device->memory_use().pooled_bytes == 200);
-    own.device->trim_memory();
+    own.device->empty_pool();
     CHECK(own.device->memory_use().pooled_bytes == 0);
 }
 

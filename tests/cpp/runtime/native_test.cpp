@@ -56,6 +56,7 @@ TEST_CASE_FIXTURE(Native, "C: null handles and wrong arguments are errors") {
                                       clary_device_open("", nullptr),
                                       clary_device_name(nullptr, nullptr),
                                       clary_device_wait(nullptr),
+                                      clary_device_empty_pool(nullptr),
                                       clary_device_set_compiler(device.handle(), nullptr),
                                       clary_program_build(device.handle(), nullptr, nullptr, &loaded),
                                       clary_program_load_memory(device.handle(), nullptr, 1, &loaded),
@@ -182,4 +183,15 @@ TEST_CASE("C++: structs, vectors and local memory reach hand-written C, also aft
     check_thrown(CLARY_ERROR_TYPE, "'points' expects", [&] {
         transform({1}, wrong, bias, Settings{}, std::array{0.0F, 0.0F}, clary::Local<int>{1});
     });
+}
+
+TEST_CASE_FIXTURE(Native, "C++: the pool can be emptied, and running out of memory is the device's error") {
+    const clary::Buffer<int> kept(device, std::vector{1, 2});
+    { const clary::Buffer<int> dropped(device, 1000); }
+    CHECK(Device::open()->memory_use().pooled_bytes >= 4000);
+    device.empty_pool();
+    CHECK(Device::open()->memory_use().pooled_bytes == 0);
+    check_thrown(CLARY_ERROR_DEVICE, "Out of memory",
+                 [&] { clary::Buffer<char>(device, std::int64_t{1} << 47); });
+    CHECK(kept.read() == std::vector{1, 2});
 }

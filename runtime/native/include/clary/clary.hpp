@@ -48,6 +48,9 @@ public:
     /// Waits for all work, and throws the first fault of this thread's launches since its last wait.
     void wait() const { detail::check(clary_device_wait(handle())); }
 
+    /// Releases the memory of destroyed buffers, which is otherwise kept for a while for new ones.
+    void empty_pool() const { detail::check(clary_device_empty_pool(handle())); }
+
     clary_device* handle() const { return handle_.get(); }
 
 private:
