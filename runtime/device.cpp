@@ -52,7 +52,8 @@ std::unique_ptr<DeviceState> with_new_queue(const Hardware& hardware, const cl::
 void flush_prints(DeviceState& state) {
     if (!state.has_printed.exchange(false)) return;
     state.queue.drain();
-    run_blocking([&] { check(clFinish(state.queue.handle()), "clFinish"); });
+    // PoCL has printed by now, and its clFinish would not end while another thread keeps launching.
+    if (!state.hardware.is_pocl()) run_blocking([&] { check(clFinish(state.queue.handle()), "clFinish"); });
     std::fflush(stdout);
 }
 

@@ -48,7 +48,7 @@ void ProgramState::store_owed() {
         key = std::exchange(owed_key, {});
     }
     if (key.empty()) return;
-    if (device->hardware().is_pocl()) clFinish(device->queue());  // It compiles while it launches.
+    if (device->hardware().is_pocl()) device->state().queue.catch_up();  // It compiles while it launches.
     std::optional<Image> fetched;
     try {
         fetched = binary();

@@ -121,6 +121,12 @@ void Queue::drain(const cl::Event& last) {
     drained_ = admitted;
 }
 
+void Queue::catch_up() const noexcept {
+    cl::Event last;
+    if (queue_.enqueueMarkerWithWaitList(nullptr, &last) != CL_SUCCESS || last.wait() != CL_SUCCESS)
+        queue_.finish();
+}
+
 void Queue::end_batch() {
     cl::Event oldest;
     {

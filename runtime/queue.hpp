@@ -39,6 +39,9 @@ public:
     /// Waits likewise for all commands. `last`, if given, has just been enqueued.
     void drain(const cl::Event& last = {});
 
+    /// Waits with no hooks and no errors. Unlike PoCL's clFinish, it ends while others keep the queue busy.
+    void catch_up() const noexcept;
+
     /// So that a blocking call that follows, which cannot be interrupted, is short.
     void drain_if_busy() {
         if (drained_ != admitted_) drain();

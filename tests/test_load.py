@@ -4,6 +4,7 @@ import textwrap
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -140,6 +141,73 @@ def test_exit_with_work_in_flight_and_a_thread_waiting(run_with_spin):
             spin[1](a, 10**6)
     """
     assert run_with_spin(script).stderr == ""
+
+
+DAEMONS = {
+    "builds": "fresh()[1](np.zeros(1))",
+    "never waits": "fresh()[1](a)",
+    "fills the queue": "spin[1](a, 10**5)",
+    "prints": "talk[1](a)",
+    "runs Python inside a launch": "spin[1](np.zeros(1, np.uint32), rounds=1), spin[1].explain(a, 1)",
+    "simulates": "spin[1](simulated, 30)",
+}
+
+
+@pytest.mark.parametrize("work", DAEMONS.values(), ids=DAEMONS)
+def test_exit_is_clean_whatever_a_daemon_thread_does(run_with_spin, tmp_path, work):
+    script = f"""
+        @clary.kernel
+        def talk(a):
+            spin(a, 10**5)
+            print(a[0])
+
+        def fresh():
+            return clary.kernel_from_source(f"def k(a): a[0] = {{time.time_ns() % 10**9}}", "k")
+
+        def work():
+            while True:
+                {work}
+                started.set()
+
+        simulated, started = clary.zeros(1, np.uint32, clary.Device("python")), threading.Event()
+        for _ in range(2):
+            threading.Thread(target=work, daemon=True).start()
+        started.wait()
+        time.sleep(0.05)
+    """
+    assert run_with_spin(script, CLARY_CACHE_DIR=tmp_path, CLARY_CACHE_SIZE=9, timeout=60).stderr == ""
+
+
+def test_exit_waits_for_a_driver_that_is_building(run_script, disguised, tmp_path):
+    script = """
+        import ctypes, os, threading, time
+        import clary
+
+        device, layer = clary.Device(), ctypes.CDLL(os.environ["OPENCL_LAYERS"])
+        device.finish()
+        source = f"kernel void k(global long* a) {{ *a = {time.time_ns()}; }}"
+        threading.Thread(target=device.compile, args=[source], daemon=True).start()
+        while not layer.clary_layer_calls(b"clBuildProgram"):
+            time.sleep(0.001)
+    """
+    run_script(script, **disguised(""))
+    assert "clCreateKernel" in (tmp_path / "calls.txt").read_text()
+
+
+def test_exit_ends_a_daemon_threads_offline_build(run_script, write, tmp_path):
+    write("tool.sh", f"echo $$ > '{tmp_path}/draft'; mv '{tmp_path}/draft' '{tmp_path}/pid'; exec sleep 100")
+    script = """
+        import os, threading, time
+        import clary
+
+        device = clary.Device(compiler=["sh", "./tool.sh", "{input}", "{output}"])
+        threading.Thread(target=device.compile, args=["kernel void k() {}"], daemon=True).start()
+        while not os.path.exists("pid"):
+            time.sleep(0.01)
+    """
+    assert run_script(script, TMPDIR=tmp_path, timeout=60).stderr == ""
+    assert not list(tmp_path.glob("clary-*"))
+    assert not Path("/proc", (tmp_path / "pid").read_text().strip()).exists()
 
 
 def test_a_fault_that_nobody_waited_for_is_reported_at_exit(run_with_spin):

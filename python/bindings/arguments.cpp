@@ -131,7 +131,8 @@ Converted convert(PyObject* value) {
     Converted result{.object = py::reinterpret_borrow<py::object>(value)};
     if (convert_data(result)) return result;
     if (value != Py_None && !PyFunction_Check(value) && !PyTuple_Check(value) && !PyUnicode_Check(value)) {
-        result.object = py::module_::import("clary._arguments").attr("adapt")(result.object);
+        result.object =
+            call_python(import_python("clary._arguments").attr("adapt"), py::make_tuple(result.object));
         if (convert_data(result)) return result;
         if (py::isinstance<runtime::LocalArgument>(result.object)) {
             result.argument = result.object.cast<runtime::LocalArgument>();

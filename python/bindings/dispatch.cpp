@@ -79,7 +79,7 @@ py::object find_entry(py::handle kernel, Scratch& scratch, std::span<const Conve
     }
     py::list objects;
     for (const Converted& value : values) objects.append(value.object);
-    return kernel.attr("_specialise")(py::bytes(key), objects);
+    return call_python(kernel.attr("_specialise"), py::make_tuple(py::bytes(key), objects));
 }
 
 /// One call, with its values converted and its specialisation found.
@@ -108,7 +108,7 @@ public:
 py::tuple bind_in_python(py::handle kernel, std::span<PyObject* const> positional, const py::dict& keywords) {
     py::list objects;
     for (PyObject* object : positional) objects.append(object);
-    return kernel.attr("_bind")(objects, keywords);
+    return call_python(kernel.attr("_bind"), py::make_tuple(objects, keywords));
 }
 
 PyObject* call_grid_launch(PyObject* self, PyObject* const* objects, std::size_t count, PyObject* names) {
@@ -189,8 +189,8 @@ void bind_grid_launch(py::module_& module) {
                        if (!Py_IS_TYPE(self.ptr(), grid_launch_type))
                            throw py::type_error("expected kernel[grid]");
                        const GridLaunch& grid_launch = *reinterpret_cast<GridLaunch*>(self.ptr());
-                       return py::getattr(grid_launch.kernel, ("_" + name).c_str())(
-                           tuple_of(grid_launch.grid), args, kwargs);
+                       return call_python(py::getattr(grid_launch.kernel, ("_" + name).c_str()),
+                                          py::make_tuple(tuple_of(grid_launch.grid), args, kwargs));
                    });
     }
 }

@@ -33,7 +33,7 @@ bool same_within(PyObject* first, PyObject* second, int depth) {
 PyObject* take_step(PyObject* holder, PyObject* step) {
     static PyObject* const code_name = PyUnicode_InternFromString("__code__");
     if (step == code_name && PyFunction_Check(holder)) return Py_NewRef(PyFunction_GET_CODE(holder));
-    if (PyUnicode_Check(step)) return PyObject_GetAttr(holder, step);
+    if (PyUnicode_Check(step)) return without_unwinding([&] { return PyObject_GetAttr(holder, step); });
     PyObject* key = PyTuple_GET_ITEM(step, 0);
     if (PyDict_Check(holder)) return Py_XNewRef(PyDict_GetItemWithError(holder, key));
     if (!PyTuple_Check(holder) || !PyLong_Check(key)) return nullptr;

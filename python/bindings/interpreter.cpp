@@ -1,8 +1,10 @@
 #include "python/bindings/interpreter.hpp"
 
+#include <pthread.h>
 #include <pybind11/stl.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <thread>
 
@@ -12,11 +14,23 @@
 namespace clary::bindings {
 namespace {
 
+using namespace std::chrono_literals;
+
 std::atomic<bool> exiting = false;
-unsigned long main_thread = 0;
+std::atomic<bool> finalized = false;
+bool waits_at_exit = true;  // Not after Ctrl-C, whose kernel may never end.
+std::atomic<int> threads_without_gil = 0;
+std::atomic<unsigned long> main_thread = 0;
+
+/// Ends a daemon thread's wait or offline build. It never reaches Python.
+struct Cancelled : std::exception {};
 
 void check_signals() {
-    if (Py_IsInitialized() == 0 || PyThread_get_thread_ident() != main_thread) return;
+    if (PyThread_get_thread_ident() != main_thread) {
+        if (finalized) throw Cancelled{};
+        return;
+    }
+    if (Py_IsInitialized() == 0) return;
     const py::gil_scoped_acquire lock;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
@@ -69,20 +83,38 @@ void raise_runtime_error(const runtime::Error& error) {
     py::set_error(py::type::handle_of(exception), exception);
 }
 
+/// Runs when no thread can start anything more, and before the drivers' libraries destroy their statics.
+void quiesce_drivers() {
+    finalized = true;
+    main_thread = PyThread_get_thread_ident();
+    const auto deadline = std::chrono::steady_clock::now() + 1s;
+    while (threads_without_gil > 0 && (waits_at_exit || std::chrono::steady_clock::now() < deadline))
+        std::this_thread::sleep_for(1ms);
+    if (!waits_at_exit) return;
+    try {  // PoCL may be compiling for a launch that came after the exit handler.
+        for (const runtime::Fault& fault : runtime::settle_devices()) runtime::report_unseen(fault);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "clary: %s\n", error.what());
+    }
+}
+
 }  // namespace
 
 WithoutGil::WithoutGil() {
-    if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) state_ = PyEval_SaveThread();
+    if (Py_IsInitialized() == 0 || PyGILState_Check() == 0) return;
+    ++threads_without_gil;
+    state_ = PyEval_SaveThread();
 }
 
 WithoutGil::~WithoutGil() {
     if (state_ == nullptr) return;
-    try {
-        PyEval_RestoreThread(state_);
-    } catch (...) {
-        // An interpreter that is ending unwinds a daemon thread here, which would abort the process.
-        while (true) std::this_thread::sleep_for(std::chrono::hours(1));
-    }
+    --threads_without_gil;
+    if (finalized) sleep_until_exit();
+    without_unwinding([&] { PyEval_RestoreThread(state_); });
+}
+
+void sleep_until_exit() {
+    while (true) std::this_thread::sleep_for(1h);
 }
 
 bool is_exiting() {
@@ -115,6 +147,8 @@ void bind_interpreter(py::module_& module) {
     main_thread = py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
     runtime::hooks() = {
         .check_interrupt = check_signals, .run_blocking = run_without_gil, .warn = warn_in_python};
+    Py_AtExit(quiesce_drivers);
+    pthread_atfork(nullptr, nullptr, [] { threads_without_gil = 0; });
 
     py::register_local_exception_translator([](std::exception_ptr thrown) {
         try {
@@ -126,8 +160,10 @@ void bind_interpreter(py::module_& module) {
 
     module.def("settle", [](bool wait) {
         exiting = true;
+        waits_at_exit = false;
         std::vector<runtime::Fault> faults;
         if (wait) run_without_gil([&] { faults = runtime::settle_devices(); });
+        waits_at_exit = wait;
         py::list exceptions;
         for (const runtime::Fault& fault : faults) exceptions.append(exception_for(fault));
         return exceptions;

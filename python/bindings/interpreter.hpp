@@ -7,7 +7,8 @@
 
 namespace clary::bindings {
 
-/// Lets other threads run. Does nothing if this thread does not hold the lock.
+/// Lets other threads run. Does nothing if this thread does not hold the lock. The process does not end
+/// while one lives, since a driver that is at work would be torn down under it.
 class WithoutGil {
 public:
     WithoutGil();
@@ -40,6 +41,28 @@ PyObject* slot_result(const Body& body) {
 inline py::object checked(PyObject* result) {
     if (result == nullptr) throw py::error_already_set();
     return py::reinterpret_steal<py::object>(result);
+}
+
+[[noreturn]] void sleep_until_exit();
+
+/// Makes a call of Python's C interface that may run Python code, or take the lock. An interpreter that is
+/// ending unwinds a daemon thread from there, and our destructors must not then run without the lock.
+template <typename Call>
+auto without_unwinding(const Call& call) {
+    try {
+        return call();
+    } catch (...) {
+        sleep_until_exit();
+    }
+}
+
+inline py::object call_python(py::handle function, const py::tuple& arguments) {
+    return checked(
+        without_unwinding([&] { return PyObject_Call(function.ptr(), arguments.ptr(), nullptr); }));
+}
+
+inline py::object import_python(const char* name) {
+    return checked(without_unwinding([&] { return PyImport_ImportModule(name); }));
 }
 
 /// Adds a type made with Python's C interface, which the launch path uses because it is several times

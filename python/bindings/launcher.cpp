@@ -33,7 +33,9 @@ Launcher& launcher_of(py::handle self) {
 py::object call_with_tuples(const py::object& function, const runtime::Sizes& grid,
                             const std::optional<runtime::Sizes>& group,
                             std::span<const Converted* const> values) {
-    return function(tuple_of(grid), group ? py::object(tuple_of(*group)) : py::none(), objects_of(values));
+    return call_python(function,
+                       py::make_tuple(tuple_of(grid), group ? py::object(tuple_of(*group)) : py::none(),
+                                      objects_of(values)));
 }
 
 /// `device.retrieve` takes the type of a buffer that has none from here.
@@ -51,9 +53,10 @@ py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
     const bool has_host_arrays = std::ranges::any_of(values, &Converted::on_host);
     if (has_host_arrays && values.size() == launcher.kernel->manifest().parameters.size()) {
         constexpr std::array methods{"launch", "_time", "variant"};
-        const py::object staged = py::module_::import("clary._staging").attr("Staged");
-        return call_with_tuples(staged(self, methods.at(static_cast<std::size_t>(action))), grid, group,
-                                values);
+        const py::object staged =
+            call_python(import_python("clary._staging").attr("Staged"),
+                        py::make_tuple(self, methods.at(static_cast<std::size_t>(action))));
+        return call_with_tuples(staged, grid, group, values);
     }
     Scratch scratch;
     auto arguments = scratch.list<runtime::Argument>(values.size());
