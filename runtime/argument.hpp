@@ -33,6 +33,9 @@ struct BufferArgument {
     bool writable = true;
 };
 
+/// A null pointer, which only hand-written C takes.
+struct NullArgument {};
+
 /// The size of a pointer parameter in the local space.
 struct LocalArgument {
     std::size_t bytes = 0;
@@ -50,14 +53,15 @@ struct HugeInteger {
     double value = 0;
 };
 
-/// Something that no parameter takes, so that the error has the usual words: "a list", "None".
+/// Something that no parameter takes, so that the error has the usual words: "a list".
 struct OtherArgument {
     std::string_view description;
 };
 
 /// Numbers are converted to the parameter's type if they fit. A float never becomes an integer.
-using Argument = std::variant<OtherArgument, ArrayArgument, BufferArgument, LocalArgument, ValueArgument,
-                              bool, std::int64_t, std::uint64_t, HugeInteger, double, std::complex<double>>;
+using Argument =
+    std::variant<OtherArgument, ArrayArgument, BufferArgument, NullArgument, LocalArgument, ValueArgument,
+                 bool, std::int64_t, std::uint64_t, HugeInteger, double, std::complex<double>>;
 
 /// The sizes of a grid or a work-group. A rank other than 1 to 3 is refused at the launch.
 struct Sizes {

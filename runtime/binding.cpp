@@ -35,6 +35,7 @@ struct DescribeArgument {
         return fmt::format("a {}-D array of {}", array.shape.size(), describe(*array.element));
     }
     std::string operator()(const BufferArgument&) const { return "a buffer"; }
+    std::string operator()(NullArgument) const { return "None"; }
     std::string operator()(const LocalArgument&) const { return "a size of local memory"; }
     std::string operator()(const ValueArgument& value) const {
         if (value.element == nullptr || size_of(*value.element) != value.bytes.size()) {
@@ -237,6 +238,10 @@ void bind_argument(const Formal& formal, const Argument& argument, Binding& bind
             return bind_local(formal, local->bytes, binding);
     }
     if (parameter.space == Space::Local) formal.refuse_type(argument);
+    if (formal.hand_written && std::holds_alternative<NullArgument>(argument)) {
+        binding = {.form = Binding::Form::Null};
+        return;
+    }
     if (const auto* array = std::get_if<ArrayArgument>(&argument)) {
         bind_buffer(formal, *array->buffer, array->writable, binding);
         return bind_array(formal, argument, array->buffer->size(), binding);

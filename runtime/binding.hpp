@@ -13,7 +13,7 @@
 namespace clary::runtime {
 
 struct Binding {
-    enum class Form : std::uint8_t { Value, Memory, Local };
+    enum class Form : std::uint8_t { Value, Memory, Null, Local };
 
     Form form = Form::Value;
     std::size_t size = 0;  ///< Of a value or of local memory, in bytes.

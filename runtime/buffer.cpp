@@ -94,11 +94,11 @@ std::shared_ptr<Buffer> Buffer::adopt(std::shared_ptr<Device> device, cl_mem mem
     cl_mem parent = nullptr;
     check(held.getInfo(CL_MEM_ASSOCIATED_MEMOBJECT, &parent), call);
     place.root = parent == nullptr ? memory : parent;
-    if ((flags & CL_MEM_USE_HOST_PTR) != 0)
-        place = {.start = reinterpret_cast<std::uintptr_t>(query<CL_MEM_HOST_PTR>(held, call))};
+    const bool is_on_host = (flags & CL_MEM_USE_HOST_PTR) != 0;
+    if (is_on_host) place = {.start = reinterpret_cast<std::uintptr_t>(query<CL_MEM_HOST_PTR>(held, call))};
 
-    std::shared_ptr<Buffer> buffer(
-        new Buffer(std::move(device), std::exchange(held(), nullptr), size, Owner::Foreign));
+    std::shared_ptr<Buffer> buffer(new Buffer(std::move(device), std::exchange(held(), nullptr), size,
+                                              is_on_host ? Owner::Host : Owner::Foreign));
     buffer->place_ = place;
     buffer->writable_ = (flags & CL_MEM_READ_ONLY) == 0;
     buffer->readable_ = (flags & CL_MEM_WRITE_ONLY) == 0;
@@ -126,7 +126,7 @@ Buffer::~Buffer() {
     if (allocation_.memory == nullptr || system::forked) return;
     for (const Mapping& mapping : maps_)
         clEnqueueUnmapMemObject(device_->queue(), allocation_.memory, mapping.data, 0, nullptr, nullptr);
-    if (owner_ == Owner::Host) clFinish(device_->queue());
+    if (owner_ == Owner::Host) run_blocking([&] { device_->state().queue.catch_up(); });
     if (owner_ == Owner::Pool || owner_ == Owner::Shared) {
         device_->state().pool.give_back(allocation_, owner_ == Owner::Pool);
     } else {

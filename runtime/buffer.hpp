@@ -44,7 +44,8 @@ public:
     /// Memory from the device's pool, with any contents. The size may be zero.
     Buffer(std::shared_ptr<Device> device, std::size_t size);
 
-    /// Shares another library's buffer, which must be of the device's context.
+    /// Shares another library's buffer, which must be of the device's context. If it lies over host memory,
+    /// the destructor waits for the device.
     static std::shared_ptr<Buffer> adopt(std::shared_ptr<Device> device, cl_mem memory);
 
     /// Lets kernels work on host memory, with no copy on a CPU. `host` is aligned to Hardware::alignment

@@ -202,6 +202,9 @@ void Kernel::State::set_parameter(Entry& entry, std::size_t slot, std::size_t in
         status = formals[index].hand_written && binding.first_byte != 0
                      ? set_shifted(entry, slot, index)
                      : entry.set(slot, {memory_mark, allocation.serial}, sizeof(cl_mem), &allocation.memory);
+    } else if (binding.form == Binding::Form::Null) {
+        const Allocation none;
+        status = entry.set(slot, {memory_mark, none.serial}, sizeof(cl_mem), &none.memory);
     } else if (binding.form == Binding::Form::Local) {
         status = entry.set(slot, {local_mark, binding.size}, binding.size, nullptr);
     } else if (binding.value == binding.number.data()) {

@@ -225,3 +225,25 @@ def test_selecting_devices():
     assert cpu.name in [device.name for device in clary.devices()]
     with pytest.raises(clary.DeviceError, match="no such thing"):
         clary.Device("no such thing").finish()
+
+
+def test_none_is_a_null_pointer_for_hand_written_c_alone(device):
+    program = device.compile("""
+        kernel void pick(global int* out, global const int* a, constant int* b, local int* room, int c) {
+            out[0] = a ? a[0] : b ? b[0] : c;
+        }""")
+    out, room = clary.zeros(1, np.int32), clary.LocalMemory(4)
+    one, two = clary.full(1, 1, np.int32), np.full(1, 2, np.int32)
+    for a, b, expected in (one, None, 1), (None, two, 2), (None, None, 3), (one, two, 1):
+        program.pick(device.queue, [1], None, out, a, b, room, 3)
+        assert out[0] == expected
+    for name, rest in ("room", (None, 3)), ("c", (room, None)):
+        with pytest.raises(TypeError, match=f"'{name}' expects .*, got None"):
+            program.pick(device.queue, [1], None, out, one, one, *rest)
+
+    @device.define("kernel", a="global:ptr_int")
+    def poke(a):
+        a[0] = 1
+
+    with pytest.raises(TypeError, match="'a' expects a buffer .*, got None"):
+        device.compile().poke(device.queue, [1], None, None)

@@ -4,11 +4,14 @@ import array
 import ast
 import pickle
 import sys
+import threading
+import weakref
 from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cl_array
+import pyopencl.tools as cl_tools
 import pytest
 from jupyter_client.manager import start_new_kernel
 
@@ -68,6 +71,40 @@ def test_a_clary_array_seen_from_pyopencl():
     del ours
     clary.zeros(6, np.float32)  # The pool must not hand out memory that PyOpenCL still holds.
     assert theirs.get().tolist() == [24, 26, 28, 30]
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        lambda theirs: clary.asarray(theirs)[:],
+        lambda theirs: clary.asarray(theirs.base_data, np.uint8)[:8],
+        lambda theirs: clary.asarray(theirs).to_pyopencl(),
+    ],
+    ids=["array", "buffer", "and back"],
+)
+def test_memory_of_a_pyopencl_pool_is_held_while_it_is_shared(queue, keep):
+    pool = cl_tools.MemoryPool(cl_tools.ImmediateAllocator(queue))
+    clary.Device.from_pyopencl(queue)
+    kept = keep(cl_array.to_device(queue, np.ones(8, np.uint8), allocator=pool))
+    cl_array.to_device(queue, np.zeros(8, np.uint8), allocator=pool)
+    assert clary.asarray(kept).tolist() == [1] * 8
+    assert pool.active_blocks == 1
+    del kept
+    assert pool.active_blocks == 0
+
+
+def test_host_memory_of_a_pyopencl_buffer_outlives_the_kernel(queue):
+    clary.Device.from_pyopencl(queue)
+    double[1](cl_array.zeros(queue, 1, np.float32))
+    host, gate = np.ones(4, np.float32), cl.UserEvent(queue.context)
+    open_when_freed = []
+    weakref.finalize(host, lambda: open_when_freed.append(gate.command_execution_status == 0))
+    ours = clary.asarray(cl.Buffer(queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=host), np.float32)
+    cl.enqueue_barrier(queue, [gate])
+    double[4](ours)
+    threading.Timer(0.05, gate.set_status, [cl.command_execution_status.COMPLETE]).start()
+    del host, ours
+    assert open_when_freed == [True]
 
 
 def test_pyopencl_may_be_imported_after_the_device_opens(run_script):

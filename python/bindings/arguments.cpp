@@ -130,7 +130,11 @@ bool convert_data(Converted& result) {
 Converted convert(PyObject* value) {
     Converted result{.object = py::reinterpret_borrow<py::object>(value)};
     if (convert_data(result)) return result;
-    if (value != Py_None && !PyFunction_Check(value) && !PyTuple_Check(value) && !PyUnicode_Check(value)) {
+    if (value == Py_None) {
+        result.argument = runtime::NullArgument{};
+        return result;
+    }
+    if (!PyFunction_Check(value) && !PyTuple_Check(value) && !PyUnicode_Check(value)) {
         result.object =
             call_python(import_python("clary._arguments").attr("adapt"), py::make_tuple(result.object));
         if (convert_data(result)) return result;
@@ -139,8 +143,7 @@ Converted convert(PyObject* value) {
             return result;
         }
     }
-    result.argument =
-        runtime::OtherArgument{value == Py_None ? "None" : Py_TYPE(result.object.ptr())->tp_name};
+    result.argument = runtime::OtherArgument{Py_TYPE(result.object.ptr())->tp_name};
     return result;
 }
 

@@ -50,6 +50,22 @@ std::shared_ptr<runtime::Device> adopt_device(std::uintptr_t address) {
     return runtime::Device::adopt(handle_at<Handle>(address));
 }
 
+/// The deleter of memory that belongs to a Python object. Retaining the handle is not enough: PyOpenCL's
+/// pools reuse a buffer once its object has gone.
+struct Borrowed {
+    void operator()(runtime::Buffer*) {
+        buffer.reset();
+        owner = {};
+    }
+
+    std::shared_ptr<runtime::Buffer> buffer;
+    py::object owner;
+};
+
+std::shared_ptr<runtime::Buffer> owned_by(py::object owner, const std::shared_ptr<runtime::Buffer>& buffer) {
+    return {buffer.get(), Borrowed{buffer, std::move(owner)}};
+}
+
 /// The mapped bytes. They keep the memory alive.
 py::array map_memory(const py::object& self, std::size_t offset, std::size_t size, bool writable) {
     auto& buffer = self.cast<runtime::Buffer&>();
@@ -71,15 +87,19 @@ void bind_memory(py::module_& module) {
             return std::make_shared<Buffer>(device, size);
         }))
         .def_static("adopt",
-                    [](const DevicePtr& device, std::uintptr_t address) {
-                        return Buffer::adopt(device, handle_at<cl_mem>(address));
+                    [](const DevicePtr& device, std::uintptr_t address, py::object owner) {
+                        return owned_by(std::move(owner), Buffer::adopt(device, handle_at<cl_mem>(address)));
                     })
-        .def_static(
-            "over_host",
-            [](const DevicePtr& device, std::uintptr_t address, std::size_t size, py::handle /*owner*/) {
-                return Buffer::over_host(device, handle_at<void*>(address), size);
-            },
-            py::keep_alive<0, 4>())
+        .def_static("over_host",
+                    [](const DevicePtr& device, std::uintptr_t address, std::size_t size, py::object owner) {
+                        return owned_by(std::move(owner),
+                                        Buffer::over_host(device, handle_at<void*>(address), size));
+                    })
+        .def_property_readonly("owner",
+                               [](const std::shared_ptr<Buffer>& self) -> py::object {
+                                   const auto* borrowed = std::get_deleter<Borrowed>(self);
+                                   return borrowed != nullptr ? borrowed->owner : py::none();
+                               })
         .def("update_host", &Buffer::update_host, py::call_guard<WithoutGil>())
         .def("share", [](Buffer& self) { return std::bit_cast<std::uintptr_t>(self.share()); })
         .def_property_readonly("size", &Buffer::size)

@@ -36,7 +36,7 @@ def view_of(value: object) -> Array | Buffer | None:
         return None
     buffer = Buffer.__new__(Buffer)
     buffer.device = _device_for_context(value.context)
-    memory = _core.Memory.adopt(buffer.device.queue, value.int_ptr)
+    memory = _core.Memory.adopt(buffer.device.queue, value.int_ptr, value)
     _core.View.__init__(buffer, memory, None, 0, (memory.size,), (1,), memory.writable)
     return buffer
 
@@ -45,11 +45,12 @@ def to_pyopencl(array: Array) -> cl_array.Array:
     queue, size = queue_of(array.device), array.dtype.itemsize
     if array.size == 0:
         return cl_array.Array(queue, array.shape, array.dtype)
+    owner = array._memory.owner
     return cl_array.Array(
         queue,
         array.shape,
         array.dtype,
-        data=cl.Buffer.from_int_ptr(array._memory.share()),
+        data=cl.Buffer.from_int_ptr(array._memory.share()) if owner is None else owner,
         offset=array._offset * size,
         strides=tuple(stride * size for stride in array._strides),
     )
@@ -66,7 +67,8 @@ def _array_of(array: Any) -> Array:
     for event in array.events:
         if event.command_queue is None or event.command_queue.int_ptr != device.queue.handle:
             event.wait()
-    memory = _core.Memory.adopt(device.queue, 0 if array.base_data is None else array.base_data.int_ptr)
+    owner = array.base_data
+    memory = _core.Memory.adopt(device.queue, 0 if owner is None else owner.int_ptr, owner)
     strides = tuple(stride // size for stride in array.strides)
     return Array(device, memory, _core.device_dtype(array.dtype), array.offset // size, array.shape, strides)
 
