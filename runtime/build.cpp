@@ -4,6 +4,7 @@
 #include "runtime/binary_format.hpp"
 #include "runtime/bundle_index.hpp"
 #include "runtime/cache.hpp"
+#include "runtime/driver.hpp"
 #include "runtime/files.hpp"
 #include "runtime/includes.hpp"
 #include "runtime/manifest_check.hpp"
@@ -73,8 +74,8 @@ Job plan_job(const Code& code, const Compiler& compiler, const Device* device) {
     } else {
         const Hardware& hardware = device->hardware();
         parts.insert(parts.end(),
-                     {hardware.name, hardware.version, hardware.driver, hardware.platform,
-                      hardware.platform_version, hardware.extensions,
+                     {driver_options(hardware, job.source), hardware.name, hardware.version, hardware.driver,
+                      hardware.platform, hardware.platform_version, hardware.extensions,
                       system::setting("POCL_EXTRA_BUILD_FLAGS"), system::setting("OCLGRIND_BUILD_OPTIONS")});
     }
     job.identity = job.complete ? digest(join(parts, {"\0", 1})) : unique_name();

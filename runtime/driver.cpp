@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "runtime/device_state.hpp"
+#include "runtime/entry.hpp"
 #include "runtime/signature.hpp"
 #include "runtime/system.hpp"
 #include "runtime/text.hpp"
@@ -37,6 +38,20 @@ void require_memory_to_build(DeviceState& device, bool is_source) {
     device.pool.require_host_memory(driver_reserve + (is_source && !device.has_built_source ? built_ins : 0),
                                     "building a program");
     if (is_source) device.has_built_source = true;
+}
+
+/// A line for the top of a failed build's message, or nothing.
+std::string likely_cause(const Hardware& hardware, const Image& image) {
+    if (!image.manifest || image.hand_written) return "";
+    if (image.format == ImageFormat::Source && hardware.has_old_compiler())
+        return describe_old_compiler(hardware) + "\n";
+    for (const manifest::Kernel& kernel : image.manifest->kernels) {
+        for (const manifest::Variant& variant : kernel.variants) {
+            if (const std::string excess = excess_arguments(kernel, variant, hardware); !excess.empty())
+                return excess + "\n";
+        }
+    }
+    return "";
 }
 
 cl::Program create_from_source(const Device& device, const std::string& source) {
@@ -135,6 +150,19 @@ manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& e
 
 }  // namespace
 
+std::string driver_options(const Hardware& hardware, const Image& image) {
+    const bool is_source = image.format == ImageFormat::Source;
+    std::string options = is_source                           ? image.options
+                          : image.format == ImageFormat::Spir ? "-x spir -spir-std=1.2"
+                                                              : "";
+    if (is_source && image.hand_written) options += " -cl-kernel-arg-info";
+    const bool is_compiled_now =
+        is_source || image.format == ImageFormat::Spir || image.format == ImageFormat::SpirV;
+    if (is_compiled_now && hardware.rounds_division && wants_exact_division(image))
+        options += fmt::format(" {}", exact_division_option);
+    return std::string(trim(options));
+}
+
 cl::Program build_with_driver(const Device& device, const Image& image, std::string_view name) {
     const Hardware& hardware = device.hardware();
     const bool is_source = image.format == ImageFormat::Source;
@@ -143,13 +171,13 @@ cl::Program build_with_driver(const Device& device, const Image& image, std::str
                           : image.format == ImageFormat::SpirV
                               ? create_from_spirv(device, image.bytes, name)
                               : create_from_binary(device, image.bytes, name);
-    std::string options = image.format == ImageFormat::Spir ? "-x spir -spir-std=1.2" : "";
-    if (is_source) options = image.hand_written ? image.options + " -cl-kernel-arg-info" : image.options;
+    const std::string options = driver_options(hardware, image);
     const cl_int status = clBuildProgram(program(), 1, &hardware.id, options.c_str(), nullptr, nullptr);
     if (status == CL_SUCCESS) return program;
     if (status == CL_COMPILER_NOT_AVAILABLE) fail_no_compiler(hardware);
+    const std::string cause = likely_cause(hardware, image);
     if (status != CL_BUILD_PROGRAM_FAILURE && status != CL_INVALID_BUILD_OPTIONS &&
-        status != CL_INVALID_BINARY) {
+        status != CL_INVALID_BINARY && cause.empty()) {
         fail_call(status, "clBuildProgram");
     }
     const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(cl::Device(hardware.id, true));
@@ -157,7 +185,7 @@ cl::Program build_with_driver(const Device& device, const Image& image, std::str
                                   ? fmt::format(" with the options \"{}\"", trim(image.options))
                                   : "";
     throw Error(ErrorKind::Build,
-                fmt::format("The driver of {} refused {}{} ({}){}\n{}", hardware.name, name, given,
+                fmt::format("{}The driver of {} refused {}{} ({}){}\n{}", cause, hardware.name, name, given,
                             status_name(status),
                             is_source ? ":" : ". It is for another device, or damaged:", trim(log)));
 }

@@ -11,6 +11,9 @@
 
 namespace clary::runtime {
 
+/// The options that `build_with_driver` gives the driver.
+std::string driver_options(const Hardware& hardware, const Image& image);
+
 /// Builds source, or loads a binary that suits the device. A refusal is an ErrorKind::Build with the log.
 cl::Program build_with_driver(const Device& device, const Image& image, std::string_view name);
 

@@ -8,6 +8,25 @@
 
 namespace clary::runtime {
 
+std::string excess_arguments(const manifest::Kernel& kernel, const manifest::Variant& variant,
+                             const Hardware& hardware) {
+    using manifest::SlotKind;
+    std::size_t bytes = 0;
+    for (const auto& [kind, index] : variant.slots) {
+        bytes += kind == SlotKind::Value        ? size_of(kernel.parameters[index].element)
+                 : kind == SlotKind::Step       ? sizeof(cl_long)
+                 : kind == SlotKind::FaultToken ? sizeof(cl_uint)
+                                                : hardware.address_bits / 8;
+    }
+    const std::size_t most = hardware.argument_bytes <= 1024 ? 128 : 255;  // OpenCL's rule.
+    if (bytes <= hardware.argument_bytes && variant.slots.size() <= most) return "";
+    return fmt::format(
+        "{}(): it has too many arguments for {}, which takes {} bytes in up to {} of them. With the shapes "
+        "and "
+        "strides of its arrays, it needs {} bytes in {}. Stack some arrays into one, or split the kernel.",
+        kernel.name, hardware.name, hardware.argument_bytes, most, bytes, variant.slots.size());
+}
+
 Entry::Entry(cl_program program, const manifest::Kernel& kernel, const manifest::Variant& variant,
              const Hardware& hardware)
     : may_fault(std::any_of(variant.slots.begin(), variant.slots.end(),

@@ -11,6 +11,11 @@
 
 namespace clary::runtime {
 
+/// A message if the variant's arguments are more than the device promises to take, or else nothing. Drivers
+/// may take more, so this only explains a failure.
+std::string excess_arguments(const manifest::Kernel& kernel, const manifest::Variant& variant,
+                             const Hardware& hardware);
+
 class Entry {
 public:
     Entry(cl_program program, const manifest::Kernel& kernel, const manifest::Variant& variant,

@@ -36,6 +36,15 @@ public:
     int code;  ///< An `errno` value.
 };
 
+/// A limit that only shows once the kernel is built.
+class GroupTooLarge : public Error {
+public:
+    GroupTooLarge(const std::string& message, std::size_t limit)
+        : Error(ErrorKind::Value, message), limit(limit) {}
+
+    std::size_t limit;
+};
+
 /// The message has the cause, the kernel, the work-item, the file, the line and its text.
 class Fault : public Error {
 public:

@@ -32,8 +32,8 @@ auto ask(const cl::Device& device) {
 auto merit(const Hardware& hardware) {
     const DeviceKind kind = hardware.target.kind;
     // An accelerator comes last because it may be an emulator, or have no compiler.
-    return std::tuple(kind == DeviceKind::Gpu, kind == DeviceKind::Cpu, !hardware.shares_host_memory,
-                      hardware.compute_units);
+    return std::tuple(!hardware.has_old_compiler(), kind == DeviceKind::Gpu, kind == DeviceKind::Cpu,
+                      !hardware.shares_host_memory, hardware.compute_units);
 }
 
 void survey_platform(cl_platform_id platform, std::vector<Hardware>& found) {
@@ -104,6 +104,15 @@ bool Hardware::has_extension(std::string_view extension) const {
     return contains(fmt::format(" {} ", extensions), fmt::format(" {} ", extension));
 }
 
+bool Hardware::has_old_compiler() const {
+    return language.starts_with("OpenCL C 1.0") || language.starts_with("OpenCL C 1.1");
+}
+
+std::string describe_old_compiler(const Hardware& hardware) {
+    return fmt::format("{} compiles only {}, and most of Clary's kernels need 1.2, so it comes last.",
+                       hardware.name, hardware.language);
+}
+
 std::string_view kind_name(DeviceKind kind) {
     return kind == DeviceKind::Gpu ? "gpu" : kind == DeviceKind::Cpu ? "cpu" : "accelerator";
 }
@@ -132,6 +141,11 @@ Hardware describe_hardware(cl_device_id id) {
         hardware.group_limits.at(axis) = std::max<std::size_t>(limits[axis], 1);
     }
     hardware.has_compiler = ask<CL_DEVICE_COMPILER_AVAILABLE>(device) == CL_TRUE;
+    if (hardware.has_compiler) device.getInfo(CL_DEVICE_OPENCL_C_VERSION, &hardware.language);  // New in 1.1.
+    hardware.language = std::string(trim(hardware.language));
+    hardware.argument_bytes = ask<CL_DEVICE_MAX_PARAMETER_SIZE>(device);
+    hardware.rounds_division =
+        (ask<CL_DEVICE_SINGLE_FP_CONFIG>(device) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
 
     if ((ask<CL_DEVICE_ENDIAN_LITTLE>(device) == CL_TRUE) != (std::endian::native == std::endian::little)) {
         throw Error(ErrorKind::Device,
@@ -151,6 +165,7 @@ Hardware describe_hardware(cl_device_id id) {
     cl_bool unified = CL_FALSE;
     device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);  // Deprecated in 2.0, so it may be refused.
     hardware.shares_host_memory = (type & CL_DEVICE_TYPE_CPU) != 0 || unified == CL_TRUE;
+    hardware.keeps_mappings = hardware.is_pocl() && hardware.target.kind == DeviceKind::Cpu;
     std::string languages;
     device.getInfo(CL_DEVICE_IL_VERSION_KHR, &languages);  // Refused where there are none.
     hardware.reads_spirv = contains(languages, "SPIR-V");
@@ -165,7 +180,13 @@ const std::vector<Hardware>& list_hardware() {
 
 std::vector<std::string> diagnose_drivers() {
     std::vector<std::string> findings = survey().problems;
-    for (std::string& finding : system::driver_findings()) findings.push_back(std::move(finding));
+    bool has_nvidia = false;
+    for (const Hardware& hardware : list_hardware()) {
+        has_nvidia |= matches(hardware, "nvidia");
+        if (hardware.has_old_compiler()) findings.push_back(describe_old_compiler(hardware));
+    }
+    for (std::string& finding : system::driver_findings(!list_hardware().empty(), has_nvidia))
+        findings.push_back(std::move(finding));
     if (list_hardware().empty()) {
         findings.emplace_back(
             "Install your GPU maker's OpenCL driver, or PoCL to run on the CPU (Debian and Ubuntu: sudo apt "

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "manifest/manifest.hpp"
+#include "runtime/text.hpp"
 
 namespace clary::runtime {
 
@@ -40,5 +41,16 @@ struct Image {
     std::string platform;
     std::string driver;
 };
+
+/// Without it, float32 division and square root may be a few units in the last place from Python's.
+inline constexpr const char* exact_division_option = "-cl-fp32-correctly-rounded-divide-sqrt";
+
+/// Whether the program was written in Python, with no fast maths. The option is never among the image's own,
+/// because a device that lacks the feature refuses it.
+inline bool wants_exact_division(const Image& image) {
+    if (image.hand_written || !image.manifest) return false;
+    const std::string options = image.options + image.manifest->build_options;
+    return !contains(options, "-cl-fast-relaxed-math") && !contains(options, "-cl-unsafe-math-optimizations");
+}
 
 }  // namespace clary::runtime

@@ -28,6 +28,7 @@ struct Kernel::State {
 
     void prepare(const Launch& launch);
     void enqueue(const Launch& launch, cl::Event* timed);
+    void run(const Launch& launch, cl::Event* timed);
 
     [[noreturn]] void refuse_count(std::size_t given) const;
     bool take_inputs(const Launch& launch, const LaunchNumbers& numbers);
@@ -275,14 +276,24 @@ void Kernel::State::enqueue(const Launch& launch, cl::Event* timed) {
     // NVIDIA runs larger groups than it admits to, so a caller's is tried before it is refused.
     if (status != CL_SUCCESS && launch.group &&
         plan.group[0] * plan.group[1] * plan.group[2] > entry.limits.total) {
-        throw Error(ErrorKind::Value,
-                    fmt::format("{}(): its work-group holds at most {} work-items on {}, got {} ({})",
-                                kernel.name, entry.limits.total, device.hardware.name,
-                                describe_sizes(*launch.group), status_name(status)));
+        throw GroupTooLarge(fmt::format("{}(): its work-group holds at most {} work-items on {}, got {} ({})",
+                                        kernel.name, entry.limits.total, device.hardware.name,
+                                        describe_sizes(*launch.group), status_name(status)),
+                            entry.limits.total);
     }
     check(status, "clEnqueueNDRangeKernel");
     if (kernel.prints) device.has_printed = true;
     if (timed != nullptr) device.queue.follow_timed(*timed);
+}
+
+/// Prepares and enqueues. A driver that cannot take so many arguments may fail at any of their calls.
+void Kernel::State::run(const Launch& launch, cl::Event* timed) try {
+    prepare(launch);
+    if (plan.dimensions != 0) enqueue(launch, timed);
+} catch (const Error& error) {
+    const std::string excess = excess_arguments(kernel, kernel.variants[plan.variant], device.hardware);
+    if (error.kind != ErrorKind::Device || excess.empty()) throw;
+    throw Error(ErrorKind::Value, fmt::format("{}\n{}", excess, error.what()));
 }
 
 Kernel::Kernel(Device& device, cl_program program, const manifest::Kernel& manifest, bool hand_written)
@@ -298,8 +309,7 @@ void Kernel::launch(const Launch& launch) {
     State& state = *state_;
     state.device.queue.admit();
     const std::lock_guard lock(state.mutex);
-    state.prepare(launch);
-    if (state.plan.dimensions != 0) state.enqueue(launch, nullptr);
+    state.run(launch, nullptr);
 }
 
 double Kernel::time(const Launch& launch) {
@@ -310,9 +320,8 @@ double Kernel::time(const Launch& launch) {
     cl::Event event;
     {
         const std::lock_guard lock(state.mutex);
-        state.prepare(launch);
+        state.run(launch, &event);
         if (state.plan.dimensions == 0) return 0;
-        state.enqueue(launch, &event);
     }
     queue.wait(event);
     state.device.settle();

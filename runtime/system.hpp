@@ -36,8 +36,9 @@ void return_free_memory();
 /// A function of the OpenCL library that may be missing from it.
 void* find_opencl_function(const char* name);
 
-/// What is wrong with the way OpenCL drivers are installed, one finding each.
-std::vector<std::string> driver_findings();
+/// What is wrong with the way OpenCL drivers are installed, one finding each. The arguments say what the
+/// loader found, since it has more ways to find a driver than are checked here.
+std::vector<std::string> driver_findings(bool has_device, bool has_nvidia);
 
 std::filesystem::path user_cache_directory();
 

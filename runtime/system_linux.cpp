@@ -110,27 +110,36 @@ void* find_opencl_function(const char* name) {
     return dlsym(RTLD_DEFAULT, name);
 }
 
-std::vector<std::string> driver_findings() {
+std::vector<std::string> driver_findings(bool has_device, bool has_nvidia) {
     std::vector<std::string> findings;
-    std::string vendors = setting("OCL_ICD_VENDORS");
-    if (vendors.empty()) {
-        vendors = "/etc/OpenCL/vendors";
-    } else {
-        findings.push_back(fmt::format("OCL_ICD_VENDORS limits the drivers to those in {}.", vendors));
+    fs::path place = setting("OPENCL_VENDOR_PATH");
+    if (place.empty()) place = "/etc/OpenCL/vendors";
+    std::error_code missing;
+    // A folder, an .icd file, the name of one in the usual folder, or a library.
+    if (const fs::path chosen = setting("OCL_ICD_VENDORS"); !chosen.empty()) {
+        findings.push_back(
+            fmt::format("OCL_ICD_VENDORS limits the drivers to those in {}.", chosen.string()));
+        place = chosen.extension() == ".icd" && fs::exists(place / chosen, missing) ? place / chosen : chosen;
     }
-    const auto files = matching_paths(vendors.ends_with(".icd") ? vendors : vendors + "/*.icd");
-    if (files.empty()) findings.push_back(fmt::format("No .icd file in {} names a driver.", vendors));
-
     bool names_nvidia = setting("OCL_ICD_FILENAMES").find("nvidia") != std::string::npos;
-    for (const std::string& file : files) {
-        std::string library;
-        std::ifstream(file) >> library;
+    const auto try_driver = [&](const std::string& named_by, const std::string& library) {
         names_nvidia |= library.find("nvidia") != std::string::npos;
-        if (const std::string error = load_error(library); !error.empty()) {
-            findings.push_back(fmt::format("{} names a driver that does not load: {}.", file, error));
+        if (const std::string error = load_error(library); !error.empty())
+            findings.push_back(fmt::format("{} names a driver that does not load: {}.", named_by, error));
+    };
+    if (place.filename().string().find(".so") != std::string::npos && !fs::is_directory(place, missing)) {
+        try_driver("OCL_ICD_VENDORS", place);
+    } else {
+        const auto files = matching_paths(place.extension() == ".icd" ? place : place / "*.icd");
+        if (files.empty() && !has_device)
+            findings.push_back(fmt::format("No .icd file in {} names a driver.", place.string()));
+        for (const std::string& file : files) {
+            std::string library;
+            std::ifstream(file) >> library;
+            try_driver(file, library);
         }
     }
-    if (!names_nvidia && load_error("libnvidia-opencl.so.1").empty()) {
+    if (!has_nvidia && !names_nvidia && load_error("libnvidia-opencl.so.1").empty()) {
         findings.emplace_back(
             "NVIDIA's driver is installed, but no .icd file names it. Write the line libnvidia-opencl.so.1 "
             "to /etc/OpenCL/vendors/nvidia.icd, or to such a file in a folder that OCL_ICD_VENDORS names.");

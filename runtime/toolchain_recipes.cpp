@@ -25,6 +25,9 @@ struct Order {
     Words options;  ///< The program's OpenCL build options.
     const Image& source;
 
+    /// For the tools whose devices have the feature.
+    Words rounding() const { return wants_exact_division(source) ? Words{exact_division_option} : Words{}; }
+
     /// `fallback` unless an extra option starts with one of the names.
     Words unless_given(const Words& names, const Words& fallback) const {
         const auto is_given = [&](const std::string& name) { return !option_values(extra, name).empty(); };
@@ -67,8 +70,8 @@ Command clang_command(const std::string& suffix, const Words& flags, const Order
                        "-finclude-default-header",
                        "-Dinline=static inline",
                        "-Wno-duplicate-decl-specifier"};
-    return {need_program("clang" + suffix, ""),
-            common + flags + order.options + order.extra + Words{recipe_input, "-o", output}};
+    return {need_program("clang" + suffix, ""), common + flags + order.rounding() + order.options +
+                                                    order.extra + Words{recipe_input, "-o", output}};
 }
 
 Words spir_flags() {
@@ -102,12 +105,14 @@ Recipe ptx_recipe(const Order& order) {
 }
 
 Recipe ocloc_recipe(const Order& order) {
-    const Words words = Words{"compile",    "-file",
-                              recipe_input, "-output",
-                              "program",    "-output_no_suffix",
-                              "-out_dir",   "out",
-                              "-options",   order.source.options + " -cl-kernel-arg-info"} +
-                        order.unless_given({"-device"}, {"-device", "skl"}) + order.extra;
+    const Words words =
+        Words{
+            "compile",    "-file",
+            recipe_input, "-output",
+            "program",    "-output_no_suffix",
+            "-out_dir",   "out",
+            "-options",   join(Words{order.source.options, "-cl-kernel-arg-info"} + order.rounding(), " ")} +
+        order.unless_given({"-device"}, {"-device", "skl"}) + order.extra;
     return {{{need_program("ocloc", "On Debian and Ubuntu it comes with intel-opencl-icd or intel-ocloc."),
               words}},
             "out/program"};

@@ -126,9 +126,10 @@ WorkSize cooperative_group(const manifest::Kernel& kernel, const Hardware& hardw
             group.at(axis) = dividing_side(grid.along.at(axis), std::min(room, limits.along.at(axis)), tidy);
             room /= group.at(axis);
         } else if (group.at(axis) > limits.along.at(axis)) {
-            refuse_sizes(kernel, fmt::format("a work-group is at most {} on {}, got {}",
-                                             describe_sizes(as_sizes(limits.along, grid.rank)), hardware.name,
-                                             describe_sizes(*launch.group)));
+            throw GroupTooLarge(fmt::format("{}(): a work-group is at most {} on {}, got {}", kernel.name,
+                                            describe_sizes(as_sizes(limits.along, grid.rank)), hardware.name,
+                                            describe_sizes(*launch.group)),
+                                limits.along.at(axis));
         }
     }
     return group;

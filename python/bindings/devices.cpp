@@ -155,6 +155,7 @@ void bind_hardware(py::module_& module) {
         .def_readonly("alignment", &Hardware::alignment)
         .def_readonly("largest_group", &Hardware::largest_group)
         .def_readonly("shares_host_memory", &Hardware::shares_host_memory)
+        .def_readonly("keeps_mappings", &Hardware::keeps_mappings)
         .def_readonly("has_compiler", &Hardware::has_compiler)
         .def_readonly("holds_one_program", &Hardware::holds_one_program)
         .def_readonly("outdates_loader", &Hardware::outdates_loader)

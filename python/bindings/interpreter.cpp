@@ -70,6 +70,11 @@ py::object exception_for(const runtime::Error& error) {
     if (const auto* file = dynamic_cast<const runtime::FileError*>(&error)) {
         return py::handle(PyExc_OSError)(file->code, message);
     }
+    if (const auto* refusal = dynamic_cast<const runtime::GroupTooLarge*>(&error)) {
+        py::object exception = py::handle(PyExc_ValueError)(message);
+        exception.attr("_largest_group") = refusal->limit;  // For clary._algorithms.lines.
+        return exception;
+    }
     switch (error.kind) {
         case runtime::ErrorKind::Type: return py::handle(PyExc_TypeError)(message);
         case runtime::ErrorKind::Build: return error_class("BuildError")(message);

@@ -20,7 +20,8 @@ runtime::Hardware simulated_hardware() {
             .target = {.kind = manifest::DeviceKind::Other},
             .largest_group = largest_group,
             .group_limits = {largest_group, largest_group, largest_group},
-            .shares_host_memory = true};
+            .shares_host_memory = true,
+            .keeps_mappings = true};
 }
 
 /// The grid and the work-group.

@@ -155,8 +155,12 @@ class Array(_core.View, NDArrayOperatorsMixin):  # type: ignore[misc, unused-ign
         low, high = (end * self.itemsize for end in reach(self.shape, self._strides))
         size = high - low + self.itemsize
         mapped = self._memory.map(self._offset * self.itemsize + low, size, self._memory.writable)
-        # A separate device frees its mapping, and a view of that which outlived the block would crash Python.
-        lent = mapped if self.device._backend.hardware.shares_host_memory else mapped.copy()
+        # A driver may free its mapping, and a view of that which outlived the block would crash Python.
+        try:
+            lent = mapped if self.device._backend.hardware.keeps_mappings else mapped.copy()
+        except BaseException:
+            self._memory.unmap(mapped)
+            raise
         view: HostArray = np.ndarray(self.shape, self.dtype, lent, -low, self.strides)
         view.flags.writeable = self._memory.writable
         try:

@@ -108,6 +108,7 @@ class Hardware:
     alignment: int
     largest_group: int
     shares_host_memory: bool
+    keeps_mappings: bool
     has_compiler: bool
     has_float64: bool
     holds_one_program: bool

@@ -33,7 +33,7 @@ class _Placeholder:
     def __init__(self) -> None:
         self.queue: Any = SimpleNamespace(finish=lambda: None)
         self.hardware: Any = SimpleNamespace(
-            name="no device", kind="cpu", has_float64=True, shares_host_memory=True
+            name="no device", kind="cpu", has_float64=True, keeps_mappings=True
         )
         self.jobs: Sequence[Job] = ()
         self.options = ""

@@ -69,7 +69,7 @@ class Staged(NamedTuple):
             return self._call(grid, local_size, values)
         except MemoryError as error:
             raise DeviceError(
-                f"Out of memory: kernel '{self.launcher.__name__}' needs a contiguous copy of a NumPy array. {error}"
+                f"Out of memory: kernel '{self.launcher.__name__}' needs a copy of an argument. {error}"
             ) from None
 
     def _call(self, grid: Any, local_size: Any, values: Sequence[object]) -> object:

@@ -3,6 +3,10 @@
 //
 //   CLARY_LAYER_DEVICE  binary: no compiler, and XRT's limits.   xrt: the same, named as Xilinx's, with one
 //                       program at a time.   ti: named as TI's DSP.   gpu: a GPU with memory of its own.
+//                       clover: the first device is a GPU that compiles only OpenCL C 1.1.
+//                       strict: a GPU that shares the host's memory and gives no more than OpenCL promises.
+//   CLARY_LAYER_GROUP   The limit of each kernel's work-group, below the device's.
+//   CLARY_LAYER_REFUSE  Where strict refuses too many arguments: build, or by default at the launch.
 //   CLARY_LAYER_LOG     A file that gets each call's name, one a line.
 //   CLARY_LAYER_FAIL    The number of the call that fails, from 1. Retains and releases do not count.
 //
@@ -12,18 +16,21 @@
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <string>
 #include <string_view>
-
 #include <type_traits>
 #include <utility>
 
@@ -40,6 +47,8 @@ struct Ledger {
     std::map<std::string, long, std::less<>> calls;
     std::FILE* log = nullptr;
     long until_failure = 0;
+    std::string build_options;
+    std::map<void*, std::pair<void*, size_t>> shadows;  ///< The driver's mapping behind each, and its size.
     std::atomic<long> references = 0;
     std::atomic<long> programs = 0;
 };
@@ -106,9 +115,13 @@ void count(std::string_view name) {
     above.*member = Wrapper::call;
 }
 
+std::string_view setting(const char* name) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
 bool poses_as(std::string_view device) {
-    const char* chosen = std::getenv("CLARY_LAYER_DEVICE");
-    return chosen != nullptr && chosen == device;
+    return setting("CLARY_LAYER_DEVICE") == device;
 }
 
 bool is_binary_only() {
@@ -140,8 +153,22 @@ cl_int platform_info(cl_platform_id platform, cl_platform_info name, size_t room
     return below->clGetPlatformInfo(platform, name, room, out, size);
 }
 
+bool is_clover(cl_device_id device) {
+    if (!poses_as("clover")) return false;
+    static cl_device_id first = device;
+    return device == first;
+}
+
 cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* out, size_t* size) {
     const Reply reply{room, out, size};
+    if (is_clover(device)) {
+        if (name == CL_DEVICE_NAME) return reply.text("Clover");
+        if (name == CL_DEVICE_OPENCL_C_VERSION) return reply.text("OpenCL C 1.1 ");
+    }
+    if ((is_clover(device) || poses_as("strict")) && name == CL_DEVICE_TYPE)
+        return reply.number<cl_device_type>(CL_DEVICE_TYPE_GPU);
+    if (poses_as("strict") && name == CL_DEVICE_SINGLE_FP_CONFIG)
+        return reply.number<cl_device_fp_config>(CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN);
     if (poses_as("gpu")) {
         if (name == CL_DEVICE_TYPE) return reply.number<cl_device_type>(CL_DEVICE_TYPE_GPU);
         if (name == CL_DEVICE_HOST_UNIFIED_MEMORY) return reply.number<cl_bool>(CL_FALSE);
@@ -193,6 +220,78 @@ cl_program from_binary(cl_context context, cl_uint count, const cl_device_id* de
     return below->clCreateProgramWithSource(context, 1, &text, nullptr, status);
 }
 
+bool has_too_many_arguments(cl_kernel kernel) {
+    cl_uint count = 0;
+    below->clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, nullptr);
+    return poses_as("strict") && count > 128;
+}
+
+cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+                     void(CL_CALLBACK* notify)(cl_program, void*), void* data) {
+    std::string words = options == nullptr ? "" : options;
+    {
+        const std::lock_guard lock(ledger().mutex);
+        ledger().build_options = words;
+    }
+    if (poses_as("strict") && words.find("correctly-rounded") != std::string::npos)
+        return CL_INVALID_BUILD_OPTIONS;
+    if (count == 1 && is_clover(*devices)) words += " -cl-std=CL1.1";
+    cl_int status = below->clBuildProgram(program, count, devices, words.c_str(), notify, data);
+    if (status != CL_SUCCESS || setting("CLARY_LAYER_REFUSE") != "build") return status;
+    std::array<cl_kernel, 16> kernels{};
+    cl_uint made = 0;
+    below->clCreateKernelsInProgram(program, kernels.size(), kernels.data(), &made);
+    for (cl_uint index = 0; index < made; ++index) {
+        if (has_too_many_arguments(kernels[index])) status = CL_BUILD_PROGRAM_FAILURE;
+        below->clReleaseKernel(kernels[index]);
+    }
+    return status;
+}
+
+/// Zero for the driver's own.
+size_t group_limit() {
+    return std::strtoul(setting("CLARY_LAYER_GROUP").data(), nullptr, 10);
+}
+
+cl_int group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name, size_t room,
+                  void* out, size_t* size) {
+    if (name == CL_KERNEL_WORK_GROUP_SIZE && group_limit() != 0)
+        return Reply{room, out, size}.number(group_limit());
+    return below->clGetKernelWorkGroupInfo(kernel, device, name, room, out, size);
+}
+
+cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offset,
+                     const size_t* items, const size_t* group, cl_uint waits, const cl_event* wait_list,
+                     cl_event* event) {
+    if (has_too_many_arguments(kernel)) return CL_OUT_OF_RESOURCES;
+    if (group_limit() != 0 && group != nullptr &&
+        std::accumulate(group, group + rank, size_t{1}, std::multiplies()) > group_limit())
+        return CL_INVALID_WORK_GROUP_SIZE;
+    return below->clEnqueueNDRangeKernel(queue, kernel, rank, offset, items, group, waits, wait_list, event);
+}
+
+/// As rusticl does, strict maps a buffer into memory that is gone once it is unmapped. The map must block.
+void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags, size_t offset,
+                 size_t size, cl_uint waits, const cl_event* wait_list, cl_event* event, cl_int* status) {
+    void* mapped = below->clEnqueueMapBuffer(queue, buffer, blocks, flags, offset, size, waits, wait_list,
+                                             event, status);
+    if (mapped == nullptr || !poses_as("strict")) return mapped;
+    void* shadow = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const std::lock_guard lock(ledger().mutex);
+    ledger().shadows[shadow] = {mapped, size};
+    return std::memcpy(shadow, mapped, size);
+}
+
+cl_int unmap_buffer(cl_command_queue queue, cl_mem buffer, void* mapped, cl_uint waits,
+                    const cl_event* wait_list, cl_event* event) {
+    if (const std::lock_guard lock(ledger().mutex); const auto shadow = ledger().shadows.extract(mapped)) {
+        const auto [original, size] = shadow.mapped();
+        mapped = std::memcpy(original, shadow.key(), size);
+        mprotect(shadow.key(), size, PROT_NONE);
+    }
+    return below->clEnqueueUnmapMemObject(queue, buffer, mapped, waits, wait_list, event);
+}
+
 void count_all() {
 #define COUNT(function) count<&cl_icd_dispatch::function>(#function)
     // clang-format off
@@ -233,6 +332,11 @@ EXPORTED cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_u
     disguised.clGetKernelArgInfo = argument_info;
     disguised.clCreateProgramWithSource = from_source;
     disguised.clCreateProgramWithBinary = from_binary;
+    disguised.clBuildProgram = build_program;
+    disguised.clGetKernelWorkGroupInfo = group_info;
+    disguised.clEnqueueNDRangeKernel = launch_kernel;
+    disguised.clEnqueueMapBuffer = map_buffer;
+    disguised.clEnqueueUnmapMemObject = unmap_buffer;
     above = disguised;
     count_all();
     if (const char* path = std::getenv("CLARY_LAYER_LOG")) ledger().log = std::fopen(path, "a");
@@ -254,4 +358,8 @@ EXPORTED long clary_layer_fail(long call) {
 
 EXPORTED long clary_layer_references() {
     return ledger().references;
+}
+
+EXPORTED const char* clary_layer_build_options() {
+    return ledger().build_options.c_str();
 }

@@ -12,4 +12,7 @@ __attribute__((visibility("default"))) long clary_layer_fail(long call);
 
 /// The references to OpenCL objects that have been taken and not released.
 __attribute__((visibility("default"))) long clary_layer_references();
+
+/// The options of the last build, valid until the next.
+__attribute__((visibility("default"))) const char* clary_layer_build_options();
 }

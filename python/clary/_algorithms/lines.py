@@ -8,7 +8,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from clary._request import Options
 QUAD = 4  # The elements in one wide access.
 
 Cut = tuple[int, int] | int  # A tile's work-items and the quads for each, or the length of a run.
+Result = TypeVar("Result")
 
 
 class Tuning(NamedTuple):
@@ -41,12 +42,32 @@ def tuning_for(array: Array) -> Tuning:
     return _tuning_of(backend)
 
 
+def with_tuning(array: Array, work: Callable[[Tuning], Result]) -> Result:
+    """Do the work, and again with smaller tiles if a kernel's own limit on groups is below the device's.
+
+    Nothing is remembered, so the order of a sum does not depend on what ran before it.
+    """
+    tuning = tuning_for(array)
+    while True:
+        try:
+            return work(tuning)
+        except ValueError as error:
+            limit = getattr(error, "_largest_group", tuning.group)
+            if limit >= tuning.group:
+                raise
+            tuning = tuning._replace(group=_group_within(limit))
+
+
+def _group_within(limit: int) -> int:
+    return min(256, 1 << limit.bit_length() - 1) if limit >= 32 else 0
+
+
 @functools.cache
 def _tuning_of(backend: Any) -> Tuning:
     if backend.hardware.kind != "gpu":
         return Tuning(group=0, run=512)
-    group = min(256, 1 << backend.hardware.largest_group.bit_length() - 1)
-    return Tuning(group=group if group >= 32 else 0, run=32, sort_run=1 << 10, counted_length=256)
+    group = _group_within(backend.hardware.largest_group)
+    return Tuning(group=group, run=32, sort_run=1 << 10, counted_length=256)
 
 
 @functools.cache

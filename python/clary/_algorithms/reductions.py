@@ -6,12 +6,13 @@ with `out`, it stays there.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from clary._algorithms import operations
-from clary._algorithms.lines import axis_position, lines_along, tuning_for
+from clary._algorithms.lines import Tuning, axis_position, lines_along, with_tuning
 from clary._algorithms.maps import broadcast, deliver, on_one_device
 from clary._algorithms.operations import Operation, reduce_parts, sum_dtype, working_dtype
 from clary._array import Array, Axes, asarray
@@ -142,14 +143,19 @@ def _reduce(
         a, b = _lines(a, axes), None if b is None else _lines(b, axes)
         if a.shape[0] == 1 < a.shape[1] and abs(a._strides[2]) < abs(a._strides[1]):
             a, b = a.transpose(1, 0, 2), None if b is None else b.transpose(1, 0, 2)
-    tuning = tuning_for(a)
+    return with_tuning(a, partial(_fold_lines, operation, dtype, a, b))._view(shape, c_strides(shape))
+
+
+def _fold_lines(
+    operation: Operation, dtype: np.dtype[Any], a: Array, b: Array | None, tuning: Tuning
+) -> Array:
     a, b = reduce_parts(operation, dtype, a, b, tuning, tuning.reduce_depth)
     operation = Operation(
         operation.name, operation.combine, operations.load_value if b is None else operations.load_pair
     )
     while a.shape[2] > 1:
         a, b = reduce_parts(operation, dtype, a, b, tuning, tuning.reduce_depth)
-    return (a if b is None else b)._view(shape, c_strides(shape))
+    return a if b is None else b
 
 
 def _one_line(array: Array) -> Array:

@@ -1,18 +1,20 @@
 """Running results along an axis: fold each part, scan those totals, and scan each part from its carry."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from clary._algorithms import folds, operations
 from clary._algorithms.lines import (
+    Tuning,
     axis_position,
     cut_lines,
     library_kernel,
     lines_along,
     quads_of,
-    tuning_for,
+    with_tuning,
 )
 from clary._algorithms.maps import deliver
 from clary._algorithms.operations import Operation
@@ -51,11 +53,14 @@ def _scan(operation: Operation, a: Array, axis: int | None, dtype: Any, out: Any
 
 
 def scan_lines(operation: Operation, a: Array, dtype: np.dtype[Any]) -> Array:
+    return with_tuning(a, partial(_scan_lines, operation, a, dtype))
+
+
+def _scan_lines(operation: Operation, a: Array, dtype: np.dtype[Any], tuning: Tuning) -> Array:
     inner, length = a.shape[1:]
     out = allocate(a.device, a.shape, dtype, (inner * length, 1, inner))
     if 0 in a.shape:
         return out
-    tuning = tuning_for(a)
     cut, parts, items = cut_lines(a.shape, tuning, tuning.scan_depth, dtype.itemsize)
     carries = out  # A single part reads none.
     if parts > 1:

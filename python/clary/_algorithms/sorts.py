@@ -1,11 +1,12 @@
 """Stable sorting along an axis."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from clary._algorithms import operations, radix
-from clary._algorithms.lines import axis_position, library_kernel, lines_along, parts_of, tuning_for
+from clary._algorithms.lines import Tuning, axis_position, library_kernel, lines_along, parts_of, with_tuning
 from clary._algorithms.scans import scan_lines
 from clary._array import Array, allocate, asarray
 from clary._layout import c_strides
@@ -35,16 +36,17 @@ def _sort(a: Array, axis: int | None, wants_places: bool) -> Array:
     bits = np.dtype(f"u{a.itemsize}")
     infinity = int(np.array(np.inf, a.dtype).view(bits)) if a.dtype.kind == "f" else 0
     order = (a.dtype.kind, 1 << 8 * a.itemsize - 1, infinity)
-    keys, places = _sort_rows(
-        order, Array(a.device, rows._memory, bits, rows._offset, rows.shape, rows._strides), wants_places
-    )
+    keys = Array(a.device, rows._memory, bits, rows._offset, rows.shape, rows._strides)
+    keys, places = with_tuning(keys, partial(_sort_rows, order, keys, wants_places))
     memory, dtype = (keys._memory, a.dtype) if places is None else (places._memory, places.dtype)
     result = Array(a.device, memory, dtype, 0, moved.shape, c_strides(moved.shape))
     return result.transpose(np.argsort([*others, axis]))
 
 
-def _sort_rows(order: tuple[str, int, int], keys: Array, wants_places: bool) -> tuple[Array, Array | None]:
-    device, (rows, length), tuning = keys.device, keys.shape, tuning_for(keys)
+def _sort_rows(
+    order: tuple[str, int, int], keys: Array, wants_places: bool, tuning: Tuning
+) -> tuple[Array, Array | None]:
+    device, (rows, length) = keys.device, keys.shape
 
     def room() -> tuple[Array, Array | None]:
         places = allocate(device, keys.shape, operations.POSITION) if wants_places else None

@@ -28,7 +28,7 @@ TEST_CASE("drivers that do not load are explained") {
         for (const std::string& finding : diagnose_drivers()) all += finding;
         return all.find(part) != std::string::npos;
     };
-    CHECK(mentions("No .icd file"));
+    CHECK(!mentions("No .icd file"));  // There are devices.
     write_file(vendors.path / "gone.icd", "libno-such-driver.so\n");
     CHECK(mentions("gone.icd names a driver that does not load"));
 }

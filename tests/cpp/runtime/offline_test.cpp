@@ -46,6 +46,15 @@ TEST_CASE("clang makes SPIR with no device" * doctest::skip(lacks("spir"))) {
                 [] { compiled({.source = "kernal void k() {}"}, "spir"); });
 }
 
+TEST_CASE("clang rounds the divisions of Python's kernels correctly" * doctest::skip(lacks("spir"))) {
+    const auto is_approximate = [](Code code) {
+        code.source += "kernel void divide(global float* a) { a[0] /= a[1]; }";
+        return contains(compiled(code, "spir -S").bytes, "!fpmath");
+    };
+    CHECK(!is_approximate(gather_code()));
+    CHECK(is_approximate(add_code));
+}
+
 TEST_CASE("clang makes SPIR-V with no device" * doctest::skip(lacks("spirv"))) {
     const Image spirv = compiled(gather_code(), "spirv");
     check_runs_or_is_refused(spirv, Device::open()->hardware().reads_spirv, "SPIR-V");
@@ -61,7 +70,7 @@ TEST_CASE("clang makes PTX with no device" * doctest::skip(lacks("ptx"))) {
 }
 
 TEST_CASE("ocloc compiles with no device" * doctest::skip(lacks("ocloc"))) {
-    const Image intel = compiled(add_code, "ocloc");
+    const Image intel = compiled(gather_code(), "ocloc");
     CHECK(mismatch(intel, {.platform = "Other"}) == "a binary for Intel's drivers");
     check_truncations(intel.bytes);
 }
