@@ -22,8 +22,8 @@ std::string excess_arguments(const manifest::Kernel& kernel, const manifest::Var
     if (bytes <= hardware.argument_bytes && variant.slots.size() <= most) return "";
     return fmt::format(
         "{}(): it has too many arguments for {}, which takes {} bytes in up to {} of them. With the shapes "
-        "and "
-        "strides of its arrays, it needs {} bytes in {}. Stack some arrays into one, or split the kernel.",
+        "and strides of its arrays, it needs {} bytes in {}. Stack some arrays into one, or split the "
+        "kernel.",
         kernel.name, hardware.name, hardware.argument_bytes, most, bytes, variant.slots.size());
 }
 

@@ -16,7 +16,7 @@ constexpr std::size_t most_idle_allocations = 256;
 /// This much is too little to be worth releasing.
 constexpr std::uint64_t spare_bytes = std::uint64_t{64} << 20;
 /// A pass of a solver has temporaries of several sizes, which are not all alive at once.
-constexpr std::uint64_t idle_bytes_per_peak_byte = 2;
+constexpr std::uint64_t sets_of_temporaries = 3;
 /// Ticks between searches for memory that has lain idle for as long.
 constexpr std::uint64_t interval = 256;
 constexpr std::uint64_t trim_bytes = std::uint64_t{16} << 20;
@@ -69,7 +69,7 @@ Allocation Pool::take(std::size_t size) {
             return reused;
         }
         fresh.period = period_of(size);
-        release_surplus();
+        release_surplus(size);
     }
     fresh.serial = next_allocation_serial();
     cl_int status = allocate(fresh);
@@ -122,6 +122,7 @@ void Pool::give_back(const Allocation& allocation, bool reusable) {
     const std::lock_guard lock(mutex_);
     const std::uint64_t most_idle_bytes = hardware_.global_bytes / 4;
     use_.live_bytes -= allocation.size;
+    fall_ = std::max(fall_, peak_ - use_.live_bytes);
     if (!reusable || allocation.size > most_idle_bytes) {
         clReleaseMemObject(allocation.memory);
         return;
@@ -139,7 +140,8 @@ void Pool::note_wait() {
 void Pool::tick() {
     peak_ = std::max(peak_, use_.live_bytes);
     if (++clock_ % interval != 0) return;
-    last_peak_ = std::exchange(peak_, use_.live_bytes);
+    peak_ = use_.live_bytes;
+    last_fall_ = std::exchange(fall_, 0);
     for (std::size_t position = 0; position < idle_.size() && use_.pooled_bytes > spare_bytes;) {
         const Idle& idle = idle_[position];
         if (clock_ - idle.since > std::max(interval, 2 * idle.allocation.period)) {
@@ -150,13 +152,9 @@ void Pool::tick() {
     }
 }
 
-void Pool::release_surplus() {
-    const std::uint64_t allowed = spare_bytes + idle_bytes_per_peak_byte * std::max(peak_, last_peak_);
-    std::uint64_t kept = 0;
-    for (std::size_t position = idle_.size(); position-- > 0;) {
-        const Allocation& allocation = idle_[position].allocation;
-        if (allocation.period == 0 && (kept += allocation.size) > allowed) release(position);
-    }
+void Pool::release_surplus(std::size_t wanted) {
+    const std::uint64_t temporaries = std::max<std::uint64_t>({fall_, last_fall_, wanted});
+    while (use_.pooled_bytes > spare_bytes + sets_of_temporaries * temporaries) release(0);
 }
 
 void Pool::release(std::size_t position) {
@@ -188,7 +186,8 @@ void Pool::empty() {
     const std::lock_guard lock(mutex_);
     while (!idle_.empty()) release(idle_.size() - 1);
     released_.clear();
-    peak_ = last_peak_ = use_.live_bytes;
+    peak_ = use_.live_bytes;
+    fall_ = last_fall_ = 0;
 }
 
 MemoryUse Pool::use() {

@@ -1,9 +1,9 @@
 // Device memory that is kept for reuse. The queue is in order, so memory that is given back may be handed
 // out again at once, whatever work on it is in flight.
 //
-// The pool keeps a small multiple of what was lately in use, and releases what lies idle for long. Its clock
-// counts allocations and waits. A size that is asked for again after its release belongs to a loop that is
-// too large or too long for those limits, so from then on it is kept for two passes of that loop.
+// The pool keeps a small multiple of the most that the program lately freed at once, and releases what lies
+// idle for long. Its clock counts allocations and waits. A size that is asked for again after its release
+// belongs to a long loop, so from then on it may lie idle for two passes of that loop.
 #pragma once
 
 #include <cstdint>
@@ -56,7 +56,7 @@ private:
     // These need the lock.
     void tick();
     void release(std::size_t position);
-    void release_surplus();
+    void release_surplus(std::size_t wanted);
     std::uint64_t period_of(std::size_t size);
 
     const Hardware& hardware_;
@@ -68,9 +68,10 @@ private:
     MemoryUse use_;
     std::uint64_t untrimmed_ = 0;  ///< Bytes released since the heap was last trimmed.
     std::uint64_t clock_ = 0;
-    // The most bytes in use, in this interval and in the last.
-    std::uint64_t peak_ = 0;
-    std::uint64_t last_peak_ = 0;
+    std::uint64_t peak_ = 0;  ///< The most bytes in use, in this interval.
+    // The farthest that use has fallen from its peak, in this interval and in the last.
+    std::uint64_t fall_ = 0;
+    std::uint64_t last_fall_ = 0;
 };
 
 }  // namespace clary::runtime

@@ -65,23 +65,25 @@ def test_a_pass_with_temporaries_of_several_sizes_allocates_once(pool):
             pair = [clary.empty(30 * MIB + size, np.uint8) for _ in range(2)]
             del pair
 
-    state = clary.empty(30 * MIB, np.uint8)
     assert allocations_of_each_pass(pool, one_pass) == [8, 0, 0, 0]
+
+
+def test_the_pool_learns_a_long_loop(pool):
+    def one_pass():
+        for size in 100 * MIB, 90 * MIB:
+            clary.empty(size, np.uint8)
+            for _ in range(1000):
+                clary.empty(1)
+
+    assert allocations_of_each_pass(pool, one_pass)[2:] == [0, 0]
+
+
+def test_arrays_that_stay_alive_do_not_make_the_pool_keep_more(pool):
+    state = clary.empty(300 * MIB, np.uint8)
+    for step in range(100):
+        clary.empty(10 * MIB + step % 40, np.uint8)
+    assert pool()[0] < 110 * MIB
     del state
-
-
-def test_the_pool_learns_a_loop_that_is_too_large_or_too_long_for_it(pool):
-    def large_pass():
-        for size in range(30):
-            clary.empty(10 * MIB + size, np.uint8)
-
-    def long_pass():
-        clary.empty(100 * MIB, np.uint8)
-        for _ in range(1000):
-            clary.empty(1)
-
-    assert allocations_of_each_pass(pool, large_pass)[2:] == [0, 0]
-    assert allocations_of_each_pass(pool, long_pass)[2:] == [0, 0]
 
 
 @pytest.mark.parametrize("go_on", [lambda a: clary.empty(1), lambda a: a.numpy()], ids=["arrays", "reads"])

@@ -52,8 +52,7 @@ CLARY_API clary_status clary_device_name(const clary_device* device, const char*
 CLARY_API clary_status clary_device_set_compiler(clary_device* device, const char* compiler);
 /* Waits for all work, and returns the first fault of this thread's launches since its last wait. */
 CLARY_API clary_status clary_device_wait(clary_device* device);
-/* Releases the memory of freed buffers, which is otherwise kept for a while for new ones. Waits for all work.
- */
+/* Waits, and releases the memory of freed buffers, which is otherwise kept for a while for new ones. */
 CLARY_API clary_status clary_device_empty_pool(clary_device* device);
 
 /* Programs */
