@@ -94,11 +94,11 @@ std::shared_ptr<Buffer> Buffer::adopt(std::shared_ptr<Device> device, cl_mem mem
     cl_mem parent = nullptr;
     check(held.getInfo(CL_MEM_ASSOCIATED_MEMOBJECT, &parent), call);
     place.root = parent == nullptr ? memory : parent;
-    if ((flags & CL_MEM_USE_HOST_PTR) != 0)
-        place = {.start = reinterpret_cast<std::uintptr_t>(query<CL_MEM_HOST_PTR>(held, call))};
+    const bool is_on_host = (flags & CL_MEM_USE_HOST_PTR) != 0;
+    if (is_on_host) place = {.start = reinterpret_cast<std::uintptr_t>(query<CL_MEM_HOST_PTR>(held, call))};
 
-    std::shared_ptr<Buffer> buffer(
-        new Buffer(std::move(device), std::exchange(held(), nullptr), size, Owner::Foreign));
+    std::shared_ptr<Buffer> buffer(new Buffer(std::move(device), std::exchange(held(), nullptr), size,
+                                              is_on_host ? Owner::Host : Owner::Foreign));
     buffer->place_ = place;
     buffer->writable_ = (flags & CL_MEM_READ_ONLY) == 0;
     buffer->readable_ = (flags & CL_MEM_WRITE_ONLY) == 0;
@@ -126,7 +126,7 @@ Buffer::~Buffer() {
     if (allocation_.memory == nullptr || system::forked) return;
     for (const Mapping& mapping : maps_)
         clEnqueueUnmapMemObject(device_->queue(), allocation_.memory, mapping.data, 0, nullptr, nullptr);
-    if (owner_ == Owner::Host) clFinish(device_->queue());
+    if (owner_ == Owner::Host) run_blocking([&] { device_->state().queue.catch_up(); });
     if (owner_ == Owner::Pool || owner_ == Owner::Shared) {
         device_->state().pool.give_back(allocation_, owner_ == Owner::Pool);
     } else {
@@ -157,11 +157,10 @@ void Buffer::read(const Region& region, void* destination) const {
     require_unmapped(region.offset, span_of(region));
     DeviceState& state = device_->state();
     auto* host = static_cast<std::byte*>(destination);
-    if (!is_empty(region) && is_packed(region) && state.stages_transfers()) {
-        return state.staging.download(allocation_.memory, region.offset, span_of(region), host,
-                                      [&] { state.settle(); });
-    }
-    state.settle();
+    const auto settle = [&] { state.settle(access(region.offset, span_of(region))); };
+    if (!is_empty(region) && is_packed(region) && state.stages_transfers())
+        return state.staging.download(allocation_.memory, region.offset, span_of(region), host, settle);
+    settle();
     if (is_empty(region)) return;
     run_blocking([&] {
         if (is_packed(region)) {
@@ -235,6 +234,11 @@ void Buffer::copy_from(const Buffer& source, std::size_t source_offset, std::siz
         return copy_from(between, 0, offset, size);
     }
     device_->state().queue.admit();
+    if (!source.lineage_.is_empty()) {
+        Faults::Command command(device_->state().faults);
+        command.reads(source.access(source_offset, size));
+        command.writes(access(offset, size));
+    }
     check(clEnqueueCopyBuffer(device_->queue(), source.allocation_.memory, allocation_.memory, source_offset,
                               offset, size, 0, nullptr, nullptr),
           "clEnqueueCopyBuffer");
@@ -242,7 +246,7 @@ void Buffer::copy_from(const Buffer& source, std::size_t source_offset, std::siz
 
 void* Buffer::map(std::size_t offset, std::size_t size, bool writable) {
     require_range(offset, size);
-    device_->state().settle();
+    device_->state().settle(access(offset, size));
     if (size == 0) return nullptr;
     if (const std::lock_guard lock(maps_mutex_);
         std::any_of(maps_.begin(), maps_.end(), [&](const Mapping& other) {

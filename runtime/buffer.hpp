@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "runtime/device.hpp"
+#include "runtime/lineage.hpp"
 
 namespace clary::runtime {
 
@@ -35,6 +36,7 @@ struct Allocation {
     cl_mem memory = nullptr;
     std::size_t size = 0;
     std::uint64_t serial = 0;  ///< Never used twice, as the value of a handle may be. Zero if empty.
+    std::uint64_t period = 0;  ///< The pool's: the length of a loop that is known to need it.
 };
 
 class Buffer {
@@ -42,7 +44,8 @@ public:
     /// Memory from the device's pool, with any contents. The size may be zero.
     Buffer(std::shared_ptr<Device> device, std::size_t size);
 
-    /// Shares another library's buffer, which must be of the device's context.
+    /// Shares another library's buffer, which must be of the device's context. If it lies over host memory,
+    /// the destructor waits for the device.
     static std::shared_ptr<Buffer> adopt(std::shared_ptr<Device> device, cl_mem memory);
 
     /// Lets kernels work on host memory, with no copy on a CPU. `host` is aligned to Hardware::alignment
@@ -58,6 +61,7 @@ public:
     std::size_t size() const { return allocation_.size; }
     const Allocation& allocation() const { return allocation_; }
     const Place& place() const { return place_; }
+    Access access(std::size_t offset, std::size_t size) const { return {&lineage_, offset, offset + size}; }
     /// False for an adopted buffer that was made with CL_MEM_READ_ONLY.
     bool writable() const { return writable_; }
     /// Likewise for CL_MEM_WRITE_ONLY.
@@ -66,7 +70,8 @@ public:
     /// The handle, for another library to retain; null if empty. The memory is then never pooled.
     cl_mem share();
 
-    /// Waits for earlier work and throws its Fault, if any, in place of reading.
+    /// Waits for earlier work. In place of reading, it throws a Fault of this thread, or of the launches that
+    /// the bytes came from.
     void read(const Region& region, void* destination) const;
     /// The source may be reused once this returns.
     void write(const Region& region, const void* source);
@@ -104,6 +109,7 @@ private:
     std::shared_ptr<Device> device_;
     Allocation allocation_;
     Place place_;
+    mutable Lineage lineage_;
     std::atomic<Owner> owner_ = Owner::Pool;
     std::mutex maps_mutex_;
     std::vector<Mapping> maps_;

@@ -52,7 +52,8 @@ std::unique_ptr<DeviceState> with_new_queue(const Hardware& hardware, const cl::
 void flush_prints(DeviceState& state) {
     if (!state.has_printed.exchange(false)) return;
     state.queue.drain();
-    run_blocking([&] { check(clFinish(state.queue.handle()), "clFinish"); });
+    // PoCL has printed by now, and its clFinish would not end while another thread keeps launching.
+    if (!state.hardware.is_pocl()) run_blocking([&] { check(clFinish(state.queue.handle()), "clFinish"); });
     std::fflush(stdout);
 }
 
@@ -66,10 +67,19 @@ DeviceState::DeviceState(Hardware described, cl::Context its_context, cl::Comman
       staging(context(), queue),
       faults(context(), queue, stages_transfers()) {}
 
-void DeviceState::settle() {
+void DeviceState::settle(const Access& read) {
     require_unforked();
     flush_prints(*this);
-    faults.possible() ? faults.collect() : queue.drain_if_busy();
+    if (!faults.collect()) queue.drain_if_busy();
+    pool.note_wait();
+    faults.raise(read);
+}
+
+void DeviceState::drain() {
+    require_unforked();
+    flush_prints(*this);
+    if (!faults.collect()) queue.drain();
+    pool.note_wait();
 }
 
 std::vector<std::shared_ptr<Program>> DeviceState::live_programs() {
@@ -139,10 +149,11 @@ Device::~Device() {
     clFinish(queue());
     if (state_->has_printed) std::fflush(stdout);
     try {
-        if (state_->faults.possible()) state_->faults.raise_if_recorded();
+        state_->faults.collect_plainly();
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "clary: a fault that nobody waited for: %s\n", error.what());
+        std::fprintf(stderr, "clary: %s\n", error.what());
     }
+    for (const Fault& fault : state_->faults.take_unseen()) report_unseen(fault);
 }
 
 const Hardware& Device::hardware() const {
@@ -158,9 +169,8 @@ cl_command_queue Device::queue() const {
 }
 
 void Device::finish() {
-    require_unforked();
-    flush_prints(*state_);
-    state_->faults.possible() ? state_->faults.collect() : state_->queue.drain();
+    state_->drain();
+    state_->faults.raise();
 }
 
 MemoryUse Device::memory_use() const {
@@ -168,9 +178,12 @@ MemoryUse Device::memory_use() const {
     return state_->pool.use();
 }
 
-void Device::trim_memory() {
+void Device::empty_pool() {
     require_unforked();
-    state_->pool.trim();
+    state_->queue.drain();
+    state_->pool.empty();
+    run_blocking([&] { state_->staging.empty(); });
+    system::return_free_memory();
 }
 
 }  // namespace clary::runtime

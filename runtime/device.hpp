@@ -42,12 +42,14 @@ public:
     cl_context context() const;
     cl_command_queue queue() const;
 
-    /// Waits for all work, and throws the first Fault since the last wait. The device stays usable.
+    /// Waits for all work, and throws the first Fault of this thread's launches since its last wait. The
+    /// device stays usable.
     void finish();
 
     MemoryUse memory_use() const;
-    /// Gives pooled memory back to the driver.
-    void trim_memory();
+    /// Releases the memory that is kept for reuse. Waits for the work that may still use it, and raises no
+    /// fault.
+    void empty_pool();
 
     /// For the runtime's own files.
     DeviceState& state() const { return *state_; }

@@ -48,7 +48,7 @@ void ProgramState::store_owed() {
         key = std::exchange(owed_key, {});
     }
     if (key.empty()) return;
-    if (device->hardware().is_pocl()) clFinish(device->queue());  // It compiles while it launches.
+    if (device->hardware().is_pocl()) device->state().queue.catch_up();  // It compiles while it launches.
     std::optional<Image> fetched;
     try {
         fetched = binary();
@@ -134,11 +134,8 @@ void Program::save(const std::filesystem::path& path, bool with_source) {
 std::vector<Fault> settle_devices() {
     std::vector<Fault> faults;
     for (const std::shared_ptr<Device>& device : open_devices()) {
-        try {
-            device->finish();
-        } catch (const Fault& fault) {
-            faults.push_back(fault);
-        }
+        device->state().drain();
+        for (Fault& fault : device->state().faults.take_unseen()) faults.push_back(std::move(fault));
         for (const std::shared_ptr<Program>& program : device->state().live_programs())
             program->state().store_owed();
     }

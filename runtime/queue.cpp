@@ -121,6 +121,12 @@ void Queue::drain(const cl::Event& last) {
     drained_ = admitted;
 }
 
+void Queue::catch_up() const noexcept {
+    cl::Event last;
+    if (queue_.enqueueMarkerWithWaitList(nullptr, &last) != CL_SUCCESS || last.wait() != CL_SUCCESS)
+        queue_.finish();
+}
+
 void Queue::end_batch() {
     cl::Event oldest;
     {
@@ -144,6 +150,13 @@ cl_command_queue Queue::timing_handle() {
         check(status, "clCreateCommandQueue");
     }
     return timing_queue_();
+}
+
+void Queue::follow_timed(const cl::Event& command) {
+    cl_int status = clFlush(timing_handle());
+    if (status == CL_SUCCESS) status = clEnqueueBarrierWithWaitList(queue_(), 1, &command(), nullptr);
+    if (status != CL_SUCCESS) clFinish(timing_handle());
+    check(status, "clFlush or clEnqueueBarrierWithWaitList");
 }
 
 }  // namespace clary::runtime

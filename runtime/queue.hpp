@@ -39,6 +39,9 @@ public:
     /// Waits likewise for all commands. `last`, if given, has just been enqueued.
     void drain(const cl::Event& last = {});
 
+    /// Waits with no hooks and no errors. Unlike PoCL's clFinish, it ends while others keep the queue busy.
+    void catch_up() const noexcept;
+
     /// So that a blocking call that follows, which cannot be interrupted, is short.
     void drain_if_busy() {
         if (drained_ != admitted_) drain();
@@ -46,6 +49,8 @@ public:
 
     /// A second queue with profiling on, which would slow the launches of the first.
     cl_command_queue timing_handle();
+    /// Makes later work wait for a command of that queue, also if the caller's wait for it is interrupted.
+    void follow_timed(const cl::Event& command);
 
 private:
     static constexpr std::uint64_t batch = 1024;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -18,11 +19,26 @@ std::string setting(const char* name);
 void watch_for_fork();
 extern std::atomic<bool> forked;
 
+struct Thread {
+    std::uint64_t serial;  ///< Never used twice, as the system's own number may be.
+    int id;
+};
+
+const Thread& this_thread();
+bool has_ended(const Thread& thread);
+
+/// Whether the process's limits, such as `ulimit -v`, let it allocate this much more.
+bool has_room_for(std::size_t bytes);
+
+/// Hands the system what the allocator holds of freed memory.
+void return_free_memory();
+
 /// A function of the OpenCL library that may be missing from it.
 void* find_opencl_function(const char* name);
 
-/// What is wrong with the way OpenCL drivers are installed, one finding each.
-std::vector<std::string> driver_findings();
+/// What is wrong with the way OpenCL drivers are installed, one finding each. The arguments say what the
+/// loader found, since it has more ways to find a driver than are checked here.
+std::vector<std::string> driver_findings(bool has_device, bool has_nvidia);
 
 std::filesystem::path user_cache_directory();
 

@@ -202,8 +202,12 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
         size = high - low + self.itemsize
         writable = self._writable and self._memory.writable
         mapped = self._memory.map(self._offset * self.itemsize + low, size, writable)
-        # A separate device frees its mapping, and a view of that which outlived the block would crash Python.
-        lent = mapped if self.device._backend.hardware.shares_host_memory else mapped.copy()
+        # A driver may free its mapping, and a view of that which outlived the block would crash Python.
+        try:
+            lent = mapped if self.device._backend.hardware.keeps_mappings else mapped.copy()
+        except BaseException:
+            self._memory.unmap(mapped)
+            raise
         view: HostArray = np.ndarray(self.shape, self.dtype, lent, -low, self.strides)
         view.flags.writeable = writable
         try:

@@ -108,6 +108,7 @@ class Hardware:
     alignment: int
     largest_group: int
     shares_host_memory: bool
+    keeps_mappings: bool
     has_compiler: bool
     has_float64: bool
     holds_one_program: bool
@@ -118,16 +119,18 @@ class Queue:
     handle: int
     def finish(self) -> None: ...
     def wait(self) -> None: ...
+    def empty_pool(self) -> None: ...
     def memory_use(self) -> tuple[int, int, int]:
         """Live bytes, pooled bytes, and allocations so far."""
 
 class Memory:
+    owner: Any  # What adopted memory belongs to, or None.
     writable: bool
     place: tuple[int, int]
     size: int
     def __init__(self, queue: Queue, size: int, /) -> None: ...
     @staticmethod
-    def adopt(queue: Queue, handle: int, /) -> Memory: ...
+    def adopt(queue: Queue, handle: int, owner: object, /) -> Memory: ...
     @staticmethod
     def over_host(queue: Queue, address: int, size: int, owner: object, /) -> Memory: ...
     def update_host(self) -> None: ...

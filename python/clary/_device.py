@@ -76,8 +76,13 @@ class Device:
         return f"clary.Device({self._selector!r})" if self._selector else "clary.Device()"
 
     def finish(self) -> None:
-        """Wait for all work, and raise the first fault since the last wait."""
+        """Wait for all work, and raise the first fault of this thread's launches since its last wait."""
         self.queue.finish()
+
+    def empty_pool(self) -> None:
+        """Release the memory of freed arrays, which is otherwise kept for a while for new ones."""
+        if isinstance(self.queue, _core.Queue):
+            self.queue.empty_pool()
 
     @staticmethod
     def from_pyopencl(queue: "pyopencl.CommandQueue") -> "Device":

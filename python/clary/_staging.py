@@ -11,6 +11,7 @@ import numpy as np
 
 from clary import _core
 from clary._backend import HostMemory, Memory
+from clary._errors import DeviceError
 from clary._layout import HostArray, c_strides, packed, reach, read_view
 from clary._masks import refuse_masks
 
@@ -65,6 +66,14 @@ class Staged(NamedTuple):
     method: str
 
     def __call__(self, grid: Any, local_size: Any, values: Sequence[object]) -> object:
+        try:
+            return self._call(grid, local_size, values)
+        except MemoryError as error:
+            raise DeviceError(
+                f"Out of memory: kernel '{self.launcher.__name__}' needs a copy of an argument. {error}"
+            ) from None
+
+    def _call(self, grid: Any, local_size: Any, values: Sequence[object]) -> object:
         queue, uploaded = self.launcher.queue, upload_arrays(self.launcher, values)
         try:
             result = getattr(self.launcher, self.method)(grid, local_size, uploaded.values)
