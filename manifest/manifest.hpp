@@ -70,6 +70,7 @@ struct FaultSite {
     /// The message is these pieces with the record's two values between them, in order. There are one to
     /// three.
     std::vector<std::string> message;
+    bool is_unsigned = false;  ///< Whether the first value is a uint64.
 };
 
 /// Device memory that starts zeroed. The first work-item to fail claims it by compare-and-swap.
@@ -89,6 +90,7 @@ struct Kernel {
     bool cooperative = false;
     bool prints = false;
     bool flat = false;              ///< Known to ask about no axis of the grid but the first.
+    int grid_rank = 0;              ///< The axes that it is written for; 0 if that is not known.
     std::size_t local_bytes = 0;    ///< Of its local arrays.
     std::size_t private_bytes = 0;  ///< Of its private arrays, for each work-item.
     std::vector<Variant> variants;  ///< The first whose precondition holds is launched. The last always does.

@@ -48,6 +48,7 @@ inline constexpr auto stored_keys<manifest::Kernel> = std::tuple{
     Key{"cooperative", &manifest::Kernel::cooperative},
     Key{"prints", &manifest::Kernel::prints},
     Key{"flat", &manifest::Kernel::flat},
+    Key{"grid_rank", &manifest::Kernel::grid_rank, false},
     Key{"local_bytes", &manifest::Kernel::local_bytes},
     Key{"private_bytes", &manifest::Kernel::private_bytes},
     Key{"variants", &manifest::Kernel::variants},
@@ -104,7 +105,7 @@ template <>
 inline constexpr auto stored_keys<manifest::FaultSite> = std::tuple{
     Key{"kind", &manifest::FaultSite::kind},       Key{"filename", &manifest::FaultSite::filename},
     Key{"line", &manifest::FaultSite::line},       Key{"source", &manifest::FaultSite::source},
-    Key{"message", &manifest::FaultSite::message},
+    Key{"message", &manifest::FaultSite::message}, Key{"unsigned", &manifest::FaultSite::is_unsigned, false},
 };
 
 template <>

@@ -186,7 +186,10 @@ Fault Faults::describe(const manifest::FaultRecord& record) const {
     const manifest::FaultSite& site = source.sites[index];
     std::string cause = site.message.front();
     for (std::size_t piece = 1; piece < site.message.size(); ++piece) {
-        cause += fmt::format("{}{}", record.values.at(piece - 1), site.message[piece]);
+        const std::int64_t value = record.values.at(piece - 1);
+        cause += site.is_unsigned && piece == 1 ? std::to_string(static_cast<std::uint64_t>(value))
+                                                : std::to_string(value);
+        cause += site.message[piece];
     }
     // The last launch may not be the one that failed, so no id but zero is ever left out.
     std::vector<std::int64_t> work_item(record.work_item.begin(), record.work_item.end());

@@ -63,6 +63,7 @@ py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
     for (const Converted* value : values) arguments.push_back(value->argument);
     const runtime::Launch request{grid, group, arguments};
     if (action == Action::Plan) return py::int_(launcher.kernel->plan(request).variant);
+    warn_of_rank(launcher.kernel->manifest(), grid);
     py::object result = py::none();
     if (action == Action::Time) {
         result = py::float_(launcher.kernel->time(request));
@@ -120,6 +121,11 @@ void free_launcher(PyObject* self) {
 
 py::tuple tuple_of(const runtime::Sizes& sizes) {
     return {py::cast(std::vector(sizes.along.begin(), sizes.along.begin() + sizes.rank))};
+}
+
+void warn_of_rank(const manifest::Kernel& kernel, const runtime::Sizes& grid) {
+    if (kernel.grid_rank == grid.rank || kernel.grid_rank <= 0) return;
+    py::module_::import("clary._grids").attr("warn_of_rank")(kernel.name, tuple_of(grid), kernel.grid_rank);
 }
 
 py::object make_launcher(runtime::Kernel& kernel, const py::object& program, const py::object& queue) {

@@ -14,6 +14,9 @@ py::object make_launcher(runtime::Kernel& kernel, const py::object& program, con
 void launch(py::handle launcher, const runtime::Sizes& grid, const std::optional<runtime::Sizes>& group,
             std::span<const Converted* const> values);
 
+/// Warns if the kernel is written for another number of axes than the grid has.
+void warn_of_rank(const manifest::Kernel& kernel, const runtime::Sizes& grid);
+
 py::tuple tuple_of(const runtime::Sizes& sizes);
 
 }  // namespace clary::bindings

@@ -30,6 +30,7 @@ py::tuple simulated_sizes(const manifest::Kernel& kernel, py::handle launcher, p
     const runtime::Hardware hardware = simulated_hardware();
     const runtime::Launch launch{read_sizes(grid.ptr(), "grid", launcher), read_group(group.ptr(), launcher)};
     runtime::check_sizes(kernel, hardware, launch);
+    warn_of_rank(kernel, launch.grid);
     runtime::WorkSize sides{1, 1, 1};
     if (kernel.cooperative && std::ranges::count(launch.grid.along, 0) == 0) {
         sides = runtime::cooperative_group(kernel, hardware, launch,

@@ -167,3 +167,14 @@ def alternating_sums(out, small, larger, n):
 def test_negated_sums_of_small_numbers(form):
     """NVIDIA's optimiser loses their sign, unless it cannot see that they are small."""
     assert alternating_sums(form)[0].tolist() == [[3, 6, 9], [5, 10, 15], [3, 6, 9]]
+
+
+@suite.kernel(np.zeros(10), np.array([2**64 - 1], np.uint64))
+def by_uint64(a, at):
+    a[at[0]] = 1
+
+
+@pytest.mark.parametrize("form", ["tuned", "python"])
+def test_a_uint64_index_is_shown_unsigned(form):
+    with pytest.raises(IndexError, match=f"index {2**64 - 1} is out of bounds"):
+        by_uint64(form)

@@ -10,9 +10,14 @@ namespace {
 
 using manifest::SlotKind;
 
-bool asks_past_first_axis(const ir::Expr& expr) {
-    return (expr.op == ir::Op::GridId || expr.op == ir::Op::GridSize || expr.op == ir::Op::Query) &&
-           expr.integer != 0;
+/// One more than the last axis that the code asks about.
+int axes_asked(const ir::Block& body) {
+    int count = 0;
+    ir::for_each_expr(body, [&](const ir::ExprPtr& expr) {
+        if (expr->op == ir::Op::GridId || expr->op == ir::Op::GridSize || expr->op == ir::Op::Query)
+            count = std::max(count, static_cast<int>(expr->integer) + 1);
+    });
+    return count;
 }
 
 class KernelWriter {
@@ -31,7 +36,9 @@ public:
         }
         described_.cooperative = analysis::is_cooperative(body);
         described_.prints = ir::contains(body, ir::Do::Print) || ir::contains(body, ir::Do::External);
-        described_.flat = !ir::contains(body, ir::Do::External) && !ir::any_expr(body, asks_past_first_axis);
+        const bool calls_c = ir::contains(body, ir::Do::External);
+        described_.flat = !calls_c && axes_asked(body) <= 1;
+        described_.grid_rank = calls_c || kernel.takes_any_rank ? 0 : axes_asked(body);
         described_.local_bytes = analysis::owned_bytes(body, ir::Space::Local);
         described_.private_bytes = analysis::owned_bytes(body, ir::Space::Private);
     }
@@ -107,8 +114,8 @@ private:
             sites_.try_emplace(check.fault, static_cast<int>(described_.sites.size()));
         if (is_new) {
             const base::Place place = base::place_of(check.location);
-            described_.sites.push_back(
-                {check.fault->kind, place.filename, place.line, place.source, check.fault->message});
+            described_.sites.push_back({check.fault->kind, place.filename, place.line, place.source,
+                                        check.fault->message, check.fault->is_unsigned});
         }
         return entry->second;
     }

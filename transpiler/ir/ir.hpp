@@ -137,7 +137,8 @@ enum class Do : std::uint8_t {
 struct Fault {
     manifest::FaultKind kind = manifest::FaultKind::Index;
     std::vector<std::string> message;
-    std::string subject;  ///< What is checked, for `explain`.
+    std::string subject;       ///< What is checked, for `explain`.
+    bool is_unsigned = false;  ///< Whether the first value is a uint64.
 };
 
 struct Statement;
@@ -172,6 +173,7 @@ struct Kernel {
     Function function;
     std::vector<manifest::Parameter> parameters;
     Formula formula;
+    bool takes_any_rank = false;  ///< Whether it picks the axes of its grid as it runs.
     base::Location location;
 };
 

@@ -160,7 +160,8 @@ std::pair<ExprPtr, ExprPtr> checked_index(Frame& frame, const Value& index, cons
     frame.check(inside,
                 {manifest::FaultKind::Index,
                  {"index ", fmt::format(" is out of bounds for {}'{}' with size ", axis, name), ""},
-                 fmt::format("the index of {}'{}'", axis, name)},
+                 fmt::format("the index of {}'{}'", axis, name),
+                 index.expr->type == ir::uint64},
                 {given, extent});
     return {position, inside};
 }

@@ -12,6 +12,7 @@ namespace {
 
 Value work_item(Frame& frame, const Call& call) {
     const ExprPtr axis = frame.share(as_index(frame, call.args[0], "a dimension"), "axis");
+    if (!ir::is_constant(axis)) frame.context.kernel->takes_any_rank = true;
     const bool is_size = call.name.ends_with("_size") || call.name == "get_num_groups";
     ExprPtr result = ir::index_constant(is_size ? 1 : 0);
     for (int dimension = 2; dimension >= 0 && call.name != "get_global_offset"; --dimension) {
@@ -29,6 +30,7 @@ Value work_item(Frame& frame, const Call& call) {
 }
 
 Value grid_rank(Frame& frame, const Call& call) {
+    frame.context.kernel->takes_any_rank = true;
     if (!frame.tuned())
         return strong(ir::cast(ir::int64, ir::named(Op::Call, {.scalar = Scalar::UInt32}, call.name)));
     return strong(

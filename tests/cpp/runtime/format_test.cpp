@@ -97,9 +97,9 @@ TEST_CASE("no truncation or bit flip of a bundle or a header reaches the driver"
 
 TEST_CASE("a newer bundle says so") {
     std::string bundle = write_bundle({source_image(add_code)});
-    bundle[8] = 2;
+    bundle[8] = 3;
     bundle.replace(bundle.size() - 40, 32, digest(std::string_view(bundle).substr(0, bundle.size() - 40)));
-    check_error(ErrorKind::Build, {"new.clb is in a newer format, version 2"},
+    check_error(ErrorKind::Build, {"new.clb is in a newer format, version 3"},
                 [&] { read_bundle(bundle, "new.clb"); });
 }
 
