@@ -40,7 +40,9 @@ device.finish()
 
 @pytest.fixture
 def run_on_cpu(run_script):
-    return lambda text: run_script(PRELUDE + textwrap.dedent(text), CLARY_DEVICE="cpu", timeout=120)
+    # Otherwise each of the driver's threads may reserve an arena of 64 MiB, and use up the room.
+    settings = {"CLARY_DEVICE": "cpu", "MALLOC_ARENA_MAX": 1}
+    return lambda text: run_script(PRELUDE + textwrap.dedent(text), timeout=120, **settings)
 
 
 @pytest.fixture

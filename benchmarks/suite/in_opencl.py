@@ -19,7 +19,10 @@ on_gpu = clary.default_device().kind == "gpu"
 
 @cache
 def program(order: str) -> cl.Program:
-    return cl.Program(queue.context, opencl_c(order, on_gpu)).build()
+    # As Clary and the CUDA peers do.
+    is_offered = queue.device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+    options = ["-cl-fp32-correctly-rounded-divide-sqrt"] if is_offered else []
+    return cl.Program(queue.context, opencl_c(order, on_gpu)).build(options)
 
 
 def launcher(kernel: cl.Kernel, size: tuple[int, ...], group: Any, extents: tuple[int, ...] = ()) -> Launch:

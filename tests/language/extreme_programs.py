@@ -48,7 +48,7 @@ class Writer:
             f"({x} {self.pick('//', '%')} ({y} | 1))",
             f"({x} {self.pick('<<', '>>')} ({y} & {self.pick(7, 63, 127)}))",
             *[f"{self.pick('abs', 'abs', '-', '~')}({x})"] * 2,
-            f"{self.pick('min', 'max')}({x}, {y})",
+            f"{self.pick('min', 'max')}({x}, {self.pick(y, y, y, f'-{x}')})",
             f"({x} if {self.condition(depth - 1)} else {y})",
             f"np.{self.pick(*INTEGERS)}({self.pick(x, real)})",
             f"np.int64(np.uint64({self.pick(x, real)}) {self.pick('>> 1', '% 9', '* 3')})",

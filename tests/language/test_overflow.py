@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from forms import Suite
+from forms import Suite, target
 
 import clary
 from clary import get_global_id
+from clary._job import transpiler
+from clary._kernel import together
 from clary.cl import mul24, uchar2
 
 suite = Suite()
@@ -27,6 +29,20 @@ def test_a_magnitude_that_overflows(form):
     assert marks[LOWEST % 40] == 1 and marks.sum() == 3
 
 
+@suite.kernel(np.zeros(40, np.uint8), np.array([LOWEST]), np.array([-(2**31)], np.int32))
+def by_guarded_magnitudes(marks, large, small):
+    x, y = large[0], small[0]
+    for k in abs(x), abs(y), max(x, -x), -1 * y if y < 0 else y:
+        if 0 <= k < len(marks):
+            marks[k] = 1
+
+
+@tuned_forms
+def test_a_guard_on_such_a_magnitude_stays(form):
+    """NVIDIA's assembler drops it, if it can see that the value is a magnitude."""
+    assert not by_guarded_magnitudes(form)[0].any()
+
+
 @suite.kernel(np.zeros(40, np.uint8), np.array([HIGHEST]), 3)
 def from_a_sentinel(marks, starts, passes):
     j = starts[0]
@@ -37,7 +53,7 @@ def from_a_sentinel(marks, starts, passes):
             j += 1
 
 
-@suite.kernel(np.zeros(40, np.uint8), 2**53)
+@clary.kernel
 def after_a_closed_form(marks, passes):
     j = 0
     for _ in range(passes):
@@ -53,8 +69,8 @@ def test_a_counter_that_wraps_keeps_its_check(form):
 
 
 def test_a_counter_that_the_driver_computes_without_counting():
-    source = clary._job.transpiler(clary._kernel.together([suite.runs[2][:2]])).tuned_form(
-        clary._core.Target("cpu")
+    source = transpiler(together([(after_a_closed_form, (np.zeros(40, np.uint8), 2**53))])).tuned_form(
+        target("cpu")
     )
     assert "clary_wrap" in source.source.partition("after_a_closed_form_general")[2]
 

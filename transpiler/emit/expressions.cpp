@@ -121,6 +121,15 @@ ExprPtr clamped_operand(const ir::Expr& cast) {
         {value, ir::constant(value->type, lowest(cast.type)), ir::real_constant(value->type, high)});
 }
 
+/// Whether the sum or product could be one arm of an abs that the user wrote out.
+bool may_negate(const ir::Expr& expr) {
+    if (expr.op == Op::Negate || expr.op == Op::Subtract || expr.op == Op::BitNot) return !expr.exact;
+    if (expr.op != Op::Add && expr.op != Op::Multiply) return false;
+    return std::ranges::any_of(expr.args, [&](const ExprPtr& operand) {
+        return (expr.op == Op::Multiply && ir::is_value(operand, -1)) || may_negate(*operand);
+    });
+}
+
 /// Whether C computes this in `int`, and so keeps bits that its type has no room for.
 bool is_promoted(const ir::Expr& expr) {
     const bool grows = expr.op == Op::Negate || expr.op == Op::BitNot || expr.op == Op::ShiftLeft ||
@@ -393,8 +402,14 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
     }
     if (may_overflow(*expr)) {
         const std::string name = module_.type_name(type);
-        return type.is_vector() ? call("as_" + name, modular(expr).code)
-                                : prefixed("(" + name + ")", modular(expr));
+        Text bits = modular(expr);
+        if (module_.options.kind != manifest::DeviceKind::Cpu && may_negate(*expr)) {
+            const Type word = type.with(ir::integer_scalar(type.bits(), false));
+            const std::string zero =
+                fmt::format("({})({}())", module_.type_name(word), module_.support("zero", word, word));
+            bits = joined(bits, {"+", Level::Sum}, {zero, Level::Unary});
+        }
+        return type.is_vector() ? call("as_" + name, bits.code) : prefixed("(" + name + ")", bits);
     }
     switch (expr->op) {
         case Op::Constant: return constant(*expr, true);

@@ -27,7 +27,7 @@ constexpr SupportRow support_rows[] = {
     {"min", "f", "$T @($T a, $T b)", "return b < a ? b : a;"},
     {"max", "f", "$T @($T a, $T b)", "return b > a ? b : a;"},
     // Drivers write these with signed arithmetic, whose overflow lets their optimisers drop a check.
-    {"abs", "s", "$U @($T x)", "return x < $K0 ? -as_$U(x) : as_$U(x);"},
+    {"abs", "s", "$U @($T x)", "return x < $K0 ? ($U)($[zero]()) - as_$U(x) : as_$U(x);"},
     {"abs", "u", "$T @($T x)", "return x;"},
     {"abs_diff", "", "$U @($T a, $T b)", "return as_$U(max(a, b)) - as_$U(min(a, b));"},
     {"mul24", "", "$T @($T a, $T b)", "return as_$T(as_$U(a) * as_$U(b));"},
@@ -36,14 +36,15 @@ constexpr SupportRow support_rows[] = {
     // A float out of range converts to poison, with which an optimiser may do anything. Nan takes the low
     // end.
     {"within", "", "$T @($T x, $T low, $T high)", "x = x > low ? x : low;\nreturn x < high ? x : high;"},
-    // NVIDIA's optimiser packs sums of small numbers into dot products, and then loses their sign.
-    {"opaque", "", "$T @($T x)",
+    // A zero that NVIDIA's optimiser cannot see through. It would take any form of abs for never negative,
+    // and lose the sign of a sum of small numbers.
+    {"zero", "", "ulong @(void)",
+     "ulong zero = 0;\n"
      "#ifdef __NV_CL_C_VERSION\n"
-     "long wide = x;\n"
-     "__asm__(\"\" : \"+l\"(wide));\n"
-     "x = wide;\n"
+     "__asm__(\"\" : \"+l\"(zero));\n"
      "#endif\n"
-     "return x;"},
+     "return zero;"},
+    {"opaque", "", "$T @($T x)", "return x ^ ($T)$[zero]();"},
     {"floor_div", "s", "$T @($T a, $T b)",
      "/* C's division rounds towards zero, and may trap on 0 and on -1. */\n"
      "$T divisor = b == $K0 || b == $K-1 ? $K1 : b;\n"
