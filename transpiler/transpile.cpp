@@ -5,11 +5,11 @@
 #include "transpiler/emit/functions.hpp"
 #include "transpiler/emit/manifest.hpp"
 #include "transpiler/passes/pipeline.hpp"
-#include "transpiler/passes/schedule.hpp"
-#include "transpiler/passes/validate.hpp"
-#include "transpiler/sema/intrinsics.hpp"
-#include "transpiler/sema/program.hpp"
-#include "transpiler/sema/type_names.hpp"
+#include "transpiler/passes/schedule/schedule.hpp"
+#include "transpiler/passes/simplify/validate.hpp"
+#include "transpiler/sema/builtins/intrinsics.hpp"
+#include "transpiler/sema/walk/program.hpp"
+#include "transpiler/sema/values/type_names.hpp"
 
 namespace clary::transpiler {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "transpiler/emit/module.hpp"
-#include "transpiler/passes/variant.hpp"
+#include "transpiler/passes/schedule/variant.hpp"
 
 namespace clary::emit {
 

@@ -1,14 +1,14 @@
 #include "transpiler/passes/pipeline.hpp"
 
 #include "transpiler/ir/walk.hpp"
-#include "transpiler/passes/dead_code.hpp"
-#include "transpiler/passes/host_scalars.hpp"
-#include "transpiler/passes/inline_calls.hpp"
-#include "transpiler/passes/loops.hpp"
-#include "transpiler/passes/ranges.hpp"
-#include "transpiler/passes/single_precision.hpp"
-#include "transpiler/passes/split_variables.hpp"
-#include "transpiler/passes/validate.hpp"
+#include "transpiler/passes/simplify/dead_code.hpp"
+#include "transpiler/passes/simplify/host_scalars.hpp"
+#include "transpiler/passes/simplify/inline_calls.hpp"
+#include "transpiler/passes/simplify/loops.hpp"
+#include "transpiler/passes/ranges/ranges.hpp"
+#include "transpiler/passes/simplify/single_precision.hpp"
+#include "transpiler/passes/simplify/split_variables.hpp"
+#include "transpiler/passes/simplify/validate.hpp"
 
 namespace clary::passes {
 

@@ -8,11 +8,11 @@
 #include "tests/cpp/transpiler/interpreter.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
-#include "transpiler/passes/interior.hpp"
-#include "transpiler/passes/loops.hpp"
-#include "transpiler/passes/prove.hpp"
-#include "transpiler/passes/split_variables.hpp"
-#include "transpiler/passes/variant.hpp"
+#include "transpiler/passes/ranges/interior.hpp"
+#include "transpiler/passes/simplify/loops.hpp"
+#include "transpiler/passes/ranges/prove.hpp"
+#include "transpiler/passes/simplify/split_variables.hpp"
+#include "transpiler/passes/schedule/variant.hpp"
 
 namespace clary::tests {
 namespace {

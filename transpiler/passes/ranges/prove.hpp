@@ -1,0 +1,35 @@
+// Proves checks away, at the price of a precondition on the launch.
+#pragma once
+
+#include "transpiler/passes/ranges/ranges.hpp"
+
+namespace clary::passes {
+
+/// Takes each hope that is likely to hold at launch into the precondition. A hope that then fails costs
+/// speed alone: the launch goes to a variant that checks.
+class Prover : public Strategy {
+public:
+    /// At the edges of a grid checks cost little, and guards that the analysis cannot follow are common.
+    enum class Region : bool { Whole, Edges };
+
+    Prover(ir::Formula& formula, Precondition& precondition, Region region = Region::Whole)
+        : formula(formula), precondition(precondition), region_(region) {}
+
+    std::optional<bool> settle(analysis::Bounds& bounds, const Hope& hope) override;
+
+protected:
+    ir::Formula& formula;
+    Precondition& precondition;
+
+private:
+    Region region_;
+};
+
+/// Hides from the analysis the integer arguments that reach no index, bound or comparison, such as seeds.
+/// They may take any value, which would only make preconditions fail.
+void hide_opaque_arguments(ir::Block& body);
+/// Takes the last axis of each array to be contiguous.
+void assume_unit_strides(ir::Block& body, const ir::Kernel& kernel, ir::Formula& formula,
+                         Precondition& precondition);
+
+}  // namespace clary::passes

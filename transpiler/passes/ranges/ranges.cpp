@@ -1,0 +1,359 @@
+#include "transpiler/passes/ranges/ranges.hpp"
+
+#include <algorithm>
+
+#include "transpiler/ir/build.hpp"
+#include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/ranges/counters.hpp"
+#include "transpiler/passes/ranges/range_values.hpp"
+
+namespace clary::passes {
+namespace {
+
+using namespace ir;
+using analysis::Atom;
+using analysis::Bound;
+using analysis::Linear;
+using analysis::Side;
+
+/// Roughly the work in a block: its accesses to memory, with loops counting many times.
+std::size_t weight_of(const Block& block) {
+    std::size_t weight = 0;
+    for_each_statement(block, [&](const Statement& statement) {
+        weight += is_loop(statement)                                            ? 16
+                  : statement.kind == Do::Store || statement.kind == Do::Atomic ? 1
+                                                                                : 0;
+    });
+    for_each_expr(block, [&](const ExprPtr& expr) { weight += expr->op == Op::Load ? 1 : 0; });
+    return weight;
+}
+
+std::optional<bool> busier_branch(const Statement& statement) {
+    if (never_ends(statement.body) != never_ends(statement.otherwise)) return never_ends(statement.otherwise);
+    const std::size_t body = weight_of(statement.body), otherwise = weight_of(statement.otherwise);
+    if (body == 0 && statement.otherwise.empty()) return false;
+    return body > 2 * otherwise   ? std::optional(true)
+           : otherwise > 2 * body ? std::optional(false)
+                                  : std::nullopt;
+}
+
+void mark_additions_exact(Block& body, const VariablePtr& variable) {
+    for_each_block(body, [&](Block& block) {
+        for (Statement& statement : block) {
+            if (statement.kind != Do::Assign || statement.targets[0] != variable) continue;
+            ExprPtr& sum = statement.args[0];
+            sum = binary(Op::Add, sum->args[0], sum->args[1], true);
+        }
+    });
+}
+
+bool has_growing_variable(const Block& body) {
+    return any_statement(body,
+                         [](const Statement& statement) { return trend_of(statement) == Trend::Grows; });
+}
+
+class RangeWalker {
+public:
+    /// `may_wrap` tells which of the variables that grow in a loop must not be assumed to keep growing.
+    RangeWalker(Formula& formula, const Box& box, Strategy* strategy,
+                std::function<bool(const Variable*)> may_wrap)
+        : values_(formula, box, strategy),
+          hopeful_(strategy != nullptr),
+          narrows_(hopeful_ && strategy->is_last()),
+          may_wrap_(std::move(may_wrap)) {}
+
+    /// Gives the variables that it assumed to keep growing, and then could not prove to.
+    VariableSet run(Block& body) {
+        if (hopeful_) gather_wishes(body);
+        if (narrows_) values_.counters = counters_in(body);
+        body = walk(std::move(body));
+        narrow(body, values_.counters);
+        return unproved_;
+    }
+
+private:
+    using Saved = std::vector<std::pair<VariablePtr, Knowledge>>;
+
+    void wish_for(const ExprPtr& condition, Wish wish) {
+        if (!wish.outcome) return;
+        if (condition->op == Op::Variable) wishes_.try_emplace(condition->variable.get(), wish);
+        if (condition->op == Op::Not) wish_for(condition->args[0], {!*wish.outcome, wish.is_check});
+        if (condition->op != (*wish.outcome ? Op::And : Op::Or)) return;
+        for (const ExprPtr& arg : condition->args) wish_for(arg, wish);
+    }
+
+    Wish wish_of(const Statement& statement) const {
+        if (statement.kind == Do::Check) return {true, true};
+        if (statement.kind == Do::If) return {hopeful_ ? busier_branch(statement) : std::nullopt};
+        const auto found =
+            statement.kind == Do::Assign ? wishes_.find(statement.targets[0].get()) : wishes_.end();
+        return found == wishes_.end() ? Wish{} : found->second;
+    }
+
+    /// A condition that is kept in a variable is wished what its last use wishes.
+    void gather_wishes(const Block& block) {
+        for (auto statement = block.rbegin(); statement != block.rend(); ++statement) {
+            gather_wishes(statement->otherwise);
+            gather_wishes(statement->body);
+            if (!statement->args.empty()) wish_for(statement->args[0], wish_of(*statement));
+        }
+    }
+
+    Knowledge knowledge_of(const VariablePtr& variable) {
+        // Reading a variable that has no entry would take it for the launch's own.
+        const auto found = values_.variables.find(variable.get());
+        return found != values_.variables.end() ? found->second
+               : variable->step >= 0            ? values_.evaluate(read(variable)).known
+                                                : Knowledge{};
+    }
+
+    /// A branch also knows the outcome of a variable that its condition tests.
+    void enter_branch(const Evaluated& condition, bool outcome, const Saved& before) {
+        for (const auto& [variable, known] : before) values_.variables[variable.get()] = known;
+        values_.assume(condition.known, outcome);
+        const bool negated = condition.expr->op == Op::Not;
+        const VariablePtr& tested = (negated ? condition.expr->args[0] : condition.expr)->variable;
+        const bool is_saved = std::any_of(before.begin(), before.end(),
+                                          [&](const auto& saved) { return saved.first == tested; });
+        if (is_saved) values_.variables[tested.get()] = {.truth = outcome != negated};
+    }
+
+    struct Outcome {
+        Knowledge known;
+        std::array<Bound, 2> limits;
+    };
+
+    Knowledge joined(const VariablePtr& variable, const Knowledge& condition,
+                     const std::array<Outcome, 2>& arms) {
+        const Knowledge &first = arms[0].known, &second = arms[1].known;
+        if (variable->type != boolean) {
+            return first.value == second.value
+                       ? Knowledge{.value = first.value}
+                       : values_.one_of(variable->type, arms[0].limits, arms[1].limits);
+        }
+        Knowledge known{.truth = first.truth == second.truth ? first.truth : std::nullopt,
+                        .splits = condition.splits};
+        for (const int arm : {0, 1}) {
+            // If the other arm always gives one outcome, the opposite outcome comes from this arm.
+            const std::optional<bool> other = arms[1 - arm].known.truth;
+            if (!other || known.truth) continue;
+            std::vector<Linear>& implied = known.facts[*other ? 0 : 1] = condition.facts[1 - arm];
+            const std::vector<Linear>& own = arms[arm].known.facts[*other ? 0 : 1];
+            if (implied.size() + own.size() <= 32) implied.insert(implied.end(), own.begin(), own.end());
+        }
+        return known;
+    }
+
+    void walk_if(Statement statement, Block& out) {
+        const Evaluated condition = values_.evaluate(statement.args[0], wish_of(statement));
+        if (condition.known.truth)
+            return append(out,
+                          walk(std::move(*condition.known.truth ? statement.body : statement.otherwise)));
+        statement.args[0] = condition.expr;
+        Saved before;
+        for (const VariablePtr& variable : assigned_in(statement))
+            before.emplace_back(variable, knowledge_of(variable));
+        std::vector<std::array<Outcome, 2>> after(before.size());
+        const std::array blocks{&statement.body, &statement.otherwise};
+        values_.splits += condition.known.splits ? 1 : 0;
+        for (const int arm : {0, 1}) {
+            const std::size_t facts = values_.bounds.fact_count();
+            enter_branch(condition, arm == 0, before);
+            *blocks[arm] = walk(std::move(*blocks[arm]));
+            for (std::size_t index = 0; index < before.size(); ++index) {
+                Outcome& outcome = after[index][arm] = {values_.variables[before[index].first.get()]};
+                const bool was_assigned =
+                    before[index].second.value ||
+                    (arm == 1 ? after[index][0].known.value.has_value() : !statement.otherwise.empty());
+                if (outcome.known.value && was_assigned) {
+                    outcome.limits = {values_.bounds.bound(*outcome.known.value, Side::Low),
+                                      values_.bounds.bound(*outcome.known.value, Side::High)};
+                }
+            }
+            values_.bounds.forget_after(facts);
+        }
+        values_.splits -= condition.known.splits ? 1 : 0;
+        const std::array leaves{never_ends(statement.body), never_ends(statement.otherwise)};
+        for (std::size_t index = 0; index < before.size(); ++index) {
+            const VariablePtr& variable = before[index].first;
+            values_.variables[variable.get()] = leaves[0] || leaves[1]
+                                                    ? after[index][leaves[0] ? 1 : 0].known
+                                                    : joined(variable, condition.known, after[index]);
+        }
+        if (leaves[0] != leaves[1]) values_.assume(condition.known, leaves[1]);
+        out.push_back(std::move(statement));
+    }
+
+    Knowledge counter_of(Statement& loop, const std::array<Linear, 3>& range) {
+        const auto& [start, stop, step] = range;
+        if (loop.direction == 0) {
+            loop.direction = values_.attain(Hope::Kind::Sign, step - 1)    ? 1
+                             : values_.bounds.is_never_negative(-step - 1) ? -1
+                                                                           : 0;
+        }
+        if (loop.direction == 0) return values_.unknown(int64);
+        loop.exact = loop.exact || values_.fits(stop + step, int64);
+        const Linear low = loop.direction > 0 ? start : stop + 1,
+                     high = loop.direction > 0 ? stop - 1 : start;
+        analysis::Bounds& bounds = values_.bounds;
+        const Linear counter = bounds.add(
+            {.kind = Atom::Kind::Counter,
+             .low = bounds.bound(low, Side::Low),
+             .high = bounds.bound(high, Side::High),
+             .follows_id = bounds.follows(low, &Atom::follows_id) || bounds.follows(high, &Atom::follows_id),
+             .follows_data =
+                 bounds.follows(low, &Atom::follows_data) || bounds.follows(high, &Atom::follows_data)});
+        bounds.assume(counter - low);
+        bounds.assume(high - counter);
+        return {.value = counter};
+    }
+
+    /// Whether the loop has too few passes for a variable that grows from `start` to overflow.
+    bool stays_small(const Statement& loop, const std::array<Linear, 3>& range, const Variable& variable,
+                     const Linear& start) {
+        const std::optional<Integer> growth = growth_in(loop.body, variable);
+        if (loop.kind != Do::For || loop.direction == 0 || !growth) return false;
+        const Linear span = loop.direction > 0 ? range[1] - range[0] : range[0] - range[1];
+        return is_manageable(span) && values_.fits(start, int64) &&
+               values_.fits(combine(start, span, *growth), int64);
+    }
+
+    void walk_loop(Statement loop, Block& out) {
+        std::array<Linear, 3> range;
+        for (std::size_t index = 0; loop.kind == Do::For && index < range.size(); ++index) {
+            const Evaluated part = values_.evaluate(loop.args[index]);
+            loop.args[index] = part.expr;
+            range[index] = *part.known.value;
+        }
+        // Each variable gets a new unknown for the top of the loop, and another for after it.
+        std::vector<std::pair<VariablePtr, Atom>> changing;
+        VariableSet growing;
+        const std::unordered_map<const Variable*, Trend> trends = trends_in(loop.body);
+        for (const VariablePtr& variable : assigned_in(loop.body)) {
+            const std::optional<Linear> start = knowledge_of(variable).value;
+            const Trend trend = start ? trends.at(variable.get()) : Trend::Unknown;
+            Atom atom{.follows_data = true};
+            if (trend == Trend::Grows && stays_small(loop, range, *variable, *start))
+                mark_additions_exact(loop.body, variable);
+            if (trend == Trend::Grows && !may_wrap_(variable.get()))
+                atom.low = values_.bounds.bound(*start, Side::Low);
+            if (trend == Trend::Grows && atom.low) growing.insert(variable.get());
+            if (trend == Trend::Halves && values_.bounds.is_never_negative(*start)) {
+                atom.low = values_.formula.constant(0);
+                atom.high = values_.bounds.bound(*start, Side::High);
+            }
+            changing.emplace_back(variable, atom);
+        }
+        const auto renew = [&] {
+            for (const auto& [variable, atom] : changing) {
+                values_.variables[variable.get()] =
+                    atom.low ? Knowledge{.value = values_.bounds.add(atom)} : Knowledge{};
+            }
+        };
+        renew();
+        const std::size_t facts = values_.bounds.fact_count();
+        if (loop.kind == Do::For) {
+            values_.variables[loop.targets[0].get()] = counter_of(loop, range);
+        } else {
+            const Evaluated condition = values_.evaluate(loop.args[0]);
+            loop.args[0] = condition.expr;
+            values_.assume(condition.known, true);
+        }
+        loop.body = walk(std::move(loop.body));
+        values_.bounds.forget_after(facts);
+        if (!growing.empty()) note_unproved(loop.body, growing);
+        renew();
+        if (loop.kind == Do::For || !is_value(loop.args[0], 0)) out.push_back(std::move(loop));
+    }
+
+    void note_unproved(const Block& body, const VariableSet& growing) {
+        for_each_statement(body, [&](const Statement& statement) {
+            if (statement.kind != Do::Assign || !growing.contains(statement.targets[0].get())) return;
+            const Expr& value = *statement.args[0];
+            if (value.op == Op::Add && !value.exact) unproved_.insert(statement.targets[0].get());
+        });
+    }
+
+    Block walk(Block block) {
+        Block out;
+        out.reserve(block.size());
+        for (Statement& statement : block) {
+            if (never_ends(out)) break;
+            if (statement.kind == Do::If) {
+                walk_if(std::move(statement), out);
+            } else if (is_loop(statement)) {
+                walk_loop(std::move(statement), out);
+            } else {
+                Knowledge known;
+                for (std::size_t index = 0; index < statement.args.size(); ++index) {
+                    Evaluated result =
+                        values_.evaluate(statement.args[index], index == 0 ? wish_of(statement) : Wish{});
+                    statement.args[index] = result.expr;
+                    if (statement.kind == Do::Assign) known = std::move(result.known);
+                }
+                for (const VariablePtr& target : statement.targets) {
+                    values_.variables[target.get()] = known;
+                    if (values_.counters.contains(target.get()) &&
+                        (!known.value || !values_.fits(*known.value, int32))) {
+                        values_.counters.erase(target.get());
+                    }
+                }
+                if (statement.kind != Do::Check || !is_value(statement.args[0], 1))
+                    out.push_back(std::move(statement));
+            }
+        }
+        return out;
+    }
+
+    RangeValues values_;
+    bool hopeful_;
+    bool narrows_;
+    std::function<bool(const Variable*)> may_wrap_;
+    VariableSet unproved_;
+    std::unordered_map<const Variable*, Wish> wishes_;
+};
+
+}  // namespace
+
+void Precondition::require_one(Formula& formula, StepIndex step) {
+    require_natural(formula.subtract(step, formula.constant(1)));
+    require_natural(formula.subtract(formula.constant(1), step));
+}
+
+StepIndex Precondition::step(Formula& formula) const {
+    StepIndex least = formula.constant(0);
+    for (const StepIndex need : needs_) least = formula.minimum(least, need);
+    return formula.at_most(formula.constant(0), least);
+}
+
+Box whole_grid(Formula& formula) {
+    Box box;
+    for (int axis = 0; axis < 3; ++axis) {
+        box.low[axis] = formula.constant(0);
+        box.high[axis] = formula.subtract(formula.number(StepOp::GridSize, axis), formula.constant(1));
+    }
+    return box;
+}
+
+void simplify_ranges(Block& body, Formula& formula, const Box& box, Strategy* strategy) {
+    // Induction: assume that a variable which is only added to never falls below its start, and keep the
+    // result only if each of the additions then proves to fit.
+    constexpr int most_retries = 2;
+    const Block original = has_growing_variable(body) ? body : Block{};
+    VariableSet wrapping;
+    for (int retry = 0;; ++retry) {
+        const auto may_wrap = [&](const Variable* variable) {
+            return retry == most_retries || original.empty() || wrapping.contains(variable);
+        };
+        VariableSet unproved = RangeWalker(formula, box, strategy, may_wrap).run(body);
+        if (unproved.empty()) return;
+        wrapping.merge(unproved);
+        body = original;
+    }
+}
+
+void simplify_ranges_without_overflow(Block& body, Formula& formula) {
+    RangeWalker(formula, whole_grid(formula), nullptr, [](const Variable*) { return false; }).run(body);
+}
+
+}  // namespace clary::passes

@@ -1,0 +1,284 @@
+#include "transpiler/passes/schedule/deal.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "transpiler/ir/build.hpp"
+#include "transpiler/ir/walk.hpp"
+
+namespace clary::passes {
+namespace {
+
+using namespace ir;
+
+ExprPtr plus(const ExprPtr& a, const ExprPtr& b) {
+    return binary(Op::Add, a, b, true);
+}
+ExprPtr minus(const ExprPtr& a, const ExprPtr& b) {
+    return binary(Op::Subtract, a, b, true);
+}
+ExprPtr times(const ExprPtr& a, const ExprPtr& b) {
+    return binary(Op::Multiply, a, b, true);
+}
+ExprPtr below(const ExprPtr& a, const ExprPtr& b) {
+    return binary(Op::Less, a, b);
+}
+ExprPtr lesser(const ExprPtr& a, const ExprPtr& b) {
+    return binary(Op::Minimum, a, b);
+}
+ExprPtr greater(const ExprPtr& a, const ExprPtr& b) {
+    return binary(Op::Maximum, a, b);
+}
+
+/// Dimensions count from the unit-stride axis, as the launch's do.
+class Dealer {
+public:
+    Dealer(Variant& variant, const Dealing& dealing)
+        : formula(variant.formula), variant_(variant), dealing_(dealing) {
+        for (int dimension = 0; dimension < 3; ++dimension) {
+            const int axis = variant.axes[dimension];
+            size_steps[dimension] =
+                dimension < variant.rank ? formula.number(StepOp::GridSize, axis) : formula.constant(1);
+            sizes[dimension] = value(fmt::format("size{}", axis), size_steps[dimension]);
+            items[dimension] = dimension < variant.rank ? axis_query(Op::Query, dimension, "get_global_id")
+                                                        : index_constant(0);
+        }
+    }
+
+    ExprPtr value(const std::string& name, StepIndex step) const { return launch_value(formula, name, step); }
+    StepIndex low(int dimension) const {
+        return formula.minimum(dealing_.box.low[variant_.axes[dimension]], size_steps[dimension]);
+    }
+    StepIndex end(int dimension) const {
+        return formula.maximum(
+            formula.minimum(formula.add(dealing_.box.high[variant_.axes[dimension]], formula.constant(1)),
+                            size_steps[dimension]),
+            low(dimension));
+    }
+
+    /// Whether `count` points from `first` lie in the box.
+    ExprPtr in_box(int dimension, const ExprPtr& first, int count) const {
+        if (dimension >= variant_.rank) return truth(true);
+        const ExprPtr start = value(fmt::format("low{}", variant_.axes[dimension]), low(dimension));
+        const ExprPtr stop = value(fmt::format("end{}", variant_.axes[dimension]), end(dimension));
+        return both(is_value(start, 0) ? truth(true) : binary(Op::GreaterEqual, first, start),
+                    below(plus(first, index_constant(count - 1)), stop));
+    }
+
+    Block at(Block body, const std::array<ExprPtr, 3>& point) const {
+        transform(body, [&](const ExprPtr& expr) {
+            if (expr->op != Op::GridId && expr->op != Op::GridSize) return expr;
+            const auto dimension =
+                std::find(variant_.axes.begin(), variant_.axes.end(), expr->integer) - variant_.axes.begin();
+            return expr->op == Op::GridId ? point[dimension] : sizes[dimension];
+        });
+        return body;
+    }
+
+    std::string id_name(int dimension) const { return fmt::format("id{}", variant_.axes[dimension]); }
+
+    Formula& formula;
+    std::array<StepIndex, 3> size_steps{};
+    std::array<ExprPtr, 3> sizes;
+    std::array<ExprPtr, 3> items;
+
+private:
+    const Variant& variant_;
+    const Dealing& dealing_;
+};
+
+/// One dimension of a work-item's tile.
+struct Span {
+    ExprPtr first;
+    ExprPtr is_wide;
+};
+
+/// The first work-items take whole tiles of the box. The rest take one point each, on either side of those
+/// tiles, so that no work-item has much more to do than its neighbours.
+Span tile_span(Dealer& dealer, Variant& variant, Block& block, int dimension, int factor, int phase) {
+    Formula& formula = dealer.formula;
+    const ExprPtr item =
+        let(block, factor == 1 ? dealer.id_name(dimension) : "item", dealer.items[dimension]);
+    variant.items[dimension] = dealer.size_steps[dimension];
+    if (factor == 1) return {item, dealer.in_box(dimension, item, 1)};
+    const StepIndex width = formula.constant(factor), shift = formula.constant(phase);
+    const StepIndex start = formula.add(
+        formula.multiply(formula.divide_up(formula.subtract(dealer.low(dimension), shift), width), width),
+        shift);
+    const StepIndex tiles = formula.maximum(
+        formula.divide(formula.subtract(dealer.end(dimension), start), width), formula.constant(0));
+    variant.items[dimension] =
+        formula.subtract(dealer.size_steps[dimension], formula.multiply(tiles, formula.constant(factor - 1)));
+
+    const ExprPtr first_wide = dealer.value("first_wide", start), tile_count = dealer.value("tiles", tiles);
+    const ExprPtr is_wide = let(block, "is_wide", below(item, tile_count)), spare = minus(item, tile_count);
+    const ExprPtr single =
+        select(below(spare, first_wide), spare, plus(spare, times(tile_count, index_constant(factor))));
+    return {let(block, dealer.id_name(dimension),
+                select(is_wide, plus(first_wide, times(item, index_constant(factor))), single)),
+            is_wide};
+}
+
+/// A dimension with few work-items, such as a pixel's three colours, passes its share of the group on.
+void fit_group(Variant& variant, const std::array<int, 3>& wanted) {
+    Formula& formula = variant.formula;
+    StepIndex spare = formula.constant(1);
+    for (int dimension = 0; dimension < 3; ++dimension) {
+        const StepIndex room = formula.multiply(spare, formula.constant(wanted[dimension]));
+        variant.group[dimension] =
+            formula.maximum(formula.minimum(room, variant.items[dimension]), formula.constant(1));
+        spare = formula.divide(room, variant.group[dimension]);
+    }
+}
+
+void finish(Variant& variant, Dealing& dealing, Block points) {
+    variant.body = std::move(dealing.before);
+    append(variant.body, std::move(points));
+    append(variant.body, std::move(dealing.after));
+}
+
+}  // namespace
+
+void deal_tiles(Variant& variant, Dealing dealing) {
+    Dealer dealer(variant, dealing);
+    const bool persists = !dealing.before.empty();
+    const Exprs hardware_ids(dealer.items.begin(), dealer.items.end());
+    for (int dimension = 0; persists && dimension < variant.rank; ++dimension)
+        dealer.items[dimension] = read(variable("item", int64));
+    const std::array factors{dealing.lanes, dealing.rows, 1};
+    Block block;
+    std::array<Span, 3> spans;
+    std::array<ExprPtr, 3> point;
+    ExprPtr all_wide = truth(true), in_grid = truth(true);
+    for (int dimension = 0; dimension < 3; ++dimension) {
+        spans[dimension] = tile_span(dealer, variant, block, dimension, factors[dimension],
+                                     dimension == 0 ? dealing.phase : 0);
+        point[dimension] = spans[dimension].first;
+        all_wide = both(all_wide, spans[dimension].is_wide);
+        in_grid = both(in_grid, below(point[dimension], dealer.sizes[dimension]));
+    }
+    Block wide = dealer.at(std::move(dealing.wide), point);
+    std::array<VariablePtr, 2> counters;
+    for (int dimension = 0; dimension < 2; ++dimension) {
+        if (factors[dimension] > 1)
+            point[dimension] = read(counters[dimension] = variable(dealer.id_name(dimension), int64));
+    }
+    Block edge = dealer.at(std::move(dealing.edge), point);
+    for (int dimension = 0; dimension < 2; ++dimension) {
+        if (factors[dimension] == 1) continue;
+        const Span& span = spans[dimension];
+        const ExprPtr stop =
+            plus(span.first, select(span.is_wide, index_constant(factors[dimension]), index_constant(1)));
+        edge = block_of(count(counters[dimension], span.first, stop, index_constant(1), std::move(edge)));
+        edge.back().rarely_repeats = true;
+    }
+    Statement guarded = branch(in_grid, std::move(edge));
+    block.push_back(wide.empty() ? std::move(guarded)
+                                 : branch(all_wide, std::move(wide), block_of(std::move(guarded))));
+    fit_group(variant, dealing.group);
+    Formula& formula = variant.formula;
+    if (dealing.spreads && !persists && variant.rank == 1) {
+        const StepIndex warp = formula.constant(32),
+                        share = formula.divide_up(variant.items[0], formula.number(StepOp::ComputeUnits));
+        variant.group[0] = formula.minimum(
+            variant.group[0],
+            formula.multiply(formula.maximum(formula.divide_up(share, warp), formula.constant(1)), warp));
+    }
+    // More groups than fit at once, so that little of the device idles while the last ones run.
+    StepIndex groups_left = formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(16));
+    for (int dimension = 0; persists && dimension < variant.rank; ++dimension) {
+        const StepIndex needed = variant.items[dimension],
+                        groups =
+                            formula.minimum(formula.divide_up(needed, variant.group[dimension]), groups_left);
+        block = block_of(count(dealer.items[dimension]->variable, hardware_ids[dimension],
+                               dealer.value("items", needed),
+                               axis_query(Op::Query, dimension, "get_global_size"), std::move(block)));
+        variant.items[dimension] = formula.multiply(groups, variant.group[dimension]);
+        groups_left = formula.divide_up(groups_left, formula.maximum(groups, formula.constant(1)));
+    }
+    finish(variant, dealing, std::move(block));
+}
+
+void deal_runs(Variant& variant, Dealing dealing) {
+    Dealer dealer(variant, dealing);
+    Formula& formula = variant.formula;
+    const auto number = [&](std::int64_t value) { return formula.constant(value); };
+    const auto multiple_of = [&](StepIndex step, int factor) {
+        return formula.multiply(formula.divide_up(step, number(factor)), number(factor));
+    };
+    const auto& [width, height, depth] = dealer.size_steps;
+
+    // Enough work-items to even out the cores' loads, each long enough to hide the cost of starting it.
+    const StepIndex wanted = formula.multiply(formula.number(StepOp::ComputeUnits), number(32));
+    const StepIndex lines = formula.multiply(formula.divide_up(height, number(dealing.rows)), depth);
+    StepIndex run = formula.divide_up(width, formula.maximum(formula.divide_up(wanted, lines), number(1)));
+    if (dealing.blocked) run = formula.minimum(run, number(64));
+    run = formula.maximum(multiple_of(formula.minimum(run, number(1 << 20)), dealing.lanes),
+                          number(dealing.lanes));
+    const StepIndex fair_band = formula.divide(
+        formula.multiply(formula.multiply(height, depth), formula.divide_up(width, run)), wanted);
+    const StepIndex long_band = dealing.blocked ? number(64) : formula.divide_up(number(1 << 14), run);
+    const StepIndex band =
+        variant.rank == 1
+            ? number(1)
+            : multiple_of(formula.maximum(formula.minimum(fair_band, long_band), number(1)), dealing.rows);
+    variant.items = {formula.divide_up(width, run), formula.divide_up(height, band), depth};
+
+    Block block;
+    const ExprPtr one = index_constant(1), run_length = dealer.value("run", run),
+                  band_height = dealer.value("band", band);
+    const ExprPtr begin = let(block, "begin", times(dealer.items[0], run_length)),
+                  end = let(block, "end", lesser(plus(begin, run_length), dealer.sizes[0]));
+    const ExprPtr top = let(block, "top", times(dealer.items[1], band_height)),
+                  bottom = let(block, "bottom", lesser(plus(top, band_height), dealer.sizes[1]));
+    const ExprPtr plane = let(block, dealer.id_name(2), dealer.items[2]);
+    const VariablePtr row = variable(dealer.id_name(1), int64), column = variable(dealer.id_name(0), int64);
+    Block line;
+    if (dealing.wide.empty()) {
+        line.push_back(count(column, begin, end, one,
+                             dealer.at(std::move(dealing.edge), {read(column), read(row), plane})));
+    } else {
+        const ExprPtr lanes = index_constant(dealing.lanes),
+                      inside = both(dealer.in_box(1, read(row), dealing.rows), dealer.in_box(2, plane, 1));
+        const ExprPtr first =
+            let(line, "first_wide", select(inside, greater(dealer.value("low", dealer.low(0)), begin), end));
+        const ExprPtr room =
+            greater(minus(lesser(dealer.value("stop", dealer.end(0)), end), first), index_constant(0));
+        // A row's last vector may overlap the one before it, which leaves no points over.
+        const bool may_overlap = dealing.repeatable && dealing.lanes > 1 && variant.rank > 1;
+        const ExprPtr disjoint =
+            may_overlap ? dealer.value("disjoint", formula.number(StepOp::Disjoint)) : index_constant(0);
+        const ExprPtr covered = let(
+            line, "covered",
+            select(below(times(room, disjoint), lanes), times(binary(Op::Divide, room, lanes), lanes), room));
+        const ExprPtr stop = plus(first, covered);
+        Block points;
+        const ExprPtr start =
+            may_overlap ? let(points, "start", lesser(read(column), minus(stop, lanes))) : read(column);
+        append(points, dealer.at(std::move(dealing.wide), {start, read(row), plane}));
+        line.push_back(count(column, first, stop, lanes, std::move(points)));
+
+        const VariablePtr spare = variable("spare", int64),
+                          edge_row = dealing.rows == 1 ? row : variable(dealer.id_name(1), int64);
+        Block point;
+        const ExprPtr edge_column =
+            let(point, dealer.id_name(0),
+                select(below(read(spare), first), read(spare), plus(read(spare), covered)));
+        append(point, dealer.at(std::move(dealing.edge), {edge_column, read(edge_row), plane}));
+        Statement edge = count(spare, begin, minus(end, covered), one, std::move(point));
+        edge.rarely_repeats = true;
+        line.push_back(dealing.rows == 1
+                           ? std::move(edge)
+                           : count(edge_row, read(row),
+                                   lesser(plus(read(row), index_constant(dealing.rows)), bottom), one,
+                                   block_of(std::move(edge))));
+    }
+    block.push_back(branch(below(plane, dealer.sizes[2]),
+                           block_of(count(row, top, bottom, index_constant(dealing.rows), std::move(line)))));
+    for (int dimension = 0; dimension < 3; ++dimension)
+        variant.group[dimension] = number(dimension < variant.rank ? dealing.group[dimension] : 1);
+    finish(variant, dealing, std::move(block));
+}
+
+}  // namespace clary::passes

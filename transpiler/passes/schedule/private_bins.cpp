@@ -1,0 +1,91 @@
+#include "transpiler/passes/schedule/private_bins.hpp"
+
+#include "transpiler/analysis/scopes.hpp"
+#include "transpiler/ir/build.hpp"
+#include "transpiler/ir/walk.hpp"
+
+namespace clary::passes {
+namespace {
+
+using namespace ir;
+
+constexpr std::size_t bins_bytes = std::size_t{16} * 1024;
+
+bool is_blind_add(const Statement& statement) {
+    return statement.kind == Do::Atomic && (statement.text == "add" || statement.text == "sub") &&
+           statement.targets.empty() && statement.member.empty();
+}
+
+/// A work-item's position in its group, and the group's size.
+std::pair<ExprPtr, ExprPtr> place_in_group() {
+    ExprPtr position = index_constant(0), size = index_constant(1);
+    for (int dimension = 0; dimension < 3; ++dimension) {
+        position = add(position, multiply(size, axis_query(Op::Query, dimension, "get_local_id")));
+        size = multiply(size, axis_query(Op::Query, dimension, "get_local_size"));
+    }
+    return {position, size};
+}
+
+}  // namespace
+
+VariablePtr find_bins(const Block& body, const Kernel& kernel, bool on_cpu) {
+    std::unordered_map<const Variable*, int> additions;
+    for_each_statement(body, [&](const Statement& statement) {
+        if (is_blind_add(statement)) ++additions[statement.args[0]->variable.get()];
+    });
+    if (additions.empty()) return nullptr;
+    const analysis::Scopes scopes = analysis::find_scopes(body);
+    for (const VariablePtr& array : scopes.in_order) {
+        if (array->parameter < 0 || additions[array.get()] != scopes.of.at(array.get()).reads ||
+            kernel.parameters[array->parameter].rank > 1)
+            continue;
+        // A GPU's local atomics are fast on 32-bit integers alone.
+        const Type element = array->type.pointee();
+        if (on_cpu || (element.is_integer() && element.bits() == 32)) return array;
+    }
+    return nullptr;
+}
+
+void use_private_bins(Dealing& dealing, const VariablePtr& bins, bool on_cpu, Formula& formula,
+                      Precondition& precondition) {
+    const Type element = bins->type.pointee();
+    const std::size_t capacity = bins_bytes / size_of(element);
+    const StepIndex length = formula.number(StepOp::Extent, bins->parameter);
+    precondition.require_natural(
+        formula.subtract(formula.constant(static_cast<std::int64_t>(capacity)), length));
+    precondition.require_one(formula, formula.number(StepOp::Disjoint));
+
+    const ExprPtr copy = read(
+        std::make_shared<Variable>(Variable{.name = bins->name + "_copy",
+                                            .type = element.pointer(on_cpu ? Space::Private : Space::Local),
+                                            .fixed = true,
+                                            .length = capacity}));
+    const auto redirect = [&](Block& block) {
+        for (Statement& statement : block) {
+            if (!is_blind_add(statement) || statement.args[0]->variable != bins) continue;
+            Exprs& args = statement.args;
+            args[0] = copy;
+            if (!on_cpu) continue;
+            args[3] = binary(statement.text == "add" ? Op::Add : Op::Subtract,
+                             load(element, copy, args[1], truth(true)), args[3]);
+            statement.kind = Do::Store;
+        }
+    };
+    for_each_block(dealing.wide, redirect);
+    for_each_block(dealing.edge, redirect);
+
+    const auto [first, step] = on_cpu ? std::pair(index_constant(0), index_constant(1)) : place_in_group();
+    const ExprPtr stop = launch_value(formula, bins->name + "_length", length), zero = constant(element, 0);
+    const VariablePtr cleared = variable("bin", int64), added = variable("bin", int64);
+    dealing.before = {count(cleared, first, stop, step, {store(copy, read(cleared), zero)})};
+    const ExprPtr total = load(element, copy, read(added), truth(true));
+    const Statement flush{.kind = Do::Atomic,
+                          .args = {read(bins), read(added), binary(Op::NotEqual, total, zero), total},
+                          .text = "add"};
+    dealing.after = {count(added, first, stop, step, {flush})};
+    if (on_cpu) return;
+    dealing.before.push_back(local_barrier());
+    dealing.after.insert(dealing.after.begin(), local_barrier());
+}
+
+}  // namespace clary::passes

@@ -1,0 +1,41 @@
+#include "transpiler/passes/schedule/remarks.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "transpiler/ir/walk.hpp"
+
+namespace clary::passes {
+
+std::vector<Remark> remark_on_checks(const ir::Kernel& kernel, const ir::Block& hot, const ir::Block& edge,
+                                     std::string_view otherwise) {
+    std::vector<Remark> remarks;
+    std::set<std::tuple<const base::Source*, int, std::string>> seen;
+    ir::VariableSet from_data;
+    for (const ir::Block* block : {&hot, &edge}) {
+        ir::for_each_statement(*block, [&](const ir::Statement& statement) {
+            const bool reads_data =
+                !statement.args.empty() && ir::any_expr(statement.args[0], [&](const ir::Expr& expr) {
+                    return expr.op == ir::Op::Load || from_data.contains(expr.variable.get());
+                });
+            for (const ir::VariablePtr& target : statement.targets) {
+                if (reads_data || statement.kind == ir::Do::Atomic) from_data.insert(target.get());
+            }
+            if (statement.kind != ir::Do::Check ||
+                !seen.emplace(statement.location.source, statement.location.line, statement.fault->subject)
+                     .second)
+                return;
+            const std::string_view reason = block == &edge ? "only at the edges of the grid"
+                                            : reads_data   ? "it depends on data"
+                                                           : otherwise;
+            remarks.push_back(
+                {statement.location, fmt::format("{} is checked: {}", statement.fault->subject, reason)});
+        });
+        if (remarks.empty() && block == &hot)
+            remarks.push_back({kernel.location, "no checks remain in the hot path"});
+    }
+    return remarks;
+}
+
+}  // namespace clary::passes

@@ -1,0 +1,15 @@
+// Makes the variants of a kernel.
+#pragma once
+
+#include "transpiler/passes/schedule/variant.hpp"
+#include "transpiler/request.hpp"
+
+namespace clary::passes {
+
+/// The variants of a flattened kernel, best first. The last takes any launch.
+std::vector<Variant> make_variants(const ir::Kernel& kernel, const transpiler::KernelOptions& options,
+                                   const manifest::Target& target);
+std::vector<transpiler::Schedule> candidate_schedules(const ir::Kernel& kernel,
+                                                      const manifest::Target& target);
+
+}  // namespace clary::passes

@@ -1,0 +1,175 @@
+#include "transpiler/passes/simplify/loops.hpp"
+
+#include <algorithm>
+
+#include "transpiler/analysis/accesses.hpp"
+#include "transpiler/analysis/indices.hpp"
+#include "transpiler/ir/build.hpp"
+#include "transpiler/ir/walk.hpp"
+
+namespace clary::passes {
+namespace {
+
+using namespace ir;
+
+bool jumps_by(const Block& block, Do kind) {
+    return std::any_of(block.begin(), block.end(), [&](const Statement& statement) {
+        return statement.kind == kind || (statement.kind == Do::If && (jumps_by(statement.body, kind) ||
+                                                                       jumps_by(statement.otherwise, kind)));
+    });
+}
+
+/// Removes the jumps of one kind, which lead where the end of the block does. Says whether all are gone.
+bool drop_jumps(Block& block, Do kind, int depth = 0) {
+    constexpr int deepest = 8;
+    const auto first = std::find_if(block.begin(), block.end(), [&](const Statement& statement) {
+        return statement.kind == kind || (statement.kind == Do::If && (jumps_by(statement.body, kind) ||
+                                                                       jumps_by(statement.otherwise, kind)));
+    });
+    if (first == block.end()) return true;
+    if (first->kind == kind) {
+        block.erase(first, block.end());
+        return true;
+    }
+    if (first + 1 != block.end()) {
+        if (depth >= deepest || (!never_ends(first->body) && !never_ends(first->otherwise))) return false;
+        Block& open = never_ends(first->body) ? first->otherwise : first->body;
+        open.insert(open.end(), std::make_move_iterator(first + 1), std::make_move_iterator(block.end()));
+        block.erase(first + 1, block.end());
+    }
+    const bool in_body = drop_jumps(first->body, kind, depth + 1);
+    return drop_jumps(first->otherwise, kind, depth + 1) && in_body;
+}
+
+/// The polynomial as an expression, if it has only numbers of the launch.
+ExprPtr launch_expression(const analysis::Indices& indices, const analysis::Polynomial& polynomial) {
+    ExprPtr sum = index_constant(0);
+    for (const auto& [symbols, factor] : polynomial) {
+        ExprPtr term = index_constant(factor);
+        for (const int symbol : symbols) {
+            if (!indices.symbol(symbol).launch) return nullptr;
+            term = multiply(term, cast(int64, indices.symbol(symbol).launch));
+        }
+        sum = add(sum, term);
+    }
+    return sum;
+}
+
+/// Rebuilds each block, with `replace` giving the statements that take a statement's place, if any.
+void replace_statements(Block& body, const std::function<std::optional<Block>(Statement&)>& replace) {
+    for_each_block(body, [&](Block& block) {
+        if (std::none_of(block.begin(), block.end(), is_loop)) return;
+        Block rebuilt;
+        for (Statement& statement : block) {
+            std::optional<Block> replacement = is_loop(statement) ? replace(statement) : std::nullopt;
+            replacement ? append(rebuilt, std::move(*replacement)) : rebuilt.push_back(std::move(statement));
+        }
+        block = std::move(rebuilt);
+    });
+}
+
+Block pass_at(const Statement& loop, const ExprPtr& value) {
+    Substitution counter{{loop.targets[0].get(), value}};
+    return renamed_copy(loop.body, counter, [](const Variable&) { return false; });
+}
+
+}  // namespace
+
+void structure_jumps(Block& body) {
+    replace_statements(body, [](Statement& loop) -> std::optional<Block> {
+        if (!drop_jumps(loop.body, Do::Continue) || loop.kind != Do::While || !never_ends(loop.body))
+            return std::nullopt;
+        Block once = loop.body;
+        if (!drop_jumps(once, Do::Break)) return std::nullopt;
+        return is_value(loop.args[0], 1) ? once
+                                         : block_of(branch(loop.args[0], std::move(once), {}, loop.location));
+    });
+}
+
+void normalise_windows(Block& body) {
+    // The difference of the bounds is the trip count only if neither has wrapped around.
+    analysis::Indices indices(analysis::Indices::Mode::NoOverflow);
+    indices.walk(body, [&](Block& block, std::size_t position) {
+        Statement& loop = block[position];
+        if (loop.kind != Do::For || !is_value(loop.args[2], 1)) return;
+        const analysis::Polynomial start = indices.of(loop.args[0]);
+        const ExprPtr trips =
+            launch_expression(indices, analysis::difference(indices.of(loop.args[1]), start));
+        if (indices.axes_of(start) == 0 || !trips) return;
+        VariableSet changing;
+        for (const VariablePtr& variable : assigned_in(loop.body)) changing.insert(variable.get());
+        if (any_expr(loop.args[0], [&](const Expr& expr) { return changing.contains(expr.variable.get()); }))
+            return;
+        const VariablePtr offset = variable("offset", int64);
+        loop.body.insert(
+            loop.body.begin(),
+            assign(loop.targets[0], binary(Op::Add, loop.args[0], read(offset), true), loop.location));
+        loop.targets = {offset};
+        loop.args = {index_constant(0), trips, loop.args[2]};
+    });
+}
+
+void unroll_short_loops(Block& body, int levels) {
+    constexpr Integer most_trips = 9;
+    constexpr std::size_t largest_result = 3000;
+    const auto is_short = [](const Statement& loop) {
+        return analysis::constant_trips(loop).value_or(most_trips + 1) <= most_trips;
+    };
+    const std::function<int(Block&)> mark_outer_loops = [&](Block& block) {
+        int deepest = 0;
+        for (Statement& statement : block) {
+            const int inner =
+                std::max(mark_outer_loops(statement.body), mark_outer_loops(statement.otherwise));
+            if (is_short(statement) && inner >= levels) statement.rarely_repeats = true;
+            deepest = std::max(deepest, inner + (is_short(statement) ? 1 : 0));
+        }
+        return deepest;
+    };
+    mark_outer_loops(body);
+    replace_statements(body, [&](Statement& loop) -> std::optional<Block> {
+        const Integer trips = analysis::constant_trips(loop).value_or(0);
+        if (!is_short(loop) || loop.rarely_repeats ||
+            static_cast<std::size_t>(trips) * size_of(loop.body) > largest_result ||
+            std::any_of(loop.body.begin(), loop.body.end(), jumps)) {
+            return std::nullopt;
+        }
+        Block unrolled;
+        for (Integer trip = 0; trip < trips; ++trip) {
+            append(unrolled,
+                   pass_at(loop, index_constant(loop.args[0]->integer + trip * loop.args[2]->integer)));
+        }
+        return unrolled;
+    });
+}
+
+bool can_group_passes(const Statement& loop) {
+    constexpr std::size_t largest_body = 300;
+    return loop.kind == Do::For && loop.targets[0]->type == int64 && is_value(loop.args[0], 0) &&
+           is_value(loop.args[2], 1) && size_of(loop.body) <= largest_body &&
+           std::all_of(loop.body.begin(), loop.body.end(), [](const Statement& statement) {
+               return statement.kind == Do::Assign || statement.kind == Do::Check;
+           });
+}
+
+void group_passes(Block& body, int passes) {
+    replace_statements(body, [&](Statement& loop) -> std::optional<Block> {
+        if (!can_group_passes(loop)) return std::nullopt;
+        Block out;
+        const ExprPtr size = index_constant(passes), stop = loop.args[1] = let(out, "stop", loop.args[1]);
+        const ExprPtr groups =
+            let(out, "groups", binary(Op::Divide, binary(Op::Maximum, stop, loop.args[0]), size));
+        const VariablePtr group = variable("group", int64);
+        Block grouped;
+        for (int pass = 0; pass < passes; ++pass) {
+            append(grouped, pass_at(loop, binary(Op::Add, binary(Op::Multiply, read(group), size, true),
+                                                 index_constant(pass), true)));
+        }
+        out.push_back(count(group, loop.args[0], groups, loop.args[2], std::move(grouped)));
+        loop.args[0] = binary(Op::Multiply, groups, size, true);
+        loop.rarely_repeats = true;
+        out.push_back(std::move(loop));
+        return out;
+    });
+}
+
+}  // namespace clary::passes

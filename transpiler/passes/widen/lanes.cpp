@@ -1,0 +1,174 @@
+#include "transpiler/passes/widen/lanes.hpp"
+
+#include <algorithm>
+
+#include "transpiler/ir/build.hpp"
+#include "transpiler/passes/widen/vector_maths.hpp"
+
+namespace clary::passes {
+
+using namespace ir;
+
+ExprPtr LaneBuilder::vector(const Lanes& lanes) const {
+    const Type type = lanes.type.with_lanes(width);
+    if (!lanes.stride) return cast(type, lanes.expr);
+    Exprs steps;
+    for (int index = 0; index < width; ++index) steps.push_back(constant(lanes.type, index));
+    return add(cast(type, lanes.expr), multiply(construct(type, std::move(steps)), cast(type, lanes.stride)));
+}
+
+Lanes LaneBuilder::shared(Lanes lanes, const std::string& name) {
+    if (!lanes.expr->args.empty()) lanes.expr = let(*block, name, lanes.expr);
+    if (lanes.stride && !lanes.stride->args.empty())
+        lanes.stride = let(*block, name + "_stride", lanes.stride);
+    return lanes;
+}
+
+ExprPtr LaneBuilder::pick(const Lanes& lanes, int index) {
+    if (lanes.stride) return cast(lanes.type, add(lanes.expr, multiply(lanes.stride, index_constant(index))));
+    return lanes.is_uniform() ? lanes.expr : lane(lanes.expr, index);
+}
+
+Lanes LaneBuilder::active(const ExprPtr& guard) {
+    const Lanes condition = widen(guard);
+    return shared(mask ? Lanes{both(mask, vector(condition)), nullptr, boolean} : condition, "active");
+}
+
+ExprPtr LaneBuilder::across(const char* quantifier, const Lanes& condition) {
+    return condition.is_uniform() ? condition.expr
+                                  : named(Op::Support, boolean, quantifier, {condition.expr});
+}
+
+bool LaneBuilder::is_contiguous(const ExprPtr& pointer, const Lanes& index, const std::string& member) {
+    const Type element = pointer->type.pointee();
+    // PoCL 3's vload_half8 crashes unless its address is aligned as a vector.
+    return index.stride && is_value(index.stride, 1) && member.empty() && element.is_scalar() &&
+           element.scalar != Scalar::Float16;
+}
+
+bool LaneBuilder::takes_mask(const ExprPtr& pointer, const Lanes& allowed) {
+    return !allowed.is_uniform() && pointer->type.space == Space::Global &&
+           pointer->type.pointee().bits() >= 32;
+}
+
+Lanes LaneBuilder::load(const ExprPtr& expr) {
+    const ExprPtr& pointer = expr->args[0];
+    const Type& type = expr->type;
+    Lanes index = widen(expr->args[1]);
+    const Lanes guard = widen(expr->args[2]);
+    if (index.is_uniform() && guard.is_uniform())
+        return {with_args(expr, {pointer, index.expr, guard.expr}), nullptr, type};
+    index = shared(index, "at");
+    const Lanes allowed = active(expr->args[2]);
+    if (is_contiguous(pointer, index, expr->text) && takes_mask(pointer, allowed))
+        return {ir::load(type.with_lanes(width), pointer, index.expr, allowed.expr), nullptr, type};
+    const auto gather = [&](const Lanes& guards) {
+        Exprs parts;
+        for (int part = 0; part < width; ++part)
+            parts.push_back(with_args(expr, {pointer, pick(index, part), pick(guards, part)}));
+        return construct(type.with_lanes(width), std::move(parts));
+    };
+    const ExprPtr gathered = gather(allowed);
+    if (!is_contiguous(pointer, index, expr->text)) {
+        // Checks and boundary guards nearly always pass, so one test saves a branch for each lane.
+        if (allowed.is_uniform()) return {gathered, nullptr, type};
+        return {select(across("all", allowed), gather({truth(true), nullptr, boolean}), gathered), nullptr,
+                type};
+    }
+    const Type stored = (type.is_bool() ? type.with(Scalar::UInt8) : type).with_lanes(width);
+    ExprPtr whole = ir::load(stored, pointer, index.expr, truth(true));
+    if (type.is_bool()) whole = binary(Op::NotEqual, whole, constant(stored, 0));
+    return {select(across("all", allowed), whole, gathered), nullptr, type};
+}
+
+std::optional<Lanes> LaneBuilder::ramp(const ExprPtr& expr, const std::vector<Lanes>& operands) const {
+    const auto is_line = [](const Lanes& lanes) {
+        return lanes.type.is_integer() && (lanes.stride || lanes.is_uniform());
+    };
+    if (!expr->type.is_integer() || (!expr->exact && expr->type.bits() < 64) ||
+        !std::all_of(operands.begin(), operands.end(), is_line))
+        return std::nullopt;
+    const Lanes &a = operands.front(), &b = operands.back();
+    const auto first = [](const Lanes& lanes) { return cast(int64, lanes.expr); };
+    const auto stride = [](const Lanes& lanes) { return lanes.stride ? lanes.stride : index_constant(0); };
+    switch (expr->op) {
+        case Op::Cast: return Lanes{a.expr, a.stride, expr->type};
+        case Op::Negate: return Lanes{unary(Op::Negate, a.expr), unary(Op::Negate, a.stride), expr->type};
+        case Op::Add:
+        case Op::Subtract:
+            return Lanes{binary(expr->op, first(a), first(b)), binary(expr->op, stride(a), stride(b)),
+                         expr->type};
+        case Op::Multiply:
+            if (a.stride && b.stride) return std::nullopt;
+            return Lanes{multiply(first(a), first(b)),
+                         a.stride ? multiply(a.stride, first(b)) : multiply(first(a), b.stride), expr->type};
+        default: return std::nullopt;
+    }
+}
+
+ExprPtr LaneBuilder::divide_neighbours(const ExprPtr& general, const Lanes& dividend, const Lanes& divisor) {
+    const ExprPtr first = let(*block, "first", cast(int64, dividend.expr)),
+                  size = let(*block, "divisor", cast(int64, divisor.expr));
+    const ExprPtr rests = let(*block, "rests",
+                              vector({binary(Op::Remainder, first, size), dividend.stride, int64})),
+                  sizes = cast(rests->type, size),
+                  quotient = cast(rests->type, binary(Op::Divide, first, size));
+    const ExprPtr carries = binary(Op::GreaterEqual, rests, sizes),
+                  result = general->op == Op::Divide
+                               ? select(carries, add(quotient, constant(rests->type, 1)), quotient)
+                               : select(carries, subtract(rests, sizes), rests);
+    const ExprPtr carries_once = both(binary(Op::GreaterEqual, first, index_constant(0)),
+                                      binary(Op::GreaterEqual, size, index_constant(width)));
+    return select(carries_once, cast(general->type, result), general);
+}
+
+Lanes LaneBuilder::widen(const ExprPtr& expr) {
+    const Type& type = expr->type;
+    if (expr->op == Op::GridId && expr->integer == axis_) return {expr, index_constant(1), type};
+    if (const auto found = variables.find(expr->variable.get()); found != variables.end())
+        return found->second;
+    if (expr->op == Op::Load) return load(expr);
+    std::vector<Lanes> operands;
+    for (const ExprPtr& arg : expr->args) operands.push_back(widen(arg));
+    const bool divides = (expr->op == Op::Divide || expr->op == Op::Remainder) && type.is_integer() &&
+                         !is_constant(expr->args[1]);
+    if (divides) {
+        // The divisor is positive only in the lanes that get here.
+        const ExprPtr divisor = operands[1].is_uniform() ? operands[1].expr : vector(operands[1]);
+        operands[1] = {binary(Op::Maximum, divisor, constant(divisor->type, 1)), nullptr, type};
+    }
+    Exprs args;
+    if (std::all_of(operands.begin(), operands.end(),
+                    [](const Lanes& lanes) { return lanes.is_uniform(); })) {
+        for (const Lanes& operand : operands) args.push_back(operand.expr);
+        return {with_args(expr, std::move(args)), nullptr, type};
+    }
+    if (const std::optional<Lanes> line = ramp(expr, operands)) return *line;
+
+    if (expr->op == Op::Call || (expr->op == Op::Support && expr->text != "as")) {
+        for (Lanes& operand : operands) operand = shared(operand);
+        for (int index = 0; index < width; ++index) {
+            Exprs scalars;
+            for (const Lanes& operand : operands) scalars.push_back(pick(operand, index));
+            args.push_back(with_args(expr, std::move(scalars)));
+        }
+        return {construct(type.with_lanes(width), std::move(args)), nullptr, type};
+    }
+    for (const Lanes& operand : operands) {
+        const bool is_shared_condition = expr->op == Op::Select && args.empty() && operand.is_uniform();
+        args.push_back(is_shared_condition ? operand.expr : vector(operand));
+    }
+    // A lane that is masked off may overflow, so only a shift stays exact.
+    const bool exact = expr->exact && (expr->op == Op::ShiftLeft || expr->op == Op::ShiftRight);
+    const ExprPtr wide = make({.op = expr->op,
+                               .exact = exact,
+                               .type = type.with_lanes(width),
+                               .args = std::move(args),
+                               .text = expr->text});
+    if (divides && type != uint64 && operands[0].stride && is_value(operands[0].stride, 1) &&
+        operands[1].is_uniform())
+        return {divide_neighbours(wide, operands[0], operands[1]), nullptr, type};
+    return {reliable_form(wide, *block), nullptr, type};
+}
+
+}  // namespace clary::passes

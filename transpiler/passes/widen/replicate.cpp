@@ -1,0 +1,80 @@
+#include "transpiler/passes/widen/replicate.hpp"
+
+#include <algorithm>
+
+#include "transpiler/analysis/variation.hpp"
+#include "transpiler/ir/build.hpp"
+
+namespace clary::passes {
+namespace {
+
+using namespace ir;
+
+class Replicator {
+public:
+    Replicator(const Block& body, int axis, int count)
+        : axis_(axis), variation_(body, axis), points_(count) {}
+
+    Block jam(const Block& block) {
+        Block out;
+        for (const Statement& statement : block) {
+            const bool has_blocks = statement.kind == Do::If || is_loop(statement);
+            if (has_blocks && !variation_.diverges(statement)) {
+                Statement shared = statement;
+                shared.body = jam(statement.body);
+                shared.otherwise = jam(statement.otherwise);
+                out.push_back(std::move(shared));
+            } else if (!has_blocks && !differs(statement)) {
+                out.push_back(for_point(statement, 0));
+            } else {
+                repeat(statement, out);
+            }
+        }
+        return out;
+    }
+
+private:
+    bool differs(const Statement& statement) const {
+        if (statement.kind == Do::Assign) return variation_.varies(*statement.targets[0]);
+        if (statement.kind == Do::Check) return variation_.varies(statement.args[0]);
+        return statement.kind == Do::Atomic ||
+               std::any_of(statement.args.begin(), statement.args.end(),
+                           [&](const ExprPtr& arg) { return variation_.varies(arg); });
+    }
+
+    Statement for_point(const Statement& statement, int point) {
+        Block copy = renamed_copy({statement}, points_[point],
+                                  [&](const Variable& found) { return variation_.varies(found); });
+        transform(copy, [&](const ExprPtr& expr) {
+            return expr->op == Op::GridId && expr->integer == axis_
+                       ? binary(Op::Add, expr, index_constant(point), true)
+                       : expr;
+        });
+        return std::move(copy.front());
+    }
+
+    /// The points' stores and branches come after their loads, so that none stands between neighbours.
+    void repeat(const Statement& statement, Block& out) {
+        Block copies;
+        for (int point = 0; point < std::ssize(points_); ++point) {
+            Statement& copy = copies.emplace_back(for_point(statement, point));
+            if (copy.kind == Do::Store && !copy.args[3]->args.empty())
+                copy.args[3] = let(out, "stored", copy.args[3], copy.location);
+            if (copy.kind == Do::If && copy.args[0]->reads_memory)
+                copy.args[0] = let(out, "holds", copy.args[0], copy.location);
+        }
+        append(out, std::move(copies));
+    }
+
+    int axis_;
+    analysis::Variation variation_;
+    std::vector<Substitution> points_;
+};
+
+}  // namespace
+
+void replicate(Block& body, int axis, int count) {
+    if (count > 1) body = Replicator(body, axis, count).jam(body);
+}
+
+}  // namespace clary::passes

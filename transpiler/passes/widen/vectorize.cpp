@@ -1,0 +1,289 @@
+#include "transpiler/passes/widen/vectorize.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "transpiler/analysis/variation.hpp"
+#include "transpiler/ir/build.hpp"
+#include "transpiler/passes/widen/lanes.hpp"
+
+namespace clary::passes {
+namespace {
+
+using namespace ir;
+
+/// Whether running the statements with no lane active is harmless, and cheaper than testing for that.
+bool is_cheap(std::span<const Statement> statements) {
+    constexpr int cheap_size = 60;
+    int size = 0;
+    return std::all_of(statements.begin(), statements.end(), [&](const Statement& statement) {
+        if (statement.kind == Do::Break || statement.kind == Do::Continue) return true;
+        if (statement.kind != Do::Assign && statement.kind != Do::If) return false;
+        size += statement.args[0]->size;
+        const auto is_costly = [](const Expr& expr) {
+            return expr.op == Op::Load || expr.op == Op::Map || expr.op == Op::Support || expr.op == Op::Call;
+        };
+        return size <= cheap_size && !any_expr(statement.args[0], is_costly) && is_cheap(statement.body) &&
+               is_cheap(statement.otherwise);
+    });
+}
+
+class Vectorizer {
+public:
+    Vectorizer(const Block& body, int axis, int width)
+        : variation_(body, axis), lanes_(axis, width), mask_type_(boolean.with_lanes(width)) {}
+
+    Block nested(std::span<const Statement> statements, int deeper = 1) {
+        Block out;
+        Block* const outer = std::exchange(lanes_.block, &out);
+        depth_ += deeper;
+        for (std::size_t index = 0; index < statements.size(); ++index) {
+            widen(statements[index]);
+            const std::span rest = statements.subspan(index + 1);
+            if (loop_mask_ >= 0 && jumps(statements[index]) && !is_cheap(rest)) {
+                emit(branch(any_active(), nested(rest, 0)));
+                break;
+            }
+        }
+        depth_ -= deeper;
+        lanes_.block = outer;
+        return out;
+    }
+
+private:
+    struct Mask {
+        VariablePtr variable;
+        int depth;  ///< Of the block that it governs.
+    };
+
+    void emit(Statement statement) { lanes_.block->push_back(std::move(statement)); }
+    ExprPtr any_active() const { return LaneBuilder::across("any", {lanes_.mask, nullptr, boolean}); }
+    ExprPtr within_mask(const ExprPtr& condition) const {
+        return lanes_.mask ? both(lanes_.mask, condition) : condition;
+    }
+
+    VariablePtr new_mask(const std::string& name, const ExprPtr& value) {
+        VariablePtr mask = variable(name, mask_type_, true);
+        emit(assign(mask, value));
+        return mask;
+    }
+    void push_mask(const VariablePtr& mask) {
+        masks_.push_back({mask, depth_ + 1});
+        lanes_.mask = read(mask);
+    }
+    void pop_mask() {
+        masks_.pop_back();
+        lanes_.mask = masks_.empty() ? nullptr : read(masks_.back().variable);
+    }
+
+    VariablePtr vector_variable(const VariablePtr& scalar) {
+        const auto [entry, is_new] = lanes_.variables.try_emplace(scalar.get());
+        if (is_new)
+            entry->second = {read(variable(scalar->name, scalar->type.with_lanes(lanes_.width))), nullptr,
+                             scalar->type};
+        return entry->second.expr->variable;
+    }
+
+    void assignment(const Statement& statement) {
+        const VariablePtr& target = statement.targets[0];
+        Lanes value = lanes_.widen(statement.args[0]);
+        if (!variation_.varies(*target)) return emit(assign(target, value.expr, statement.location));
+        const analysis::Scope& scope = variation_.scope(target);
+        if (value.stride && scope.assignments == 1 && scope.depth == depth_) {
+            value.expr = let(*lanes_.block, target->name, value.expr);
+            value.stride = let(*lanes_.block, target->name + "_stride", value.stride);
+            lanes_.variables[target.get()] = value;
+            return;
+        }
+        const VariablePtr vector = vector_variable(target);
+        const bool outlives_mask = !masks_.empty() && scope.depth < masks_.back().depth;
+        emit(assign(
+            vector,
+            outlives_mask ? select(lanes_.mask, lanes_.vector(value), read(vector)) : lanes_.vector(value),
+            statement.location));
+    }
+
+    /// The statement once for each lane.
+    Block per_lane(const Statement& statement, const std::vector<Lanes>& operands) const {
+        Block copies(lanes_.width, statement);
+        for (int index = 0; index < lanes_.width; ++index) {
+            for (std::size_t arg = 0; arg < operands.size(); ++arg)
+                copies[index].args[arg] = LaneBuilder::pick(operands[arg], index);
+        }
+        return copies;
+    }
+
+    void write(const Statement& statement) {
+        std::vector<Lanes> operands;
+        for (const ExprPtr& arg : statement.args)
+            operands.push_back(operands.size() == 2 ? lanes_.active(arg) : lanes_.shared(lanes_.widen(arg)));
+        const Lanes &index = operands[1], &allowed = operands[2], &value = operands[3];
+        if (statement.kind == Do::Store && index.is_uniform() && value.is_uniform()) {
+            Statement once = statement;
+            once.args = {operands[0].expr, index.expr, LaneBuilder::across("any", allowed), value.expr};
+            return emit(std::move(once));
+        }
+        if (statement.kind == Do::Atomic ||
+            !LaneBuilder::is_contiguous(statement.args[0], index, statement.member)) {
+            return append(*lanes_.block, per_lane(statement, operands));
+        }
+        const ExprPtr vector = lanes_.vector(value), all = LaneBuilder::across("all", allowed);
+        Statement whole =
+            store(operands[0].expr, index.expr,
+                  value.type.is_bool() ? cast(vector->type.with(Scalar::UInt8), vector) : vector);
+        if (is_value(all, 1)) return emit(std::move(whole));
+        Block partial = LaneBuilder::takes_mask(statement.args[0], allowed) ? Block{whole} : Block{};
+        if (!partial.empty()) partial[0].args[2] = allowed.expr;
+        emit(branch(all, block_of(std::move(whole)),
+                    partial.empty() ? per_lane(statement, operands) : std::move(partial)));
+    }
+
+    void check(const Statement& statement) {
+        const Lanes failed = lanes_.active(negation(statement.args[0]));
+        Block report;
+        Block* const outer = std::exchange(lanes_.block, &report);
+        std::vector<Lanes> operands{failed};
+        for (std::size_t arg = 1; arg < statement.args.size(); ++arg)
+            operands.push_back(lanes_.shared(lanes_.widen(statement.args[arg])));
+        // One report for the first lane that failed keeps this cold path short.
+        Statement first = statement;
+        for (std::size_t arg = 1; arg < operands.size(); ++arg) {
+            first.args[arg] = LaneBuilder::pick(operands[arg], lanes_.width - 1);
+            for (int index = lanes_.width - 2; index >= 0 && !operands[arg].is_uniform(); --index) {
+                first.args[arg] = select(LaneBuilder::pick(failed, index),
+                                         LaneBuilder::pick(operands[arg], index), first.args[arg]);
+            }
+        }
+        first.args[0] = truth(false);
+        emit(std::move(first));
+        lanes_.block = outer;
+        emit(branch(LaneBuilder::across("any", failed), std::move(report)));
+    }
+
+    void conditional(const Statement& statement) {
+        const Lanes condition = lanes_.widen(statement.args[0]);
+        if (!variation_.diverges(statement)) {
+            Block body = nested(statement.body);
+            return emit(
+                branch(condition.expr, std::move(body), nested(statement.otherwise), statement.location));
+        }
+        const ExprPtr holds = let(*lanes_.block, "holds", lanes_.vector(condition));
+        const std::array masks{new_mask("taken", within_mask(holds)),
+                               new_mask("not_taken", within_mask(negation(holds)))};
+        for (const int arm : {0, 1}) {
+            const Block& block = arm == 0 ? statement.body : statement.otherwise;
+            push_mask(masks[arm]);
+            is_cheap(block) ? append(*lanes_.block, nested(block))
+                            : emit(branch(any_active(), nested(block)));
+            pop_mask();
+        }
+    }
+
+    void jump(const Statement& statement) {
+        if (loop_mask_ < 0) return emit(statement);
+        // The innermost mask is cleared last, since it says which lanes leave the others.
+        for (std::size_t index = loop_mask_ + (statement.kind == Do::Continue ? 1 : 0); index < masks_.size();
+             ++index) {
+            emit(assign(masks_[index].variable, both(read(masks_[index].variable), negation(lanes_.mask))));
+        }
+    }
+
+    void shared_loop(const Statement& statement) {
+        Statement loop = statement;
+        const int outer = std::exchange(loop_mask_, -1);
+        loop.body = nested(statement.body);
+        loop_mask_ = outer;
+        emit(std::move(loop));
+    }
+
+    /// Runs until no lane is left in it.
+    void masked_loop(const Statement& statement) {
+        Statement loop{.kind = Do::While, .args = {truth(true)}, .location = statement.location};
+        ExprPtr test = statement.args[0];
+        Block step;
+        if (statement.kind == Do::For) {
+            const VariablePtr& counter = statement.targets[0];
+            const bool varies = variation_.varies(*counter);
+            const auto widened = [&](const ExprPtr& expr) {
+                return varies ? lanes_.vector(expr) : lanes_.widen(expr).expr;
+            };
+            const VariablePtr held = varies ? vector_variable(counter) : counter;
+            emit(assign(held, widened(statement.args[0])));
+            step.push_back(
+                assign(held, add(read(held), let(*lanes_.block, "step", widened(statement.args[2])))));
+            test = binary(statement.direction > 0 ? Op::Less : Op::Greater, read(counter), statement.args[1]);
+        }
+        const VariablePtr running = new_mask("running", within_mask(constant(mask_type_, 1)));
+        const int outer_mask = std::exchange(loop_mask_, static_cast<int>(masks_.size()));
+        Block* const outer = std::exchange(lanes_.block, &loop.body);
+        push_mask(running);
+        const auto leave_unless = [&](const ExprPtr& condition) {
+            emit(branch(negation(condition), {{.kind = Do::Break}}));
+        };
+        if (test->reads_memory) leave_unless(any_active());
+        const Lanes continues = lanes_.widen(test);
+        continues.is_uniform() ? leave_unless(continues.expr)
+                               : emit(assign(running, both(read(running), continues.expr)));
+        leave_unless(any_active());
+        push_mask(new_mask("this_pass", read(running)));
+        append(loop.body, nested(statement.body));
+        append(loop.body, std::move(step));
+        pop_mask();
+        pop_mask();
+        lanes_.block = outer;
+        loop_mask_ = outer_mask;
+        emit(std::move(loop));
+    }
+
+    void widen(const Statement& statement) {
+        switch (statement.kind) {
+            case Do::Assign: return assignment(statement);
+            case Do::Store:
+            case Do::Atomic: return write(statement);
+            case Do::Check: return check(statement);
+            case Do::If: return conditional(statement);
+            case Do::Break:
+            case Do::Continue: return jump(statement);
+            default: return variation_.diverges(statement) ? masked_loop(statement) : shared_loop(statement);
+        }
+    }
+
+    analysis::Variation variation_;
+    LaneBuilder lanes_;
+    Type mask_type_;
+    std::vector<Mask> masks_;
+    int loop_mask_ =
+        -1;  ///< The position in `masks_` of the innermost loop's running lanes, if it is masked.
+    int depth_ = -1;
+};
+
+}  // namespace
+
+bool can_vectorize(const Block& body, int axis) {
+    const analysis::Variation variation(body, axis);
+    return !any_statement(body, [&](const Statement& statement) {
+        if (statement.kind == Do::For && variation.diverges(statement) &&
+            (statement.direction == 0 || !statement.exact))
+            return true;
+        const auto is_wide = [&](const VariablePtr& target) {
+            return !target->type.is_scalar() && variation.varies(*target);
+        };
+        bool found = std::any_of(statement.targets.begin(), statement.targets.end(), is_wide);
+        for (const ExprPtr& arg : statement.args) {
+            for_each_expr(arg, [&](const ExprPtr& expr) {
+                const bool mixes = expr->op != Op::Load && std::any_of(expr->args.begin(), expr->args.end(),
+                                                                       [](const ExprPtr& operand) {
+                                                                           return !operand->type.is_scalar();
+                                                                       });
+                found = found || ((!expr->type.is_scalar() || mixes) && variation.varies(expr));
+            });
+        }
+        return found || (statement.kind == Do::Store && !statement.args[3]->type.is_scalar());
+    });
+}
+
+void vectorize(Block& body, int axis, int width) {
+    if (width > 1) body = Vectorizer(body, axis, width).nested(body);
+}
+
+}  // namespace clary::passes

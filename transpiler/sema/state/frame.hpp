@@ -1,0 +1,201 @@
+// The state of typing: a Context for a request, and a Frame for each function that is being specialised.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "transpiler/base/fail.hpp"
+#include "transpiler/notes.hpp"
+#include "transpiler/request.hpp"
+#include "transpiler/sema/state/value.hpp"
+
+namespace clary::sema {
+
+namespace problem = base::problem;
+
+/// The plain form has thin pointers, contiguous arrays and no checks.
+enum class Form : std::uint8_t { Plain, Tuned };
+
+struct Specialisation {
+    ir::FunctionPtr function;
+    Value result;  ///< Its leaves that are not constants are the function's results, in order.
+    bool has_effects = false;
+    int block_depth = 0;
+    std::size_t operations = 0;
+};
+
+struct Frame;
+
+/// Owns the Sources that locations in the IR point to, so it must outlive the IR.
+struct Context {
+    const transpiler::Request& request;
+    Form form = Form::Plain;
+    std::function<void(ir::Function&)> finish_helper;  ///< Its last chance to change.
+    std::set<std::string, std::less<>> included_names;
+    std::map<const Node*, base::Source> sources;
+    std::map<std::string, Specialisation> specialisations;
+    std::map<std::string, ir::VariablePtr> tables;
+
+    // Of the kernel in hand.
+    ir::Kernel* kernel = nullptr;
+    transpiler::KernelNotes* notes = nullptr;  ///< Only for the simulator.
+    bool checked = false;
+    Type real = ir::float32;
+    Type weak_float = ir::float32;  ///< What holds a weak float that is not a constant.
+    bool weak_float_too_narrow = false;
+    bool has_float64 = true;
+    bool asks_for_float64 = false;  ///< Whether it has a double that is not just a Python scalar.
+    std::map<std::string, Value> captured_arguments;
+    std::size_t operations = 0;
+    int syntax_depth = 0;
+};
+
+/// What a local name holds at one point. A null pointer to one means that no path has assigned it.
+struct Binding {
+    Value value;
+    bool maybe_unassigned = false;
+    std::vector<std::string> conflict;  ///< Two things that it may be, which have no common type.
+};
+using Bindings = std::vector<const Binding*>;
+
+/// One way into a point where paths meet.
+struct Edge {
+    Bindings bindings;
+    std::shared_ptr<ir::Block> code;  ///< Runs on this path alone, last.
+};
+
+struct Local {
+    std::string name;
+    std::optional<Type> declared;
+    bool annotated = false;   ///< Whether an annotation declared it. That drops no fraction, unlike new_int.
+    bool reassigned = false;  ///< Whether the function's body assigns it.
+    bool addressed = false;   ///< Whether ADDR is applied to it.
+    std::optional<Value> cell;
+    std::vector<ir::VariablePtr> variables;  ///< One for each leaf and type that it has had.
+    ir::VariablePtr assigned_flag;
+};
+
+struct LoopEdges {
+    std::vector<Edge> breaks;
+    std::vector<Edge> continues;
+    bool unrolled = false;
+};
+
+struct Exit {
+    Value value;
+    std::shared_ptr<ir::Block> code;
+    const Node* node = nullptr;
+};
+
+struct Frame {
+    Context& context;
+    const syntax::Function& home;
+    const Node& tree;
+    const base::Source& source;
+    const Frame* caller = nullptr;
+    std::string signature;  ///< Of this specialisation.
+    std::string calling;    ///< Of the one that it is making.
+
+    const Node* node = &tree;  ///< Where errors point.
+    ir::Block* block = nullptr;
+    bool reachable = true;
+    int effects = 0;  ///< Counts the statements that can change the value of an expression made earlier.
+    bool has_effects = false;  ///< Whether the caller can see any.
+    bool owns_memory = false;
+    int block_depth = 0;
+    int deepest_block = 0;
+
+    std::vector<Local> locals;
+    std::unordered_map<std::string, std::size_t> slots;
+    Bindings bindings;
+    std::deque<Binding> binding_store;
+
+    std::map<const Node*, std::string>
+        assigned_names;  ///< By the expression assigned, for arrays and lambdas.
+    /// For each def and lambda: whether all its closures here are this call's own, and none an argument.
+    std::map<const Node*, bool> makes_closure;
+    std::map<const ir::Variable*, std::size_t> loops_around_array;
+
+    std::vector<LoopEdges*> loops;
+    std::string unrolled_path;  ///< Tells apart the copies of a loop inside loops over tuples.
+    std::map<std::pair<const Node*, std::string>, Bindings> loop_heads;
+    int provisional = 0;  ///< The loops around, whose types may not be final.
+    std::optional<base::CompileError> deferred;
+    std::vector<Exit> exits;
+
+    bool tuned() const { return context.form == Form::Tuned; }
+    base::Location location() const;
+
+    [[noreturn]] void raise(const base::Problem& kind, fmt::format_args arguments) const;
+    template <typename... Arguments>
+    [[noreturn]] void fail(const base::Problem& kind, const Arguments&... arguments) const {
+        raise(kind, fmt::make_format_args(arguments...));
+    }
+    [[noreturn]] void expected(std::string_view what, const Value& found,
+                               std::string_view way_out = {}) const;
+
+    void emit(ir::Statement statement);
+    /// For a statement that the function's caller could observe.
+    void emit_effect(ir::Statement statement);
+    /// Leaves room for statements that are not known yet.
+    std::shared_ptr<ir::Block> emit_pending();
+    /// Records `fault` unless `condition` holds. Nothing in an unchecked kernel.
+    void check(const ExprPtr& condition, ir::Fault fault, ir::Exprs values = {});
+    void spend(std::size_t operations);
+    void reach_depth(int depth);
+
+    /// An expression with the same value that is cheap to repeat.
+    ExprPtr share(const ExprPtr& expr, const std::string& name = "t");
+    Value share(Value value, const std::string& name = "t");
+    /// The value as it is now, whatever is assigned or stored later.
+    Value freeze(Value value, const std::string& name = "t");
+    /// The Python text of a node, for messages.
+    std::string text_of(const Node& part) const;
+    /// The name that the expression in hand is assigned to, if it is.
+    std::string assigned_name(const std::string& otherwise) const;
+};
+
+/// Points errors at a node while it lives.
+class Visit {
+public:
+    Visit(Frame& frame, const Node& node);
+    ~Visit();
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+
+private:
+    Frame& frame_;
+    const Node* outer_;
+};
+
+/// Sends statements to an inner block while it lives.
+class Nest {
+public:
+    Nest(Frame& frame, ir::Block& block);
+    ~Nest();
+    Nest(const Nest&) = delete;
+    Nest& operator=(const Nest&) = delete;
+
+private:
+    Frame& frame_;
+    ir::Block* outer_;
+};
+
+/// Keeps Python's order of evaluation. Expressions are evaluated where they are used, so one that a later
+/// operand's effects could change is moved into a temporary, at the point where it was made.
+class Mark {
+public:
+    explicit Mark(Frame& frame) : frame_(&frame), position_(frame.block->size()), effects_(frame.effects) {}
+    /// Of several marks in one block, use the latest first.
+    void protect(Value& value) const;
+
+private:
+    Frame* frame_;
+    std::size_t position_;
+    int effects_;
+};
+
+}  // namespace clary::sema

@@ -1,0 +1,230 @@
+#include "transpiler/sema/walk/expressions.hpp"
+
+#include "transpiler/base/limits.hpp"
+#include "transpiler/base/words.hpp"
+#include "transpiler/sema/walk/assignment.hpp"
+#include "transpiler/sema/access/attributes.hpp"
+#include "transpiler/sema/walk/calls.hpp"
+#include "transpiler/sema/values/memory.hpp"
+#include "transpiler/sema/access/merge.hpp"
+#include "transpiler/sema/walk/names.hpp"
+#include "transpiler/sema/values/notes.hpp"
+#include "transpiler/sema/values/operators.hpp"
+#include "transpiler/sema/values/promotion.hpp"
+#include "transpiler/sema/access/scope.hpp"
+#include "transpiler/sema/access/sequences.hpp"
+
+namespace clary::sema {
+namespace {
+
+using syntax::Kind;
+
+/// Larger expressions go through a variable. That bounds recursion here and nesting in C.
+constexpr int largest_expression = 100;
+
+struct Refusal {
+    std::string_view classes;
+    std::string_view what;
+    std::string_view way_out;
+};
+
+constexpr Refusal refusals[] = {
+    {"List", "a list", "Use a tuple, or a private_array if it must change."},
+    {"Dict Set", "a dict or a set", "Use a tuple or a small NumPy table."},
+    {"ListComp SetComp DictComp GeneratorExp", "a comprehension", "Write it as a for loop."},
+    {"Try TryStar", "try", "A kernel cannot catch errors. Test the condition with if."},
+    {"Raise", "raise", "Use assert."},
+    {"With AsyncWith", "with", "Do that on the host, around the launch."},
+    {"Import ImportFrom", "import", "Import at the top of the module."},
+    {"Global Nonlocal", "global or nonlocal",
+     "Captured values are constants. Return the new value, or keep it in an array."},
+    {"Yield YieldFrom", "yield", "Write the loop where the values are used."},
+    {"Match", "match", "Use if and elif."},
+    {"Delete", "del", "Leave it out."},
+    {"ClassDef", "a class", "Use tuples, or arrays with a structured dtype."},
+    {"Await AsyncFor AsyncFunctionDef", "async code",
+     "Use a plain function. Launches are asynchronous already."},
+};
+
+/// Each assignment can double a tuple, or nest it once more.
+std::size_t count_parts(Frame& frame, const Value& value, int depth) {
+    if (depth > base::limits::value_depth) frame.fail(problem::too_deep, base::limits::value_depth);
+    std::size_t count = 1;
+    for (const Value& part : value.parts) count += count_parts(frame, part, depth + 1);
+    if (count > base::limits::value_parts) frame.spend(base::limits::operations);
+    return count;
+}
+
+Value short_circuit(Frame& frame, const Node& node, bool as_condition) {
+    const auto evaluate = [&](const Node& operand) {
+        return as_condition ? strong(condition(frame, operand)) : expression(frame, operand);
+    };
+    const bool is_and = node.text == "and";
+    Value result = evaluate(node[0]);
+    for (const Node* operand : children_of(node, 1)) {
+        const bool is_bool = result.is_scalar() && result.expr->type.is_bool();
+        if (!is_bool || result.expr->size > largest_expression) result = frame.share(result);
+        const std::function<Value()> kept = [&] { return is_bool ? strong(ir::truth(!is_and)) : result; };
+        const std::function<Value()> next = [&] { return evaluate(*operand); };
+        result =
+            choose(frame, truth_of(frame, result), is_and ? next : kept, is_and ? kept : next, "the result");
+    }
+    return result;
+}
+
+/// The comparisons from `index` on. `mark` is where `left` was made.
+Value comparisons(Frame& frame, const Node& node, std::size_t index, Value left, const Mark& mark) {
+    const Visit visit(frame, node);
+    const Node& comparator = node[index];
+    Value right = expression(frame, comparator[0]);
+    mark.protect(left);
+    if (index + 1 == node.children.size()) return compare(frame, comparator.text, left, right);
+    right = frame.share(right, "middle");
+    return choose(
+        frame, truth_of(frame, compare(frame, comparator.text, left, right)),
+        [&] { return comparisons(frame, node, index + 1, right, Mark(frame)); },
+        [] { return strong(ir::truth(false)); }, "the comparison");
+}
+
+Value subscript_expression(Frame& frame, const Node& node) {
+    Value owner = place(frame, node[0]);
+    if (is_reference(owner) && !owner.type.record) owner = fetch(frame, owner);
+    const Mark mark(frame);
+    if (node[1].kind == Kind::Slice) {
+        std::vector<Value> bounds;
+        for (const Node& bound : node[1].children)
+            bounds.push_back(bound ? expression(frame, bound) : Value{});
+        mark.protect(owner);
+        return slice_tuple(frame, owner, bounds);
+    }
+    const Value index = expression(frame, node[1]);
+    mark.protect(owner);
+    return subscript(frame, owner, index, frame.text_of(node[0]));
+}
+
+Value walrus(Frame& frame, const Node& node) {
+    assign_to(frame, node[0], node[1]);
+    ++frame.effects;
+    return read_local(frame, node[0].text);
+}
+
+Value binary_expression(Frame& frame, const Node& node) {
+    Value left = expression(frame, node[0]);
+    const Mark mark(frame);
+    const Value right = expression(frame, node[1]);
+    mark.protect(left);
+    return arithmetic(frame, node.text, left, right);
+}
+
+Value comparison_expression(Frame& frame, const Node& node) {
+    Value left = expression(frame, node[0]);
+    return comparisons(frame, node, 1, std::move(left), Mark(frame));
+}
+
+Value conditional_expression(Frame& frame, const Node& node) {
+    return choose(
+        frame, condition(frame, node[0]), [&] { return expression(frame, node[1]); },
+        [&] { return expression(frame, node[2]); }, "the expression");
+}
+
+Value unary_expression(Frame& frame, const Node& node) {
+    if (node.text == "not") return strong(ir::negation(condition(frame, node[0])));
+    return unary_operation(frame, node.text, expression(frame, node[0]));
+}
+
+Value attribute_expression(Frame& frame, const Node& node) {
+    return is_free_name(frame, node) ? read_free_name(frame, node)
+                                     : attribute(frame, place(frame, node[0]), node.text);
+}
+
+Value place_by_kind(Frame& frame, const Node& node) {
+    switch (node.kind) {
+        case Kind::Constant: return value_of(node.literal);
+        case Kind::Name:
+            return is_free_name(frame, node) ? read_free_name(frame, node) : read_local(frame, node.text);
+        case Kind::Attribute: return attribute_expression(frame, node);
+        case Kind::Subscript: return subscript_expression(frame, node);
+        case Kind::Tuple: return compound(Value::Kind::Tuple, operands(frame, children_of(node)));
+        case Kind::BinOp: return binary_expression(frame, node);
+        case Kind::UnaryOp: return unary_expression(frame, node);
+        case Kind::BoolOp: return short_circuit(frame, node, false);
+        case Kind::Compare: return comparison_expression(frame, node);
+        case Kind::IfExp: return conditional_expression(frame, node);
+        case Kind::NamedExpr: return walrus(frame, node);
+        case Kind::Call: return call_expression(frame, node);
+        case Kind::Lambda: return nested_function(frame, node);
+        default: refuse_syntax(frame, node);
+    }
+}
+
+}  // namespace
+
+std::vector<const Node*> children_of(const Node& node, std::size_t first) {
+    std::vector<const Node*> nodes;
+    for (std::size_t index = first; index < node.children.size(); ++index) nodes.push_back(&node[index]);
+    return nodes;
+}
+
+void refuse_syntax(Frame& frame, const Node& node) {
+    for (const Refusal& refusal : refusals) {
+        for (const std::string_view name : base::words(refusal.classes)) {
+            if (name == node.text) frame.fail(problem::unsupported, refusal.what, refusal.way_out);
+        }
+    }
+    if (node.kind == Kind::JoinedStr)
+        frame.fail(problem::unsupported, "an f-string outside print", "Pass it to print directly.");
+    if (node.kind == Kind::Slice)
+        frame.fail(problem::unsupported, "a slice of an array",
+                   "Loop over the indices, or take a row with a[i].");
+    frame.fail(problem::unsupported, "this syntax", "docs/language.md lists what a kernel can use.");
+}
+
+Value place(Frame& frame, const Node& node) {
+    const Visit visit(frame, node);
+    return noted(frame, node, "place", place_by_kind(frame, node));
+}
+
+Value expression(Frame& frame, const Node& node) {
+    Value value = place(frame, node);
+    if (is_reference(value)) value = noted(frame, node, "value", fetch(frame, value));
+    for (const Value& leaf : value.is(Value::Kind::Complex) ? std::span<const Value>(value.parts)
+                                                            : std::span<const Value>(&value, 1)) {
+        if (leaf.is_number() && !leaf.weak && !leaf.is_constant() &&
+            leaf.expr->type.scalar == Scalar::Float64)
+            frame.context.asks_for_float64 = true;
+    }
+    if (value.is(Value::Kind::Number) && value.expr->size <= largest_expression) return value;
+    frame.spend(count_parts(frame, value, 0) / 8);
+    for_each_leaf(value, [&](Value& leaf, const std::string&) {
+        if (leaf.expr->size > largest_expression) leaf.expr = frame.share(leaf.expr, "part");
+    });
+    return value;
+}
+
+ExprPtr condition(Frame& frame, const Node& node) {
+    if (node.kind == Kind::BoolOp) {
+        const Visit visit(frame, node);
+        return short_circuit(frame, node, true).expr;
+    }
+    const Value value = expression(frame, node);
+    const Visit visit(frame, node);
+    return truth_of(frame, value);
+}
+
+std::vector<Value> operands(Frame& frame, const std::vector<const Node*>& nodes) {
+    std::vector<Value> values;
+    std::vector<Mark> marks;
+    for (const Node* node : nodes) {
+        if (node->kind == Kind::Starred) {
+            for (Value& item : items_of(frame, expression(frame, (*node)[0]), frame.text_of((*node)[0])))
+                values.push_back(std::move(item));
+        } else {
+            values.push_back(expression(frame, *node));
+        }
+        marks.resize(values.size(), Mark(frame));
+    }
+    for (std::size_t index = values.size(); index-- > 0;) marks[index].protect(values[index]);
+    return values;
+}
+
+}  // namespace clary::sema

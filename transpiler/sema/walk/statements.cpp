@@ -1,0 +1,132 @@
+#include "transpiler/sema/walk/statements.hpp"
+
+#include "transpiler/ir/walk.hpp"
+#include "transpiler/sema/walk/assignment.hpp"
+#include "transpiler/sema/walk/calls.hpp"
+#include "transpiler/sema/walk/expressions.hpp"
+#include "transpiler/sema/walk/loops.hpp"
+#include "transpiler/sema/access/merge.hpp"
+#include "transpiler/sema/values/notes.hpp"
+#include "transpiler/sema/values/promotion.hpp"
+#include "transpiler/sema/access/scope.hpp"
+
+namespace clary::sema {
+namespace {
+
+using syntax::Kind;
+
+void if_statement(Frame& frame, const Node& node) {
+    const ExprPtr test = condition(frame, node[0]);
+    if (ir::is_constant(test)) return statements(frame, node[test->integer != 0 ? 1 : 2]);
+    const Bindings before = frame.bindings;
+    std::array<ir::Block, 2> blocks;
+    std::vector<Edge> edges;
+    for (const int side : {0, 1}) {
+        const Nest nest(frame, blocks[side]);
+        frame.bindings = before;
+        frame.reachable = true;
+        statements(frame, node[side + 1]);
+        if (frame.reachable) edges.push_back(leave(frame));
+    }
+    frame.emit(ir::branch(test, std::move(blocks[0]), std::move(blocks[1])));
+    merge(frame, edges);
+}
+
+/// The message of an assert, with room for two integers from an f-string. Other values appear as written.
+void add_assert_message(Frame& frame, const Node& node, std::vector<std::string>& message,
+                        ir::Exprs& values) {
+    if (node.kind == Kind::JoinedStr) {
+        for (const Node& part : node.children) add_assert_message(frame, part, message, values);
+        return;
+    }
+    const Node& shown = node.kind == Kind::FormattedValue ? node[0] : node;
+    const bool simple = shown.kind == Kind::Constant || shown.kind == Kind::Name;
+    const bool maybe_unassigned = shown.kind == Kind::Name && frame.slots.contains(shown.text) &&
+                                  (frame.bindings[frame.slots.at(shown.text)] == nullptr ||
+                                   frame.bindings[frame.slots.at(shown.text)]->maybe_unassigned);
+    const Value value = simple && !maybe_unassigned ? expression(frame, shown) : Value{};
+    if (value.is(Value::Kind::Text)) {
+        message.back() += value.text;
+    } else if (value.is_scalar() && value.expr->type.is_integer() && value.expr->type != ir::uint64 &&
+               values.size() < 2) {
+        values.push_back(convert(frame, value, ir::int64));
+        message.emplace_back();
+    } else {
+        message.back() += "{" + frame.text_of(shown) + "}";
+    }
+}
+
+void assert_statement(Frame& frame, const Node& node) {
+    const ExprPtr holds = condition(frame, node[0]);
+    std::vector<std::string> message{node[1] ? "" : "assertion failed"};
+    ir::Exprs values;
+    if (node[1]) add_assert_message(frame, node[1], message, values);
+    frame.check(holds, {manifest::FaultKind::Assertion, message, "the assertion"}, values);
+}
+
+void return_statement(Frame& frame, const Node& node) {
+    const Value value = node[0] ? closed(frame, expression(frame, node[0])) : Value{};
+    if (frame.caller == nullptr && !value.is(Value::Kind::None)) frame.fail(problem::kernel_returns);
+    frame.exits.push_back({value, frame.emit_pending(), &node});
+    frame.reachable = false;
+}
+
+void statement(Frame& frame, const Node& node) {
+    const Visit visit(frame, node);
+    note(frame, "reached");
+    switch (node.kind) {
+        case Kind::Assign:
+        case Kind::AugAssign:
+        case Kind::AnnAssign: return assignment_statement(frame, node);
+        case Kind::If: return if_statement(frame, node);
+        case Kind::While: return while_loop(frame, node);
+        case Kind::For: return for_loop(frame, node);
+        case Kind::Break:
+        case Kind::Continue: return jump(frame, node);
+        case Kind::Return: return return_statement(frame, node);
+        case Kind::Assert: return assert_statement(frame, node);
+        case Kind::FunctionDef: return assign_name(frame, node.text, nested_function(frame, node));
+        case Kind::Pass: return;
+        case Kind::Expression: expression(frame, node[0]); return;
+        default: refuse_syntax(frame, node);
+    }
+}
+
+}  // namespace
+
+void attempt(Frame& frame, const std::function<void()>& work) {
+    if (frame.provisional == 0) return work();
+    try {
+        work();
+    } catch (const base::CompileError& error) {
+        const std::string& kind = error.diagnostic.kind;
+        if (kind == problem::too_large.kind || kind == problem::too_deep.kind) throw;
+        if (!frame.deferred) frame.deferred = error;
+        frame.reachable = true;
+        frame.spend(100);
+    }
+}
+
+void statements(Frame& frame, const Node& block) {
+    for (const Node& node : block.children) {
+        if (frame.reachable) attempt(frame, [&] { statement(frame, node); });
+    }
+}
+
+void resolve_pending(ir::Block& block) {
+    ir::for_each_block(block, [](ir::Block& inner) {
+        ir::Block resolved;
+        resolved.reserve(inner.size());
+        for (ir::Statement& statement : inner) {
+            if (statement.kind == ir::Do::Pending) {
+                resolve_pending(*statement.pending);
+                ir::append(resolved, std::move(*statement.pending));
+            } else {
+                resolved.push_back(std::move(statement));
+            }
+        }
+        inner = std::move(resolved);
+    });
+}
+
+}  // namespace clary::sema
