@@ -8,8 +8,8 @@
 #include "transpiler/passes/schedule/schedule.hpp"
 #include "transpiler/passes/simplify/validate.hpp"
 #include "transpiler/sema/builtins/intrinsics.hpp"
-#include "transpiler/sema/walk/program.hpp"
 #include "transpiler/sema/values/type_names.hpp"
+#include "transpiler/sema/walk/program.hpp"
 
 namespace clary::transpiler {
 namespace {
@@ -56,7 +56,7 @@ PlainForm plain_form(const Request& request) {
     sema::Context whole = sema::make_context(request, sema::Form::Tuned);
     const bool has_such_rules =
         std::any_of(functions.begin(), functions.end(), [](const ir::Function* function) {
-            return ir::contains(function->body, ir::Do::Barrier) ||
+            return ir::contains(function->body, ir::StatementKind::Barrier) ||
                    ir::any_expr(function->body, [](const ir::Expr& expr) {
                        return expr.variable && expr.variable->length > 0;
                    });

@@ -54,22 +54,22 @@ std::array<Stride, 3> strides_of(const Indices& indices, const ir::Formula& form
 }  // namespace
 
 std::optional<ir::Integer> constant_trips(const ir::Statement& loop) {
-    if (loop.kind != ir::Do::For || !std::all_of(loop.args.begin(), loop.args.end(), ir::is_constant) ||
-        loop.args[2]->integer == 0)
+    if (loop.kind != ir::StatementKind::For ||
+        !std::all_of(loop.args.begin(), loop.args.end(), ir::is_constant) || loop.step()->integer == 0)
         return std::nullopt;
-    const ir::Integer step = loop.args[2]->integer, span = loop.args[1]->integer - loop.args[0]->integer;
+    const ir::Integer step = loop.step()->integer, span = loop.stop()->integer - loop.start()->integer;
     return std::max<ir::Integer>((span + step - (step > 0 ? 1 : -1)) / step, 0);
 }
 
-std::vector<Access> find_accesses(ir::Block body, const ir::Formula& formula) {
+std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& formula) {
     constexpr int short_loop = 9;
-    std::vector<Access> accesses;
+    std::vector<AccessPattern> accesses;
     Indices indices(Indices::Mode::Guess);
-    std::unordered_map<const ir::Block*, Access> inherited;
+    std::unordered_map<const ir::Block*, AccessPattern> inherited;
     indices.walk(body, [&](ir::Block& block, std::size_t position) {
         const ir::Statement& statement = block[position];
-        const Access here = inherited[&block];
-        Access inner = here;
+        const AccessPattern here = inherited[&block];
+        AccessPattern inner = here;
         if (const ir::Integer trips = constant_trips(statement).value_or(short_loop + 1);
             ir::is_loop(statement) && trips > short_loop) {
             ++inner.loops;
@@ -77,14 +77,14 @@ std::vector<Access> find_accesses(ir::Block body, const ir::Formula& formula) {
             inner.repeats = std::min(inner.repeats * static_cast<int>(trips), 1 << 16);
         }
         inherited[&statement.body] = inherited[&statement.otherwise] = inner;
-        const auto note = [&](const ir::Exprs& args, bool writes) {
-            if (args[0]->type.pointee_space() != ir::Space::Global) return;
-            Polynomial index = indices.of(args[1]);
-            Access access{.bytes = ir::size_of(args[0]->type.pointee()),
-                          .writes = writes,
-                          .loops = here.loops,
-                          .repeats = here.repeats,
-                          .offset = take_constant(index)};
+        const auto note = [&](const ir::Access& place, bool writes) {
+            if (place.pointer->type.pointee_space() != ir::Space::Global) return;
+            Polynomial index = indices.of(place.index);
+            AccessPattern access{.bytes = ir::size_of(place.pointer->type.pointee()),
+                                 .writes = writes,
+                                 .loops = here.loops,
+                                 .repeats = here.repeats,
+                                 .offset = take_constant(index)};
             access.strides = strides_of(indices, formula, index);
             access.follows_counter = std::any_of(index.begin(), index.end(), [&](const auto& term) {
                 return term.first.size() == 1 && term.second == 1 && indices.symbol(term.first[0]).is_counter;
@@ -93,10 +93,10 @@ std::vector<Access> find_accesses(ir::Block body, const ir::Formula& formula) {
         };
         for (const ir::ExprPtr& arg : statement.args) {
             ir::for_each_expr(arg, [&](const ir::ExprPtr& expr) {
-                if (expr->op == ir::Op::Load) note(expr->args, false);
+                if (expr->op == ir::Op::Load) note(ir::access_of(*expr), false);
             });
         }
-        if (statement.kind == ir::Do::Store || statement.kind == ir::Do::Atomic) note(statement.args, true);
+        if (statement.writes_memory()) note(ir::access_of(statement), true);
     });
     return accesses;
 }

@@ -16,7 +16,7 @@ enum class Stride : std::uint8_t {
     Far,    ///< A row or more, or a way that is not known.
 };
 
-struct Access {
+struct AccessPattern {
     std::array<Stride, 3> strides{};
     std::size_t bytes = 0;
     bool writes = false;
@@ -27,7 +27,7 @@ struct Access {
 };
 
 /// The loads, stores and atomics on global memory.
-std::vector<Access> find_accesses(ir::Block body, const ir::Formula& formula);
+std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& formula);
 
 /// The trip count of a loop whose bounds are constants.
 std::optional<ir::Integer> constant_trips(const ir::Statement& loop);

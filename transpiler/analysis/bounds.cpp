@@ -226,9 +226,9 @@ Bound Bounds::operation_bound(const Atom& atom, Side side) {
         const StepIndex one = formula_.constant(1);
         b = {tighter(b[0], one, Side::Low), b[1] ? tighter(b[1], one, Side::Low) : std::nullopt};
     }
-    const auto is_natural = [&](const Bound& low) { return low && formula_.facts(*low).low >= 0; };
+    const auto is_nonnegative = [&](const Bound& low) { return low && formula_.facts(*low).low >= 0; };
     const int near = static_cast<int>(side);
-    if (is_natural(a[0]) && is_natural(b[0])) {
+    if (is_nonnegative(a[0]) && is_nonnegative(b[0])) {
         const Bound& other = b[op == StepOp::Multiply ? near : 1 - near];
         if (a[near] && other) return formula_.apply(op, *a[near], *other);
         return side == Side::Low ? Bound(formula_.constant(0)) : std::nullopt;

@@ -5,8 +5,8 @@
 namespace clary::analysis {
 namespace {
 
-using ir::Do;
 using ir::Op;
+using ir::StatementKind;
 using Sources = std::unordered_map<const ir::Variable*, std::vector<const ir::Variable*>>;
 
 void spread(ir::VariableSet& marked, const Sources& sources) {
@@ -63,18 +63,20 @@ MemoryUse find_memory_use(const std::vector<const ir::Function*>& functions) {
             flow(callee->parameters[index], args[index]);
     };
     const auto note_expr = [&](const ir::ExprPtr& expr) {
-        if (expr->op == Op::Load) mark(use.read, expr->args[0]);
+        if (expr->op == Op::Load) mark(use.read, expr->pointer());
         pass(expr->function, expr->args);
     };
     for (const ir::Function* function : functions) {
         ir::for_each_expr(function->body, note_expr);
         ir::for_each_statement(function->body, [&](const ir::Statement& statement) {
             pass(statement.function, statement.args);
-            if (statement.kind == Do::Assign) flow(statement.targets[0], statement.args[0]);
-            const bool escapes = statement.kind == Do::Atomic || statement.kind == Do::External ||
-                                 statement.kind == Do::Return;
+            if (statement.kind == StatementKind::Assign) flow(statement.target(), statement.value());
+            const bool escapes = statement.kind == StatementKind::Atomic ||
+                                 statement.kind == StatementKind::External ||
+                                 statement.kind == StatementKind::Return;
             for (std::size_t index = 0;
-                 (escapes || statement.kind == Do::Store) && index < statement.args.size(); ++index) {
+                 (escapes || statement.kind == StatementKind::Store) && index < statement.args.size();
+                 ++index) {
                 mark(use.written, statement.args[index]);
                 // A pointer that is itself stored or handed on may be used for anything.
                 if (escapes || index > 0) mark(use.read, statement.args[index]);
@@ -88,11 +90,7 @@ MemoryUse find_memory_use(const std::vector<const ir::Function*>& functions) {
 }
 
 bool is_cooperative(const ir::Block& body) {
-    return ir::any_statement(body,
-                             [](const ir::Statement& statement) {
-                                 return statement.kind == Do::External ||
-                                        (statement.kind == Do::Barrier && statement.text == "barrier");
-                             }) ||
+    return ir::contains(body, StatementKind::External) || ir::holds_barrier(body) ||
            ir::any_expr(body, [](const ir::Expr& expr) {
                return expr.op == Op::Query || expr.type.space == ir::Space::Local;
            });

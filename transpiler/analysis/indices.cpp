@@ -84,14 +84,14 @@ Polynomial Indices::of(const ir::ExprPtr& expr) {
     for (const ir::ExprPtr& arg : expr->args) axes |= axes_of(operands.emplace_back(of(arg)));
     const bool guesses = mode_ == Mode::Guess;
     std::optional<Polynomial> result;
-    if (is_integer && (guesses || expr->exact || (mode_ == Mode::Exact && expr->type.bits() == 64))) {
+    if (is_integer && (guesses || expr->no_overflow || (mode_ == Mode::Exact && expr->type.bits() == 64))) {
         switch (expr->op) {
             case Op::Add: result = difference(operands[0], difference({}, operands[1])); break;
             case Op::Subtract: result = difference(operands[0], operands[1]); break;
             case Op::Negate: result = difference({}, operands[0]); break;
             case Op::Multiply: result = product(operands[0], operands[1]); break;
             case Op::Cast:
-                if (expr->args[0]->type.is_integer()) result = operands[0];
+                if (expr->operand()->type.is_integer()) result = operands[0];
                 break;
             case Op::Wrap:
             case Op::Modulo:
@@ -121,14 +121,15 @@ void Indices::walk(ir::Block& block, const std::function<void(ir::Block&, std::s
         visit(block, index);
         ir::Statement& statement = block[index];
         for (const ir::VariablePtr& target : statement.targets) {
-            Polynomial value = statement.kind == ir::Do::Assign || statement.kind == ir::Do::For
-                                   ? of(statement.args[0])
-                                   : unknown(0);
-            variables_[target] = statement.kind == ir::Do::For ? difference(value, difference({}, unknown(0)))
-                                                               : std::move(value);
-            if (statement.kind == ir::Do::For) symbols_.back().is_counter = true;
+            Polynomial value = statement.kind == ir::StatementKind::Assign ? of(statement.value())
+                               : statement.kind == ir::StatementKind::For  ? of(statement.start())
+                                                                           : unknown(0);
+            variables_[target] = statement.kind == ir::StatementKind::For
+                                     ? difference(value, difference({}, unknown(0)))
+                                     : std::move(value);
+            if (statement.kind == ir::StatementKind::For) symbols_.back().is_counter = true;
         }
-        if (statement.kind != ir::Do::If && !ir::is_loop(statement)) continue;
+        if (statement.kind != ir::StatementKind::If && !ir::is_loop(statement)) continue;
         if (ir::is_loop(statement)) forget(statement);
         walk(statement.body, visit, leave);
         forget(statement);

@@ -14,8 +14,8 @@ public:
         for (auto& [variable, scope] : scopes_.of) {
             const Position& position = *positions_.at(variable);
             scope.first = position.statement;
-            scope.depth = position.depth + (position.statement->kind == ir::Do::For &&
-                                                    position.statement->targets[0].get() == variable
+            scope.depth = position.depth + (position.statement->kind == ir::StatementKind::For &&
+                                                    position.statement->target().get() == variable
                                                 ? 1
                                                 : 0);
         }

@@ -21,7 +21,7 @@ Variation::Variation(const ir::Block& body, int axis)
 bool Variation::varies(const ir::ExprPtr& expr) const {
     if (expr->args.empty()) return varying_.contains(expr->variable.get()) || differs_(*expr);
     if (expr->op == ir::Op::Load && private_memory_varies_ &&
-        expr->args[0]->type.pointee_space() == ir::Space::Private)
+        expr->pointer()->type.pointee_space() == ir::Space::Private)
         return true;
     return std::any_of(expr->args.begin(), expr->args.end(),
                        [&](const ir::ExprPtr& arg) { return varies(arg); });
@@ -31,21 +31,24 @@ void Variation::walk(const ir::Block& block, const Control& control) {
     for (const ir::Statement& statement : block) {
         const ir::Exprs& args = statement.args;
         const bool differs =
-            statement.kind == ir::Do::Atomic ||
+            statement.kind == ir::StatementKind::Atomic ||
             std::any_of(args.begin(), args.end(), [&](const ir::ExprPtr& arg) { return varies(arg); });
         for (const ir::VariablePtr& target : statement.targets) {
-            const bool value_differs =
-                statement.kind == ir::Do::For ? varies(args[0]) || varies(args[2]) : differs;
+            const bool value_differs = statement.kind == ir::StatementKind::For
+                                           ? varies(statement.start()) || varies(statement.step())
+                                           : differs;
             if (value_differs || scope(target).depth < control.divergent_depth) varying_.insert(target.get());
         }
-        if (statement.kind == ir::Do::Store && args[0]->type.pointee_space() == ir::Space::Private &&
+        if (statement.kind == ir::StatementKind::Store &&
+            statement.pointer()->type.pointee_space() == ir::Space::Private &&
             (differs || control.divergent_depth > 0)) {
             private_memory_varies_ = true;
         }
-        const bool is_jump = statement.kind == ir::Do::Break || statement.kind == ir::Do::Continue;
+        const bool is_jump =
+            statement.kind == ir::StatementKind::Break || statement.kind == ir::StatementKind::Continue;
         if (is_jump && control.divergent_if != nullptr)
             causes_.try_emplace(control.loop, control.divergent_if);
-        if (statement.kind != ir::Do::If && !ir::is_loop(statement)) continue;
+        if (statement.kind != ir::StatementKind::If && !ir::is_loop(statement)) continue;
 
         if (differs) causes_.try_emplace(&statement, &statement);
         Control inner = control;

@@ -5,8 +5,9 @@
 #include <bit>
 #include <cmath>
 
-#include "transpiler/base/words.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/builtins.hpp"
+#include "transpiler/ir/signatures.hpp"
 #include "transpiler/ir/spelling.hpp"
 
 namespace clary::emit {
@@ -51,19 +52,18 @@ bool is_id(const ir::Expr& expr) {
 }
 
 std::string id_call(const ir::Expr& expr) {
-    return fmt::format("{}({})",
-                       expr.op == Op::GridId     ? "get_global_id"
-                       : expr.op == Op::GridSize ? "get_global_size"
-                                                 : expr.text,
-                       expr.integer);
+    const ir::Query asked = expr.op == Op::GridId     ? ir::Query::GlobalId
+                            : expr.op == Op::GridSize ? ir::Query::GlobalSize
+                                                      : expr.query;
+    return fmt::format("{}({})", ir::c_name(asked), expr.integer);
 }
 
 /// Whether C makes this conversion by itself when the value meets one of the cast's type.
 bool is_implicit(const ir::Expr& expr) {
-    if (expr.op != Op::Cast || !expr.args[0]->type.is_scalar() || !expr.type.is_number() ||
+    if (expr.op != Op::Cast || !expr.operand()->type.is_scalar() || !expr.type.is_number() ||
         expr.type.is_bool())
         return false;
-    const Type &to = expr.type, &from = expr.args[0]->type;
+    const Type &to = expr.type, &from = expr.operand()->type;
     if (to.is_vector()) return true;
     return to.is_float() ? !from.is_float() || from.bits() < to.bits()
                          : !from.is_float() && from.bits() < to.bits() &&
@@ -72,34 +72,32 @@ bool is_implicit(const ir::Expr& expr) {
 
 /// `x - 1` for `x + -1`, and the reverse.
 ExprPtr without_double_sign(const ExprPtr& expr) {
-    if ((expr->op != Op::Add && expr->op != Op::Subtract) || !ir::is_constant(expr->args[1])) return expr;
-    const ExprPtr& right = expr->args[1];
+    if ((expr->op != Op::Add && expr->op != Op::Subtract) || !ir::is_constant(expr->right())) return expr;
+    const ExprPtr& right = expr->right();
     const bool is_negative = right->real < 0 || (right->integer < 0 && right->integer > lowest(right->type));
     if (!is_negative || expr->type.is_pointer()) return expr;
-    return ir::binary(expr->op == Op::Add ? Op::Subtract : Op::Add, expr->args[0],
-                      ir::unary(Op::Negate, right), expr->exact);
+    return ir::binary(expr->op == Op::Add ? Op::Subtract : Op::Add, expr->left(),
+                      ir::unary(Op::Negate, right), expr->no_overflow);
 }
 
 /// A shift or a mask, if the divisor is a power of two. Both round down, as Python does.
 ExprPtr as_bit_operation(const ir::Expr& division) {
-    const ir::Expr& divisor = *division.args[1];
+    const ir::Expr& divisor = *division.right();
     const auto size = static_cast<std::uint64_t>(divisor.integer);
     if (divisor.op != Op::Constant || divisor.integer < 2 || !std::has_single_bit(size)) return nullptr;
     const bool shifts = division.op == Op::FloorDivide;
-    return ir::binary(shifts ? Op::ShiftRight : Op::BitAnd, division.args[0],
+    return ir::binary(shifts ? Op::ShiftRight : Op::BitAnd, division.left(),
                       ir::constant(division.type, shifts ? std::countr_zero(size) : divisor.integer - 1),
                       true);
 }
 
 /// Whether the tuned form calls a support function in place of the driver's built-in.
-bool has_own_version(const ir::Expr& builtin) {
-    static const auto overflowing = base::words("abs abs_diff mul24 mad24 mad_hi");
-    return builtin.text == "erfc" ? builtin.type.bits() == 32
-                                  : std::count(overflowing.begin(), overflowing.end(), builtin.text) > 0;
+bool is_replaced(const ir::Expr& map) {
+    return map.builtin->has(ir::trait::replaced) && map.type.scalar != ir::Scalar::Float64;
 }
 
 bool truncates_float(const ir::Expr& conversion) {
-    return conversion.type.is_integer() && conversion.args[0]->type.is_float();
+    return conversion.type.is_integer() && conversion.operand()->type.is_float();
 }
 
 /// The function's name, with `_sat` if it converts a float to an integer.
@@ -112,7 +110,7 @@ std::string saturating(const ir::Expr& function) {
 
 /// The operand of a cast from a float to an integer, moved into that integer's range.
 ExprPtr clamped_operand(const ir::Expr& cast) {
-    const ExprPtr& value = cast.args[0];
+    const ExprPtr& value = cast.operand();
     const double past = static_cast<double>(highest(cast.type)) + 1;
     const double high =
         value->type.bits() == 32 ? std::nextafter(static_cast<float>(past), 0.0F) : std::nextafter(past, 0.0);
@@ -123,7 +121,7 @@ ExprPtr clamped_operand(const ir::Expr& cast) {
 
 /// Whether the sum or product could be one arm of an abs that the user wrote out.
 bool may_negate(const ir::Expr& expr) {
-    if (expr.op == Op::Negate || expr.op == Op::Subtract || expr.op == Op::BitNot) return !expr.exact;
+    if (expr.op == Op::Negate || expr.op == Op::Subtract || expr.op == Op::BitNot) return !expr.no_overflow;
     if (expr.op != Op::Add && expr.op != Op::Multiply) return false;
     return std::ranges::any_of(expr.args, [&](const ExprPtr& operand) {
         return (expr.op == Op::Multiply && ir::is_value(operand, -1)) || may_negate(*operand);
@@ -167,7 +165,7 @@ Text joined(const Text& left, Infix infix, const Text& right) {
 bool ExpressionPrinter::may_overflow(const ir::Expr& expr) const {
     const bool wraps =
         expr.op == Op::Add || expr.op == Op::Subtract || expr.op == Op::Multiply || expr.op == Op::Negate;
-    return module_.options.tuned && wraps && !expr.exact && expr.type.is_signed() && !is_promoted(expr);
+    return module_.options.tuned && wraps && !expr.no_overflow && expr.type.is_signed() && !is_promoted(expr);
 }
 
 bool ExpressionPrinter::is_const(const ExprPtr& pointer) const {
@@ -204,7 +202,7 @@ Text ExpressionPrinter::variable(const ir::Variable& variable) {
 
 Text ExpressionPrinter::cast(const ExprPtr& expr) {
     const ExprPtr value =
-        module_.options.tuned && truncates_float(*expr) ? clamped_operand(*expr) : expr->args[0];
+        module_.options.tuned && truncates_float(*expr) ? clamped_operand(*expr) : expr->operand();
     const Type &to = expr->type, &from = value->type;
     const std::string name = module_.type_name(to, to.is_pointer() && is_const(value));
     if (from.is_vector())
@@ -222,7 +220,7 @@ Text ExpressionPrinter::as_mask(Text test, const Type& tested) {
 }
 
 Text ExpressionPrinter::infix(const ExprPtr& expr) {
-    const ExprPtr &left = expr->args[0], &right = expr->args[1];
+    const ExprPtr &left = expr->left(), &right = expr->right();
     const Infix infix = infix_of(*expr);
     if (left->type.is_pointer()) return address(left, right);
     if (left->type.is_bool() && left->type.is_vector() && infix.level == Level::Order) {
@@ -237,7 +235,7 @@ Text ExpressionPrinter::infix(const ExprPtr& expr) {
         if (ir::is_constant(value)) return constant(*value, false);
         return value->type.is_vector() && (value->type.bits() < 32 || value->type.is_bool())
                    ? print(value)
-                   : print(value->args[0]);
+                   : print(value->operand());
     };
     const bool promotes = left->type == ir::int32, is_shift = infix.level == Level::Shift;
     const bool drop_left =
@@ -263,26 +261,26 @@ Text ExpressionPrinter::modular(const ExprPtr& expr) {
         return type.is_vector() ? call("as_" + module_.type_name(type), print(expr).code)
                                 : prefixed("(" + module_.type_name(type) + ")", loosely(expr));
     }
-    if (expr->op == Op::Negate) return prefixed("-", modular(expr->args[0]));
-    const Text left = modular(expr->args[0]);
-    return joined(left, infix_of(*expr), modular(expr->args[1]));
+    if (expr->op == Op::Negate) return prefixed("-", modular(expr->operand()));
+    const Text left = modular(expr->left());
+    return joined(left, infix_of(*expr), modular(expr->right()));
 }
 
 Text ExpressionPrinter::select(const ExprPtr& expr) {
-    const ir::Exprs& args = expr->args;
-    const Text condition = print(args[0]);
-    if (args[0]->type.is_vector()) {
+    const Text condition = print(expr->condition());
+    if (expr->condition()->type.is_vector()) {
         const int bits = expr->type.is_bool() ? 32 : expr->type.bits();
         const std::string mask =
             bits == 32 ? condition.code
                        : call("convert_" + module_.type_name(expr->type.with(ir::integer_scalar(bits, true))),
                               condition.code)
                              .code;
-        return call("select", arguments({args[2], args[1]}) + ", " + mask);
+        return call("select", arguments({expr->if_false(), expr->if_true()}) + ", " + mask);
     }
-    const Text if_true = print(args[1]), if_false = ir::is_constant(args[2]) && !ir::is_constant(args[1])
-                                                        ? loosely(args[2])
-                                                        : print(args[2]);
+    const Text if_true = print(expr->if_true()),
+               if_false = ir::is_constant(expr->if_false()) && !ir::is_constant(expr->if_true())
+                              ? loosely(expr->if_false())
+                              : print(expr->if_false());
     return {fmt::format("{} ? {} : {}",
                         condition.level == Level::Conditional ||
                                 (condition.level > Level::And && condition.level < Level::Equality)
@@ -322,7 +320,7 @@ std::string ExpressionPrinter::vector_at(const ExprPtr& pointer, const ExprPtr& 
 }
 
 Text ExpressionPrinter::load(const ExprPtr& expr) {
-    const ExprPtr &pointer = expr->args[0], &index = expr->args[1], &guard = expr->args[2];
+    const ExprPtr &pointer = expr->pointer(), &index = expr->index(), &guard = expr->guard();
     const Type& type = expr->type;
     const std::string lanes = type.lanes > 1 ? std::to_string(type.lanes) : "";
     if (guard->type.is_vector()) {
@@ -336,9 +334,9 @@ Text ExpressionPrinter::load(const ExprPtr& expr) {
     } else if (!spans_elements(pointer->type, type, expr->text)) {
         value = {element(pointer, index, expr->text)};
     } else {
-        value = needs_vload(type, expr->exact)
+        value = needs_vload(type, expr->aligned)
                     ? call("vload" + lanes, "0, " + address(pointer, index).code)
-                    : Text{vector_at(pointer, index, type, expr->exact), Level::Unary};
+                    : Text{vector_at(pointer, index, type, expr->aligned), Level::Unary};
     }
     // Memory may hold any byte where a bool should be.
     if (type == ir::boolean && module_.options.tuned) value = prefixed("(bool)", value);
@@ -349,14 +347,9 @@ Text ExpressionPrinter::load(const ExprPtr& expr) {
 }
 
 Text ExpressionPrinter::support(std::string_view name, const ExprPtr& expr) {
-    if (name == "as") return call("as_" + module_.type_name(expr->type), arguments(expr->args));
-    if (name == "distance") {
-        const Text left = print(expr->args[0]);
-        return prefixed("(long)", joined(left, {"-", Level::Sum}, print(expr->args[1])));
-    }
     std::vector<std::string> operands;
     for (const ExprPtr& arg : expr->args) operands.push_back(loosely(arg).code);
-    return call(module_.support(name, expr->args[0]->type, expr->type),
+    return call(module_.support(name, expr->operand()->type, expr->type),
                 fmt::to_string(fmt::join(operands, ", ")));
 }
 
@@ -374,9 +367,9 @@ std::string ExpressionPrinter::arguments(const ir::Exprs& args) {
 Text ExpressionPrinter::loosely(const ExprPtr& expr) {
     if (ir::is_constant(expr)) return constant(*expr, false);
     if (is_id(*expr)) return {id_call(*expr)};
-    if (expr->op == Op::Cast && expr->type.is_scalar() && is_id(*expr->args[0]) && expr->type.is_integer())
-        return loosely(expr->args[0]);
-    return print(is_implicit(*expr) && expr->type.is_scalar() ? expr->args[0] : expr);
+    if (expr->op == Op::Cast && expr->type.is_scalar() && is_id(*expr->operand()) && expr->type.is_integer())
+        return loosely(expr->operand());
+    return print(is_implicit(*expr) && expr->type.is_scalar() ? expr->operand() : expr);
 }
 
 std::optional<std::string> ExpressionPrinter::update(const ExprPtr& given,
@@ -384,10 +377,11 @@ std::optional<std::string> ExpressionPrinter::update(const ExprPtr& given,
     const ExprPtr value = without_double_sign(given);
     const bool is_shift = value->op == Op::ShiftLeft || value->op == Op::ShiftRight;
     const bool has_form = (value->op >= Op::Add && value->op <= Op::Remainder) ||
-                          (is_shift && value->exact) || (value->op >= Op::BitAnd && value->op <= Op::BitXor);
-    if (!has_form || may_overflow(*value) || !is_target(value->args[0])) return std::nullopt;
+                          (is_shift && value->count_in_range) ||
+                          (value->op >= Op::BitAnd && value->op <= Op::BitXor);
+    if (!has_form || may_overflow(*value) || !is_target(value->left())) return std::nullopt;
     return fmt::format("{}= {}", infix_of(*value).symbol,
-                       (is_id(*value->args[1]) ? print(value->args[1]) : loosely(value->args[1])).code);
+                       (is_id(*value->right()) ? print(value->right()) : loosely(value->right())).code);
 }
 
 Text ExpressionPrinter::print(const ExprPtr& expr) {
@@ -396,8 +390,7 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
     if (is_promoted(*expr)) {
         ir::Exprs wide = args;
         for (ExprPtr& operand : wide) operand = ir::cast(ir::int32, operand);
-        const ExprPtr result =
-            ir::make({.op = expr->op, .exact = expr->exact, .type = ir::int32, .args = std::move(wide)});
+        const ExprPtr result = ir::with_type(*expr, ir::int32, std::move(wide));
         return prefixed("(" + module_.type_name(type) + ")", print(result));
     }
     if (may_overflow(*expr)) {
@@ -416,26 +409,32 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
         case Op::Variable: return variable(*expr->variable);
         case Op::Symbol: return {expr->text};
         case Op::Cast: return cast(expr);
-        case Op::Negate: return prefixed("-", print(args[0]));
-        case Op::BitNot: return prefixed("~", print(args[0]));
-        case Op::Not: return prefixed(type.is_vector() ? "~" : "!", print(args[0]));
+        case Op::Reinterpret: return call("as_" + module_.type_name(type), arguments(args));
+        case Op::Absolute: return module_.options.tuned ? support("abs", expr) : call("abs", arguments(args));
+        case Op::Distance: {
+            const Text left = print(expr->left());
+            return prefixed("(long)", joined(left, {"-", Level::Sum}, print(expr->right())));
+        }
+        case Op::Negate: return prefixed("-", print(expr->operand()));
+        case Op::BitNot: return prefixed("~", print(expr->operand()));
+        case Op::Not: return prefixed(type.is_vector() ? "~" : "!", print(expr->operand()));
         case Op::FloorDivide:
         case Op::Modulo:
             if (const ExprPtr bits = as_bit_operation(*expr)) return print(bits);
             return support(expr->op == Op::Modulo ? "mod" : "floor_div", expr);
-        case Op::ShiftLeft: return expr->exact ? infix(expr) : support("shift_left", expr);
-        case Op::ShiftRight: return expr->exact ? infix(expr) : support("shift_right", expr);
+        case Op::ShiftLeft: return expr->count_in_range ? infix(expr) : support("shift_left", expr);
+        case Op::ShiftRight: return expr->count_in_range ? infix(expr) : support("shift_right", expr);
         case Op::Minimum: return type.is_float() ? support("min", expr) : call("min", arguments(args));
         case Op::Maximum: return type.is_float() ? support("max", expr) : call("max", arguments(args));
         case Op::Wrap: return support("wrap", expr);
         case Op::InRange: {
-            const Type bits = args[0]->type.with(ir::Scalar::UInt64);
-            return print(ir::binary(Op::Less, ir::cast(bits, args[0]), ir::cast(bits, args[1])));
+            const Type bits = expr->left()->type.with(ir::Scalar::UInt64);
+            return print(ir::binary(Op::Less, ir::cast(bits, expr->left()), ir::cast(bits, expr->right())));
         }
         case Op::Select: return select(expr);
         case Op::Map:
-            if (module_.options.tuned && has_own_version(*expr)) return support(expr->text, expr);
-            return type.is_bool() ? as_mask(call(expr->text, arguments(args)), args[0]->type)
+            if (module_.options.tuned && is_replaced(*expr)) return support(expr->text, expr);
+            return type.is_bool() ? as_mask(call(expr->text, arguments(args)), expr->operand()->type)
                                   : call(expr->text, arguments(args));
         case Op::Call: return call(module_.options.tuned ? saturating(*expr) : expr->text, arguments(args));
         case Op::Support: return support(expr->text, expr);
@@ -446,8 +445,8 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
                         fmt::to_string(fmt::join(operands, ", ")));
         }
         case Op::Swizzle: {
-            const Text lanes{print(args[0]).at(Level::Primary) +
-                             ir::swizzle_suffix(expr->text, args[0]->type.lanes)};
+            const Text lanes{print(expr->operand()).at(Level::Primary) +
+                             ir::swizzle_suffix(expr->text, expr->operand()->type.lanes)};
             return type == ir::boolean ? joined(lanes, {"!=", Level::Equality}, {"0"}) : lanes;
         }
         case Op::Construct: {
@@ -455,7 +454,7 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
             for (ExprPtr& part : parts) {
                 if (part->type == ir::boolean)
                     part = ir::make({.op = Op::Negate,
-                                     .exact = true,
+                                     .no_overflow = true,
                                      .type = ir::int32,
                                      .args = {ir::cast(ir::int32, part)}});
             }
@@ -464,7 +463,7 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
         case Op::Load: return load(expr);
         case Op::Address:
             return {fmt::format("({})&{}", module_.type_name(type, is_const(expr)),
-                                element(args[0], args[1], expr->text)),
+                                element(expr->pointer(), expr->index(), expr->text)),
                     Level::Unary};
         case Op::GridId:
         case Op::GridSize:

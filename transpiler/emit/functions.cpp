@@ -7,15 +7,16 @@
 #include "transpiler/emit/expressions.hpp"
 #include "transpiler/emit/lines.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/signatures.hpp"
 #include "transpiler/ir/spelling.hpp"
 
 namespace clary::emit {
 namespace {
 
-using ir::Do;
 using ir::ExprPtr;
 using ir::Op;
 using ir::Statement;
+using ir::StatementKind;
 using ir::VariablePtr;
 
 /// The functions that the printer calls of its own accord, which no variable may hide.
@@ -49,12 +50,14 @@ public:
           printer_(module),
           scopes_(analysis::find_scopes(function.body)) {
         ir::for_each_statement(function.body, [&](const Statement& statement) {
-            if (statement.kind == Do::Barrier) in_scope_.insert(statement.text);
-            if (statement.kind == Do::Check) ++checks_;
+            if (statement.kind == StatementKind::Barrier || statement.kind == StatementKind::Fence)
+                in_scope_.emplace(ir::synchronising_function(statement));
+            if (statement.kind == StatementKind::Check) ++checks_;
         });
         ir::for_each_expr(function.body, [&](const ExprPtr& expr) {
             if (expr->op == Op::Map || expr->op == Op::Call || expr->op == Op::Symbol)
                 in_scope_.insert(expr->text);
+            if (expr->op == Op::Absolute) in_scope_.insert("abs");
             if (expr->variable && !expr->variable->bytes.empty()) module_.table_name(*expr->variable);
         });
     }
@@ -72,7 +75,7 @@ public:
             const Statement* first = scopes_.of.at(variable.get()).first;
             if (variable->length > 0) {
                 declare_storage(*variable);
-            } else if (first->kind != Do::For || first->targets[0] != variable) {
+            } else if (first->kind != StatementKind::For || first->target() != variable) {
                 first_mentions_[first].push_back(variable);
             }
         }
@@ -161,8 +164,9 @@ private:
 
     /// Declares the variables that the statement is the first to mention, and gives its "target = ".
     std::string introduce(const Statement& statement) {
-        const VariablePtr target =
-            statement.targets.size() == 1 && statement.kind != Do::For ? statement.targets[0] : nullptr;
+        const VariablePtr target = statement.targets.size() == 1 && statement.kind != StatementKind::For
+                                       ? statement.target()
+                                       : nullptr;
         bool declares_target = false;
         if (const auto found = first_mentions_.find(&statement); found != first_mentions_.end()) {
             for (const VariablePtr& variable : found->second) {
@@ -186,8 +190,8 @@ private:
     }
 
     void assignment(const Statement& statement, const std::string& left) {
-        const VariablePtr& target = statement.targets[0];
-        const ExprPtr& value = statement.args[0];
+        const VariablePtr& target = statement.target();
+        const ExprPtr& value = statement.value();
         const std::string& name = printer_.names.at(target.get());
         if (const auto update =
                 printer_.update(value, [&](const ExprPtr& operand) { return operand->variable == target; }))
@@ -200,23 +204,23 @@ private:
     }
 
     std::string guard_of(const Statement& statement) {
-        return ir::is_value(statement.args[2], 1)
+        return ir::is_value(statement.guard(), 1)
                    ? ""
-                   : fmt::format("if ({}) ", printer_.print(statement.args[2]).code);
+                   : fmt::format("if ({}) ", printer_.print(statement.guard()).code);
     }
 
     void store(const Statement& statement) {
-        const ExprPtr &pointer = statement.args[0], &index = statement.args[1], &value = statement.args[3];
+        const ExprPtr &pointer = statement.pointer(), &index = statement.index(), &value = statement.value();
         const bool is_half = points_to_half(pointer->type),
                    spans = spans_elements(pointer->type, value->type, statement.member);
-        if (statement.args[2]->type.is_vector()) {
+        if (statement.guard()->type.is_vector()) {
             return line("{}({}, {});", module_.support("masked_store", value->type, value->type),
                         fmt::format("{}, {}", printer_.address(pointer, index).code,
-                                    printer_.print(statement.args[2]).code),
+                                    printer_.print(statement.guard()).code),
                         printer_.print(value).code);
         }
         const std::string guard = guard_of(statement);
-        if (is_half || (spans && printer_.needs_vload(value->type, statement.exact))) {
+        if (is_half || (spans && printer_.needs_vload(value->type, statement.aligned))) {
             const std::string stored = printer_.print(value).code,
                               lanes = spans ? std::to_string(value->type.lanes) : "";
             const std::string where =
@@ -224,7 +228,7 @@ private:
                       : printer_.loosely(index).code + ", " + printer_.print(pointer).code;
             return line("{}vstore{}{}({}, {});", guard, is_half ? "_half" : "", lanes, stored, where);
         }
-        const std::string target = spans ? printer_.vector_at(pointer, index, value->type, statement.exact)
+        const std::string target = spans ? printer_.vector_at(pointer, index, value->type, statement.aligned)
                                          : printer_.element(pointer, index, statement.member);
         const auto update = printer_.update(value, [&](const ExprPtr& operand) {
             return operand->op == Op::Load && operand->text == statement.member &&
@@ -235,19 +239,23 @@ private:
 
     void atomic(const Statement& statement, const std::string& left) {
         const ir::Exprs& args = statement.args;
-        const ir::Type& type = args[3]->type;
+        const ir::Type& type = statement.value()->type;
         if (type.bits() == 64) {
             module_.enable("cl_khr_int64_base_atomics");
             if (type.is_integer()) module_.enable("cl_khr_int64_extended_atomics");
         }
-        const std::string name = type.is_float() ? module_.support("atomic_" + statement.text, type,
-                                                                   type.pointer(args[0]->type.space))
-                                                 : (type.bits() == 32 ? "atomic_" : "atom_") + statement.text;
-        const std::string target = "&" + printer_.element(args[0], args[1], statement.member);
+        const std::string verb(ir::c_name(statement.atomic));
+        const std::string name =
+            type.is_float()
+                ? module_.support("atomic_" + verb, type, type.pointer(statement.pointer()->type.space))
+                : (type.bits() == 32 ? "atomic_" : "atom_") + verb;
+        const std::string target =
+            "&" + printer_.element(statement.pointer(), statement.index(), statement.member);
         const std::string call =
             fmt::format("{}({}, {})", name, target, printer_.arguments({args.begin() + 3, args.end()}));
-        if (left.empty() || ir::is_value(args[2], 1)) return line("{}{}{};", guard_of(statement), left, call);
-        line("{}{} ? {} : 0;", left, printer_.print(args[2]).at(Level::Equality), call);
+        if (left.empty() || ir::is_value(statement.guard(), 1))
+            return line("{}{}{};", guard_of(statement), left, call);
+        line("{}{} ? {} : 0;", left, printer_.print(statement.guard()).at(Level::Equality), call);
     }
 
     void invoke(const Statement& statement, const std::string& left) {
@@ -263,10 +271,10 @@ private:
     void branch(const Statement& statement, const char* start) {
         const bool inverted = statement.body.empty();
         line("{}if ({}) {{", start,
-             printer_.print(inverted ? ir::negation(statement.args[0]) : statement.args[0]).code);
+             printer_.print(inverted ? ir::negation(statement.condition()) : statement.condition()).code);
         nested(inverted ? statement.otherwise : statement.body);
         const ir::Block& otherwise = statement.otherwise;
-        if (!inverted && otherwise.size() == 1 && otherwise[0].kind == Do::If &&
+        if (!inverted && otherwise.size() == 1 && otherwise[0].kind == StatementKind::If &&
             !first_mentions_.contains(otherwise.data()))
             return branch(otherwise[0], "} else ");
         if (!inverted && !otherwise.empty()) {
@@ -278,13 +286,13 @@ private:
 
     void counted_loop(const Statement& loop) {
         const std::size_t outer_names = declared_.size();
-        const std::string start = printer_.loosely(loop.args[0]).code, head = declaration(*loop.targets[0]);
-        const std::string& counter = printer_.names.at(loop.targets[0].get());
+        const std::string start = printer_.loosely(loop.start()).code, head = declaration(*loop.target());
+        const std::string& counter = printer_.names.at(loop.target().get());
         const auto bound = [&](const ExprPtr& value) {
             return ir::is_constant(value) || value->op == Op::Cast ? printer_.loosely(value)
                                                                    : printer_.print(value);
         };
-        const Text stop = bound(loop.args[1]), step = bound(loop.args[2]);
+        const Text stop = bound(loop.stop()), step = bound(loop.step());
         const auto helper = [&](const char* name) {
             return fmt::format("{}({}, {}, {})", module_.support(name, ir::int64, ir::int64), counter,
                                stop.code, step.code);
@@ -293,9 +301,9 @@ private:
             loop.direction == 0
                 ? helper("in_range")
                 : fmt::format("{} {} {}", counter, loop.direction > 0 ? "<" : ">", stop.at(Level::Shift));
-        const std::string next = ir::is_value(loop.args[2], 1)    ? "++" + counter
-                                 : ir::is_value(loop.args[2], -1) ? "--" + counter
-                                 : loop.exact || !module_.options.tuned
+        const std::string next = ir::is_value(loop.step(), 1)    ? "++" + counter
+                                 : ir::is_value(loop.step(), -1) ? "--" + counter
+                                 : loop.step_fits || !module_.options.tuned
                                      ? counter + " += " + step.code
                                      : counter + " = " + helper("next_in_range");
         if (loop.rarely_repeats) line("#pragma unroll 1");
@@ -318,7 +326,7 @@ private:
             values.push_back(printer_.loosely(statement.args[index]).code);
         // A call costs a GPU many registers. Many copies of the report cost its compiler much time.
         const bool is_inline = module_.options.kind == manifest::DeviceKind::Gpu && checks_ <= 32;
-        line("if ({}) {}({}, {}, {}, {});", printer_.print(ir::negation(statement.args[0])).code,
+        line("if ({}) {}({}, {}, {}, {});", printer_.print(ir::negation(statement.condition())).code,
              module_.support(is_inline ? "report" : "report_apart", ir::int64, ir::int64),
              printer_.names.at(kernel_->fault_record.get()), printer_.names.at(kernel_->fault_token.get()),
              kernel_->site_of(statement), fmt::to_string(fmt::join(values, ", ")));
@@ -327,27 +335,30 @@ private:
     void print_statement(const Statement& statement) {
         const std::string left = introduce(statement);
         switch (statement.kind) {
-            case Do::Assign: return assignment(statement, left);
-            case Do::Store: return store(statement);
-            case Do::Atomic: return atomic(statement, left);
-            case Do::If: return branch(statement, "");
-            case Do::For: return counted_loop(statement);
-            case Do::While:
-                line("while ({}) {{", printer_.print(statement.args[0]).code);
+            case StatementKind::Assign: return assignment(statement, left);
+            case StatementKind::Store: return store(statement);
+            case StatementKind::Atomic: return atomic(statement, left);
+            case StatementKind::If: return branch(statement, "");
+            case StatementKind::For: return counted_loop(statement);
+            case StatementKind::While:
+                line("while ({}) {{", printer_.print(statement.condition()).code);
                 nested(statement.body);
                 return line("}}");
-            case Do::Break: return line("break;");
-            case Do::Continue: return line("continue;");
-            case Do::Return: return leave(statement);
-            case Do::Invoke: return invoke(statement, left);
-            case Do::External:
-            case Do::Barrier:
+            case StatementKind::Break: return line("break;");
+            case StatementKind::Continue: return line("continue;");
+            case StatementKind::Return: return leave(statement);
+            case StatementKind::Invoke: return invoke(statement, left);
+            case StatementKind::External:
                 return line("{}{}({});", left, statement.text, printer_.arguments(statement.args));
-            case Do::Print:
+            case StatementKind::Barrier:
+            case StatementKind::Fence:
+                return line("{}({});", ir::synchronising_function(statement),
+                            printer_.arguments(statement.args));
+            case StatementKind::Print:
                 return line("printf({}{}{});", ir::string_literal(statement.text),
                             statement.args.empty() ? "" : ", ", printer_.arguments(statement.args));
-            case Do::Check: return check(statement);
-            case Do::Pending: throw std::logic_error("a pending statement reached the printer");
+            case StatementKind::Check: return check(statement);
+            case StatementKind::Pending: throw std::logic_error("a pending statement reached the printer");
         }
     }
 

@@ -35,8 +35,9 @@ public:
                                module.memory.written.contains(variable.get());
         }
         described_.cooperative = analysis::is_cooperative(body);
-        described_.prints = ir::contains(body, ir::Do::Print) || ir::contains(body, ir::Do::External);
-        const bool calls_c = ir::contains(body, ir::Do::External);
+        described_.prints =
+            ir::contains(body, ir::StatementKind::Print) || ir::contains(body, ir::StatementKind::External);
+        const bool calls_c = ir::contains(body, ir::StatementKind::External);
         described_.flat = !calls_c && axes_asked(body) <= 1;
         described_.grid_rank = calls_c || kernel.takes_any_rank ? 0 : axes_asked(body);
         described_.local_bytes = analysis::owned_bytes(body, ir::Space::Local);
@@ -71,7 +72,7 @@ public:
                 ir::read(receive(ir::variable(variable->name + "_start", ir::int64), SlotKind::Step, offset));
         }
         module_.memory = analysis::find_memory_use({&function});
-        if (ir::contains(function.body, ir::Do::Check)) {
+        if (ir::contains(function.body, ir::StatementKind::Check)) {
             extras.fault_record = receive(ir::variable("faults", ir::int64.pointer(ir::Space::Global)),
                                           SlotKind::FaultRecord, 0);
             extras.fault_token =

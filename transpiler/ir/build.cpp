@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "transpiler/ir/builtins.hpp"
 #include "transpiler/ir/fold.hpp"
 
 namespace clary::ir {
@@ -72,21 +73,53 @@ ExprPtr make(Expr node) {
 }
 
 ExprPtr with_args(const ExprPtr& original, Exprs args) {
-    if (args == original->args) return original;
-    return make({.op = original->op,
-                 .exact = original->exact,
-                 .type = original->type,
+    return args == original->args ? original : with_type(*original, original->type, std::move(args));
+}
+
+ExprPtr with_type(const Expr& original, const Type& type, Exprs args) {
+    return make({.op = original.op,
+                 .no_overflow = original.no_overflow,
+                 .count_in_range = original.count_in_range,
+                 .aligned = original.aligned,
+                 .type = type,
                  .args = std::move(args),
-                 .text = original->text,
-                 .function = original->function});
+                 .text = original.text,
+                 .builtin = original.builtin,
+                 .function = original.function});
 }
 
 ExprPtr named(Op op, const Type& type, std::string text, Exprs args) {
-    return make({.op = op, .type = type, .args = std::move(args), .text = std::move(text)});
+    const bool is_function = op == Op::Map || op == Op::Call || op == Op::Support;
+    const Builtin* builtin = is_function ? find_builtin(op == Op::Support ? "$" + text : text) : nullptr;
+    return make(
+        {.op = op, .type = type, .args = std::move(args), .text = std::move(text), .builtin = builtin});
 }
 
-ExprPtr axis_query(Op op, int axis, std::string text) {
-    return make({.op = op, .type = int64, .integer = axis, .text = std::move(text)});
+ExprPtr grid_id(int axis) {
+    return make({.op = Op::GridId, .type = int64, .integer = axis});
+}
+
+ExprPtr grid_size(int axis) {
+    return make({.op = Op::GridSize, .type = int64, .integer = axis});
+}
+
+ExprPtr query(Query what, int dimension) {
+    return make({.op = Op::Query, .query = what, .type = int64, .integer = dimension});
+}
+
+ExprPtr launch_value(const Formula& formula, const std::string& name, StepIndex step) {
+    if (formula[step].op == StepOp::Constant) return index_constant(formula[step].a);
+    return read(
+        std::make_shared<Variable>(Variable{.name = name, .type = int64, .fixed = true, .step = step}));
+}
+
+ExprPtr reinterpret(const Type& type, const ExprPtr& value) {
+    return make({.op = Op::Reinterpret, .type = type, .args = {value}});
+}
+
+ExprPtr absolute(const ExprPtr& value) {
+    const Type& type = value->type;
+    return make({.op = Op::Absolute, .type = type.with(integer_scalar(type.bits(), false)), .args = {value}});
 }
 
 ExprPtr cast(const Type& type, const ExprPtr& value) {
@@ -99,9 +132,14 @@ ExprPtr unary(Op op, const ExprPtr& operand) {
     return make({.op = op, .type = operand->type, .args = {operand}});
 }
 
-ExprPtr binary(Op op, const ExprPtr& left, const ExprPtr& right, bool exact) {
+ExprPtr binary(Op op, const ExprPtr& left, const ExprPtr& right, bool in_range) {
     const Type type = is_comparison(op) || op == Op::InRange ? left->type.with(Scalar::Bool) : left->type;
-    return make({.op = op, .exact = exact, .type = type, .args = {left, right}});
+    const bool shifts = op == Op::ShiftLeft || op == Op::ShiftRight;
+    return make({.op = op,
+                 .no_overflow = in_range && !shifts,
+                 .count_in_range = in_range && shifts,
+                 .type = type,
+                 .args = {left, right}});
 }
 
 ExprPtr select(const ExprPtr& condition, const ExprPtr& if_true, const ExprPtr& if_false) {
@@ -124,22 +162,23 @@ ExprPtr load(const Type& type, const ExprPtr& pointer, const ExprPtr& index, con
 
 bool same(const ExprPtr& a, const ExprPtr& b) {
     if (a == b) return true;
-    return a->op == b->op && a->size == b->size && a->variable == b->variable && a->integer == b->integer &&
+    return a->op == b->op && a->query == b->query && a->size == b->size && a->variable == b->variable &&
+           a->integer == b->integer &&
            std::bit_cast<std::uint64_t>(a->real) == std::bit_cast<std::uint64_t>(b->real) &&
            a->type == b->type && a->text == b->text && a->function == b->function &&
            std::equal(a->args.begin(), a->args.end(), b->args.begin(), b->args.end(), same);
 }
 
 Statement assign(const VariablePtr& target, const ExprPtr& value, const base::Location& location) {
-    return {.kind = Do::Assign, .targets = {target}, .args = {value}, .location = location};
+    return {.kind = StatementKind::Assign, .targets = {target}, .args = {value}, .location = location};
 }
 
 Statement store(const ExprPtr& pointer, const ExprPtr& index, const ExprPtr& value) {
-    return {.kind = Do::Store, .args = {pointer, index, truth(true), value}};
+    return {.kind = StatementKind::Store, .args = {pointer, index, truth(true), value}};
 }
 
 Statement branch(const ExprPtr& condition, Block body, Block otherwise, const base::Location& location) {
-    return {.kind = Do::If,
+    return {.kind = StatementKind::If,
             .args = {condition},
             .body = std::move(body),
             .otherwise = std::move(otherwise),
@@ -148,17 +187,16 @@ Statement branch(const ExprPtr& condition, Block body, Block otherwise, const ba
 
 Statement count(const VariablePtr& counter, const ExprPtr& start, const ExprPtr& stop, const ExprPtr& step,
                 Block body) {
-    return {.kind = Do::For,
+    return {.kind = StatementKind::For,
             .targets = {counter},
             .args = {start, stop, step},
             .body = std::move(body),
             .direction = 1,
-            .exact = true};
+            .step_fits = true};
 }
 
 Statement local_barrier() {
-    return {
-        .kind = Do::Barrier, .args = {named(Op::Symbol, int32, "CLK_LOCAL_MEM_FENCE")}, .text = "barrier"};
+    return {.kind = StatementKind::Barrier, .args = {named(Op::Symbol, int32, "CLK_LOCAL_MEM_FENCE")}};
 }
 
 ExprPtr let(Block& block, std::string name, const ExprPtr& value, const base::Location& location) {

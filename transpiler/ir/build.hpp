@@ -25,12 +25,22 @@ ExprPtr read(const VariablePtr& source);
 /// Finishes `node`: the general constructor.
 ExprPtr make(Expr node);
 ExprPtr with_args(const ExprPtr& original, Exprs args);
+/// The same operation, giving another type.
+ExprPtr with_type(const Expr& original, const Type& type, Exprs args);
 ExprPtr named(Op op, const Type& type, std::string text, Exprs args = {});
-ExprPtr axis_query(Op op, int axis, std::string text = {});
+
+ExprPtr grid_id(int axis);
+ExprPtr grid_size(int axis);
+ExprPtr query(Query what, int dimension);
+/// A step of the formula: a constant, or a hidden parameter.
+ExprPtr launch_value(const Formula& formula, const std::string& name, StepIndex step);
 
 ExprPtr cast(const Type& type, const ExprPtr& value);
+ExprPtr reinterpret(const Type& type, const ExprPtr& value);
+ExprPtr absolute(const ExprPtr& value);
 ExprPtr unary(Op op, const ExprPtr& operand);
-ExprPtr binary(Op op, const ExprPtr& left, const ExprPtr& right, bool exact = false);
+/// `in_range` promises that a shift's count is, or that any other operation does not overflow.
+ExprPtr binary(Op op, const ExprPtr& left, const ExprPtr& right, bool in_range = false);
 ExprPtr select(const ExprPtr& condition, const ExprPtr& if_true, const ExprPtr& if_false);
 ExprPtr lane(const ExprPtr& vector, int index);
 ExprPtr construct(const Type& type, Exprs parts);

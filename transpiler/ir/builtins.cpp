@@ -1,12 +1,14 @@
 #include "transpiler/ir/builtins.hpp"
 
+#include <unordered_map>
+
 namespace clary::ir {
 namespace {
 
 constexpr Builtin builtin_rows[] = {
-    {"sin", 1, Rule::Float, "c m n"},
-    {"cos", 1, Rule::Float, "c m n"},
-    {"tan", 1, Rule::Float, "c m n"},
+    {"sin", 1, Rule::Float, "c m n", trait::wrong_beside_huge_angle},
+    {"cos", 1, Rule::Float, "c m n", trait::wrong_beside_huge_angle},
+    {"tan", 1, Rule::Float, "c m n", trait::wrong_beside_huge_angle},
     {"sinh", 1, Rule::Float, "c m n"},
     {"cosh", 1, Rule::Float, "c m n"},
     {"tanh", 1, Rule::Float, "c m n"},
@@ -16,9 +18,9 @@ constexpr Builtin builtin_rows[] = {
     {"log2", 1, Rule::Float, "c m n"},
     {"log10", 1, Rule::Float, "c m n"},
     {"log1p", 1, Rule::Float, "c m n"},
-    {"sqrt", 1, Rule::Float, "c m n"},
+    {"sqrt", 1, Rule::Float, "c m n", trait::cheap},
     {"cbrt", 1, Rule::Float, "c m n"},
-    {"fabs", 1, Rule::Float, "c m n"},
+    {"fabs", 1, Rule::Float, "c m n", trait::cheap},
     {"log", 1, Rule::Float, "c n"},
     {"asin", 1, Rule::Float, "c m n n:arcsin"},
     {"acos", 1, Rule::Float, "c m n n:arccos"},
@@ -27,26 +29,26 @@ constexpr Builtin builtin_rows[] = {
     {"acosh", 1, Rule::Float, "c m n n:arccosh"},
     {"atanh", 1, Rule::Float, "c m n n:arctanh"},
     {"erf", 1, Rule::Float, "c m"},
-    {"erfc", 1, Rule::Float, "c m"},
+    {"erfc", 1, Rule::Float, "c m", trait::replaced},
     {"lgamma", 1, Rule::Float, "c m"},
     {"tgamma", 1, Rule::Float, "c m:gamma"},
-    {"rint", 1, Rule::Float, "c n"},
-    {"floor", 1, Rule::Float, "c"},
-    {"ceil", 1, Rule::Float, "c"},
-    {"trunc", 1, Rule::Float, "c"},
+    {"rint", 1, Rule::Float, "c n", trait::cheap},
+    {"floor", 1, Rule::Float, "c", trait::cheap},
+    {"ceil", 1, Rule::Float, "c", trait::cheap},
+    {"trunc", 1, Rule::Float, "c", trait::cheap},
     {"round", 1, Rule::Float, "c"},
     {"atan2", 2, Rule::Float, "c m n n:arctan2"},
     {"hypot", 2, Rule::Float, "c n"},
-    {"copysign", 2, Rule::Float, "c m n"},
-    {"fmod", 2, Rule::Float, "c m n"},
-    {"remainder", 2, Rule::Float, "c m"},
-    {"pow", 2, Rule::Float, "c m n:float_power"},
-    {"fmin", 2, Rule::Float, "c m n"},
-    {"fmax", 2, Rule::Float, "c m n"},
+    {"copysign", 2, Rule::Float, "c m n", trait::cheap},
+    {"fmod", 2, Rule::Float, "c m n", trait::wrong_on_wide_doubles},
+    {"remainder", 2, Rule::Float, "c m", trait::wrong_on_wide_doubles},
+    {"pow", 2, Rule::Float, "c m n:float_power", trait::wrong_on_wide_doubles},
+    {"fmin", 2, Rule::Float, "c m n", trait::cheap},
+    {"fmax", 2, Rule::Float, "c m n", trait::cheap},
     {"nextafter", 2, Rule::Float, "c m n"},
     {"degrees", 1, Rule::Float, "c m n n:rad2deg"},
     {"radians", 1, Rule::Float, "c m n n:deg2rad"},
-    {"fma", 3, Rule::Float, "c m"},
+    {"fma", 3, Rule::Float, "c m", trait::cheap},
     {"acospi", 1, Rule::Float, "c"},
     {"asinpi", 1, Rule::Float, "c"},
     {"atanpi", 1, Rule::Float, "c"},
@@ -55,15 +57,15 @@ constexpr Builtin builtin_rows[] = {
     {"tanpi", 1, Rule::Float, "c"},
     {"exp10", 1, Rule::Float, "c"},
     {"logb", 1, Rule::Float, "c"},
-    {"rsqrt", 1, Rule::Float, "c"},
+    {"rsqrt", 1, Rule::Float, "c", trait::cheap},
     {"sign", 1, Rule::Float, "c"},
     {"atan2pi", 2, Rule::Float, "c"},
     {"fdim", 2, Rule::Float, "c"},
     {"maxmag", 2, Rule::Float, "c"},
     {"minmag", 2, Rule::Float, "c"},
-    {"powr", 2, Rule::Float, "c"},
+    {"powr", 2, Rule::Float, "c", trait::wrong_on_wide_doubles},
     {"step", 2, Rule::Float, "c"},
-    {"mad", 3, Rule::Float, "c"},
+    {"mad", 3, Rule::Float, "c", trait::cheap},
     {"mix", 3, Rule::Float, "c"},
     {"smoothstep", 3, Rule::Float, "c"},
     {"$logaddexp", 2, Rule::Float, "n:logaddexp"},
@@ -100,12 +102,12 @@ constexpr Builtin builtin_rows[] = {
     {"half_divide", 2, Rule::Single, "c"},
     {"half_powr", 2, Rule::Single, "c"},
     {"ldexp", 2, Rule::FloatInt, "c m n"},
-    {"pown", 2, Rule::FloatInt, "c"},
-    {"rootn", 2, Rule::FloatInt, "c"},
+    {"pown", 2, Rule::FloatInt, "c", trait::wrong_on_wide_doubles},
+    {"rootn", 2, Rule::FloatInt, "c", trait::wrong_on_wide_doubles},
     {"ilogb", 1, Rule::Exponent, "c"},
-    {"isnan", 1, Rule::FloatTest, "c m n"},
-    {"isinf", 1, Rule::FloatTest, "c m n"},
-    {"isfinite", 1, Rule::FloatTest, "c m n"},
+    {"isnan", 1, Rule::FloatTest, "c m n", trait::cheap},
+    {"isinf", 1, Rule::FloatTest, "c m n", trait::cheap},
+    {"isfinite", 1, Rule::FloatTest, "c m n", trait::cheap},
     {"signbit", 1, Rule::FloatTest, "c m n"},
     {"isnormal", 1, Rule::FloatTest, "c m"},
     {"isequal", 2, Rule::FloatTest, "c"},
@@ -125,11 +127,12 @@ constexpr Builtin builtin_rows[] = {
     {"rhadd", 2, Rule::Integer, "c"},
     {"mul_hi", 2, Rule::Integer, "c"},
     {"rotate", 2, Rule::Integer, "c"},
-    {"mad_hi", 3, Rule::Integer, "c"},
+    {"mad_hi", 3, Rule::Integer, "c", trait::replaced},
     {"mad_sat", 3, Rule::Integer, "c"},
-    {"mul24", 2, Rule::Integer32, "c"},
-    {"mad24", 3, Rule::Integer32, "c"},
-    {"abs_diff", 2, Rule::Difference, "c"},
+    {"mul24", 2, Rule::Integer32, "c", trait::replaced},
+    {"mad24", 3, Rule::Integer32, "c", trait::replaced},
+    {"abs_diff", 2, Rule::Difference, "c", trait::replaced},
+    {"upsample", 2, Rule::Integer, ""},
     {"bitselect", 3, Rule::Same, "c"},
     {"dot", 2, Rule::Measure, "c n"},
     {"length", 1, Rule::Measure, "c"},
@@ -145,6 +148,16 @@ constexpr Builtin builtin_rows[] = {
 
 std::span<const Builtin> builtins() {
     return builtin_rows;
+}
+
+const Builtin* find_builtin(std::string_view c_name) {
+    static const auto by_name = [] {
+        std::unordered_map<std::string_view, const Builtin*> rows;
+        for (const Builtin& row : builtin_rows) rows[row.c_name] = &row;
+        return rows;
+    }();
+    const auto found = by_name.find(c_name);
+    return found == by_name.end() ? nullptr : found->second;
 }
 
 }  // namespace clary::ir

@@ -22,15 +22,29 @@ enum class Rule : std::uint8_t {
     Direction,   ///< Float vectors of up to four lanes give another.
 };
 
+/// What the passes need to know of a built-in.
+namespace trait {
+inline constexpr unsigned cheap = 1;  ///< It compiles to an instruction or two.
+/// The tuned form has a support function in its place: the drivers' are slow, or overflow as signed integers.
+inline constexpr unsigned replaced = 2;
+inline constexpr unsigned wrong_on_wide_doubles = 4;    ///< In PoCL 3 with AVX-512, where it may also hang.
+inline constexpr unsigned wrong_beside_huge_angle = 8;  ///< In a vector, on PoCL 7.
+}  // namespace trait
+
 struct Builtin {
     std::string_view c_name;  ///< With a leading `$`, one of Clary's support functions.
     int arity = 1;
     Rule rule = Rule::Float;
     /// Its names in Python, between spaces: "c:" is clary.cl, "m:" math and "n:" NumPy. A bare letter stands
-    /// for the C name in that module.
+    /// for the C name in that module. With none, a handler in sema/builtins types it.
     std::string_view names = "c";
+    unsigned traits = 0;
+
+    bool has(unsigned trait) const { return (traits & trait) != 0; }
 };
 
 std::span<const Builtin> builtins();
+/// Null if there is none.
+const Builtin* find_builtin(std::string_view c_name);
 
 }  // namespace clary::ir

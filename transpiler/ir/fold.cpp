@@ -28,10 +28,10 @@ ExprPtr fold_cast(const Type& type, const ExprPtr& value) {
     if (from == type) return value;
     if (value->op == Op::Cast && from.is_integer() && type.is_integer() && from.lanes == 1 &&
         type.lanes == 1) {
-        const Type& inner = value->args[0]->type;
+        const Type& inner = value->operand()->type;
         const bool kept_value =
             inner.is_integer() && holds(from, lowest(inner)) && holds(from, highest(inner));
-        if (kept_value) return cast(type, value->args[0]);
+        if (kept_value) return cast(type, value->operand());
     }
     if (!is_constant(value) || type.record) return nullptr;
     if (type.is_pointer()) return constant(type, 0);
@@ -46,7 +46,7 @@ ExprPtr fold_cast(const Type& type, const ExprPtr& value) {
 }
 
 ExprPtr fold_constants(const Expr& node) {
-    const Expr &a = *node.args[0], &b = *node.args[1];
+    const Expr &a = *node.left(), &b = *node.right();
     if (a.type.is_pointer()) return nullptr;
     if (a.type.is_float()) {
         const double result = real_result(node.op, a.real, b.real);
@@ -63,10 +63,10 @@ ExprPtr fold_constants(const Expr& node) {
 }
 
 ExprPtr fold_identity(const Expr& node) {
-    const ExprPtr &a = node.args[0], &b = node.args[1];
+    const ExprPtr &a = node.left(), &b = node.right();
     switch (node.op) {
         case Op::Add:
-            if (a->type.is_pointer() && a->op == Op::Add) return add(a->args[0], add(a->args[1], b));
+            if (a->type.is_pointer() && a->op == Op::Add) return add(a->left(), add(a->right(), b));
             return is_value(b, 0) ? a : is_value(a, 0) && a->type.is_number() ? b : nullptr;
         case Op::Subtract:
         case Op::ShiftLeft:
@@ -86,22 +86,22 @@ ExprPtr fold_identity(const Expr& node) {
 
 ExprPtr fold_not(const ExprPtr& operand) {
     if (is_constant(operand)) return constant(operand->type, 1 - operand->integer);
-    if (operand->op == Op::Not) return operand->args[0];
+    if (operand->op == Op::Not) return operand->operand();
     // With nan about, the opposite of an order is not an order.
-    if (!is_comparison(operand->op) || (operand->args[0]->type.is_float() && operand->op < Op::Equal))
+    if (!is_comparison(operand->op) || (operand->left()->type.is_float() && operand->op < Op::Equal))
         return nullptr;
     constexpr Op opposites[] = {Op::GreaterEqual, Op::Greater,  Op::LessEqual,
                                 Op::Less,         Op::NotEqual, Op::Equal};
-    return binary(opposites[static_cast<int>(operand->op) - static_cast<int>(Op::Less)], operand->args[0],
-                  operand->args[1]);
+    return binary(opposites[static_cast<int>(operand->op) - static_cast<int>(Op::Less)], operand->left(),
+                  operand->right());
 }
 
 ExprPtr fold_swizzle(const Expr& node) {
-    const ExprPtr& vector = node.args[0];
+    const ExprPtr& vector = node.operand();
     if (is_constant(vector))
         return make({.type = node.type, .integer = vector->integer, .real = vector->real});
     if (node.text.size() != 1) return nullptr;
-    if (vector->op == Op::Cast && vector->args[0]->type.is_scalar()) return vector->args[0];
+    if (vector->op == Op::Cast && vector->operand()->type.is_scalar()) return vector->operand();
     const bool listed = vector->op == Op::Construct && std::ssize(vector->args) == vector->type.lanes;
     return listed ? vector->args[lane_digits.find(node.text[0])] : nullptr;
 }
@@ -167,14 +167,14 @@ ExprPtr fold(const Expr& node) {
         case Op::Load:
             if (first->op == Op::Add) {
                 Expr direct = node;
-                direct.args = {first->args[0], add(first->args[1], node.args[1]), node.args[2]};
+                direct.args = {first->left(), add(first->right(), node.index()), node.guard()};
                 return make(std::move(direct));
             }
-            return is_value(node.args[2], 0) && !node.type.record ? constant(node.type, 0) : nullptr;
+            return is_value(node.guard(), 0) && !node.type.record ? constant(node.type, 0) : nullptr;
         default: break;
     }
     if (node.op < Op::Add || node.op > Op::InRange) return nullptr;
-    ExprPtr result = is_constant(first) && is_constant(node.args[1]) ? fold_constants(node) : nullptr;
+    ExprPtr result = is_constant(first) && is_constant(node.right()) ? fold_constants(node) : nullptr;
     return result ? result : fold_identity(node);
 }
 

@@ -41,10 +41,12 @@ using VariablePtr = std::shared_ptr<const Variable>;
 enum class Op : std::uint8_t {
     Constant,  ///< `integer` or `real`, in every lane.
     Variable,
-    Symbol,  ///< `text`, a name in C.
-    Cast,    ///< As in C. From a scalar to a vector, it fills every lane.
+    Symbol,       ///< `text`, a name in C.
+    Cast,         ///< As in C. From a scalar to a vector, it fills every lane.
+    Reinterpret,  ///< The operand's bits as another type of the same size.
 
-    // Integers wrap, unless `exact` says that the result fits.
+    // Integers wrap around, unless `no_overflow` is set.
+    Absolute,  ///< Of a signed integer, as the unsigned one of its width.
     Negate,
     BitNot,
     Not,
@@ -55,7 +57,7 @@ enum class Op : std::uint8_t {
     Remainder,    ///< Likewise.
     FloorDivide,  ///< As in Python, but an integer divided by zero is zero.
     Modulo,       ///< Likewise.
-    ShiftLeft,    ///< As in NumPy; with `exact`, the count is less than the width.
+    ShiftLeft,    ///< As in NumPy.
     ShiftRight,
     BitAnd,
     BitOr,
@@ -72,67 +74,110 @@ enum class Op : std::uint8_t {
     And,  ///< On scalars, the second operand is evaluated only if needed.
     Or,
 
-    Wrap,     ///< index, extent: the index, counted from the end if it is negative.
-    InRange,  ///< index, extent: whether 0 <= index < extent.
-    Select,   ///< condition, if true, if false. With a scalar condition, only one of them is evaluated.
+    Wrap,     ///< An index, counted from the end of an extent if it is negative.
+    InRange,  ///< Whether an index is at least 0, and below an extent.
+    Select,   ///< With a scalar condition, only one of the other two is evaluated.
 
-    Map,      ///< The OpenCL built-in `text`, which works lane by lane. Operands may differ in scalar type.
-    Call,     ///< Any other C function `text`.
+    Map,   ///< The OpenCL function `builtin`, which works lane by lane. Operands may differ in scalar type.
+    Call,  ///< Any other C function `text`.
     Support,  ///< Clary's own C function `text`, lane by lane.
     Invoke,   ///< `function`, which has one result and no effects.
 
     Swizzle,    ///< The lanes of a vector that the hexadecimal digits of `text` name.
     Construct,  ///< A vector from scalars and shorter vectors.
 
-    /// pointer, index, guard: zero where the guard fails. `text` selects a member, as in ".mass". A vector of
-    /// a pointer's scalars reads neighbouring elements; `exact` says that they are aligned as a vector.
-    /// Then the guard may be a mask.
+    /// Zero where the guard fails. `text` selects a member, as in ".mass". A vector of a pointer's scalars
+    /// reads neighbouring elements, and then the guard may be a mask.
     Load,
-    Address,  ///< pointer, index: where the element's member `text` lives.
+    Address,   ///< Where the member `text` of an element lives.
+    Distance,  ///< The elements from the right pointer to the left one.
 
     GridId,    ///< The user's get_global_id(`integer`).
     GridSize,  ///< The user's get_global_size(`integer`).
-    Query,     ///< The device's work-item function `text` of dimension `integer`.
+    Query,     ///< What the device answers to `query` about dimension `integer`.
 };
 
+/// OpenCL's work-item functions. They speak of the real launch, which a schedule may make unlike the grid.
+enum class Query : std::uint8_t { GlobalId, GlobalSize, LocalId, LocalSize, GroupId, GroupCount };
+
+struct Builtin;
 struct Expr;
 using ExprPtr = std::shared_ptr<const Expr>;
 using Exprs = std::vector<ExprPtr>;
 
 struct Expr {
     Op op = Op::Constant;
-    bool exact = false;
+    Query query = Query::GlobalId;
+
+    // What some pass has proved.
+    bool no_overflow = false;     ///< The result of the arithmetic or the cast fits its type.
+    bool count_in_range = false;  ///< A shift's count is at least 0, and less than the width.
+    bool aligned = false;         ///< A load of neighbouring elements is aligned as a vector.
+
+    // What `make` works out from the operands.
     bool reads_memory = false;    ///< Anywhere in the tree.
     bool from_arguments = false;  ///< As for a variable.
     int size = 1;                 ///< Nodes in the tree.
+
     Type type;
-    Exprs args;
+    Exprs args;  ///< The operands, for code that treats them all alike. ir/signatures.cpp counts them.
     Integer integer = 0;
     double real = 0;
     std::string text;
+    const Builtin* builtin = nullptr;  ///< The row of a Map, and of a Call or a Support that has one.
     VariablePtr variable;
     FunctionPtr function;
+
+    const ExprPtr& operand() const { return args[0]; }  ///< The only one, or a function's first.
+    const ExprPtr& left() const { return args[0]; }
+    const ExprPtr& right() const { return args[1]; }
+    // Of a Select.
+    const ExprPtr& condition() const { return args[0]; }
+    const ExprPtr& if_true() const { return args[1]; }
+    const ExprPtr& if_false() const { return args[2]; }
+    // Of a Load. An Address has the first two.
+    const ExprPtr& pointer() const { return args[0]; }
+    const ExprPtr& index() const { return args[1]; }
+    const ExprPtr& guard() const { return args[2]; }
 };
 
-enum class Do : std::uint8_t {
-    Assign,  ///< targets: one. args: value
-    Store,   ///< args: pointer, index, guard, value. `member` and `exact` are as for Load.
-    Atomic,  ///< The operation `text`. targets: the old value, or none. args: pointer, index, guard, operands
-    If,      ///< args: condition. `body`, `otherwise`
-    /// targets: the counter, which nothing else assigns. args: start, stop, step; the body changes neither
-    /// of the last two. `direction` is the step's sign if known; `exact` says that stepping cannot overflow.
+enum class StatementKind : std::uint8_t {
+    Assign,  ///< target = value
+    Store,   ///< pointer[index] = value, where the guard holds. `member` and `aligned` are as for a Load.
+    Atomic,  ///< The same by `atomic`. Its target, if it has one, takes the old value.
+    If,      ///< `body` if the condition holds, else `otherwise`.
+    /// The target counts from start to stop by step. Nothing else assigns it, and the body changes neither
+    /// the stop nor the step.
     For,
-    While,  ///< args: condition
+    While,
     Break,
     Continue,
     Return,    ///< args: results
-    Invoke,    ///< `function`. targets: results. args
-    External,  ///< The C function `text` from the includes. targets: the result, or none. args
-    Print,     ///< printf with the format `text`. args
-    Barrier,   ///< The C function `text`, which is barrier or a fence. args: flags
-    Check,     ///< Records `fault` unless the condition holds. args: condition, up to two int64
-    Pending,   ///< Stands for the statements in `pending`. Only while a function is being typed.
+    Invoke,    ///< `function`. targets: results
+    External,  ///< The C function `text` from the includes. targets: the result, or none
+    Print,     ///< printf with the format `text`
+    Barrier,   ///< Waits for the work-group. args: OpenCL's flags
+    Fence,     ///< Orders the accesses that `fence` names. args: OpenCL's flags
+    /// Records `fault` unless the condition holds. Up to two int64 for its message follow the condition.
+    /// After finish_checks there are two, and then the grid's three ids.
+    Check,
+    Pending,  ///< Stands for the statements in `pending`. Only while a function is being typed.
 };
+
+/// CompareExchange takes the expected value before the new one.
+enum class AtomicOp : std::uint8_t {
+    Add,
+    Subtract,
+    Minimum,
+    Maximum,
+    And,
+    Or,
+    Xor,
+    Exchange,
+    CompareExchange
+};
+
+enum class Fence : std::uint8_t { All, Reads, Writes };
 
 struct Fault {
     manifest::FaultKind kind = manifest::FaultKind::Index;
@@ -145,21 +190,61 @@ struct Statement;
 using Block = std::vector<Statement>;
 
 struct Statement {
-    Do kind = Do::Assign;
+    StatementKind kind = StatementKind::Assign;
     std::vector<VariablePtr> targets;
-    Exprs args;
+    Exprs args;  ///< The operands, for code that treats them all alike. ir/signatures.cpp counts them.
     Block body;
     Block otherwise;
+    AtomicOp atomic = AtomicOp::Add;
+    Fence fence = Fence::All;
     std::string text;
     std::string member;
-    int direction = 0;
-    bool exact = false;
+    bool aligned = false;
+    int direction = 0;            ///< The sign of a loop's step, if it is known.
+    bool step_fits = false;       ///< Stepping cannot overflow.
     bool rarely_repeats = false;  ///< A loop that is not worth unrolling.
     FunctionPtr function;
     std::shared_ptr<const Fault> fault;
     std::shared_ptr<Block> pending;
     base::Location location;
+
+    bool writes_memory() const { return kind == StatementKind::Store || kind == StatementKind::Atomic; }
+
+    const VariablePtr& target() const { return targets[0]; }
+    VariablePtr& target() { return targets[0]; }
+    // Of an Assign, a Store or an Atomic.
+    const ExprPtr& value() const { return args[writes_memory() ? 3 : 0]; }
+    ExprPtr& value() { return args[writes_memory() ? 3 : 0]; }
+    // Of an If, a While or a Check.
+    const ExprPtr& condition() const { return args[0]; }
+    ExprPtr& condition() { return args[0]; }
+    // Of a Store or an Atomic.
+    const ExprPtr& pointer() const { return args[0]; }
+    ExprPtr& pointer() { return args[0]; }
+    const ExprPtr& index() const { return args[1]; }
+    ExprPtr& index() { return args[1]; }
+    const ExprPtr& guard() const { return args[2]; }
+    ExprPtr& guard() { return args[2]; }
+    // Of a For.
+    const ExprPtr& start() const { return args[0]; }
+    ExprPtr& start() { return args[0]; }
+    const ExprPtr& stop() const { return args[1]; }
+    ExprPtr& stop() { return args[1]; }
+    const ExprPtr& step() const { return args[2]; }
+    ExprPtr& step() { return args[2]; }
 };
+
+/// Where a load, a store or an atomic reaches.
+struct Access {
+    ExprPtr pointer;
+    ExprPtr index;
+    ExprPtr guard;
+};
+
+template <typename Node>
+Access access_of(const Node& node) {
+    return {node.pointer(), node.index(), node.guard()};
+}
 
 struct Function {
     std::string name;

@@ -68,7 +68,7 @@ bool any_statement(const Block& block, const std::function<bool(const Statement&
     });
 }
 
-bool contains(const Block& block, Do kind) {
+bool contains(const Block& block, StatementKind kind) {
     return any_statement(block, [&](const Statement& statement) { return statement.kind == kind; });
 }
 
@@ -138,23 +138,22 @@ std::vector<VariablePtr> assigned_in(const Statement& statement) {
 }
 
 bool jumps(const Statement& statement) {
-    if (statement.kind == Do::Break || statement.kind == Do::Continue) return true;
-    return statement.kind == Do::If &&
+    if (statement.kind == StatementKind::Break || statement.kind == StatementKind::Continue) return true;
+    return statement.kind == StatementKind::If &&
            (std::any_of(statement.body.begin(), statement.body.end(), jumps) ||
             std::any_of(statement.otherwise.begin(), statement.otherwise.end(), jumps));
 }
 
 bool holds_barrier(const Block& block) {
-    return any_statement(block, [](const Statement& statement) {
-        return statement.kind == Do::Barrier && statement.text == "barrier";
-    });
+    return contains(block, StatementKind::Barrier);
 }
 
 bool never_ends(const Block& block) {
     if (block.empty()) return false;
     const Statement& last = block.back();
-    return last.kind == Do::Break || last.kind == Do::Continue || last.kind == Do::Return ||
-           (last.kind == Do::If && never_ends(last.body) && never_ends(last.otherwise));
+    return last.kind == StatementKind::Break || last.kind == StatementKind::Continue ||
+           last.kind == StatementKind::Return ||
+           (last.kind == StatementKind::If && never_ends(last.body) && never_ends(last.otherwise));
 }
 
 std::size_t size_of(const Block& block) {

@@ -23,7 +23,7 @@ void for_each_block(Block& block, const std::function<void(Block&)>& visit);
 bool any_expr(const ExprPtr& expr, const std::function<bool(const Expr&)>& test);
 bool any_expr(const Block& block, const std::function<bool(const Expr&)>& test);
 bool any_statement(const Block& block, const std::function<bool(const Statement&)>& test);
-bool contains(const Block& block, Do kind);
+bool contains(const Block& block, StatementKind kind);
 
 /// Applies `rewrite` to every node, children first.
 ExprPtr transform(const ExprPtr& expr, const Rewrite& rewrite);
@@ -50,7 +50,7 @@ bool never_ends(const Block& block);
 std::size_t size_of(const Block& block);
 
 inline bool is_loop(const Statement& statement) {
-    return statement.kind == Do::For || statement.kind == Do::While;
+    return statement.kind == StatementKind::For || statement.kind == StatementKind::While;
 }
 
 }  // namespace clary::ir

@@ -48,21 +48,21 @@ public:
     bool broke_a_promise = false;
 
     /// Gives the jump that ended the block, if any.
-    std::optional<ir::Do> run(const ir::Block& block) {
+    std::optional<ir::StatementKind> run(const ir::Block& block) {
         for (const ir::Statement& statement : block) {
             const Integer first = statement.args.empty() ? 0 : value(statement.args[0]);
             switch (statement.kind) {
-                case ir::Do::Assign: variables_[statement.targets[0].get()] = first; break;
-                case ir::Do::Print: trace.push_back(first); break;
-                case ir::Do::Check:
+                case ir::StatementKind::Assign: variables_[statement.target().get()] = first; break;
+                case ir::StatementKind::Print: trace.push_back(first); break;
+                case ir::StatementKind::Check:
                     if (first == 0) trace.push_back(-1);
                     break;
-                case ir::Do::If:
+                case ir::StatementKind::If:
                     if (const auto jump = run(first != 0 ? statement.body : statement.otherwise)) return jump;
                     break;
-                case ir::Do::For:
-                case ir::Do::While:
-                    if (!loop(statement, first)) return ir::Do::Return;
+                case ir::StatementKind::For:
+                case ir::StatementKind::While:
+                    if (!loop(statement, first)) return ir::StatementKind::Return;
                     break;
                 default: return statement.kind;
             }
@@ -74,18 +74,20 @@ private:
     /// Says whether the loop ended. One that goes on too long stops the whole run.
     bool loop(const ir::Statement& statement, Integer counter) {
         constexpr int most_passes = 12;
-        const bool counts = statement.kind == ir::Do::For;
+        const bool counts = statement.kind == ir::StatementKind::For;
         const Integer stop = counts ? value(statement.args[1]) : 0,
                       step = counts ? value(statement.args[2]) : 0;
         for (int pass = 0; pass < most_passes; ++pass, counter += step) {
-            if (counts) variables_[statement.targets[0].get()] = counter;
+            if (counts) variables_[statement.target().get()] = counter;
             const bool goes_on = !counts    ? value(statement.args[0]) != 0
                                  : step > 0 ? counter < stop
                                             : step < 0 && counter > stop;
             const bool keeps_direction = statement.direction == 0 || statement.direction * step > 0;
-            promise(!counts || (keeps_direction && (!statement.exact || holds(ir::int64, counter))));
-            const std::optional<ir::Do> jump = goes_on ? run(statement.body) : ir::Do::Break;
-            if (jump == ir::Do::Break || jump == ir::Do::Return) return jump == ir::Do::Break;
+            promise(!counts || (keeps_direction && (!statement.step_fits || holds(ir::int64, counter))));
+            const std::optional<ir::StatementKind> jump =
+                goes_on ? run(statement.body) : ir::StatementKind::Break;
+            if (jump == ir::StatementKind::Break || jump == ir::StatementKind::Return)
+                return jump == ir::StatementKind::Break;
         }
         return false;
     }
@@ -95,22 +97,22 @@ private:
     /// A float stands for the integer that it was made from.
     Integer fitted(const ir::Expr& expr, Integer result) {
         if (expr.type.is_float()) return result;
-        promise(!expr.exact || holds(expr.type, result));
+        promise(!expr.no_overflow || holds(expr.type, result));
         return wrapped(expr.type, result);
     }
 
     Integer answer(const ir::Expr& query) const {
         const auto axis = static_cast<std::size_t>(query.integer);
         const std::int64_t group = launch_.group(axis);
-        return query.text == "get_local_id"     ? point_.at(axis) % group
-               : query.text == "get_group_id"   ? point_.at(axis) / group
-               : query.text == "get_local_size" ? group
-                                                : launch_.grid.at(axis) / group;
+        return query.query == ir::Query::LocalId     ? point_.at(axis) % group
+               : query.query == ir::Query::GroupId   ? point_.at(axis) / group
+               : query.query == ir::Query::LocalSize ? group
+                                                     : launch_.grid.at(axis) / group;
     }
 
     Integer shifted(const ir::Expr& shift, Integer value, Integer count) {
         const bool in_range = count >= 0 && count < shift.type.bits();
-        promise(in_range || !shift.exact);
+        promise(in_range || !shift.count_in_range);
         if (shift.op == ir::Op::ShiftRight) return value >> (in_range ? count : 127);
         return in_range ? wrapped(shift.type, static_cast<std::uint64_t>(value) << count) : 0;
     }
@@ -121,7 +123,7 @@ private:
             case ir::Op::Constant:
                 return expr->type.is_float() ? static_cast<Integer>(expr->real) : expr->integer;
             case ir::Op::Query: return answer(*expr);
-            case ir::Op::Map: return std::max(arg(0), -arg(0));
+            case ir::Op::Absolute: return std::max(arg(0), -arg(0));
             case ir::Op::BitNot: return wrapped(expr->type, ~arg(0));
             case ir::Op::Variable:
                 return expr->variable->step >= 0 ? steps_[expr->variable->step]
@@ -145,7 +147,7 @@ private:
             return fitted(*expr, ir::integer_result(expr->op, a, b).value_or(0));
         Integer product = 0;
         const bool overflows = __builtin_mul_overflow(a, b, &product);
-        promise(!overflows || !expr->exact);
+        promise(!overflows || !expr->no_overflow);
         return fitted(*expr, product);
     }
 

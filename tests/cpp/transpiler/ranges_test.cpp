@@ -9,10 +9,9 @@
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/ranges/interior.hpp"
-#include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/ranges/prove.hpp"
+#include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/simplify/split_variables.hpp"
-#include "transpiler/passes/schedule/variant.hpp"
 
 namespace clary::tests {
 namespace {
@@ -22,12 +21,12 @@ using namespace ir;
 class Generator {
 public:
     explicit Generator(unsigned seed) : random_(seed) {
-        leaves_ = {axis_query(Op::GridId, 0),
-                   axis_query(Op::GridId, 0),
-                   axis_query(Op::GridId, 1),
-                   axis_query(Op::GridSize, 0),
-                   passes::launch_value(formula, "n", formula.argument(0, int64)),
-                   passes::launch_value(formula, "m", formula.argument(1, int64)),
+        leaves_ = {grid_id(0),
+                   grid_id(0),
+                   grid_id(1),
+                   grid_size(0),
+                   launch_value(formula, "n", formula.argument(0, int64)),
+                   launch_value(formula, "m", formula.argument(1, int64)),
                    extent_};
     }
 
@@ -72,11 +71,10 @@ private:
     ExprPtr datum(const Type& type, const ExprPtr& index) { return load(type, data_, index, truth(true)); }
 
     ExprPtr leaf() {
-        constexpr const char* queries[] = {"get_local_id", "get_group_id", "get_local_size",
-                                           "get_num_groups"};
+        constexpr Query queries[] = {Query::LocalId, Query::GroupId, Query::LocalSize, Query::GroupCount};
         const int choice = below(40);
         return choice == 0   ? index_constant(extreme())
-               : choice == 1 ? axis_query(Op::Query, 0, queries[below(4)])
+               : choice == 1 ? query(queries[below(4)], 0)
                : choice < 11 ? index_constant(below(9) - 3)
                              : leaves_[below(static_cast<int>(leaves_.size()))];
     }
@@ -89,9 +87,7 @@ private:
         const Type& type = first->type;
         switch (below(20)) {
             case 0: return unary(below(4) == 0 ? Op::BitNot : Op::Negate, first);
-            case 1:
-                return cast(type,
-                            named(Op::Map, type.with(integer_scalar(type.bits(), false)), "abs", {first}));
+            case 1: return cast(type, type.is_signed() ? absolute(first) : first);
             case 2:
                 return binary(below(2) == 0 ? Op::Divide : Op::Remainder, first,
                               constant(type, 1 + below(7)));
@@ -146,7 +142,7 @@ private:
         Statement loop = count(counter, start, stop, step, block(depth - 1, true));
         leaves_.pop_back();
         loop.direction = !is_constant(step) || step->integer == 0 ? 0 : step->integer > 0 ? 1 : -1;
-        loop.exact = is_value(step, 1) || is_value(step, -1);
+        loop.step_fits = is_value(step, 1) || is_value(step, -1);
         return loop;
     }
 
@@ -160,31 +156,32 @@ private:
                 case 1:
                     made.push_back(assign(target, binary(below(3) != 0 ? Op::Add : Op::FloorDivide,
                                                          read(target), index_constant(2))));
-                    made.push_back(
-                        {.kind = Do::Print, .args = {cast(int64, binary(Op::Less, read(target), leaf()))}});
+                    made.push_back({.kind = StatementKind::Print,
+                                    .args = {cast(int64, binary(Op::Less, read(target), leaf()))}});
                     break;
                 case 2:
                     made.push_back(
-                        {.kind = Do::Check,
+                        {.kind = StatementKind::Check,
                          .args = {below(3) == 0 ? test : binary(Op::InRange, number(2), extent_)}});
                     break;
-                case 3: made.push_back({.kind = Do::Print, .args = {cast(int64, test)}}); break;
+                case 3: made.push_back({.kind = StatementKind::Print, .args = {cast(int64, test)}}); break;
                 case 4:
                     made.push_back(
-                        {.kind = Do::Print,
+                        {.kind = StatementKind::Print,
                          .args = {below(4) == 0 ? cast(float64, operation(leaves_[0], leaves_[below(7)]))
                                                 : number(3)}});
                     break;
                 case 5:
                     if (in_loop)
-                        made.push_back(branch(test, {{.kind = below(2) == 0 ? Do::Break : Do::Continue}}));
+                        made.push_back(branch(test, {{.kind = below(2) == 0 ? StatementKind::Break
+                                                                            : StatementKind::Continue}}));
                     break;
                 case 6: made.push_back(counted_loop(depth)); break;
                 case 7: {
                     Block body = block(depth - 1, true);
                     const bool counts = below(2) == 0;
                     if (counts) body.push_back(assign(target, add(read(target), index_constant(1))));
-                    made.push_back({.kind = Do::While,
+                    made.push_back({.kind = StatementKind::While,
                                     .args = {counts ? binary(Op::Less, read(target), leaf()) : test},
                                     .body = std::move(body)});
                     break;
@@ -209,7 +206,7 @@ private:
     }
 
     std::mt19937 random_;
-    ExprPtr extent_ = passes::launch_value(formula, "extent", formula.number(StepOp::Extent));
+    ExprPtr extent_ = launch_value(formula, "extent", formula.number(StepOp::Extent));
     ExprPtr data_ = read(variable("data", int64.pointer(Space::Global)));
     ExprPtr flag_ = read(std::make_shared<Variable>(
         Variable{.name = "flag", .type = boolean, .step = formula.argument(2, boolean)}));

@@ -10,19 +10,19 @@ using namespace ir;
 
 /// The same value in 32 bits, if its leaves are.
 ExprPtr in_32_bits(const ExprPtr& expr) {
-    if (expr->op == Op::Cast && expr->args[0]->type == int32) return expr->args[0];
+    if (expr->op == Op::Cast && expr->operand()->type == int32) return expr->operand();
     return is_constant(expr) && holds(int32, expr->integer) ? cast(int32, expr) : nullptr;
 }
 
 }  // namespace
 
 Trend trend_of(const Statement& statement) {
-    if (statement.kind != Do::Assign) return Trend::Unknown;
-    const Expr& value = *statement.args[0];
-    if (value.args.size() != 2 || value.args[0]->variable != statement.targets[0] ||
-        !is_constant(value.args[1]) || !value.type.is_integer())
+    if (statement.kind != StatementKind::Assign) return Trend::Unknown;
+    const Expr& value = *statement.value();
+    if (value.args.size() != 2 || value.left()->variable != statement.target() ||
+        !is_constant(value.right()) || !value.type.is_integer())
         return Trend::Unknown;
-    const Integer amount = value.args[1]->integer;
+    const Integer amount = value.right()->integer;
     if (value.op == Op::Add && value.type == int64 && amount >= 0 && amount <= 1024) return Trend::Grows;
     const bool divides = value.op == Op::FloorDivide || value.op == Op::Divide || value.op == Op::ShiftRight;
     return divides && amount > 0 ? Trend::Halves : Trend::Unknown;
@@ -44,8 +44,8 @@ std::optional<Integer> growth_in(const Block& body, const Variable& variable) {
     constexpr Integer largest = Integer{1} << 32;
     Integer total = 0;
     for (const Statement& statement : body) {
-        if (statement.kind == Do::Assign && statement.targets[0].get() == &variable)
-            total += statement.args[0]->args[1]->integer;
+        if (statement.kind == StatementKind::Assign && statement.target().get() == &variable)
+            total += statement.value()->right()->integer;
         for (const Block* inner : {&statement.body, &statement.otherwise}) {
             const std::optional<Integer> growth = growth_in(*inner, variable);
             if (growth == 0) continue;
@@ -61,7 +61,7 @@ std::optional<Integer> growth_in(const Block& body, const Variable& variable) {
 VariableSet counters_in(const Block& body) {
     VariableSet counters;
     for_each_statement(body, [&](const Statement& loop) {
-        if (loop.kind != Do::While) return;
+        if (loop.kind != StatementKind::While) return;
         for (const auto& [variable, trend] : trends_in(loop.body)) {
             if (trend == Trend::Grows) counters.insert(variable);
         }
@@ -78,22 +78,23 @@ void narrow(Block& body, const VariableSet& variables) {
     }
     transform(body, [&](const ExprPtr& expr) {
         if (const auto found = narrowed.find(expr->variable.get()); found != narrowed.end()) {
-            return make({.op = Op::Cast, .exact = true, .type = int64, .args = {read(found->second)}});
+            return make({.op = Op::Cast, .no_overflow = true, .type = int64, .args = {read(found->second)}});
         }
-        if (!is_comparison(expr->op) || expr->args[0]->type != int64) return expr;
-        const ExprPtr left = in_32_bits(expr->args[0]), right = in_32_bits(expr->args[1]);
+        if (!is_comparison(expr->op) || expr->left()->type != int64) return expr;
+        const ExprPtr left = in_32_bits(expr->left()), right = in_32_bits(expr->right());
         return left && right ? binary(expr->op, left, right) : expr;
     });
     for_each_block(body, [&](Block& block) {
         for (Statement& statement : block) {
-            const auto found =
-                statement.kind == Do::Assign ? narrowed.find(statement.targets[0].get()) : narrowed.end();
+            const auto found = statement.kind == StatementKind::Assign
+                                   ? narrowed.find(statement.target().get())
+                                   : narrowed.end();
             if (found == narrowed.end()) continue;
-            ExprPtr& value = statement.args[0];
-            const ExprPtr left = value->op == Op::Add ? in_32_bits(value->args[0]) : nullptr,
-                          right = left ? in_32_bits(value->args[1]) : nullptr;
+            ExprPtr& value = statement.value();
+            const ExprPtr left = value->op == Op::Add ? in_32_bits(value->left()) : nullptr,
+                          right = left ? in_32_bits(value->right()) : nullptr;
             value = right ? binary(Op::Add, left, right, true) : cast(int32, value);
-            statement.targets[0] = found->second;
+            statement.target() = found->second;
         }
     });
 }

@@ -42,40 +42,40 @@ Line negated(const Line& line, ir::Integer less) {
     return {line.axis, -line.factor, -line.rest - less};
 }
 
-class Shrinker : public Prover {
+class InteriorFinder : public Prover {
 public:
     using Prover::Prover;
 
-    std::optional<bool> settle(Bounds& bounds, const Hope& hope) override {
-        if (hope.kind == Hope::Kind::Fits) return Prover::settle(bounds, hope);
-        const std::optional<Line> line = as_line(bounds, hope.value);
-        if (!line) return hope.kind == Hope::Kind::Sign ? Prover::settle(bounds, hope) : std::nullopt;
+    std::optional<bool> solve(Bounds& bounds, const ProofGoal& goal) override {
+        if (goal.kind == ProofGoal::Kind::Fits) return Prover::solve(bounds, goal);
+        const std::optional<Line> line = as_line(bounds, goal.value);
+        if (!line) return goal.kind == ProofGoal::Kind::Sign ? Prover::solve(bounds, goal) : std::nullopt;
         const Edge edge = edge_of(bounds, *line);
         const bool rises = line->factor > 0;
-        switch (hope.kind) {
-            case Hope::Kind::Comparison: {
+        switch (goal.kind) {
+            case ProofGoal::Kind::Comparison: {
                 const std::optional<bool> outcome = edge == Edge::Low    ? rises
                                                     : edge == Edge::High ? !rises
-                                                                         : hope.wanted;
+                                                                         : goal.wanted;
                 if (outcome) shrink(bounds, *outcome ? *line : negated(*line, 1));
                 return outcome;
             }
-            case Hope::Kind::Difference: {
+            case ProofGoal::Kind::Difference: {
                 const bool is_last = edge == Edge::High || edge == Edge::LastOfArgument ||
-                                     (hope.wanted && line->rest.is_constant());
+                                     (goal.wanted && line->rest.is_constant());
                 if (edge != Edge::Low && !is_last) return std::nullopt;
                 shrink(bounds, (edge == Edge::Low) == rises ? Line{line->axis, line->factor, line->rest - 1}
                                                             : negated(*line, 1));
                 return true;
             }
-            case Hope::Kind::Period: return settle_period(bounds, *line, hope.period);
-            case Hope::Kind::Sign:
-                if (edge != Edge::Low || !rises) return Prover::settle(bounds, hope);
+            case ProofGoal::Kind::Period: return settle_period(bounds, *line, goal.period);
+            case ProofGoal::Kind::Sign:
+                if (edge != Edge::Low || !rises) return Prover::solve(bounds, goal);
                 break;
             default: break;
         }
         // Keeping only the first few points, or those on one side of a split, would empty the box.
-        if ((edge == Edge::Low && !rises) || (hope.split && hope.kind != Hope::Kind::Clamp))
+        if ((edge == Edge::Low && !rises) || (goal.split && goal.kind != ProofGoal::Kind::Clamp))
             return std::nullopt;
         shrink(bounds, *line);
         return true;
@@ -140,17 +140,17 @@ private:
 }  // namespace
 
 Box specialise_for_interior(ir::Block& body, ir::Formula& formula, Precondition& precondition) {
-    Shrinker shrinker(formula, precondition);
-    simplify_ranges(body, formula, whole_grid(formula), &shrinker);
+    InteriorFinder finder(formula, precondition);
+    simplify_ranges(body, formula, whole_grid(formula), &finder);
     for (int axis = 0; axis < 3; ++axis) {
-        for (const ir::StepIndex end : {shrinker.box.low[axis], shrinker.box.high[axis]}) {
+        for (const ir::StepIndex end : {finder.box.low[axis], finder.box.high[axis]}) {
             if (manifest::is_operation(formula[end].op))
                 precondition.require_one(formula, formula.is_defined(end));
         }
     }
     Prover prover(formula, precondition);
-    simplify_ranges(body, formula, shrinker.box, &prover);
-    return shrinker.box;
+    simplify_ranges(body, formula, finder.box, &prover);
+    return finder.box;
 }
 
 }  // namespace clary::passes

@@ -5,17 +5,17 @@
 
 namespace clary::passes {
 
-std::optional<bool> Prover::settle(analysis::Bounds& bounds, const Hope& hope) {
-    if (hope.kind > Hope::Kind::Extent || precondition.is_full()) return std::nullopt;
-    const analysis::Bound low = bounds.bound(hope.value, analysis::Side::Low);
+std::optional<bool> Prover::solve(analysis::Bounds& bounds, const ProofGoal& goal) {
+    if (goal.kind > ProofGoal::Kind::Extent || precondition.is_full()) return std::nullopt;
+    const analysis::Bound low = bounds.bound(goal.value, analysis::Side::Low);
     if (!low || formula.facts(*low).high < 0) return std::nullopt;
 
     // A flat index is far past a typical extent, only because nothing says how large a flat array is.
     constexpr std::int64_t hopelessly_past = -(std::int64_t{1} << 32);
     const std::int64_t typical = formula.facts(*low).typical;
     // A neighbour a row or so past the end, under a condition, is what that condition is there to keep out.
-    const bool is_guarded = hope.split && typical > -4 * ir::Formula::typical_size;
-    const bool may_fit = hope.kind == Hope::Kind::Extent && typical > hopelessly_past && !is_guarded &&
+    const bool is_guarded = goal.split && typical > -4 * ir::Formula::typical_size;
+    const bool may_fit = goal.kind == ProofGoal::Kind::Extent && typical > hopelessly_past && !is_guarded &&
                          region_ == Region::Whole;
     if (typical < 0 && !may_fit) return std::nullopt;
 
@@ -25,7 +25,7 @@ std::optional<bool> Prover::settle(analysis::Bounds& bounds, const Hope& hope) {
         if (const analysis::Bound unreached = bounds.bound(-fact - 1, analysis::Side::Low))
             slack = formula.maximum(slack, *unreached);
     }
-    precondition.require_natural(slack);
+    precondition.require_nonnegative(slack);
     return true;
 }
 
@@ -35,23 +35,25 @@ void hide_opaque_arguments(ir::Block& body) {
     const std::function<void(const ir::ExprPtr&)> mark = [&](const ir::ExprPtr& expr) {
         if (expr->variable) relevant.insert(expr->variable.get());
         // Mixing bits makes a hash, whose range says nothing of its operands'.
-        if (expr->op == Op::BitXor || expr->op == Op::Support || expr->op == Op::Load) return;
+        if (expr->op == Op::BitXor || expr->op == Op::Support || expr->op == Op::Reinterpret ||
+            expr->op == Op::Load)
+            return;
         for (const ir::ExprPtr& arg : expr->args) mark(arg);
     };
     ir::for_each_expr(body, [&](const ir::ExprPtr& expr) {
         const bool divides = expr->op >= Op::Divide && expr->op <= Op::Modulo,
                    converts = expr->op == Op::Cast && expr->type.is_float();
-        if (expr->op == Op::Load) mark(expr->args[1]);
+        if (expr->op == Op::Load) mark(expr->index());
         if (ir::is_comparison(expr->op) || expr->op == Op::InRange || divides || converts) mark(expr);
     });
     // Past a few rounds, an argument that was missed costs only a check.
     for (std::size_t known = 0, round = 0; known != relevant.size() + 1 && round < 16; ++round) {
         known = relevant.size() + 1;
         ir::for_each_statement(body, [&](const ir::Statement& statement) {
-            if (statement.kind == ir::Do::Store || statement.kind == ir::Do::Atomic) mark(statement.args[1]);
-            const bool counts = statement.kind == ir::Do::Assign
-                                    ? relevant.contains(statement.targets[0].get())
-                                    : statement.kind == ir::Do::For;
+            if (statement.writes_memory()) mark(statement.index());
+            const bool counts = statement.kind == ir::StatementKind::Assign
+                                    ? relevant.contains(statement.target().get())
+                                    : statement.kind == ir::StatementKind::For;
             for (std::size_t index = 0; counts && index < statement.args.size(); ++index)
                 mark(statement.args[index]);
         });

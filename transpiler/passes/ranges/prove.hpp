@@ -5,9 +5,9 @@
 
 namespace clary::passes {
 
-/// Takes each hope that is likely to hold at launch into the precondition. A hope that then fails costs
+/// Takes each goal that is likely to hold at launch into the precondition. A goal that then fails costs
 /// speed alone: the launch goes to a variant that checks.
-class Prover : public Strategy {
+class Prover : public GoalSolver {
 public:
     /// At the edges of a grid checks cost little, and guards that the analysis cannot follow are common.
     enum class Region : bool { Whole, Edges };
@@ -15,7 +15,7 @@ public:
     Prover(ir::Formula& formula, Precondition& precondition, Region region = Region::Whole)
         : formula(formula), precondition(precondition), region_(region) {}
 
-    std::optional<bool> settle(analysis::Bounds& bounds, const Hope& hope) override;
+    std::optional<bool> solve(analysis::Bounds& bounds, const ProofGoal& goal) override;
 
 protected:
     ir::Formula& formula;

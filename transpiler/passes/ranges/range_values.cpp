@@ -15,11 +15,15 @@ using analysis::Side;
 
 constexpr std::size_t most_implied_facts = 16;
 
-ExprPtr as_exact(const ExprPtr& expr) {
-    if (expr->exact || expr->args.empty()) return expr;
+ExprPtr with_proof(const ExprPtr& expr, bool Expr::*proved) {
+    if ((*expr).*proved || expr->args.empty()) return expr;
     Expr marked = *expr;
-    marked.exact = true;
+    marked.*proved = true;
     return make(std::move(marked));
+}
+
+ExprPtr with_no_overflow(const ExprPtr& expr) {
+    return with_proof(expr, &Expr::no_overflow);
 }
 
 Evaluated settled(bool outcome) {
@@ -32,8 +36,8 @@ bool is_tracked(const Type& type) {
 
 }  // namespace
 
-RangeValues::RangeValues(Formula& formula, const Box& box, Strategy* strategy)
-    : formula(formula), bounds(formula), strategy_(strategy) {
+RangeValues::RangeValues(Formula& formula, const Box& box, GoalSolver* solver)
+    : formula(formula), bounds(formula), solver_(solver) {
     for (int axis = 0; axis < 3; ++axis) {
         const Linear size = bounds.launch(formula.number(StepOp::GridSize, axis));
         const StepIndex group = formula.number(StepOp::GroupSize, axis);
@@ -45,19 +49,19 @@ RangeValues::RangeValues(Formula& formula, const Box& box, Strategy* strategy)
                                       .axis = axis,
                                       .follows_id = true});
         bounds.assume(size - id - 1);
-        ids_[{"", axis}] = id;
-        ids_[{"get_local_size", axis}] = bounds.launch(group);
-        ids_[{"get_num_groups", axis}] = bounds.launch(groups);
-        ids_[{"get_local_id", axis}] = up_to(bounds.launch(group) - 1);
-        ids_[{"get_group_id", axis}] = up_to(bounds.launch(groups) - 1);
+        ids_[{Query::GlobalId, axis}] = id;
+        ids_[{Query::LocalSize, axis}] = bounds.launch(group);
+        ids_[{Query::GroupCount, axis}] = bounds.launch(groups);
+        ids_[{Query::LocalId, axis}] = up_to(bounds.launch(group) - 1);
+        ids_[{Query::GroupId, axis}] = up_to(bounds.launch(groups) - 1);
     }
 }
 
 Knowledge RangeValues::unknown(const Type& type) {
     if (!is_tracked(type)) return {};
     Atom atom{.follows_data = true};
-    // A strategy must not pin its hopes on all 2^32 values of some data being valid indices.
-    const bool bounded = type.bits() < (strategy_ != nullptr ? 16 : 64);
+    // A solver must not pin its goals on all 2^32 values of some data being valid indices.
+    const bool bounded = type.bits() < (solver_ != nullptr ? 16 : 64);
     if (bounded || type.is_unsigned()) atom.low = formula.constant(static_cast<std::int64_t>(lowest(type)));
     if (bounded) atom.high = formula.constant(static_cast<std::int64_t>(highest(type)));
     return {.value = bounds.add(std::move(atom))};
@@ -70,23 +74,24 @@ analysis::Linear RangeValues::up_to(const Linear& largest) {
     return value;
 }
 
-std::optional<bool> RangeValues::settle(Hope::Kind kind, const Linear& value, std::optional<bool> wanted) {
+std::optional<bool> RangeValues::solve(ProofGoal::Kind kind, const Linear& value,
+                                       std::optional<bool> wanted) {
     if (bounds.is_never_negative(value)) return true;
-    if (kind != Hope::Kind::Fits && bounds.is_never_negative(-value - 1)) return false;
-    if (strategy_ == nullptr || !is_manageable(value)) return std::nullopt;
-    return strategy_->settle(bounds, {kind, value, wanted, splits > 0});
+    if (kind != ProofGoal::Kind::Fits && bounds.is_never_negative(-value - 1)) return false;
+    if (solver_ == nullptr || !is_manageable(value)) return std::nullopt;
+    return solver_->solve(bounds, {kind, value, wanted, splits > 0});
 }
 
-bool RangeValues::attain(Hope::Kind kind, const Linear& value) {
-    return settle(kind, value) == true;
+bool RangeValues::attain(ProofGoal::Kind kind, const Linear& value) {
+    return solve(kind, value) == true;
 }
 
 bool RangeValues::fits(const Linear& value, const Type& type) {
     if (value.is_constant()) return holds(type, value.constant);
     // Far enough inside 64 bits that the analysis itself cannot overflow.
     constexpr Integer reach = Integer{1} << 55;
-    return is_manageable(value) && attain(Hope::Kind::Fits, value - std::max(lowest(type), -reach)) &&
-           attain(Hope::Kind::Fits, -value + std::min(highest(type), reach));
+    return is_manageable(value) && attain(ProofGoal::Kind::Fits, value - std::max(lowest(type), -reach)) &&
+           attain(ProofGoal::Kind::Fits, -value + std::min(highest(type), reach));
 }
 
 void RangeValues::assume(const Knowledge& condition, bool outcome) {
@@ -103,7 +108,7 @@ Evaluated RangeValues::leaf(const ExprPtr& expr) {
         return {expr,
                 {.value = bounds.launch(formula.number(StepOp::GridSize, static_cast<int>(expr->integer)))}};
     if (expr->op == Op::GridId || expr->op == Op::Query)
-        return {expr, {.value = ids_.at({expr->text, static_cast<int>(expr->integer)})}};
+        return {expr, {.value = ids_.at({expr->query, static_cast<int>(expr->integer)})}};
     if (expr->op != Op::Variable) return {expr, unknown(type)};
     const auto [entry, is_new] = variables.try_emplace(expr->variable.get());
     Knowledge& known = entry->second;
@@ -121,22 +126,22 @@ Evaluated RangeValues::leaf(const ExprPtr& expr) {
             known};
 }
 
-Evaluated RangeValues::logic(const ExprPtr& expr, Wish wish) {
+Evaluated RangeValues::logic(const ExprPtr& expr, ConditionUse use) {
     if (expr->op == Op::Not) {
-        if (wish.outcome) wish.outcome = !*wish.outcome;
-        Evaluated result = evaluate(expr->args[0], wish);
+        if (use.outcome) use.outcome = !*use.outcome;
+        Evaluated result = evaluate(expr->operand(), use);
         if (result.known.truth) return settled(!*result.known.truth);
         std::swap(result.known.facts[0], result.known.facts[1]);
         return {with_args(expr, {result.expr}), result.known};
     }
     // `carry_on` is the outcome of the first operand with which the second counts.
     const bool carry_on = expr->op == Op::And;
-    if (wish.outcome != carry_on) wish = {};
-    const Evaluated first = evaluate(expr->args[0], wish);
-    if (first.known.truth) return *first.known.truth == carry_on ? evaluate(expr->args[1], wish) : first;
+    if (use.outcome != carry_on) use = {};
+    const Evaluated first = evaluate(expr->left(), use);
+    if (first.known.truth) return *first.known.truth == carry_on ? evaluate(expr->right(), use) : first;
     const std::size_t facts = bounds.fact_count();
     assume(first.known, carry_on);
-    const Evaluated second = evaluate(expr->args[1], wish);
+    const Evaluated second = evaluate(expr->right(), use);
     bounds.forget_after(facts);
     if (second.known.truth) return *second.known.truth == carry_on ? first : second;
     Knowledge known{.splits = first.known.splits || second.known.splits};
@@ -148,9 +153,10 @@ Evaluated RangeValues::logic(const ExprPtr& expr, Wish wish) {
 }
 
 Evaluated RangeValues::selection(const ExprPtr& expr) {
-    const bool constant_if_true = is_constant(expr->args[1]), constant_if_false = is_constant(expr->args[2]);
+    const bool constant_if_true = is_constant(expr->if_true()),
+               constant_if_false = is_constant(expr->if_false());
     const Evaluated condition =
-        evaluate(expr->args[0],
+        evaluate(expr->condition(),
                  {constant_if_true != constant_if_false ? std::optional(constant_if_false) : std::nullopt});
     if (condition.known.truth) return evaluate(expr->args[*condition.known.truth ? 1 : 2]);
     Exprs args{condition.expr};
@@ -184,26 +190,26 @@ Evaluated RangeValues::conversion(const ExprPtr& expr, const Evaluated& operand)
     const Linear& value = *operand.known.value;
     if (is_tracked(to)) {
         const bool kept =
-            expr->exact || (holds(to, lowest(from)) && holds(to, highest(from))) || fits(value, to);
-        return kept ? Evaluated{as_exact(expr), operand.known} : Evaluated{expr, unknown(to)};
+            expr->no_overflow || (holds(to, lowest(from)) && holds(to, highest(from))) || fits(value, to);
+        return kept ? Evaluated{with_no_overflow(expr), operand.known} : Evaluated{expr, unknown(to)};
     }
     // No vector unit before AVX-512 converts 64-bit integers, and GPUs are slow at it.
-    const bool narrows = strategy_ != nullptr && to.is_float() && from.bits() == 64 &&
+    const bool narrows = solver_ != nullptr && to.is_float() && from.bits() == 64 &&
                          !bounds.is_launch(value) && fits(value, int32);
-    return {narrows ? cast(to, as_exact(cast(int32, operand.expr))) : expr};
+    return {narrows ? cast(to, with_no_overflow(cast(int32, operand.expr))) : expr};
 }
 
-Evaluated RangeValues::comparison(const ExprPtr& expr, const Linear& a, const Linear& b, Wish wish) {
+Evaluated RangeValues::comparison(const ExprPtr& expr, const Linear& a, const Linear& b, ConditionUse use) {
     const auto has_counter = [&](const Linear& side) {
         return !bounds.is_launch(side) && !bounds.follows(side, &Atom::follows_id);
     };
     // An id against a loop's counter is a triangle, not a boundary.
     const bool is_boundary = !has_counter(a) && !has_counter(b);
     const auto decide = [&](const Linear& value, std::optional<bool> wanted) -> std::optional<bool> {
-        if (wish.is_check && wanted) {
-            if (attain(Hope::Kind::Sign, *wanted ? value : -value - 1)) return wanted;
-        } else if (is_boundary && !wish.is_check) {
-            return settle(Hope::Kind::Comparison, value, wanted);
+        if (use.is_check && wanted) {
+            if (attain(ProofGoal::Kind::Sign, *wanted ? value : -value - 1)) return wanted;
+        } else if (is_boundary && !use.is_check) {
+            return solve(ProofGoal::Kind::Comparison, value, wanted);
         }
         return bounds.is_never_negative(value)        ? std::optional(true)
                : bounds.is_never_negative(-value - 1) ? std::optional(false)
@@ -213,7 +219,7 @@ Evaluated RangeValues::comparison(const ExprPtr& expr, const Linear& a, const Li
     if (expr->op != Op::Equal && expr->op != Op::NotEqual) {
         const bool strict = expr->op == Op::Less || expr->op == Op::Greater;
         const Linear gap = (expr->op <= Op::LessEqual ? b - a : a - b) - (strict ? 1 : 0);
-        if (const std::optional<bool> outcome = decide(gap, wish.outcome)) return settled(*outcome);
+        if (const std::optional<bool> outcome = decide(gap, use.outcome)) return settled(*outcome);
         known.facts = {{{-gap - 1}, {gap}}};
         for (const int side : {0, 1}) {
             const Linear& limit = side == 0 ? b : a;
@@ -222,7 +228,7 @@ Evaluated RangeValues::comparison(const ExprPtr& expr, const Linear& a, const Li
                 continue;
             // This folds to a 32-bit comparison if the counter turns out to fit.
             Exprs args = expr->args;
-            args[1 - side] = as_exact(cast(int64, as_exact(cast(int32, args[1 - side]))));
+            args[1 - side] = with_no_overflow(cast(int64, with_no_overflow(cast(int32, args[1 - side]))));
             return {with_args(expr, std::move(args)), known};
         }
         return {expr, known};
@@ -231,9 +237,9 @@ Evaluated RangeValues::comparison(const ExprPtr& expr, const Linear& a, const Li
     const Linear gap = a - b;
     if (gap == Linear{}) return settled(if_equal);
     if (bounds.is_never_negative(gap - 1) || bounds.is_never_negative(-gap - 1)) return settled(!if_equal);
-    if (wish.is_check ? wish.outcome == !if_equal && attain(Hope::Kind::Sign, gap - 1)
-                      : is_boundary && strategy_ != nullptr && wish.outcome != if_equal &&
-                            strategy_->settle(bounds, {Hope::Kind::Difference, gap, wish.outcome}) == true) {
+    if (use.is_check ? use.outcome == !if_equal && attain(ProofGoal::Kind::Sign, gap - 1)
+                     : is_boundary && solver_ != nullptr && use.outcome != if_equal &&
+                           solver_->solve(bounds, {ProofGoal::Kind::Difference, gap, use.outcome}) == true) {
         return settled(!if_equal);
     }
     known.facts[if_equal ? 1 : 0] = {gap, -gap};
@@ -243,54 +249,54 @@ Evaluated RangeValues::comparison(const ExprPtr& expr, const Linear& a, const Li
 }
 
 Evaluated RangeValues::indexing(const ExprPtr& expr, const Linear& index, const Linear& extent) {
-    const std::optional<bool> natural = settle(Hope::Kind::Index, index);
+    const std::optional<bool> nonnegative = solve(ProofGoal::Kind::Index, index);
     if (expr->op == Op::InRange) {
-        if (natural == true && attain(Hope::Kind::Extent, extent - index - 1)) return settled(true);
+        if (nonnegative == true && attain(ProofGoal::Kind::Extent, extent - index - 1)) return settled(true);
         return {expr, {.facts = {{{}, {index, extent - index - 1}}}}};
     }
-    if (natural == true) return {expr->args[0], {.value = index}};
-    if (natural == false)
-        return {binary(Op::Add, expr->args[1], expr->args[0], true), {.value = index + extent}};
-    const bool inside = strategy_ != nullptr && attain(Hope::Kind::Index, index + extent) &&
-                        attain(Hope::Kind::Extent, extent - index - 1);
+    if (nonnegative == true) return {expr->left(), {.value = index}};
+    if (nonnegative == false)
+        return {binary(Op::Add, expr->right(), expr->left(), true), {.value = index + extent}};
+    const bool inside = solver_ != nullptr && attain(ProofGoal::Kind::Index, index + extent) &&
+                        attain(ProofGoal::Kind::Extent, extent - index - 1);
     return {expr, inside ? Knowledge{.value = up_to(extent - 1)} : unknown(int64)};
 }
 
 Evaluated RangeValues::arithmetic(const ExprPtr& expr, const std::optional<Linear>& result) {
-    if (!result || !is_manageable(*result) || !(expr->exact || fits(*result, expr->type)))
+    if (!result || !is_manageable(*result) || !(expr->no_overflow || fits(*result, expr->type)))
         return {expr, unknown(expr->type)};
-    return {as_exact(expr), {.value = result}};
+    return {with_no_overflow(expr), {.value = result}};
 }
 
 Evaluated RangeValues::division(const ExprPtr& expr, const Linear& a, const Linear& b) {
     const Type& type = expr->type;
     const bool is_c = expr->op == Op::Divide || expr->op == Op::Remainder,
                is_quotient = expr->op == Op::Divide || expr->op == Op::FloorDivide;
-    if (!is_c && !attain(Hope::Kind::Sign, b - 1)) {
+    if (!is_c && !attain(ProofGoal::Kind::Sign, b - 1)) {
         // The remainder has the divisor's sign, and is zero where that is.
         return {expr,
                 !is_quotient && bounds.is_never_negative(b) ? Knowledge{.value = up_to(b)} : unknown(type)};
     }
-    if (!is_quotient && strategy_ != nullptr) {
+    if (!is_quotient && solver_ != nullptr) {
         // A periodic neighbour, (i + 1) % n or (i - 1 + n) % n, is just the neighbour away from the edges.
         for (const int periods : {0, 1}) {
             const Linear rest = combine(a, b, -periods);
-            if (strategy_->settle(bounds, {Hope::Kind::Period, rest, {}, false, b}) != true) continue;
-            return {periods == 0 ? expr->args[0] : binary(Op::Subtract, expr->args[0], expr->args[1], true),
+            if (solver_->solve(bounds, {ProofGoal::Kind::Period, rest, {}, false, b}) != true) continue;
+            return {periods == 0 ? expr->left() : binary(Op::Subtract, expr->left(), expr->right(), true),
                     {.value = rest}};
         }
     }
-    const bool natural = attain(Hope::Kind::Sign, a);
-    if (is_c && !natural) return {expr, unknown(type)};
+    const bool nonnegative = attain(ProofGoal::Kind::Sign, a);
+    if (is_c && !nonnegative) return {expr, unknown(type)};
     ExprPtr result =
-        natural ? binary(is_quotient ? Op::Divide : Op::Remainder, expr->args[0], expr->args[1]) : expr;
+        nonnegative ? binary(is_quotient ? Op::Divide : Op::Remainder, expr->left(), expr->right()) : expr;
     const bool by_shift = b.is_constant() && std::has_single_bit(static_cast<std::uint64_t>(b.constant));
-    if (natural && strategy_ != nullptr && type.bits() == 64 && !by_shift && fits(a, int32) &&
+    if (nonnegative && solver_ != nullptr && type.bits() == 64 && !by_shift && fits(a, int32) &&
         fits(b, int32)) {
         const Type narrow{.scalar = Scalar::UInt32};
-        result = as_exact(
-            cast(type, binary(is_quotient ? Op::Divide : Op::Remainder, as_exact(cast(narrow, expr->args[0])),
-                              as_exact(cast(narrow, expr->args[1])))));
+        result = with_no_overflow(cast(type, binary(is_quotient ? Op::Divide : Op::Remainder,
+                                                    with_no_overflow(cast(narrow, expr->left())),
+                                                    with_no_overflow(cast(narrow, expr->right())))));
     }
     if (!is_quotient) return {result, {.value = up_to(b - 1)}};
     const std::optional<Linear> quotient = bounds.apply(Atom::Kind::Quotient, a, b);
@@ -303,7 +309,7 @@ Evaluated RangeValues::extreme(const ExprPtr& expr, const Linear& a, const Linea
     for (const int arm : {0, 1}) {
         const Linear margin = arm == 0 ? first_wins : -first_wins;
         const bool is_limit = bounds.is_launch(arm == 0 ? b : a);
-        if (is_limit ? attain(Hope::Kind::Clamp, margin) : bounds.is_never_negative(margin))
+        if (is_limit ? attain(ProofGoal::Kind::Clamp, margin) : bounds.is_never_negative(margin))
             return {expr->args[arm], {.value = arm == 0 ? a : b}};
     }
     const std::optional<Linear> result =
@@ -319,7 +325,7 @@ Evaluated RangeValues::bits(const ExprPtr& expr, const Linear& a, const Linear& 
     const Type& type = expr->type;
     if (expr->op == Op::BitAnd) {
         for (const Linear* mask : {&b, &a}) {
-            if (is_manageable(*mask) && (bounds.is_launch(*mask) ? attain(Hope::Kind::Sign, *mask)
+            if (is_manageable(*mask) && (bounds.is_launch(*mask) ? attain(ProofGoal::Kind::Sign, *mask)
                                                                  : bounds.is_never_negative(*mask))) {
                 return {expr, {.value = up_to(*mask)}};
             }
@@ -327,13 +333,14 @@ Evaluated RangeValues::bits(const ExprPtr& expr, const Linear& a, const Linear& 
         return {expr, unknown(type)};
     }
     if (expr->op != Op::ShiftLeft && expr->op != Op::ShiftRight) {
-        // Neither | nor ^ of two natural numbers can pass their sum.
-        const bool natural = bounds.is_never_negative(a) && bounds.is_never_negative(b) && fits(a + b, type);
-        return {expr, natural ? Knowledge{.value = up_to(a + b)} : unknown(type)};
+        // Neither | nor ^ of two nonnegative numbers can pass their sum.
+        const bool nonnegative =
+            bounds.is_never_negative(a) && bounds.is_never_negative(b) && fits(a + b, type);
+        return {expr, nonnegative ? Knowledge{.value = up_to(a + b)} : unknown(type)};
     }
-    const bool in_range =
-        expr->exact || (bounds.is_never_negative(b) && bounds.is_never_negative(-b + (type.bits() - 1)));
-    const ExprPtr shift = in_range ? as_exact(expr) : expr;
+    const bool in_range = expr->count_in_range ||
+                          (bounds.is_never_negative(b) && bounds.is_never_negative(-b + (type.bits() - 1)));
+    const ExprPtr shift = in_range ? with_proof(expr, &Expr::count_in_range) : expr;
     if (!in_range || !b.is_constant() || b.constant < 0 || b.constant > 48) {
         return {shift, expr->op == Op::ShiftRight && is_manageable(a) && bounds.is_never_negative(a)
                            ? Knowledge{.value = up_to(a)}
@@ -346,12 +353,12 @@ Evaluated RangeValues::bits(const ExprPtr& expr, const Linear& a, const Linear& 
                                                                                  : unknown(type)};
 }
 
-Evaluated RangeValues::evaluate(const ExprPtr& original, Wish wish) {
+Evaluated RangeValues::evaluate(const ExprPtr& original, ConditionUse use) {
     const Op op = original->op;
     if (original->args.empty()) return leaf(original);
     if ((op == Op::And || op == Op::Or || op == Op::Not) && original->type == boolean)
-        return logic(original, wish);
-    if (op == Op::Select && original->args[0]->type == boolean) return selection(original);
+        return logic(original, use);
+    if (op == Op::Select && original->condition()->type == boolean) return selection(original);
 
     std::vector<Evaluated> operands;
     Exprs args;
@@ -360,7 +367,7 @@ Evaluated RangeValues::evaluate(const ExprPtr& original, Wish wish) {
     // A fold has left something else, whose parts have been seen already.
     if (expr->op != op || expr->args != args) {
         const auto same_as = std::find(args.begin(), args.end(), expr);
-        return same_as != args.end() ? operands[same_as - args.begin()] : evaluate(expr, wish);
+        return same_as != args.end() ? operands[same_as - args.begin()] : evaluate(expr, use);
     }
     if (op == Op::Cast) return conversion(expr, operands[0]);
     if (!operands.front().known.value || !operands.back().known.value) return {expr, unknown(expr->type)};
@@ -380,10 +387,10 @@ Evaluated RangeValues::evaluate(const ExprPtr& original, Wish wish) {
         case Op::InRange: return indexing(expr, a, b);
         default: break;
     }
-    if (is_comparison(op)) return comparison(expr, a, b, wish);
+    if (is_comparison(op)) return comparison(expr, a, b, use);
     if (op >= Op::ShiftLeft && op <= Op::BitXor) return bits(expr, a, b);
     const std::optional<Linear> size =
-        op == Op::Map && expr->text == "abs" ? bounds.apply(Atom::Kind::Maximum, a, -a) : std::nullopt;
+        op == Op::Absolute ? bounds.apply(Atom::Kind::Maximum, a, -a) : std::nullopt;
     if (size) bounds.assume(*size);
     return {expr, size ? Knowledge{.value = size} : unknown(expr->type)};
 }

@@ -23,23 +23,23 @@ struct Evaluated {
 };
 
 /// Why a condition is evaluated.
-struct Wish {
+struct ConditionUse {
     std::optional<bool> outcome;
     bool is_check = false;
 };
 
 class RangeValues {
 public:
-    RangeValues(ir::Formula& formula, const Box& box, Strategy* strategy);
+    RangeValues(ir::Formula& formula, const Box& box, GoalSolver* solver);
 
-    Evaluated evaluate(const ir::ExprPtr& expr, Wish wish = {});
+    Evaluated evaluate(const ir::ExprPtr& expr, ConditionUse use = {});
     /// Of any value of the type.
     Knowledge unknown(const ir::Type& type);
     /// Of a value that lies within the first pair of bounds or the second.
     Knowledge one_of(const ir::Type& type, const std::array<analysis::Bound, 2>& first,
                      const std::array<analysis::Bound, 2>& second);
-    /// Whether `value` is not negative, for every launch or by the strategy.
-    bool attain(Hope::Kind kind, const analysis::Linear& value);
+    /// Whether `value` is not negative, for every launch or by the solver.
+    bool attain(ProofGoal::Kind kind, const analysis::Linear& value);
     bool fits(const analysis::Linear& value, const ir::Type& type);
     void assume(const Knowledge& condition, bool outcome);
 
@@ -53,10 +53,10 @@ private:
     using Linear = analysis::Linear;
 
     Evaluated leaf(const ir::ExprPtr& expr);
-    Evaluated logic(const ir::ExprPtr& expr, Wish wish);
+    Evaluated logic(const ir::ExprPtr& expr, ConditionUse use);
     Evaluated selection(const ir::ExprPtr& expr);
     Evaluated conversion(const ir::ExprPtr& expr, const Evaluated& operand);
-    Evaluated comparison(const ir::ExprPtr& expr, const Linear& a, const Linear& b, Wish wish);
+    Evaluated comparison(const ir::ExprPtr& expr, const Linear& a, const Linear& b, ConditionUse use);
     Evaluated indexing(const ir::ExprPtr& expr, const Linear& index, const Linear& extent);
     Evaluated arithmetic(const ir::ExprPtr& expr, const std::optional<Linear>& result);
     Evaluated division(const ir::ExprPtr& expr, const Linear& a, const Linear& b);
@@ -64,10 +64,10 @@ private:
     Evaluated bits(const ir::ExprPtr& expr, const Linear& a, const Linear& b);
     /// A new value from zero to `largest`.
     Linear up_to(const Linear& largest);
-    std::optional<bool> settle(Hope::Kind kind, const Linear& value, std::optional<bool> wanted = {});
+    std::optional<bool> solve(ProofGoal::Kind kind, const Linear& value, std::optional<bool> wanted = {});
 
-    Strategy* strategy_;
-    std::map<std::pair<std::string, int>, Linear> ids_;
+    GoalSolver* solver_;
+    std::map<std::pair<ir::Query, int>, Linear> ids_;
 };
 
 }  // namespace clary::passes

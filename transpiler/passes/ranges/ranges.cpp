@@ -20,9 +20,7 @@ using analysis::Side;
 std::size_t weight_of(const Block& block) {
     std::size_t weight = 0;
     for_each_statement(block, [&](const Statement& statement) {
-        weight += is_loop(statement)                                            ? 16
-                  : statement.kind == Do::Store || statement.kind == Do::Atomic ? 1
-                                                                                : 0;
+        weight += is_loop(statement) ? 16 : statement.writes_memory() ? 1 : 0;
     });
     for_each_expr(block, [&](const ExprPtr& expr) { weight += expr->op == Op::Load ? 1 : 0; });
     return weight;
@@ -37,12 +35,12 @@ std::optional<bool> busier_branch(const Statement& statement) {
                                   : std::nullopt;
 }
 
-void mark_additions_exact(Block& body, const VariablePtr& variable) {
+void mark_additions_as_fitting(Block& body, const VariablePtr& variable) {
     for_each_block(body, [&](Block& block) {
         for (Statement& statement : block) {
-            if (statement.kind != Do::Assign || statement.targets[0] != variable) continue;
-            ExprPtr& sum = statement.args[0];
-            sum = binary(Op::Add, sum->args[0], sum->args[1], true);
+            if (statement.kind != StatementKind::Assign || statement.target() != variable) continue;
+            ExprPtr& sum = statement.value();
+            sum = binary(Op::Add, sum->left(), sum->right(), true);
         }
     });
 }
@@ -55,16 +53,16 @@ bool has_growing_variable(const Block& body) {
 class RangeWalker {
 public:
     /// `may_wrap` tells which of the variables that grow in a loop must not be assumed to keep growing.
-    RangeWalker(Formula& formula, const Box& box, Strategy* strategy,
+    RangeWalker(Formula& formula, const Box& box, GoalSolver* solver,
                 std::function<bool(const Variable*)> may_wrap)
-        : values_(formula, box, strategy),
-          hopeful_(strategy != nullptr),
-          narrows_(hopeful_ && strategy->is_last()),
+        : values_(formula, box, solver),
+          has_solver_(solver != nullptr),
+          narrows_(has_solver_ && solver->is_last()),
           may_wrap_(std::move(may_wrap)) {}
 
     /// Gives the variables that it assumed to keep growing, and then could not prove to.
     VariableSet run(Block& body) {
-        if (hopeful_) gather_wishes(body);
+        if (has_solver_) gather_uses(body);
         if (narrows_) values_.counters = counters_in(body);
         body = walk(std::move(body));
         narrow(body, values_.counters);
@@ -74,28 +72,29 @@ public:
 private:
     using Saved = std::vector<std::pair<VariablePtr, Knowledge>>;
 
-    void wish_for(const ExprPtr& condition, Wish wish) {
-        if (!wish.outcome) return;
-        if (condition->op == Op::Variable) wishes_.try_emplace(condition->variable.get(), wish);
-        if (condition->op == Op::Not) wish_for(condition->args[0], {!*wish.outcome, wish.is_check});
-        if (condition->op != (*wish.outcome ? Op::And : Op::Or)) return;
-        for (const ExprPtr& arg : condition->args) wish_for(arg, wish);
+    void note_use(const ExprPtr& condition, ConditionUse use) {
+        if (!use.outcome) return;
+        if (condition->op == Op::Variable) uses_.try_emplace(condition->variable.get(), use);
+        if (condition->op == Op::Not) note_use(condition->operand(), {!*use.outcome, use.is_check});
+        if (condition->op != (*use.outcome ? Op::And : Op::Or)) return;
+        for (const ExprPtr& arg : condition->args) note_use(arg, use);
     }
 
-    Wish wish_of(const Statement& statement) const {
-        if (statement.kind == Do::Check) return {true, true};
-        if (statement.kind == Do::If) return {hopeful_ ? busier_branch(statement) : std::nullopt};
+    ConditionUse use_of(const Statement& statement) const {
+        if (statement.kind == StatementKind::Check) return {true, true};
+        if (statement.kind == StatementKind::If)
+            return {has_solver_ ? busier_branch(statement) : std::nullopt};
         const auto found =
-            statement.kind == Do::Assign ? wishes_.find(statement.targets[0].get()) : wishes_.end();
-        return found == wishes_.end() ? Wish{} : found->second;
+            statement.kind == StatementKind::Assign ? uses_.find(statement.target().get()) : uses_.end();
+        return found == uses_.end() ? ConditionUse{} : found->second;
     }
 
     /// A condition that is kept in a variable is wished what its last use wishes.
-    void gather_wishes(const Block& block) {
+    void gather_uses(const Block& block) {
         for (auto statement = block.rbegin(); statement != block.rend(); ++statement) {
-            gather_wishes(statement->otherwise);
-            gather_wishes(statement->body);
-            if (!statement->args.empty()) wish_for(statement->args[0], wish_of(*statement));
+            gather_uses(statement->otherwise);
+            gather_uses(statement->body);
+            if (!statement->args.empty()) note_use(statement->args[0], use_of(*statement));
         }
     }
 
@@ -112,7 +111,7 @@ private:
         for (const auto& [variable, known] : before) values_.variables[variable.get()] = known;
         values_.assume(condition.known, outcome);
         const bool negated = condition.expr->op == Op::Not;
-        const VariablePtr& tested = (negated ? condition.expr->args[0] : condition.expr)->variable;
+        const VariablePtr& tested = (negated ? condition.expr->operand() : condition.expr)->variable;
         const bool is_saved = std::any_of(before.begin(), before.end(),
                                           [&](const auto& saved) { return saved.first == tested; });
         if (is_saved) values_.variables[tested.get()] = {.truth = outcome != negated};
@@ -145,11 +144,11 @@ private:
     }
 
     void walk_if(Statement statement, Block& out) {
-        const Evaluated condition = values_.evaluate(statement.args[0], wish_of(statement));
+        const Evaluated condition = values_.evaluate(statement.condition(), use_of(statement));
         if (condition.known.truth)
             return append(out,
                           walk(std::move(*condition.known.truth ? statement.body : statement.otherwise)));
-        statement.args[0] = condition.expr;
+        statement.condition() = condition.expr;
         Saved before;
         for (const VariablePtr& variable : assigned_in(statement))
             before.emplace_back(variable, knowledge_of(variable));
@@ -187,12 +186,12 @@ private:
     Knowledge counter_of(Statement& loop, const std::array<Linear, 3>& range) {
         const auto& [start, stop, step] = range;
         if (loop.direction == 0) {
-            loop.direction = values_.attain(Hope::Kind::Sign, step - 1)    ? 1
-                             : values_.bounds.is_never_negative(-step - 1) ? -1
-                                                                           : 0;
+            loop.direction = values_.attain(ProofGoal::Kind::Sign, step - 1) ? 1
+                             : values_.bounds.is_never_negative(-step - 1)   ? -1
+                                                                             : 0;
         }
         if (loop.direction == 0) return values_.unknown(int64);
-        loop.exact = loop.exact || values_.fits(stop + step, int64);
+        loop.step_fits = loop.step_fits || values_.fits(stop + step, int64);
         const Linear low = loop.direction > 0 ? start : stop + 1,
                      high = loop.direction > 0 ? stop - 1 : start;
         analysis::Bounds& bounds = values_.bounds;
@@ -212,7 +211,7 @@ private:
     bool stays_small(const Statement& loop, const std::array<Linear, 3>& range, const Variable& variable,
                      const Linear& start) {
         const std::optional<Integer> growth = growth_in(loop.body, variable);
-        if (loop.kind != Do::For || loop.direction == 0 || !growth) return false;
+        if (loop.kind != StatementKind::For || loop.direction == 0 || !growth) return false;
         const Linear span = loop.direction > 0 ? range[1] - range[0] : range[0] - range[1];
         return is_manageable(span) && values_.fits(start, int64) &&
                values_.fits(combine(start, span, *growth), int64);
@@ -220,7 +219,7 @@ private:
 
     void walk_loop(Statement loop, Block& out) {
         std::array<Linear, 3> range;
-        for (std::size_t index = 0; loop.kind == Do::For && index < range.size(); ++index) {
+        for (std::size_t index = 0; loop.kind == StatementKind::For && index < range.size(); ++index) {
             const Evaluated part = values_.evaluate(loop.args[index]);
             loop.args[index] = part.expr;
             range[index] = *part.known.value;
@@ -234,7 +233,7 @@ private:
             const Trend trend = start ? trends.at(variable.get()) : Trend::Unknown;
             Atom atom{.follows_data = true};
             if (trend == Trend::Grows && stays_small(loop, range, *variable, *start))
-                mark_additions_exact(loop.body, variable);
+                mark_additions_as_fitting(loop.body, variable);
             if (trend == Trend::Grows && !may_wrap_(variable.get()))
                 atom.low = values_.bounds.bound(*start, Side::Low);
             if (trend == Trend::Grows && atom.low) growing.insert(variable.get());
@@ -252,25 +251,26 @@ private:
         };
         renew();
         const std::size_t facts = values_.bounds.fact_count();
-        if (loop.kind == Do::For) {
-            values_.variables[loop.targets[0].get()] = counter_of(loop, range);
+        if (loop.kind == StatementKind::For) {
+            values_.variables[loop.target().get()] = counter_of(loop, range);
         } else {
-            const Evaluated condition = values_.evaluate(loop.args[0]);
-            loop.args[0] = condition.expr;
+            const Evaluated condition = values_.evaluate(loop.condition());
+            loop.condition() = condition.expr;
             values_.assume(condition.known, true);
         }
         loop.body = walk(std::move(loop.body));
         values_.bounds.forget_after(facts);
         if (!growing.empty()) note_unproved(loop.body, growing);
         renew();
-        if (loop.kind == Do::For || !is_value(loop.args[0], 0)) out.push_back(std::move(loop));
+        if (loop.kind == StatementKind::For || !is_value(loop.condition(), 0)) out.push_back(std::move(loop));
     }
 
     void note_unproved(const Block& body, const VariableSet& growing) {
         for_each_statement(body, [&](const Statement& statement) {
-            if (statement.kind != Do::Assign || !growing.contains(statement.targets[0].get())) return;
-            const Expr& value = *statement.args[0];
-            if (value.op == Op::Add && !value.exact) unproved_.insert(statement.targets[0].get());
+            if (statement.kind != StatementKind::Assign || !growing.contains(statement.target().get()))
+                return;
+            const Expr& value = *statement.value();
+            if (value.op == Op::Add && !value.no_overflow) unproved_.insert(statement.target().get());
         });
     }
 
@@ -279,17 +279,17 @@ private:
         out.reserve(block.size());
         for (Statement& statement : block) {
             if (never_ends(out)) break;
-            if (statement.kind == Do::If) {
+            if (statement.kind == StatementKind::If) {
                 walk_if(std::move(statement), out);
             } else if (is_loop(statement)) {
                 walk_loop(std::move(statement), out);
             } else {
                 Knowledge known;
                 for (std::size_t index = 0; index < statement.args.size(); ++index) {
-                    Evaluated result =
-                        values_.evaluate(statement.args[index], index == 0 ? wish_of(statement) : Wish{});
+                    Evaluated result = values_.evaluate(statement.args[index],
+                                                        index == 0 ? use_of(statement) : ConditionUse{});
                     statement.args[index] = result.expr;
-                    if (statement.kind == Do::Assign) known = std::move(result.known);
+                    if (statement.kind == StatementKind::Assign) known = std::move(result.known);
                 }
                 for (const VariablePtr& target : statement.targets) {
                     values_.variables[target.get()] = known;
@@ -298,7 +298,7 @@ private:
                         values_.counters.erase(target.get());
                     }
                 }
-                if (statement.kind != Do::Check || !is_value(statement.args[0], 1))
+                if (statement.kind != StatementKind::Check || !is_value(statement.condition(), 1))
                     out.push_back(std::move(statement));
             }
         }
@@ -306,18 +306,18 @@ private:
     }
 
     RangeValues values_;
-    bool hopeful_;
+    bool has_solver_;
     bool narrows_;
     std::function<bool(const Variable*)> may_wrap_;
     VariableSet unproved_;
-    std::unordered_map<const Variable*, Wish> wishes_;
+    std::unordered_map<const Variable*, ConditionUse> uses_;
 };
 
 }  // namespace
 
 void Precondition::require_one(Formula& formula, StepIndex step) {
-    require_natural(formula.subtract(step, formula.constant(1)));
-    require_natural(formula.subtract(formula.constant(1), step));
+    require_nonnegative(formula.subtract(step, formula.constant(1)));
+    require_nonnegative(formula.subtract(formula.constant(1), step));
 }
 
 StepIndex Precondition::step(Formula& formula) const {
@@ -335,7 +335,7 @@ Box whole_grid(Formula& formula) {
     return box;
 }
 
-void simplify_ranges(Block& body, Formula& formula, const Box& box, Strategy* strategy) {
+void simplify_ranges(Block& body, Formula& formula, const Box& box, GoalSolver* solver) {
     // Induction: assume that a variable which is only added to never falls below its start, and keep the
     // result only if each of the additions then proves to fit.
     constexpr int most_retries = 2;
@@ -345,7 +345,7 @@ void simplify_ranges(Block& body, Formula& formula, const Box& box, Strategy* st
         const auto may_wrap = [&](const Variable* variable) {
             return retry == most_retries || original.empty() || wrapping.contains(variable);
         };
-        VariableSet unproved = RangeWalker(formula, box, strategy, may_wrap).run(body);
+        VariableSet unproved = RangeWalker(formula, box, solver, may_wrap).run(body);
         if (unproved.empty()) return;
         wrapping.merge(unproved);
         body = original;

@@ -14,7 +14,7 @@ namespace clary::passes {
 class Precondition {
 public:
     /// Requires that the step is not negative.
-    void require_natural(ir::StepIndex step) { needs_.insert(step); }
+    void require_nonnegative(ir::StepIndex step) { needs_.insert(step); }
     void require_one(ir::Formula& formula, ir::StepIndex step);
     bool is_empty() const { return needs_.empty(); }
     /// Each launch with new numbers has to evaluate it, so it cannot grow without end.
@@ -34,7 +34,7 @@ struct Box {
 Box whole_grid(ir::Formula& formula);
 
 /// Something that would make code simpler if it held: that `value` is not negative.
-struct Hope {
+struct ProofGoal {
     enum class Kind : std::uint8_t {
         Fits,        ///< A result fits its type.
         Sign,        ///< An operand's sign lets a cheaper operation do, or passes a check.
@@ -53,18 +53,18 @@ struct Hope {
     analysis::Linear period;
 };
 
-/// Makes hopes come true, at some price.
-class Strategy {
+/// Makes goals come true, at some price.
+class GoalSolver {
 public:
-    virtual ~Strategy() = default;
+    virtual ~GoalSolver() = default;
     /// True if the value is now known not to be negative, false if to be negative.
-    virtual std::optional<bool> settle(analysis::Bounds& bounds, const Hope& hope) = 0;
+    virtual std::optional<bool> solve(analysis::Bounds& bounds, const ProofGoal& goal) = 0;
     /// Whether no other analysis follows, so that counters can be narrowed, which hides how they change.
     virtual bool is_last() const { return true; }
 };
 
-/// Simplifies the body for grid points in `box`. With no strategy, it uses only what holds for every launch.
-void simplify_ranges(ir::Block& body, ir::Formula& formula, const Box& box, Strategy* strategy = nullptr);
+/// Simplifies the body for grid points in `box`. With no solver, it uses only what holds for every launch.
+void simplify_ranges(ir::Block& body, ir::Formula& formula, const Box& box, GoalSolver* solver = nullptr);
 /// The same for the plain form, in which signed overflow is undefined.
 void simplify_ranges_without_overflow(ir::Block& body, ir::Formula& formula);
 

@@ -32,27 +32,27 @@ ExprPtr greater(const ExprPtr& a, const ExprPtr& b) {
 }
 
 /// Dimensions count from the unit-stride axis, as the launch's do.
-class Dealer {
+class WorkMapper {
 public:
-    Dealer(Variant& variant, const Dealing& dealing)
-        : formula(variant.formula), variant_(variant), dealing_(dealing) {
+    WorkMapper(Variant& variant, const WorkMapping& mapping)
+        : formula(variant.formula), variant_(variant), mapping_(mapping) {
         for (int dimension = 0; dimension < 3; ++dimension) {
             const int axis = variant.axes[dimension];
             size_steps[dimension] =
                 dimension < variant.rank ? formula.number(StepOp::GridSize, axis) : formula.constant(1);
             sizes[dimension] = value(fmt::format("size{}", axis), size_steps[dimension]);
-            items[dimension] = dimension < variant.rank ? axis_query(Op::Query, dimension, "get_global_id")
-                                                        : index_constant(0);
+            items[dimension] =
+                dimension < variant.rank ? query(Query::GlobalId, dimension) : index_constant(0);
         }
     }
 
     ExprPtr value(const std::string& name, StepIndex step) const { return launch_value(formula, name, step); }
     StepIndex low(int dimension) const {
-        return formula.minimum(dealing_.box.low[variant_.axes[dimension]], size_steps[dimension]);
+        return formula.minimum(mapping_.box.low[variant_.axes[dimension]], size_steps[dimension]);
     }
     StepIndex end(int dimension) const {
         return formula.maximum(
-            formula.minimum(formula.add(dealing_.box.high[variant_.axes[dimension]], formula.constant(1)),
+            formula.minimum(formula.add(mapping_.box.high[variant_.axes[dimension]], formula.constant(1)),
                             size_steps[dimension]),
             low(dimension));
     }
@@ -85,7 +85,7 @@ public:
 
 private:
     const Variant& variant_;
-    const Dealing& dealing_;
+    const WorkMapping& mapping_;
 };
 
 /// One dimension of a work-item's tile.
@@ -96,26 +96,26 @@ struct Span {
 
 /// The first work-items take whole tiles of the box. The rest take one point each, on either side of those
 /// tiles, so that no work-item has much more to do than its neighbours.
-Span tile_span(Dealer& dealer, Variant& variant, Block& block, int dimension, int factor, int phase) {
-    Formula& formula = dealer.formula;
+Span tile_span(WorkMapper& mapper, Variant& variant, Block& block, int dimension, int factor, int phase) {
+    Formula& formula = mapper.formula;
     const ExprPtr item =
-        let(block, factor == 1 ? dealer.id_name(dimension) : "item", dealer.items[dimension]);
-    variant.items[dimension] = dealer.size_steps[dimension];
-    if (factor == 1) return {item, dealer.in_box(dimension, item, 1)};
+        let(block, factor == 1 ? mapper.id_name(dimension) : "item", mapper.items[dimension]);
+    variant.items[dimension] = mapper.size_steps[dimension];
+    if (factor == 1) return {item, mapper.in_box(dimension, item, 1)};
     const StepIndex width = formula.constant(factor), shift = formula.constant(phase);
     const StepIndex start = formula.add(
-        formula.multiply(formula.divide_up(formula.subtract(dealer.low(dimension), shift), width), width),
+        formula.multiply(formula.divide_up(formula.subtract(mapper.low(dimension), shift), width), width),
         shift);
     const StepIndex tiles = formula.maximum(
-        formula.divide(formula.subtract(dealer.end(dimension), start), width), formula.constant(0));
+        formula.divide(formula.subtract(mapper.end(dimension), start), width), formula.constant(0));
     variant.items[dimension] =
-        formula.subtract(dealer.size_steps[dimension], formula.multiply(tiles, formula.constant(factor - 1)));
+        formula.subtract(mapper.size_steps[dimension], formula.multiply(tiles, formula.constant(factor - 1)));
 
-    const ExprPtr first_wide = dealer.value("first_wide", start), tile_count = dealer.value("tiles", tiles);
+    const ExprPtr first_wide = mapper.value("first_wide", start), tile_count = mapper.value("tiles", tiles);
     const ExprPtr is_wide = let(block, "is_wide", below(item, tile_count)), spare = minus(item, tile_count);
     const ExprPtr single =
         select(below(spare, first_wide), spare, plus(spare, times(tile_count, index_constant(factor))));
-    return {let(block, dealer.id_name(dimension),
+    return {let(block, mapper.id_name(dimension),
                 select(is_wide, plus(first_wide, times(item, index_constant(factor))), single)),
             is_wide};
 }
@@ -132,39 +132,39 @@ void fit_group(Variant& variant, const std::array<int, 3>& wanted) {
     }
 }
 
-void finish(Variant& variant, Dealing& dealing, Block points) {
-    variant.body = std::move(dealing.before);
+void finish(Variant& variant, WorkMapping& mapping, Block points) {
+    variant.body = std::move(mapping.before);
     append(variant.body, std::move(points));
-    append(variant.body, std::move(dealing.after));
+    append(variant.body, std::move(mapping.after));
 }
 
 }  // namespace
 
-void deal_tiles(Variant& variant, Dealing dealing) {
-    Dealer dealer(variant, dealing);
-    const bool persists = !dealing.before.empty();
-    const Exprs hardware_ids(dealer.items.begin(), dealer.items.end());
+void map_to_tiles(Variant& variant, WorkMapping mapping) {
+    WorkMapper mapper(variant, mapping);
+    const bool persists = !mapping.before.empty();
+    const Exprs hardware_ids(mapper.items.begin(), mapper.items.end());
     for (int dimension = 0; persists && dimension < variant.rank; ++dimension)
-        dealer.items[dimension] = read(variable("item", int64));
-    const std::array factors{dealing.lanes, dealing.rows, 1};
+        mapper.items[dimension] = read(variable("item", int64));
+    const std::array factors{mapping.lanes, mapping.rows, 1};
     Block block;
     std::array<Span, 3> spans;
     std::array<ExprPtr, 3> point;
     ExprPtr all_wide = truth(true), in_grid = truth(true);
     for (int dimension = 0; dimension < 3; ++dimension) {
-        spans[dimension] = tile_span(dealer, variant, block, dimension, factors[dimension],
-                                     dimension == 0 ? dealing.phase : 0);
+        spans[dimension] = tile_span(mapper, variant, block, dimension, factors[dimension],
+                                     dimension == 0 ? mapping.phase : 0);
         point[dimension] = spans[dimension].first;
         all_wide = both(all_wide, spans[dimension].is_wide);
-        in_grid = both(in_grid, below(point[dimension], dealer.sizes[dimension]));
+        in_grid = both(in_grid, below(point[dimension], mapper.sizes[dimension]));
     }
-    Block wide = dealer.at(std::move(dealing.wide), point);
+    Block wide = mapper.at(std::move(mapping.wide), point);
     std::array<VariablePtr, 2> counters;
     for (int dimension = 0; dimension < 2; ++dimension) {
         if (factors[dimension] > 1)
-            point[dimension] = read(counters[dimension] = variable(dealer.id_name(dimension), int64));
+            point[dimension] = read(counters[dimension] = variable(mapper.id_name(dimension), int64));
     }
-    Block edge = dealer.at(std::move(dealing.edge), point);
+    Block edge = mapper.at(std::move(mapping.edge), point);
     for (int dimension = 0; dimension < 2; ++dimension) {
         if (factors[dimension] == 1) continue;
         const Span& span = spans[dimension];
@@ -176,9 +176,9 @@ void deal_tiles(Variant& variant, Dealing dealing) {
     Statement guarded = branch(in_grid, std::move(edge));
     block.push_back(wide.empty() ? std::move(guarded)
                                  : branch(all_wide, std::move(wide), block_of(std::move(guarded))));
-    fit_group(variant, dealing.group);
+    fit_group(variant, mapping.group);
     Formula& formula = variant.formula;
-    if (dealing.spreads && !persists && variant.rank == 1) {
+    if (mapping.spreads && !persists && variant.rank == 1) {
         const StepIndex warp = formula.constant(32),
                         share = formula.divide_up(variant.items[0], formula.number(StepOp::ComputeUnits));
         variant.group[0] = formula.minimum(
@@ -191,64 +191,64 @@ void deal_tiles(Variant& variant, Dealing dealing) {
         const StepIndex needed = variant.items[dimension],
                         groups =
                             formula.minimum(formula.divide_up(needed, variant.group[dimension]), groups_left);
-        block = block_of(count(dealer.items[dimension]->variable, hardware_ids[dimension],
-                               dealer.value("items", needed),
-                               axis_query(Op::Query, dimension, "get_global_size"), std::move(block)));
+        block = block_of(count(mapper.items[dimension]->variable, hardware_ids[dimension],
+                               mapper.value("items", needed), query(Query::GlobalSize, dimension),
+                               std::move(block)));
         variant.items[dimension] = formula.multiply(groups, variant.group[dimension]);
         groups_left = formula.divide_up(groups_left, formula.maximum(groups, formula.constant(1)));
     }
-    finish(variant, dealing, std::move(block));
+    finish(variant, mapping, std::move(block));
 }
 
-void deal_runs(Variant& variant, Dealing dealing) {
-    Dealer dealer(variant, dealing);
+void map_to_runs(Variant& variant, WorkMapping mapping) {
+    WorkMapper mapper(variant, mapping);
     Formula& formula = variant.formula;
     const auto number = [&](std::int64_t value) { return formula.constant(value); };
     const auto multiple_of = [&](StepIndex step, int factor) {
         return formula.multiply(formula.divide_up(step, number(factor)), number(factor));
     };
-    const auto& [width, height, depth] = dealer.size_steps;
+    const auto& [width, height, depth] = mapper.size_steps;
 
     // Enough work-items to even out the cores' loads, each long enough to hide the cost of starting it.
     const StepIndex wanted = formula.multiply(formula.number(StepOp::ComputeUnits), number(32));
-    const StepIndex lines = formula.multiply(formula.divide_up(height, number(dealing.rows)), depth);
+    const StepIndex lines = formula.multiply(formula.divide_up(height, number(mapping.rows)), depth);
     StepIndex run = formula.divide_up(width, formula.maximum(formula.divide_up(wanted, lines), number(1)));
-    if (dealing.blocked) run = formula.minimum(run, number(64));
-    run = formula.maximum(multiple_of(formula.minimum(run, number(1 << 20)), dealing.lanes),
-                          number(dealing.lanes));
+    if (mapping.blocked) run = formula.minimum(run, number(64));
+    run = formula.maximum(multiple_of(formula.minimum(run, number(1 << 20)), mapping.lanes),
+                          number(mapping.lanes));
     const StepIndex fair_band = formula.divide(
         formula.multiply(formula.multiply(height, depth), formula.divide_up(width, run)), wanted);
-    const StepIndex long_band = dealing.blocked ? number(64) : formula.divide_up(number(1 << 14), run);
+    const StepIndex long_band = mapping.blocked ? number(64) : formula.divide_up(number(1 << 14), run);
     const StepIndex band =
         variant.rank == 1
             ? number(1)
-            : multiple_of(formula.maximum(formula.minimum(fair_band, long_band), number(1)), dealing.rows);
+            : multiple_of(formula.maximum(formula.minimum(fair_band, long_band), number(1)), mapping.rows);
     variant.items = {formula.divide_up(width, run), formula.divide_up(height, band), depth};
 
     Block block;
-    const ExprPtr one = index_constant(1), run_length = dealer.value("run", run),
-                  band_height = dealer.value("band", band);
-    const ExprPtr begin = let(block, "begin", times(dealer.items[0], run_length)),
-                  end = let(block, "end", lesser(plus(begin, run_length), dealer.sizes[0]));
-    const ExprPtr top = let(block, "top", times(dealer.items[1], band_height)),
-                  bottom = let(block, "bottom", lesser(plus(top, band_height), dealer.sizes[1]));
-    const ExprPtr plane = let(block, dealer.id_name(2), dealer.items[2]);
-    const VariablePtr row = variable(dealer.id_name(1), int64), column = variable(dealer.id_name(0), int64);
+    const ExprPtr one = index_constant(1), run_length = mapper.value("run", run),
+                  band_height = mapper.value("band", band);
+    const ExprPtr begin = let(block, "begin", times(mapper.items[0], run_length)),
+                  end = let(block, "end", lesser(plus(begin, run_length), mapper.sizes[0]));
+    const ExprPtr top = let(block, "top", times(mapper.items[1], band_height)),
+                  bottom = let(block, "bottom", lesser(plus(top, band_height), mapper.sizes[1]));
+    const ExprPtr plane = let(block, mapper.id_name(2), mapper.items[2]);
+    const VariablePtr row = variable(mapper.id_name(1), int64), column = variable(mapper.id_name(0), int64);
     Block line;
-    if (dealing.wide.empty()) {
+    if (mapping.wide.empty()) {
         line.push_back(count(column, begin, end, one,
-                             dealer.at(std::move(dealing.edge), {read(column), read(row), plane})));
+                             mapper.at(std::move(mapping.edge), {read(column), read(row), plane})));
     } else {
-        const ExprPtr lanes = index_constant(dealing.lanes),
-                      inside = both(dealer.in_box(1, read(row), dealing.rows), dealer.in_box(2, plane, 1));
+        const ExprPtr lanes = index_constant(mapping.lanes),
+                      inside = both(mapper.in_box(1, read(row), mapping.rows), mapper.in_box(2, plane, 1));
         const ExprPtr first =
-            let(line, "first_wide", select(inside, greater(dealer.value("low", dealer.low(0)), begin), end));
+            let(line, "first_wide", select(inside, greater(mapper.value("low", mapper.low(0)), begin), end));
         const ExprPtr room =
-            greater(minus(lesser(dealer.value("stop", dealer.end(0)), end), first), index_constant(0));
+            greater(minus(lesser(mapper.value("stop", mapper.end(0)), end), first), index_constant(0));
         // A row's last vector may overlap the one before it, which leaves no points over.
-        const bool may_overlap = dealing.repeatable && dealing.lanes > 1 && variant.rank > 1;
+        const bool may_overlap = mapping.repeatable && mapping.lanes > 1 && variant.rank > 1;
         const ExprPtr disjoint =
-            may_overlap ? dealer.value("disjoint", formula.number(StepOp::Disjoint)) : index_constant(0);
+            may_overlap ? mapper.value("disjoint", formula.number(StepOp::Disjoint)) : index_constant(0);
         const ExprPtr covered = let(
             line, "covered",
             select(below(times(room, disjoint), lanes), times(binary(Op::Divide, room, lanes), lanes), room));
@@ -256,29 +256,29 @@ void deal_runs(Variant& variant, Dealing dealing) {
         Block points;
         const ExprPtr start =
             may_overlap ? let(points, "start", lesser(read(column), minus(stop, lanes))) : read(column);
-        append(points, dealer.at(std::move(dealing.wide), {start, read(row), plane}));
+        append(points, mapper.at(std::move(mapping.wide), {start, read(row), plane}));
         line.push_back(count(column, first, stop, lanes, std::move(points)));
 
         const VariablePtr spare = variable("spare", int64),
-                          edge_row = dealing.rows == 1 ? row : variable(dealer.id_name(1), int64);
+                          edge_row = mapping.rows == 1 ? row : variable(mapper.id_name(1), int64);
         Block point;
         const ExprPtr edge_column =
-            let(point, dealer.id_name(0),
+            let(point, mapper.id_name(0),
                 select(below(read(spare), first), read(spare), plus(read(spare), covered)));
-        append(point, dealer.at(std::move(dealing.edge), {edge_column, read(edge_row), plane}));
+        append(point, mapper.at(std::move(mapping.edge), {edge_column, read(edge_row), plane}));
         Statement edge = count(spare, begin, minus(end, covered), one, std::move(point));
         edge.rarely_repeats = true;
-        line.push_back(dealing.rows == 1
+        line.push_back(mapping.rows == 1
                            ? std::move(edge)
                            : count(edge_row, read(row),
-                                   lesser(plus(read(row), index_constant(dealing.rows)), bottom), one,
+                                   lesser(plus(read(row), index_constant(mapping.rows)), bottom), one,
                                    block_of(std::move(edge))));
     }
-    block.push_back(branch(below(plane, dealer.sizes[2]),
-                           block_of(count(row, top, bottom, index_constant(dealing.rows), std::move(line)))));
+    block.push_back(branch(below(plane, mapper.sizes[2]),
+                           block_of(count(row, top, bottom, index_constant(mapping.rows), std::move(line)))));
     for (int dimension = 0; dimension < 3; ++dimension)
-        variant.group[dimension] = number(dimension < variant.rank ? dealing.group[dimension] : 1);
-    finish(variant, dealing, std::move(block));
+        variant.group[dimension] = number(dimension < variant.rank ? mapping.group[dimension] : 1);
+    finish(variant, mapping, std::move(block));
 }
 
 }  // namespace clary::passes

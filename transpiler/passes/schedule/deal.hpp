@@ -6,7 +6,7 @@
 
 namespace clary::passes {
 
-struct Dealing {
+struct WorkMapping {
     /// Points computed at once along the variant's first and second axes.
     int lanes = 1;
     int rows = 1;
@@ -26,8 +26,8 @@ struct Dealing {
 
 /// For GPUs: a work-item takes one tile of the box, or one point outside it. Both set the variant's body,
 /// items and group.
-void deal_tiles(Variant& variant, Dealing dealing);
+void map_to_tiles(Variant& variant, WorkMapping mapping);
 /// For CPUs: a work-item loops over long runs of points.
-void deal_runs(Variant& variant, Dealing dealing);
+void map_to_runs(Variant& variant, WorkMapping mapping);
 
 }  // namespace clary::passes

@@ -6,28 +6,28 @@
 #include "transpiler/analysis/accesses.hpp"
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/analysis/variation.hpp"
-#include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/schedule/private_bins.hpp"
+#include "transpiler/passes/simplify/loops.hpp"
 
 namespace clary::passes {
 namespace {
 
 using namespace ir;
-using analysis::Access;
+using analysis::AccessPattern;
 using analysis::Stride;
-using Accesses = std::vector<Access>;
+using Accesses = std::vector<AccessPattern>;
 
 /// In IR nodes. Past this, a body keeps a device busy as it is, and widening it only slows the build.
 constexpr std::size_t largest_widened = 4000;
 
-void order_axes(Plan& plan, const Block& body, const Accesses& accesses) {
+void order_axes(ScheduleChoice& plan, const Block& body, const Accesses& accesses) {
     std::array<bool, 3> used{};
     for_each_expr(body, [&](const ExprPtr& expr) {
         if (expr->op == Op::GridId || expr->op == Op::GridSize)
             used[static_cast<std::size_t>(expr->integer)] = true;
     });
     std::array<double, 3> scores{};
-    for (const Access& access : accesses) {
+    for (const AccessPattern& access : accesses) {
         const double weight = (access.writes ? 1.5 : 1) * (1 << 3 * std::min(access.loops, 4));
         constexpr double worth[] = {0, 1, 0.5, 0.25, -1};
         for (int axis = 0; axis < 3; ++axis)
@@ -46,8 +46,9 @@ void order_axes(Plan& plan, const Block& body, const Accesses& accesses) {
 bool points_are_independent(const Block& body) {
     return analysis::owned_bytes(body, Space::Private) == 0 &&
            !any_statement(body, [](const Statement& statement) {
-               return statement.kind == Do::Print || statement.kind == Do::Barrier ||
-                      (statement.kind == Do::Atomic && !statement.targets.empty());
+               return statement.kind == StatementKind::Print || statement.kind == StatementKind::Barrier ||
+                      statement.kind == StatementKind::Fence ||
+                      (statement.kind == StatementKind::Atomic && !statement.targets.empty());
            });
 }
 
@@ -63,7 +64,7 @@ Loops loops_along(const Block& body, int axis) {
     for_each_statement(body, [&](const Statement& statement) {
         if (!is_loop(statement) || !variation.diverges(statement)) return;
         loops.diverge = true;
-        bool& found = statement.kind == Do::For ? loops.gather : loops.search;
+        bool& found = statement.kind == StatementKind::For ? loops.gather : loops.search;
         for_each_expr(statement.body, [&](const ExprPtr& expr) {
             found = found || (expr->op == Op::Load && variation.varies(expr));
         });
@@ -74,8 +75,9 @@ Loops loops_along(const Block& body, int axis) {
 bool masks_stores(const Block& body, int axis) {
     const analysis::Variation variation(body, axis);
     return any_statement(body, [&](const Statement& statement) {
-        return statement.kind == Do::If && variation.diverges(statement) &&
-               (contains(statement.body, Do::Store) || contains(statement.otherwise, Do::Store));
+        return statement.kind == StatementKind::If && variation.diverges(statement) &&
+               (contains(statement.body, StatementKind::Store) ||
+                contains(statement.otherwise, StatementKind::Store));
     });
 }
 
@@ -87,7 +89,7 @@ bool any_access(const Accesses& accesses, Test test) {
 /// The contiguous loads that each point makes outside long loops.
 int neighbours_read(const Accesses& accesses, int along) {
     int count = 0;
-    for (const Access& access : accesses) {
+    for (const AccessPattern& access : accesses) {
         if (!access.writes && access.loops == 0 && access.strides[along] == Stride::Unit)
             count += access.repeats;
     }
@@ -105,29 +107,30 @@ struct Traits {
     bool masks_stores = false;  ///< Whether neighbours may disagree about making a store.
 };
 
-Traits traits_of(const Plan& plan, const Block& body, const Accesses& accesses) {
+Traits traits_of(const ScheduleChoice& plan, const Block& body, const Accesses& accesses) {
     const int along = plan.axes[0], across = plan.axes[1];
     const auto is_shared_in_loop = [&](int axis) {
-        return any_access(accesses, [&](const Access& access) {
+        return any_access(accesses, [&](const AccessPattern& access) {
             return access.loops > 0 && !access.writes && access.strides[axis] == Stride::None;
         });
     };
     const Loops loops = loops_along(body, along);
-    return {
-        .size = size_of(body),
-        .loops = loops,
-        .shares_along = is_shared_in_loop(along),
-        .shares_rows = plan.rank > 1 && !loops.diverge && is_shared_in_loop(across) &&
-                       !loops_along(body, across).diverge,
-        .strides_in_loop = any_access(
-            accesses,
-            [&](const Access& access) { return access.loops > 0 && access.strides[along] >= Stride::Near; }),
-        .is_filter = plan.rank > 1 && neighbours_read(accesses, along) >= 9,
-        .masks_stores = masks_stores(body, along)};
+    return {.size = size_of(body),
+            .loops = loops,
+            .shares_along = is_shared_in_loop(along),
+            .shares_rows = plan.rank > 1 && !loops.diverge && is_shared_in_loop(across) &&
+                           !loops_along(body, across).diverge,
+            .strides_in_loop = any_access(accesses,
+                                          [&](const AccessPattern& access) {
+                                              return access.loops > 0 &&
+                                                     access.strides[along] >= Stride::Near;
+                                          }),
+            .is_filter = plan.rank > 1 && neighbours_read(accesses, along) >= 9,
+            .masks_stores = masks_stores(body, along)};
 }
 
-int cpu_lanes(const Plan& plan, const Block& body, const Traits& traits, int float_lanes) {
-    if (traits.loops.gather || (contains(body, Do::Atomic) && traits.size < 200)) return 1;
+int cpu_lanes(const ScheduleChoice& plan, const Block& body, const Traits& traits, int float_lanes) {
+    if (traits.loops.gather || (contains(body, StatementKind::Atomic) && traits.size < 200)) return 1;
     const int usual = std::clamp(float_lanes, 4, 8);
     if (traits.loops.search) return usual;
     // Each lane then needs a register for its address.
@@ -137,7 +140,7 @@ int cpu_lanes(const Plan& plan, const Block& body, const Traits& traits, int flo
     return float_lanes >= 16 && !traits.masks_stores ? 16 : usual;
 }
 
-void choose_cpu_tile(Plan& plan, const Block& body, const Traits& traits, int float_lanes) {
+void choose_cpu_tile(ScheduleChoice& plan, const Block& body, const Traits& traits, int float_lanes) {
     plan.lanes = cpu_lanes(plan, body, traits, float_lanes);
     if (traits.size < largest_widened / 4) plan.rows = traits.shares_rows ? 4 : traits.is_filter ? 2 : 1;
     // Each line of the cache that a column brings in is used before its neighbours can evict it.
@@ -147,18 +150,19 @@ void choose_cpu_tile(Plan& plan, const Block& body, const Traits& traits, int fl
     }
 }
 
-void choose_gpu_tile(Plan& plan, const Block& body, const Accesses& accesses, const Traits& traits) {
+void choose_gpu_tile(ScheduleChoice& plan, const Block& body, const Accesses& accesses,
+                     const Traits& traits) {
     if (traits.loops.diverge) return;
     if (traits.strides_in_loop) {
         // Each work-item walks a row of its own, so its accesses can widen only along that row.
-        const bool walks_row = any_access(accesses, [&](const Access& access) {
+        const bool walks_row = any_access(accesses, [&](const AccessPattern& access) {
             return access.loops > 0 && access.follows_counter && access.strides[plan.axes[0]] >= Stride::Near;
         });
-        if (walks_row && any_statement(body, can_group_passes)) plan.passes = 4;
+        if (walks_row && any_statement(body, can_unroll_for_wide_loads)) plan.unroll = 4;
         return;
     }
     std::size_t narrowest = 16;
-    for (const Access& access : accesses) {
+    for (const AccessPattern& access : accesses) {
         if (access.strides[plan.axes[0]] == Stride::Unit) narrowest = std::min(narrowest, access.bytes);
     }
     // Stores that cannot be joined would each be spread over the whole tile's lines of the cache.
@@ -173,14 +177,14 @@ void choose_gpu_tile(Plan& plan, const Block& body, const Accesses& accesses, co
 
 }  // namespace
 
-Plan make_plan(const Block& body, const Kernel& kernel, const Formula& formula,
-               const manifest::Target& target, const transpiler::Schedule& fixed) {
+ScheduleChoice make_plan(const Block& body, const Kernel& kernel, const Formula& formula,
+                         const manifest::Target& target, const transpiler::Schedule& fixed) {
     const bool on_cpu = target.kind == manifest::DeviceKind::Cpu;
     const Accesses accesses = analysis::find_accesses(body, formula);
-    Plan plan;
+    ScheduleChoice plan;
     order_axes(plan, body, accesses);
     const int along = plan.axes[0], across = plan.axes[1];
-    plan.transposes = plan.rank > 1 && any_access(accesses, [&](const Access& access) {
+    plan.transposes = plan.rank > 1 && any_access(accesses, [&](const AccessPattern& access) {
                           return access.loops == 0 && access.strides[along] >= Stride::Near &&
                                  access.strides[across] == Stride::Unit;
                       });
@@ -197,7 +201,7 @@ Plan make_plan(const Block& body, const Kernel& kernel, const Formula& formula,
         if (fixed.rows > 0 && plan.rank > 1) plan.rows = std::min(fixed.rows, 8);
     }
     if (target.kind != manifest::DeviceKind::Other) plan.bins = find_bins(body, kernel, on_cpu);
-    const auto store = std::find_if(accesses.begin(), accesses.end(), [&](const Access& access) {
+    const auto store = std::find_if(accesses.begin(), accesses.end(), [&](const AccessPattern& access) {
         return access.writes && access.strides[along] == Stride::Unit;
     });
     if (store != accesses.end() && !on_cpu)
@@ -213,7 +217,7 @@ Plan make_plan(const Block& body, const Kernel& kernel, const Formula& formula,
     return plan;
 }
 
-bool scale_back(Plan& plan, bool is_fixed) {
+bool scale_back(ScheduleChoice& plan, bool is_fixed) {
     if (plan.unrolled_levels > 0) {
         plan.unrolled_levels = plan.unrolled_levels > 1 ? 1 : 0;
     } else if (is_fixed || plan.lanes * plan.rows == 1) {
@@ -227,7 +231,7 @@ bool scale_back(Plan& plan, bool is_fixed) {
     return true;
 }
 
-std::vector<transpiler::Schedule> alternatives(const Plan& plan, const manifest::Target& target) {
+std::vector<transpiler::Schedule> alternatives(const ScheduleChoice& plan, const manifest::Target& target) {
     const bool on_cpu = target.kind == manifest::DeviceKind::Cpu;
     std::vector<transpiler::Schedule> schedules{{}};
     for (const int lanes : on_cpu ? std::vector{1, 4, 8, 16} : std::vector{1, 2, 4, 8}) {

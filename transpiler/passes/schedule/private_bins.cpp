@@ -12,7 +12,8 @@ using namespace ir;
 constexpr std::size_t bins_bytes = std::size_t{16} * 1024;
 
 bool is_blind_add(const Statement& statement) {
-    return statement.kind == Do::Atomic && (statement.text == "add" || statement.text == "sub") &&
+    return statement.kind == StatementKind::Atomic &&
+           (statement.atomic == AtomicOp::Add || statement.atomic == AtomicOp::Subtract) &&
            statement.targets.empty() && statement.member.empty();
 }
 
@@ -20,8 +21,8 @@ bool is_blind_add(const Statement& statement) {
 std::pair<ExprPtr, ExprPtr> place_in_group() {
     ExprPtr position = index_constant(0), size = index_constant(1);
     for (int dimension = 0; dimension < 3; ++dimension) {
-        position = add(position, multiply(size, axis_query(Op::Query, dimension, "get_local_id")));
-        size = multiply(size, axis_query(Op::Query, dimension, "get_local_size"));
+        position = add(position, multiply(size, query(Query::LocalId, dimension)));
+        size = multiply(size, query(Query::LocalSize, dimension));
     }
     return {position, size};
 }
@@ -31,7 +32,7 @@ std::pair<ExprPtr, ExprPtr> place_in_group() {
 VariablePtr find_bins(const Block& body, const Kernel& kernel, bool on_cpu) {
     std::unordered_map<const Variable*, int> additions;
     for_each_statement(body, [&](const Statement& statement) {
-        if (is_blind_add(statement)) ++additions[statement.args[0]->variable.get()];
+        if (is_blind_add(statement)) ++additions[statement.pointer()->variable.get()];
     });
     if (additions.empty()) return nullptr;
     const analysis::Scopes scopes = analysis::find_scopes(body);
@@ -46,12 +47,12 @@ VariablePtr find_bins(const Block& body, const Kernel& kernel, bool on_cpu) {
     return nullptr;
 }
 
-void use_private_bins(Dealing& dealing, const VariablePtr& bins, bool on_cpu, Formula& formula,
+void use_private_bins(WorkMapping& mapping, const VariablePtr& bins, bool on_cpu, Formula& formula,
                       Precondition& precondition) {
     const Type element = bins->type.pointee();
     const std::size_t capacity = bins_bytes / size_of(element);
     const StepIndex length = formula.number(StepOp::Extent, bins->parameter);
-    precondition.require_natural(
+    precondition.require_nonnegative(
         formula.subtract(formula.constant(static_cast<std::int64_t>(capacity)), length));
     precondition.require_one(formula, formula.number(StepOp::Disjoint));
 
@@ -62,30 +63,30 @@ void use_private_bins(Dealing& dealing, const VariablePtr& bins, bool on_cpu, Fo
                                             .length = capacity}));
     const auto redirect = [&](Block& block) {
         for (Statement& statement : block) {
-            if (!is_blind_add(statement) || statement.args[0]->variable != bins) continue;
-            Exprs& args = statement.args;
-            args[0] = copy;
+            if (!is_blind_add(statement) || statement.pointer()->variable != bins) continue;
+            statement.pointer() = copy;
             if (!on_cpu) continue;
-            args[3] = binary(statement.text == "add" ? Op::Add : Op::Subtract,
-                             load(element, copy, args[1], truth(true)), args[3]);
-            statement.kind = Do::Store;
+            statement.value() =
+                binary(statement.atomic == AtomicOp::Add ? Op::Add : Op::Subtract,
+                       load(element, copy, statement.index(), truth(true)), statement.value());
+            statement.kind = StatementKind::Store;
         }
     };
-    for_each_block(dealing.wide, redirect);
-    for_each_block(dealing.edge, redirect);
+    for_each_block(mapping.wide, redirect);
+    for_each_block(mapping.edge, redirect);
 
     const auto [first, step] = on_cpu ? std::pair(index_constant(0), index_constant(1)) : place_in_group();
     const ExprPtr stop = launch_value(formula, bins->name + "_length", length), zero = constant(element, 0);
     const VariablePtr cleared = variable("bin", int64), added = variable("bin", int64);
-    dealing.before = {count(cleared, first, stop, step, {store(copy, read(cleared), zero)})};
+    mapping.before = {count(cleared, first, stop, step, {store(copy, read(cleared), zero)})};
     const ExprPtr total = load(element, copy, read(added), truth(true));
-    const Statement flush{.kind = Do::Atomic,
+    const Statement flush{.kind = StatementKind::Atomic,
                           .args = {read(bins), read(added), binary(Op::NotEqual, total, zero), total},
-                          .text = "add"};
-    dealing.after = {count(added, first, stop, step, {flush})};
+                          .atomic = AtomicOp::Add};
+    mapping.after = {count(added, first, stop, step, {flush})};
     if (on_cpu) return;
-    dealing.before.push_back(local_barrier());
-    dealing.after.insert(dealing.after.begin(), local_barrier());
+    mapping.before.push_back(local_barrier());
+    mapping.after.insert(mapping.after.begin(), local_barrier());
 }
 
 }  // namespace clary::passes

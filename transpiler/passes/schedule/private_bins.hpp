@@ -9,8 +9,8 @@ namespace clary::passes {
 ir::VariablePtr find_bins(const ir::Block& body, const ir::Kernel& kernel, bool on_cpu);
 
 /// Sends the additions to a copy that each work-item has on a CPU, or each group on a GPU, and gives the
-/// dealing the code that clears the copy and adds it to the array.
-void use_private_bins(Dealing& dealing, const ir::VariablePtr& bins, bool on_cpu, ir::Formula& formula,
+/// mapping the code that clears the copy and adds it to the array.
+void use_private_bins(WorkMapping& mapping, const ir::VariablePtr& bins, bool on_cpu, ir::Formula& formula,
                       Precondition& precondition);
 
 }  // namespace clary::passes

@@ -20,9 +20,9 @@ std::vector<Remark> remark_on_checks(const ir::Kernel& kernel, const ir::Block& 
                     return expr.op == ir::Op::Load || from_data.contains(expr.variable.get());
                 });
             for (const ir::VariablePtr& target : statement.targets) {
-                if (reads_data || statement.kind == ir::Do::Atomic) from_data.insert(target.get());
+                if (reads_data || statement.kind == ir::StatementKind::Atomic) from_data.insert(target.get());
             }
-            if (statement.kind != ir::Do::Check ||
+            if (statement.kind != ir::StatementKind::Check ||
                 !seen.emplace(statement.location.source, statement.location.line, statement.fault->subject)
                      .second)
                 return;

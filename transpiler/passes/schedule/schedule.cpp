@@ -7,19 +7,19 @@
 #include "transpiler/analysis/build_cost.hpp"
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/ir/build.hpp"
-#include "transpiler/passes/simplify/dead_code.hpp"
-#include "transpiler/passes/simplify/faults.hpp"
 #include "transpiler/passes/ranges/interior.hpp"
-#include "transpiler/passes/simplify/join_stores.hpp"
-#include "transpiler/passes/simplify/loops.hpp"
-#include "transpiler/passes/widen/merge_accesses.hpp"
+#include "transpiler/passes/ranges/prove.hpp"
 #include "transpiler/passes/schedule/plan.hpp"
 #include "transpiler/passes/schedule/private_bins.hpp"
-#include "transpiler/passes/ranges/prove.hpp"
 #include "transpiler/passes/schedule/remarks.hpp"
+#include "transpiler/passes/simplify/dead_code.hpp"
+#include "transpiler/passes/simplify/faults.hpp"
+#include "transpiler/passes/simplify/join_stores.hpp"
+#include "transpiler/passes/simplify/loops.hpp"
+#include "transpiler/passes/simplify/split_variables.hpp"
+#include "transpiler/passes/widen/merge_accesses.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
 #include "transpiler/passes/widen/small_terms.hpp"
-#include "transpiler/passes/simplify/split_variables.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
 #include "transpiler/passes/widen/vectorize.hpp"
 
@@ -80,7 +80,8 @@ Proved prove(const Kernel& kernel, bool split_edges) {
 bool stores_in_loop(const Block& body) {
     return any_statement(body, [](const Statement& loop) {
         return is_loop(loop) && any_statement(loop.body, [](const Statement& statement) {
-                   return statement.kind == Do::Store && statement.args[0]->type.space == Space::Global;
+                   return statement.kind == StatementKind::Store &&
+                          statement.pointer()->type.space == Space::Global;
                });
     });
 }
@@ -95,11 +96,9 @@ bool reads_what_it_writes(const Kernel& kernel) {
 void derive_grid_ids(Block& body) {
     transform(body, [](const ExprPtr& expr) {
         if (expr->op != Op::GridId) return expr;
-        const auto ask = [&](const char* name) {
-            return axis_query(Op::Query, static_cast<int>(expr->integer), name);
-        };
-        return binary(Op::Add, binary(Op::Multiply, ask("get_group_id"), ask("get_local_size"), true),
-                      ask("get_local_id"), true);
+        const auto ask = [&](Query what) { return query(what, static_cast<int>(expr->integer)); };
+        return binary(Op::Add, binary(Op::Multiply, ask(Query::GroupId), ask(Query::LocalSize), true),
+                      ask(Query::LocalId), true);
     });
 }
 
@@ -123,12 +122,12 @@ public:
             std::optional<Variant> wide = affordable_wide_variant();
             const bool is_wide = wide.has_value();
             if (is_wide) variants.push_back(std::move(*wide));
-            Plan narrow = plan;
-            narrow.lanes = narrow.rows = narrow.passes = 1;
+            ScheduleChoice narrow = plan;
+            narrow.lanes = narrow.rows = narrow.unroll = 1;
             narrow.phase = 0;
             narrow.bins = nullptr;
             if (is_wide && !on_cpu_ && plan.shares_loads) {
-                Plan unaligned = plan;
+                ScheduleChoice unaligned = plan;
                 unaligned.access_bytes = 0;
                 variants.push_back(tuned(unaligned, "unaligned"));
             }
@@ -145,14 +144,14 @@ public:
         return variants;
     }
 
-    Plan plan;
+    ScheduleChoice plan;
 
 private:
     /// Scales the plan back until its first build is not much longer than that of the kernel as written.
     std::optional<Variant> affordable_wide_variant() {
         const std::size_t budget = spare_build_cost + 4 * analysis::build_cost(proved_->edge);
         const bool is_fixed = options_.fixed.lanes > 0 || options_.fixed.rows > 0;
-        while (plan.lanes * plan.rows * plan.passes > 1 || plan.bins) {
+        while (plan.lanes * plan.rows * plan.unroll > 1 || plan.bins) {
             Variant wide = tuned(plan, "wide");
             if (analysis::build_cost(wide.body) <= budget || !scale_back(plan, is_fixed)) return wide;
         }
@@ -160,69 +159,69 @@ private:
     }
 
     /// Gives the hot body several points, and says how.
-    std::string widen(Dealing& dealing, const Plan& chosen, Formula& formula,
+    std::string widen(WorkMapping& mapping, const ScheduleChoice& chosen, Formula& formula,
                       Precondition& precondition) const {
-        Block& body = dealing.wide;
+        Block& body = mapping.wide;
         const int along = chosen.axes[0], across = chosen.axes[1];
-        if (dealing.lanes * dealing.rows * chosen.passes == 1) return "one point at a time";
+        if (mapping.lanes * mapping.rows * chosen.unroll == 1) return "one point at a time";
         unroll_short_loops(body, chosen.unrolled_levels);
-        if (chosen.passes > 1) group_passes(body, chosen.passes);
-        if (on_cpu_ && dealing.lanes > 1) {
+        if (chosen.unroll > 1) unroll_for_wide_loads(body, chosen.unroll);
+        if (on_cpu_ && mapping.lanes > 1) {
             Block split = body;
             split_vectors(split);
             clean(split);
             if (can_vectorize(split, along)) body = std::move(split);
-            if (!can_vectorize(body, along)) dealing.lanes = 1;
+            if (!can_vectorize(body, along)) mapping.lanes = 1;
         }
         clean(body);
-        replicate(body, across, dealing.rows);
+        replicate(body, across, mapping.rows);
         split_variables(body);
-        const std::string points = dealing.rows > 1
-                                       ? fmt::format("{} x {} points", dealing.rows, dealing.lanes)
-                                       : fmt::format("{} points", dealing.lanes);
+        const std::string points = mapping.rows > 1
+                                       ? fmt::format("{} x {} points", mapping.rows, mapping.lanes)
+                                       : fmt::format("{} points", mapping.lanes);
         if (on_cpu_) {
-            vectorize(body, along, dealing.lanes);
-            return dealing.lanes * dealing.rows == 1
+            vectorize(body, along, mapping.lanes);
+            return mapping.lanes * mapping.rows == 1
                        ? "one point at a time"
-                       : points + " at a time" + (dealing.lanes > 1 ? ", in vectors" : "");
+                       : points + " at a time" + (mapping.lanes > 1 ? ", in vectors" : "");
         }
-        replicate(body, along, dealing.lanes);
+        replicate(body, along, mapping.lanes);
         std::array<IdAlignment, 3> ids;
-        ids[along] = {dealing.lanes, dealing.phase};
-        ids[across] = {dealing.rows};
+        ids[along] = {mapping.lanes, mapping.phase};
+        ids[across] = {mapping.rows};
         const std::size_t bytes = merge_accesses(body, ids, chosen.access_bytes, formula, precondition);
-        return (dealing.lanes * dealing.rows > 1
+        return (mapping.lanes * mapping.rows > 1
                     ? points + " for each work-item"
-                    : fmt::format("{} passes of a loop at a time", chosen.passes)) +
+                    : fmt::format("{} passes of a loop at a time", chosen.unroll)) +
                (bytes > 0 ? fmt::format(", with {}-byte accesses", bytes) : "");
     }
 
     /// Fewer, longer work-items pay only while there are enough of them to fill the device.
-    void require_enough_points(const Plan& chosen, const Dealing& dealing, Formula& formula,
+    void require_enough_points(const ScheduleChoice& chosen, const WorkMapping& mapping, Formula& formula,
                                Precondition& precondition) const {
         if (options_.fixed.lanes > 0 || options_.fixed.rows > 0) return;
-        if (dealing.lanes * dealing.rows == 1 && !chosen.bins) return;
+        if (mapping.lanes * mapping.rows == 1 && !chosen.bins) return;
         StepIndex points = formula.constant(1);
         for (int axis = 0; axis < 3; ++axis)
             points = formula.multiply(points, formula.number(StepOp::GridSize, axis));
         const int per_unit = chosen.bins              ? 8192
                              : !chosen.has_long_loops ? 0
-                                                      : dealing.lanes * dealing.rows *
+                                                      : mapping.lanes * mapping.rows *
                                                             (on_cpu_            ? 1
-                                                             : dealing.rows > 1 ? 32
+                                                             : mapping.rows > 1 ? 32
                                                                                 : 128);
         if (per_unit > 1)
-            precondition.require_natural(formula.subtract(
+            precondition.require_nonnegative(formula.subtract(
                 points, formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(per_unit))));
     }
 
-    Variant tuned(const Plan& chosen, const char* label) const {
+    Variant tuned(const ScheduleChoice& chosen, const char* label) const {
         Variant variant{
             .label = label, .formula = proved_->formula, .axes = chosen.axes, .rank = chosen.rank};
         Formula& formula = variant.formula;
         Precondition precondition = proved_->precondition;
         for (int dimension = chosen.rank; dimension < 3; ++dimension) {
-            precondition.require_natural(formula.subtract(
+            precondition.require_nonnegative(formula.subtract(
                 formula.constant(1), formula.number(StepOp::GridSize, chosen.axes[dimension])));
         }
         variant.remarks = remark_on_checks(kernel_, proved_->hot, proved_->edge,
@@ -230,25 +229,25 @@ private:
         variant.restrict_pointers = !cooperative_ && stores_in_loop(proved_->hot);
         if (variant.restrict_pointers) precondition.require_one(formula, formula.number(StepOp::Disjoint));
 
-        Dealing dealing{chosen.lanes,     chosen.rows, chosen.phase,
-                        proved_->box,     {},          fresh_copy(proved_->edge),
-                        chosen.transposes};
-        dealing.repeatable = !reads_what_it_writes(kernel_);
-        if (proved_->has_edges || chosen.lanes * chosen.rows * chosen.passes > 1)
-            dealing.wide = fresh_copy(proved_->hot);
-        finish_checks(dealing.wide);
-        finish_checks(dealing.edge);
-        std::string details = widen(dealing, chosen, formula, precondition);
-        remove_dead_code(dealing.wide);
+        WorkMapping mapping{chosen.lanes,     chosen.rows, chosen.phase,
+                            proved_->box,     {},          fresh_copy(proved_->edge),
+                            chosen.transposes};
+        mapping.repeatable = !reads_what_it_writes(kernel_);
+        if (proved_->has_edges || chosen.lanes * chosen.rows * chosen.unroll > 1)
+            mapping.wide = fresh_copy(proved_->hot);
+        finish_checks(mapping.wide);
+        finish_checks(mapping.edge);
+        std::string details = widen(mapping, chosen, formula, precondition);
+        remove_dead_code(mapping.wide);
         if (proved_->has_edges) details += "; boundaries handled outside the hot path";
         if (chosen.bins) {
-            use_private_bins(dealing, chosen.bins, on_cpu_, formula, precondition);
+            use_private_bins(mapping, chosen.bins, on_cpu_, formula, precondition);
             details += fmt::format("; '{}' is counted in {} copies", chosen.bins->name,
                                    on_cpu_ ? "private" : "local");
         }
-        require_enough_points(chosen, dealing, formula, precondition);
+        require_enough_points(chosen, mapping, formula, precondition);
         variant.precondition = precondition.step(formula);
-        deal(variant, std::move(dealing), chosen, details);
+        deal(variant, std::move(mapping), chosen, details);
         return variant;
     }
 
@@ -257,16 +256,17 @@ private:
         variant.precondition = variant.formula.constant(1);
         variant.remarks = remark_on_checks(kernel_, kernel_.function.body, {},
                                            "no variant that proves it safe takes this launch");
-        Dealing dealing{
+        WorkMapping mapping{
             .box = whole_grid(variant.formula), .edge = kernel_.function.body, .blocked = plan.transposes};
-        finish_checks(dealing.edge);
-        deal(variant, std::move(dealing), plan, "one point at a time, for any layout");
+        finish_checks(mapping.edge);
+        deal(variant, std::move(mapping), plan, "one point at a time, for any layout");
         return variant;
     }
 
-    void deal(Variant& variant, Dealing dealing, const Plan& chosen, const std::string& details) const {
+    void deal(Variant& variant, WorkMapping mapping, const ScheduleChoice& chosen,
+              const std::string& details) const {
         if (cooperative_) {
-            variant.body = std::move(dealing.edge);
+            variant.body = std::move(mapping.edge);
             if (on_cpu_ && holds_barrier(variant.body)) derive_grid_ids(variant.body);
             variant.items.fill(variant.formula.constant(1));
             variant.group = variant.items;
@@ -275,9 +275,9 @@ private:
                 "or C";
             return;
         }
-        dealing.group = chosen.group;
-        dealing.spreads = chosen.has_long_loops && options_.fixed.group[0] == 0;
-        (on_cpu_ ? deal_runs : deal_tiles)(variant, std::move(dealing));
+        mapping.group = chosen.group;
+        mapping.spreads = chosen.has_long_loops && options_.fixed.group[0] == 0;
+        (on_cpu_ ? map_to_runs : map_to_tiles)(variant, std::move(mapping));
         variant.schedule =
             fmt::format("{} along axis {}; {}", on_cpu_ ? "long runs" : "neighbouring work-items",
                         chosen.axes[0], details);

@@ -24,7 +24,4 @@ struct Variant {
     bool restrict_pointers = false;
 };
 
-/// An expression for a step of the formula: a constant, or a hidden parameter.
-ir::ExprPtr launch_value(const ir::Formula& formula, const std::string& name, ir::StepIndex step);
-
 }  // namespace clary::passes

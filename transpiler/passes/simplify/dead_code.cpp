@@ -65,10 +65,10 @@ private:
     }
 
     void sweep_loop(Statement& loop, LiveSet& live, bool remove) {
-        const bool endless =
-            loop.kind == Do::While && loop.args[0]->op == Op::Constant && loop.args[0]->integer != 0;
+        const bool endless = loop.kind == StatementKind::While && loop.condition()->op == Op::Constant &&
+                             loop.condition()->integer != 0;
         LiveSet head = endless ? LiveSet() : live;
-        for (std::size_t index = loop.kind == Do::For ? 1 : 0; index < loop.args.size(); ++index)
+        for (std::size_t index = loop.kind == StatementKind::For ? 1 : 0; index < loop.args.size(); ++index)
             add_reads(*loop.args[index], head);
         LiveSet inside;
         for (int look = 0; look < (remove ? 2 : 1); ++look) {
@@ -78,15 +78,16 @@ private:
             loops_.pop_back();
             head.merge(inside);
         }
-        if (!remove || loop.kind == Do::While || !loop.body.empty()) live = std::move(head);
+        if (!remove || loop.kind == StatementKind::While || !loop.body.empty()) live = std::move(head);
     }
 
     bool keep(Statement& statement, LiveSet& live, bool remove) {
-        if (statement.kind == Do::Break || statement.kind == Do::Continue) {
-            live = statement.kind == Do::Break ? loops_.back().on_break : loops_.back().on_continue;
-        } else if (statement.kind == Do::Return) {
+        if (statement.kind == StatementKind::Break || statement.kind == StatementKind::Continue) {
+            live =
+                statement.kind == StatementKind::Break ? loops_.back().on_break : loops_.back().on_continue;
+        } else if (statement.kind == StatementKind::Return) {
             live = {};
-        } else if (statement.kind == Do::If) {
+        } else if (statement.kind == StatementKind::If) {
             LiveSet other = live;
             sweep(statement.body, live, remove);
             sweep(statement.otherwise, other, remove);
@@ -94,11 +95,11 @@ private:
         } else if (is_loop(statement)) {
             sweep_loop(statement, live, remove);
         }
-        const bool is_block = statement.kind == Do::If || statement.kind == Do::For;
+        const bool is_block = statement.kind == StatementKind::If || statement.kind == StatementKind::For;
         if (remove && is_block && statement.body.empty() && statement.otherwise.empty()) return false;
         if (remove && statement.targets.size() == 1 && !is_block &&
-            !live.contains(number_of(statement.targets[0].get()))) {
-            if (statement.kind == Do::Assign) return false;
+            !live.contains(number_of(statement.target().get()))) {
+            if (statement.kind == StatementKind::Assign) return false;
             statement.targets.clear();
         }
         for (const VariablePtr& target : statement.targets) live.erase(number_of(target.get()));
@@ -128,14 +129,15 @@ void forward_results(Block& body) {
     for_each_block(body, [&](Block& block) {
         Block kept;
         for (Statement& statement : block) {
-            const VariablePtr source = statement.kind == Do::Assign ? statement.args[0]->variable : nullptr;
+            const VariablePtr source =
+                statement.kind == StatementKind::Assign ? statement.value()->variable : nullptr;
             if (source && source->temporary && scopes.of.at(source.get()).reads == 1 && !kept.empty() &&
-                kept.back().kind != Do::For) {
+                kept.back().kind != StatementKind::For) {
                 std::vector<VariablePtr>& targets = kept.back().targets;
                 const auto found = std::find(targets.begin(), targets.end(), source);
                 if (found != targets.end() &&
-                    std::count(targets.begin(), targets.end(), statement.targets[0]) == 0) {
-                    *found = statement.targets[0];
+                    std::count(targets.begin(), targets.end(), statement.target()) == 0) {
+                    *found = statement.target();
                     continue;
                 }
             }

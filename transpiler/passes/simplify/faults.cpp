@@ -9,16 +9,16 @@ namespace {
 using namespace ir;
 
 bool can_repeat(const Block& body) {
-    return !never_ends(body) || contains(body, Do::Continue);
+    return !never_ends(body) || contains(body, StatementKind::Continue);
 }
 
 void before_each_repeat(Block& block, const Block& code) {
     for (Statement& statement : block) {
-        if (statement.kind != Do::If) continue;
+        if (statement.kind != StatementKind::If) continue;
         before_each_repeat(statement.body, code);
         before_each_repeat(statement.otherwise, code);
     }
-    if (block.empty() || block.back().kind != Do::Continue) return;
+    if (block.empty() || block.back().kind != StatementKind::Continue) return;
     const Block copy = fresh_copy(code);
     block.insert(block.end() - 1, copy.begin(), copy.end());
 }
@@ -27,43 +27,44 @@ void before_each_repeat(Block& block, const Block& code) {
 Block vote_to_leave(const ExprPtr& faulted, const ExprPtr& ballot) {
     const ExprPtr zero = index_constant(0);
     Block vote{store(ballot, zero, constant(int32, 0)), local_barrier()};
-    vote.push_back(branch(
-        faulted,
-        {{.kind = Do::Atomic, .args = {ballot, zero, truth(true), constant(int32, 1)}, .text = "or"}}));
+    vote.push_back(branch(faulted, {{.kind = StatementKind::Atomic,
+                                     .args = {ballot, zero, truth(true), constant(int32, 1)},
+                                     .atomic = AtomicOp::Or}}));
     vote.push_back(local_barrier());
     const ExprPtr leave =
         let(vote, "leave", binary(Op::NotEqual, load(int32, ballot, zero, truth(true)), constant(int32, 0)));
     vote.push_back(local_barrier());
-    vote.push_back(branch(leave, {{.kind = Do::Break}}));
+    vote.push_back(branch(leave, {{.kind = StatementKind::Break}}));
     // One work-item clears the ballot, so that the vote is free of races.
     ExprPtr is_first = truth(true);
     for (int axis = 0; axis < 3; ++axis)
-        is_first = both(is_first, binary(Op::Equal, axis_query(Op::Query, axis, "get_local_id"), zero));
-    vote.front().args[2] = is_first;
+        is_first = both(is_first, binary(Op::Equal, query(Query::LocalId, axis), zero));
+    vote.front().guard() = is_first;
     return vote;
 }
 
 }  // namespace
 
 void finish_checks(Block& body) {
-    const bool has_while = contains(body, Do::While);
+    const bool has_while = contains(body, StatementKind::While);
     const VariablePtr faulted = variable("faulted", boolean);
     const ExprPtr ballot = read(std::make_shared<Variable>(
         Variable{.name = "ballot", .type = int32.pointer(Space::Local), .fixed = true, .length = 1}));
-    const bool has_checks = contains(body, Do::Check);
+    const bool has_checks = contains(body, StatementKind::Check);
     for_each_block(body, [&](Block& block) {
         Block finished;
         for (Statement& statement : block) {
-            if (statement.kind == Do::Check) {
+            if (statement.kind == StatementKind::Check) {
                 statement.args.resize(3, index_constant(0));
-                for (int axis = 0; axis < 3; ++axis) statement.args.push_back(axis_query(Op::GridId, axis));
+                for (int axis = 0; axis < 3; ++axis) statement.args.push_back(grid_id(axis));
                 if (has_while)
-                    finished.push_back(assign(faulted, either(read(faulted), negation(statement.args[0]))));
+                    finished.push_back(
+                        assign(faulted, either(read(faulted), negation(statement.condition()))));
             }
-            if (statement.kind == Do::While && has_checks && can_repeat(statement.body)) {
+            if (statement.kind == StatementKind::While && has_checks && can_repeat(statement.body)) {
                 const Block leave = holds_barrier(statement.body)
                                         ? vote_to_leave(read(faulted), ballot)
-                                        : Block{branch(read(faulted), {{.kind = Do::Break}})};
+                                        : Block{branch(read(faulted), {{.kind = StatementKind::Break}})};
                 before_each_repeat(statement.body, leave);
                 if (!never_ends(statement.body)) append(statement.body, fresh_copy(leave));
             }

@@ -4,7 +4,6 @@
 
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
-#include "transpiler/passes/schedule/variant.hpp"
 
 namespace clary::passes {
 namespace {
@@ -35,7 +34,7 @@ public:
 
     void walk(Block& block) {
         for (Statement& statement : block) {
-            if (statement.kind == Do::While) forget(statement);
+            if (statement.kind == StatementKind::While) forget(statement);
             MaybeStep first;
             for (std::size_t index = 0; index < statement.args.size(); ++index) {
                 const Evaluated result = evaluate(statement.args[index]);
@@ -43,8 +42,8 @@ public:
                 if (index == 0) first = result.step;
             }
             for (const VariablePtr& target : statement.targets)
-                steps_[target.get()] = statement.kind == Do::Assign ? first : std::nullopt;
-            if (statement.kind == Do::If) walk_branches(statement, first);
+                steps_[target.get()] = statement.kind == StatementKind::Assign ? first : std::nullopt;
+            if (statement.kind == StatementKind::If) walk_branches(statement, first);
             if (!is_loop(statement)) continue;
             forget(statement);
             walk(statement.body);
@@ -127,7 +126,7 @@ private:
 
     MaybeStep leaf(const Expr& expr) {
         const Variable* variable =
-            expr.op == Op::Swizzle ? expr.args[0]->variable.get() : expr.variable.get();
+            expr.op == Op::Swizzle ? expr.operand()->variable.get() : expr.variable.get();
         if (variable != nullptr && variable->parameter >= 0) {
             if (!variable->from_arguments) return std::nullopt;
             if (!expr.type.is_float()) return variable->step;
@@ -180,8 +179,7 @@ private:
         if (!bits) bits = launch_value(formula_, "scalar", step);
         if (type == boolean) return binary(Op::NotEqual, bits, index_constant(0));
         if (!type.is_float()) return bits;
-        return named(Op::Support, type, "as",
-                     {type == float32 ? cast(int32.with(Scalar::UInt32), bits) : bits});
+        return reinterpret(type, type == float32 ? cast(int32.with(Scalar::UInt32), bits) : bits);
     }
 
     Formula& formula_;

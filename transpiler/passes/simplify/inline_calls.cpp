@@ -11,8 +11,8 @@ namespace {
 using namespace ir;
 
 bool returns(const Statement& statement) {
-    return statement.kind == Do::Return || contains(statement.body, Do::Return) ||
-           contains(statement.otherwise, Do::Return);
+    return statement.kind == StatementKind::Return || contains(statement.body, StatementKind::Return) ||
+           contains(statement.otherwise, StatementKind::Return);
 }
 
 class ReturnRemover {
@@ -38,15 +38,16 @@ private:
                 current->push_back(std::move(*statement));
                 continue;
             }
-            if (statement->kind == Do::Return) {
+            if (statement->kind == StatementKind::Return) {
                 for (std::size_t index = 0; index < results_.size(); ++index) {
                     current->push_back(assign(results_[index], statement->args[index], statement->location));
                 }
                 current->push_back(assign(done_, truth(true), statement->location));
-                if (in_loop) current->push_back({.kind = Do::Break});
+                if (in_loop) current->push_back({.kind = StatementKind::Break});
                 break;
             }
-            const bool is_guard = statement->kind == Do::If && !in_loop && depth < deepest_nesting &&
+            const bool is_guard = statement->kind == StatementKind::If && !in_loop &&
+                                  depth < deepest_nesting &&
                                   (never_ends(statement->body) || never_ends(statement->otherwise));
             if (is_guard) {
                 Block& open = never_ends(statement->body) ? statement->otherwise : statement->body;
@@ -62,7 +63,7 @@ private:
             if (!in_loop) {
                 current = &result.emplace_back(branch(negation(read(done_)), {}, {}, location)).body;
             } else if (is_a_loop) {
-                current->push_back(branch(read(done_), {{.kind = Do::Break}}, {}, location));
+                current->push_back(branch(read(done_), {{.kind = StatementKind::Break}}, {}, location));
             }
         }
         return result;
@@ -76,13 +77,14 @@ class Inliner {
 public:
     void expand(Block& body) {
         for_each_block(body, [&](Block& block) {
-            if (std::none_of(block.begin(), block.end(),
-                             [](const Statement& statement) { return statement.kind == Do::Invoke; }))
+            if (std::none_of(block.begin(), block.end(), [](const Statement& statement) {
+                    return statement.kind == StatementKind::Invoke;
+                }))
                 return;
             Block expanded;
             for (Statement& statement : block) {
-                statement.kind == Do::Invoke ? expand_call(statement, expanded)
-                                             : expanded.push_back(std::move(statement));
+                statement.kind == StatementKind::Invoke ? expand_call(statement, expanded)
+                                                        : expanded.push_back(std::move(statement));
             }
             block = std::move(expanded);
         });
@@ -129,7 +131,7 @@ private:
 }  // namespace
 
 void inline_calls(Block& body) {
-    if (contains(body, Do::Return)) body = ReturnRemover({}).run(std::move(body));
+    if (contains(body, StatementKind::Return)) body = ReturnRemover({}).run(std::move(body));
     Inliner().expand(body);
 }
 

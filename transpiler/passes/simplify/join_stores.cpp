@@ -20,7 +20,7 @@ bool reads_any(const ExprPtr& expr, const std::vector<VariablePtr>& variables) {
 /// The pointer, index and guard of the arm's last store, with the arm's own assignments written out.
 std::optional<Exprs> final_target(const Block& arm) {
     constexpr int largest_address = 100;
-    if (arm.empty() || arm.back().kind != Do::Store || !arm.back().args[3]->type.is_scalar())
+    if (arm.empty() || arm.back().kind != StatementKind::Store || !arm.back().value()->type.is_scalar())
         return std::nullopt;
     Exprs target(arm.back().args.begin(), arm.back().args.begin() + 3);
     for (auto statement = arm.rbegin() + 1; statement != arm.rend(); ++statement) {
@@ -28,8 +28,8 @@ std::optional<Exprs> final_target(const Block& arm) {
         for (ExprPtr& part : target) {
             if (reads_any(part, nested) || part->size > largest_address) return std::nullopt;
             if (!reads_any(part, statement->targets)) continue;
-            if (statement->kind != Do::Assign) return std::nullopt;
-            part = substitute(part, {{statement->targets[0].get(), statement->args[0]}});
+            if (statement->kind != StatementKind::Assign) return std::nullopt;
+            part = substitute(part, {{statement->target().get(), statement->value()}});
         }
     }
     return target;
@@ -45,14 +45,14 @@ std::optional<Statement> take_common_store(Statement& branch) {
     const auto may_change = [&](const ExprPtr& part) {
         return part->reads_memory || reads_any(part, changed);
     };
-    if (one.member != other.member || one.args[3]->type != other.args[3]->type ||
+    if (one.member != other.member || one.value()->type != other.value()->type ||
         std::any_of(first->begin(), first->end(), may_change))
         return std::nullopt;
-    const VariablePtr value = variable("stored", one.args[3]->type, true);
+    const VariablePtr value = variable("stored", one.value()->type, true);
     Statement common = one;
     common.args = {(*first)[0], (*first)[1], (*first)[2], read(value)};
     for (Block* arm : {&branch.body, &branch.otherwise})
-        arm->back() = assign(value, arm->back().args[3], arm->back().location);
+        arm->back() = assign(value, arm->back().value(), arm->back().location);
     return common;
 }
 
@@ -63,7 +63,7 @@ void join_stores(Block& body) {
         Block out;
         for (Statement& statement : block) {
             std::optional<Statement> common =
-                statement.kind == Do::If ? take_common_store(statement) : std::nullopt;
+                statement.kind == StatementKind::If ? take_common_store(statement) : std::nullopt;
             out.push_back(std::move(statement));
             if (common) out.push_back(std::move(*common));
         }

@@ -12,19 +12,21 @@ namespace {
 
 using namespace ir;
 
-bool jumps_by(const Block& block, Do kind) {
+bool jumps_by(const Block& block, StatementKind kind) {
     return std::any_of(block.begin(), block.end(), [&](const Statement& statement) {
-        return statement.kind == kind || (statement.kind == Do::If && (jumps_by(statement.body, kind) ||
-                                                                       jumps_by(statement.otherwise, kind)));
+        return statement.kind == kind ||
+               (statement.kind == StatementKind::If &&
+                (jumps_by(statement.body, kind) || jumps_by(statement.otherwise, kind)));
     });
 }
 
 /// Removes the jumps of one kind, which lead where the end of the block does. Says whether all are gone.
-bool drop_jumps(Block& block, Do kind, int depth = 0) {
+bool drop_jumps(Block& block, StatementKind kind, int depth = 0) {
     constexpr int deepest = 8;
     const auto first = std::find_if(block.begin(), block.end(), [&](const Statement& statement) {
-        return statement.kind == kind || (statement.kind == Do::If && (jumps_by(statement.body, kind) ||
-                                                                       jumps_by(statement.otherwise, kind)));
+        return statement.kind == kind ||
+               (statement.kind == StatementKind::If &&
+                (jumps_by(statement.body, kind) || jumps_by(statement.otherwise, kind)));
     });
     if (first == block.end()) return true;
     if (first->kind == kind) {
@@ -69,7 +71,7 @@ void replace_statements(Block& body, const std::function<std::optional<Block>(St
 }
 
 Block pass_at(const Statement& loop, const ExprPtr& value) {
-    Substitution counter{{loop.targets[0].get(), value}};
+    Substitution counter{{loop.target().get(), value}};
     return renamed_copy(loop.body, counter, [](const Variable&) { return false; });
 }
 
@@ -77,12 +79,14 @@ Block pass_at(const Statement& loop, const ExprPtr& value) {
 
 void structure_jumps(Block& body) {
     replace_statements(body, [](Statement& loop) -> std::optional<Block> {
-        if (!drop_jumps(loop.body, Do::Continue) || loop.kind != Do::While || !never_ends(loop.body))
+        if (!drop_jumps(loop.body, StatementKind::Continue) || loop.kind != StatementKind::While ||
+            !never_ends(loop.body))
             return std::nullopt;
         Block once = loop.body;
-        if (!drop_jumps(once, Do::Break)) return std::nullopt;
-        return is_value(loop.args[0], 1) ? once
-                                         : block_of(branch(loop.args[0], std::move(once), {}, loop.location));
+        if (!drop_jumps(once, StatementKind::Break)) return std::nullopt;
+        return is_value(loop.condition(), 1)
+                   ? once
+                   : block_of(branch(loop.condition(), std::move(once), {}, loop.location));
     });
 }
 
@@ -91,21 +95,21 @@ void normalise_windows(Block& body) {
     analysis::Indices indices(analysis::Indices::Mode::NoOverflow);
     indices.walk(body, [&](Block& block, std::size_t position) {
         Statement& loop = block[position];
-        if (loop.kind != Do::For || !is_value(loop.args[2], 1)) return;
-        const analysis::Polynomial start = indices.of(loop.args[0]);
+        if (loop.kind != StatementKind::For || !is_value(loop.step(), 1)) return;
+        const analysis::Polynomial start = indices.of(loop.start());
         const ExprPtr trips =
-            launch_expression(indices, analysis::difference(indices.of(loop.args[1]), start));
+            launch_expression(indices, analysis::difference(indices.of(loop.stop()), start));
         if (indices.axes_of(start) == 0 || !trips) return;
         VariableSet changing;
         for (const VariablePtr& variable : assigned_in(loop.body)) changing.insert(variable.get());
-        if (any_expr(loop.args[0], [&](const Expr& expr) { return changing.contains(expr.variable.get()); }))
+        if (any_expr(loop.start(), [&](const Expr& expr) { return changing.contains(expr.variable.get()); }))
             return;
         const VariablePtr offset = variable("offset", int64);
         loop.body.insert(
             loop.body.begin(),
-            assign(loop.targets[0], binary(Op::Add, loop.args[0], read(offset), true), loop.location));
+            assign(loop.target(), binary(Op::Add, loop.start(), read(offset), true), loop.location));
         loop.targets = {offset};
-        loop.args = {index_constant(0), trips, loop.args[2]};
+        loop.args = {index_constant(0), trips, loop.step()};
     });
 }
 
@@ -136,36 +140,36 @@ void unroll_short_loops(Block& body, int levels) {
         Block unrolled;
         for (Integer trip = 0; trip < trips; ++trip) {
             append(unrolled,
-                   pass_at(loop, index_constant(loop.args[0]->integer + trip * loop.args[2]->integer)));
+                   pass_at(loop, index_constant(loop.start()->integer + trip * loop.step()->integer)));
         }
         return unrolled;
     });
 }
 
-bool can_group_passes(const Statement& loop) {
+bool can_unroll_for_wide_loads(const Statement& loop) {
     constexpr std::size_t largest_body = 300;
-    return loop.kind == Do::For && loop.targets[0]->type == int64 && is_value(loop.args[0], 0) &&
-           is_value(loop.args[2], 1) && size_of(loop.body) <= largest_body &&
+    return loop.kind == StatementKind::For && loop.target()->type == int64 && is_value(loop.start(), 0) &&
+           is_value(loop.step(), 1) && size_of(loop.body) <= largest_body &&
            std::all_of(loop.body.begin(), loop.body.end(), [](const Statement& statement) {
-               return statement.kind == Do::Assign || statement.kind == Do::Check;
+               return statement.kind == StatementKind::Assign || statement.kind == StatementKind::Check;
            });
 }
 
-void group_passes(Block& body, int passes) {
+void unroll_for_wide_loads(Block& body, int passes) {
     replace_statements(body, [&](Statement& loop) -> std::optional<Block> {
-        if (!can_group_passes(loop)) return std::nullopt;
+        if (!can_unroll_for_wide_loads(loop)) return std::nullopt;
         Block out;
-        const ExprPtr size = index_constant(passes), stop = loop.args[1] = let(out, "stop", loop.args[1]);
+        const ExprPtr size = index_constant(passes), stop = loop.stop() = let(out, "stop", loop.stop());
         const ExprPtr groups =
-            let(out, "groups", binary(Op::Divide, binary(Op::Maximum, stop, loop.args[0]), size));
+            let(out, "groups", binary(Op::Divide, binary(Op::Maximum, stop, loop.start()), size));
         const VariablePtr group = variable("group", int64);
         Block grouped;
         for (int pass = 0; pass < passes; ++pass) {
             append(grouped, pass_at(loop, binary(Op::Add, binary(Op::Multiply, read(group), size, true),
                                                  index_constant(pass), true)));
         }
-        out.push_back(count(group, loop.args[0], groups, loop.args[2], std::move(grouped)));
-        loop.args[0] = binary(Op::Multiply, groups, size, true);
+        out.push_back(count(group, loop.start(), groups, loop.step(), std::move(grouped)));
+        loop.start() = binary(Op::Multiply, groups, size, true);
         loop.rarely_repeats = true;
         out.push_back(std::move(loop));
         return out;

@@ -13,8 +13,8 @@ void normalise_windows(ir::Block& body);
 /// the short ones outside those alone.
 void unroll_short_loops(ir::Block& body, int levels);
 /// Whether this is a short, straight run of assignments, counted from zero by ones.
-bool can_group_passes(const ir::Statement& loop);
+bool can_unroll_for_wide_loads(const ir::Statement& loop);
 /// Makes each such loop take `passes` of its passes at a time, and then the rest singly.
-void group_passes(ir::Block& body, int passes);
+void unroll_for_wide_loads(ir::Block& body, int passes);
 
 }  // namespace clary::passes

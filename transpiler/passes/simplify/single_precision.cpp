@@ -4,7 +4,6 @@
 
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
-#include "transpiler/passes/schedule/variant.hpp"
 
 namespace clary::passes {
 namespace {
@@ -16,7 +15,7 @@ bool is_double(const Type& type) {
 }
 
 bool rounds_double(const Expr& expr) {
-    return expr.op == Op::Cast && expr.type.scalar == Scalar::Float32 && is_double(expr.args[0]->type);
+    return expr.op == Op::Cast && expr.type.scalar == Scalar::Float32 && is_double(expr.operand()->type);
 }
 
 /// Whether rounding the operands first gives the same result.
@@ -42,12 +41,12 @@ VariableSet needing_all_digits(const Block& body) {
     for (std::size_t known = 0; known != needed.size() + 1;) {
         known = needed.size() + 1;
         for_each_statement(body, [&](const Statement& statement) {
-            const bool copies = statement.kind == Do::Assign;
+            const bool copies = statement.kind == StatementKind::Assign;
             for (const VariablePtr& target : statement.targets) {
                 if (!copies) needed.insert(target.get());
             }
             for (const ExprPtr& arg : statement.args)
-                visit(*arg, copies && is_double(arg->type) && !needed.contains(statement.targets[0].get()));
+                visit(*arg, copies && is_double(arg->type) && !needed.contains(statement.target().get()));
         });
     }
     return needed;
@@ -68,9 +67,9 @@ public:
         for_each_block(kernel.function.body, [&](Block& block) {
             for (Statement& statement : block) {
                 for (ExprPtr& arg : statement.args) arg = with_early_rounding(arg);
-                if (statement.kind != Do::Assign || !is_narrowed(*statement.targets[0])) continue;
-                statement.targets[0] = narrowed(statement.targets[0]);
-                statement.args[0] = rounded(statement.args[0]);
+                if (statement.kind != StatementKind::Assign || !is_narrowed(*statement.target())) continue;
+                statement.target() = narrowed(statement.target());
+                statement.value() = rounded(statement.value());
             }
         });
     }
@@ -86,8 +85,9 @@ private:
     }
 
     ExprPtr with_early_rounding(const ExprPtr& expr) {
-        return transform(
-            expr, [&](const ExprPtr& node) { return rounds_double(*node) ? rounded(node->args[0]) : node; });
+        return transform(expr, [&](const ExprPtr& node) {
+            return rounds_double(*node) ? rounded(node->operand()) : node;
+        });
     }
 
     ExprPtr rounded(const ExprPtr& expr) {
@@ -98,7 +98,7 @@ private:
         if (!commutes_with_rounding(*expr)) return cast(type, expr);
         Exprs args = expr->args;
         for (ExprPtr& arg : args) arg = rounded(arg);
-        return make({.op = expr->op, .type = type, .args = std::move(args), .text = expr->text});
+        return with_type(*expr, type, std::move(args));
     }
 
     VariableSet needed_;
@@ -122,12 +122,12 @@ void demote_doubles(Kernel& kernel) {
         if (is_constant(expr))
             return is_double(expr->type) ? cast(expr->type.with(Scalar::Float32), expr) : expr;
         const Type type = is_double(expr->type) ? expr->type.with(Scalar::Float32) : expr->type;
-        if (expr->text == "as" && is_double(expr->type) && expr->args[0]->variable &&
-            expr->args[0]->variable->step >= 0) {
+        if (expr->op == Op::Reinterpret && is_double(expr->type) && expr->operand()->variable &&
+            expr->operand()->variable->step >= 0) {
             const Type bits{.scalar = Scalar::UInt32};
-            const StepIndex whole = expr->args[0]->variable->step;
+            const StepIndex whole = expr->operand()->variable->step;
             const StepIndex step = kernel.formula.call("to_single", bits, whole, whole);
-            return named(Op::Support, type, "as", {cast(bits, launch_value(kernel.formula, "scalar", step))});
+            return reinterpret(type, cast(bits, launch_value(kernel.formula, "scalar", step)));
         }
         Expr node = *expr;
         node.type = type;

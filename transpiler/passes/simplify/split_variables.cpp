@@ -104,8 +104,8 @@ private:
         const Meeting head = meeting_for(assigned), after = meeting_for(assigned);
         arrive(head);
         depart(head);
-        if (loop.kind == Do::While) loop.args[0] = renamed(loop.args[0]);
-        if (loop.kind == Do::For || !is_value(loop.args[0], 1)) arrive(after);
+        if (loop.kind == StatementKind::While) loop.condition() = renamed(loop.condition());
+        if (loop.kind == StatementKind::For || !is_value(loop.condition(), 1)) arrive(after);
         loops_.emplace_back(&head, &after);
         walk(loop.body);
         loops_.pop_back();
@@ -115,17 +115,17 @@ private:
 
     void walk(Block& block) {
         for (Statement& statement : block) {
-            if (statement.kind != Do::While) {
+            if (statement.kind != StatementKind::While) {
                 for (ExprPtr& arg : statement.args) arg = renamed(arg);
             }
             for (VariablePtr& target : statement.targets) {
                 const int version = current_[target.get()] = new_version(target);
                 originals_.push_back(std::exchange(target, versions_[version].value->variable));
             }
-            if (statement.kind == Do::If) walk_if(statement);
+            if (statement.kind == StatementKind::If) walk_if(statement);
             if (is_loop(statement)) walk_loop(statement);
-            if (statement.kind == Do::Break) arrive(*loops_.back().second);
-            if (statement.kind == Do::Continue) arrive(*loops_.back().first);
+            if (statement.kind == StatementKind::Break) arrive(*loops_.back().second);
+            if (statement.kind == StatementKind::Continue) arrive(*loops_.back().first);
         }
     }
 

@@ -14,7 +14,7 @@ namespace problem = base::problem;
 void validate_barriers(const Block& block, const analysis::Variation& variation,
                        const Statement* divergence) {
     for (const Statement& statement : block) {
-        if (statement.kind == Do::Barrier && statement.text == "barrier" && divergence != nullptr) {
+        if (statement.kind == StatementKind::Barrier && divergence != nullptr) {
             base::fail(statement.location, problem::divergent_barrier, divergence->location.line);
         }
         const Statement* inner = variation.diverges(statement) ? &variation.cause(statement) : divergence;
@@ -39,9 +39,9 @@ void validate_memory(const Kernel& kernel, Space space, const char* name, std::s
     if (bytes <= limit) return;
     base::Location location = kernel.location;
     for_each_statement(kernel.function.body, [&](const Statement& statement) {
-        const bool is_first = location.line == kernel.location.line && statement.kind == Do::Store &&
-                              statement.location.source != nullptr;
-        if (is_first && statement.args[0]->type.space == space) location = statement.location;
+        const bool is_first = location.line == kernel.location.line &&
+                              statement.kind == StatementKind::Store && statement.location.source != nullptr;
+        if (is_first && statement.pointer()->type.space == space) location = statement.location;
     });
     base::fail(location, problem::too_much_memory, bytes, name, limit);
 }
@@ -54,9 +54,9 @@ void validate(const Kernel& kernel) {
     validate_memory(kernel, Space::Private, "private", base::limits::private_bytes);
     validate_memory(kernel, Space::Local, "local", base::limits::local_bytes);
     validate_memory(kernel, Space::Constant, "constant", base::limits::table_bytes);
-    if (!contains(body, Do::Barrier)) return;
+    if (!contains(body, StatementKind::Barrier)) return;
     const analysis::Variation variation(body, [](const Expr& expr) {
-        return expr.op == Op::GridId || (expr.op == Op::Query && expr.text == "get_local_id");
+        return expr.op == Op::GridId || (expr.op == Op::Query && expr.query == Query::LocalId);
     });
     validate_barriers(body, variation, nullptr);
 }
@@ -70,8 +70,8 @@ void validate_for(const Kernel& kernel, const manifest::Target& target) {
             statement.location.source != nullptr ? statement.location : kernel.location;
         if (!target.has_float64 && analysis::uses_float64(statement))
             base::fail(location, problem::no_device_support, "float64", use_single);
-        if (!target.has_int64_atomics && statement.kind == Do::Atomic &&
-            statement.args[3]->type.bits() == 64) {
+        if (!target.has_int64_atomics && statement.kind == StatementKind::Atomic &&
+            statement.value()->type.bits() == 64) {
             base::fail(location, problem::no_device_support, "64-bit atomics",
                        "Use an array of 32-bit elements, or another device.");
         }

@@ -52,14 +52,14 @@ bool LaneBuilder::takes_mask(const ExprPtr& pointer, const Lanes& allowed) {
 }
 
 Lanes LaneBuilder::load(const ExprPtr& expr) {
-    const ExprPtr& pointer = expr->args[0];
+    const ExprPtr& pointer = expr->pointer();
     const Type& type = expr->type;
-    Lanes index = widen(expr->args[1]);
-    const Lanes guard = widen(expr->args[2]);
+    Lanes index = widen(expr->index());
+    const Lanes guard = widen(expr->guard());
     if (index.is_uniform() && guard.is_uniform())
         return {with_args(expr, {pointer, index.expr, guard.expr}), nullptr, type};
     index = shared(index, "at");
-    const Lanes allowed = active(expr->args[2]);
+    const Lanes allowed = active(expr->guard());
     if (is_contiguous(pointer, index, expr->text) && takes_mask(pointer, allowed))
         return {ir::load(type.with_lanes(width), pointer, index.expr, allowed.expr), nullptr, type};
     const auto gather = [&](const Lanes& guards) {
@@ -85,7 +85,7 @@ std::optional<Lanes> LaneBuilder::ramp(const ExprPtr& expr, const std::vector<La
     const auto is_line = [](const Lanes& lanes) {
         return lanes.type.is_integer() && (lanes.stride || lanes.is_uniform());
     };
-    if (!expr->type.is_integer() || (!expr->exact && expr->type.bits() < 64) ||
+    if (!expr->type.is_integer() || (!expr->no_overflow && expr->type.bits() < 64) ||
         !std::all_of(operands.begin(), operands.end(), is_line))
         return std::nullopt;
     const Lanes &a = operands.front(), &b = operands.back();
@@ -131,7 +131,7 @@ Lanes LaneBuilder::widen(const ExprPtr& expr) {
     std::vector<Lanes> operands;
     for (const ExprPtr& arg : expr->args) operands.push_back(widen(arg));
     const bool divides = (expr->op == Op::Divide || expr->op == Op::Remainder) && type.is_integer() &&
-                         !is_constant(expr->args[1]);
+                         !is_constant(expr->right());
     if (divides) {
         // The divisor is positive only in the lanes that get here.
         const ExprPtr divisor = operands[1].is_uniform() ? operands[1].expr : vector(operands[1]);
@@ -145,7 +145,7 @@ Lanes LaneBuilder::widen(const ExprPtr& expr) {
     }
     if (const std::optional<Lanes> line = ramp(expr, operands)) return *line;
 
-    if (expr->op == Op::Call || (expr->op == Op::Support && expr->text != "as")) {
+    if (expr->op == Op::Call || expr->op == Op::Support) {
         for (Lanes& operand : operands) operand = shared(operand);
         for (int index = 0; index < width; ++index) {
             Exprs scalars;
@@ -158,13 +158,9 @@ Lanes LaneBuilder::widen(const ExprPtr& expr) {
         const bool is_shared_condition = expr->op == Op::Select && args.empty() && operand.is_uniform();
         args.push_back(is_shared_condition ? operand.expr : vector(operand));
     }
-    // A lane that is masked off may overflow, so only a shift stays exact.
-    const bool exact = expr->exact && (expr->op == Op::ShiftLeft || expr->op == Op::ShiftRight);
-    const ExprPtr wide = make({.op = expr->op,
-                               .exact = exact,
-                               .type = type.with_lanes(width),
-                               .args = std::move(args),
-                               .text = expr->text});
+    Expr operation = *expr;
+    operation.no_overflow = false;  // A lane that is masked off may overflow.
+    const ExprPtr wide = with_type(operation, type.with_lanes(width), std::move(args));
     if (divides && type != uint64 && operands[0].stride && is_value(operands[0].stride, 1) &&
         operands[1].is_uniform())
         return {divide_neighbours(wide, operands[0], operands[1]), nullptr, type};

@@ -34,10 +34,11 @@ struct Rows {
     std::vector<Row> stores;
 };
 
-bool is_plain_access(const Exprs& args, const Type& type, const std::string& member) {
-    const VariablePtr& array = args[0]->variable;
-    return array && array->parameter >= 0 && array->type.space == Space::Global && is_value(args[2], 1) &&
-           member.empty() && type == array->type.pointee() && type.is_scalar() && !type.is_bool();
+bool is_plain_access(const Access& access, const Type& type, const std::string& member) {
+    const VariablePtr& array = access.pointer->variable;
+    return array && array->parameter >= 0 && array->type.space == Space::Global &&
+           is_value(access.guard, 1) && member.empty() && type == array->type.pointee() && type.is_scalar() &&
+           !type.is_bool();
 }
 
 class Merger {
@@ -58,8 +59,8 @@ public:
     }
 
 private:
-    Row row_at(const Exprs& args, std::size_t position) {
-        Row row{args[0], indices_.of(args[1]), position, args[1]};
+    Row row_at(const Access& access, std::size_t position) {
+        Row row{access.pointer, indices_.of(access.index), position, access.index};
         row.first_offset = analysis::take_constant(row.start);
         return row;
     }
@@ -72,14 +73,15 @@ private:
     }
 
     void gather(const Statement& statement, std::size_t position, Rows& rows) {
-        if (statement.kind != Do::Assign && statement.kind != Do::Check) rows.first_open = rows.loads.size();
-        if (statement.kind == Do::Assign) gather_loads(statement.args[0], position, rows);
-        if (statement.kind != Do::Store || statement.args[3]->reads_memory ||
-            statement.args[1]->reads_memory ||
-            !is_plain_access(statement.args, statement.args[3]->type, statement.member)) {
+        if (statement.kind != StatementKind::Assign && statement.kind != StatementKind::Check)
+            rows.first_open = rows.loads.size();
+        if (statement.kind == StatementKind::Assign) gather_loads(statement.value(), position, rows);
+        if (statement.kind != StatementKind::Store || statement.value()->reads_memory ||
+            statement.index()->reads_memory ||
+            !is_plain_access(access_of(statement), statement.value()->type, statement.member)) {
             return;
         }
-        const Row row = row_at(statement.args, position);
+        const Row row = row_at(access_of(statement), position);
         const auto next_of = [](const Row& last) {
             return std::pair(last.position + last.elements.size(),
                              last.first_offset + std::ssize(last.elements));
@@ -87,14 +89,14 @@ private:
         const bool extends = !rows.stores.empty() && continues(rows.stores.back(), row) &&
                              next_of(rows.stores.back()) == std::pair(position, row.first_offset);
         (extends ? rows.stores.back() : rows.stores.emplace_back(row)).elements[row.first_offset] =
-            statement.args[3];
+            statement.value();
     }
 
     void gather_loads(const ExprPtr& expr, std::size_t position, Rows& rows) {
         if (!expr->reads_memory) return;
-        if (expr->op == Op::Load && !expr->args[1]->reads_memory &&
-            is_plain_access(expr->args, expr->type, expr->text)) {
-            const Row row = row_at(expr->args, position);
+        if (expr->op == Op::Load && !expr->index()->reads_memory &&
+            is_plain_access(access_of(*expr), expr->type, expr->text)) {
+            const Row row = row_at(access_of(*expr), position);
             auto found =
                 std::find_if(rows.loads.begin() + static_cast<std::ptrdiff_t>(rows.first_open),
                              rows.loads.end(), [&](const Row& open) { return continues(open, row); });
@@ -160,7 +162,7 @@ private:
                 if (!needs) continue;
                 const StepIndex size = formula_.constant(width);
                 for (const StepIndex step : *needs)
-                    precondition_.require_natural(
+                    precondition_.require_nonnegative(
                         formula_.subtract(formula_.multiply(formula_.divide(step, size), size), step));
                 widest_ = std::max(widest_, width * bytes);
                 break;
@@ -176,7 +178,7 @@ private:
         for_each_piece(row, [&](std::int64_t offset, int width) {
             const ExprPtr piece = let(out, row.pointer->variable->name + "_piece",
                                       make({.op = Op::Load,
-                                            .exact = true,
+                                            .aligned = true,
                                             .type = element.with_lanes(width),
                                             .args = {row.pointer, row.index_at(offset), truth(true)}}));
             for (int index = 0; index < width; ++index) row.elements[offset + index] = lane(piece, index);
@@ -190,7 +192,7 @@ private:
             out.push_back(
                 store(row.pointer, row.index_at(offset),
                       width == 1 ? values[0] : construct(values[0]->type.with_lanes(width), values)));
-            out.back().exact = true;
+            out.back().aligned = true;
         });
     }
 
@@ -217,8 +219,8 @@ private:
                 continue;
             }
             Statement& statement = out.emplace_back(std::move(block[position]));
-            if (statement.kind == Do::Assign)
-                statement.args[0] = with_pieces(statement.args[0], position, rows);
+            if (statement.kind == StatementKind::Assign)
+                statement.value() = with_pieces(statement.value(), position, rows);
         }
         block = std::move(out);
     }

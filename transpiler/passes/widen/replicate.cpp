@@ -18,7 +18,7 @@ public:
     Block jam(const Block& block) {
         Block out;
         for (const Statement& statement : block) {
-            const bool has_blocks = statement.kind == Do::If || is_loop(statement);
+            const bool has_blocks = statement.kind == StatementKind::If || is_loop(statement);
             if (has_blocks && !variation_.diverges(statement)) {
                 Statement shared = statement;
                 shared.body = jam(statement.body);
@@ -35,9 +35,9 @@ public:
 
 private:
     bool differs(const Statement& statement) const {
-        if (statement.kind == Do::Assign) return variation_.varies(*statement.targets[0]);
-        if (statement.kind == Do::Check) return variation_.varies(statement.args[0]);
-        return statement.kind == Do::Atomic ||
+        if (statement.kind == StatementKind::Assign) return variation_.varies(*statement.target());
+        if (statement.kind == StatementKind::Check) return variation_.varies(statement.condition());
+        return statement.kind == StatementKind::Atomic ||
                std::any_of(statement.args.begin(), statement.args.end(),
                            [&](const ExprPtr& arg) { return variation_.varies(arg); });
     }
@@ -58,10 +58,10 @@ private:
         Block copies;
         for (int point = 0; point < std::ssize(points_); ++point) {
             Statement& copy = copies.emplace_back(for_point(statement, point));
-            if (copy.kind == Do::Store && !copy.args[3]->args.empty())
-                copy.args[3] = let(out, "stored", copy.args[3], copy.location);
-            if (copy.kind == Do::If && copy.args[0]->reads_memory)
-                copy.args[0] = let(out, "holds", copy.args[0], copy.location);
+            if (copy.kind == StatementKind::Store && !copy.value()->args.empty())
+                copy.value() = let(out, "stored", copy.value(), copy.location);
+            if (copy.kind == StatementKind::If && copy.condition()->reads_memory)
+                copy.condition() = let(out, "holds", copy.condition(), copy.location);
         }
         append(out, std::move(copies));
     }

@@ -16,13 +16,13 @@ bool can_be_negative_sum(const Expr& expr) {
     if (!is_scalar_integer(expr) || expr.type.bits() != 64) return false;
     const auto is_negative = [](const ExprPtr& factor) { return is_constant(factor) && factor->integer < 0; };
     return expr.op == Op::Subtract || expr.op == Op::Negate ||
-           (expr.op == Op::Multiply && (is_negative(expr.args[0]) || is_negative(expr.args[1])));
+           (expr.op == Op::Multiply && (is_negative(expr.left()) || is_negative(expr.right())));
 }
 
 bool is_small(const Expr& term) {
-    if (term.op == Op::Cast) return term.args[0]->type.is_integer() && term.args[0]->type.bits() <= 16;
-    if (term.args.size() != 2 || !is_constant(term.args[1])) return false;
-    const Integer amount = term.args[1]->integer;
+    if (term.op == Op::Cast) return term.operand()->type.is_integer() && term.operand()->type.bits() <= 16;
+    if (term.args.size() != 2 || !is_constant(term.right())) return false;
+    const Integer amount = term.right()->integer;
     return (term.op == Op::BitAnd && amount >= 0 && amount <= 0xffff) ||
            (term.op == Op::ShiftRight && amount >= term.type.bits() - 16);
 }
@@ -34,7 +34,7 @@ public:
             for_each_block(body, [&](Block& block) {
                 for (Statement& statement : block) {
                     const bool is_term =
-                        statement.kind == Do::Assign && terms_.contains(statement.targets[0].get());
+                        statement.kind == StatementKind::Assign && terms_.contains(statement.target().get());
                     for (ExprPtr& arg : statement.args) arg = hidden(arg, is_term);
                 }
             });

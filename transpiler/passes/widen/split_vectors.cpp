@@ -39,13 +39,13 @@ private:
         return expr->type.is_vector() ? construct(expr->type, parts) : parts[0];
     }
 
-    /// The arguments and the member with which an access reaches one lane.
-    static std::pair<Exprs, std::string> lane_access(Exprs args, const Type& type, const std::string& member,
-                                                     int index) {
-        const bool spans =
-            member.empty() && args[0]->type.pointee().is_scalar() && !args[0]->type.pointee().is_complex();
-        if (spans) args[1] = add(args[1], index_constant(index));
-        return {args, spans ? member : member + swizzle_suffix(lane_digits.substr(index, 1), type.lanes)};
+    /// Where an access to a vector finds one lane, and the member that it is there.
+    static std::pair<Access, std::string> lane_access(Access access, const Type& type,
+                                                      const std::string& member, int lane) {
+        const Type element = access.pointer->type.pointee();
+        const bool spans = member.empty() && element.is_scalar() && !element.is_complex();
+        if (spans) access.index = add(access.index, index_constant(lane));
+        return {access, spans ? member : member + swizzle_suffix(lane_digits.substr(lane, 1), type.lanes)};
     }
 
     static ExprPtr dot(const Exprs& a, const Exprs& b) {
@@ -93,6 +93,7 @@ private:
 
         // Small integers wrap in a vector, where C would widen a scalar.
         const bool stays_whole = expr->args.empty() || expr->op == Op::Call || expr->op == Op::Support ||
+                                 expr->op == Op::Reinterpret ||
                                  (count > 1 && scalar.is_integer() && scalar.bits() < 32 &&
                                   expr->op != Op::Load && expr->op != Op::Cast);
         Exprs args(operands.size());
@@ -109,37 +110,36 @@ private:
         for (int index = 0; index < count; ++index) {
             for (std::size_t arg = 0; arg < args.size(); ++arg)
                 args[arg] = operands[arg][operands[arg].size() == 1 ? 0 : index];
-            auto [lane_args, text] = expr->op == Op::Load && count > 1
-                                         ? lane_access(args, expr->type, expr->text, index)
-                                         : std::pair(args, expr->text);
-            parts.push_back(make({.op = expr->op,
-                                  .exact = expr->exact,
-                                  .type = scalar,
-                                  .args = std::move(lane_args),
-                                  .text = std::move(text)}));
+            if (expr->op != Op::Load || count == 1) {
+                parts.push_back(with_type(*expr, scalar, args));
+                continue;
+            }
+            const auto [access, member] =
+                lane_access(access_of(Expr{.args = args}), expr->type, expr->text, index);
+            parts.push_back(load(scalar, access.pointer, access.index, access.guard, member));
         }
         return parts;
     }
 
     void split(Statement statement) {
-        if (statement.kind == Do::Assign && statement.targets[0]->type.is_vector()) {
+        if (statement.kind == StatementKind::Assign && statement.target()->type.is_vector()) {
             // Every lane is computed before any is assigned, since one may read another.
-            Exprs values = lanes_of(statement.args[0]);
+            Exprs values = lanes_of(statement.value());
             for (ExprPtr& value : values) value = let(out_, "next", value);
-            const Exprs& targets = variables_.at(statement.targets[0]);
+            const Exprs& targets = variables_.at(statement.target());
             for (std::size_t index = 0; index < values.size(); ++index)
                 out_.push_back(assign(targets[index]->variable, values[index], statement.location));
             return;
         }
-        if (statement.kind == Do::Store && statement.args[3]->type.is_vector()) {
-            const Exprs access = shared(
-                            {whole(statement.args[0]), whole(statement.args[1]), whole(statement.args[2])}),
-                        values = shared(lanes_of(statement.args[3]));
+        if (statement.kind == StatementKind::Store && statement.value()->type.is_vector()) {
+            const Exprs place = shared(
+                            {whole(statement.pointer()), whole(statement.index()), whole(statement.guard())}),
+                        values = shared(lanes_of(statement.value()));
             for (int index = 0; index < std::ssize(values); ++index) {
-                auto [args, member] = lane_access(access, statement.args[3]->type, statement.member, index);
-                args.push_back(values[index]);
-                out_.push_back({.kind = Do::Store,
-                                .args = std::move(args),
+                auto [access, member] = lane_access(access_of(Expr{.args = place}), statement.value()->type,
+                                                    statement.member, index);
+                out_.push_back({.kind = StatementKind::Store,
+                                .args = {access.pointer, access.index, access.guard, values[index]},
                                 .member = std::move(member),
                                 .location = statement.location});
             }
@@ -147,12 +147,12 @@ private:
         }
         const std::size_t before = out_.size();
         for (ExprPtr& arg : statement.args) arg = whole(arg);
-        if (statement.kind == Do::While && out_.size() > before) {
+        if (statement.kind == StatementKind::While && out_.size() > before) {
             // The condition's temporaries have to be computed on every pass.
             Block test(out_.begin() + static_cast<std::ptrdiff_t>(before), out_.end());
             out_.resize(before);
-            test.push_back(
-                branch(negation(std::exchange(statement.args[0], truth(true))), {{.kind = Do::Break}}));
+            test.push_back(branch(negation(std::exchange(statement.condition(), truth(true))),
+                                  {{.kind = StatementKind::Break}}));
             statement.body.insert(statement.body.begin(), test.begin(), test.end());
         }
         out_.push_back(std::move(statement));

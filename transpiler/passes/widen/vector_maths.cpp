@@ -1,18 +1,15 @@
 #include "transpiler/passes/widen/vector_maths.hpp"
 
-#include <algorithm>
-
-#include "transpiler/base/words.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/builtins.hpp"
 
 namespace clary::passes {
 namespace {
 
 using namespace ir;
 
-bool calls_one_of(const Expr& operation, std::string_view names) {
-    const auto words = base::words(names);
-    return operation.op == Op::Map && std::find(words.begin(), words.end(), operation.text) != words.end();
+bool has_trait(const Expr& operation, unsigned trait) {
+    return operation.op == Op::Map && operation.builtin->has(trait);
 }
 
 ExprPtr with_shared_operands(const ExprPtr& operation, Block& block) {
@@ -26,10 +23,10 @@ ExprPtr in_pieces(const Expr& operation, int size) {
     Exprs pieces;
     for (int first = 0; first < operation.type.lanes; first += size) {
         const std::string digits = std::string("0123456789abcdef").substr(first, size);
-        Expr piece{.op = operation.op, .type = operation.type.with_lanes(size), .text = operation.text};
+        Exprs parts;
         for (const ExprPtr& operand : operation.args)
-            piece.args.push_back(named(Op::Swizzle, operand->type.with_lanes(size), digits, {operand}));
-        pieces.push_back(make(std::move(piece)));
+            parts.push_back(named(Op::Swizzle, operand->type.with_lanes(size), digits, {operand}));
+        pieces.push_back(with_type(operation, operation.type.with_lanes(size), std::move(parts)));
     }
     return construct(operation.type, std::move(pieces));
 }
@@ -41,11 +38,11 @@ ExprPtr reliable_form(const ExprPtr& operation, Block& block) {
     // With AVX-512, PoCL 3 gets some lanes of these wrong, and may never return.
     if (type.scalar == Scalar::Float64 && type.lanes > 4 &&
         (operation->op == Op::Modulo || operation->op == Op::FloorDivide ||
-         calls_one_of(*operation, "fmod remainder pow powr pown rootn"))) {
+         has_trait(*operation, trait::wrong_on_wide_doubles))) {
         return in_pieces(*with_shared_operands(operation, block), 4);
     }
     // In PoCL 7, one huge angle spoils the small ones beside it.
-    if (type.scalar == Scalar::Float32 && calls_one_of(*operation, "sin cos tan")) {
+    if (type.scalar == Scalar::Float32 && has_trait(*operation, trait::wrong_beside_huge_angle)) {
         const ExprPtr whole = with_shared_operands(operation, block);
         const ExprPtr is_modest =
             binary(Op::Less, named(Op::Map, type, "fabs", whole->args), real_constant(type, 1 << 23));

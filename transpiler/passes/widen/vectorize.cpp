@@ -17,11 +17,12 @@ bool is_cheap(std::span<const Statement> statements) {
     constexpr int cheap_size = 60;
     int size = 0;
     return std::all_of(statements.begin(), statements.end(), [&](const Statement& statement) {
-        if (statement.kind == Do::Break || statement.kind == Do::Continue) return true;
-        if (statement.kind != Do::Assign && statement.kind != Do::If) return false;
+        if (statement.kind == StatementKind::Break || statement.kind == StatementKind::Continue) return true;
+        if (statement.kind != StatementKind::Assign && statement.kind != StatementKind::If) return false;
         size += statement.args[0]->size;
         const auto is_costly = [](const Expr& expr) {
-            return expr.op == Op::Load || expr.op == Op::Map || expr.op == Op::Support || expr.op == Op::Call;
+            return expr.op == Op::Load || expr.op == Op::Map || expr.op == Op::Support ||
+                   expr.op == Op::Call || expr.op == Op::Absolute || expr.op == Op::Reinterpret;
         };
         return size <= cheap_size && !any_expr(statement.args[0], is_costly) && is_cheap(statement.body) &&
                is_cheap(statement.otherwise);
@@ -85,8 +86,8 @@ private:
     }
 
     void assignment(const Statement& statement) {
-        const VariablePtr& target = statement.targets[0];
-        Lanes value = lanes_.widen(statement.args[0]);
+        const VariablePtr& target = statement.target();
+        Lanes value = lanes_.widen(statement.value());
         if (!variation_.varies(*target)) return emit(assign(target, value.expr, statement.location));
         const analysis::Scope& scope = variation_.scope(target);
         if (value.stride && scope.assignments == 1 && scope.depth == depth_) {
@@ -118,13 +119,13 @@ private:
         for (const ExprPtr& arg : statement.args)
             operands.push_back(operands.size() == 2 ? lanes_.active(arg) : lanes_.shared(lanes_.widen(arg)));
         const Lanes &index = operands[1], &allowed = operands[2], &value = operands[3];
-        if (statement.kind == Do::Store && index.is_uniform() && value.is_uniform()) {
+        if (statement.kind == StatementKind::Store && index.is_uniform() && value.is_uniform()) {
             Statement once = statement;
             once.args = {operands[0].expr, index.expr, LaneBuilder::across("any", allowed), value.expr};
             return emit(std::move(once));
         }
-        if (statement.kind == Do::Atomic ||
-            !LaneBuilder::is_contiguous(statement.args[0], index, statement.member)) {
+        if (statement.kind == StatementKind::Atomic ||
+            !LaneBuilder::is_contiguous(statement.pointer(), index, statement.member)) {
             return append(*lanes_.block, per_lane(statement, operands));
         }
         const ExprPtr vector = lanes_.vector(value), all = LaneBuilder::across("all", allowed);
@@ -132,14 +133,17 @@ private:
             store(operands[0].expr, index.expr,
                   value.type.is_bool() ? cast(vector->type.with(Scalar::UInt8), vector) : vector);
         if (is_value(all, 1)) return emit(std::move(whole));
-        Block partial = LaneBuilder::takes_mask(statement.args[0], allowed) ? Block{whole} : Block{};
-        if (!partial.empty()) partial[0].args[2] = allowed.expr;
-        emit(branch(all, block_of(std::move(whole)),
-                    partial.empty() ? per_lane(statement, operands) : std::move(partial)));
+        Block partial{whole};
+        if (LaneBuilder::takes_mask(statement.pointer(), allowed)) {
+            partial.front().guard() = allowed.expr;
+        } else {
+            partial = per_lane(statement, operands);
+        }
+        emit(branch(all, block_of(std::move(whole)), std::move(partial)));
     }
 
     void check(const Statement& statement) {
-        const Lanes failed = lanes_.active(negation(statement.args[0]));
+        const Lanes failed = lanes_.active(negation(statement.condition()));
         Block report;
         Block* const outer = std::exchange(lanes_.block, &report);
         std::vector<Lanes> operands{failed};
@@ -154,14 +158,14 @@ private:
                                          LaneBuilder::pick(operands[arg], index), first.args[arg]);
             }
         }
-        first.args[0] = truth(false);
+        first.condition() = truth(false);
         emit(std::move(first));
         lanes_.block = outer;
         emit(branch(LaneBuilder::across("any", failed), std::move(report)));
     }
 
     void conditional(const Statement& statement) {
-        const Lanes condition = lanes_.widen(statement.args[0]);
+        const Lanes condition = lanes_.widen(statement.condition());
         if (!variation_.diverges(statement)) {
             Block body = nested(statement.body);
             return emit(
@@ -182,8 +186,8 @@ private:
     void jump(const Statement& statement) {
         if (loop_mask_ < 0) return emit(statement);
         // The innermost mask is cleared last, since it says which lanes leave the others.
-        for (std::size_t index = loop_mask_ + (statement.kind == Do::Continue ? 1 : 0); index < masks_.size();
-             ++index) {
+        for (std::size_t index = loop_mask_ + (statement.kind == StatementKind::Continue ? 1 : 0);
+             index < masks_.size(); ++index) {
             emit(assign(masks_[index].variable, both(read(masks_[index].variable), negation(lanes_.mask))));
         }
     }
@@ -198,27 +202,27 @@ private:
 
     /// Runs until no lane is left in it.
     void masked_loop(const Statement& statement) {
-        Statement loop{.kind = Do::While, .args = {truth(true)}, .location = statement.location};
+        Statement loop{.kind = StatementKind::While, .args = {truth(true)}, .location = statement.location};
         ExprPtr test = statement.args[0];
         Block step;
-        if (statement.kind == Do::For) {
-            const VariablePtr& counter = statement.targets[0];
+        if (statement.kind == StatementKind::For) {
+            const VariablePtr& counter = statement.target();
             const bool varies = variation_.varies(*counter);
             const auto widened = [&](const ExprPtr& expr) {
                 return varies ? lanes_.vector(expr) : lanes_.widen(expr).expr;
             };
             const VariablePtr held = varies ? vector_variable(counter) : counter;
-            emit(assign(held, widened(statement.args[0])));
+            emit(assign(held, widened(statement.start())));
             step.push_back(
-                assign(held, add(read(held), let(*lanes_.block, "step", widened(statement.args[2])))));
-            test = binary(statement.direction > 0 ? Op::Less : Op::Greater, read(counter), statement.args[1]);
+                assign(held, add(read(held), let(*lanes_.block, "step", widened(statement.step())))));
+            test = binary(statement.direction > 0 ? Op::Less : Op::Greater, read(counter), statement.stop());
         }
         const VariablePtr running = new_mask("running", within_mask(constant(mask_type_, 1)));
         const int outer_mask = std::exchange(loop_mask_, static_cast<int>(masks_.size()));
         Block* const outer = std::exchange(lanes_.block, &loop.body);
         push_mask(running);
         const auto leave_unless = [&](const ExprPtr& condition) {
-            emit(branch(negation(condition), {{.kind = Do::Break}}));
+            emit(branch(negation(condition), {{.kind = StatementKind::Break}}));
         };
         if (test->reads_memory) leave_unless(any_active());
         const Lanes continues = lanes_.widen(test);
@@ -237,13 +241,13 @@ private:
 
     void widen(const Statement& statement) {
         switch (statement.kind) {
-            case Do::Assign: return assignment(statement);
-            case Do::Store:
-            case Do::Atomic: return write(statement);
-            case Do::Check: return check(statement);
-            case Do::If: return conditional(statement);
-            case Do::Break:
-            case Do::Continue: return jump(statement);
+            case StatementKind::Assign: return assignment(statement);
+            case StatementKind::Store:
+            case StatementKind::Atomic: return write(statement);
+            case StatementKind::Check: return check(statement);
+            case StatementKind::If: return conditional(statement);
+            case StatementKind::Break:
+            case StatementKind::Continue: return jump(statement);
             default: return variation_.diverges(statement) ? masked_loop(statement) : shared_loop(statement);
         }
     }
@@ -262,8 +266,8 @@ private:
 bool can_vectorize(const Block& body, int axis) {
     const analysis::Variation variation(body, axis);
     return !any_statement(body, [&](const Statement& statement) {
-        if (statement.kind == Do::For && variation.diverges(statement) &&
-            (statement.direction == 0 || !statement.exact))
+        if (statement.kind == StatementKind::For && variation.diverges(statement) &&
+            (statement.direction == 0 || !statement.step_fits))
             return true;
         const auto is_wide = [&](const VariablePtr& target) {
             return !target->type.is_scalar() && variation.varies(*target);
@@ -278,7 +282,7 @@ bool can_vectorize(const Block& body, int axis) {
                 found = found || ((!expr->type.is_scalar() || mixes) && variation.varies(expr));
             });
         }
-        return found || (statement.kind == Do::Store && !statement.args[3]->type.is_scalar());
+        return found || (statement.kind == StatementKind::Store && !statement.value()->type.is_scalar());
     });
 }
 

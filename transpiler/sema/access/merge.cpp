@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "transpiler/sema/access/scope.hpp"
 #include "transpiler/sema/values/complex.hpp"
 #include "transpiler/sema/values/narrow.hpp"
 #include "transpiler/sema/values/notes.hpp"
-#include "transpiler/sema/access/scope.hpp"
 
 namespace clary::sema {
 namespace {
@@ -189,7 +189,7 @@ Value choose(Frame& frame, const ExprPtr& condition, const std::function<Value()
     std::array<Value, 2> values;
     std::vector<Edge> edges;
     for (const int side : {0, 1}) {
-        const Nest nest(frame, blocks[side]);
+        const BlockScope scope(frame, blocks[side]);
         values[side] = side == 0 ? if_true() : if_false();
         edges.push_back({std::exchange(frame.bindings, before), std::make_shared<ir::Block>()});
     }

@@ -76,7 +76,7 @@ void assign_cell(Frame& frame, Local& local, const Value& value) {
     if (!local.cell) {
         const Type type = local.declared && !local.declared->is_pointer() ? *local.declared
                           : value.is(Value::Kind::Pointer)                ? value.type
-                                                                          : solid(frame, value)->type;
+                                                                          : concrete(frame, value)->type;
         local.cell = make_cell(frame, local.name,
                                type.scalar == Scalar::Float16 && type.is_number() ? ir::float32 : type);
     }

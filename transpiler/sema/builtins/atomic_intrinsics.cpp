@@ -1,4 +1,5 @@
 // Atomics: atomic_add(array, index, value), or as in OpenCL, atomic_add(pointer, value).
+#include "transpiler/ir/signatures.hpp"
 #include "transpiler/ir/spelling.hpp"
 #include "transpiler/sema/access/attributes.hpp"
 #include "transpiler/sema/builtins/intrinsics.hpp"
@@ -8,16 +9,20 @@
 namespace clary::sema {
 namespace {
 
+using ir::AtomicOp;
+
+AtomicOp operation_named(std::string_view verb) {
+    if (verb == "inc" || verb == "dec") return verb == "inc" ? AtomicOp::Add : AtomicOp::Subtract;
+    return ir::atomic_named(verb).value_or(verb == "exchange" ? AtomicOp::Exchange
+                                                              : AtomicOp::CompareExchange);
+}
+
 Value atomic(Frame& frame, const Call& call) {
-    std::string operation = call.name.substr(call.name.find('_') + 1);
+    const std::string verb = call.name.substr(call.name.find('_') + 1);
+    const AtomicOp operation = operation_named(verb);
     std::vector<Value> args = call.args;
-    if (operation == "inc" || operation == "dec") {
-        operation = operation == "inc" ? "add" : "sub";
-        args.push_back(weak_integer(1));
-    }
-    if (operation == "exchange") operation = "xchg";
-    if (operation == "compare_exchange" || operation == "cas") operation = "cmpxchg";
-    const std::size_t operands = operation == "cmpxchg" ? 2 : 1;
+    if (verb == "inc" || verb == "dec") args.push_back(weak_integer(1));
+    const std::size_t operands = operation == AtomicOp::CompareExchange ? 2 : 1;
     if (args.size() == operands + 1) {
         if (!args[0].is(Value::Kind::Pointer))
             frame.fail(problem::bad_call, call.name, "takes an array, an index and then its values");
@@ -31,7 +36,8 @@ Value atomic(Frame& frame, const Call& call) {
                        "Give several indices as a tuple: (x, y).");
 
     const Type& type = element.type;
-    const bool bitwise = operation == "and" || operation == "or" || operation == "xor";
+    const bool bitwise =
+        operation == AtomicOp::And || operation == AtomicOp::Or || operation == AtomicOp::Xor;
     if (!type.is_scalar() || type.bits() < 32 || type.is_complex() || (bitwise && type.is_float())) {
         frame.expected(bitwise ? "integers of 32 or 64 bits" : "integers or floats of 32 or 64 bits", args[0],
                        "OpenCL has no atomics for other types.");
@@ -46,10 +52,10 @@ Value atomic(Frame& frame, const Call& call) {
     for (std::size_t index = 2; index < args.size(); ++index)
         access.push_back(convert(frame, args[index], type));
     const ir::VariablePtr old = ir::variable("old", type, true);
-    frame.emit_effect({.kind = ir::Do::Atomic,
+    frame.emit_effect({.kind = ir::StatementKind::Atomic,
                        .targets = {old},
                        .args = std::move(access),
-                       .text = operation,
+                       .atomic = operation,
                        .member = element.member});
     return strong(ir::read(old));
 }

@@ -35,7 +35,7 @@ std::optional<Type> c_number_named(std::string_view name) {
 }
 
 ExprPtr c_operand(Frame& frame, const Value& value) {
-    const ExprPtr operand = solid(frame, value);
+    const ExprPtr operand = concrete(frame, value);
     return operand->type.is_bool() ? ir::cast(operand->type.with(Scalar::Int32), operand) : operand;
 }
 
@@ -55,7 +55,7 @@ Value reinterpret(Frame& frame, const Value& value, const Type& type) {
         frame.expected(fmt::format("a value of {} bytes", ir::size_of(type)), value,
                        "Convert it first, as in uint32(x).");
     }
-    return strong(ir::named(Op::Support, type, "as", {operand}));
+    return strong(ir::reinterpret(type, operand));
 }
 
 /// The reference to the first of `lanes` elements that vloadn or vstoren moves.

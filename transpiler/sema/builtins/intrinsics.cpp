@@ -8,9 +8,9 @@
 
 #include "transpiler/base/words.hpp"
 #include "transpiler/ir/builtins.hpp"
+#include "transpiler/sema/builtins/conversions.hpp"
 #include "transpiler/sema/values/complex.hpp"
 #include "transpiler/sema/values/complex_functions.hpp"
-#include "transpiler/sema/builtins/conversions.hpp"
 #include "transpiler/sema/values/maths.hpp"
 #include "transpiler/sema/values/narrow.hpp"
 #include "transpiler/sema/values/notes.hpp"
@@ -36,6 +36,7 @@ const std::map<std::string, Entry>& registry() {
         std::map<std::string, Entry> all;
         for (const ir::Builtin& row : ir::builtins()) {
             for (const std::string_view name : base::words(row.names)) {
+                if (name.empty()) continue;
                 all[qualified(name[0], name.size() == 1 ? row.c_name : name.substr(2))] = {.builtin = &row};
             }
         }

@@ -1,9 +1,10 @@
 // Work-items, barriers, memory, pointers, and the OpenCL built-ins that need a rule of their own.
+#include "transpiler/ir/signatures.hpp"
 #include "transpiler/sema/builtins/intrinsics.hpp"
+#include "transpiler/sema/builtins/printing.hpp"
 #include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/parameters.hpp"
 #include "transpiler/sema/values/pointers.hpp"
-#include "transpiler/sema/builtins/printing.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/values/type_names.hpp"
 
@@ -13,13 +14,15 @@ namespace {
 Value work_item(Frame& frame, const Call& call) {
     const ExprPtr axis = frame.share(as_index(frame, call.args[0], "a dimension"), "axis");
     if (!ir::is_constant(axis)) frame.context.kernel->takes_any_rank = true;
-    const bool is_size = call.name.ends_with("_size") || call.name == "get_num_groups";
+    const std::optional<ir::Query> asked = ir::query_named(call.name);
+    if (!asked) return strong(ir::index_constant(0));  // The global offset.
+    const bool is_size =
+        asked == ir::Query::GlobalSize || asked == ir::Query::LocalSize || asked == ir::Query::GroupCount;
     ExprPtr result = ir::index_constant(is_size ? 1 : 0);
-    for (int dimension = 2; dimension >= 0 && call.name != "get_global_offset"; --dimension) {
-        const ExprPtr answer = call.name == "get_global_id" ? ir::axis_query(Op::GridId, dimension)
-                               : call.name == "get_global_size"
-                                   ? ir::axis_query(Op::GridSize, dimension)
-                                   : ir::axis_query(Op::Query, dimension, call.name);
+    for (int dimension = 2; dimension >= 0; --dimension) {
+        const ExprPtr answer = asked == ir::Query::GlobalId     ? ir::grid_id(dimension)
+                               : asked == ir::Query::GlobalSize ? ir::grid_size(dimension)
+                                                                : ir::query(*asked, dimension);
         // PoCL 7 cannot link a choice between two of these calls.
         result = ir::select(
             ir::binary(Op::Equal, axis, ir::index_constant(dimension)),
@@ -41,7 +44,11 @@ Value synchronise(Frame& frame, const Call& call) {
     const ExprPtr flags = call.args.empty() ? ir::binary(Op::BitOr, opencl_value("CLK_LOCAL_MEM_FENCE")->expr,
                                                          opencl_value("CLK_GLOBAL_MEM_FENCE")->expr)
                                             : convert(frame, call.args[0], ir::int32);
-    frame.emit_effect({.kind = ir::Do::Barrier, .args = {flags}, .text = call.name});
+    frame.emit_effect({.kind = call.name == "barrier" ? ir::StatementKind::Barrier : ir::StatementKind::Fence,
+                       .args = {flags},
+                       .fence = call.name.starts_with("read")    ? ir::Fence::Reads
+                                : call.name.starts_with("write") ? ir::Fence::Writes
+                                                                 : ir::Fence::All});
     return {};
 }
 
@@ -87,7 +94,7 @@ Value any_or_all_lanes(Frame& frame, const Call& call) {
 }
 
 Value upsample(Frame& frame, const Call& call) {
-    const ExprPtr high = solid(frame, call.args[0]);
+    const ExprPtr high = concrete(frame, call.args[0]);
     const Type& type = high->type;
     if (!type.is_integer() || type.bits() == 64 || !call.args[1].is_integral())
         refuse_operands(frame, call.name, call.args);
@@ -111,7 +118,7 @@ Value shuffle(Frame& frame, const Call& call) {
 }
 
 Value quiet_nan(Frame& frame, const Call& call) {
-    const Type type = solid(frame, call.args[0])->type;
+    const Type type = concrete(frame, call.args[0])->type;
     return strong(ir::real_constant(type.with(type == ir::uint64 ? Scalar::Float64 : Scalar::Float32),
                                     std::numeric_limits<double>::quiet_NaN()));
 }

@@ -6,11 +6,11 @@
 #include <cmath>
 
 #include "transpiler/ir/spelling.hpp"
-#include "transpiler/sema/walk/expressions.hpp"
+#include "transpiler/sema/access/sequences.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/promotion.hpp"
-#include "transpiler/sema/access/sequences.hpp"
 #include "transpiler/sema/values/vectors.hpp"
+#include "transpiler/sema/walk/expressions.hpp"
 
 namespace clary::sema {
 namespace {
@@ -133,7 +133,10 @@ private:
     /// OpenCL prints only literal strings, so each combination of the choices has a call of its own.
     ir::Block calls_from(std::size_t index, const std::string& format) const {
         if (index == choices_.size())
-            return {{.kind = ir::Do::Print, .args = args_, .text = format, .location = frame_.location()}};
+            return {{.kind = ir::StatementKind::Print,
+                     .args = args_,
+                     .text = format,
+                     .location = frame_.location()}};
         const Choice& choice = choices_[choices_.size() - 1 - index];
         const auto with_text = [&](int which) {
             return calls_from(index + 1, std::string(format).insert(choice.position, choice.texts[which]));
@@ -156,7 +159,8 @@ private:
     }
 
     ExprPtr printed(const Value& number) {
-        return is_python_scalar(number) && frame_.context.has_float64 ? number.expr : solid(frame_, number);
+        return is_python_scalar(number) && frame_.context.has_float64 ? number.expr
+                                                                      : concrete(frame_, number);
     }
 
     std::string digits_of(const Value& real) { return printed(real)->type == ir::float64 ? ".15" : ".7"; }
@@ -259,7 +263,7 @@ Value print_call(Frame& frame, const Node& node) {
         }
         line.text(std::exchange(before, separator));
         for (const Node* piece : pieces_of(argument)) {
-            const Visit visit(frame, *piece);
+            const LocationScope location(frame, *piece);
             piece->kind == Kind::FormattedValue ? add_formatted(frame, line, *value++, *piece)
                                                 : line.value(*value++);
         }

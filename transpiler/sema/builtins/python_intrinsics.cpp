@@ -3,14 +3,14 @@
 
 #include "transpiler/base/words.hpp"
 #include "transpiler/sema/access/attributes.hpp"
-#include "transpiler/sema/values/complex.hpp"
-#include "transpiler/sema/builtins/intrinsics.hpp"
-#include "transpiler/sema/values/maths.hpp"
 #include "transpiler/sema/access/merge.hpp"
+#include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/builtins/intrinsics.hpp"
+#include "transpiler/sema/values/complex.hpp"
+#include "transpiler/sema/values/maths.hpp"
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/rounding.hpp"
-#include "transpiler/sema/access/sequences.hpp"
 #include "transpiler/sema/values/type_names.hpp"
 
 namespace clary::sema {
@@ -52,7 +52,7 @@ Value reduce(Frame& frame, const Call& call, const Value& iterable, std::optiona
     };
     std::optional<Value> total;
     {
-        const Nest nest(frame, body);
+        const BlockScope scope(frame, body);
         const Value item = sequence.item(ir::read(counter));
         if (!item.is_number() && !item.is(Value::Kind::Complex)) frame.expected("numbers", item);
         total = join_values(frame, item.is_scalar() ? as_accumulator(*first) : *first, combine(*first, item),

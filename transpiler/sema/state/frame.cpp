@@ -58,14 +58,14 @@ void Frame::emit_effect(ir::Statement statement) {
 
 std::shared_ptr<ir::Block> Frame::emit_pending() {
     auto code = std::make_shared<ir::Block>();
-    emit({.kind = ir::Do::Pending, .pending = code});
+    emit({.kind = ir::StatementKind::Pending, .pending = code});
     return code;
 }
 
 void Frame::check(const ExprPtr& condition, ir::Fault fault, ir::Exprs values) {
     if (!context.checked || ir::is_value(condition, 1)) return;
     values.insert(values.begin(), condition);
-    emit({.kind = ir::Do::Check,
+    emit({.kind = ir::StatementKind::Check,
           .args = std::move(values),
           .fault = std::make_shared<ir::Fault>(std::move(fault))});
 }
@@ -83,7 +83,7 @@ void Frame::reach_depth(int depth) {
 ExprPtr Frame::share(const ExprPtr& expr, const std::string& name) {
     const bool reads_well = !tuned() && expr->size == 3 &&
                             (expr->op == Op::Add || expr->op == Op::Subtract) &&
-                            ir::is_constant(expr->args[1]);
+                            ir::is_constant(expr->right());
     const bool cheap = expr->args.empty() || reads_well ||
                        (expr->size == 2 && (expr->op == Op::Cast || expr->op == Op::Swizzle));
     return cheap ? expr : ir::let(*block, name, expr, location());
@@ -113,7 +113,7 @@ std::string Frame::assigned_name(const std::string& otherwise) const {
     return found == assigned_names.end() ? otherwise : found->second;
 }
 
-Visit::Visit(Frame& frame, const Node& node) : frame_(frame), outer_(frame.node) {
+LocationScope::LocationScope(Frame& frame, const Node& node) : frame_(frame), outer_(frame.node) {
     frame.node = &node;
     if (frame.context.syntax_depth >= base::limits::syntax_depth) {
         frame.fail(problem::too_deep, base::limits::syntax_depth);
@@ -122,23 +122,23 @@ Visit::Visit(Frame& frame, const Node& node) : frame_(frame), outer_(frame.node)
     ++frame.context.syntax_depth;
 }
 
-Visit::~Visit() {
+LocationScope::~LocationScope() {
     frame_.node = outer_;
     --frame_.context.syntax_depth;
 }
 
-Nest::Nest(Frame& frame, ir::Block& block) : frame_(frame), outer_(frame.block) {
+BlockScope::BlockScope(Frame& frame, ir::Block& block) : frame_(frame), outer_(frame.block) {
     frame.reach_depth(frame.block_depth + 1);
     ++frame.block_depth;
     frame.block = &block;
 }
 
-Nest::~Nest() {
+BlockScope::~BlockScope() {
     --frame_.block_depth;
     frame_.block = outer_;
 }
 
-void Mark::protect(Value& value) const {
+void OrderGuard::protect(Value& value) const {
     if (frame_->effects == effects_) return;
     ir::Block saves;
     freeze_into(saves, value, "before", frame_->location());

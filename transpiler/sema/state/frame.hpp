@@ -159,12 +159,12 @@ struct Frame {
 };
 
 /// Points errors at a node while it lives.
-class Visit {
+class LocationScope {
 public:
-    Visit(Frame& frame, const Node& node);
-    ~Visit();
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
+    LocationScope(Frame& frame, const Node& node);
+    ~LocationScope();
+    LocationScope(const LocationScope&) = delete;
+    LocationScope& operator=(const LocationScope&) = delete;
 
 private:
     Frame& frame_;
@@ -172,12 +172,12 @@ private:
 };
 
 /// Sends statements to an inner block while it lives.
-class Nest {
+class BlockScope {
 public:
-    Nest(Frame& frame, ir::Block& block);
-    ~Nest();
-    Nest(const Nest&) = delete;
-    Nest& operator=(const Nest&) = delete;
+    BlockScope(Frame& frame, ir::Block& block);
+    ~BlockScope();
+    BlockScope(const BlockScope&) = delete;
+    BlockScope& operator=(const BlockScope&) = delete;
 
 private:
     Frame& frame_;
@@ -186,10 +186,11 @@ private:
 
 /// Keeps Python's order of evaluation. Expressions are evaluated where they are used, so one that a later
 /// operand's effects could change is moved into a temporary, at the point where it was made.
-class Mark {
+class OrderGuard {
 public:
-    explicit Mark(Frame& frame) : frame_(&frame), position_(frame.block->size()), effects_(frame.effects) {}
-    /// Of several marks in one block, use the latest first.
+    explicit OrderGuard(Frame& frame)
+        : frame_(&frame), position_(frame.block->size()), effects_(frame.effects) {}
+    /// Of several guards in one block, use the latest first.
     void protect(Value& value) const;
 
 private:

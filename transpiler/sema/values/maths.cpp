@@ -81,11 +81,7 @@ Value apply_builtin(Frame& frame, const ir::Builtin& builtin, const std::vector<
 }
 
 Value maths_function(Frame& frame, std::string_view c_name, const std::vector<Value>& args) {
-    const auto table = ir::builtins();
-    return apply_builtin(frame,
-                         *std::find_if(table.begin(), table.end(),
-                                       [&](const ir::Builtin& row) { return row.c_name == c_name; }),
-                         args);
+    return apply_builtin(frame, *ir::find_builtin(c_name), args);
 }
 
 }  // namespace clary::sema

@@ -26,10 +26,10 @@ Value contiguous_array(const ir::VariablePtr& storage, const std::vector<std::in
 
 /// A scalar of a table at a known position.
 ExprPtr table_entry(const Value& reference) {
-    const ExprPtr base = part_of(reference, array_base), table = base->op == Op::Add ? base->args[0] : base;
+    const ExprPtr base = part_of(reference, array_base), table = base->op == Op::Add ? base->left() : base;
     if (table->op != Op::Variable || table->variable->bytes.empty() || !reference.member.empty())
         return nullptr;
-    const ExprPtr index = base->op == Op::Add ? base->args[1] : part_of(reference, array_offset);
+    const ExprPtr index = base->op == Op::Add ? base->right() : part_of(reference, array_offset);
     const Type& type = reference.type;
     const bool usable = ir::is_constant(index) && ir::is_value(part_of(reference, array_valid), 1) &&
                         type.is_scalar() && type.scalar != Scalar::Float16 && !type.is_complex();
@@ -75,7 +75,8 @@ void store_record(Frame& frame, const Value& reference, const Value& value, cons
     ir::Exprs args = write_access(frame, reference, name);
     args.push_back(ir::load(value.type, part_of(value, array_base), part_of(value, array_offset),
                             part_of(value, array_valid), value.member));
-    frame.emit_effect({.kind = ir::Do::Store, .args = std::move(args), .member = reference.member});
+    frame.emit_effect(
+        {.kind = ir::StatementKind::Store, .args = std::move(args), .member = reference.member});
 }
 
 }  // namespace
@@ -241,7 +242,7 @@ ir::Exprs write_access(Frame& frame, const Value& reference, const std::string& 
     if (!reference.text.empty()) frame.fail(problem::read_only, name, reference.text);
     const ExprPtr &base = part_of(reference, array_base), &offset = part_of(reference, array_offset);
     if (base->op != Op::Add) return {base, offset, part_of(reference, array_valid)};
-    return {base->args[0], ir::add(base->args[1], offset), part_of(reference, array_valid)};
+    return {base->left(), ir::add(base->right(), offset), part_of(reference, array_valid)};
 }
 
 void store(Frame& frame, const Value& reference, const Value& value, const std::string& name) {
@@ -265,7 +266,8 @@ void store(Frame& frame, const Value& reference, const Value& value, const std::
     args.push_back(type.is_complex() ? ir::construct(part_type(type).with_lanes(2),
                                                      leaves_of(as_complex(frame, value, {part_type(type)})))
                                      : convert(frame, value, stored));
-    frame.emit_effect({.kind = ir::Do::Store, .args = std::move(args), .member = reference.member});
+    frame.emit_effect(
+        {.kind = ir::StatementKind::Store, .args = std::move(args), .member = reference.member});
 }
 
 }  // namespace clary::sema

@@ -331,8 +331,7 @@ Value absolute(Frame& frame, const Value& value) {
     if (type.is_unsigned()) return strong(operand);
     if (ir::is_constant(operand))
         return result_of(operand->integer < 0 ? ir::unary(Op::Negate, operand) : operand, false, bounds);
-    const Type magnitude = type.with(ir::integer_scalar(type.bits(), false));
-    return result_of(ir::cast(type, ir::named(Op::Map, magnitude, "abs", {operand})), weak, bounds);
+    return result_of(ir::cast(type, ir::absolute(operand)), weak, bounds);
 }
 
 }  // namespace clary::sema

@@ -164,7 +164,8 @@ Value cast_pointer(Frame& frame, const Value& value, const Type& type) {
 
 Value pointer_arithmetic(Frame& frame, std::string_view op, const Value& a, const Value& b) {
     if (op == "-" && a.kind == b.kind && a.type == b.type) {
-        return strong(ir::named(Op::Support, ir::int64, "distance", {bare_pointer(a), bare_pointer(b)}));
+        return strong(
+            ir::make({.op = Op::Distance, .type = ir::int64, .args = {bare_pointer(a), bare_pointer(b)}}));
     }
     const bool first = a.is(Value::Kind::Pointer);
     const Value& distance = first ? b : a;

@@ -35,7 +35,7 @@ std::optional<Type> with_weak_integer(const Type& type, const Value& weak, bool 
     return holds(ir::uint64, value) ? common_integer(type, ir::uint64) : std::nullopt;
 }
 
-bool is_natural(const Value& value) {
+bool is_nonnegative(const Value& value) {
     const std::optional<Interval> bounds = narrow_bounds(value);
     return bounds && bounds->low >= 0;
 }
@@ -54,7 +54,7 @@ std::optional<Typed> common_scalar(const Context& context, const Value& a, const
     if (left.is_float())
         return Typed{!b.weak && right.is_float() && right.bits() > left.bits() ? right : left};
     if (right.is_float()) return Typed{b.weak ? context.real : right};
-    if ((left == ir::uint64 && is_natural(b)) || (right == ir::uint64 && is_natural(a)))
+    if ((left == ir::uint64 && is_nonnegative(b)) || (right == ir::uint64 && is_nonnegative(a)))
         return Typed{ir::uint64};
     const auto type = b.weak ? with_weak_integer(left, b, a.is_vector()) : common_integer(left, right);
     return type ? std::optional(Typed{*type}) : std::nullopt;
@@ -64,7 +64,7 @@ ExprPtr convert_foreign(Frame& frame, const Value& value, const Type& type) {
     if (!value.call) return ir::cast(type, ir::named(Op::Symbol, type, value.text));
     ir::Statement& call = value.call->front();
     if (call.targets.empty()) call.targets = {ir::variable(value.text + "_result", type, true)};
-    return convert(frame, strong(ir::read(call.targets[0])), type);
+    return convert(frame, strong(ir::read(call.target())), type);
 }
 
 }  // namespace
@@ -112,7 +112,7 @@ Typed common_type(Frame& frame, std::string_view operation, std::span<const Valu
         const std::optional<Typed> found = find_common_type(frame.context, so_far, operand, widen);
         if (!found && so_far.is_integral() && operand.is_integral() &&
             (so_far.is_scalar() || operand.is_scalar())) {
-            if (operand.is_constant() && !holds(ir::int64, operand.expr->integer)) solid(frame, operand);
+            if (operand.is_constant() && !holds(ir::int64, operand.expr->integer)) concrete(frame, operand);
             const auto name = [](const Value& value) {
                 return value.weak && value.is_constant() ? fmt::to_string(value.expr->integer)
                                                          : describe(value);
@@ -194,7 +194,7 @@ Value convert(Frame& frame, const Value& value, const Typed& typed) {
     return number(convert(frame, value, typed.type), typed.weak);
 }
 
-ExprPtr solid(Frame& frame, const Value& value) {
+ExprPtr concrete(Frame& frame, const Value& value) {
     if (!value.is_number()) frame.expected("a number", value);
     if (value.weak && value.is_float())
         return convert(frame, value, value.is_constant() ? frame.context.real : frame.context.weak_float);

@@ -35,7 +35,7 @@ Value as_accumulator(const Value& value);
 ExprPtr convert(Frame& frame, const Value& value, const Type& type);
 Value convert(Frame& frame, const Value& value, const Typed& typed);
 /// A number in the type that it has if nothing else types it.
-ExprPtr solid(Frame& frame, const Value& value);
+ExprPtr concrete(Frame& frame, const Value& value);
 /// Converts to any type that a program can name: also float16, complex numbers, records and pointers.
 Value convert_to_named(Frame& frame, const Value& value, const Type& type);
 

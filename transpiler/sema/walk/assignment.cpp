@@ -4,17 +4,17 @@
 
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/sema/access/attributes.hpp"
-#include "transpiler/sema/walk/expressions.hpp"
+#include "transpiler/sema/access/scope.hpp"
+#include "transpiler/sema/access/sequences.hpp"
 #include "transpiler/sema/values/memory.hpp"
-#include "transpiler/sema/walk/names.hpp"
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/pointers.hpp"
 #include "transpiler/sema/values/promotion.hpp"
-#include "transpiler/sema/access/scope.hpp"
-#include "transpiler/sema/access/sequences.hpp"
 #include "transpiler/sema/values/type_names.hpp"
 #include "transpiler/sema/values/vectors.hpp"
+#include "transpiler/sema/walk/expressions.hpp"
+#include "transpiler/sema/walk/names.hpp"
 
 namespace clary::sema {
 namespace {
@@ -35,7 +35,7 @@ Target memory_target(Frame& frame, const Value& reference, const std::string& na
 }
 
 Target target_of(Frame& frame, const Node& node) {
-    const Visit visit(frame, node);
+    const LocationScope location(frame, node);
     if (node.kind == Kind::Name && frame.slots.contains(node.text)) {
         return {[&] { return read_local(frame, node.text); },
                 [&](const Value& value) { assign_name(frame, node.text, value); }};
@@ -50,9 +50,9 @@ Target target_of(Frame& frame, const Node& node) {
     const Value whole = place(frame, node[0]);
     std::vector<Value> parts{whole};
     if (!is_member) {
-        const Mark mark(frame);
+        const OrderGuard order(frame);
         parts.push_back(expression(frame, node[1]));
-        mark.protect(parts[0]);
+        order.protect(parts[0]);
     }
     if (whole.is_vector() && !is_local)
         frame.fail(problem::bad_target, "a lane of a vector that is not a variable");
@@ -104,7 +104,7 @@ void declare_from(Frame& frame, const Node& target, const Node& source) {
     const Value callee = expression(frame, source[0]);
     constexpr std::string_view prefix = "cl.new_";
     if (!callee.is(Value::Kind::Builtin) || !callee.text.starts_with(prefix)) return;
-    const Visit visit(frame, source);
+    const LocationScope location(frame, source);
     if (const std::optional<Type> type = type_named(callee.text.substr(prefix.size())))
         declare(frame, target.text, *type);
 }
@@ -120,7 +120,7 @@ bool disturbs(const Frame& frame, const Node& target, const ExprPtr& leaf) {
 }
 
 void unpack(Frame& frame, const Node& target, const Value& value) {
-    const Visit visit(frame, target);
+    const LocationScope location(frame, target);
     std::vector<Value> items;
     const auto& targets = target.children;
     const auto starred = std::find_if(targets.begin(), targets.end(),
@@ -166,10 +166,10 @@ void unpack(Frame& frame, const Node& target, const Value& value) {
 void augmented_assignment(Frame& frame, const Node& node) {
     Target target = target_of(frame, node[0]);
     Value old = target.read();
-    const Mark mark(frame);
+    const OrderGuard order(frame);
     const Value change = expression(frame, node[1]);
     Value saved = compound(Value::Kind::Tuple, {old, target.reference.value_or(Value{})});
-    mark.protect(saved);
+    order.protect(saved);
     old = saved.parts[0];
     if (target.reference) target = memory_target(frame, saved.parts[1], frame.text_of(node[0][0]));
     if (old.is(Value::Kind::Array)) frame.expected("a number", old);
@@ -184,7 +184,7 @@ void augmented_assignment(Frame& frame, const Node& node) {
 
 /// The type that a local's annotation names. None for those that say nothing to a kernel, such as `tuple`.
 Value local_annotation(Frame& frame, const Node& node) {
-    const Visit visit(frame, node);
+    const LocationScope location(frame, node);
     if (node.kind == Kind::Subscript) {
         const std::string& name = node[0].text;
         if (name.size() != 7 || !name.starts_with("Array") || name[6] != 'D') return {};
@@ -201,7 +201,7 @@ void annotated_assignment(Frame& frame, const Node& node) {
     const Value annotation = local_annotation(frame, node[1]);
     const bool is_array = annotation.is(Value::Kind::Type) && annotation.rank > 0;
     if (node[0].kind == Kind::Name && !is_array && !annotation.is(Value::Kind::None)) {
-        const Visit visit(frame, node[1]);
+        const LocationScope location(frame, node[1]);
         declare(frame, node[0].text, as_type(frame, annotation));
         frame.locals[frame.slots.at(node[0].text)].annotated = true;
     }
@@ -220,9 +220,9 @@ void annotated_assignment(Frame& frame, const Node& node) {
 void assign_to(Frame& frame, const Node& target, const Value& value) {
     if (target.kind == Kind::Tuple) return unpack(frame, target, value);
     Value kept = value;
-    const Mark mark(frame);
+    const OrderGuard order(frame);
     const Target found = target_of(frame, target);
-    mark.protect(kept);
+    order.protect(kept);
     found.write(kept);
 }
 

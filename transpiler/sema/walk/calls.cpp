@@ -6,19 +6,19 @@
 
 #include "transpiler/base/limits.hpp"
 #include "transpiler/sema/access/attributes.hpp"
-#include "transpiler/sema/walk/expressions.hpp"
-#include "transpiler/sema/builtins/intrinsics.hpp"
-#include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/access/merge.hpp"
-#include "transpiler/sema/walk/names.hpp"
+#include "transpiler/sema/access/scope.hpp"
+#include "transpiler/sema/builtins/intrinsics.hpp"
+#include "transpiler/sema/builtins/printing.hpp"
+#include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/narrow.hpp"
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/pointers.hpp"
-#include "transpiler/sema/builtins/printing.hpp"
 #include "transpiler/sema/values/promotion.hpp"
-#include "transpiler/sema/access/scope.hpp"
-#include "transpiler/sema/walk/statements.hpp"
 #include "transpiler/sema/values/type_names.hpp"
+#include "transpiler/sema/walk/expressions.hpp"
+#include "transpiler/sema/walk/names.hpp"
+#include "transpiler/sema/walk/statements.hpp"
 
 namespace clary::sema {
 namespace {
@@ -127,7 +127,7 @@ Specialisation specialise(Frame& caller, const Value& function, const Arguments&
 
 Value foreign_call(Frame& frame, const std::string& name, const Call& call) {
     if (!call.keywords.empty()) frame.fail(problem::bad_call, name, "is C, and takes no keywords");
-    ir::Statement statement{.kind = ir::Do::External, .text = name, .location = frame.location()};
+    ir::Statement statement{.kind = ir::StatementKind::External, .text = name, .location = frame.location()};
     for (const Value& argument : call.args) {
         if (argument.is(Value::Kind::Pointer) || argument.is(Value::Kind::Array)) {
             const Type type =
@@ -139,7 +139,7 @@ Value foreign_call(Frame& frame, const std::string& name, const Call& call) {
         } else {
             const bool small = argument.weak && argument.is_constant() && argument.is_integral() &&
                                holds(ir::int32, argument.expr->integer);
-            statement.args.push_back(small ? convert(frame, argument, ir::int32) : solid(frame, argument));
+            statement.args.push_back(small ? convert(frame, argument, ir::int32) : concrete(frame, argument));
         }
     }
     Value result{.kind = Value::Kind::Foreign, .text = name, .call = frame.emit_pending()};
@@ -187,7 +187,7 @@ Value address_expression(Frame& frame, const Node& node) {
     if (node.kind == Kind::Name && frame.slots.contains(node.text)) return address_of_local(frame, node.text);
     Value element;
     if (node.kind == Kind::Subscript) {
-        const Visit visit(frame, node);
+        const LocationScope location(frame, node);
         const std::vector<Value> parts = operands(frame, children_of(node));
         if (parts[0].is(Value::Kind::Pointer)) return pointer_arithmetic(frame, "+", parts[0], parts[1]);
         element = subscript(frame, parts[0], parts[1], frame.text_of(node[0]));
@@ -223,8 +223,8 @@ Value join_exits(Frame& frame) {
     };
     std::optional<Value> result;
     for (Exit& exit : frame.exits) {
-        const Visit visit(frame, *exit.node);
-        const Nest nest(frame, *exit.code);
+        const LocationScope location(frame, *exit.node);
+        const BlockScope scope(frame, *exit.code);
         if (&frame.tree == &frame.home.tree && frame.caller != nullptr)
             exit.value = enforce(frame, exit.value, frame.home, "return");
         if (exit.value.is(Value::Kind::Foreign) || exit.value.is(Value::Kind::Iterator))
@@ -288,14 +288,14 @@ Value type_body(Frame& frame, ir::Function& function) {
     for (const ExprPtr& leaf : leaves) {
         if (frame.owns_memory && leaf->type.is_pointer() &&
             leaf->type.pointee_space() == ir::Space::Private) {
-            const Visit visit(frame, *frame.exits.front().node);
+            const LocationScope location(frame, *frame.exits.front().node);
             frame.fail(problem::misplaced_array, "a function cannot return its own private memory");
         }
         if (!ir::is_constant(leaf)) function.results.push_back(leaf->type);
     }
     for (const Exit& exit : frame.exits) {
-        const Visit visit(frame, *exit.node);
-        ir::Statement leaving{.kind = ir::Do::Return, .location = frame.location()};
+        const LocationScope location(frame, *exit.node);
+        ir::Statement leaving{.kind = ir::StatementKind::Return, .location = frame.location()};
         const ir::Exprs converted = converted_leaves(frame, exit.value, result);
         for (std::size_t index = 0; index < leaves.size(); ++index) {
             if (!ir::is_constant(leaves[index])) leaving.args.push_back(converted[index]);
@@ -303,7 +303,8 @@ Value type_body(Frame& frame, ir::Function& function) {
         exit.code->push_back(std::move(leaving));
     }
     resolve_pending(function.body);
-    if (!function.body.empty() && function.body.back().kind == ir::Do::Return && function.results.empty())
+    if (!function.body.empty() && function.body.back().kind == ir::StatementKind::Return &&
+        function.results.empty())
         function.body.pop_back();
     return result;
 }
@@ -339,7 +340,7 @@ Value call_function(Frame& frame, const Value& function, const Call& call) {
 
     Value result = callee.result;
     const bool is_expression = !frame.tuned() && !callee.has_effects && callee.function->results.size() == 1;
-    ir::Statement statement{.kind = ir::Do::Invoke, .args = passed, .function = callee.function};
+    ir::Statement statement{.kind = ir::StatementKind::Invoke, .args = passed, .function = callee.function};
     for_each_leaf(result, [&](Value& leaf, const std::string& suffix) {
         if (leaf.is_constant()) return;
         if (is_expression) {
@@ -367,7 +368,7 @@ Value call_expression(Frame& frame, const Node& node) {
             frame.fail(problem::bad_call, "ADDR", "takes 1 argument");
         return address_expression(frame, node[1]);
     }
-    const Mark mark(frame);
+    const OrderGuard order(frame);
     std::vector<const Node*> nodes, keywords;
     for (const Node* argument : children_of(node, 1)) {
         if (argument->kind == Kind::Keyword && argument->text.empty())
@@ -376,7 +377,7 @@ Value call_expression(Frame& frame, const Node& node) {
         nodes.push_back(argument->kind == Kind::Keyword ? &(*argument)[0] : argument);
     }
     Call call{callee.text.substr(callee.text.rfind('.') + 1), operands(frame, nodes), {}, &node};
-    mark.protect(callee);
+    order.protect(callee);
     for (Value& argument : call.args) argument = closed(frame, std::move(argument));
     for (std::size_t index = keywords.size(); index-- > 0; call.args.pop_back()) {
         call.keywords.emplace_back(keywords[index]->text, std::move(call.args.back()));
@@ -396,7 +397,7 @@ Value call_expression(Frame& frame, const Node& node) {
 
 Value nested_function(Frame& frame, const Node& node) {
     if (node.children.size() > 3) {
-        const Visit visit(frame, node[3]);
+        const LocationScope location(frame, node[3]);
         frame.fail(problem::unsupported, "a decorator on a nested function",
                    "Leave it out: helpers need none.");
     }

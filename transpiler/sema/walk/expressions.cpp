@@ -2,17 +2,17 @@
 
 #include "transpiler/base/limits.hpp"
 #include "transpiler/base/words.hpp"
-#include "transpiler/sema/walk/assignment.hpp"
 #include "transpiler/sema/access/attributes.hpp"
-#include "transpiler/sema/walk/calls.hpp"
-#include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/access/merge.hpp"
-#include "transpiler/sema/walk/names.hpp"
+#include "transpiler/sema/access/scope.hpp"
+#include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/promotion.hpp"
-#include "transpiler/sema/access/scope.hpp"
-#include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/walk/assignment.hpp"
+#include "transpiler/sema/walk/calls.hpp"
+#include "transpiler/sema/walk/names.hpp"
 
 namespace clary::sema {
 namespace {
@@ -72,33 +72,33 @@ Value short_circuit(Frame& frame, const Node& node, bool as_condition) {
     return result;
 }
 
-/// The comparisons from `index` on. `mark` is where `left` was made.
-Value comparisons(Frame& frame, const Node& node, std::size_t index, Value left, const Mark& mark) {
-    const Visit visit(frame, node);
+/// The comparisons from `index` on. `order` is where `left` was made.
+Value comparisons(Frame& frame, const Node& node, std::size_t index, Value left, const OrderGuard& order) {
+    const LocationScope location(frame, node);
     const Node& comparator = node[index];
     Value right = expression(frame, comparator[0]);
-    mark.protect(left);
+    order.protect(left);
     if (index + 1 == node.children.size()) return compare(frame, comparator.text, left, right);
     right = frame.share(right, "middle");
     return choose(
         frame, truth_of(frame, compare(frame, comparator.text, left, right)),
-        [&] { return comparisons(frame, node, index + 1, right, Mark(frame)); },
+        [&] { return comparisons(frame, node, index + 1, right, OrderGuard(frame)); },
         [] { return strong(ir::truth(false)); }, "the comparison");
 }
 
 Value subscript_expression(Frame& frame, const Node& node) {
     Value owner = place(frame, node[0]);
     if (is_reference(owner) && !owner.type.record) owner = fetch(frame, owner);
-    const Mark mark(frame);
+    const OrderGuard order(frame);
     if (node[1].kind == Kind::Slice) {
         std::vector<Value> bounds;
         for (const Node& bound : node[1].children)
             bounds.push_back(bound ? expression(frame, bound) : Value{});
-        mark.protect(owner);
+        order.protect(owner);
         return slice_tuple(frame, owner, bounds);
     }
     const Value index = expression(frame, node[1]);
-    mark.protect(owner);
+    order.protect(owner);
     return subscript(frame, owner, index, frame.text_of(node[0]));
 }
 
@@ -110,15 +110,15 @@ Value walrus(Frame& frame, const Node& node) {
 
 Value binary_expression(Frame& frame, const Node& node) {
     Value left = expression(frame, node[0]);
-    const Mark mark(frame);
+    const OrderGuard order(frame);
     const Value right = expression(frame, node[1]);
-    mark.protect(left);
+    order.protect(left);
     return arithmetic(frame, node.text, left, right);
 }
 
 Value comparison_expression(Frame& frame, const Node& node) {
     Value left = expression(frame, node[0]);
-    return comparisons(frame, node, 1, std::move(left), Mark(frame));
+    return comparisons(frame, node, 1, std::move(left), OrderGuard(frame));
 }
 
 Value conditional_expression(Frame& frame, const Node& node) {
@@ -180,7 +180,7 @@ void refuse_syntax(Frame& frame, const Node& node) {
 }
 
 Value place(Frame& frame, const Node& node) {
-    const Visit visit(frame, node);
+    const LocationScope location(frame, node);
     return noted(frame, node, "place", place_by_kind(frame, node));
 }
 
@@ -203,17 +203,17 @@ Value expression(Frame& frame, const Node& node) {
 
 ExprPtr condition(Frame& frame, const Node& node) {
     if (node.kind == Kind::BoolOp) {
-        const Visit visit(frame, node);
+        const LocationScope location(frame, node);
         return short_circuit(frame, node, true).expr;
     }
     const Value value = expression(frame, node);
-    const Visit visit(frame, node);
+    const LocationScope location(frame, node);
     return truth_of(frame, value);
 }
 
 std::vector<Value> operands(Frame& frame, const std::vector<const Node*>& nodes) {
     std::vector<Value> values;
-    std::vector<Mark> marks;
+    std::vector<OrderGuard> guards;
     for (const Node* node : nodes) {
         if (node->kind == Kind::Starred) {
             for (Value& item : items_of(frame, expression(frame, (*node)[0]), frame.text_of((*node)[0])))
@@ -221,9 +221,9 @@ std::vector<Value> operands(Frame& frame, const std::vector<const Node*>& nodes)
         } else {
             values.push_back(expression(frame, *node));
         }
-        marks.resize(values.size(), Mark(frame));
+        guards.resize(values.size(), OrderGuard(frame));
     }
-    for (std::size_t index = values.size(); index-- > 0;) marks[index].protect(values[index]);
+    for (std::size_t index = values.size(); index-- > 0;) guards[index].protect(values[index]);
     return values;
 }
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "transpiler/ir/walk.hpp"
-#include "transpiler/sema/walk/assignment.hpp"
-#include "transpiler/sema/walk/expressions.hpp"
 #include "transpiler/sema/access/merge.hpp"
-#include "transpiler/sema/values/notes.hpp"
-#include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/access/scope.hpp"
 #include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/values/notes.hpp"
+#include "transpiler/sema/values/promotion.hpp"
+#include "transpiler/sema/walk/assignment.hpp"
+#include "transpiler/sema/walk/expressions.hpp"
 #include "transpiler/sema/walk/statements.hpp"
 
 namespace clary::sema {
@@ -54,7 +54,7 @@ void finish_loop(Frame& frame, const Node& otherwise, const std::optional<Bindin
     for (const Edge& edge : breaks) edge.code->push_back(ir::assign(broke, ir::truth(true)));
     ir::Block tail;
     {
-        const Nest nest(frame, tail);
+        const BlockScope scope(frame, tail);
         statements(frame, otherwise);
         if (frame.reachable) breaks.push_back(leave(frame));
     }
@@ -98,7 +98,7 @@ void loop(Frame& frame, const Node& node, const LoopBuilder& build) {
         keep_notes(frame, earlier_notes);
         {
             const InLoop in_loop(frame, edges);
-            const Nest nest(frame, statement.body);
+            const BlockScope scope(frame, statement.body);
             attempt(frame, [&] { ended = build(statement); });
             if (frame.reachable) edges.continues.push_back(leave(frame));
         }
@@ -115,7 +115,7 @@ void loop(Frame& frame, const Node& node, const LoopBuilder& build) {
     conform(frame, entry, head);
     for (const Edge& edge : edges.continues) conform(frame, edge, head);
     for (Edge& edge : edges.breaks) {
-        if (statement.kind == ir::Do::For) keep_counter(frame, edge, statement.targets[0]);
+        if (statement.kind == ir::StatementKind::For) keep_counter(frame, edge, statement.target());
     }
     const ir::VariablePtr broke = break_flag(*entry.code);
     frame.emit(std::move(statement));
@@ -132,7 +132,7 @@ bool has_jump(const Node& node) {
 /// Whether each break ends a side of an if, so that what follows the if can move into its other side.
 bool breaks_are_guards(const ir::Block& block, int& allowance) {
     return std::all_of(block.begin(), block.end(), [&](const ir::Statement& statement) {
-        if (statement.kind != ir::Do::If || !ir::jumps(statement)) return true;
+        if (statement.kind != ir::StatementKind::If || !ir::jumps(statement)) return true;
         return --allowance >= 0 && (ir::never_ends(statement.body) || ir::never_ends(statement.otherwise)) &&
                breaks_are_guards(statement.body, allowance) &&
                breaks_are_guards(statement.otherwise, allowance);
@@ -142,7 +142,7 @@ bool breaks_are_guards(const ir::Block& block, int& allowance) {
 void remove_breaks(ir::Block& block) {
     const auto first = std::find_if(block.begin(), block.end(), ir::jumps);
     if (first == block.end()) return;
-    if (first->kind == ir::Do::Break) return void(block.erase(first, block.end()));
+    if (first->kind == ir::StatementKind::Break) return void(block.erase(first, block.end()));
     ir::append(ir::never_ends(first->body) ? first->otherwise : first->body,
                {std::make_move_iterator(first + 1), std::make_move_iterator(block.end())});
     block.erase(first + 1, block.end());
@@ -155,8 +155,8 @@ void emit_once(Frame& frame, ir::Statement once) {
     int allowance = 6;
     if (!breaks_are_guards(once.body, allowance)) return frame.emit(std::move(once));
     remove_breaks(once.body);
-    if (ir::is_constant(once.args[0])) return ir::append(*frame.block, std::move(once.body));
-    frame.emit(ir::branch(once.args[0], std::move(once.body)));
+    if (ir::is_constant(once.condition())) return ir::append(*frame.block, std::move(once.body));
+    frame.emit(ir::branch(once.condition(), std::move(once.body)));
 }
 
 void unrolled_loop(Frame& frame, const Node& node, const Sequence& sequence) {
@@ -169,17 +169,17 @@ void unrolled_loop(Frame& frame, const Node& node, const Sequence& sequence) {
         frame.unrolled_path = outer_path + "." + std::to_string(static_cast<std::int64_t>(position));
         frame.spend(100);
         const bool may_have_broken = !edges.breaks.empty();
-        ir::Statement once{.kind = ir::Do::While,
+        ir::Statement once{.kind = ir::StatementKind::While,
                            .args = {may_have_broken ? ir::negation(ir::read(broke)) : ir::truth(true)}};
         {
-            std::optional<Nest> nest;
-            if (jumps) nest.emplace(frame, once.body);
+            std::optional<BlockScope> scope;
+            if (jumps) scope.emplace(frame, once.body);
             assign_to(frame, node[0], sequence.item(ir::index_constant(position)));
             statements(frame, node[2]);
             if (!jumps) continue;
             if (frame.reachable) {
                 edges.continues.push_back(leave(frame));
-                frame.emit({.kind = ir::Do::Break});
+                frame.emit({.kind = ir::StatementKind::Break});
             }
         }
         emit_once(frame, std::move(once));
@@ -241,15 +241,15 @@ void while_loop(Frame& frame, const Node& node) {
                         node[0].children.size() <= most_parts;
     const std::vector<const Node*> parts = splits ? children_of(node[0]) : std::vector{&node[0]};
     loop(frame, node, [&](ir::Statement& statement) -> std::optional<Bindings> {
-        statement.kind = ir::Do::While;
+        statement.kind = ir::StatementKind::While;
         statement.args = {ir::truth(true)};
         bool can_end = false;
         for (const Node* part : parts) {
             const ExprPtr test = condition(frame, *part);
             if (statement.body.empty()) {
-                statement.args[0] = ir::both(statement.args[0], test);
+                statement.condition() = ir::both(statement.condition(), test);
             } else {
-                frame.emit(ir::branch(ir::negation(test), {{.kind = ir::Do::Break}}));
+                frame.emit(ir::branch(ir::negation(test), {{.kind = ir::StatementKind::Break}}));
             }
             can_end = can_end || !ir::is_value(test, 1);
             frame.reachable = !ir::is_value(test, 0);
@@ -269,7 +269,7 @@ void for_loop(Frame& frame, const Node& node) {
     ir::Exprs range;
     Sequence sequence;
     {
-        const Visit visit(frame, node[1]);
+        const LocationScope location(frame, node[1]);
         if (backwards || iterable.is(Value::Kind::Range)) {
             for (const Value& part : (backwards ? iterable.parts[0] : iterable).parts)
                 range.push_back(as_index(frame, part, "a range"));
@@ -290,11 +290,11 @@ void for_loop(Frame& frame, const Node& node) {
         const ir::VariablePtr counter =
             ir::variable(counts && node[0].text != "_" ? node[0].text : "k", ir::int64);
         const ir::Integer step = ir::is_constant(range[2]) ? range[2]->integer : 0;
-        statement.kind = ir::Do::For;
+        statement.kind = ir::StatementKind::For;
         statement.targets = {counter};
         statement.args = range;
         statement.direction = step > 0 ? 1 : step < 0 ? -1 : 0;
-        statement.exact = step == 1 || step == -1;
+        statement.step_fits = step == 1 || step == -1;
         if (counts) {
             bind_name(frame, node[0].text, strong(ir::read(counter)));
         } else {
@@ -312,7 +312,7 @@ void jump(Frame& frame, const Node& node) {
     LoopEdges& edges = *frame.loops.back();
     const bool is_break = node.kind == Kind::Break;
     (is_break ? edges.breaks : edges.continues).push_back(leave(frame));
-    frame.emit({.kind = is_break || edges.unrolled ? ir::Do::Break : ir::Do::Continue});
+    frame.emit({.kind = is_break || edges.unrolled ? ir::StatementKind::Break : ir::StatementKind::Continue});
 }
 
 }  // namespace clary::sema

@@ -77,7 +77,7 @@ Value read_free_name(Frame& frame, const Node& node) {
         frame.fail(problem::unknown_attribute, fmt::format("'{}' ({})", owner, found->second.text), node.text,
                    base::suggestion(node.text, candidates, "Check the spelling."));
     }
-    const Visit visit(frame, node);
+    const LocationScope location(frame, node);
     return attribute(frame, read_free_name(frame, node[0]), node.text);
 }
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cctype>
 
-#include "transpiler/sema/walk/calls.hpp"
-#include "transpiler/sema/walk/names.hpp"
+#include "transpiler/sema/access/scope.hpp"
 #include "transpiler/sema/values/parameters.hpp"
 #include "transpiler/sema/values/pointers.hpp"
 #include "transpiler/sema/values/promotion.hpp"
-#include "transpiler/sema/access/scope.hpp"
 #include "transpiler/sema/values/type_names.hpp"
+#include "transpiler/sema/walk/calls.hpp"
+#include "transpiler/sema/walk/names.hpp"
 
 namespace clary::sema {
 namespace {
@@ -65,7 +65,7 @@ Type type_of_call(Frame& frame, const std::vector<Value>& arguments) {
     const Value result = call_function(frame, function, {.args = arguments});
     const bool is_complex = result.is(Value::Kind::Complex);
     if (!is_complex && !result.is_number()) frame.expected("a function that returns a number", result);
-    Type type = solid(frame, is_complex ? result.parts[0] : result)->type;
+    Type type = concrete(frame, is_complex ? result.parts[0] : result)->type;
     if (!is_complex) return type;
     return {.scalar = type == ir::float32 ? Scalar::Complex64 : Scalar::Complex128};
 }
@@ -89,7 +89,7 @@ ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& r
     arguments.resize(parameters.size());
     ParameterTypes types;
     for (std::size_t index = 0; index < parameters.size(); ++index) {
-        const Visit visit(frame, parameters[index]);
+        const LocationScope location(frame, parameters[index]);
         const auto* style = std::get_if<std::string>(&parameters[index].literal);
         if (style != nullptr && style->starts_with('*'))
             frame.fail(problem::unsupported, "a starred parameter", "Name each of the kernel's parameters.");
@@ -101,14 +101,14 @@ ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& r
 
     std::vector<Value> values(parameters.size());
     for (std::size_t index = 0; index < parameters.size(); ++index) {
-        const Visit visit(frame, parameters[index]);
+        const LocationScope location(frame, parameters[index]);
         if (!types[index]) continue;
         values[index] = add_parameter(frame, parameters[index].text, *types[index]);
         reuse_parameter(frame, parameters[index].text, values[index]);
     }
     // Objects come second, because those that hold captured numbers add parameters of their own.
     for (std::size_t index = 0; index < parameters.size(); ++index) {
-        const Visit visit(frame, parameters[index]);
+        const LocationScope location(frame, parameters[index]);
         const std::string& name = parameters[index].text;
         const auto* object = std::get_if<syntax::Object>(&arguments[index]);
         if (!types[index])
@@ -163,7 +163,7 @@ ir::FunctionPtr type_helper(Context& context, std::size_t function) {
     ParameterTypes types;
     Call call;
     for (const Node& parameter : frame.tree[0].children) {
-        const Visit visit(frame, parameter);
+        const LocationScope location(frame, parameter);
         const auto& type = types.emplace_back(annotation_of(frame, frame.home, parameter.text));
         if (!type || type->rank > 0 || type->weak) return nullptr;
         const Type named = named_type(frame, *type);

@@ -1,14 +1,14 @@
 #include "transpiler/sema/walk/statements.hpp"
 
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/sema/access/merge.hpp"
+#include "transpiler/sema/access/scope.hpp"
+#include "transpiler/sema/values/notes.hpp"
+#include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/walk/assignment.hpp"
 #include "transpiler/sema/walk/calls.hpp"
 #include "transpiler/sema/walk/expressions.hpp"
 #include "transpiler/sema/walk/loops.hpp"
-#include "transpiler/sema/access/merge.hpp"
-#include "transpiler/sema/values/notes.hpp"
-#include "transpiler/sema/values/promotion.hpp"
-#include "transpiler/sema/access/scope.hpp"
 
 namespace clary::sema {
 namespace {
@@ -22,7 +22,7 @@ void if_statement(Frame& frame, const Node& node) {
     std::array<ir::Block, 2> blocks;
     std::vector<Edge> edges;
     for (const int side : {0, 1}) {
-        const Nest nest(frame, blocks[side]);
+        const BlockScope scope(frame, blocks[side]);
         frame.bindings = before;
         frame.reachable = true;
         statements(frame, node[side + 1]);
@@ -72,7 +72,7 @@ void return_statement(Frame& frame, const Node& node) {
 }
 
 void statement(Frame& frame, const Node& node) {
-    const Visit visit(frame, node);
+    const LocationScope location(frame, node);
     note(frame, "reached");
     switch (node.kind) {
         case Kind::Assign:
@@ -118,7 +118,7 @@ void resolve_pending(ir::Block& block) {
         ir::Block resolved;
         resolved.reserve(inner.size());
         for (ir::Statement& statement : inner) {
-            if (statement.kind == ir::Do::Pending) {
+            if (statement.kind == ir::StatementKind::Pending) {
                 resolve_pending(*statement.pending);
                 ir::append(resolved, std::move(*statement.pending));
             } else {
