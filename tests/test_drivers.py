@@ -97,7 +97,7 @@ def test_python_kernels_ask_for_exact_division_where_it_is_offered(run_script, d
 
         def source_bundle():
             job = device.define._definitions().job()
-            form = clary._job.transpiler([job]).tuned_form(device._backend.target)
+            form = clary._frontend.job.transpiler([job]).tuned_form(device._backend.target)
             return clary._core.write_bundle([clary._core.Code(form, "", "").source_image()])
 
         for build in (

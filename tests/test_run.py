@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from clary import _tuning_results
+from clary._backends import tuning_results
 from clary._cli import COMMANDS, main
 from conftest import ROOT
 from shell_support import assert_alike
@@ -259,20 +259,18 @@ def test_ctrl_c_costs_no_file_and_a_terminal_gets_a_bar(tmp_path):
 
 
 def test_tuning_a_python_kernel_is_remembered_by_run(shell, monkeypatch, tmp_path):
-    from clary import _tune
+    from clary._launch import tune
 
-    compare = _tune.compare
-    monkeypatch.setattr(
-        _tune, "compare", lambda name, first, all, *rest: compare(name, first, all[:2], *rest)
-    )
+    compare = tune.compare
+    monkeypatch.setattr(tune, "compare", lambda name, first, all, *rest: compare(name, first, all[:2], *rest))
     monkeypatch.setenv("CLARY_CACHE_DIR", str(tmp_path / "cache"))
     line = "k.py -k relax -i foo.npy -o out.npy"
     assert len(shell(f"tune {line}").splitlines()) == 4
     assert not Path("out.npy").exists()
-    recall, asked = _tuning_results.recall, []
-    monkeypatch.setattr(_tuning_results, "recall", lambda path: asked.append(path) or recall(path))
+    recall, asked = tuning_results.recall, []
+    monkeypatch.setattr(tuning_results, "recall", lambda path: asked.append(path) or recall(path))
     shell(f"run {line}")
-    assert asked == _tuning_results.files()
+    assert asked == tuning_results.files()
     assert_allclose(np.load("out.npy")[1:-1, 1:-1], swept(FOO, 1)[1:-1, 1:-1], rtol=1e-5)
 
 
@@ -281,10 +279,10 @@ def test_tuning_c_varies_the_work_group(shell, monkeypatch, tmp_path):
     line = "k.cl -k blend -i foo.bin bar.bin -o out.npy"
     table = shell(f"tune {line}")
     assert all(text in table for text in ("default", "work-group 16\n", "work-group 48\n", "\n*"))
-    recall, asked = _tuning_results.recall, []
-    monkeypatch.setattr(_tuning_results, "recall", lambda path: asked.append(path) or recall(path))
+    recall, asked = tuning_results.recall, []
+    monkeypatch.setattr(tuning_results, "recall", lambda path: asked.append(path) or recall(path))
     shell(f"run {line}")
-    assert asked == _tuning_results.files()
+    assert asked == tuning_results.files()
     assert_allclose(np.load("out.npy"), (FOO + 2 * BAR).ravel())
 
 

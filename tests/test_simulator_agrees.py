@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import clary
 from clary import cl, float32, int32, private_array, uint8
-from clary._simulator import maths
+from clary._simulator.builtins import maths
 
 TABLE = np.array([[1, 2, 3], [4, 5, 6]], np.int16)
 POINT = np.dtype([("at", cl.float2.dtype), ("mass", "f4"), ("tags", "i2", 3), ("half", "f2"), ("id", "i4")])

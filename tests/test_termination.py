@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from clary._base.termination import cleaning_up_on_termination
 from clary._formats.drafts import Drafts
-from clary._termination import cleaning_up_on_termination
 
 SLOW_COMPILER = """
     import pathlib, time
@@ -65,7 +65,7 @@ def test_drafts_go_though_the_signal_skips_their_cleaning(run_script, tmp_path, 
     script = f"""
         import pathlib, signal
         from clary._formats.drafts import Drafts
-        from clary._termination import cleaning_up_on_termination
+        from clary._base.termination import cleaning_up_on_termination
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with cleaning_up_on_termination():

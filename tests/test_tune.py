@@ -3,7 +3,9 @@ import json
 import numpy as np
 
 import clary
-from clary import _tune, _tuning_results, get_global_id
+from clary import get_global_id
+from clary._backends import tuning_results
+from clary._launch import tune
 
 
 def saxpy(y, x):
@@ -15,7 +17,7 @@ def test_tuning_leaves_the_data_alone_and_is_remembered(tmp_path, monkeypatch, c
     monkeypatch.setenv("CLARY_CACHE_DIR", str(tmp_path))
     # The last schedule wins, whatever the machine.
     times = iter(range(100, 0, -10))
-    monkeypatch.setattr(_tune, "_median_seconds", lambda *arguments: next(times, 1))
+    monkeypatch.setattr(tune, "_median_seconds", lambda *arguments: next(times, 1))
     x, y = np.arange(1 << 16, dtype=np.float32), clary.asarray(np.ones(1 << 16, np.float32))
     kernel = clary.kernel(saxpy)
     default = kernel[x.size].explain(y, x)
@@ -35,13 +37,13 @@ def test_tuning_leaves_the_data_alone_and_is_remembered(tmp_path, monkeypatch, c
     record = json.loads(path.read_text())
     for text in ["", "[]", json.dumps({**record, "version": 99}), json.dumps({**record, "lanes": -3})]:
         path.write_text(text)
-        assert _tuning_results.recall(str(path)) is None
+        assert tuning_results.recall(str(path)) is None
     assert clary.kernel(saxpy)[x.size].explain(y, x) == default
 
 
 def test_agreement_is_to_rounding():
     exact = np.array([1, np.nan, np.inf, 0], np.float32)
-    assert _tune._agree(exact.copy(), exact) and _tune._agree(-exact[3:], exact[3:])
-    assert _tune._agree(exact + np.float32(1e-6), exact)
-    assert not _tune._agree(exact * np.float32(1.01), exact)
-    assert not _tune._agree(np.array([1 << 30]), np.array([(1 << 30) + 1]))
+    assert tune._agree(exact.copy(), exact) and tune._agree(-exact[3:], exact[3:])
+    assert tune._agree(exact + np.float32(1e-6), exact)
+    assert not tune._agree(exact * np.float32(1.01), exact)
+    assert not tune._agree(np.array([1 << 30]), np.array([(1 << 30) + 1]))

@@ -13,7 +13,7 @@ namespace {
 /// The base of clary.Kernel, which supplies `_bind` and `_specialise`.
 struct Dispatcher {
     PyObject head;
-    PyObject* entries;  ///< A tuple of `clary._specialise.Entry`.
+    PyObject* entries;  ///< A tuple of `clary._launch.specialise.Entry`.
     Py_ssize_t arity;
 };
 

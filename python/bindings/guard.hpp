@@ -8,7 +8,7 @@ namespace clary::bindings {
 /// Whether two values are sure to give the same program.
 bool same_constant(PyObject* first, PyObject* second);
 
-/// The present value of a `clary._resolve.Watch`, or NotImplemented if it has none.
+/// The present value of a `clary._frontend.job.Watch`, or NotImplemented if it has none.
 py::object read_watch(py::handle watch);
 
 bool watch_holds(py::handle watch);

@@ -54,7 +54,7 @@ py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
     if (has_host_arrays && values.size() == launcher.kernel->manifest().parameters.size()) {
         constexpr std::array methods{"launch", "_time", "variant"};
         const py::object staged =
-            call_python(import_python("clary._staging").attr("Staged"),
+            call_python(import_python("clary._launch.host_arrays").attr("Staged"),
                         py::make_tuple(self, methods.at(static_cast<std::size_t>(action))));
         return call_with_tuples(staged, grid, group, values);
     }
@@ -125,7 +125,7 @@ py::tuple tuple_of(const runtime::Sizes& sizes) {
 
 void warn_of_rank(const manifest::Kernel& kernel, const runtime::Sizes& grid) {
     if (kernel.grid_rank == grid.rank || kernel.grid_rank <= 0) return;
-    py::module_::import("clary._grids").attr("warn_of_rank")(kernel.name, tuple_of(grid), kernel.grid_rank);
+    py::module_::import("clary._launch.grids").attr("warn_of_rank")(kernel.name, tuple_of(grid), kernel.grid_rank);
 }
 
 py::object make_launcher(runtime::Kernel& kernel, const py::object& program, const py::object& queue) {

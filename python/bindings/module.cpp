@@ -3,7 +3,7 @@
 namespace clary::bindings {
 
 py::object error_class(const char* name) {
-    return py::module_::import("clary._errors").attr(name);
+    return py::module_::import("clary._base.errors").attr(name);
 }
 
 }  // namespace clary::bindings

@@ -1,4 +1,8 @@
-"""Clary turns Python functions into OpenCL kernels."""
+"""Clary turns Python functions into OpenCL kernels.
+
+Decorate a function with `@clary.kernel`, and launch it as `kernel[grid](arguments)`. `clary.asarray` keeps
+data on the device between launches.
+"""
 
 import importlib as _importlib
 import typing as _typing
@@ -22,13 +26,13 @@ from numpy import (
 
 from clary import cl
 from clary._array import Array, asarray
+from clary._base.errors import BuildError, CompileError, DeviceError
 from clary._buffer import Buffer
 from clary._canvas import Canvas
 from clary._compiler import Compiler
 from clary._core import LocalMemory
 from clary._creation import arange, empty, empty_like, full, full_like, ones, ones_like, zeros, zeros_like
 from clary._device import Device, default_device, devices
-from clary._errors import BuildError, CompileError, DeviceError
 from clary._kernel import Kernel, kernel, kernel_from_source
 from clary._program import Program
 from clary._types import Array1D, Array2D, Array3D, Array4D

@@ -11,11 +11,8 @@ import numpy as np
 
 import clary
 from clary import _core
-from clary._arguments import adapt
-from clary._backend import Memory
-from clary._buffer import Buffer
-from clary._device import Device, default_device
-from clary._layout import (
+from clary._backends.backend import Memory
+from clary._base.layout import (
     HostArray,
     Sizes,
     c_strides,
@@ -26,6 +23,9 @@ from clary._layout import (
     reshaped_strides,
     write_view,
 )
+from clary._buffer import Buffer
+from clary._device import Device, default_device
+from clary._launch.arguments import adapt
 from clary._numpy_protocols import NumpyProtocols
 
 if TYPE_CHECKING:
@@ -220,7 +220,7 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
 
     def to_pyopencl(self) -> "pyopencl.array.Array":
         """The same memory as a PyOpenCL array, in the device's own queue."""
-        from clary._pyopencl import to_pyopencl
+        from clary._interop.pyopencl import to_pyopencl
 
         return to_pyopencl(self)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clary import _core
-from clary._layout import HostArray, c_strides, packed
+from clary._base.layout import HostArray, c_strides, packed
 
 if TYPE_CHECKING:
     from clary._device import Device

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
-from clary import _core, _registry
-from clary._display import CSource
-from clary._errors import CompileError
-from clary._job import Job, transpiler
+from clary import _core
+from clary._base.errors import CompileError
+from clary._frontend import registry
+from clary._frontend.display import CSource
+from clary._frontend.job import Job, transpiler
+from clary._frontend.resolve import Resolver, annotations_of
 from clary._request import KernelRequest, Options
-from clary._resolve import Resolver, annotations_of
 from clary._source import capture
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -62,7 +63,7 @@ class Compiler:
     def __init__(self) -> None:
         self._members: dict[str, Definition] = {}
         self._issued: Code | None = None
-        _registry.add(self)
+        registry.add(self)
 
     def __call__(self, role: Any = "", /, **types: str) -> Callable[[F], F]:
         """Decorate a helper, or with the role 'kernel' a kernel. Keywords give the parameters' types."""

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from clary._job import Watch
+from clary._frontend.job import Watch
+from clary._launch.specialise import Entry
 from clary._request import Request
-from clary._specialise import Entry
 
 _Path = str | os.PathLike[str]
 _DType = np.dtype[Any]

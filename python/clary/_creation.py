@@ -6,8 +6,8 @@ import numpy as np
 
 from clary import _core
 from clary._array import Array, allocate, asarray, device_of, shape_of
+from clary._base.masks import unmasked
 from clary._device import Device, default_device
-from clary._masks import unmasked
 
 
 def empty(shape: Any, dtype: Any = float, device: Device | None = None) -> Array:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clary import _backend, _core
-from clary._backend import Backend, FilePath
+from clary import _core
+from clary._backends import backend
+from clary._backends.backend import Backend, FilePath
+from clary._backends.opencl import open_backend
+from clary._base.layout import HostArray, read_view
 from clary._buffer import Buffer, Flags
 from clary._compiler import Code, Compiler, c_lines
-from clary._layout import HostArray, read_view
-from clary._opencl import open_backend
 from clary._program import Program
 from clary._request import kernel_options
 
@@ -44,15 +45,15 @@ class Device:
 
     @cached_property
     def _backend(self) -> Backend:
-        if self._is_simulator and not _backend.override:
+        if self._is_simulator and not backend.override:
             from clary._simulator import SIMULATOR
 
             return SIMULATOR
-        return _backend.override or open_backend(self._selector, self._offline_compiler)
+        return backend.override or open_backend(self._selector, self._offline_compiler)
 
     @cached_property
     def _hardware(self) -> _core.Hardware:
-        if _backend.override or self._is_simulator or "_backend" in vars(self):
+        if backend.override or self._is_simulator or "_backend" in vars(self):
             return self._backend.hardware
         return _core.list_hardware()[_core.select_hardware(self._selector)]
 
@@ -87,13 +88,13 @@ class Device:
     @staticmethod
     def from_pyopencl(queue: "pyopencl.CommandQueue") -> "Device":
         """The device that works in a PyOpenCL queue, and so in its context."""
-        from clary._pyopencl import device_for_queue
+        from clary._interop.pyopencl import device_for_queue
 
         return device_for_queue(queue)
 
     def to_pyopencl(self) -> "pyopencl.CommandQueue":
         """The device's own queue, for PyOpenCL."""
-        from clary._pyopencl import queue_of
+        from clary._interop.pyopencl import queue_of
 
         return queue_of(self)
 
@@ -193,7 +194,7 @@ def _macro(name: str, value: object) -> str:
 
 def devices() -> list[Device]:
     """Every OpenCL device, best first."""
-    if _backend.override:
+    if backend.override:
         return [default_device()]
     found = []
     for index, hardware in enumerate(_core.list_hardware()):
@@ -207,7 +208,7 @@ _defaults: dict[tuple[object, ...], Device] = {}
 
 def default_device() -> Device:
     """The device that CLARY_DEVICE selects, or else the best."""
-    settings = (os.environ.get("CLARY_DEVICE"), os.environ.get("CLARY_COMPILER"), _backend.override)
+    settings = (os.environ.get("CLARY_DEVICE"), os.environ.get("CLARY_COMPILER"), backend.override)
     if settings not in _defaults:
         _defaults.setdefault(settings, Device())
     return _defaults[settings]

@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, NoReturn, overload
 
-from clary import _core, _registry
+from clary import _core
 from clary._array import device_of
-from clary._display import CSource, function_text, highlighted
-from clary._job import Job, transpiler
+from clary._frontend import registry
+from clary._frontend.display import CSource, function_text, highlighted
+from clary._frontend.job import Job, transpiler
+from clary._frontend.resolve import annotations_of
+from clary._frontend.signature import Signature
+from clary._launch.specialise import Entry, Specialiser
 from clary._request import Options, kernel_options
-from clary._resolve import annotations_of
-from clary._signature import Signature
 from clary._source import capture, run_text
-from clary._specialise import Entry, Specialiser
 
 MAX_ENTRIES = 16  # Each launch may look through them all. Older ones are found again, with no new build.
 
@@ -39,7 +40,7 @@ class Kernel(_core.Dispatcher):
         self._specialiser = Specialiser()
         self._arity = len(self._signature.names)
         self._entries = ()
-        _registry.add(self)
+        registry.add(self)
 
     def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
         raise TypeError(f"a kernel needs a grid: {self.__name__}[grid](arguments)")
@@ -97,7 +98,7 @@ class Kernel(_core.Dispatcher):
         return entry.launcher._time(grid, local_size, values)
 
     def _tune(self, grid: tuple[int, ...], arguments: Sequence[object], keywords: dict[str, Any]) -> object:
-        from clary._tune import tune
+        from clary._launch.tune import tune
 
         entry, local_size, values = self._call(arguments, keywords)
         result = tune(entry.backend, entry.job, grid, local_size, values)

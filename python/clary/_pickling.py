@@ -11,7 +11,7 @@ from typing import Any
 
 import cloudpickle
 
-from clary._errors import BuildError, CompileError
+from clary._base.errors import BuildError, CompileError
 from clary._source import Source, remember_source, source_of
 
 FORMAT = 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clary import _core
-from clary._backend import Built, FilePath
+from clary._backends.backend import Built, FilePath
 
 
 class Program:

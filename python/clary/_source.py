@@ -21,7 +21,7 @@ from functools import cached_property
 from types import CodeType, FunctionType, ModuleType
 
 from clary import _core
-from clary._errors import CompileError
+from clary._base.errors import CompileError
 
 MAX_SOURCE_CHARACTERS = 4 << 20
 

@@ -8,10 +8,10 @@ import pytest
 
 import clary
 from clary import _core
-from clary._job import program_names, transpiler
+from clary._backends.opencl import OpenCLProgram
+from clary._base.layout import c_strides
+from clary._frontend.job import program_names, transpiler
 from clary._kernel import together
-from clary._layout import c_strides
-from clary._opencl import OpenCLProgram
 from clary._request import Schedule
 
 MARGIN = 256  # Elements on each side of an array, which no kernel may touch.

@@ -8,7 +8,7 @@ from forms import Suite, target
 
 import clary
 from clary import get_global_id
-from clary._job import transpiler
+from clary._frontend.job import transpiler
 from clary._kernel import together
 from clary.cl import mul24, uchar2
 

@@ -11,7 +11,7 @@ from forms import Batch, Run, target
 
 import clary
 from clary import _core, get_global_id, int8, int16, uint8, uint16
-from clary._job import transpiler
+from clary._frontend.job import transpiler
 from clary._kernel import together
 from clary.cl import as_float, clz, rotate
 

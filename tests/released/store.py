@@ -134,10 +134,10 @@ def store_tuning(scratch):
     def saxpy(y, x):
         y[clary.get_global_id(0)] += 2 * x[clary.get_global_id(0)]
 
-    from clary import _tune
+    from clary._launch import tune
 
     times = iter(range(100, 0, -10))
-    _tune._median_seconds = lambda *arguments: next(times, 1)  # So that the winner is not the default.
+    tune._median_seconds = lambda *arguments: next(times, 1)  # So that the winner is not the default.
     clary.kernel(saxpy)[4096].tune(np.ones(4096, "f4"), np.ones(4096, "f4"))
     (result,) = Path(scratch, "tuning").iterdir()
     Path("tuning.json").write_bytes(result.read_bytes())

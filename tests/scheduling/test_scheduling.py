@@ -9,7 +9,7 @@ from access_patterns import PATTERNS
 
 import clary
 from clary import Array1D, Array2D, Array3D, _core, atomic_add, float32, get_global_id
-from clary._job import transpiler
+from clary._frontend.job import transpiler
 from clary._kernel import together
 
 MATRICES = (Array2D[float32], Array2D[float32])

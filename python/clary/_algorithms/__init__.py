@@ -1,4 +1,8 @@
-"""Algorithms over arrays, written in the kernel language."""
+"""Algorithms over arrays: elementwise functions, reductions, scans and sorts.
+
+They are written in the kernel language, so they run on any backend. `folds` and `radix` are kernel code, and
+the other modules launch it.
+"""
 
 from clary._algorithms.maps import apply_ufunc, copy_elements, elementwise
 from clary._algorithms.reductions import all, any, argmax, argmin, dot, max, mean, min, reduce, sum

@@ -14,8 +14,8 @@ import numpy as np
 
 from clary import _core
 from clary._array import Array
+from clary._base.layout import Sizes
 from clary._kernel import Kernel
-from clary._layout import Sizes
 from clary._request import Options
 
 QUAD = 4  # The elements in one wide access.

@@ -12,16 +12,16 @@ import numpy as np
 
 import clary
 from clary import _core
-from clary._arguments import adapt
 from clary._array import Array, allocate, asarray, device_of
-from clary._display import function_text, highlighted
-from clary._errors import CompileError
-from clary._job import Job, transpiler
+from clary._base.errors import CompileError
+from clary._base.layout import Sizes, merged_axes, reach
+from clary._frontend.display import function_text, highlighted
+from clary._frontend.job import Job, transpiler
+from clary._frontend.resolve import annotations_of
+from clary._frontend.signature import Signature
 from clary._kernel import Kernel
-from clary._layout import Sizes, merged_axes, reach
+from clary._launch.arguments import adapt
 from clary._request import Options, kernel_options
-from clary._resolve import annotations_of
-from clary._signature import Signature
 from clary._source import capture, run_text
 from clary._types import scalar_type
 

@@ -10,9 +10,9 @@ from clary import _core
 from clary._algorithms import folds
 from clary._algorithms.lines import Cut, Tuning, cut_lines, library_kernel, quads_of
 from clary._array import Array, allocate
-from clary._layout import Sizes
-from clary._masks import refuse_masks
-from clary._resolve import function_of
+from clary._base.layout import Sizes
+from clary._base.masks import refuse_masks
+from clary._frontend.resolve import function_of
 
 POSITION = np.dtype(np.int64)
 

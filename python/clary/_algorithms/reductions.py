@@ -16,8 +16,8 @@ from clary._algorithms.lines import Tuning, axis_position, lines_along, with_tun
 from clary._algorithms.maps import broadcast, deliver, on_one_device
 from clary._algorithms.operations import Operation, reduce_parts, sum_dtype, working_dtype
 from clary._array import Array, Axes, asarray
+from clary._base.layout import Sizes, c_strides
 from clary._creation import full
-from clary._layout import Sizes, c_strides
 
 BOOL = np.dtype(np.bool_)
 

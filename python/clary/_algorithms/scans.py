@@ -19,7 +19,7 @@ from clary._algorithms.lines import (
 from clary._algorithms.maps import deliver
 from clary._algorithms.operations import Operation
 from clary._array import Array, allocate, asarray
-from clary._layout import c_strides
+from clary._base.layout import c_strides
 
 
 def cumsum(a: Any, axis: int | None = None, *, dtype: Any = None, out: Any = None) -> Array:

@@ -9,7 +9,7 @@ from clary._algorithms import operations, radix
 from clary._algorithms.lines import Tuning, axis_position, library_kernel, lines_along, parts_of, with_tuning
 from clary._algorithms.scans import scan_lines
 from clary._array import Array, allocate, asarray
-from clary._layout import c_strides
+from clary._base.layout import c_strides
 
 
 def sort(a: Any, axis: int | None = -1) -> Array:

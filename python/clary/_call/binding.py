@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from clary import _core
+from clary._base.errors import CompileError
+from clary._base.layout import HostArray
+from clary._base.suggest import unknown
 from clary._call.c_accesses import Accesses
 from clary._call.grid import Layout, Shape, default_grid, strides_in
 from clary._call.kernel_file import NO_DEFAULT, Callee, Formal, OpenKernel, TypedKernel
 from clary._call.values import as_elements, is_interleaved, parse_literal
-from clary._errors import CompileError
-from clary._layout import HostArray
 from clary._request import DataType
-from clary._suggest import unknown
 
 _MOST_GUESSES = 200
 

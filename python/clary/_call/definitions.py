@@ -13,8 +13,8 @@ import numpy as np
 
 from clary import _core
 from clary._call.c_source import without_comments
+from clary._call.script import Script, run_script
 from clary._call.values import parse_dtype, parse_literal
-from clary._script import Script, run_script
 
 # Text as it was typed, None for a bare name, or a value from TOML or Python.
 Definitions = Mapping[str, object]

@@ -11,17 +11,17 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from clary import _core
-from clary._backend import Backend, Built
+from clary._backends.backend import Backend, Built
+from clary._backends.opencl import OpenCLBackend, OpenCLProgram
+from clary._base.suggest import unknown
 from clary._call.c_accesses import Accesses, accesses_of
 from clary._call.c_source import code_of, may_use_other_axes, without_comments
 from clary._call.definitions import Definitions, c_with_macros, script_with_constants
 from clary._call.values import is_interleaved
-from clary._job import Job, transpiler
+from clary._frontend.job import Job, transpiler
+from clary._frontend.resolve import annotations_of
 from clary._kernel import Kernel
-from clary._opencl import OpenCLBackend, OpenCLProgram
-from clary._resolve import annotations_of
 from clary._source import source_of
-from clary._suggest import unknown
 from clary._types import PYTHON_NUMBERS, annotated_rank, named_type
 
 NO_DEFAULT = inspect.Parameter.empty

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from clary import _core
-from clary._layout import HostArray, packed
+from clary._base.layout import HostArray, packed
 
 _WORDS = {"true": True, "false": False}
 

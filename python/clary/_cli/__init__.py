@@ -1,4 +1,8 @@
-"""The `clary` command. A subcommand is a module here with EXAMPLE, `configure` and `run`."""
+"""The `clary` command.
+
+A subcommand is a module here with EXAMPLE, `configure` and `run`, and a line in COMMANDS. The modules that
+start with `_` hold what several of them share.
+"""
 
 import argparse
 import importlib
@@ -9,8 +13,8 @@ import warnings
 from collections.abc import Sequence
 
 from clary import __version__
-from clary._errors import BuildError, CompileError, DeviceError
-from clary._termination import cleaning_up_on_termination
+from clary._base.errors import BuildError, CompileError, DeviceError
+from clary._base.termination import cleaning_up_on_termination
 
 COMMANDS = {
     "devices": "List the OpenCL devices, and mark the default",

@@ -10,6 +10,7 @@ import numpy as np
 
 from clary import _core
 from clary._array import Array, asarray
+from clary._base.layout import HostArray
 from clary._call.binding import Call, Wishes, Wording, bind
 from clary._call.definitions import parse_definitions
 from clary._call.grid import Layout
@@ -22,7 +23,6 @@ from clary._device import Device
 from clary._formats import Format, format_of
 from clary._formats.reading import flat_if_one_line, read_array
 from clary._formats.tables import TableOptions
-from clary._layout import HostArray
 
 T = TypeVar("T")
 

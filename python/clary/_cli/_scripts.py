@@ -4,9 +4,9 @@ import argparse
 import sys
 
 from clary._call.definitions import parse_definitions, script_with_constants
+from clary._call.script import Script
 from clary._cli import UsageError
 from clary._kernel import Kernel
-from clary._script import Script
 
 
 def add_script_options(parser: argparse.ArgumentParser) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from clary import _core
+from clary._backends.tuning_results import with_remembered_schedules
 from clary._call.definitions import parse_definitions
 from clary._call.kernel_file import c_code
 from clary._cli import UsageError
 from clary._cli._scripts import add_script_options, chosen_kernels
-from clary._job import transpiler
-from clary._tuning_results import with_remembered_schedules
+from clary._frontend.job import transpiler
 
 EXAMPLE = 'clary build kernels.py -o kernels.clb --compiler spirv --compiler "ocloc -device skl"'
 

@@ -1,7 +1,8 @@
 import argparse
 import os
 
-from clary import _core, _tuning_results
+from clary import _core
+from clary._backends import tuning_results
 
 EXAMPLE = "clary cache info"
 
@@ -13,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    results = _tuning_results.files()
+    results = tuning_results.files()
     folder = os.fsdecode(_core.cache_directory())
     if options.action == "clear":
         removed = _core.clear_cache()

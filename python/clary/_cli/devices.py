@@ -2,8 +2,8 @@ import argparse
 import sys
 
 from clary import _core
+from clary._base.errors import DeviceError
 from clary._device import Device
-from clary._errors import DeviceError
 
 EXAMPLE = "CLARY_DEVICE=cpu clary devices"
 

@@ -3,9 +3,9 @@ import sys
 from pathlib import Path
 
 from clary import _core
+from clary._backends.dump_folder import file_stem
 from clary._cli._scripts import add_script_options, chosen_kernels
-from clary._dump_folder import file_stem
-from clary._job import program_names, transpiler
+from clary._frontend.job import program_names, transpiler
 
 EXAMPLE = "clary dump samples/laplace.py -o kernels"
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from clary import _core
 from clary._array import Array
+from clary._base.progress import progress
+from clary._call.tune_groups import remembered_group
 from clary._cli._files import FileCall, add_call_options, prepare_call
 from clary._formats.drafts import Drafts
 from clary._formats.writing import Contents, PngStyle, check_storable, frame_writer
-from clary._progress import progress
-from clary._tune_groups import remembered_group
 
 EXAMPLE = """clary run mix.cl --input foos.bin --input bars.bin --output bazs.bin
   clary run samples/laplace.py --input q=charges.npy --output w=potential.png --swap w,u -n 3000 --plot"""

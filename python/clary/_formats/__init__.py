@@ -1,4 +1,8 @@
-"""Data files, whose format goes by their extension."""
+"""Data files: raw bytes, .npy, tables and images.
+
+A file's format goes by its extension. `reading` and `writing` move it a frame at a time, to and from NumPy
+arrays, so nothing here needs a device.
+"""
 
 import enum
 import warnings

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clary._layout import HostArray
+from clary._base.layout import HostArray
 
 
 def _number_pattern(point: str, comma: str) -> re.Pattern[str]:

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Self
 
-from clary._termination import scratch_folders
+from clary._base.termination import scratch_folders
 
 
 class Drafts:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clary._layout import HostArray
+from clary._base.layout import HostArray
 
 Shape = tuple[int, ...]
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from clary._base.layout import HostArray
 from clary._formats import warn_about
 from clary._formats.frames import Frames, RawLayout, decoding, frames_of_array, packed_frames
-from clary._layout import HostArray
 
 _ORIENTATION_TAG = 274
 _PNG_DEPTH_OFFSET = 24

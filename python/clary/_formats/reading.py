@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from clary._base.layout import HostArray
 from clary._formats import Format, format_of
 from clary._formats.frames import Frames, RawLayout, decoding, frames_of_array, packed_frames
 from clary._formats.images import png_frames, tiff_frames
 from clary._formats.tables import TableOptions, read_table
-from clary._layout import HostArray
 
 
 def read_array(path: Path, raw_dtype: np.dtype[Any] | None, table: TableOptions) -> HostArray:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clary._base.layout import HostArray
 from clary._formats import warn_about
 from clary._formats.cells import (
     Row,
@@ -17,7 +18,6 @@ from clary._formats.cells import (
     require_numbers,
     rounded_integer,
 )
-from clary._layout import HostArray
 
 _QUOTED = re.compile(r'"[^"]*"')
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?')  # Excel's.

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary import _core
+from clary._base.layout import HostArray
 from clary._canvas import Canvas
 from clary._formats import Format, format_of
 from clary._formats.frames import Shape
 from clary._formats.images import image_library
-from clary._layout import HostArray
 
 _LARGEST_CLASSIC_TIFF = 2**32 - 2**26
 
@@ -83,7 +83,7 @@ def _is_picture(kind: Format, shape: Shape) -> bool:
 
 
 def _check_colour_map(name: str) -> None:
-    from clary._suggest import unknown
+    from clary._base.suggest import unknown
 
     Canvas()  # It says so if matplotlib is missing.
     from matplotlib import colormaps

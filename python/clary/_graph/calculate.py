@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from clary._base.errors import CompileError
 from clary._call.values import parse_dtype
 from clary._creation import empty
-from clary._errors import CompileError
 from clary._graph.stage import (
     Prepared,
     Properties,

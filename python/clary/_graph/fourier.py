@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from clary._array import Array
+from clary._base.errors import DeviceError
 from clary._creation import empty
-from clary._errors import DeviceError
 from clary._graph.stage import (
     Prepared,
     Properties,

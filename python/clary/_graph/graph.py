@@ -6,9 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from clary._backend import FilePath
+from clary._backends.backend import FilePath
+from clary._base.errors import CompileError
+from clary._base.progress import progress as progress_bar
+from clary._base.suggest import unknown
+from clary._base.termination import cleaning_up_on_termination
 from clary._device import Device, default_device
-from clary._errors import CompileError
 from clary._formats.drafts import Drafts
 from clary._graph.blur import Blur
 from clary._graph.calculate import Calculate
@@ -18,9 +21,6 @@ from clary._graph.read import Read
 from clary._graph.stage import Properties, Run, Stage, Step, Stream
 from clary._graph.syntax import parse_pipeline
 from clary._graph.write import Write
-from clary._progress import progress as progress_bar
-from clary._suggest import unknown
-from clary._termination import cleaning_up_on_termination
 
 STAGES: dict[str, type[Stage]] = {
     "read": Read,

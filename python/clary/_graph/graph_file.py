@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clary._suggest import unknown
+from clary._base.suggest import unknown
 
 VERSION = 1
 

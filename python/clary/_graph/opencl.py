@@ -8,6 +8,7 @@ import numpy as np
 
 from clary import _core
 from clary._array import Array
+from clary._base.layout import c_strides
 from clary._call.binding import Wishes, Wording, bind
 from clary._call.definitions import python_constants
 from clary._call.grid import Layout
@@ -26,7 +27,6 @@ from clary._graph.stage import (
     text,
 )
 from clary._kernel import Kernel
-from clary._layout import c_strides
 
 _WORDING = Wording(
     array="the stage another input",

@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from clary import _core
+from clary._base.layout import HostArray
+from clary._base.masks import unmasked
 from clary._call.values import as_elements, parse_dtype
 from clary._creation import empty
 from clary._formats import EXTENSIONS, Format, format_of
@@ -18,8 +20,6 @@ from clary._formats.frames import Frames, RawLayout, frames_of_array
 from clary._formats.reading import open_frames
 from clary._formats.tables import TableOptions
 from clary._graph.stage import Prepared, Properties, Run, Stage, Stream, integer, one_of, text
-from clary._layout import HostArray
-from clary._masks import unmasked
 
 _RAW_TYPES = {"8": "u1", "16": "<u2", "32": "<f4", "64": "<f8"}
 

@@ -9,11 +9,11 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from clary._array import Array
+from clary._base.suggest import unknown
 from clary._call.values import parse_literal
 from clary._device import Device
 from clary._formats.drafts import Drafts
 from clary._kernel import Kernel
-from clary._suggest import unknown
 
 T = TypeVar("T")
 

@@ -1,4 +1,8 @@
-"""Runs kernels in CPython: the user's own functions, with the type checker's conversions put in."""
+"""A backend that runs kernels in CPython, for debugging.
+
+The transpiler types a kernel as it would for a device, and leaves `notes` of what it decided. `functions`
+rewrites the user's own code to work in those types, and `grid` runs it one work-item at a time.
+"""
 
 from clary._simulator.backend import SIMULATOR
 

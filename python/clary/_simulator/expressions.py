@@ -4,14 +4,15 @@ import ast
 import builtins
 from typing import TYPE_CHECKING, Any
 
-from clary._errors import DeviceError
-from clary._simulator import access, printing
+from clary._base.errors import DeviceError
+from clary._simulator import access
+from clary._simulator.builtins import printing
+from clary._simulator.builtins.intrinsics import intrinsic
+from clary._simulator.builtins.opencl_builtins import FENCES
 from clary._simulator.comparisons import Comparer
-from clary._simulator.intrinsics import intrinsic
 from clary._simulator.memory import fetch
 from clary._simulator.notes import NOTHING, Note, Type
 from clary._simulator.numbers import Function, arithmetic, unary, unchanged
-from clary._simulator.opencl_builtins import FENCES
 from clary._simulator.trees import (
     at,
     bare,

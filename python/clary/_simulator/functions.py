@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from clary._job import Job
+from clary._frontend.job import Job
 from clary._request import Object
 from clary._simulator.memory import Reference, Region, layout_of
 from clary._simulator.notes import Notes

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from clary._simulator.opencl_builtins import FENCES
+from clary._simulator.builtins.opencl_builtins import FENCES
 from clary._simulator.work_items import SOURCE_KEY, Group, Point, WorkItem, describe_line, running
 
 _FAULTS = (IndexError, ArithmeticError, ValueError, AssertionError, NameError, RuntimeError)

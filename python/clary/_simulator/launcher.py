@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from clary import _core, _staging
-from clary._arguments import adapt
-from clary._job import Job
+from clary import _core
+from clary._frontend.job import Job
+from clary._launch.arguments import adapt
+from clary._launch.host_arrays import upload_arrays
 from clary._request import Object
+from clary._simulator.builtins.opencl_builtins import local_region
 from clary._simulator.functions import TypedKernel, value_of
 from clary._simulator.grid import run_grid
 from clary._simulator.memory import Region, from_bytes, layout_of
 from clary._simulator.notes import DType
-from clary._simulator.opencl_builtins import local_region
 from clary._simulator.races import RaceDetector
 from clary._simulator.views import ArrayView, Pointer
 from clary._simulator.work_items import running
@@ -94,9 +95,7 @@ class SimulatedLauncher:
             raise TypeError(f"{self.__name__}({names}) takes {wanted}, got {len(values)}")
         sizes = _core.simulated_sizes(self._manifest, self, grid, local_size)
         launcher: Any = self
-        uploaded = _staging.upload_arrays(
-            launcher, [v if isinstance(v, _core.View) else adapt(v) for v in values]
-        )
+        uploaded = upload_arrays(launcher, [v if isinstance(v, _core.View) else adapt(v) for v in values])
         with _one_launch_at_a_time:
             self._run(self._bind(uploaded.values), *sizes)
         uploaded.copy_back()

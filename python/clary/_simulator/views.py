@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary import _core
-from clary._layout import c_strides
+from clary._base.layout import c_strides
 from clary._simulator.memory import Layout, Reference, Region, fetch, from_bytes, layout_of, to_bytes
 from clary._simulator.notes import DType, Type
 from clary._simulator.numbers import Function, to_number, unchanged

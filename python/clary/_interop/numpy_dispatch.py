@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from clary._array import Array, _algorithms, asarray
-from clary._errors import CompileError
-from clary._masks import refuse_masks
-from clary._numpy_protocols import views
-from clary._numpy_protocols.host import Results, map_arrays, through_host
+from clary._base.errors import CompileError
+from clary._base.masks import refuse_masks
+from clary._interop import numpy_views
+from clary._interop.numpy_host import Results, map_arrays, through_host
 
 Function = Callable[..., Any]
 
@@ -63,9 +63,9 @@ def call_function(function: Function, arguments: Sequence[Any], keywords: Mappin
     if function in BY_ATTRIBUTES:
         return inspect.unwrap(function)(*arguments, **keywords)
     if function in VIEWS_OF_EACH:
-        return views.of_each(function, arguments, keywords)
+        return numpy_views.of_each(function, arguments, keywords)
     if function in (np.shares_memory, np.may_share_memory):
-        return views.share_memory(function, *arguments, **keywords)
+        return numpy_views.share_memory(function, *arguments, **keywords)
     if on_device := _on_device(function):
         if not arguments:
             call = inspect.signature(function).bind(**keywords)
@@ -79,7 +79,7 @@ def call_function(function: Function, arguments: Sequence[Any], keywords: Mappin
 def call_method(array: Array, name: str, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """A method of `np.ndarray`. The arrays that it makes are on the device, as those of other methods are."""
     if getattr(np, name, None) in VIEWS_OF_ONE:
-        return views.of_one(getattr(np.ndarray, name), array, *arguments, **keywords)
+        return numpy_views.of_one(getattr(np.ndarray, name), array, *arguments, **keywords)
     given = [*arguments, *keywords.values()]
     refuse_masks(given, "an argument")
     results = Results.VIEWS if name == "ravel" else Results.OUTPUTS
@@ -97,7 +97,7 @@ def _on_device(function: Function) -> Function | None:
     if function in BY_METHODS:
         return inspect.unwrap(function)  # type: ignore[no-any-return]
     if function in VIEWS_OF_ONE:
-        return functools.partial(views.of_one, function)
+        return functools.partial(numpy_views.of_one, function)
     others: dict[Function, Function] = {np.ravel: Array.ravel, np.fix: np.trunc}
     return others.get(function)
 

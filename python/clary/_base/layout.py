@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from clary import _core
-from clary._backend import Memory, Steps
-from clary._masks import unmasked
+from clary._backends.backend import Memory, Steps
+from clary._base.masks import unmasked
 
 HostArray = np.ndarray[Any, Any]
 Sizes = tuple[int, ...]

@@ -6,11 +6,11 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from clary import _core
-from clary._backend import Backend, Built
-from clary._errors import CompileError
-from clary._job import Job, TableSnapshot, Watch, transpiler
+from clary._backends.backend import Backend, Built
+from clary._base.errors import CompileError
+from clary._frontend.job import Job, TableSnapshot, Watch, transpiler
+from clary._frontend.signature import Specialisation
 from clary._request import Object, Request
-from clary._signature import Specialisation
 
 
 class Entry(NamedTuple):

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from clary._simulator import access
-from clary._simulator.calls import Call, exactly, finished, makes
+from clary._simulator.builtins.calls import Call, exactly, finished, makes
+from clary._simulator.builtins.maths import FLOAT_FUNCTIONS
 from clary._simulator.comparisons import COMPARISONS
-from clary._simulator.maths import FLOAT_FUNCTIONS
 from clary._simulator.numbers import (
     Function,
     Quotient,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from clary._simulator.calls import Call, makes
+from clary._simulator.builtins.calls import Call, makes
 from clary._simulator.notes import Type
 from clary._simulator.numbers import Function, Vector, lanewise, unchanged
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from clary._masks import refuse_masks
+from clary._base.masks import refuse_masks
 
 
 def adapt(value: object) -> object:
@@ -13,7 +13,7 @@ def adapt(value: object) -> object:
     if isinstance(value, type):
         return value
     if "pyopencl" in sys.modules:
-        from clary._pyopencl import view_of
+        from clary._interop.pyopencl import view_of
 
         if (view := view_of(value)) is not None:
             return view

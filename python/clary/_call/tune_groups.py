@@ -6,13 +6,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from clary import _core, _tuning_results
-from clary._backend import Backend
+from clary import _core
+from clary._backends import tuning_results
+from clary._backends.backend import Backend
+from clary._backends.opencl import OpenCLBackend
+from clary._base.errors import DeviceError
 from clary._call.binding import Call
 from clary._call.c_source import code_of, uses_work_group
 from clary._call.grid import Shape
-from clary._errors import DeviceError
-from clary._opencl import OpenCLBackend
 from clary._request import Schedule
 
 _GROUP_ITEMS = (16, 64, 256, 1024)
@@ -20,13 +21,13 @@ _SPLITS_PER_SIZE = 4
 
 
 def remembered_group(path: Path, call: Call, hardware: _core.Hardware) -> Shape | None:
-    if call.kernel.can_be_rescheduled or not os.path.isdir(_tuning_results.folder()):
+    if call.kernel.can_be_rescheduled or not os.path.isdir(tuning_results.folder()):
         return None
-    found = _tuning_results.recall(_result_path(path, call, hardware))
+    found = tuning_results.recall(_result_path(path, call, hardware))
     if found is None and path.suffix.lower() == ".cl":
         # Clary 0.1 named a result after the file's own text, without its includes and macros.
         code = code_of(call.kernel.name, path.read_text("utf-8-sig", errors="replace"))
-        found = _tuning_results.recall(_result_path(path, call, hardware, code))
+        found = tuning_results.recall(_result_path(path, call, hardware, code))
     return found.group[: len(call.grid)] if found and found.group[0] else None
 
 
@@ -34,7 +35,7 @@ def tune_group(
     path: Path, call: Call, backend: Backend, fixed: Shape | None, values: Sequence[object]
 ) -> None:
     """Find, print and remember the best work-group for this grid."""
-    from clary._tune import Candidate, compare
+    from clary._launch.tune import Candidate, compare
 
     kernel = call.kernel
     if not isinstance(backend, OpenCLBackend):
@@ -52,13 +53,13 @@ def tune_group(
         schedule = Schedule(group=(*group, 1, 1)[:3])
         candidates.append(Candidate(schedule, f"work-group {' x '.join(map(str, group))}", group))
     result = compare(kernel.name, launcher, candidates, call.grid, values)
-    _tuning_results.save(_result_path(path, call, backend.hardware), backend.hardware, result.best.schedule)
+    tuning_results.save(_result_path(path, call, backend.hardware), backend.hardware, result.best.schedule)
     print(f"{kernel.name} on {backend.hardware.name}\n{result}")
 
 
 def _result_path(path: Path, call: Call, hardware: _core.Hardware, code: str = "") -> str:
     code = code or call.kernel.source or path.read_bytes().hex()
-    return _tuning_results.path_for(f"{call.kernel.name}{call.grid}{code}", hardware)
+    return tuning_results.path_for(f"{call.kernel.name}{call.grid}{code}", hardware)
 
 
 def _groups(grid: Shape, largest: int) -> list[Shape]:

@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Mapping
 from typing import Protocol
 
-from clary._job import Job
+from clary._frontend.job import Job
 
 
 class Member(Protocol):

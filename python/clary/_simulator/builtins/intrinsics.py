@@ -3,13 +3,13 @@
 import ast
 from typing import Any
 
-from clary._simulator.calls import MAKERS, Call
+from clary._simulator.builtins.calls import MAKERS, Call
+from clary._simulator.builtins.maths import numeric_builtin
+from clary._simulator.builtins.opencl_builtins import constructor, conversion, named_result
+from clary._simulator.builtins.python_builtins import operator_call
 from clary._simulator.comparisons import Comparer
-from clary._simulator.maths import numeric_builtin
 from clary._simulator.notes import Notes, Type
 from clary._simulator.numbers import Function
-from clary._simulator.opencl_builtins import constructor, conversion, named_result
-from clary._simulator.python_builtins import operator_call
 
 
 def intrinsic(notes: Notes, node: ast.Call, first_argument: str) -> Function:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from clary._array import NO_BYTES, Array
-from clary._layout import HostArray
+from clary._base.layout import HostArray
 
 
 def of_one(function: Callable[..., Any], array: Array, /, *arguments: Any, **keywords: Any) -> Any:

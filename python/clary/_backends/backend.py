@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from clary import _core
-from clary._job import Job
+from clary._frontend.job import Job
 
 FilePath = str | os.PathLike[str]
 

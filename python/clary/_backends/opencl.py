@@ -11,10 +11,11 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from clary import _core, _registry
-from clary._backend import FilePath
-from clary._errors import BuildError, CompileError
-from clary._job import Job, program_names, transpiler
+from clary import _core
+from clary._backends.backend import FilePath
+from clary._base.errors import BuildError, CompileError
+from clary._frontend import registry
+from clary._frontend.job import Job, program_names, transpiler
 from clary._request import Request
 
 
@@ -87,7 +88,7 @@ class OpenCLBackend:
 
     def build_c(self, source: str, options: str) -> OpenCLProgram:
         if os.environ.get("CLARY_DUMP"):
-            from clary._dump_folder import dump_c
+            from clary._backends.dump_folder import dump_c
 
             dump_c(source, options)
         return OpenCLProgram(_core.build(self.queue, _core.Code(source, options, ""), self.compiler))
@@ -98,13 +99,13 @@ class OpenCLBackend:
         return OpenCLProgram(_core.load_file(self.queue, source, self.compiler))
 
     def _build_tuned(self, jobs: Sequence[Job], options: str) -> tuple[_core.Program, _core.TunedForm]:
-        from clary._tuning_results import with_remembered_schedules
+        from clary._backends.tuning_results import with_remembered_schedules
 
         form = transpiler(
             [with_remembered_schedules(job, self.hardware, self.target) for job in jobs]
         ).tuned_form(self.target)
         if os.environ.get("CLARY_DUMP"):
-            from clary._dump_folder import dump_jobs
+            from clary._backends.dump_folder import dump_jobs
 
             dump_jobs(jobs, form)
         return _core.build(self.queue, _core.Code(form, options, ""), self.compiler), form
@@ -127,7 +128,7 @@ class OpenCLBackend:
         """The declared and annotated kernels. One that does not compile gives its error when it is used."""
         asked_for = {job.functions[kernel.function] for job in jobs for kernel in job.request.kernels}
         found = []
-        for member in _registry.members():
+        for member in registry.members():
             try:
                 for job in member._known_jobs({}):
                     if asked_for.isdisjoint(job.functions[kernel.function] for kernel in job.request.kernels):

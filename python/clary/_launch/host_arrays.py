@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary import _core
-from clary._backend import HostMemory, Memory
-from clary._errors import DeviceError
-from clary._layout import HostArray, c_strides, packed, reach, read_view
-from clary._masks import refuse_masks
+from clary._backends.backend import HostMemory, Memory
+from clary._base.errors import DeviceError
+from clary._base.layout import HostArray, c_strides, packed, reach, read_view
+from clary._base.masks import refuse_masks
 
 OVERLAP_EFFORT: Any = 10_000  # Telling whether two strided arrays overlap is NP-complete.
 LEAST_SHARED_BYTES = 1 << 18  # Below this, a copy costs no more than a new buffer.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from clary._simulator.access import element
-from clary._simulator.calls import Call, exactly, finished, makes
+from clary._simulator.builtins.calls import Call, exactly, finished, makes
 from clary._simulator.memory import Lanes, Region, fetch, from_bytes, layout_of, to_bytes
 from clary._simulator.notes import Type, number
 from clary._simulator.numbers import Function, Vector, arithmetic, lanewise, limits, to_number

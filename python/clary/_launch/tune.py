@@ -9,14 +9,14 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from clary import _core
-from clary._backend import Backend
-from clary._errors import BuildError, DeviceError
-from clary._job import Job, transpiler
-from clary._layout import read_view
-from clary._opencl import OpenCLBackend
+from clary._backends.backend import Backend
+from clary._backends.opencl import OpenCLBackend
+from clary._backends.tuning_results import remember
+from clary._base.errors import BuildError, DeviceError
+from clary._base.layout import read_view
+from clary._frontend.job import Job, transpiler
+from clary._launch.host_arrays import upload_arrays
 from clary._request import Schedule
-from clary._staging import upload_arrays
-from clary._tuning_results import remember
 
 MIN_RUNS, MAX_RUNS = 3, 50
 SECONDS_PER_SCHEDULE = 0.1

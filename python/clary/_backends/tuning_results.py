@@ -5,7 +5,7 @@ import re
 import warnings
 
 from clary import _core
-from clary._job import Job, transpiler
+from clary._frontend.job import Job, transpiler
 from clary._request import DataType, Object, Schedule
 
 VERSION = 1

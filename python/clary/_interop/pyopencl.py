@@ -7,9 +7,9 @@ import pyopencl.array as cl_array
 
 from clary import _core
 from clary._array import Array
+from clary._backends.opencl import backend_for
 from clary._buffer import Buffer
 from clary._device import Device
-from clary._opencl import backend_for
 
 _devices: dict[_core.Queue, Device] = {}
 _latest_in_context: dict[int, Device] = {}  # A bare buffer has no queue, and follows the last one seen.

@@ -9,11 +9,12 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
 
-from clary import _backend, _registry
-from clary._backend import FilePath, HostMemory
+from clary._backends import backend as backends
+from clary._backends.backend import FilePath, HostMemory
+from clary._base.errors import CompileError
 from clary._compiler import Compiler
-from clary._errors import CompileError
-from clary._job import Job
+from clary._frontend import registry
+from clary._frontend.job import Job
 from clary._kernel import Kernel
 
 
@@ -69,7 +70,7 @@ def run_script(path: Path, constants: Mapping[str, object]) -> Script:
     except (Exception, SystemExit) as error:
         import traceback
 
-        package = os.path.dirname(__file__) + os.sep
+        package = os.fspath(Path(__file__).parents[1]) + os.sep
         frames = [
             f
             for f in traceback.extract_tb(error.__traceback__)
@@ -81,7 +82,7 @@ def run_script(path: Path, constants: Mapping[str, object]) -> Script:
 
 
 def _read_script(path: Path, constants: Mapping[str, object]) -> Script:
-    backend, start = _Placeholder(), _registry.now()
+    backend, start = _Placeholder(), registry.now()
     with _running(os.fspath(path), backend):
         try:
             # The script's globals, or its frames in the exception, keep its kernels alive.
@@ -92,7 +93,7 @@ def _read_script(path: Path, constants: Mapping[str, object]) -> Script:
             if stop.code:
                 raise
             held = stop
-    members = [member for member in _registry.members(start) if _is_the_users(member)]
+    members = [member for member in registry.members(start) if _is_the_users(member)]
     del held
     return _collect(members, backend, constants)
 
@@ -102,12 +103,12 @@ def _running(path: str, backend: _Placeholder) -> Iterator[None]:
     arguments = sys.argv
     sys.argv = [path]
     sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
-    _backend.override = backend
+    backends.override = backend
     try:
         with contextlib.redirect_stdout(sys.stderr):
             yield
     finally:
-        _backend.override = None
+        backends.override = None
         sys.argv = arguments
 
 
@@ -116,7 +117,7 @@ def _is_the_users(member: object) -> bool:
 
 
 def _collect(
-    members: list[_registry.Member], backend: _Placeholder, constants: Mapping[str, object]
+    members: list[registry.Member], backend: _Placeholder, constants: Mapping[str, object]
 ) -> Script:
     asked_for = [job.origin.job(constants) for job in backend.jobs]
     known = [job for member in members for job in member._known_jobs(constants)]

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary import _core
-from clary._errors import CompileError
-from clary._job import Job, Origin, Step, TableSnapshot, Watch
-from clary._masks import MaskProbe, refuse_masks
+from clary._base.errors import CompileError
+from clary._base.masks import MaskProbe, refuse_masks
+from clary._frontend.job import Job, Origin, Step, TableSnapshot, Watch
 from clary._request import DataType, Function, KernelRequest, NamedObjects, Object, Request
 from clary._source import source_of
 from clary._types import OPENCL_NAMES, PYTHON_NUMBERS, Builtin, named_type, scalar_type

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clary import _core
-from clary._job import Job, transpiler
+from clary._frontend.job import Job, transpiler
 
 _written: dict[Path, str] = {}
 

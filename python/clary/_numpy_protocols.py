@@ -1,8 +1,4 @@
-"""What NumPy's functions do with a `clary.Array`.
-
-A function runs on the device, or makes a view there, or else runs on copies on the host. Each way gives
-NumPy's values, shares memory where NumPy does, and loses no write.
-"""
+"""The methods through which NumPy's functions and operators reach a `clary.Array`."""
 
 import functools
 import importlib
@@ -12,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from clary._layout import HostArray
+from clary._base.layout import HostArray
 
 
 class NumpyProtocols(NDArrayOperatorsMixin):
@@ -69,7 +65,7 @@ for _name in (
 
 @functools.cache
 def _dispatch() -> Any:
-    return importlib.import_module("clary._numpy_protocols.dispatch")
+    return importlib.import_module("clary._interop.numpy_dispatch")
 
 
 def _factor(value: Any) -> Any:

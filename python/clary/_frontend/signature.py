@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from clary import _core
-from clary._job import Job
+from clary._frontend.job import Job
+from clary._frontend.resolve import Resolver, annotations_of
 from clary._request import DataType, KernelRequest, Object, Options
-from clary._resolve import Resolver, annotations_of
 from clary._types import MAX_RANK, PYTHON_NUMBERS, annotated_rank, data_type_of, named_type, scalar_type
 
 FROM_ANNOTATION = inspect.Parameter.empty

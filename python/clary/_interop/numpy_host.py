@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from clary._array import Array
-from clary._layout import HostArray, reach, write_view
-from clary._masks import SEQUENCES, refuse_masks
-from clary._numpy_protocols.views import same_part
+from clary._base.layout import HostArray, reach, write_view
+from clary._base.masks import SEQUENCES, refuse_masks
+from clary._interop.numpy_views import same_part
 
 
 class Results(enum.Enum):
