@@ -2,16 +2,12 @@ import os
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import clary
-
-pytest_plugins = ["shell_support"]
-
-ROOT = Path(__file__).resolve().parent.parent
+from support import ROOT
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

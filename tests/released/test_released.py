@@ -17,7 +17,7 @@ import clary
 from clary import get_global_id
 from clary._backends import tuning_results
 from clary._frontend.job import transpiler
-from conftest import ROOT
+from support import ROOT
 
 STORED = Path(__file__).parent / "0.1"
 

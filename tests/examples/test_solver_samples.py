@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import clary
-from conftest import ROOT
+from support import ROOT
 
 OPEN_MPI_ON_LOOPBACK = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter
 import clary
 from clary import _core
 from clary._graph import read, write
-from shell_support import assert_alike
+from support import assert_alike
 
 STACK = np.random.default_rng(0).random((5, 6, 17), np.float32)
 

@@ -3,7 +3,6 @@
 import shlex
 
 import pytest
-from numpy.testing import assert_allclose
 
 from clary._cli import main
 
@@ -95,8 +94,3 @@ def shell(tmp_path, write, monkeypatch, capsys):
     write("k.cl", KERNELS_IN_C)
     write("k.py", KERNELS_IN_PYTHON)
     return Shell(tmp_path, capsys)
-
-
-def assert_alike(actual, expected, **tolerances):
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    assert_allclose(actual, expected, **tolerances)

@@ -14,7 +14,7 @@ import pytest
 
 import clary
 from clary._cli import main
-from conftest import ROOT
+from support import ROOT
 
 KERNELS = """
     import numpy as np

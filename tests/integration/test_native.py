@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 
-from conftest import ROOT
+from support import ROOT
 
 SANITIZE = "-fsanitize=address,undefined -fno-sanitize-recover=undefined"
 DRIVER_LEAKS = ROOT / "tests/cpp/driver_leaks.txt"

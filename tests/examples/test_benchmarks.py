@@ -4,14 +4,14 @@ import importlib
 import json
 import os
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import clary
+from support import ROOT
 
-BENCHMARKS = Path(__file__).resolve().parent.parent / "benchmarks"
+BENCHMARKS = ROOT / "benchmarks"
 
 
 def kernels(run, tmp_path, *options, **keywords):

@@ -14,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
+from test_array import numbered, views
 
 import clary
-from test_array import numbered, views
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 import clary
 import clary.random
-from conftest import ROOT
+from support import ROOT
 
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]

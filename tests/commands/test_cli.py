@@ -7,7 +7,7 @@ import pytest
 
 import clary
 from clary._cli import COMMANDS, main
-from conftest import ROOT
+from support import ROOT
 
 LAPLACE = ROOT / "samples" / "laplace.py"
 

@@ -16,8 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from clary._backends import tuning_results
 from clary._cli import COMMANDS, main
-from conftest import ROOT
-from shell_support import assert_alike
+from support import ROOT, assert_alike
 
 FOO, BAR = np.random.default_rng(0).random((2, 6, 8), np.float32)
 
