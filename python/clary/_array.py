@@ -9,20 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import clary
 from clary import _core
 from clary._backends.backend import Memory
-from clary._base.layout import (
-    HostArray,
-    Sizes,
-    c_strides,
-    indexed,
-    packed,
-    reach,
-    read_view,
-    reshaped_strides,
-    write_view,
-)
+from clary._backends.transfers import read_view, write_view
+from clary._base.layout import HostArray, Sizes, c_strides, indexed, packed, reach, reshaped_strides
 from clary._buffer import Buffer
 from clary._device import Device, default_device
 from clary._launch.arguments import adapt
@@ -132,7 +122,9 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
         """For real numbers, zeros that are read-only."""
         if self.dtype.kind == "c":
             return self._complex_part(1)
-        return np.broadcast_to(clary.zeros((), self.dtype, self.device), self.shape)  # type: ignore[return-value]
+        zero = allocate(self.device, (), self.dtype)
+        zero._memory.zero()
+        return np.broadcast_to(zero, self.shape)  # type: ignore[return-value]
 
     @imag.setter
     def imag(self, value: Any) -> None:
@@ -267,41 +259,41 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
     # Algorithms
 
     def sum(self, axis: Axes = None, **options: Any) -> Any:
-        return clary.sum(self, axis, **options)
+        return _algorithms().sum(self, axis, **options)
 
     def mean(self, axis: Axes = None, **options: Any) -> Any:
-        return clary.mean(self, axis, **options)
+        return _algorithms().mean(self, axis, **options)
 
     def min(self, axis: Axes = None, **options: Any) -> Any:
-        return clary.min(self, axis, **options)
+        return _algorithms().min(self, axis, **options)
 
     def max(self, axis: Axes = None, **options: Any) -> Any:
-        return clary.max(self, axis, **options)
+        return _algorithms().max(self, axis, **options)
 
     def argmin(self, axis: int | None = None, **options: Any) -> Any:
-        return clary.argmin(self, axis, **options)
+        return _algorithms().argmin(self, axis, **options)
 
     def argmax(self, axis: int | None = None, **options: Any) -> Any:
-        return clary.argmax(self, axis, **options)
+        return _algorithms().argmax(self, axis, **options)
 
     def any(self, axis: Axes = None, **options: Any) -> Any:
-        return clary.any(self, axis, **options)
+        return _algorithms().any(self, axis, **options)
 
     def all(self, axis: Axes = None, **options: Any) -> Any:
-        return clary.all(self, axis, **options)
+        return _algorithms().all(self, axis, **options)
 
     def dot(self, other: Any, axis: Axes = None) -> Any:
-        return clary.dot(self, other, axis)
+        return _algorithms().dot(self, other, axis)
 
     def cumsum(self, axis: int | None = None, **options: Any) -> "Array":
-        return clary.cumsum(self, axis, **options)
+        return _algorithms().cumsum(self, axis, **options)  # type: ignore[no-any-return]
 
     def argsort(self, axis: int | None = -1) -> "Array":
-        return clary.argsort(self, axis)
+        return _algorithms().argsort(self, axis)  # type: ignore[no-any-return]
 
     def sort(self, axis: int = -1) -> None:
         """Sort in place."""
-        self[...] = clary.sort(self, axis)
+        self[...] = _algorithms().sort(self, axis)
 
     @property
     def _is_contiguous(self) -> bool:

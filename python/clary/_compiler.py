@@ -12,7 +12,7 @@ from clary._frontend.display import CSource
 from clary._frontend.job import Job, transpiler
 from clary._frontend.resolve import Resolver, annotations_of
 from clary._request import KernelRequest, Options
-from clary._source import capture
+from clary._source import capture, parameter_names
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -128,7 +128,7 @@ def c_lines(lines: Iterable[str] | None) -> tuple[str, ...]:
 
 def _check_type_strings(function: FunctionType, types: Mapping[str, str]) -> None:
     code = function.__code__
-    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    parameters = parameter_names(code)
 
     def refuse(cause: str) -> CompileError:
         message = f"{code.co_filename}:{code.co_firstlineno}: in '{function.__name__}': {cause}"

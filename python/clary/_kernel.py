@@ -1,6 +1,5 @@
 """The inferred form: a kernel takes its types from the arguments of each launch."""
 
-import functools
 import sys
 import textwrap
 import zlib
@@ -11,32 +10,26 @@ from typing import Any, NoReturn, overload
 from clary import _core
 from clary._array import device_of
 from clary._frontend import registry
-from clary._frontend.display import CSource, function_text, highlighted
+from clary._frontend.decorated import Decorated
+from clary._frontend.display import CSource
 from clary._frontend.job import Job, transpiler
-from clary._frontend.resolve import annotations_of
-from clary._frontend.signature import Signature
 from clary._launch.specialise import Entry, Specialiser
 from clary._request import Options, kernel_options
-from clary._source import capture, run_text
+from clary._source import run_text
 
 MAX_ENTRIES = 16  # Each launch may look through them all. Older ones are found again, with no new build.
 
 
-class Kernel(_core.Dispatcher):
+class Kernel(Decorated, _core.Dispatcher):
     """A Python function that runs once for each point of a grid: `kernel[grid](arguments)`."""
 
-    __name__: str
+    _decorator = "clary.kernel"
     __iter__ = None
 
     def __init__(
         self, function: Callable[..., Any], options: Options, scope: Mapping[str, object] | None
     ) -> None:
-        if not isinstance(function, FunctionType):
-            raise TypeError(f"clary.kernel decorates a Python function, not {type(function).__name__}")
-        capture(function)
-        annotations_of(function, scope)
-        functools.update_wrapper(self, function, updated=())
-        self._signature = Signature(function, options)
+        super().__init__(function, options, scope)
         self._specialiser = Specialiser()
         self._arity = len(self._signature.names)
         self._entries = ()
@@ -48,22 +41,10 @@ class Kernel(_core.Dispatcher):
     def __repr__(self) -> str:
         return f"<clary.Kernel {self._signature}>"
 
-    def __reduce__(self) -> Any:
-        from clary._pickling import reduce_decorated
-
-        return reduce_decorated(self, Kernel, self._signature.options, None)
-
-    def _repr_html_(self) -> str:
-        return highlighted(function_text(self._signature.function), "python")
-
     def source(self, /, *arguments: object, **keywords: object) -> str:
         """The plain form for these arguments or types. Annotated parameters may be left out."""
         values = self._signature.bind(arguments, keywords, partial=True)
         return CSource(transpile_together([(self, values)]).plain_form().source)
-
-    @property
-    def _clary_function(self) -> FunctionType:
-        return self._signature.function
 
     def _known_jobs(self, constants: Mapping[str, object]) -> list[Job]:
         if self._signature.untyped():

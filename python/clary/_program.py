@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from clary import _core
-from clary._backends.backend import Built, FilePath
+from clary._backends.backend import Built
+from clary._base.paths import FilePath
 
 
 class Program:

@@ -111,6 +111,11 @@ def remember_source(code: CodeType, source: Source) -> None:
     weakref.finalize(code, _sources.pop, id(code), None)
 
 
+def parameter_names(code: CodeType) -> tuple[str, ...]:
+    """Without `*arguments` and `**keywords`."""
+    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+
 def run_text(text: str, filename: str) -> dict[str, object]:
     """Run a module that has no file, so that its functions have a source. Returns its globals."""
     if len(text) > MAX_SOURCE_CHARACTERS:
@@ -261,7 +266,7 @@ def _same_instructions(live: CodeType, fresh: CodeType, node: FunctionNode) -> b
 def _instructions(function: CodeType, skipped_lines: set[int]) -> set[tuple[object, ...]]:
     found: set[tuple[object, ...]] = set()
     for code in _nested_code(function):
-        found.add((code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], code.co_posonlyargcount))
+        found.add((parameter_names(code), code.co_posonlyargcount))
         for instruction in dis.get_instructions(code):
             name, value, place = instruction.opname, instruction.argval, instruction.positions
             if place is None or place.lineno is None or name in ("PUSH_NULL", "EXTENDED_ARG", "NOP"):

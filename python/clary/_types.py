@@ -1,4 +1,4 @@
-"""The types that annotations name, and the types of arguments."""
+"""What kernels are written with: the annotations for arrays, and the objects behind `clary.cl`'s names."""
 
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
@@ -6,11 +6,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from clary import _core
-from clary._request import DataType
 
-MAX_RANK = 4
 OPENCL_NAMES = frozenset(_core.opencl_names())
-PYTHON_NUMBERS = (bool, int, float, complex)
 
 T = TypeVar("T")
 
@@ -54,7 +51,7 @@ class BuiltinType(Builtin):
         return value.view(self.dtype)[0]
 
 
-class _ArrayAnnotation(Generic[T]):
+class ArrayAnnotation(Generic[T]):
     _rank: ClassVar[int]
 
     if TYPE_CHECKING:
@@ -72,69 +69,25 @@ class _ArrayAnnotation(Generic[T]):
             return GenericAlias(cls, element)
 
 
-class Array1D(_ArrayAnnotation[T]):
+class Array1D(ArrayAnnotation[T]):
     """Annotates a parameter as an array of one dimension: `Array1D[float32]`."""
 
     _rank = 1
 
 
-class Array2D(_ArrayAnnotation[T]):
+class Array2D(ArrayAnnotation[T]):
     """Annotates a parameter as an array of two dimensions."""
 
     _rank = 2
 
 
-class Array3D(_ArrayAnnotation[T]):
+class Array3D(ArrayAnnotation[T]):
     """Annotates a parameter as an array of three dimensions."""
 
     _rank = 3
 
 
-class Array4D(_ArrayAnnotation[T]):
+class Array4D(ArrayAnnotation[T]):
     """Annotates a parameter as an array of four dimensions."""
 
     _rank = 4
-
-
-def named_type(name: object) -> DataType | None:
-    """The type that a dtype, a NumPy scalar type, a vector type or `Array2D[float32]` names."""
-    if isinstance(name, GenericAlias):
-        origin = name.__origin__
-        if isinstance(origin, type) and issubclass(origin, _ArrayAnnotation):
-            element = name.__args__[0]
-            return None if isinstance(element, TypeVar) else DataType(np.dtype(element), origin._rank)
-        return None
-    if isinstance(name, np.dtype | BuiltinType) or (isinstance(name, type) and issubclass(name, np.generic)):
-        try:
-            return DataType(_core.device_dtype(np.dtype(name)))
-        except TypeError:  # Abstract, as np.floating is, or of no use on a device.
-            return None
-    return None
-
-
-def annotated_rank(annotation: object) -> int | None:
-    """The rank that `Array2D` asks for, with or without an element type."""
-    origin = getattr(annotation, "__origin__", annotation)
-    return origin._rank if isinstance(origin, type) and issubclass(origin, _ArrayAnnotation) else None
-
-
-def data_type_of(value: object) -> DataType | None:
-    """The type of an array or a scalar."""
-    if isinstance(value, np.ndarray | _core.View) and value.dtype is not None:
-        return DataType(_core.device_dtype(value.dtype), len(value.shape))
-    return scalar_type(value)
-
-
-def scalar_type(value: object) -> DataType | None:
-    """The type of a number, or of one vector or record."""
-    if isinstance(value, bool):
-        return DataType(np.dtype(np.bool_))
-    if isinstance(value, float):
-        return DataType(np.dtype(np.float64), weak=True)
-    if isinstance(value, np.generic) and not isinstance(value, str):
-        return DataType(_core.device_dtype(value.dtype))
-    if isinstance(value, int):
-        return DataType(np.dtype(np.int64), weak=True)
-    if isinstance(value, complex):
-        return DataType(np.dtype(np.complex128), weak=True)
-    return None

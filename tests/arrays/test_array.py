@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import array_shapes, basic_indices
 from numpy.testing import assert_array_equal
 
 import clary
-from clary._backends.backend import HostMemory
+from clary._backends.host_memory import HostMemory
 from clary.cl import float2
 
 

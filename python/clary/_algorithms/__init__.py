@@ -4,7 +4,7 @@ They are written in the kernel language, so they run on any backend. `folds` and
 the other modules launch it.
 """
 
-from clary._algorithms.maps import apply_ufunc, copy_elements, elementwise
+from clary._algorithms.maps import copy_elements, elementwise
 from clary._algorithms.reductions import all, any, argmax, argmin, dot, max, mean, min, reduce, sum
 from clary._algorithms.scans import cumsum, scan
 from clary._algorithms.sorts import argsort, sort
@@ -12,7 +12,6 @@ from clary._algorithms.sorts import argsort, sort
 __all__ = [
     "all",
     "any",
-    "apply_ufunc",
     "argmax",
     "argmin",
     "argsort",

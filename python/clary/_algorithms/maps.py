@@ -1,40 +1,50 @@
 """One function of numbers, applied to each element of arrays that broadcast together."""
 
 import contextlib
-import functools
 import itertools
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from types import FunctionType
 from typing import Any, overload
 
 import numpy as np
 
-import clary
 from clary import _core
-from clary._array import Array, allocate, asarray, device_of
+from clary._algorithms.operands import broadcast, checked_out, deliver, on_one_device
+from clary._array import Array, allocate, device_of
 from clary._base.errors import CompileError
-from clary._base.layout import Sizes, merged_axes, reach
-from clary._frontend.display import function_text, highlighted
+from clary._base.layout import merged_axes, reach
+from clary._frontend.data_types import scalar_type
+from clary._frontend.decorated import Decorated
 from clary._frontend.job import Job, transpiler
-from clary._frontend.resolve import annotations_of
-from clary._frontend.signature import Signature
 from clary._kernel import Kernel
 from clary._launch.arguments import adapt
 from clary._request import Options, kernel_options
-from clary._source import capture, run_text
-from clary._types import scalar_type
+from clary._source import run_text
+from clary.cl import get_global_id
 
 GRID_RANK = 3
-COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 
 
-class _Map:
+class Map:
     """The kernels that apply a function, one for each grid rank and each mix of arrays and scalars."""
 
     def __init__(self, function: Any, options: Options, casts: Sequence[object] = ()) -> None:
         self._function, self._options, self._casts = function, options, casts
         self._kernels: dict[tuple[int, tuple[bool, ...]], Kernel] = {}
+
+    def apply(self, operands: Sequence[Any], out: Any, dtype: np.dtype[Any]) -> Any:
+        """Fill `out` and return it, or with None a new array of this dtype."""
+        if isinstance(out, Array):
+            out._require_writable()
+            self.run(checked_out(out, dtype), operands)
+            return out
+        shapes = {operand.shape for operand in operands if isinstance(operand, Array)}
+        if out is not None:
+            shapes.add(np.shape(out))
+        shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+        result = allocate(device_of(operands), shape, dtype)
+        self.run(result, operands)
+        return deliver(result, out)
 
     def run(self, out: Array, operands: Sequence[Any]) -> None:
         if 0 in out.shape:
@@ -64,9 +74,7 @@ class _Map:
                 f"    out[{index}] = function({', '.join(values)})\n"
             )
             namespace: Any = run_text(text, "<elementwise>")
-            namespace.update(
-                function=self._function, casts=tuple(self._casts), get_global_id=clary.get_global_id
-            )
+            namespace.update(function=self._function, casts=tuple(self._casts), get_global_id=get_global_id)
             namespace["elementwise"].__module__ = __name__
             if self._function.__name__.isidentifier():
                 namespace["elementwise"].__name__ = self._function.__name__
@@ -74,23 +82,18 @@ class _Map:
         return self._kernels[rank, is_array]
 
 
-class Elementwise:
+class Elementwise(Decorated):
     """A function of numbers that takes arrays, and runs as one kernel."""
 
-    __name__: str
+    _decorator = "clary.elementwise"
 
     def __init__(
         self, function: Callable[..., Any], options: Options, scope: Mapping[str, object] | None
     ) -> None:
-        if not isinstance(function, FunctionType):
-            raise TypeError(f"clary.elementwise decorates a Python function, not {type(function).__name__}")
-        capture(function)
-        annotations_of(function, scope)
-        functools.update_wrapper(self, function, updated=())
-        self._signature = Signature(function, options)
+        super().__init__(function, options, scope)
         if function.__code__.co_kwonlyargcount or "out" in self._signature.names:
             raise TypeError(f"{self._signature} may have no keyword-only parameter, and none named 'out'")
-        self._map = _Map(function, options)
+        self._map = Map(function, options)
         self._results: dict[tuple[object, ...], tuple[np.dtype[Any], Job]] = {}
 
     def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
@@ -98,22 +101,10 @@ class Elementwise:
             arguments = self._signature.bind(arguments, keywords)
         out = out if isinstance(out, Array | np.ndarray | None) else adapt(out)
         operands = on_one_device(arguments, out)
-        return _apply(self._map, operands, out, self._result_dtype(operands))
+        return self._map.apply(operands, out, self._result_dtype(operands))
 
     def __repr__(self) -> str:
         return f"<clary.elementwise {self._signature}>"
-
-    def __reduce__(self) -> Any:
-        from clary._pickling import reduce_decorated
-
-        return reduce_decorated(self, Elementwise, self._signature.options, None)
-
-    def _repr_html_(self) -> str:
-        return highlighted(function_text(self._signature.function), "python")
-
-    @property
-    def _clary_function(self) -> FunctionType:
-        return self._signature.function
 
     def _element_type(self, name: str, operand: object) -> object:
         """The type of a number, or a value to compile in, such as a function."""
@@ -160,58 +151,6 @@ def elementwise(function: Any = None, /, **options: Any) -> Any:
     return lambda function: Elementwise(function, chosen, sys._getframe(1).f_locals)
 
 
-def apply_ufunc(ufunc: np.ufunc, inputs: Sequence[Any], out: Any = None) -> Any:
-    """One of NumPy's functions, in the types that NumPy would use. Another library's is NotImplemented."""
-    if vars(np).get(ufunc.__name__) is not ufunc:
-        return NotImplemented
-    if ufunc.signature is not None:  # Of those that work on whole rows, the device has the plain product.
-        is_dot = ufunc is np.matmul and all(np.ndim(operand) <= 2 for operand in inputs)
-        return clary.dot(*inputs, out=out) if is_dot else NotImplemented
-    operands = on_one_device(inputs, out)
-    if ufunc is np.power and type(operands[1]) is int and operands[1] == 2:
-        ufunc, operands = np.square, operands[:1]
-    if not all(isinstance(operand, Array | np.generic | int | float | complex) for operand in operands):
-        return NotImplemented
-    has_float64 = device_of([out, *operands])._backend.hardware.has_float64
-    mapped, dtypes = _ufunc_map(ufunc, has_float64, *map(_operand_type, operands))
-    if ufunc not in COMPARISONS:
-        pairs = zip(operands, dtypes, strict=False)
-        operands = [x if isinstance(x, Array) else _scalar(x, dtype) for x, dtype in pairs]
-    return _apply(mapped, operands, out, dtypes[-1])
-
-
-def _scalar(number: Any, dtype: np.dtype[Any]) -> Any:
-    # NumPy 1 would wrap it.
-    if dtype.kind in "iu" and not np.iinfo(dtype).min <= number <= np.iinfo(dtype).max:
-        raise OverflowError(f"Python integer {number} out of bounds for {dtype}")
-    return dtype.type(number)
-
-
-def _operand_type(operand: Any) -> Any:
-    """Python's numbers take the other operand's type, and np.float64 is one of them."""
-    if isinstance(operand, Array):
-        return operand.dtype
-    if isinstance(operand, float):
-        return float
-    return (
-        np.asarray(operand).dtype
-        if isinstance(operand, np.generic | bool)
-        else int
-        if isinstance(operand, int)
-        else complex
-    )
-
-
-@functools.lru_cache(maxsize=None, typed=True)
-def _ufunc_map(ufunc: np.ufunc, has_float64: bool, *types: Any) -> tuple[_Map, tuple[np.dtype[Any], ...]]:
-    dtypes = ufunc.resolve_dtypes((*types, None))
-    if not has_float64:
-        dtypes = tuple(np.dtype({"d": "f", "D": "F"}.get(dtype.char, dtype)) for dtype in dtypes)
-    # The kernel language compares any two integers exactly, as NumPy does with one that is out of range.
-    is_exact = ufunc in COMPARISONS and dtypes[0].kind in "iu"
-    return _Map(ufunc, Options(), () if is_exact else dtypes[:-1]), dtypes
-
-
 def _same(value: Any) -> Any:
     return value
 
@@ -220,7 +159,7 @@ def _real_part(value: Any) -> Any:
     return value.real
 
 
-_COPY, _COPY_REAL = _Map(_same, Options()), _Map(_real_part, Options())
+_COPY, _COPY_REAL = Map(_same, Options()), Map(_real_part, Options())
 
 
 def copy_elements(out: Array, source: Array) -> None:
@@ -232,70 +171,6 @@ def copy_elements(out: Array, source: Array) -> None:
     while source.ndim > out.ndim and source.shape[0] == 1:
         source = source[0, ...]
     (_COPY_REAL if source.dtype.kind == "c" and out.dtype.kind not in "cb" else _COPY).run(out, [source])
-
-
-def on_one_device(values: Sequence[Any], out: Any = None, scalars_too: bool = False) -> list[Any]:
-    """The values, with the host's arrays copied to the device of the others."""
-    values = [value if isinstance(value, Array | int | float) else adapt(value) for value in values]
-    device = device_of([out, *values])
-    for position, value in enumerate(values):
-        if isinstance(value, Array):
-            if value.device.queue is not device.queue:
-                raise ValueError(
-                    f"the arrays are on different devices or queues ({value.device.name} and {device.name}); "
-                    "move one with clary.asarray(array, device=...)"
-                )
-        elif scalars_too or isinstance(value, np.ndarray | list | tuple | range):
-            values[position] = asarray(value, device=device)
-    return values
-
-
-def broadcast(array: Array, shape: Sizes) -> Array:
-    if array.shape == shape:
-        return array
-    if np.broadcast_shapes(array.shape, shape) != shape:
-        raise ValueError(f"an array of shape {array.shape} cannot fill one of shape {shape}")
-    strides = [
-        0 if extent == 1 else stride for extent, stride in zip(array.shape, array._strides, strict=True)
-    ]
-    return array._view(shape, (0,) * (len(shape) - array.ndim) + tuple(strides))
-
-
-def deliver(result: Array, out: Any) -> Any:
-    """The result, or if there is an `out`, that with a copy of the result."""
-    if out is None:
-        return result
-    target = _checked_out(out if isinstance(out, Array | np.ndarray) else adapt(out), result.dtype)
-    if target.shape != result.shape:
-        raise ValueError(f"out has shape {target.shape}, but the result has {result.shape}")
-    target[...] = result
-    return out
-
-
-def _checked_out(out: Any, dtype: np.dtype[Any]) -> Any:
-    if not isinstance(out, Array | np.ndarray):
-        raise TypeError(f"out must be an array, not {type(out).__name__}")
-    if (
-        dtype != out.dtype
-        and not (dtype.kind in "iu" and out.dtype.kind in "iu")
-        and not np.can_cast(dtype, out.dtype, "same_kind")
-    ):
-        raise TypeError(f"the result is {dtype}, which does not fit in an array of {out.dtype}; use astype")
-    return out
-
-
-def _apply(mapped: _Map, operands: Sequence[Any], out: Any, dtype: np.dtype[Any]) -> Any:
-    if isinstance(out, Array):
-        out._require_writable()
-        mapped.run(_checked_out(out, dtype), operands)
-        return out
-    shapes = {operand.shape for operand in operands if isinstance(operand, Array)}
-    if out is not None:
-        shapes.add(np.shape(out))
-    shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-    result = allocate(device_of(operands), shape, dtype)
-    mapped.run(result, operands)
-    return deliver(result, out)
 
 
 def _apart(array: Array, out: Array) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 
 from clary._algorithms import operations
 from clary._algorithms.lines import Tuning, axis_position, lines_along, with_tuning
-from clary._algorithms.maps import broadcast, deliver, on_one_device
+from clary._algorithms.operands import broadcast, deliver, on_one_device
 from clary._algorithms.operations import Operation, reduce_parts, sum_dtype, working_dtype
 from clary._array import Array, Axes, asarray
 from clary._base.layout import Sizes, c_strides

@@ -16,7 +16,7 @@ from clary._algorithms.lines import (
     quads_of,
     with_tuning,
 )
-from clary._algorithms.maps import deliver
+from clary._algorithms.operands import deliver
 from clary._algorithms.operations import Operation
 from clary._array import Array, allocate, asarray
 from clary._base.layout import c_strides

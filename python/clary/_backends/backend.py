@@ -1,17 +1,13 @@
 """What stands behind a Device: an OpenCL device, or something that only acts like one."""
 
-import math
-import os
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from clary import _core
+from clary._base.paths import FilePath
 from clary._frontend.job import Job
-
-FilePath = str | os.PathLike[str]
-
 
 # (count, pitch in bytes) for the rows, then for the slices, that a transfer's bytes are spread over.
 Steps = Sequence[tuple[int, int]]
@@ -61,44 +57,6 @@ class Backend(Protocol):
 
     def build_c(self, source: str, options: str) -> Built: ...
     def load(self, source: FilePath | bytes) -> Built: ...
-
-
-class HostMemory:
-    """Memory for a backend with no device."""
-
-    writable = True
-
-    def __init__(self, size: int) -> None:
-        self.data = np.zeros(size, np.uint8)
-        self.size = size
-        self.place = (id(self), 0)
-
-    def zero(self) -> None:
-        self.data = np.zeros(self.size, np.uint8)
-
-    def fill(self, offset: int, size: int, pattern: bytes) -> None:
-        self.data[offset : offset + size].reshape(-1, len(pattern))[:] = np.frombuffer(pattern, np.uint8)
-
-    def copy_from(self, source: "HostMemory", source_offset: int, offset: int, size: int) -> None:
-        self.data[offset : offset + size] = source.data[source_offset : source_offset + size]
-
-    def read(self, offset: int, destination: np.ndarray[Any, Any], steps: Steps = ()) -> None:
-        region = self._region(offset, destination.nbytes, steps)
-        destination.reshape(-1).view(np.uint8).reshape(region.shape)[:] = region
-
-    def write(self, offset: int, source: np.ndarray[Any, Any], steps: Steps = ()) -> None:
-        region = self._region(offset, source.nbytes, steps)
-        region[:] = source.reshape(-1).view(np.uint8).reshape(region.shape)
-
-    def map(self, offset: int, size: int, writable: bool) -> np.ndarray[Any, Any]:
-        return self._region(offset, size, ())
-
-    def unmap(self, mapped: np.ndarray[Any, Any]) -> None:
-        """The bytes were changed in place."""
-
-    def _region(self, offset: int, size: int, steps: Steps) -> np.ndarray[Any, Any]:
-        counts, pitches = [count for count, _ in reversed(steps)], [pitch for _, pitch in reversed(steps)]
-        return np.ndarray((*counts, size // math.prod(counts)), np.uint8, self.data, offset, (*pitches, 1))
 
 
 # While this is set, it stands behind every Device that is first used.

@@ -1,9 +1,9 @@
-"""Matches inputs, outputs and numbers to a kernel's parameters, and fills in the shapes and the grid."""
+"""Matches inputs, outputs and numbers to a kernel's parameters."""
 
 import itertools
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,44 +12,14 @@ from clary._base.errors import CompileError
 from clary._base.layout import HostArray
 from clary._base.suggest import unknown
 from clary._call.c_accesses import Accesses
-from clary._call.grid import Layout, Shape, default_grid, strides_in
+from clary._call.grid import Layout, Shape, default_grid
 from clary._call.kernel_file import NO_DEFAULT, Callee, Formal, OpenKernel, TypedKernel
-from clary._call.values import as_elements, is_interleaved, parse_literal
+from clary._call.layouts import array_layouts, describe_layout
+from clary._call.request import Wishes
+from clary._call.values import as_elements, parse_literal
 from clary._request import DataType
 
 _MOST_GUESSES = 200
-
-
-class Input(Protocol):
-    @property
-    def name(self) -> str | None: ...
-
-    def layout(self, formal: Formal) -> Layout:
-        """What it would be as this parameter."""
-
-
-class Wording(NamedTuple):
-    """How the user gives each thing. All but the last take a parameter's name."""
-
-    array: str
-    number: str
-    shape: str
-    dtype: str
-    output: str
-    grid: str
-
-
-class Wishes(NamedTuple):
-    """What the user gave. Among the shapes and the dtypes, the key None is for all outputs."""
-
-    inputs: Sequence[Input]
-    outputs: Sequence[str | None]
-    numbers: Mapping[str, object]
-    shapes: Mapping[str | None, Shape]
-    dtypes: Mapping[str | None, np.dtype[Any]]
-    grid: Shape | None
-    wording: Wording
-    swaps: Sequence[tuple[str, str]] = ()
 
 
 class Call(NamedTuple):
@@ -80,12 +50,12 @@ def bind(callee: Callee, wishes: Wishes) -> Call:
 
     def attempt(arrays: list[Formal]) -> Call:
         inputs, outputs = _assign(callee, arrays, wishes, accesses)
-        layouts = _layouts(arrays, inputs, outputs, wishes, accesses)
+        layouts = array_layouts(arrays, inputs, outputs, wishes, accesses)
         types = {name: DataType(dtype, len(shape)) for name, (shape, dtype) in layouts.items()}
         try:
             kernel = callee.typed({**numbers, **types})
         except CompileError as error:
-            given = ", ".join(f"{name}: {_describe(layout)}" for name, layout in layouts.items())
+            given = ", ".join(f"{name}: {describe_layout(layout)}" for name, layout in layouts.items())
             raise CompileError(f"{error}\nwith {given}", error.filename, error.lineno, error.kind) from None
         written = {formal.name for formal in kernel.formals if _effects(formal, accesses)[1]}
         return Call(kernel, inputs, outputs, layouts, numbers, (), written, {})
@@ -98,10 +68,6 @@ def bind(callee: Callee, wishes: Wishes) -> Call:
     names = [*(formal.name for formal in call.outputs), *call.arrays]
     grid = wishes.grid or default_grid(call.kernel, call.arrays, names[0], numbers, wishes.wording.grid)
     return call._replace(grid=grid, doubts=_review_outputs(call, formals, wishes, accesses))
-
-
-def _describe(layout: Layout) -> str:
-    return f"{_core.describe_dtype(layout.dtype)} of shape {layout.shape}"
 
 
 def _signature(callee: Callee) -> str:
@@ -283,85 +249,3 @@ def _fill(names: Sequence[str | None], chosen: list[Formal], arrays: list[Formal
     chosen_names = {formal.name for formal in chosen}
     in_order = (formal for formal in arrays if formal.name in chosen_names)
     return [by_name[name] if name else next(in_order) for name in names]
-
-
-def _layouts(
-    arrays: list[Formal],
-    inputs: list[Formal],
-    outputs: list[Formal],
-    wishes: Wishes,
-    accesses: Accesses | None,
-) -> dict[str, Layout]:
-    layouts = {formal.name: given.layout(formal) for formal, given in zip(inputs, wishes.inputs, strict=True)}
-    first = next(iter(layouts.values()), None)
-    pairs = [formal.name for formal in inputs if is_interleaved(formal.dtype, layouts[formal.name].dtype)]
-    for name in pairs:
-        if _finest_stride(accesses, name) == 1:
-            warnings.warn(
-                f"'{name}' gets complex numbers, and the kernel takes their real and imaginary parts as "
-                "separate elements",
-                RuntimeWarning,
-                stacklevel=1,
-            )
-    partners = {one: other for pair in wishes.swaps for one, other in (pair, pair[::-1])}
-    for formal in [*outputs, *arrays]:
-        if formal.name not in layouts:
-            layouts[formal.name] = _new_layout(
-                formal, layouts.get(partners.get(formal.name, ""), first), wishes
-            )
-            if pairs and pairs[0] == inputs[0].name:
-                layouts[formal.name] = _beside_pairs(formal, layouts, pairs[0], wishes, accesses)
-    for formal in arrays:
-        if formal.rank not in (None, len(layouts[formal.name].shape)):
-            raise ValueError(
-                f"'{formal.name}' is a {formal.rank}-D array, but its shape would be "
-                f"{layouts[formal.name].shape}; give {wishes.wording.shape.format(formal.name)}"
-            )
-    for one, other in wishes.swaps:
-        if layouts[one] != layouts[other]:
-            raise ValueError(
-                f"'{one}' and '{other}' cannot be swapped: they are "
-                f"{_describe(layouts[one])} and {_describe(layouts[other])}"
-            )
-    return layouts
-
-
-def _new_layout(formal: Formal, model: Layout | None, wishes: Wishes) -> Layout:
-    shape = (
-        wishes.shapes.get(formal.name) or wishes.shapes.get(None) or (model.shape if model else wishes.grid)
-    )
-    if shape is None:
-        raise ValueError(
-            f"no input gives '{formal.name}' a shape; give {wishes.wording.shape.format(formal.name)}"
-        )
-    asked = wishes.dtypes.get(formal.name)
-    wished = wishes.dtypes.get(formal.name, wishes.dtypes.get(None))
-    declared = formal.dtype if wished is None else formal.dtype_for(wished)
-    if formal.dtype is not None and asked is not None and asked != declared:
-        raise ValueError(f"the kernel declares '{formal.name}' as {_core.describe_dtype(formal.dtype)}")
-    choices = [declared, wished, model.dtype if model else np.dtype(np.float32)]
-    return Layout(shape, _core.device_dtype(next(dtype for dtype in choices if dtype is not None)))
-
-
-def _finest_stride(accesses: Accesses | None, name: str) -> int | None:
-    strides = strides_in(accesses, name) if accesses else None
-    return min(filter(None, (strides or {}).values()), default=None)
-
-
-def _beside_pairs(
-    formal: Formal, layouts: Mapping[str, Layout], model: str, wishes: Wishes, accesses: Accesses | None
-) -> Layout:
-    """An array of an interleaved input's shape holds pairs too, if it is indexed in the same way."""
-    own, complex_type = layouts[formal.name], formal.dtype_for(layouts[model].dtype)
-    is_typed = formal.name in wishes.dtypes or None in wishes.dtypes
-    if is_typed or complex_type is None or complex_type.kind != "c" or own.shape != layouts[model].shape:
-        return own
-    stride, models = _finest_stride(accesses, formal.name), _finest_stride(accesses, model)
-    if stride and stride == models:
-        return own._replace(dtype=complex_type)
-    if (stride and stride * 2 == models) or formal.name in wishes.shapes or None in wishes.shapes:
-        return own
-    raise ValueError(
-        f"'{model}' is complex, and the kernel does not show whether '{formal.name}' is; give "
-        f"{wishes.wording.dtype.format(formal.name)}, with {complex_type} or {own.dtype}"
-    )

@@ -18,11 +18,11 @@ from clary._call.c_accesses import Accesses, accesses_of
 from clary._call.c_source import code_of, may_use_other_axes, without_comments
 from clary._call.definitions import Definitions, c_with_macros, script_with_constants
 from clary._call.values import is_interleaved
+from clary._frontend.data_types import PYTHON_NUMBERS, annotated_rank, named_type
 from clary._frontend.job import Job, transpiler
 from clary._frontend.resolve import annotations_of
 from clary._kernel import Kernel
 from clary._source import source_of
-from clary._types import PYTHON_NUMBERS, annotated_rank, named_type
 
 NO_DEFAULT = inspect.Parameter.empty
 

@@ -27,20 +27,7 @@ COMMANDS = {
 }
 
 
-class UsageError(Exception):
-    """The user's mistake, in words that need no traceback."""
-
-
-_MISTAKES = (
-    UsageError,
-    CompileError,
-    BuildError,
-    DeviceError,
-    OSError,
-    ModuleNotFoundError,
-    TypeError,
-    ValueError,
-)
+_MISTAKES = (CompileError, BuildError, DeviceError, OSError, ModuleNotFoundError, TypeError, ValueError)
 _FAULTS = (MemoryError, ArithmeticError, IndexError, AssertionError, UnboundLocalError, RuntimeError)
 
 

@@ -5,7 +5,6 @@ import sys
 
 from clary._call.definitions import parse_definitions, script_with_constants
 from clary._call.script import Script
-from clary._cli import UsageError
 from clary._kernel import Kernel
 
 
@@ -34,18 +33,18 @@ def chosen_kernels(options: argparse.Namespace) -> Script:
         kernel.__name__ for kernel in script.untyped
     ]
     if not names:
-        raise UsageError(
+        raise ValueError(
             f"{options.file} defines no kernels when it is imported. "
             'Code under `if __name__ == "__main__":` does not run.'
         )
     for name in options.kernel:
         if name not in names:
-            raise UsageError(f"{options.file} has no kernel {name!r}; it has: {', '.join(names)}")
+            raise ValueError(f"{options.file} has no kernel {name!r}; it has: {', '.join(names)}")
     wanted = options.kernel or names
     jobs = [job for job in script.jobs if job.request.kernels[0].name in wanted]
     unknown = [_types_unknown(kernel) for kernel in script.untyped if kernel.__name__ in wanted]
     if unknown and (options.kernel or not jobs):
-        raise UsageError("\n".join(unknown))
+        raise ValueError("\n".join(unknown))
     for message in unknown:
         print(f"clary: left out: {message}", file=sys.stderr)
     return script._replace(jobs=jobs)

@@ -8,7 +8,6 @@ from clary import _core
 from clary._backends.tuning_results import with_remembered_schedules
 from clary._call.definitions import parse_definitions
 from clary._call.kernel_file import c_code
-from clary._cli import UsageError
 from clary._cli._scripts import add_script_options, chosen_kernels
 from clary._frontend.job import transpiler
 
@@ -63,9 +62,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     if options.output.exists() and options.file.exists() and options.output.samefile(options.file):
-        raise UsageError(f"the output would replace {options.file}")
+        raise ValueError(f"the output would replace {options.file}")
     if not options.output.parent.is_dir():
-        raise UsageError(f"{options.output.parent}: no such folder")
+        raise ValueError(f"{options.output.parent}: no such folder")
     compilers = [_core.OfflineCompiler(os.fsencode(text)) for text in options.compiler or [""]]
     routes = [
         (compiler, selector)
@@ -73,7 +72,7 @@ def run(options: argparse.Namespace) -> None:
         for selector in ((options.device or [""]) if compiler.name == "driver" else [None])
     ]
     if options.format == "binary" and (len(routes) > 1 or options.with_source):
-        raise UsageError("a binary is for one compiler and device, with no source; a bundle can hold more")
+        raise ValueError("a binary is for one compiler and device, with no source; a bundle can hold more")
     make_code = _python_code(options) if options.file.suffix.lower() == ".py" else _c_code(options)
     images = []
     for compiler, selector in routes:
@@ -115,8 +114,8 @@ def _python_code(options: argparse.Namespace) -> CodeMaker:
 
 def _c_code(options: argparse.Namespace) -> CodeMaker:
     if options.file.suffix.lower() != ".cl":
-        raise UsageError(f"{options.file}: expected a .py or .cl file")
+        raise ValueError(f"{options.file}: expected a .py or .cl file")
     if options.kernel:
-        raise UsageError("-k chooses among the kernels of a .py file; a .cl file is built whole")
+        raise ValueError("-k chooses among the kernels of a .py file; a .cl file is built whole")
     code = c_code(options.file, parse_definitions(options.definitions), options.options)
     return lambda target, hardware: code

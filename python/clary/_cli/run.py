@@ -7,7 +7,8 @@ from clary import _core
 from clary._array import Array
 from clary._base.progress import progress
 from clary._call.tune_groups import remembered_group
-from clary._cli._files import FileCall, add_call_options, prepare_call
+from clary._cli._call_options import add_call_options
+from clary._cli._files import FileCall, prepare_call
 from clary._formats.drafts import Drafts
 from clary._formats.writing import Contents, PngStyle, check_storable, frame_writer
 

@@ -1,7 +1,8 @@
 import argparse
 
 from clary._call.tune_groups import tune_group
-from clary._cli._files import add_call_options, prepare_call
+from clary._cli._call_options import add_call_options
+from clary._cli._files import prepare_call
 from clary._launch.tune import tune
 
 EXAMPLE = "clary tune samples/laplace.py --input q=charges.npy --output w=potential.npy --swap w,u"

@@ -11,10 +11,11 @@ import numpy as np
 from clary import _core
 from clary._base.errors import CompileError
 from clary._base.masks import MaskProbe, refuse_masks
+from clary._frontend.data_types import PYTHON_NUMBERS, named_type, scalar_type
 from clary._frontend.job import Job, Origin, Step, TableSnapshot, Watch
 from clary._request import DataType, Function, KernelRequest, NamedObjects, Object, Request
 from clary._source import source_of
-from clary._types import OPENCL_NAMES, PYTHON_NUMBERS, Builtin, named_type, scalar_type
+from clary._types import OPENCL_NAMES, Builtin
 
 # `from clary import *` must not take OpenCL's dot away from kernels.
 _ALSO_IN_KERNELS = {"dot": "cl.dot"} | {

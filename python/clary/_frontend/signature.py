@@ -8,10 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from clary import _core
+from clary._frontend.data_types import (
+    MAX_RANK,
+    PYTHON_NUMBERS,
+    annotated_rank,
+    data_type_of,
+    named_type,
+    scalar_type,
+)
 from clary._frontend.job import Job
 from clary._frontend.resolve import Resolver, annotations_of
 from clary._request import DataType, KernelRequest, Object, Options
-from clary._types import MAX_RANK, PYTHON_NUMBERS, annotated_rank, data_type_of, named_type, scalar_type
+from clary._source import parameter_names
 
 FROM_ANNOTATION = inspect.Parameter.empty
 
@@ -20,8 +28,7 @@ class Signature:
     def __init__(self, function: FunctionType, options: Options) -> None:
         self.function = function
         self.options = options
-        code = function.__code__
-        self.names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        self.names = parameter_names(function.__code__)
 
     def __str__(self) -> str:
         return f"{self.function.__name__}({', '.join(self.names)})"

@@ -9,17 +9,8 @@ import numpy as np
 from clary._array import Array, asarray
 from clary._call.values import parse_literal
 from clary._creation import empty
-from clary._graph.stage import (
-    Prepared,
-    Properties,
-    Run,
-    Stage,
-    Stream,
-    derived,
-    inexact_type,
-    integer,
-    launch_step,
-)
+from clary._graph.properties import Properties, integer
+from clary._graph.stage import Prepared, Run, Stage, Stream, derived, inexact_type, launch_step
 from clary._kernel import kernel
 from clary.cl import get_global_id
 

@@ -9,9 +9,9 @@ import numpy as np
 from clary._base.errors import CompileError
 from clary._call.values import parse_dtype
 from clary._creation import empty
+from clary._graph.properties import Properties
 from clary._graph.stage import (
     Prepared,
-    Properties,
     Run,
     Stage,
     Stream,

@@ -10,18 +10,8 @@ import numpy as np
 from clary._array import Array
 from clary._base.errors import DeviceError
 from clary._creation import empty
-from clary._graph.stage import (
-    Prepared,
-    Properties,
-    Run,
-    Stage,
-    Step,
-    Stream,
-    derived,
-    inexact_type,
-    integer,
-    launch_step,
-)
+from clary._graph.properties import Properties, integer
+from clary._graph.stage import Prepared, Run, Stage, Step, Stream, derived, inexact_type, launch_step
 from clary._kernel import kernel
 from clary.cl import get_global_id
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from clary._backends.backend import FilePath
 from clary._base.errors import CompileError
+from clary._base.paths import FilePath
 from clary._base.progress import progress as progress_bar
 from clary._base.suggest import unknown
 from clary._base.termination import cleaning_up_on_termination
@@ -17,8 +17,9 @@ from clary._graph.blur import Blur
 from clary._graph.calculate import Calculate
 from clary._graph.fourier import FFT, InverseFFT
 from clary._graph.opencl import OpenCL
+from clary._graph.properties import Properties
 from clary._graph.read import Read
-from clary._graph.stage import Properties, Run, Stage, Step, Stream
+from clary._graph.stage import Run, Stage, Step, Stream
 from clary._graph.syntax import parse_pipeline
 from clary._graph.write import Write
 

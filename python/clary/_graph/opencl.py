@@ -9,23 +9,15 @@ import numpy as np
 from clary import _core
 from clary._array import Array
 from clary._base.layout import c_strides
-from clary._call.binding import Wishes, Wording, bind
+from clary._call.binding import bind
 from clary._call.definitions import python_constants
 from clary._call.grid import Layout
 from clary._call.kernel_file import Callee, Formal, OpenKernel, open_kernel
+from clary._call.request import Wishes, Wording
 from clary._call.values import parse_dtype, parse_sizes
 from clary._creation import empty
-from clary._graph.stage import (
-    Prepared,
-    Properties,
-    Run,
-    Stage,
-    Step,
-    Stream,
-    derived,
-    require_same_shapes,
-    text,
-)
+from clary._graph.properties import Properties, text
+from clary._graph.stage import Prepared, Run, Stage, Step, Stream, derived, require_same_shapes
 from clary._kernel import Kernel
 
 _WORDING = Wording(

@@ -19,7 +19,8 @@ from clary._formats import EXTENSIONS, Format, format_of
 from clary._formats.frames import Frames, RawLayout, frames_of_array
 from clary._formats.reading import open_frames
 from clary._formats.tables import TableOptions
-from clary._graph.stage import Prepared, Properties, Run, Stage, Stream, integer, one_of, text
+from clary._graph.properties import Properties, integer, one_of, text
+from clary._graph.stage import Prepared, Run, Stage, Stream
 
 _RAW_TYPES = {"8": "u1", "16": "<u2", "32": "<f4", "64": "<f8"}
 

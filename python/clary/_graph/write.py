@@ -15,7 +15,8 @@ from clary._base.layout import HostArray
 from clary._base.masks import unmasked
 from clary._formats import Format, format_of
 from clary._formats.writing import Contents, PngStyle, check_storable, frame_writer
-from clary._graph.stage import Prepared, Properties, Run, Stage, Step, Stream, one_of, text
+from clary._graph.properties import Properties, one_of, text
+from clary._graph.stage import Prepared, Run, Stage, Step, Stream
 
 _FIELD = re.compile(r"%%|%0?[0-9]{0,2}[diu]")
 _FRAMES_IN_FLIGHT = 2

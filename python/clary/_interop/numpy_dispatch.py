@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from clary._array import Array, _algorithms, asarray
+from clary._algorithms.ufuncs import apply_ufunc
+from clary._array import Array, asarray
 from clary._base.errors import CompileError
 from clary._base.masks import refuse_masks
 from clary._interop import numpy_views
@@ -51,7 +52,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
             is_for_device = is_for_device and not _has_own_arithmetic(operand)
     if is_for_device:
         try:
-            result = _algorithms().apply_ufunc(ufunc, inputs, *keywords.get("out", ()))
+            result = apply_ufunc(ufunc, inputs, *keywords.get("out", ()))
         except (CompileError, TypeError):  # The device lacks the function or a type. Nothing has run.
             result = NotImplemented
         if result is not NotImplemented:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from clary._array import Array
-from clary._base.layout import HostArray, reach, write_view
+from clary._backends.transfers import write_view
+from clary._base.layout import HostArray, reach
 from clary._base.masks import SEQUENCES, refuse_masks
 from clary._interop.numpy_views import same_part
 

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary import _core
-from clary._backends.backend import HostMemory, Memory
+from clary._backends.backend import Memory
+from clary._backends.host_memory import HostMemory
+from clary._backends.transfers import read_view
 from clary._base.errors import DeviceError
-from clary._base.layout import HostArray, c_strides, packed, reach, read_view
+from clary._base.layout import HostArray, c_strides, packed, reach
 from clary._base.masks import refuse_masks
 
 OVERLAP_EFFORT: Any = 10_000  # Telling whether two strided arrays overlap is NP-complete.

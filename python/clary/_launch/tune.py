@@ -11,9 +11,9 @@ from tqdm.auto import tqdm
 from clary import _core
 from clary._backends.backend import Backend
 from clary._backends.opencl import OpenCLBackend
+from clary._backends.transfers import read_view
 from clary._backends.tuning_results import remember
 from clary._base.errors import BuildError, DeviceError
-from clary._base.layout import read_view
 from clary._frontend.job import Job, transpiler
 from clary._launch.host_arrays import upload_arrays
 from clary._request import Schedule

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from clary._backends.backend import FilePath, HostMemory
+from clary._backends.host_memory import HostMemory
 from clary._base.errors import DeviceError
+from clary._base.paths import FilePath
 from clary._frontend.job import Job, transpiler
 from clary._simulator.launcher import SimulatedLauncher, SimulatedQueue
 
