@@ -174,7 +174,7 @@ void bind_devices(py::module_& module) {
     using runtime::Device;
     bind_hardware(module);
 
-    py::class_<Device, std::shared_ptr<Device>>(module, "Queue")
+    py::class_<Device, std::shared_ptr<Device>>(module, "OpenDevice")
         .def_property_readonly("hardware", &Device::hardware)
         .def_property_readonly("handle",
                                [](const Device& self) { return std::bit_cast<std::uintptr_t>(self.queue()); })
@@ -185,7 +185,7 @@ void bind_devices(py::module_& module) {
             const runtime::MemoryUse use = self.memory_use();
             return py::make_tuple(use.live_bytes, use.pooled_bytes, use.allocations);
         });
-    module.def("open_queue", &open_for_good);
+    module.def("open_device", &open_for_good);
     module.def("adopt_queue", &adopt_device<cl_command_queue>);
     module.def("adopt_context", &adopt_device<cl_context>);
     bind_memory(module);

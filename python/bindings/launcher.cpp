@@ -53,10 +53,10 @@ py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
     const bool has_host_arrays = std::ranges::any_of(values, &Converted::on_host);
     if (has_host_arrays && values.size() == launcher.kernel->manifest().parameters.size()) {
         constexpr std::array methods{"launch", "_time", "variant"};
-        const py::object staged =
-            call_python(import_python("clary._launch.host_arrays").attr("Staged"),
+        const py::object call =
+            call_python(import_python("clary._launch.host_arrays").attr("HostArrayCall"),
                         py::make_tuple(self, methods.at(static_cast<std::size_t>(action))));
-        return call_with_tuples(staged, grid, group, values);
+        return call_with_tuples(call, grid, group, values);
     }
     Scratch scratch;
     auto arguments = scratch.list<runtime::Argument>(values.size());

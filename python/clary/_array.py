@@ -12,7 +12,7 @@ import numpy as np
 from clary import _core
 from clary._backends.backend import Memory
 from clary._backends.transfers import read_view, write_view
-from clary._base.layout import HostArray, Sizes, c_strides, indexed, packed, reach, reshaped_strides
+from clary._base.layout import HostArray, Sizes, c_strides, indexed, offset_bounds, packed, reshaped_strides
 from clary._buffer import Buffer
 from clary._device import Device, default_device
 from clary._launch.arguments import adapt
@@ -190,7 +190,7 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
         if self.size == 0:
             yield self.numpy()
             return
-        low, high = (end * self.itemsize for end in reach(self.shape, self._strides))
+        low, high = (end * self.itemsize for end in offset_bounds(self.shape, self._strides))
         size = high - low + self.itemsize
         writable = self._writable and self._memory.writable
         mapped = self._memory.map(self._offset * self.itemsize + low, size, writable)

@@ -60,7 +60,7 @@ class Device:
         return _core.list_hardware()[_core.select_hardware(self._selector)]
 
     @cached_property
-    def queue(self) -> _core.Queue:
+    def queue(self) -> _core.OpenDevice:
         """The first argument of a program's kernels."""
         return self._backend.queue
 
@@ -84,7 +84,7 @@ class Device:
 
     def empty_pool(self) -> None:
         """Release the memory of freed arrays, which is otherwise kept for a while for new ones."""
-        if isinstance(self.queue, _core.Queue):
+        if isinstance(self.queue, _core.OpenDevice):
             self.queue.empty_pool()
 
     @staticmethod

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clary import _core
-from clary._backends.backend import Built
+from clary._backends.backend import BuiltProgram
 from clary._base.paths import FilePath
 
 
@@ -13,7 +13,7 @@ class Program:
     `program["name"]` also reaches a kernel that is called `save`. Iterating gives the kernels' names.
     """
 
-    def __init__(self, built: Built) -> None:
+    def __init__(self, built: BuiltProgram) -> None:
         self.__built = built
         self.__launchers = {name: built.launcher(name) for name in built.names}
         # As attributes of the instance, they are found with no Python call.

@@ -12,8 +12,8 @@ from clary._algorithms import lines
 # Around the edges of quads, runs and tiles.
 LENGTHS = [1, 2, 3, 5, 17, 255, 512, 513, 4096, 4099, 8192, 70_001]
 TUNINGS = {
-    "runs": lines.Tuning(group=0, run=512),
-    "tiles": lines.Tuning(group=256, run=32, counted_length=256),
+    "runs": lines.TuningPolicy(group=0, run=512),
+    "tiles": lines.TuningPolicy(group=256, run=32, counted_length=256),
 }
 
 

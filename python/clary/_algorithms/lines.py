@@ -24,7 +24,7 @@ Cut = tuple[int, int] | int  # A tile's work-items and the quads for each, or th
 Result = TypeVar("Result")
 
 
-class Tuning(NamedTuple):
+class TuningPolicy(NamedTuple):
     """Sizes that suit a device. All are powers of two."""
 
     group: int  # The work-items that share a tile, or 0 for no tiles.
@@ -37,12 +37,12 @@ class Tuning(NamedTuple):
     counted_length: int = 64  # Lines no longer than this are sorted by counting smaller keys.
 
 
-def tuning_for(array: Array) -> Tuning:
+def tuning_for(array: Array) -> TuningPolicy:
     backend: Any = array.device._backend
     return _tuning_of(backend)
 
 
-def with_tuning(array: Array, work: Callable[[Tuning], Result]) -> Result:
+def with_tuning(array: Array, work: Callable[[TuningPolicy], Result]) -> Result:
     """Do the work, and again with smaller tiles if a kernel's own limit on groups is below the device's.
 
     Nothing is remembered, so the order of a sum does not depend on what ran before it.
@@ -63,11 +63,11 @@ def _group_within(limit: int) -> int:
 
 
 @functools.cache
-def _tuning_of(backend: Any) -> Tuning:
+def _tuning_of(backend: Any) -> TuningPolicy:
     if backend.hardware.kind != "gpu":
-        return Tuning(group=0, run=512)
+        return TuningPolicy(group=0, run=512)
     group = _group_within(backend.hardware.largest_group)
-    return Tuning(group=group, run=32, sort_run=1 << 10, counted_length=256)
+    return TuningPolicy(group=group, run=32, sort_run=1 << 10, counted_length=256)
 
 
 @functools.cache
@@ -95,7 +95,7 @@ def lines_along(array: Array, first: int, stop: int) -> Array:
     return array.reshape(outer, length, inner).transpose(0, 2, 1)
 
 
-def cut_lines(shape: Sizes, tuning: Tuning, depth: int, state_bytes: int) -> tuple[Cut, int, int]:
+def cut_lines(shape: Sizes, tuning: TuningPolicy, depth: int, state_bytes: int) -> tuple[Cut, int, int]:
     """The tile or the run, how many of them a line has, and the work-items that it takes."""
     outer, inner, length = shape
     # Work-groups suit lines that are long, or few.

@@ -9,10 +9,10 @@ from typing import Any, overload
 import numpy as np
 
 from clary import _core
-from clary._algorithms.operands import broadcast, checked_out, deliver, on_one_device
+from clary._algorithms.operands import broadcast, checked_out, into_out, on_one_device
 from clary._array import Array, allocate, device_of
 from clary._base.errors import CompileError
-from clary._base.layout import merged_axes, reach
+from clary._base.layout import merged_axes, offset_bounds
 from clary._frontend.data_types import scalar_type
 from clary._frontend.decorated import Decorated
 from clary._frontend.job import Job, transpiler
@@ -44,7 +44,7 @@ class Map:
         shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
         result = allocate(device_of(operands), shape, dtype)
         self.run(result, operands)
-        return deliver(result, out)
+        return into_out(result, out)
 
     def run(self, out: Array, operands: Sequence[Any]) -> None:
         if 0 in out.shape:
@@ -52,7 +52,7 @@ class Map:
         is_array = tuple([isinstance(operand, Array) for operand in operands])
         arrays = [
             out,
-            *(_apart(broadcast(a, out.shape), out) for a in itertools.compress(operands, is_array)),
+            *(_without_overlap(broadcast(a, out.shape), out) for a in itertools.compress(operands, is_array)),
         ]
         for views in _grids(arrays):
             inputs = iter(views[1:])
@@ -173,7 +173,7 @@ def copy_elements(out: Array, source: Array) -> None:
     (_COPY_REAL if source.dtype.kind == "c" and out.dtype.kind not in "cb" else _COPY).run(out, [source])
 
 
-def _apart(array: Array, out: Array) -> Array:
+def _without_overlap(array: Array, out: Array) -> Array:
     """The array, or a copy if writing `out` could change an element before it is read."""
     if array is out or array._memory.place[0] != out._memory.place[0]:
         return array
@@ -188,7 +188,7 @@ def _apart(array: Array, out: Array) -> Array:
 
 
 def _byte_range(array: Array) -> tuple[int, int]:
-    low, high = reach(array.shape, array._strides)
+    low, high = offset_bounds(array.shape, array._strides)
     first = array._memory.place[1] + array._offset * array.itemsize
     return first + low * array.itemsize, first + (high + 1) * array.itemsize
 

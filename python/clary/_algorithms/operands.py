@@ -37,7 +37,7 @@ def broadcast(array: Array, shape: Sizes) -> Array:
     return array._view(shape, (0,) * (len(shape) - array.ndim) + tuple(strides))
 
 
-def deliver(result: Array, out: Any) -> Any:
+def into_out(result: Array, out: Any) -> Any:
     """The result, or if there is an `out`, that with a copy of the result."""
     if out is None:
         return result

@@ -8,7 +8,7 @@ import numpy as np
 
 from clary import _core
 from clary._algorithms import folds
-from clary._algorithms.lines import Cut, Tuning, cut_lines, library_kernel, quads_of
+from clary._algorithms.lines import Cut, TuningPolicy, cut_lines, library_kernel, quads_of
 from clary._array import Array, allocate
 from clary._base.layout import Sizes
 from clary._base.masks import refuse_masks
@@ -99,7 +99,7 @@ def sum_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def reduce_parts(
-    operation: Operation, dtype: np.dtype[Any], a: Array, b: Array | None, tuning: Tuning, depth: int
+    operation: Operation, dtype: np.dtype[Any], a: Array, b: Array | None, tuning: TuningPolicy, depth: int
 ) -> tuple[Array, Array | None]:
     """The fold of each tile or run of the lines, and its position if the operation has one."""
     name, combine, load, _ = operation
@@ -116,7 +116,7 @@ def reduce_parts(
 
 @functools.lru_cache(maxsize=256)  # The device idles until the first launch, so little may come before it.
 def _plan(
-    name: str, state_bytes: int, shape: Sizes, tuning: Tuning, depth: int
+    name: str, state_bytes: int, shape: Sizes, tuning: TuningPolicy, depth: int
 ) -> tuple[_core.Launch, Cut, Sizes, Sizes]:
     """The launch, its tile or run, and the shape and strides of its result."""
     cut, parts, items = cut_lines(shape, tuning, depth, state_bytes)

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from clary._algorithms import operations
-from clary._algorithms.lines import Tuning, axis_position, lines_along, with_tuning
-from clary._algorithms.operands import broadcast, deliver, on_one_device
+from clary._algorithms.lines import TuningPolicy, axis_position, lines_along, with_tuning
+from clary._algorithms.operands import broadcast, into_out, on_one_device
 from clary._algorithms.operations import Operation, reduce_parts, sum_dtype, working_dtype
 from clary._array import Array, Axes, asarray
 from clary._base.layout import Sizes, c_strides
@@ -119,7 +119,7 @@ def _numbers(data: Any, name: str, kinds: str = "buifc") -> Array:
 
 def _result(array: Array, dtype: np.dtype[Any], out: Any) -> Any:
     if array.shape or out is not None:
-        return deliver(array.astype(dtype, copy=False), out)
+        return into_out(array.astype(dtype, copy=False), out)
     return dtype.type(array.numpy()[()])
 
 
@@ -147,7 +147,7 @@ def _reduce(
 
 
 def _fold_lines(
-    operation: Operation, dtype: np.dtype[Any], a: Array, b: Array | None, tuning: Tuning
+    operation: Operation, dtype: np.dtype[Any], a: Array, b: Array | None, tuning: TuningPolicy
 ) -> Array:
     a, b = reduce_parts(operation, dtype, a, b, tuning, tuning.reduce_depth)
     operation = Operation(

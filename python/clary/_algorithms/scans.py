@@ -8,7 +8,7 @@ import numpy as np
 
 from clary._algorithms import folds, operations
 from clary._algorithms.lines import (
-    Tuning,
+    TuningPolicy,
     axis_position,
     cut_lines,
     library_kernel,
@@ -16,7 +16,7 @@ from clary._algorithms.lines import (
     quads_of,
     with_tuning,
 )
-from clary._algorithms.operands import deliver
+from clary._algorithms.operands import into_out
 from clary._algorithms.operations import Operation
 from clary._array import Array, allocate, asarray
 from clary._base.layout import c_strides
@@ -49,14 +49,14 @@ def _scan(operation: Operation, a: Array, axis: int | None, dtype: Any, out: Any
     lines = lines_along(a, first, a.ndim if axis is None else first + 1)
     shape = (a.size,) if axis is None else a.shape
     result = scan_lines(operation, lines, operations.working_dtype(np.dtype(dtype)))
-    return deliver(result._view(shape, c_strides(shape)).astype(dtype, copy=False), out)  # type: ignore[no-any-return]
+    return into_out(result._view(shape, c_strides(shape)).astype(dtype, copy=False), out)  # type: ignore[no-any-return]
 
 
 def scan_lines(operation: Operation, a: Array, dtype: np.dtype[Any]) -> Array:
     return with_tuning(a, partial(_scan_lines, operation, a, dtype))
 
 
-def _scan_lines(operation: Operation, a: Array, dtype: np.dtype[Any], tuning: Tuning) -> Array:
+def _scan_lines(operation: Operation, a: Array, dtype: np.dtype[Any], tuning: TuningPolicy) -> Array:
     inner, length = a.shape[1:]
     out = allocate(a.device, a.shape, dtype, (inner * length, 1, inner))
     if 0 in a.shape:

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from clary._algorithms import operations, radix
-from clary._algorithms.lines import Tuning, axis_position, library_kernel, lines_along, parts_of, with_tuning
+from clary._algorithms.lines import (
+    TuningPolicy,
+    axis_position,
+    library_kernel,
+    lines_along,
+    parts_of,
+    with_tuning,
+)
 from clary._algorithms.scans import scan_lines
 from clary._array import Array, allocate, asarray
 from clary._base.layout import c_strides
@@ -45,7 +52,7 @@ def _sort(a: Array, axis: int | None, wants_places: bool) -> Array:
 
 
 def _sort_rows(
-    order: tuple[str, int, int], keys: Array, wants_places: bool, tuning: Tuning
+    order: tuple[str, int, int], keys: Array, wants_places: bool, tuning: TuningPolicy
 ) -> tuple[Array, Array | None]:
     device, (rows, length) = keys.device, keys.shape
 

@@ -36,10 +36,16 @@ def apply_ufunc(ufunc: np.ufunc, inputs: Sequence[Any], out: Any = None) -> Any:
 
 
 def _scalar(number: Any, dtype: np.dtype[Any]) -> Any:
-    # NumPy 1 would wrap it.
-    if dtype.kind in "iu" and not np.iinfo(dtype).min <= number <= np.iinfo(dtype).max:
+    # NumPy 1 would wrap it, and NumPy 2 words the error otherwise past 64 bits.
+    if dtype.kind in "iu" and int(number) not in _range_of(dtype):
         raise OverflowError(f"Python integer {number} out of bounds for {dtype}")
     return dtype.type(number)
+
+
+@functools.cache
+def _range_of(dtype: np.dtype[Any]) -> range:
+    limits = np.iinfo(dtype)
+    return range(limits.min, limits.max + 1)
 
 
 def _operand_type(operand: Any) -> Any:

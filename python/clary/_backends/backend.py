@@ -33,7 +33,7 @@ class Memory(Protocol):
     def unmap(self, mapped: np.ndarray[Any, Any], /) -> None: ...
 
 
-class Built(Protocol):
+class BuiltProgram(Protocol):
     """Kernels that are ready to launch."""
 
     @property
@@ -45,18 +45,18 @@ class Built(Protocol):
 
 class Backend(Protocol):
     @property
-    def queue(self) -> _core.Queue: ...
+    def queue(self) -> _core.OpenDevice: ...
     @property
     def hardware(self) -> _core.Hardware: ...
 
     def allocate(self, size: int) -> Memory:
         """Memory with any contents."""
 
-    def build(self, jobs: Sequence[Job], options: str = "") -> Sequence[Built]:
+    def build(self, jobs: Sequence[Job], options: str = "") -> Sequence[BuiltProgram]:
         """Make one program of the jobs, and give each its own kernels."""
 
-    def build_c(self, source: str, options: str) -> Built: ...
-    def load(self, source: FilePath | bytes) -> Built: ...
+    def build_c(self, source: str, options: str) -> BuiltProgram: ...
+    def load(self, source: FilePath | bytes) -> BuiltProgram: ...
 
 
 # While this is set, it stands behind every Device that is first used.

@@ -63,12 +63,12 @@ class _Resident(NamedTuple):
     names: dict[tuple[Request, str], dict[str, str]]  # By request and build options.
 
 
-_residents: dict[_core.Queue, _Resident] = {}
+_residents: dict[_core.OpenDevice, _Resident] = {}
 _resident_lock = threading.Lock()
 
 
 class OpenCLBackend:
-    def __init__(self, queue: _core.Queue, compiler: str) -> None:
+    def __init__(self, queue: _core.OpenDevice, compiler: str) -> None:
         self.queue = queue
         self.hardware = queue.hardware
         self.compiler = _core.OfflineCompiler(os.fsencode(compiler))
@@ -147,10 +147,10 @@ class OpenCLBackend:
         )
 
 
-_backends: dict[tuple[_core.Queue, str], OpenCLBackend] = {}
+_backends: dict[tuple[_core.OpenDevice, str], OpenCLBackend] = {}
 
 
-def backend_for(queue: _core.Queue, compiler: str) -> OpenCLBackend:
+def backend_for(queue: _core.OpenDevice, compiler: str) -> OpenCLBackend:
     if (queue, compiler) not in _backends:
         _backends.setdefault((queue, compiler), OpenCLBackend(queue, compiler))
     return _backends[queue, compiler]
@@ -161,7 +161,7 @@ def open_backend(selector: str, compiler: str) -> OpenCLBackend:
     if any(hardware.outdates_loader for hardware in _core.list_hardware()):
         with contextlib.suppress(Exception):  # Clary works without PyOpenCL, or with a broken one.
             importlib.import_module("pyopencl").get_platforms()
-    return backend_for(_core.open_queue(selector), compiler)
+    return backend_for(_core.open_device(selector), compiler)
 
 
 @atexit.register

@@ -8,7 +8,7 @@ import numpy as np
 
 from clary import _core
 from clary._backends.backend import Memory, Steps
-from clary._base.layout import HostArray, c_strides, merged_axes, reach
+from clary._base.layout import HostArray, c_strides, merged_axes, offset_bounds
 
 
 def read_view(view: _core.View) -> HostArray:
@@ -19,7 +19,7 @@ def read_view(view: _core.View) -> HostArray:
         memory.read(view._offset * result.itemsize if result.size else 0, result)
         return result
     if _repeats_elements(view):  # Row by row, a broadcast view could take a transfer for each element.
-        low, high = reach(view.shape, view._strides)
+        low, high = offset_bounds(view.shape, view._strides)
         span = np.empty(high - low + 1, view.dtype)
         memory.read((view._offset + low) * span.itemsize, span)
         strides = [stride * span.itemsize for stride in view._strides]
@@ -57,7 +57,7 @@ def _regions(view: _core.View, host: HostArray) -> Iterator[tuple[int, HostArray
     backwards = tuple(axis for axis, stride in enumerate(view._strides) if stride < 0)
     host = (np.flip(host, backwards) if backwards else host).transpose(order)
     strides = [abs(view._strides[axis]) for axis in order]
-    start = view._offset + reach(view.shape, view._strides)[0]
+    start = view._offset + offset_bounds(view.shape, view._strides)[0]
     looped = 0
     while (steps := _steps(host.shape[looped:], strides[looped:], size)) is None:
         looped += 1

@@ -21,7 +21,7 @@ def c_strides(shape: Sequence[int]) -> tuple[int, ...]:
     return tuple(reversed(strides))
 
 
-def reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
+def offset_bounds(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
     """The lowest and the highest position of an element, counted from the first, in an array with some."""
     ends = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
     return sum(end for end in ends if end < 0), sum(end for end in ends if end > 0)

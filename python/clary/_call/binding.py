@@ -13,9 +13,9 @@ from clary._base.layout import HostArray
 from clary._base.suggest import unknown
 from clary._call.c_accesses import Accesses
 from clary._call.grid import Layout, Shape, default_grid
-from clary._call.kernel_file import NO_DEFAULT, Callee, Formal, OpenKernel, TypedKernel
+from clary._call.kernel_file import NO_DEFAULT, Callee, Formal, TypedKernel, UntypedKernel
 from clary._call.layouts import array_layouts, describe_layout
-from clary._call.request import Wishes
+from clary._call.request import CallRequest
 from clary._call.values import as_elements, parse_literal
 from clary._request import DataType
 
@@ -24,7 +24,7 @@ _MOST_GUESSES = 200
 
 class Call(NamedTuple):
     kernel: TypedKernel
-    inputs: list[Formal]  # In the order of the wishes.
+    inputs: list[Formal]  # In the order of the request.
     outputs: list[Formal]
     arrays: dict[str, Layout]
     numbers: dict[str, object]
@@ -41,16 +41,16 @@ class Call(NamedTuple):
         return tuple(given[formal.name] for formal in self.kernel.formals)
 
 
-def bind(callee: Callee, wishes: Wishes) -> Call:
+def bind(callee: Callee, request: CallRequest) -> Call:
     """Raises a ValueError for whatever does not fit. Nothing is launched."""
-    _check_names(callee, wishes)
-    numbers = _numbers(callee, wishes)
+    _check_names(callee, request)
+    numbers = _numbers(callee, request)
     formals = [formal for formal in callee.formals if formal.name not in numbers]
     accesses = callee.accesses(numbers) if isinstance(callee, TypedKernel) else None
 
     def attempt(arrays: list[Formal]) -> Call:
-        inputs, outputs = _assign(callee, arrays, wishes, accesses)
-        layouts = array_layouts(arrays, inputs, outputs, wishes, accesses)
+        inputs, outputs = _assign(callee, arrays, request, accesses)
+        layouts = array_layouts(arrays, inputs, outputs, request, accesses)
         types = {name: DataType(dtype, len(shape)) for name, (shape, dtype) in layouts.items()}
         try:
             kernel = callee.typed({**numbers, **types})
@@ -60,53 +60,57 @@ def bind(callee: Callee, wishes: Wishes) -> Call:
         written = {formal.name for formal in kernel.formals if _effects(formal, accesses)[1]}
         return Call(kernel, inputs, outputs, layouts, numbers, (), written, {})
 
-    if isinstance(callee, OpenKernel):
-        formals = _with_effects(formals, wishes, attempt)
+    if isinstance(callee, UntypedKernel):
+        formals = _with_effects(formals, request, attempt)
     call = attempt(formals)
-    if not wishes.grid and not call.arrays:
-        raise ValueError(f"no array gives the grid; give {wishes.wording.grid}")
+    if not request.grid and not call.arrays:
+        raise ValueError(f"no array gives the grid; give {request.option_names.grid}")
     names = [*(formal.name for formal in call.outputs), *call.arrays]
-    grid = wishes.grid or default_grid(call.kernel, call.arrays, names[0], numbers, wishes.wording.grid)
-    return call._replace(grid=grid, doubts=_review_outputs(call, formals, wishes, accesses))
+    grid = request.grid or default_grid(
+        call.kernel, call.arrays, names[0], numbers, request.option_names.grid
+    )
+    return call._replace(grid=grid, doubts=_review_outputs(call, formals, request, accesses))
 
 
 def _signature(callee: Callee) -> str:
     return f"{callee.name}({', '.join(formal.name for formal in callee.formals)})"
 
 
-def _array_names(wishes: Wishes) -> list[str | None]:
+def _array_names(request: CallRequest) -> list[str | None]:
     return [
-        *(given.name for given in wishes.inputs),
-        *wishes.outputs,
-        *wishes.shapes,
-        *itertools.chain(*wishes.swaps),
+        *(given.name for given in request.inputs),
+        *request.outputs,
+        *request.shapes,
+        *itertools.chain(*request.swaps),
     ]
 
 
-def _check_names(callee: Callee, wishes: Wishes) -> None:
+def _check_names(callee: Callee, request: CallRequest) -> None:
     kinds = {formal.name: formal.kind for formal in callee.formals}
-    for name in [*_array_names(wishes), *wishes.numbers, *wishes.dtypes]:
+    for name in [*_array_names(request), *request.numbers, *request.dtypes]:
         if name is not None and name not in kinds:
             raise unknown("parameter", name, kinds)
-    for name in filter(None, _array_names(wishes)):
-        if kinds[name] in ("value", "local") or name in wishes.numbers:
-            raise ValueError(f"'{name}' is a number, not an array; give {wishes.wording.number.format(name)}")
+    for name in filter(None, _array_names(request)):
+        if kinds[name] in ("value", "local") or name in request.numbers:
+            raise ValueError(
+                f"'{name}' is a number, not an array; give {request.option_names.number.format(name)}"
+            )
     for names in (
-        [given.name for given in wishes.inputs],
-        list(wishes.outputs),
-        list(itertools.chain(*wishes.swaps)),
+        [given.name for given in request.inputs],
+        list(request.outputs),
+        list(itertools.chain(*request.swaps)),
     ):
         for name in filter(None, names):
             if names.count(name) > 1:
                 raise ValueError(f"parameter '{name}' is given twice")
 
 
-def _numbers(callee: Callee, wishes: Wishes) -> dict[str, object]:
+def _numbers(callee: Callee, request: CallRequest) -> dict[str, object]:
     numbers = {}
     for formal in callee.formals:
-        if formal.name in wishes.numbers:
+        if formal.name in request.numbers:
             try:
-                numbers[formal.name] = _number(formal, wishes)
+                numbers[formal.name] = _number(formal, request)
             except ValueError as error:
                 raise ValueError(f"parameter '{formal.name}': {error}") from None
         elif formal.default is not NO_DEFAULT:
@@ -115,16 +119,18 @@ def _numbers(callee: Callee, wishes: Wishes) -> dict[str, object]:
             unit = ", its size in bytes" if formal.kind == "local" else ""
             raise ValueError(
                 f"parameter '{formal.name}' of {_signature(callee)} is unbound; "
-                f"give {wishes.wording.number.format(formal.name)}{unit}"
+                f"give {request.option_names.number.format(formal.name)}{unit}"
             )
     return numbers
 
 
-def _number(formal: Formal, wishes: Wishes) -> object:
-    value, dtype = parse_literal(wishes.numbers[formal.name]), wishes.dtypes.get(formal.name)
+def _number(formal: Formal, request: CallRequest) -> object:
+    value, dtype = parse_literal(request.numbers[formal.name]), request.dtypes.get(formal.name)
     # A binary that describes no parameters shows each as a pointer. Its numbers come with a dtype.
     if formal.kind == "array" or (formal.kind == "pointer" and dtype is None):
-        raise ValueError(f"it is an array, not a number; give {wishes.wording.array.format(formal.name)}")
+        raise ValueError(
+            f"it is an array, not a number; give {request.option_names.array.format(formal.name)}"
+        )
     if formal.kind == "local":
         if type(value) is not int or value <= 0:
             raise ValueError(f"expected a size in bytes, got {value!r}")
@@ -142,15 +148,15 @@ def _number(formal: Formal, wishes: Wishes) -> object:
 
 
 def _with_effects(
-    arrays: list[Formal], wishes: Wishes, attempt: Callable[[list[Formal]], Call]
+    arrays: list[Formal], request: CallRequest, attempt: Callable[[list[Formal]], Call]
 ) -> list[Formal]:
     """Which arrays a kernel writes is known once it is typed, and its types follow from which are outputs.
 
     So guess the outputs until the kernel compiles.
     """
-    named = set(wishes.outputs)
+    named = set(request.outputs)
     open_names = [formal.name for formal in reversed(arrays) if formal.name not in named]
-    count = min(list(wishes.outputs).count(None), len(open_names))
+    count = min(list(request.outputs).count(None), len(open_names))
     errors: list[Exception] = []
     for guess in itertools.islice(itertools.combinations(open_names, count), _MOST_GUESSES):
         try:
@@ -170,33 +176,33 @@ def _effects(formal: Formal, accesses: Accesses | None) -> tuple[bool, bool]:
     return accesses.uses[formal.name].reads, formal.writes and accesses.uses[formal.name].writes
 
 
-def _output_rank(formal: Formal, wishes: Wishes, accesses: Accesses | None) -> tuple[bool, ...]:
+def _output_rank(formal: Formal, request: CallRequest, accesses: Accesses | None) -> tuple[bool, ...]:
     """Unnamed outputs take the arrays that rank lowest."""
     reads, writes = _effects(formal, accesses)
-    has_input = any(given.name == formal.name for given in wishes.inputs)
+    has_input = any(given.name == formal.name for given in request.inputs)
     # In C, a pointer that is only written and has a shape of its own may be scratch space.
-    return not writes, has_input, reads or (accesses is not None and formal.name in wishes.shapes)
+    return not writes, has_input, reads or (accesses is not None and formal.name in request.shapes)
 
 
 def _review_outputs(
-    call: Call, arrays: list[Formal], wishes: Wishes, accesses: Accesses | None
+    call: Call, arrays: list[Formal], request: CallRequest, accesses: Accesses | None
 ) -> dict[str, str]:
     """Warns of an unnamed output that another array could have taken. Returns what only a launch can tell."""
     doubts = {}
     others = [formal for formal in arrays if formal.writes and formal not in call.outputs]
-    for given, formal in zip(wishes.outputs, call.outputs, strict=True):
-        rank = _output_rank(formal, wishes, accesses)
-        partners = {name for pair in wishes.swaps if formal.name in pair for name in pair}
+    for given, formal in zip(request.outputs, call.outputs, strict=True):
+        rank = _output_rank(formal, request, accesses)
+        partners = {name for pair in request.swaps if formal.name in pair for name in pair}
         rivals = [
             other.name
             for other in others
-            if other.name not in partners and _output_rank(other, wishes, accesses) == rank
+            if other.name not in partners and _output_rank(other, request, accesses) == rank
         ]
         if given is not None or not rivals:
             continue
         doubt = (
             f"{call.kernel.name} may write '{rivals[0]}' as well as '{formal.name}', which was taken for the "
-            f"output. If that is wrong, {wishes.wording.output.format(rivals[0])}"
+            f"output. If that is wrong, {request.option_names.output.format(rivals[0])}"
         )
         # A binary shows no writes, but an output that starts zeroed will.
         if call.kernel.source is None and not call.kernel.is_checked and formal not in call.inputs:
@@ -207,21 +213,21 @@ def _review_outputs(
 
 
 def _assign(
-    callee: Callee, arrays: list[Formal], wishes: Wishes, accesses: Accesses | None
+    callee: Callee, arrays: list[Formal], request: CallRequest, accesses: Accesses | None
 ) -> tuple[list[Formal], list[Formal]]:
     """The parameter of each input, and of each output."""
-    input_names = [given.name for given in wishes.inputs]
-    swapped = set(itertools.chain(*wishes.swaps))
+    input_names = [given.name for given in request.inputs]
+    swapped = set(itertools.chain(*request.swaps))
     for formal in arrays:
-        if formal.name in wishes.outputs and not formal.writes and formal.name not in swapped:
+        if formal.name in request.outputs and not formal.writes and formal.name not in swapped:
             raise ValueError(f"{callee.name} never writes '{formal.name}', so it cannot be an output")
 
-    writable = [formal for formal in reversed(arrays) if formal.writes and formal.name not in wishes.outputs]
-    writable.sort(key=lambda formal: _output_rank(formal, wishes, accesses))
-    wanted = list(wishes.outputs).count(None)
+    writable = [formal for formal in reversed(arrays) if formal.writes and formal.name not in request.outputs]
+    writable.sort(key=lambda formal: _output_rank(formal, request, accesses))
+    wanted = list(request.outputs).count(None)
     if wanted > len(writable):
-        raise ValueError(f"{_signature(callee)} writes too few arrays for {len(wishes.outputs)} outputs")
-    outputs = _fill(wishes.outputs, writable[:wanted], arrays)
+        raise ValueError(f"{_signature(callee)} writes too few arrays for {len(request.outputs)} outputs")
+    outputs = _fill(request.outputs, writable[:wanted], arrays)
 
     # Inputs go first to parameters that nothing else would fill. Any more are updated in place.
     written = {formal.name for formal in outputs}
@@ -235,8 +241,11 @@ def _assign(
 
     bound = {formal.name for formal in inputs} | written | swapped
     for formal in arrays:
-        if formal.name not in bound and not (formal.writes and formal.name in wishes.shapes):
-            ways = [wishes.wording.array, *([wishes.wording.number] if formal.kind is None else [])]
+        if formal.name not in bound and not (formal.writes and formal.name in request.shapes):
+            ways = [
+                request.option_names.array,
+                *([request.option_names.number] if formal.kind is None else []),
+            ]
             raise ValueError(
                 f"parameter '{formal.name}' of {_signature(callee)} is unbound; "
                 f"give {' or '.join(ways).format(formal.name)}"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from clary import _core
-from clary._backends.backend import Backend, Built
+from clary._backends.backend import Backend, BuiltProgram
 from clary._backends.opencl import OpenCLBackend, OpenCLProgram
 from clary._base.suggest import unknown
 from clary._call.c_accesses import Accesses, accesses_of
@@ -96,7 +96,7 @@ class Callee(Protocol):
         """For these numbers, and a DataType for each array."""
 
 
-class OpenKernel:
+class UntypedKernel:
     """A kernel in the inferred form, which takes its types from the data."""
 
     def __init__(self, kernel: Kernel, constants: Mapping[str, object]) -> None:
@@ -124,7 +124,7 @@ def open_kernel(path: Path, name: str | None, definitions: Definitions, backend:
     jobs = {job.request.kernels[0].name: job for job in script.jobs}
     untyped = {kernel.__name__: kernel for kernel in script.untyped}
     name = _choose(path, name, [*jobs, *untyped])
-    return _from_job(jobs[name], script.options) if name in jobs else OpenKernel(untyped[name], constants)
+    return _from_job(jobs[name], script.options) if name in jobs else UntypedKernel(untyped[name], constants)
 
 
 def c_code(path: Path, definitions: Definitions, options: str = "") -> _core.Code:
@@ -147,7 +147,7 @@ def _load(path: Path, name: str | None, definitions: Definitions, backend: Backe
     if definitions and code is None:
         raise ValueError(f"{path} is already compiled, so its constants cannot be defined")
     if definitions and code is not None and isinstance(backend, OpenCLBackend):
-        built: Built = OpenCLProgram(_core.build(backend.queue, code, backend.compiler))
+        built: BuiltProgram = OpenCLProgram(_core.build(backend.queue, code, backend.compiler))
     else:
         built = backend.load(path)
     name = _choose(path, name, built.names)

@@ -9,7 +9,7 @@ from clary import _core
 from clary._call.c_accesses import Accesses
 from clary._call.grid import Layout, strides_in
 from clary._call.kernel_file import Formal
-from clary._call.request import Wishes
+from clary._call.request import CallRequest
 from clary._call.values import is_interleaved
 
 
@@ -17,10 +17,12 @@ def array_layouts(
     arrays: list[Formal],
     inputs: list[Formal],
     outputs: list[Formal],
-    wishes: Wishes,
+    request: CallRequest,
     accesses: Accesses | None,
 ) -> dict[str, Layout]:
-    layouts = {formal.name: given.layout(formal) for formal, given in zip(inputs, wishes.inputs, strict=True)}
+    layouts = {
+        formal.name: given.layout(formal) for formal, given in zip(inputs, request.inputs, strict=True)
+    }
     first = next(iter(layouts.values()), None)
     pairs = [formal.name for formal in inputs if is_interleaved(formal.dtype, layouts[formal.name].dtype)]
     for name in pairs:
@@ -31,21 +33,21 @@ def array_layouts(
                 RuntimeWarning,
                 stacklevel=1,
             )
-    partners = {one: other for pair in wishes.swaps for one, other in (pair, pair[::-1])}
+    partners = {one: other for pair in request.swaps for one, other in (pair, pair[::-1])}
     for formal in [*outputs, *arrays]:
         if formal.name not in layouts:
             layouts[formal.name] = _new_layout(
-                formal, layouts.get(partners.get(formal.name, ""), first), wishes
+                formal, layouts.get(partners.get(formal.name, ""), first), request
             )
             if pairs and pairs[0] == inputs[0].name:
-                layouts[formal.name] = _beside_pairs(formal, layouts, pairs[0], wishes, accesses)
+                layouts[formal.name] = _beside_pairs(formal, layouts, pairs[0], request, accesses)
     for formal in arrays:
         if formal.rank not in (None, len(layouts[formal.name].shape)):
             raise ValueError(
                 f"'{formal.name}' is a {formal.rank}-D array, but its shape would be "
-                f"{layouts[formal.name].shape}; give {wishes.wording.shape.format(formal.name)}"
+                f"{layouts[formal.name].shape}; give {request.option_names.shape.format(formal.name)}"
             )
-    for one, other in wishes.swaps:
+    for one, other in request.swaps:
         if layouts[one] != layouts[other]:
             raise ValueError(
                 f"'{one}' and '{other}' cannot be swapped: they are "
@@ -54,20 +56,22 @@ def array_layouts(
     return layouts
 
 
-def _new_layout(formal: Formal, model: Layout | None, wishes: Wishes) -> Layout:
+def _new_layout(formal: Formal, model: Layout | None, request: CallRequest) -> Layout:
     shape = (
-        wishes.shapes.get(formal.name) or wishes.shapes.get(None) or (model.shape if model else wishes.grid)
+        request.shapes.get(formal.name)
+        or request.shapes.get(None)
+        or (model.shape if model else request.grid)
     )
     if shape is None:
         raise ValueError(
-            f"no input gives '{formal.name}' a shape; give {wishes.wording.shape.format(formal.name)}"
+            f"no input gives '{formal.name}' a shape; give {request.option_names.shape.format(formal.name)}"
         )
-    asked = wishes.dtypes.get(formal.name)
-    wished = wishes.dtypes.get(formal.name, wishes.dtypes.get(None))
-    declared = formal.dtype if wished is None else formal.dtype_for(wished)
+    asked = request.dtypes.get(formal.name)
+    requested = request.dtypes.get(formal.name, request.dtypes.get(None))
+    declared = formal.dtype if requested is None else formal.dtype_for(requested)
     if formal.dtype is not None and asked is not None and asked != declared:
         raise ValueError(f"the kernel declares '{formal.name}' as {_core.describe_dtype(formal.dtype)}")
-    choices = [declared, wished, model.dtype if model else np.dtype(np.float32)]
+    choices = [declared, requested, model.dtype if model else np.dtype(np.float32)]
     return Layout(shape, _core.device_dtype(next(dtype for dtype in choices if dtype is not None)))
 
 
@@ -77,21 +81,21 @@ def _finest_stride(accesses: Accesses | None, name: str) -> int | None:
 
 
 def _beside_pairs(
-    formal: Formal, layouts: Mapping[str, Layout], model: str, wishes: Wishes, accesses: Accesses | None
+    formal: Formal, layouts: Mapping[str, Layout], model: str, request: CallRequest, accesses: Accesses | None
 ) -> Layout:
     """An array of an interleaved input's shape holds pairs too, if it is indexed in the same way."""
     own, complex_type = layouts[formal.name], formal.dtype_for(layouts[model].dtype)
-    is_typed = formal.name in wishes.dtypes or None in wishes.dtypes
+    is_typed = formal.name in request.dtypes or None in request.dtypes
     if is_typed or complex_type is None or complex_type.kind != "c" or own.shape != layouts[model].shape:
         return own
     stride, models = _finest_stride(accesses, formal.name), _finest_stride(accesses, model)
     if stride and stride == models:
         return own._replace(dtype=complex_type)
-    if (stride and stride * 2 == models) or formal.name in wishes.shapes or None in wishes.shapes:
+    if (stride and stride * 2 == models) or formal.name in request.shapes or None in request.shapes:
         return own
     raise ValueError(
         f"'{model}' is complex, and the kernel does not show whether '{formal.name}' is; give "
-        f"{wishes.wording.dtype.format(formal.name)}, with {complex_type} or {own.dtype}"
+        f"{request.option_names.dtype.format(formal.name)}, with {complex_type} or {own.dtype}"
     )
 
 

@@ -17,7 +17,7 @@ class Input(Protocol):
         """What it would be as this parameter."""
 
 
-class Wording(NamedTuple):
+class OptionNames(NamedTuple):
     """How the user gives each thing. All but the last take a parameter's name."""
 
     array: str
@@ -28,7 +28,7 @@ class Wording(NamedTuple):
     grid: str
 
 
-class Wishes(NamedTuple):
+class CallRequest(NamedTuple):
     """What the user gave. Among the shapes and the dtypes, the key None is for all outputs."""
 
     inputs: Sequence[Input]
@@ -37,5 +37,5 @@ class Wishes(NamedTuple):
     shapes: Mapping[str | None, Shape]
     dtypes: Mapping[str | None, np.dtype[Any]]
     grid: Shape | None
-    wording: Wording
+    option_names: OptionNames
     swaps: Sequence[tuple[str, str]] = ()

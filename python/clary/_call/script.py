@@ -29,7 +29,7 @@ class _Stop(BaseException):
     """Not an Exception, so that the script's own handlers let it pass."""
 
 
-class _Placeholder:
+class _DryRunBackend:
     """A backend that holds data and stops at the first build of the user's own kernels."""
 
     def __init__(self) -> None:
@@ -83,7 +83,7 @@ def run_script(path: Path, constants: Mapping[str, object]) -> Script:
 
 
 def _read_script(path: Path, constants: Mapping[str, object]) -> Script:
-    backend, start = _Placeholder(), registry.now()
+    backend, start = _DryRunBackend(), registry.now()
     with _running(os.fspath(path), backend):
         try:
             # The script's globals, or its frames in the exception, keep its kernels alive.
@@ -100,7 +100,7 @@ def _read_script(path: Path, constants: Mapping[str, object]) -> Script:
 
 
 @contextlib.contextmanager
-def _running(path: str, backend: _Placeholder) -> Iterator[None]:
+def _running(path: str, backend: _DryRunBackend) -> Iterator[None]:
     arguments = sys.argv
     sys.argv = [path]
     sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
@@ -118,7 +118,7 @@ def _is_the_users(member: object) -> bool:
 
 
 def _collect(
-    members: list[registry.Member], backend: _Placeholder, constants: Mapping[str, object]
+    members: list[registry.Member], backend: _DryRunBackend, constants: Mapping[str, object]
 ) -> Script:
     asked_for = [job.origin.job(constants) for job in backend.jobs]
     known = [job for member in members for job in member._known_jobs(constants)]

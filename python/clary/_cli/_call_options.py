@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from clary._call.request import Wording
+from clary._call.request import OptionNames
 from clary._call.values import parse_dtype, parse_sizes
 from clary._cli._scripts import add_definitions_option
 
 T = TypeVar("T")
 
-WORDING = Wording(
+OPTION_NAMES = OptionNames(
     array="--input {0}=PATH or --output {0}=PATH",
     number="--set {0}=VALUE",
     shape="--shape {0}=N,M",

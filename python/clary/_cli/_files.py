@@ -15,9 +15,9 @@ from clary._call.binding import Call, bind
 from clary._call.definitions import parse_definitions
 from clary._call.grid import Layout
 from clary._call.kernel_file import Formal, open_kernel
-from clary._call.request import Wishes
+from clary._call.request import CallRequest
 from clary._call.values import as_elements
-from clary._cli._call_options import WORDING
+from clary._cli._call_options import OPTION_NAMES
 from clary._creation import zeros
 from clary._device import Device
 from clary._formats import Format, format_of
@@ -113,7 +113,8 @@ def prepare_call(options: argparse.Namespace) -> FileCall:
     outputs = [name for name, _ in options.output]
     given = [dict(pairs) for pairs in (options.set, options.shape, options.dtype)]
     call = bind(
-        callee, Wishes(files, outputs, given[0], given[1], given[2], options.grid, WORDING, options.swap)
+        callee,
+        CallRequest(files, outputs, given[0], given[1], given[2], options.grid, OPTION_NAMES, options.swap),
     )
     inputs = {formal.name: file.data(formal) for formal, file in zip(call.inputs, files, strict=True)}
     return FileCall(device, call, inputs, options.swap)

@@ -76,7 +76,7 @@ def run(options: argparse.Namespace) -> None:
     make_code = _python_code(options) if options.file.suffix.lower() == ".py" else _c_code(options)
     images = []
     for compiler, selector in routes:
-        queue = None if selector is None else _core.open_queue(selector)
+        queue = None if selector is None else _core.open_device(selector)
         images.append(
             compiler.compile(make_code(compiler.target(queue), queue.hardware if queue else None), queue)
         )

@@ -70,7 +70,7 @@ class Graph:
         from clary._graph.graph_file import read_graph_file
 
         graph, file = cls(), Path(path)
-        with _blaming(str(file)):
+        with _errors_prefixed(str(file)):
             for name, (kind, inputs, properties) in read_graph_file(file).items():
                 graph._add(name, kind, inputs, Properties(properties, file.parent))
         return graph
@@ -114,7 +114,7 @@ class Graph:
     def _add(self, name: str, kind: str, inputs: Sequence[str], properties: Properties) -> None:
         if kind not in STAGES:
             raise unknown("stage", kind, STAGES)
-        with _blaming(name):
+        with _errors_prefixed(name):
             stage = STAGES[kind](properties)
             for source in inputs:
                 if source not in self._nodes:
@@ -140,7 +140,7 @@ class Graph:
         work = []
         for name, node in self._nodes.items():
             inputs = [streams[source] for source in node.inputs]
-            with _blaming(name):
+            with _errors_prefixed(name):
                 output, steps = node.stage.prepare(inputs, run)
             streams[name] = output or inputs[0]
             work += [(streams[name].length, step) for step in steps]
@@ -158,7 +158,7 @@ def _stream(work: list[tuple[int, Step]], progress: bool) -> None:
 
 
 @contextlib.contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _errors_prefixed(name: str) -> Iterator[None]:
     try:
         yield
     except CompileError as error:

@@ -12,15 +12,15 @@ from clary._base.layout import c_strides
 from clary._call.binding import bind
 from clary._call.definitions import python_constants
 from clary._call.grid import Layout
-from clary._call.kernel_file import Callee, Formal, OpenKernel, open_kernel
-from clary._call.request import Wishes, Wording
+from clary._call.kernel_file import Callee, Formal, UntypedKernel, open_kernel
+from clary._call.request import CallRequest, OptionNames
 from clary._call.values import parse_dtype, parse_sizes
 from clary._creation import empty
 from clary._graph.properties import Properties, text
 from clary._graph.stage import Prepared, Run, Stage, Step, Stream, derived, require_same_shapes
 from clary._kernel import Kernel
 
-_WORDING = Wording(
+_OPTION_NAMES = OptionNames(
     array="the stage another input",
     number="{0}=VALUE",
     shape="shape=N,M",
@@ -69,10 +69,10 @@ class OpenCL(Stage):
             require_same_shapes(inputs, ". If the kernel expects that, give shape or grid")
         backend = run.device._backend
         if isinstance(self._kernel, Kernel):
-            callee: Callee = OpenKernel(self._kernel, python_constants(self._definitions))
+            callee: Callee = UntypedKernel(self._kernel, python_constants(self._definitions))
         else:
             callee = open_kernel(self._path, self._kernel, self._definitions, backend)
-        call = bind(callee, self._wishes(callee, inputs))
+        call = bind(callee, self._request(callee, inputs))
 
         written = {formal.name for formal in call.kernel.formals if formal.writes}
         arrays: dict[str, Array] = {}
@@ -100,7 +100,7 @@ class OpenCL(Stage):
                 result = _viewed_as(result, complex_type)
         return Prepared(derived(result, inputs), steps)
 
-    def _wishes(self, callee: Callee, inputs: Sequence[Stream]) -> Wishes:
+    def _request(self, callee: Callee, inputs: Sequence[Stream]) -> CallRequest:
         names = [formal.name for formal in callee.formals if formal.kind not in ("array", "pointer")]
         # `set.shape` reaches a parameter that has a property's name.
         spellings = {f"set.{name}" if name in self.properties else name: name for name in names}
@@ -108,14 +108,14 @@ class OpenCL(Stage):
         numbers = {
             name: self._given.values[key] for key, name in spellings.items() if key in self._given.values
         }
-        return Wishes(
+        return CallRequest(
             [_Frame(stream.frame) for stream in inputs],
             [None],
             numbers,
             {} if self._shape is None else {None: self._shape},
             {} if self._dtype is None else {None: self._dtype},
             self._grid,
-            _WORDING,
+            _OPTION_NAMES,
         )
 
 

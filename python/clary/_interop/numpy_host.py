@@ -9,7 +9,7 @@ import numpy as np
 
 from clary._array import Array
 from clary._backends.transfers import write_view
-from clary._base.layout import HostArray, reach
+from clary._base.layout import HostArray, offset_bounds
 from clary._base.masks import SEQUENCES, refuse_masks
 from clary._interop.numpy_views import same_part
 
@@ -87,7 +87,7 @@ def _with_its_strides(array: Array) -> HostArray:
     packed = array.numpy()
     if array.size == 0 or packed.strides == array.strides:
         return packed
-    low, high = reach(array.shape, array.strides)
+    low, high = offset_bounds(array.shape, array.strides)
     room = np.empty(high - low + array.itemsize, np.uint8)
     spread: HostArray = np.ndarray(array.shape, array.dtype, room, -low, array.strides)
     spread[...] = packed

@@ -11,7 +11,7 @@ from clary._backends.opencl import backend_for
 from clary._buffer import Buffer
 from clary._device import Device
 
-_devices: dict[_core.Queue, Device] = {}
+_devices: dict[_core.OpenDevice, Device] = {}
 _latest_in_context: dict[int, Device] = {}  # A bare buffer has no queue, and follows the last one seen.
 
 
@@ -23,7 +23,7 @@ def device_for_queue(queue: cl.CommandQueue) -> Device:
 
 
 def queue_of(device: Device) -> cl.CommandQueue:
-    if not isinstance(device.queue, _core.Queue):
+    if not isinstance(device.queue, _core.OpenDevice):
         raise TypeError(f"{device.name} is no OpenCL device, so PyOpenCL cannot use it")
     return cl.CommandQueue.from_int_ptr(device.queue.handle)
 
@@ -77,7 +77,7 @@ def _device_for_context(context: cl.Context) -> Device:
     return _latest_in_context.get(context.int_ptr) or _device(_core.adopt_context(context.int_ptr))
 
 
-def _device(queue: _core.Queue) -> Device:
+def _device(queue: _core.OpenDevice) -> Device:
     if queue not in _devices:
         device = Device()
         device._backend = backend_for(queue, device._offline_compiler)

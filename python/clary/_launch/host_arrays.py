@@ -14,7 +14,7 @@ from clary._backends.backend import Memory
 from clary._backends.host_memory import HostMemory
 from clary._backends.transfers import read_view
 from clary._base.errors import DeviceError
-from clary._base.layout import HostArray, c_strides, packed, reach
+from clary._base.layout import HostArray, c_strides, offset_bounds, packed
 from clary._base.masks import refuse_masks
 
 OVERLAP_EFFORT: Any = 10_000  # Telling whether two strided arrays overlap is NP-complete.
@@ -34,7 +34,7 @@ class _Use:
         return any(parameter.writes for parameter in self.parameters.values())
 
     def bounds(self) -> tuple[int, int]:
-        low, high = reach(self.array.shape, self.array.strides)
+        low, high = offset_bounds(self.array.shape, self.array.strides)
         return self.address + low, self.address + high + self.array.itemsize
 
 
@@ -57,11 +57,11 @@ class Uploaded(NamedTuple):
 
 
 # Dropping a shared array waits for its kernel. After Ctrl-C it stays here until a later launch has waited.
-_abandoned: dict[_core.Queue, list[Uploaded]] = {}
+_abandoned: dict[_core.OpenDevice, list[Uploaded]] = {}
 ctypes.pythonapi.Py_IncRef(ctypes.py_object(_abandoned))  # Nor may the interpreter's exit drop it.
 
 
-class Staged(NamedTuple):
+class HostArrayCall(NamedTuple):
     """Calls a method of a launcher with its NumPy arrays on the device, and waits."""
 
     launcher: _core.Launcher
@@ -99,7 +99,7 @@ def upload_arrays(launcher: _core.Launcher, values: Sequence[object]) -> Uploade
             use = _Use(np.asarray(value))
             same = (use.address, value.shape, value.strides, value.dtype, value.flags.writeable)
             uses.setdefault(same, use).parameters[position] = parameter
-    staged, outputs = list(values), []
+    on_device, outputs = list(values), []
     lent: list[range] = []
     for group in _overlapping_groups(list(uses.values())):
         try:
@@ -111,10 +111,10 @@ def upload_arrays(launcher: _core.Launcher, values: Sequence[object]) -> Uploade
             ) from None
         for use, view in zip(group, views, strict=True):
             for position in use.parameters:
-                staged[position] = view
+                on_device[position] = view
             if use.written:
                 outputs.append((use.array, view))
-    return Uploaded(tuple(staged), outputs)
+    return Uploaded(tuple(on_device), outputs)
 
 
 def _overlapping_groups(uses: list[_Use]) -> list[list[_Use]]:
@@ -147,12 +147,12 @@ def _may_repeat_elements(array: HostArray) -> bool:
     return False
 
 
-def _allocate(queue: _core.Queue, size: int) -> Memory:
+def _allocate(queue: _core.OpenDevice, size: int) -> Memory:
     """The simulator's queue is not OpenCL's."""
-    return _core.Memory(queue, size) if isinstance(queue, _core.Queue) else HostMemory(size)
+    return _core.Memory(queue, size) if isinstance(queue, _core.OpenDevice) else HostMemory(size)
 
 
-def _upload_group(queue: _core.Queue, group: list[_Use], lent: list[range]) -> list[_core.View]:
+def _upload_group(queue: _core.OpenDevice, group: list[_Use], lent: list[range]) -> list[_core.View]:
     first = group[0]
     if len(group) > 1 or (first.written and _may_repeat_elements(first.array)):
         return _upload_in_place(queue, group)
@@ -172,13 +172,15 @@ def _upload_group(queue: _core.Queue, group: list[_Use], lent: list[range]) -> l
     return [_core.View(memory, data.dtype, 0, data.shape, c_strides(data.shape), first.array.flags.writeable)]
 
 
-def _share(queue: _core.Queue, use: _Use, lent: list[range]) -> _Shared | None:
+def _share(queue: _core.OpenDevice, use: _Use, lent: list[range]) -> _Shared | None:
     """`lent` has the addresses of the launch's other shared arrays: OpenCL forbids an overlap."""
     array = use.array
     if array.nbytes < LEAST_SHARED_BYTES or not (array.flags.c_contiguous and array.dtype.isnative):
         return None
     if not (
-        isinstance(queue, _core.Queue) and queue.hardware.kind == "cpu" and queue.hardware.shares_host_memory
+        isinstance(queue, _core.OpenDevice)
+        and queue.hardware.kind == "cpu"
+        and queue.hardware.shares_host_memory
     ):
         return None
     # The buffer starts at the aligned address below the array. The view leaves out the bytes between.
@@ -201,7 +203,7 @@ def _is_regular(use: _Use, anchor: _Use) -> bool:
     return all(step % array.itemsize == 0 for step in [use.address - anchor.address, *steps])
 
 
-def _upload_in_place(queue: _core.Queue, group: list[_Use]) -> list[_core.View]:
+def _upload_in_place(queue: _core.OpenDevice, group: list[_Use]) -> list[_core.View]:
     """Copy all the bytes that the arrays span, and view them as the arrays do."""
     anchor = max(group, key=lambda use: use.array.itemsize)
     swapped = not anchor.array.dtype.isnative

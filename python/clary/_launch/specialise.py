@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from clary import _core
-from clary._backends.backend import Backend, Built
+from clary._backends.backend import Backend, BuiltProgram
 from clary._base.errors import CompileError
 from clary._frontend.job import Job, TableSnapshot, Watch, transpiler
 from clary._frontend.signature import Specialisation
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
     launcher: _core.Launcher
     backend: Backend
     job: Job
-    built: Built
+    built: BuiltProgram
 
 
 class Specialiser:
@@ -33,7 +33,7 @@ class Specialiser:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._built: dict[tuple[Backend, Request], Built] = {}
+        self._built: dict[tuple[Backend, Request], BuiltProgram] = {}
         self._seen: defaultdict[Hashable, set[Object]] = defaultdict(set)
         self._changing: set[Hashable] = set()
         self._pinned: set[Hashable] = set()  # They decide a type or a shape.

@@ -57,7 +57,7 @@ class Tuning(NamedTuple):
         return f"<best of {len(self.trials)} schedules: {self.best.description}>"
 
 
-class _Workbench:
+class _ArgumentCopies:
     """Copies of the arguments, which share memory where the originals do."""
 
     def __init__(self, launcher: _core.Launcher, values: Sequence[object]) -> None:
@@ -123,17 +123,17 @@ def compare(
     name: str, default: _core.Launcher, candidates: Sequence[Candidate], grid: Any, values: Sequence[object]
 ) -> Tuning:
     """Time each candidate whose results agree with the first one's."""
-    bench = _Workbench(default, values)
+    copies = _ArgumentCopies(default, values)
     trials: list[Trial] = []
     expected: list[np.ndarray[Any, Any]] = []
     for schedule, description, group, build in tqdm(
         candidates, desc=f"Tuning {name}", unit="schedule", leave=False, disable=None
     ):
         try:
-            launcher, description = build(bench.values) if build else (default, description)
-            bench.reset()
-            launcher.launch(grid, group, bench.values)
-            results = bench.results()
+            launcher, description = build(copies.values) if build else (default, description)
+            copies.reset()
+            launcher.launch(grid, group, copies.values)
+            results = copies.results()
         except (BuildError, DeviceError, IndexError, ValueError) as error:
             if not trials:
                 raise
@@ -141,7 +141,7 @@ def compare(
             continue
         expected = expected if trials else results
         if all(map(_agree, results, expected)):
-            trials.append(Trial(schedule, description, _median_seconds(launcher, bench, grid, group)))
+            trials.append(Trial(schedule, description, _median_seconds(launcher, copies, grid, group)))
         else:
             trials.append(
                 Trial(schedule, description, problem="its results differ; the kernel may have a data race")
@@ -150,11 +150,11 @@ def compare(
     return Tuning(trials, best)
 
 
-def _median_seconds(launcher: _core.Launcher, bench: _Workbench, grid: Any, local_size: Any) -> float:
+def _median_seconds(launcher: _core.Launcher, copies: _ArgumentCopies, grid: Any, local_size: Any) -> float:
     times: list[float] = []
     while len(times) < MIN_RUNS or (len(times) < MAX_RUNS and sum(times) < SECONDS_PER_SCHEDULE):
-        bench.reset()
-        times.append(launcher._time(grid, local_size, bench.values))
+        copies.reset()
+        times.append(launcher._time(grid, local_size, copies.values))
     return statistics.median(times)
 
 

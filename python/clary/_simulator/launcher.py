@@ -71,7 +71,7 @@ class SimulatedLauncher:
         return self.queue
 
     def time(self, *arguments: Any) -> float:
-        if len(arguments) < 3 or not isinstance(arguments[0], SimulatedQueue | _core.Queue):
+        if len(arguments) < 3 or not isinstance(arguments[0], SimulatedQueue | _core.OpenDevice):
             raise TypeError(
                 f"kernel '{self.__name__}' takes device.queue, the grid, the local size or None, and then "
                 "its arguments, all by position"
