@@ -1,30 +1,59 @@
 // `kernel[grid](arguments)`: finds the specialisation that fits, and launches it without running Python.
 
+#include <pybind11/stl.h>
+
 #include <algorithm>
 #include <cstdlib>
 
+#include "python/bindings/bound_struct.hpp"
 #include "python/bindings/guard.hpp"
-#include "python/bindings/interpreter.hpp"
 #include "python/bindings/launcher.hpp"
 
 namespace clary::bindings {
 namespace {
 
+/// One specialisation of a kernel, and the calls that it serves.
+struct DispatchEntry {
+    std::string key;      ///< The types of the arguments and their device, from `launch_key`.
+    py::tuple constants;  ///< For each argument, the value that was compiled in, if any.
+    std::vector<Watch> watches;
+    std::vector<TableSnapshot> tables;
+    std::vector<std::size_t> passed;  ///< The positions of the arguments that the launcher takes.
+    std::vector<Watch> captured;      ///< What it takes after them.
+    py::object launcher;
+    // Only Python reads the rest, for `explain` and `tune`.
+    py::object backend;
+    py::object job;
+    py::object built;
+
+    bool fits(std::string_view call_key, std::span<const Converted> values) const {
+        if (call_key != key) return false;
+        const auto expected = items_of(constants);
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            if (values[i].key == compiled_in && !same_constant(values[i].object.ptr(), expected[i]))
+                return false;
+        }
+        return std::ranges::all_of(watches, &Watch::holds) &&
+               std::ranges::all_of(tables, &TableSnapshot::holds);
+    }
+
+    void for_each_object(const auto& visit) const {
+        for (const py::handle object :
+             std::initializer_list<py::handle>{constants, launcher, backend, job, built})
+            visit(object);
+        for (const Watch& watch : watches) watch.for_each_object(visit);
+        for (const TableSnapshot& table : tables) table.for_each_object(visit);
+        for (const Watch& watch : captured) watch.for_each_object(visit);
+    }
+};
+
+using BoundEntry = BoundStruct<DispatchEntry>;
+
 /// The base of clary.Kernel, which supplies `_bind` and `_specialise`.
 struct Dispatcher {
     PyObject head;
-    PyObject* entries;  ///< A tuple of `clary._launch.specialise.Entry`.
+    PyObject* entries;  ///< A tuple of DispatchEntry, the newest first.
     Py_ssize_t arity;
-};
-
-enum EntryField : std::uint8_t {
-    entry_key,
-    entry_constants,
-    entry_watches,
-    entry_tables,
-    entry_passed,
-    entry_captured,
-    entry_launcher,
 };
 
 /// `kernel[grid]`
@@ -53,19 +82,6 @@ std::pmr::vector<std::uintptr_t> launch_key(Scratch& scratch, std::span<const Co
     return key;
 }
 
-bool entry_fits(py::handle entry, std::string_view key, std::span<const Converted> values) {
-    const auto fields = items_of(entry);
-    if (std::string_view(PyBytes_AS_STRING(fields[entry_key]), PyBytes_GET_SIZE(fields[entry_key])) != key)
-        return false;
-    const auto constants = items_of(fields[entry_constants]);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-        if (values[i].key == compiled_in && !same_constant(values[i].object.ptr(), constants[i]))
-            return false;
-    }
-    return std::ranges::all_of(items_of(fields[entry_watches]), watch_holds) &&
-           std::ranges::all_of(items_of(fields[entry_tables]), table_holds);
-}
-
 py::object find_entry(py::handle kernel, Scratch& scratch, std::span<const Converted> values) {
     const auto words = launch_key(scratch, values);
     const std::string_view key(reinterpret_cast<const char*>(words.data()), words.size() * sizeof(words[0]));
@@ -74,7 +90,7 @@ py::object find_entry(py::handle kernel, Scratch& scratch, std::span<const Conve
         py::reinterpret_borrow<py::object>(reinterpret_cast<Dispatcher*>(kernel.ptr())->entries);
     if (entries) {
         for (PyObject* entry : items_of(entries)) {
-            if (entry_fits(entry, key, values)) return py::reinterpret_borrow<py::object>(entry);
+            if (BoundEntry::of(entry).fits(key, values)) return py::reinterpret_borrow<py::object>(entry);
         }
     }
     py::list objects;
@@ -92,12 +108,10 @@ public:
         : given_(scratch_.list<Converted>(objects.size())) {
         for (PyObject* object : objects) given_.push_back(convert(object));
         entry = find_entry(kernel, scratch_, given_);
-        const auto fields = items_of(entry);
-        const auto captured = items_of(fields[entry_captured]);
-        for (PyObject* watch : captured) given_.push_back(convert(read_watch(watch).ptr()));
+        const DispatchEntry& found = BoundEntry::of(entry);
+        for (const Watch& watch : found.captured) given_.push_back(convert(watch.read().ptr()));
         values.reserve(given_.size());
-        for (PyObject* position : items_of(fields[entry_passed]))
-            values.push_back(&given_.at(PyLong_AsSize_t(position)));
+        for (const std::size_t position : found.passed) values.push_back(&given_.at(position));
         for (std::size_t i = objects.size(); i < given_.size(); ++i) values.push_back(&given_[i]);
     }
 
@@ -133,7 +147,7 @@ PyObject* call_grid_launch(PyObject* self, PyObject* const* objects, std::size_t
             positional = items_of(bound);
         }
         const Call call(kernel, positional);
-        launch(items_of(call.entry)[entry_launcher], grid_launch.grid, group, call.values);
+        launch(BoundEntry::of(call.entry).launcher, grid_launch.grid, group, call.values);
         return py::none();
     });
 }
@@ -171,6 +185,33 @@ struct HoldsOne {
     }
 };
 
+DispatchEntry make_entry(std::string key, py::tuple constants, const py::iterable& watches,
+                         const py::iterable& tables, std::vector<std::size_t> passed,
+                         const py::iterable& captured, py::object launcher, py::object backend,
+                         py::object job, py::object built) {
+    return {.key = std::move(key),
+            .constants = std::move(constants),
+            .watches = BoundStruct<Watch>::copies_of(watches),
+            .tables = BoundStruct<TableSnapshot>::copies_of(tables),
+            .passed = std::move(passed),
+            .captured = BoundStruct<Watch>::copies_of(captured),
+            .launcher = std::move(launcher),
+            .backend = std::move(backend),
+            .job = std::move(job),
+            .built = std::move(built)};
+}
+
+void bind_entry(py::module_& module) {
+    using py::arg;
+    BoundEntry::bind(module, "clary._core.DispatchEntry", make_entry, py::kw_only(), arg("key"),
+                     arg("constants"), arg("watches"), arg("tables"), arg("passed"), arg("captured"),
+                     arg("launcher"), arg("backend"), arg("job"), arg("built"));
+    BoundEntry::expose("launcher", &DispatchEntry::launcher);
+    BoundEntry::expose("backend", &DispatchEntry::backend);
+    BoundEntry::expose("job", &DispatchEntry::job);
+    BoundEntry::expose("built", &DispatchEntry::built);
+}
+
 void bind_grid_launch(py::module_& module) {
     using Slots = HoldsOne<GridLaunch, &GridLaunch::kernel>;
     static PyMemberDef members[] = {
@@ -198,10 +239,8 @@ void bind_grid_launch(py::module_& module) {
 }  // namespace
 
 void bind_dispatch(py::module_& module) {
+    bind_entry(module);
     bind_grid_launch(module);
-    module.def("watches_hold", [](const py::list& watches) {
-        return std::all_of(watches.begin(), watches.end(), watch_holds);
-    });
     using Slots = HoldsOne<Dispatcher, &Dispatcher::entries>;
     static PyMemberDef members[] = {{"_entries", T_OBJECT_EX, offsetof(Dispatcher, entries), 0},
                                     {"_arity", T_PYSSIZET, offsetof(Dispatcher, arity), 0},

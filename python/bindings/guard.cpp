@@ -1,17 +1,13 @@
 #include "python/bindings/guard.hpp"
 
-#include <pybind11/numpy.h>
-
 #include <algorithm>
 #include <bit>
 
 #include "python/bindings/arguments.hpp"
-#include "python/bindings/interpreter.hpp"
+#include "python/bindings/bound_struct.hpp"
 
 namespace clary::bindings {
 namespace {
-
-enum WatchField : std::uint8_t { watch_root, watch_steps, watch_expected, watch_argument };
 
 constexpr int max_compared_depth = 32;
 
@@ -30,16 +26,41 @@ bool same_within(PyObject* first, PyObject* second, int depth) {
 }
 
 /// A new reference, or null, with or without an exception.
-PyObject* take_step(PyObject* holder, PyObject* step) {
+PyObject* take_step(PyObject* holder, const Watch::Step& step) {
     static PyObject* const code_name = PyUnicode_InternFromString("__code__");
-    if (step == code_name && PyFunction_Check(holder)) return Py_NewRef(PyFunction_GET_CODE(holder));
-    if (PyUnicode_Check(step)) return without_unwinding([&] { return PyObject_GetAttr(holder, step); });
-    PyObject* key = PyTuple_GET_ITEM(step, 0);
+    PyObject* key = step.key.ptr();
+    if (step.is_attribute) {
+        if (key == code_name && PyFunction_Check(holder)) return Py_NewRef(PyFunction_GET_CODE(holder));
+        return without_unwinding([&] { return PyObject_GetAttr(holder, key); });
+    }
     if (PyDict_Check(holder)) return Py_XNewRef(PyDict_GetItemWithError(holder, key));
     if (!PyTuple_Check(holder) || !PyLong_Check(key)) return nullptr;
     const Py_ssize_t index = PyLong_AsSsize_t(key);
     return index >= 0 && index < PyTuple_GET_SIZE(holder) ? Py_NewRef(PyTuple_GET_ITEM(holder, index))
                                                           : nullptr;
+}
+
+/// In `steps`, a string is an attribute, and a tuple holds the key of an item.
+Watch make_watch(py::object root, const py::tuple& steps, py::object expected, std::string argument) {
+    Watch watch{.root = std::move(root), .expected = std::move(expected), .argument = std::move(argument)};
+    for (const py::handle step : steps) {
+        const bool is_attribute = py::isinstance<py::str>(step);
+        watch.steps.push_back(
+            {is_attribute ? py::reinterpret_borrow<py::object>(step) : py::object(step[py::int_(0)]),
+             is_attribute});
+    }
+    return watch;
+}
+
+std::string bytes_in_c_order(const py::array& table) {
+    return py::bytes(table.attr("tobytes")());
+}
+
+TableSnapshot take_snapshot(const py::array& table) {
+    return {.table = table,
+            .dtype = table.dtype(),
+            .shape = {table.shape(), table.shape() + table.ndim()},
+            .bytes = bytes_in_c_order(table)};
 }
 
 }  // namespace
@@ -48,10 +69,9 @@ bool same_constant(PyObject* first, PyObject* second) {
     return same_within(first, second, max_compared_depth);
 }
 
-py::object read_watch(py::handle watch) {
-    const auto fields = items_of(watch);
-    auto value = py::reinterpret_borrow<py::object>(fields[watch_root]);
-    for (PyObject* step : items_of(fields[watch_steps])) {
+py::object Watch::read() const {
+    py::object value = root;
+    for (const Step& step : steps) {
         value = py::reinterpret_steal<py::object>(take_step(value.ptr(), step));
         if (value) continue;
         if (PyErr_Occurred() != nullptr && PyErr_ExceptionMatches(PyExc_Exception) == 0)
@@ -62,30 +82,32 @@ py::object read_watch(py::handle watch) {
     return value;
 }
 
-bool watch_holds(py::handle watch) {
-    const auto fields = items_of(watch);
-    const py::object value = read_watch(watch);
-    if (PyUnicode_GET_LENGTH(fields[watch_argument]) == 0)
-        return same_constant(value.ptr(), fields[watch_expected]);
-    if (Py_TYPE(value.ptr()) != Py_TYPE(fields[watch_expected])) return false;
+bool Watch::holds() const {
+    const py::object value = read();
+    if (argument.empty()) return same_constant(value.ptr(), expected.ptr());
+    if (Py_TYPE(value.ptr()) != Py_TYPE(expected.ptr())) return false;
     int overflow = 0;
     if (PyLong_Check(value.ptr())) PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
     return overflow == 0;
 }
 
-bool table_holds(py::handle snapshot) {
-    const auto fields = items_of(snapshot);
-    const auto table = py::reinterpret_borrow<py::array>(fields[0]);
-    const auto same_extent = [](py::ssize_t now, PyObject* then) { return now == PyLong_AsSsize_t(then); };
-    const std::span shape(table.shape(), static_cast<std::size_t>(table.ndim()));
-    if (!table.dtype().is(py::handle(fields[1])) ||
-        !std::ranges::equal(shape, items_of(fields[2]), same_extent))
-        return false;
-    const std::string_view bytes = py::reinterpret_borrow<py::bytes>(fields[3]);
-    if ((table.flags() & py::array::c_style) == 0)
-        return std::string_view(py::bytes(table.attr("tobytes")())) == bytes;
+bool TableSnapshot::holds() const {
+    const std::span extents(table.shape(), static_cast<std::size_t>(table.ndim()));
+    if (!table.dtype().is(dtype) || !std::ranges::equal(extents, shape)) return false;
+    if ((table.flags() & py::array::c_style) == 0) return bytes_in_c_order(table) == bytes;
     return std::string_view(static_cast<const char*>(table.data()),
                             static_cast<std::size_t>(table.nbytes())) == bytes;
+}
+
+void bind_guards(py::module_& module) {
+    BoundStruct<Watch>::bind(module, "clary._core.Watch", make_watch, py::arg("root"), py::arg("steps"),
+                             py::arg("expected"), py::arg("argument") = "");
+    BoundStruct<Watch>::expose("argument", &Watch::argument);
+    BoundStruct<TableSnapshot>::bind(module, "clary._core.TableSnapshot", take_snapshot, py::arg("table"));
+    module.def("watches_hold", [](const py::list& watches) {
+        return std::all_of(watches.begin(), watches.end(),
+                           [](py::handle watch) { return BoundStruct<Watch>::of(watch).holds(); });
+    });
 }
 
 }  // namespace clary::bindings

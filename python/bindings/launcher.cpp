@@ -125,7 +125,8 @@ py::tuple tuple_of(const runtime::Sizes& sizes) {
 
 void warn_of_rank(const manifest::Kernel& kernel, const runtime::Sizes& grid) {
     if (kernel.grid_rank == grid.rank || kernel.grid_rank <= 0) return;
-    py::module_::import("clary._launch.grids").attr("warn_of_rank")(kernel.name, tuple_of(grid), kernel.grid_rank);
+    py::module_::import("clary._launch.grids")
+        .attr("warn_of_rank")(kernel.name, tuple_of(grid), kernel.grid_rank);
 }
 
 py::object make_launcher(runtime::Kernel& kernel, const py::object& program, const py::object& queue) {

@@ -18,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
     bind_programs(module);
     bind_views(module);
     bind_launchers(module);
+    bind_guards(module);
     bind_dispatch(module);
     bind_simulator(module);
 }

@@ -1,12 +1,12 @@
 import ast
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from clary._frontend.job import Watch
-from clary._launch.specialise import Entry
+from clary._backends.backend import Backend, BuiltProgram
+from clary._frontend.job import Job
 from clary._request import Request
 
 _Path = str | os.PathLike[str]
@@ -195,6 +195,17 @@ def clear_cache() -> CacheInfo: ...
 
 # Launching
 
+class Watch:
+    """A value that a program was compiled for. python/bindings/guard.hpp has the fields."""
+
+    argument: str
+    def __init__(
+        self, root: object, steps: tuple[str | tuple[Hashable], ...], expected: object, argument: str = ""
+    ) -> None: ...
+
+class TableSnapshot:
+    def __init__(self, table: np.ndarray[Any, Any]) -> None: ...
+
 def watches_hold(watches: list[Watch], /) -> bool: ...
 
 class View:
@@ -240,8 +251,30 @@ class Launch:
     def time(self, *arguments: object, local_size: _Sizes | None = None, **keywords: object) -> float: ...
     def tune(self, *arguments: object, local_size: _Sizes | None = None, **keywords: object) -> Any: ...
 
+class DispatchEntry:
+    """A launcher, and the calls that it serves. python/bindings/dispatch.cpp has the fields."""
+
+    launcher: Launcher
+    backend: Backend
+    job: Job
+    built: BuiltProgram
+    def __init__(
+        self,
+        *,
+        key: bytes,
+        constants: tuple[object, ...],
+        watches: Iterable[Watch],
+        tables: Iterable[TableSnapshot],
+        passed: Sequence[int],
+        captured: Iterable[Watch],
+        launcher: Launcher,
+        backend: Backend,
+        job: Job,
+        built: BuiltProgram,
+    ) -> None: ...
+
 class Dispatcher:
-    _entries: tuple[Entry, ...]
+    _entries: tuple[DispatchEntry, ...]
     _arity: int
     def __getitem__(self, grid: _Sizes, /) -> Launch: ...
-    def _prepare(self, values: tuple[object, ...], /) -> tuple[Entry, tuple[object, ...]]: ...
+    def _prepare(self, values: tuple[object, ...], /) -> tuple[DispatchEntry, tuple[object, ...]]: ...

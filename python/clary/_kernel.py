@@ -13,7 +13,7 @@ from clary._frontend import registry
 from clary._frontend.decorated import Decorated
 from clary._frontend.display import CSource
 from clary._frontend.job import Job, transpiler
-from clary._launch.specialise import Entry, Specialiser
+from clary._launch.specialise import Specialiser
 from clary._request import Options, kernel_options
 from clary._source import run_text
 
@@ -56,7 +56,7 @@ class Kernel(Decorated, _core.Dispatcher):
     def _bind(self, arguments: Sequence[object], keywords: Mapping[str, object]) -> tuple[object, ...]:
         return self._signature.bind(arguments, keywords)
 
-    def _specialise(self, key: bytes, values: Sequence[object]) -> Entry:
+    def _specialise(self, key: bytes, values: Sequence[object]) -> _core.DispatchEntry:
         typed = self._signature.for_values(values)
         entry = self._specialiser.entry(key, typed, device_of(values)._backend)
         self._entries = (entry, *self._entries[: MAX_ENTRIES - 1])
@@ -64,7 +64,7 @@ class Kernel(Decorated, _core.Dispatcher):
 
     def _call(
         self, arguments: Sequence[object], keywords: dict[str, Any]
-    ) -> tuple[Entry, Any, tuple[object, ...]]:
+    ) -> tuple[_core.DispatchEntry, Any, tuple[object, ...]]:
         local_size = keywords.pop("local_size", None)
         entry, values = self._prepare(self._bind(arguments, keywords))
         return entry, local_size, values

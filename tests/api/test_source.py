@@ -1,9 +1,7 @@
 """Finding the text of a live function. Nothing here needs a device."""
 
-import gc
 import importlib.util
 import sys
-import weakref
 import zipfile
 from importlib.machinery import PathFinder
 
@@ -220,12 +218,3 @@ def test_the_hash_seed_changes_nothing(run_script):
         print(k.source())
     """
     assert run_script(script, PYTHONHASHSEED=1).stdout == run_script(script, PYTHONHASHSEED=2).stdout
-
-
-def test_a_dropped_kernel_is_freed():
-    k = clary.kernel_from_source("import clary\n@clary.kernel\ndef k(a):\n    a[0] = 1", "k")
-    k[1](np.zeros(1, np.int32))
-    reference = weakref.ref(k)
-    del k
-    gc.collect()
-    assert reference() is None

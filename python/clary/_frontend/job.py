@@ -4,31 +4,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from clary import _core
 from clary._request import Object, Request
-
-# A string reads that attribute, and a tuple reads the item whose key it holds.
-Step = str | tuple[Hashable]
-
-
-class Watch(NamedTuple):
-    """A value that a program was compiled for. guard.cpp reads it again at each launch."""
-
-    root: object
-    steps: tuple[Step, ...]
-    expected: object
-    argument: str = ""  # If set, only the type must stay, and the value is passed as this parameter.
-
-
-class TableSnapshot(NamedTuple):
-    """A captured array as it was compiled in. guard.cpp compares it at each launch."""
-
-    table: np.ndarray[Any, Any]
-    dtype: np.dtype[Any]
-    shape: tuple[int, ...]
-    data: bytes
 
 
 class Origin(Protocol):
@@ -41,8 +18,8 @@ class Job(NamedTuple):
     request: Request
     functions: list[FunctionType]  # As in the request.
     visible_names: list[list[str]]
-    watches: list[Watch]
-    tables: list[TableSnapshot]
+    watches: list[_core.Watch]
+    tables: list[_core.TableSnapshot]
     numbers: dict[Hashable, Object]  # By the key of the place that each was read from.
 
     def only(self, position: int) -> "Job":

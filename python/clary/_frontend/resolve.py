@@ -11,8 +11,9 @@ import numpy as np
 from clary import _core
 from clary._base.errors import CompileError
 from clary._base.masks import MaskProbe, refuse_masks
+from clary._core import TableSnapshot, Watch
 from clary._frontend.data_types import PYTHON_NUMBERS, named_type, scalar_type
-from clary._frontend.job import Job, Origin, Step, TableSnapshot, Watch
+from clary._frontend.job import Job, Origin
 from clary._request import DataType, Function, KernelRequest, NamedObjects, Object, Request
 from clary._source import source_of
 from clary._types import OPENCL_NAMES, Builtin
@@ -27,6 +28,9 @@ MAX_TUPLE_ITEMS = 4096
 ABSENT: Any = NotImplemented
 
 _LIBRARIES = ("builtins", "math", "cmath", "numpy", "operator")
+
+# A string reads that attribute, and a tuple reads the item whose key it holds.
+Step = str | tuple[Hashable]
 
 
 class Place(NamedTuple):
@@ -231,7 +235,7 @@ class Resolver:
         dtype = _core.device_dtype(table.dtype)
         data = b""
         if table.nbytes <= _core.max_table_bytes:
-            self._tables.append(TableSnapshot(table, table.dtype, table.shape, table.tobytes()))
+            self._tables.append(TableSnapshot(table))
             data = table.astype(dtype).tobytes()
         return Object("table", data, DataType(dtype), table.shape)
 

@@ -3,29 +3,13 @@
 import threading
 from collections import defaultdict
 from collections.abc import Hashable
-from typing import NamedTuple
 
 from clary import _core
 from clary._backends.backend import Backend, BuiltProgram
 from clary._base.errors import CompileError
-from clary._frontend.job import Job, TableSnapshot, Watch, transpiler
+from clary._frontend.job import Job, transpiler
 from clary._frontend.signature import Specialisation
 from clary._request import Object, Request
-
-
-class Entry(NamedTuple):
-    """A launcher, and when it applies. dispatch.cpp reads the first seven fields by position."""
-
-    key: bytes
-    constants: tuple[object, ...]
-    watches: tuple[Watch, ...]
-    tables: tuple[TableSnapshot, ...]
-    passed: tuple[int, ...]  # The positions of the values that the launcher takes.
-    captured: tuple[Watch, ...]  # What it takes after them.
-    launcher: _core.Launcher
-    backend: Backend
-    job: Job
-    built: BuiltProgram
 
 
 class Specialiser:
@@ -38,7 +22,7 @@ class Specialiser:
         self._changing: set[Hashable] = set()
         self._pinned: set[Hashable] = set()  # They decide a type or a shape.
 
-    def entry(self, key: bytes, typed: Specialisation, backend: Backend) -> Entry:
+    def entry(self, key: bytes, typed: Specialisation, backend: Backend) -> _core.DispatchEntry:
         with self._lock:
             job = typed.job(changing=self._changing)
             if (backend, job.request) not in self._built:
@@ -48,10 +32,19 @@ class Specialiser:
             built = self._built[backend, job.request]
         launcher = built.launcher(job.request.kernels[0].name)
         hidden = {watch.argument: watch for watch in job.watches}
-        passed = tuple(typed.signature.names.index(p.name) for p in launcher.parameters if not p.captured)
-        captured = tuple(hidden[p.name] for p in launcher.parameters if p.captured)
-        watches, tables = tuple(job.watches), tuple(job.tables)
-        return Entry(key, typed.constants, watches, tables, passed, captured, launcher, backend, job, built)
+        names = typed.signature.names
+        return _core.DispatchEntry(
+            key=key,
+            constants=typed.constants,
+            watches=job.watches,
+            tables=job.tables,
+            passed=[names.index(p.name) for p in launcher.parameters if not p.captured],
+            captured=[hidden[p.name] for p in launcher.parameters if p.captured],
+            launcher=launcher,
+            backend=backend,
+            job=job,
+            built=built,
+        )
 
     def forget_builds(self) -> None:
         with self._lock:
