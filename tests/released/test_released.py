@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import importlib
 import json
 import pickle
 import re
@@ -127,6 +128,36 @@ def test_pickled_functions(path):
     functions["kernel"][3](out, np.array([4, 8, 16], np.float32))
     np.testing.assert_allclose(out, [5, 9, 14], rtol=1e-5)
     assert functions["elementwise"](clary.asarray([3.0, 5.0]), clary.asarray([4.0, 12.0])).tolist() == [5, 13]
+
+
+# A pickle names a class or a function by its module, also one that is only in a kernel's globals.
+RELEASED_MODULES = {
+    "clary": "BuildError CompileError DeviceError Graph",
+    "clary._algorithms.maps": "Elementwise elementwise",
+    "clary._algorithms.reductions": "all any argmax argmin dot max mean min reduce sum",
+    "clary._algorithms.scans": "cumsum scan",
+    "clary._algorithms.sorts": "argsort sort",
+    "clary._array": "Array asarray",
+    "clary._buffer": "Buffer Flags",
+    "clary._canvas": "Canvas",
+    "clary._compiler": "Compiler",
+    "clary._core": "LocalMemory",
+    "clary._creation": "arange empty empty_like full full_like ones ones_like zeros zeros_like",
+    "clary._device": "Device default_device devices",
+    "clary._kernel": "Kernel kernel kernel_from_source",
+    "clary._pickling": "restore",
+    "clary._program": "Program",
+    "clary._request": "Options",
+    "clary._source": "Source",
+    "clary._types": "Array1D Array2D Array3D Array4D",
+    "clary.cl": "float4 get_global_id",
+}
+
+
+def test_names_stay_in_their_modules():
+    for module, names in RELEASED_MODULES.items():
+        for name in names.split():
+            assert getattr(importlib.import_module(module), name).__module__ == module, name
 
 
 def accepts_released_calls(released, now):
