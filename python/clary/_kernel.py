@@ -2,7 +2,6 @@
 
 import sys
 import textwrap
-import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, NoReturn, overload
@@ -118,6 +117,8 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
 def kernel_from_source(text: str, name: str, **options: Any) -> Kernel:
     """Run `text` as a module, and make a kernel of its function `name`."""
+    import zlib
+
     text = textwrap.dedent(text.removeprefix("\ufeff"))
     filename = f"<source {zlib.crc32(text.encode(errors='backslashreplace')):08x}>"
     namespace = run_text(text, filename)
