@@ -22,8 +22,9 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_examples_run(page, run, write):
-    assert "Warning" not in run(write(f"{page.stem}_examples.py", examples(page))).stderr
+def test_examples_run(page, run, write, tmp_path):
+    script = write(f"{page.stem}_examples.py", examples(page))
+    assert "Warning" not in run(script, CLARY_CACHE_DIR=tmp_path / "cache").stderr  # One example tunes.
 
 
 def test_the_readme_shows_what_its_example_prints(run, write):
@@ -31,11 +32,22 @@ def test_the_readme_shows_what_its_example_prints(run, write):
     assert f"```c\n{printed.strip()}\n```" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)", re.sub(r"`[^`\n]*`", "", prose(page))):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
 def test_every_public_name_is_in_the_manual():
