@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from clary._base.paths import FilePath
+from clary._base import FilePath
 
 
 class Canvas:

@@ -13,8 +13,8 @@ from clary._backends import backend
 from clary._backends.backend import Backend
 from clary._backends.opencl import open_backend
 from clary._backends.transfers import read_view
+from clary._base import FilePath
 from clary._base.layout import HostArray
-from clary._base.paths import FilePath
 from clary._buffer import Buffer, Flags
 from clary._compiler import Code, Compiler, c_lines
 from clary._program import Program

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clary import _core
 from clary._backends.backend import BuiltProgram
-from clary._base.paths import FilePath
+from clary._base import FilePath
 
 
 class Program:

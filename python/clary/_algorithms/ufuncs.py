@@ -54,13 +54,9 @@ def _operand_type(operand: Any) -> Any:
         return operand.dtype
     if isinstance(operand, float):
         return float
-    return (
-        np.asarray(operand).dtype
-        if isinstance(operand, np.generic | bool)
-        else int
-        if isinstance(operand, int)
-        else complex
-    )
+    if isinstance(operand, np.generic | bool):
+        return np.asarray(operand).dtype
+    return int if isinstance(operand, int) else complex
 
 
 @functools.lru_cache(maxsize=None, typed=True)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from clary import _core
-from clary._base.paths import FilePath
+from clary._base import FilePath
 from clary._frontend.job import Job
 
 # (count, pitch in bytes) for the rows, then for the slices, that a transfer's bytes are spread over.

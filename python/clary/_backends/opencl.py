@@ -12,8 +12,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from clary import _core
+from clary._base import FilePath
 from clary._base.errors import BuildError, CompileError
-from clary._base.paths import FilePath
 from clary._frontend import registry
 from clary._frontend.job import Job, program_names, transpiler
 from clary._request import Request

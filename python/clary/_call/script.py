@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from clary._backends import backend as backends
 from clary._backends.host_memory import HostMemory
+from clary._base import FilePath
 from clary._base.errors import CompileError
-from clary._base.paths import FilePath
 from clary._compiler import Compiler
 from clary._frontend import registry
 from clary._frontend.job import Job

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from clary._base import FilePath
 from clary._base.errors import CompileError
-from clary._base.paths import FilePath
 from clary._base.progress import progress as progress_bar
 from clary._base.suggest import unknown
 from clary._base.termination import cleaning_up_on_termination

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from clary._backends.host_memory import HostMemory
+from clary._base import FilePath
 from clary._base.errors import DeviceError
-from clary._base.paths import FilePath
 from clary._frontend.job import Job, transpiler
 from clary._simulator.launcher import SimulatedLauncher, SimulatedQueue
 
