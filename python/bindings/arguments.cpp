@@ -143,8 +143,8 @@ Converted convert(PyObject* value) {
         return result;
     }
     if (!PyFunction_Check(value) && !PyTuple_Check(value) && !PyUnicode_Check(value)) {
-        result.object =
-            call_python(import_python("clary._launch.arguments").attr("adapt"), py::make_tuple(result.object));
+        result.object = call_python(import_python("clary._launch.arguments").attr("adapt"),
+                                    py::make_tuple(result.object));
         if (convert_data(result)) return result;
         if (py::isinstance<runtime::LocalArgument>(result.object)) {
             result.argument = result.object.cast<runtime::LocalArgument>();
