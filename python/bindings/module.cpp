@@ -3,7 +3,7 @@
 namespace clary::bindings {
 
 py::object error_class(const char* name) {
-    return py::module_::import("clary._errors").attr(name);
+    return py::module_::import("clary._base.errors").attr(name);
 }
 
 }  // namespace clary::bindings
@@ -18,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
     bind_programs(module);
     bind_views(module);
     bind_launchers(module);
+    bind_guards(module);
     bind_dispatch(module);
     bind_simulator(module);
 }

@@ -15,10 +15,11 @@ void bind_devices(py::module_& module);
 void bind_programs(py::module_& module);
 void bind_views(py::module_& module);
 void bind_launchers(py::module_& module);
+void bind_guards(py::module_& module);
 void bind_dispatch(py::module_& module);
 void bind_simulator(py::module_& module);
 
-/// One of the exception classes in `clary._errors`.
+/// One of the exception classes in `clary._base.errors`.
 py::object error_class(const char* name);
 
 }  // namespace clary::bindings

@@ -1,45 +1,38 @@
 """The inferred form: a kernel takes its types from the arguments of each launch."""
 
-import functools
 import sys
 import textwrap
-import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, NoReturn, overload
 
-from clary import _core, _registry
+from clary import _core
 from clary._array import device_of
-from clary._display import CSource, function_text, highlighted
-from clary._job import Job, transpiler
+from clary._frontend import registry
+from clary._frontend.decorated import Decorated
+from clary._frontend.display import CSource
+from clary._frontend.job import Job, transpiler
+from clary._launch.specialise import Specialiser
 from clary._request import Options, kernel_options
-from clary._resolve import annotations_of
-from clary._signature import Signature
-from clary._source import capture, run_text
-from clary._specialise import Entry, Specialiser
+from clary._source import run_text
 
 MAX_ENTRIES = 16  # Each launch may look through them all. Older ones are found again, with no new build.
 
 
-class Kernel(_core.Dispatcher):
+class Kernel(Decorated, _core.Dispatcher):
     """A Python function that runs once for each point of a grid: `kernel[grid](arguments)`."""
 
-    __name__: str
+    _decorator = "clary.kernel"
     __iter__ = None
 
     def __init__(
         self, function: Callable[..., Any], options: Options, scope: Mapping[str, object] | None
     ) -> None:
-        if not isinstance(function, FunctionType):
-            raise TypeError(f"clary.kernel decorates a Python function, not {type(function).__name__}")
-        capture(function)
-        annotations_of(function, scope)
-        functools.update_wrapper(self, function, updated=())
-        self._signature = Signature(function, options)
+        super().__init__(function, options, scope)
         self._specialiser = Specialiser()
         self._arity = len(self._signature.names)
         self._entries = ()
-        _registry.add(self)
+        registry.add(self)
 
     def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
         raise TypeError(f"a kernel needs a grid: {self.__name__}[grid](arguments)")
@@ -47,22 +40,10 @@ class Kernel(_core.Dispatcher):
     def __repr__(self) -> str:
         return f"<clary.Kernel {self._signature}>"
 
-    def __reduce__(self) -> Any:
-        from clary._pickling import reduce_decorated
-
-        return reduce_decorated(self, Kernel, self._signature.options, None)
-
-    def _repr_html_(self) -> str:
-        return highlighted(function_text(self._signature.function), "python")
-
     def source(self, /, *arguments: object, **keywords: object) -> str:
         """The plain form for these arguments or types. Annotated parameters may be left out."""
         values = self._signature.bind(arguments, keywords, partial=True)
         return CSource(transpile_together([(self, values)]).plain_form().source)
-
-    @property
-    def _clary_function(self) -> FunctionType:
-        return self._signature.function
 
     def _known_jobs(self, constants: Mapping[str, object]) -> list[Job]:
         if self._signature.untyped():
@@ -74,7 +55,7 @@ class Kernel(_core.Dispatcher):
     def _bind(self, arguments: Sequence[object], keywords: Mapping[str, object]) -> tuple[object, ...]:
         return self._signature.bind(arguments, keywords)
 
-    def _specialise(self, key: bytes, values: Sequence[object]) -> Entry:
+    def _specialise(self, key: bytes, values: Sequence[object]) -> _core.DispatchEntry:
         typed = self._signature.for_values(values)
         entry = self._specialiser.entry(key, typed, device_of(values)._backend)
         self._entries = (entry, *self._entries[: MAX_ENTRIES - 1])
@@ -82,7 +63,7 @@ class Kernel(_core.Dispatcher):
 
     def _call(
         self, arguments: Sequence[object], keywords: dict[str, Any]
-    ) -> tuple[Entry, Any, tuple[object, ...]]:
+    ) -> tuple[_core.DispatchEntry, Any, tuple[object, ...]]:
         local_size = keywords.pop("local_size", None)
         entry, values = self._prepare(self._bind(arguments, keywords))
         return entry, local_size, values
@@ -97,7 +78,7 @@ class Kernel(_core.Dispatcher):
         return entry.launcher._time(grid, local_size, values)
 
     def _tune(self, grid: tuple[int, ...], arguments: Sequence[object], keywords: dict[str, Any]) -> object:
-        from clary._tune import tune
+        from clary._launch.tune import tune
 
         entry, local_size, values = self._call(arguments, keywords)
         result = tune(entry.backend, entry.job, grid, local_size, values)
@@ -136,6 +117,8 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
 def kernel_from_source(text: str, name: str, **options: Any) -> Kernel:
     """Run `text` as a module, and make a kernel of its function `name`."""
+    import zlib
+
     text = textwrap.dedent(text.removeprefix("\ufeff"))
     filename = f"<source {zlib.crc32(text.encode(errors='backslashreplace')):08x}>"
     namespace = run_text(text, filename)

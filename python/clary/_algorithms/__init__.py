@@ -1,6 +1,10 @@
-"""Algorithms over arrays, written in the kernel language."""
+"""Algorithms over arrays: elementwise functions, reductions, scans and sorts.
 
-from clary._algorithms.maps import apply_ufunc, copy_elements, elementwise
+They are written in the kernel language, so they run on any backend. `folds` and `radix` are kernel code, and
+the other modules launch it.
+"""
+
+from clary._algorithms.maps import copy_elements, elementwise
 from clary._algorithms.reductions import all, any, argmax, argmin, dot, max, mean, min, reduce, sum
 from clary._algorithms.scans import cumsum, scan
 from clary._algorithms.sorts import argsort, sort
@@ -8,7 +12,6 @@ from clary._algorithms.sorts import argsort, sort
 __all__ = [
     "all",
     "any",
-    "apply_ufunc",
     "argmax",
     "argmin",
     "argsort",

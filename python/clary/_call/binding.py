@@ -1,60 +1,30 @@
-"""Matches inputs, outputs and numbers to a kernel's parameters, and fills in the shapes and the grid."""
+"""Matches inputs, outputs and numbers to a kernel's parameters."""
 
 import itertools
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from clary import _core
+from clary._base.errors import CompileError
+from clary._base.layout import HostArray
+from clary._base.suggest import unknown
 from clary._call.c_accesses import Accesses
-from clary._call.grid import Layout, Shape, default_grid, strides_in
-from clary._call.kernel_file import NO_DEFAULT, Callee, Formal, OpenKernel, TypedKernel
-from clary._call.values import as_elements, is_interleaved, parse_literal
-from clary._errors import CompileError
-from clary._layout import HostArray
+from clary._call.grid import Layout, Shape, default_grid
+from clary._call.kernel_file import NO_DEFAULT, Callee, Formal, TypedKernel, UntypedKernel
+from clary._call.layouts import array_layouts, describe_layout
+from clary._call.request import CallRequest
+from clary._call.values import as_elements, parse_literal
 from clary._request import DataType
-from clary._suggest import unknown
 
 _MOST_GUESSES = 200
 
 
-class Input(Protocol):
-    @property
-    def name(self) -> str | None: ...
-
-    def layout(self, formal: Formal) -> Layout:
-        """What it would be as this parameter."""
-
-
-class Wording(NamedTuple):
-    """How the user gives each thing. All but the last take a parameter's name."""
-
-    array: str
-    number: str
-    shape: str
-    dtype: str
-    output: str
-    grid: str
-
-
-class Wishes(NamedTuple):
-    """What the user gave. Among the shapes and the dtypes, the key None is for all outputs."""
-
-    inputs: Sequence[Input]
-    outputs: Sequence[str | None]
-    numbers: Mapping[str, object]
-    shapes: Mapping[str | None, Shape]
-    dtypes: Mapping[str | None, np.dtype[Any]]
-    grid: Shape | None
-    wording: Wording
-    swaps: Sequence[tuple[str, str]] = ()
-
-
 class Call(NamedTuple):
     kernel: TypedKernel
-    inputs: list[Formal]  # In the order of the wishes.
+    inputs: list[Formal]  # In the order of the request.
     outputs: list[Formal]
     arrays: dict[str, Layout]
     numbers: dict[str, object]
@@ -71,76 +41,76 @@ class Call(NamedTuple):
         return tuple(given[formal.name] for formal in self.kernel.formals)
 
 
-def bind(callee: Callee, wishes: Wishes) -> Call:
+def bind(callee: Callee, request: CallRequest) -> Call:
     """Raises a ValueError for whatever does not fit. Nothing is launched."""
-    _check_names(callee, wishes)
-    numbers = _numbers(callee, wishes)
+    _check_names(callee, request)
+    numbers = _numbers(callee, request)
     formals = [formal for formal in callee.formals if formal.name not in numbers]
     accesses = callee.accesses(numbers) if isinstance(callee, TypedKernel) else None
 
     def attempt(arrays: list[Formal]) -> Call:
-        inputs, outputs = _assign(callee, arrays, wishes, accesses)
-        layouts = _layouts(arrays, inputs, outputs, wishes, accesses)
+        inputs, outputs = _assign(callee, arrays, request, accesses)
+        layouts = array_layouts(arrays, inputs, outputs, request, accesses)
         types = {name: DataType(dtype, len(shape)) for name, (shape, dtype) in layouts.items()}
         try:
             kernel = callee.typed({**numbers, **types})
         except CompileError as error:
-            given = ", ".join(f"{name}: {_describe(layout)}" for name, layout in layouts.items())
+            given = ", ".join(f"{name}: {describe_layout(layout)}" for name, layout in layouts.items())
             raise CompileError(f"{error}\nwith {given}", error.filename, error.lineno, error.kind) from None
         written = {formal.name for formal in kernel.formals if _effects(formal, accesses)[1]}
         return Call(kernel, inputs, outputs, layouts, numbers, (), written, {})
 
-    if isinstance(callee, OpenKernel):
-        formals = _with_effects(formals, wishes, attempt)
+    if isinstance(callee, UntypedKernel):
+        formals = _with_effects(formals, request, attempt)
     call = attempt(formals)
-    if not wishes.grid and not call.arrays:
-        raise ValueError(f"no array gives the grid; give {wishes.wording.grid}")
+    if not request.grid and not call.arrays:
+        raise ValueError(f"no array gives the grid; give {request.option_names.grid}")
     names = [*(formal.name for formal in call.outputs), *call.arrays]
-    grid = wishes.grid or default_grid(call.kernel, call.arrays, names[0], numbers, wishes.wording.grid)
-    return call._replace(grid=grid, doubts=_review_outputs(call, formals, wishes, accesses))
-
-
-def _describe(layout: Layout) -> str:
-    return f"{_core.describe_dtype(layout.dtype)} of shape {layout.shape}"
+    grid = request.grid or default_grid(
+        call.kernel, call.arrays, names[0], numbers, request.option_names.grid
+    )
+    return call._replace(grid=grid, doubts=_review_outputs(call, formals, request, accesses))
 
 
 def _signature(callee: Callee) -> str:
     return f"{callee.name}({', '.join(formal.name for formal in callee.formals)})"
 
 
-def _array_names(wishes: Wishes) -> list[str | None]:
+def _array_names(request: CallRequest) -> list[str | None]:
     return [
-        *(given.name for given in wishes.inputs),
-        *wishes.outputs,
-        *wishes.shapes,
-        *itertools.chain(*wishes.swaps),
+        *(given.name for given in request.inputs),
+        *request.outputs,
+        *request.shapes,
+        *itertools.chain(*request.swaps),
     ]
 
 
-def _check_names(callee: Callee, wishes: Wishes) -> None:
+def _check_names(callee: Callee, request: CallRequest) -> None:
     kinds = {formal.name: formal.kind for formal in callee.formals}
-    for name in [*_array_names(wishes), *wishes.numbers, *wishes.dtypes]:
+    for name in [*_array_names(request), *request.numbers, *request.dtypes]:
         if name is not None and name not in kinds:
             raise unknown("parameter", name, kinds)
-    for name in filter(None, _array_names(wishes)):
-        if kinds[name] in ("value", "local") or name in wishes.numbers:
-            raise ValueError(f"'{name}' is a number, not an array; give {wishes.wording.number.format(name)}")
+    for name in filter(None, _array_names(request)):
+        if kinds[name] in ("value", "local") or name in request.numbers:
+            raise ValueError(
+                f"'{name}' is a number, not an array; give {request.option_names.number.format(name)}"
+            )
     for names in (
-        [given.name for given in wishes.inputs],
-        list(wishes.outputs),
-        list(itertools.chain(*wishes.swaps)),
+        [given.name for given in request.inputs],
+        list(request.outputs),
+        list(itertools.chain(*request.swaps)),
     ):
         for name in filter(None, names):
             if names.count(name) > 1:
                 raise ValueError(f"parameter '{name}' is given twice")
 
 
-def _numbers(callee: Callee, wishes: Wishes) -> dict[str, object]:
+def _numbers(callee: Callee, request: CallRequest) -> dict[str, object]:
     numbers = {}
     for formal in callee.formals:
-        if formal.name in wishes.numbers:
+        if formal.name in request.numbers:
             try:
-                numbers[formal.name] = _number(formal, wishes)
+                numbers[formal.name] = _number(formal, request)
             except ValueError as error:
                 raise ValueError(f"parameter '{formal.name}': {error}") from None
         elif formal.default is not NO_DEFAULT:
@@ -149,16 +119,18 @@ def _numbers(callee: Callee, wishes: Wishes) -> dict[str, object]:
             unit = ", its size in bytes" if formal.kind == "local" else ""
             raise ValueError(
                 f"parameter '{formal.name}' of {_signature(callee)} is unbound; "
-                f"give {wishes.wording.number.format(formal.name)}{unit}"
+                f"give {request.option_names.number.format(formal.name)}{unit}"
             )
     return numbers
 
 
-def _number(formal: Formal, wishes: Wishes) -> object:
-    value, dtype = parse_literal(wishes.numbers[formal.name]), wishes.dtypes.get(formal.name)
+def _number(formal: Formal, request: CallRequest) -> object:
+    value, dtype = parse_literal(request.numbers[formal.name]), request.dtypes.get(formal.name)
     # A binary that describes no parameters shows each as a pointer. Its numbers come with a dtype.
     if formal.kind == "array" or (formal.kind == "pointer" and dtype is None):
-        raise ValueError(f"it is an array, not a number; give {wishes.wording.array.format(formal.name)}")
+        raise ValueError(
+            f"it is an array, not a number; give {request.option_names.array.format(formal.name)}"
+        )
     if formal.kind == "local":
         if type(value) is not int or value <= 0:
             raise ValueError(f"expected a size in bytes, got {value!r}")
@@ -176,15 +148,15 @@ def _number(formal: Formal, wishes: Wishes) -> object:
 
 
 def _with_effects(
-    arrays: list[Formal], wishes: Wishes, attempt: Callable[[list[Formal]], Call]
+    arrays: list[Formal], request: CallRequest, attempt: Callable[[list[Formal]], Call]
 ) -> list[Formal]:
     """Which arrays a kernel writes is known once it is typed, and its types follow from which are outputs.
 
     So guess the outputs until the kernel compiles.
     """
-    named = set(wishes.outputs)
+    named = set(request.outputs)
     open_names = [formal.name for formal in reversed(arrays) if formal.name not in named]
-    count = min(list(wishes.outputs).count(None), len(open_names))
+    count = min(list(request.outputs).count(None), len(open_names))
     errors: list[Exception] = []
     for guess in itertools.islice(itertools.combinations(open_names, count), _MOST_GUESSES):
         try:
@@ -204,33 +176,33 @@ def _effects(formal: Formal, accesses: Accesses | None) -> tuple[bool, bool]:
     return accesses.uses[formal.name].reads, formal.writes and accesses.uses[formal.name].writes
 
 
-def _output_rank(formal: Formal, wishes: Wishes, accesses: Accesses | None) -> tuple[bool, ...]:
+def _output_rank(formal: Formal, request: CallRequest, accesses: Accesses | None) -> tuple[bool, ...]:
     """Unnamed outputs take the arrays that rank lowest."""
     reads, writes = _effects(formal, accesses)
-    has_input = any(given.name == formal.name for given in wishes.inputs)
+    has_input = any(given.name == formal.name for given in request.inputs)
     # In C, a pointer that is only written and has a shape of its own may be scratch space.
-    return not writes, has_input, reads or (accesses is not None and formal.name in wishes.shapes)
+    return not writes, has_input, reads or (accesses is not None and formal.name in request.shapes)
 
 
 def _review_outputs(
-    call: Call, arrays: list[Formal], wishes: Wishes, accesses: Accesses | None
+    call: Call, arrays: list[Formal], request: CallRequest, accesses: Accesses | None
 ) -> dict[str, str]:
     """Warns of an unnamed output that another array could have taken. Returns what only a launch can tell."""
     doubts = {}
     others = [formal for formal in arrays if formal.writes and formal not in call.outputs]
-    for given, formal in zip(wishes.outputs, call.outputs, strict=True):
-        rank = _output_rank(formal, wishes, accesses)
-        partners = {name for pair in wishes.swaps if formal.name in pair for name in pair}
+    for given, formal in zip(request.outputs, call.outputs, strict=True):
+        rank = _output_rank(formal, request, accesses)
+        partners = {name for pair in request.swaps if formal.name in pair for name in pair}
         rivals = [
             other.name
             for other in others
-            if other.name not in partners and _output_rank(other, wishes, accesses) == rank
+            if other.name not in partners and _output_rank(other, request, accesses) == rank
         ]
         if given is not None or not rivals:
             continue
         doubt = (
             f"{call.kernel.name} may write '{rivals[0]}' as well as '{formal.name}', which was taken for the "
-            f"output. If that is wrong, {wishes.wording.output.format(rivals[0])}"
+            f"output. If that is wrong, {request.option_names.output.format(rivals[0])}"
         )
         # A binary shows no writes, but an output that starts zeroed will.
         if call.kernel.source is None and not call.kernel.is_checked and formal not in call.inputs:
@@ -241,21 +213,21 @@ def _review_outputs(
 
 
 def _assign(
-    callee: Callee, arrays: list[Formal], wishes: Wishes, accesses: Accesses | None
+    callee: Callee, arrays: list[Formal], request: CallRequest, accesses: Accesses | None
 ) -> tuple[list[Formal], list[Formal]]:
     """The parameter of each input, and of each output."""
-    input_names = [given.name for given in wishes.inputs]
-    swapped = set(itertools.chain(*wishes.swaps))
+    input_names = [given.name for given in request.inputs]
+    swapped = set(itertools.chain(*request.swaps))
     for formal in arrays:
-        if formal.name in wishes.outputs and not formal.writes and formal.name not in swapped:
+        if formal.name in request.outputs and not formal.writes and formal.name not in swapped:
             raise ValueError(f"{callee.name} never writes '{formal.name}', so it cannot be an output")
 
-    writable = [formal for formal in reversed(arrays) if formal.writes and formal.name not in wishes.outputs]
-    writable.sort(key=lambda formal: _output_rank(formal, wishes, accesses))
-    wanted = list(wishes.outputs).count(None)
+    writable = [formal for formal in reversed(arrays) if formal.writes and formal.name not in request.outputs]
+    writable.sort(key=lambda formal: _output_rank(formal, request, accesses))
+    wanted = list(request.outputs).count(None)
     if wanted > len(writable):
-        raise ValueError(f"{_signature(callee)} writes too few arrays for {len(wishes.outputs)} outputs")
-    outputs = _fill(wishes.outputs, writable[:wanted], arrays)
+        raise ValueError(f"{_signature(callee)} writes too few arrays for {len(request.outputs)} outputs")
+    outputs = _fill(request.outputs, writable[:wanted], arrays)
 
     # Inputs go first to parameters that nothing else would fill. Any more are updated in place.
     written = {formal.name for formal in outputs}
@@ -269,8 +241,11 @@ def _assign(
 
     bound = {formal.name for formal in inputs} | written | swapped
     for formal in arrays:
-        if formal.name not in bound and not (formal.writes and formal.name in wishes.shapes):
-            ways = [wishes.wording.array, *([wishes.wording.number] if formal.kind is None else [])]
+        if formal.name not in bound and not (formal.writes and formal.name in request.shapes):
+            ways = [
+                request.option_names.array,
+                *([request.option_names.number] if formal.kind is None else []),
+            ]
             raise ValueError(
                 f"parameter '{formal.name}' of {_signature(callee)} is unbound; "
                 f"give {' or '.join(ways).format(formal.name)}"
@@ -283,85 +258,3 @@ def _fill(names: Sequence[str | None], chosen: list[Formal], arrays: list[Formal
     chosen_names = {formal.name for formal in chosen}
     in_order = (formal for formal in arrays if formal.name in chosen_names)
     return [by_name[name] if name else next(in_order) for name in names]
-
-
-def _layouts(
-    arrays: list[Formal],
-    inputs: list[Formal],
-    outputs: list[Formal],
-    wishes: Wishes,
-    accesses: Accesses | None,
-) -> dict[str, Layout]:
-    layouts = {formal.name: given.layout(formal) for formal, given in zip(inputs, wishes.inputs, strict=True)}
-    first = next(iter(layouts.values()), None)
-    pairs = [formal.name for formal in inputs if is_interleaved(formal.dtype, layouts[formal.name].dtype)]
-    for name in pairs:
-        if _finest_stride(accesses, name) == 1:
-            warnings.warn(
-                f"'{name}' gets complex numbers, and the kernel takes their real and imaginary parts as "
-                "separate elements",
-                RuntimeWarning,
-                stacklevel=1,
-            )
-    partners = {one: other for pair in wishes.swaps for one, other in (pair, pair[::-1])}
-    for formal in [*outputs, *arrays]:
-        if formal.name not in layouts:
-            layouts[formal.name] = _new_layout(
-                formal, layouts.get(partners.get(formal.name, ""), first), wishes
-            )
-            if pairs and pairs[0] == inputs[0].name:
-                layouts[formal.name] = _beside_pairs(formal, layouts, pairs[0], wishes, accesses)
-    for formal in arrays:
-        if formal.rank not in (None, len(layouts[formal.name].shape)):
-            raise ValueError(
-                f"'{formal.name}' is a {formal.rank}-D array, but its shape would be "
-                f"{layouts[formal.name].shape}; give {wishes.wording.shape.format(formal.name)}"
-            )
-    for one, other in wishes.swaps:
-        if layouts[one] != layouts[other]:
-            raise ValueError(
-                f"'{one}' and '{other}' cannot be swapped: they are "
-                f"{_describe(layouts[one])} and {_describe(layouts[other])}"
-            )
-    return layouts
-
-
-def _new_layout(formal: Formal, model: Layout | None, wishes: Wishes) -> Layout:
-    shape = (
-        wishes.shapes.get(formal.name) or wishes.shapes.get(None) or (model.shape if model else wishes.grid)
-    )
-    if shape is None:
-        raise ValueError(
-            f"no input gives '{formal.name}' a shape; give {wishes.wording.shape.format(formal.name)}"
-        )
-    asked = wishes.dtypes.get(formal.name)
-    wished = wishes.dtypes.get(formal.name, wishes.dtypes.get(None))
-    declared = formal.dtype if wished is None else formal.dtype_for(wished)
-    if formal.dtype is not None and asked is not None and asked != declared:
-        raise ValueError(f"the kernel declares '{formal.name}' as {_core.describe_dtype(formal.dtype)}")
-    choices = [declared, wished, model.dtype if model else np.dtype(np.float32)]
-    return Layout(shape, _core.device_dtype(next(dtype for dtype in choices if dtype is not None)))
-
-
-def _finest_stride(accesses: Accesses | None, name: str) -> int | None:
-    strides = strides_in(accesses, name) if accesses else None
-    return min(filter(None, (strides or {}).values()), default=None)
-
-
-def _beside_pairs(
-    formal: Formal, layouts: Mapping[str, Layout], model: str, wishes: Wishes, accesses: Accesses | None
-) -> Layout:
-    """An array of an interleaved input's shape holds pairs too, if it is indexed in the same way."""
-    own, complex_type = layouts[formal.name], formal.dtype_for(layouts[model].dtype)
-    is_typed = formal.name in wishes.dtypes or None in wishes.dtypes
-    if is_typed or complex_type is None or complex_type.kind != "c" or own.shape != layouts[model].shape:
-        return own
-    stride, models = _finest_stride(accesses, formal.name), _finest_stride(accesses, model)
-    if stride and stride == models:
-        return own._replace(dtype=complex_type)
-    if (stride and stride * 2 == models) or formal.name in wishes.shapes or None in wishes.shapes:
-        return own
-    raise ValueError(
-        f"'{model}' is complex, and the kernel does not show whether '{formal.name}' is; give "
-        f"{wishes.wording.dtype.format(formal.name)}, with {complex_type} or {own.dtype}"
-    )

@@ -11,18 +11,18 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from clary import _core
-from clary._backend import Backend, Built
+from clary._backends.backend import Backend, BuiltProgram
+from clary._backends.opencl import OpenCLBackend, OpenCLProgram
+from clary._base.suggest import unknown
 from clary._call.c_accesses import Accesses, accesses_of
 from clary._call.c_source import code_of, may_use_other_axes, without_comments
 from clary._call.definitions import Definitions, c_with_macros, script_with_constants
 from clary._call.values import is_interleaved
-from clary._job import Job, transpiler
+from clary._frontend.data_types import PYTHON_NUMBERS, annotated_rank, named_type
+from clary._frontend.job import Job, transpiler
+from clary._frontend.resolve import annotations_of
 from clary._kernel import Kernel
-from clary._opencl import OpenCLBackend, OpenCLProgram
-from clary._resolve import annotations_of
 from clary._source import source_of
-from clary._suggest import unknown
-from clary._types import PYTHON_NUMBERS, annotated_rank, named_type
 
 NO_DEFAULT = inspect.Parameter.empty
 
@@ -96,7 +96,7 @@ class Callee(Protocol):
         """For these numbers, and a DataType for each array."""
 
 
-class OpenKernel:
+class UntypedKernel:
     """A kernel in the inferred form, which takes its types from the data."""
 
     def __init__(self, kernel: Kernel, constants: Mapping[str, object]) -> None:
@@ -124,7 +124,7 @@ def open_kernel(path: Path, name: str | None, definitions: Definitions, backend:
     jobs = {job.request.kernels[0].name: job for job in script.jobs}
     untyped = {kernel.__name__: kernel for kernel in script.untyped}
     name = _choose(path, name, [*jobs, *untyped])
-    return _from_job(jobs[name], script.options) if name in jobs else OpenKernel(untyped[name], constants)
+    return _from_job(jobs[name], script.options) if name in jobs else UntypedKernel(untyped[name], constants)
 
 
 def c_code(path: Path, definitions: Definitions, options: str = "") -> _core.Code:
@@ -147,7 +147,7 @@ def _load(path: Path, name: str | None, definitions: Definitions, backend: Backe
     if definitions and code is None:
         raise ValueError(f"{path} is already compiled, so its constants cannot be defined")
     if definitions and code is not None and isinstance(backend, OpenCLBackend):
-        built: Built = OpenCLProgram(_core.build(backend.queue, code, backend.compiler))
+        built: BuiltProgram = OpenCLProgram(_core.build(backend.queue, code, backend.compiler))
     else:
         built = backend.load(path)
     name = _choose(path, name, built.names)

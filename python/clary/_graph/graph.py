@@ -6,21 +6,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from clary._backend import FilePath
+from clary._base import FilePath
+from clary._base.errors import CompileError
+from clary._base.progress import progress as progress_bar
+from clary._base.suggest import unknown
+from clary._base.termination import cleaning_up_on_termination
 from clary._device import Device, default_device
-from clary._errors import CompileError
 from clary._formats.drafts import Drafts
 from clary._graph.blur import Blur
 from clary._graph.calculate import Calculate
 from clary._graph.fourier import FFT, InverseFFT
 from clary._graph.opencl import OpenCL
+from clary._graph.properties import Properties
 from clary._graph.read import Read
-from clary._graph.stage import Properties, Run, Stage, Step, Stream
+from clary._graph.stage import Run, Stage, Step, Stream
 from clary._graph.syntax import parse_pipeline
 from clary._graph.write import Write
-from clary._progress import progress as progress_bar
-from clary._suggest import unknown
-from clary._termination import cleaning_up_on_termination
 
 STAGES: dict[str, type[Stage]] = {
     "read": Read,
@@ -69,7 +70,7 @@ class Graph:
         from clary._graph.graph_file import read_graph_file
 
         graph, file = cls(), Path(path)
-        with _blaming(str(file)):
+        with _errors_prefixed(str(file)):
             for name, (kind, inputs, properties) in read_graph_file(file).items():
                 graph._add(name, kind, inputs, Properties(properties, file.parent))
         return graph
@@ -113,7 +114,7 @@ class Graph:
     def _add(self, name: str, kind: str, inputs: Sequence[str], properties: Properties) -> None:
         if kind not in STAGES:
             raise unknown("stage", kind, STAGES)
-        with _blaming(name):
+        with _errors_prefixed(name):
             stage = STAGES[kind](properties)
             for source in inputs:
                 if source not in self._nodes:
@@ -139,7 +140,7 @@ class Graph:
         work = []
         for name, node in self._nodes.items():
             inputs = [streams[source] for source in node.inputs]
-            with _blaming(name):
+            with _errors_prefixed(name):
                 output, steps = node.stage.prepare(inputs, run)
             streams[name] = output or inputs[0]
             work += [(streams[name].length, step) for step in steps]
@@ -157,7 +158,7 @@ def _stream(work: list[tuple[int, Step]], progress: bool) -> None:
 
 
 @contextlib.contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _errors_prefixed(name: str) -> Iterator[None]:
     try:
         yield
     except CompileError as error:
