@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "python/bindings/module.hpp"
-#include "runtime/argument.hpp"
+#include "runtime/launch/argument.hpp"
 
 namespace clary::bindings {
 

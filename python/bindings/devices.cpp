@@ -6,8 +6,8 @@
 #include <set>
 
 #include "python/bindings/interpreter.hpp"
-#include "runtime/buffer.hpp"
-#include "runtime/device.hpp"
+#include "runtime/device/buffer.hpp"
+#include "runtime/device/device.hpp"
 
 namespace clary::bindings {
 namespace {

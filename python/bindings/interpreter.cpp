@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <thread>
 
-#include "runtime/device.hpp"
-#include "runtime/hooks.hpp"
+#include "runtime/device/device.hpp"
+#include "runtime/support/hooks.hpp"
 
 namespace clary::bindings {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "python/bindings/arguments.hpp"
-#include "runtime/kernel.hpp"
+#include "runtime/launch/kernel.hpp"
 
 namespace clary::bindings {
 

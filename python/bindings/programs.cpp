@@ -4,12 +4,12 @@
 
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/launcher.hpp"
-#include "runtime/bundle.hpp"
-#include "runtime/c_header.hpp"
-#include "runtime/cache.hpp"
-#include "runtime/files.hpp"
-#include "runtime/program.hpp"
-#include "runtime/signature.hpp"
+#include "runtime/c_source/c_header.hpp"
+#include "runtime/c_source/signature.hpp"
+#include "runtime/formats/bundle.hpp"
+#include "runtime/programs/cache.hpp"
+#include "runtime/programs/program.hpp"
+#include "runtime/support/files.hpp"
 #include "transpiler/transpile.hpp"
 
 namespace clary::bindings {

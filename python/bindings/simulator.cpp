@@ -6,8 +6,8 @@
 #include "python/bindings/dtype.hpp"
 #include "python/bindings/launcher.hpp"
 #include "python/bindings/view.hpp"
-#include "runtime/binding.hpp"
-#include "runtime/work_size.hpp"
+#include "runtime/launch/binding.hpp"
+#include "runtime/launch/work_size.hpp"
 #include "transpiler/transpile.hpp"
 
 namespace clary::bindings {

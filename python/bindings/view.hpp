@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "python/bindings/module.hpp"
-#include "runtime/buffer.hpp"
+#include "runtime/device/buffer.hpp"
 
 namespace clary::bindings {
 

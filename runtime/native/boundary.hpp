@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "clary/clary.h"
-#include "runtime/buffer.hpp"
-#include "runtime/program.hpp"
+#include "runtime/device/buffer.hpp"
+#include "runtime/programs/program.hpp"
 
 struct clary_device {
     std::shared_ptr<clary::runtime::Device> device;

@@ -1,4 +1,4 @@
-#include "runtime/binary_format.hpp"
+#include "runtime/formats/binary_format.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 using namespace clary::runtime;

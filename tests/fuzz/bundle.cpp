@@ -1,6 +1,6 @@
-#include "runtime/bundle.hpp"
+#include "runtime/formats/bundle.hpp"
 
-#include "runtime/bundle_index.hpp"
+#include "runtime/formats/bundle_index.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 using namespace clary::runtime;

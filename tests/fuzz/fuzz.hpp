@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "runtime/error.hpp"
+#include "runtime/support/error.hpp"
 
 void exercise(std::string_view input);
 

@@ -1,4 +1,4 @@
-#include "runtime/c_header.hpp"
+#include "runtime/c_source/c_header.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 using namespace clary::runtime;

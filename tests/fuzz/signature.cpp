@@ -1,8 +1,8 @@
-#include "runtime/signature.hpp"
+#include "runtime/c_source/signature.hpp"
 
-#include "runtime/compiler.hpp"
-#include "runtime/includes.hpp"
-#include "runtime/manifest_check.hpp"
+#include "runtime/c_source/includes.hpp"
+#include "runtime/formats/manifest_check.hpp"
+#include "runtime/programs/compiler.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 using namespace clary::runtime;

@@ -1,4 +1,4 @@
-#include "runtime/cache.hpp"
+#include "runtime/programs/cache.hpp"
 
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "runtime/hooks.hpp"
-#include "runtime/text.hpp"
+#include "runtime/support/hooks.hpp"
+#include "runtime/support/text.hpp"
 #include "tests/cpp/runtime/support.hpp"
 
 namespace {

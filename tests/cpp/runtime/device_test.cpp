@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "runtime/hooks.hpp"
+#include "runtime/support/hooks.hpp"
 #include "tests/cpp/runtime/support.hpp"
 
 TEST_CASE("selectors pick by kind, index and name, and the same hardware is one device") {

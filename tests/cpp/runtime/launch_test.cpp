@@ -1,7 +1,7 @@
 #include <array>
 #include <thread>
 
-#include "runtime/signature.hpp"
+#include "runtime/c_source/signature.hpp"
 #include "tests/cpp/runtime/support.hpp"
 
 namespace {

@@ -2,8 +2,8 @@
 #include <clary/clary.hpp>
 #include <span>
 
-#include "runtime/bundle.hpp"
-#include "runtime/text.hpp"
+#include "runtime/formats/bundle.hpp"
+#include "runtime/support/text.hpp"
 #include "tests/cpp/runtime/support.hpp"
 
 namespace {

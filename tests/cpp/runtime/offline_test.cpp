@@ -1,8 +1,8 @@
-#include "runtime/binary_format.hpp"
-#include "runtime/bundle.hpp"
-#include "runtime/c_header.hpp"
-#include "runtime/text.hpp"
-#include "runtime/toolchain.hpp"
+#include "runtime/c_source/c_header.hpp"
+#include "runtime/formats/binary_format.hpp"
+#include "runtime/formats/bundle.hpp"
+#include "runtime/programs/toolchain.hpp"
+#include "runtime/support/text.hpp"
 #include "tests/cpp/runtime/support.hpp"
 
 namespace {

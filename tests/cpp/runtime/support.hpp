@@ -12,9 +12,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/buffer.hpp"
-#include "runtime/files.hpp"
-#include "runtime/program.hpp"
+#include "runtime/device/buffer.hpp"
+#include "runtime/programs/program.hpp"
+#include "runtime/support/files.hpp"
 #include "tests/layer/layer.hpp"
 
 using namespace clary::runtime;

@@ -1,0 +1,121 @@
+// Device memory, in bytes.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "runtime/device/device.hpp"
+#include "runtime/queue/lineage.hpp"
+
+namespace clary::runtime {
+
+/// `slices` blocks of `rows` runs of `width` bytes. The host's side of a transfer is packed. A pitch is the
+/// distance between starts, and is no less than what it steps over.
+struct Region {
+    std::size_t offset = 0;
+    std::size_t width = 0;
+    std::size_t rows = 1;
+    std::size_t row_pitch = 0;
+    std::size_t slices = 1;
+    std::size_t slice_pitch = 0;
+};
+
+/// Where a buffer's bytes lie. Buffers with different roots cannot overlap.
+struct Place {
+    const void* root = nullptr;
+    std::uintptr_t start = 0;
+};
+
+/// Memory as the driver gave it.
+struct Allocation {
+    cl_mem memory = nullptr;
+    std::size_t size = 0;
+    std::uint64_t serial = 0;  ///< Never used twice, as the value of a handle may be. Zero if empty.
+    std::uint64_t period = 0;  ///< The pool's: the length of a loop that is known to need it.
+};
+
+class Buffer {
+public:
+    /// Memory from the device's pool, with any contents. The size may be zero.
+    Buffer(std::shared_ptr<Device> device, std::size_t size);
+
+    /// Shares another library's buffer, which must be of the device's context. If it lies over host memory,
+    /// the destructor waits for the device.
+    static std::shared_ptr<Buffer> adopt(std::shared_ptr<Device> device, cl_mem memory);
+
+    /// Lets kernels work on host memory, with no copy on a CPU. `host` is aligned to Hardware::alignment
+    /// and outlives the buffer, whose destructor waits for the device. See `update_host`.
+    static std::shared_ptr<Buffer> over_host(std::shared_ptr<Device> device, void* host, std::size_t size);
+
+    Buffer(const Buffer&) = delete;
+    Buffer& operator=(const Buffer&) = delete;
+    /// Work in flight may still use the memory.
+    ~Buffer();
+
+    const std::shared_ptr<Device>& device() const { return device_; }
+    std::size_t size() const { return allocation_.size; }
+    const Allocation& allocation() const { return allocation_; }
+    const Place& place() const { return place_; }
+    Access access(std::size_t offset, std::size_t size) const { return {&lineage_, offset, offset + size}; }
+    /// False for an adopted buffer that was made with CL_MEM_READ_ONLY.
+    bool writable() const { return writable_; }
+    /// Likewise for CL_MEM_WRITE_ONLY.
+    bool readable() const { return readable_; }
+
+    /// The handle, for another library to retain; null if empty. The memory is then never pooled.
+    cl_mem share();
+
+    /// Waits for earlier work. In place of reading, it throws a Fault of this thread, or of the launches that
+    /// the bytes came from.
+    void read(const Region& region, void* destination) const;
+    /// The source may be reused once this returns.
+    void write(const Region& region, const void* source);
+
+    /// Repeats the pattern over `size` bytes, a whole number of times. Does not wait.
+    void fill(std::size_t offset, std::size_t size, std::span<const std::byte> pattern);
+    void zero();
+    /// The ranges may overlap. Does not wait.
+    void copy_from(const Buffer& source, std::size_t source_offset, std::size_t offset, std::size_t size);
+
+    /// Waits like `read`, and gives host access until `unmap`. Null if the size is zero. Kernels refuse a
+    /// buffer while it is mapped.
+    void* map(std::size_t offset, std::size_t size, bool writable);
+    void unmap(void* mapped);
+    bool is_mapped() const { return is_mapped_; }
+
+    /// For a buffer over host memory: waits like `read`, and makes the kernels' writes visible there.
+    void update_host();
+
+private:
+    enum class Owner : std::uint8_t { Pool, Shared, Foreign, Host };
+    struct Mapping {
+        void* data;
+        std::size_t begin;
+        std::size_t end;
+        bool writable;
+    };
+
+    Buffer(std::shared_ptr<Device> device, cl_mem memory, std::size_t size, Owner owner);
+
+    /// These throw unless the buffer holds the bytes.
+    void require_range(std::size_t offset, std::size_t size) const;
+    void require_unmapped(std::size_t offset, std::size_t size) const;
+
+    std::shared_ptr<Device> device_;
+    Allocation allocation_;
+    Place place_;
+    mutable Lineage lineage_;
+    std::atomic<Owner> owner_ = Owner::Pool;
+    std::mutex maps_mutex_;
+    std::vector<Mapping> maps_;
+    std::atomic<bool> is_mapped_ = false;
+    bool writable_ = true;
+    bool readable_ = true;
+};
+
+}  // namespace clary::runtime

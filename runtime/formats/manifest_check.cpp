@@ -1,0 +1,111 @@
+#include "runtime/formats/manifest_check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "runtime/c_source/signature.hpp"
+#include "runtime/support/error.hpp"
+
+namespace clary::runtime {
+namespace {
+
+constexpr std::size_t largest_record = std::size_t{1} << 30;
+constexpr std::size_t most_parameters = 4096;
+constexpr int largest_rank = 64;
+
+bool is_position(std::int64_t index, std::size_t count) {
+    return index >= 0 && static_cast<std::uint64_t>(index) < count;
+}
+
+bool is_sound(const manifest::Element& element) {
+    if (element.fields.empty()) {
+        const bool has_vectors = !opencl_name(element.scalar).empty();
+        return element.lanes == 1 || (has_vectors && std::set{2, 3, 4, 8, 16}.contains(element.lanes));
+    }
+    if (is_opaque(element)) return element == opaque_element(element.fields.front().name);
+    return element.record_size <= largest_record &&
+           std::all_of(element.fields.begin(), element.fields.end(), [&](const manifest::Field& field) {
+               return is_sound(field.element) && field.count <= largest_record &&
+                      field.offset <= largest_record &&
+                      field.offset + size_of(field.element) * std::max<std::size_t>(field.count, 1) <=
+                          element.record_size;
+           });
+}
+
+bool is_sound(const manifest::Parameter& parameter) {
+    using manifest::ParameterKind;
+    if (parameter.kind == ParameterKind::Array && (parameter.rank < 0 || parameter.rank > largest_rank))
+        return false;
+    return is_sound(parameter.element) && (!is_undescribed(parameter) || is_opaque(parameter.element));
+}
+
+bool is_sound(const manifest::Step& step, std::size_t position, const manifest::Kernel& kernel) {
+    using manifest::ParameterKind;
+    using manifest::StepOp;
+    if ((step.op == StepOp::Function) != (step.function != nullptr)) return false;
+    if (step.op == StepOp::RealArgument)
+        return is_position(step.a, kernel.parameters.size()) && is_position(step.b, 2);
+    if (is_operation(step.op)) return is_position(step.a, position) && is_position(step.b, position);
+    if (step.op == StepOp::GridSize || step.op == StepOp::GroupSize) return is_position(step.a, 3);
+    const bool has_axis = step.op == StepOp::Extent || step.op == StepOp::Stride;
+    if (!has_axis && step.op != StepOp::Argument && step.op != StepOp::Offset) return true;
+    if (!is_position(step.a, kernel.parameters.size())) return false;
+    const manifest::Parameter& parameter = kernel.parameters[step.a];
+    if (is_undescribed(parameter) ||
+        (step.op == StepOp::Argument) != (parameter.kind == ParameterKind::Value))
+        return false;
+    return !has_axis || is_position(step.b, parameter.kind == ParameterKind::Array ? parameter.rank : 1);
+}
+
+bool is_sound(const manifest::Slot& slot, const manifest::Variant& variant, const manifest::Kernel& kernel) {
+    using manifest::SlotKind;
+    if (slot.kind == SlotKind::Step) return is_position(slot.index, variant.steps.size());
+    if (slot.kind != SlotKind::Memory && slot.kind != SlotKind::Value) return true;
+    return is_position(slot.index, kernel.parameters.size()) &&
+           (slot.kind == SlotKind::Value) ==
+               (kernel.parameters[slot.index].kind == manifest::ParameterKind::Value);
+}
+
+void require_sound(bool sound, const manifest::Kernel& kernel, std::string_view part) {
+    if (!sound)
+        throw Error(ErrorKind::Build,
+                    fmt::format("The manifest of kernel {} has a bad {}.", kernel.name, part));
+}
+
+void check_variant(const manifest::Variant& variant, const manifest::Kernel& kernel) {
+    const auto is_step = [&](manifest::StepIndex index) { return is_position(index, variant.steps.size()); };
+    for (std::size_t position = 0; position < variant.steps.size(); ++position) {
+        require_sound(is_sound(variant.steps[position], position, kernel), kernel, "step");
+    }
+    for (const manifest::Slot& slot : variant.slots)
+        require_sound(is_sound(slot, variant, kernel), kernel, "slot");
+    require_sound(&variant == &kernel.variants.back() || is_step(variant.precondition), kernel,
+                  "precondition");
+    if (kernel.cooperative) return;
+    constexpr std::array axes{0, 1, 2};
+    require_sound(std::all_of(variant.items.begin(), variant.items.end(), is_step) &&
+                      std::all_of(variant.group.begin(), variant.group.end(), is_step) &&
+                      std::is_permutation(axes.begin(), axes.end(), variant.axes.begin()),
+                  kernel, "grid mapping");
+}
+
+}  // namespace
+
+void check_manifest(const manifest::Program& program) {
+    std::set<std::string_view> names;
+    for (const manifest::Kernel& kernel : program.kernels) {
+        require_sound(names.insert(kernel.name).second, kernel, "name, which another has too");
+        require_sound(kernel.parameters.size() <= most_parameters, kernel, "number of parameters");
+        for (const manifest::Parameter& parameter : kernel.parameters)
+            require_sound(is_sound(parameter), kernel, "parameter");
+        require_sound(!kernel.variants.empty(), kernel, "list of variants");
+        for (const manifest::Variant& variant : kernel.variants) check_variant(variant, kernel);
+        for (const manifest::FaultSite& site : kernel.sites) {
+            require_sound(!site.message.empty() && site.message.size() <= 3, kernel, "fault site");
+        }
+    }
+}
+
+}  // namespace clary::runtime

@@ -1,0 +1,79 @@
+#include "runtime/launch/launch_numbers.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace clary::runtime {
+namespace {
+
+using manifest::StepOp;
+
+bool overlap(const Binding& a, const Binding& b) {
+    if (a.form != Binding::Form::Memory || b.form != Binding::Form::Memory) return false;
+    const Place& p = a.buffer->place();
+    const Place& q = b.buffer->place();
+    return p.root == q.root && std::max(p.start + a.first_byte, q.start + b.first_byte) <
+                                   std::min(p.start + a.end_byte, q.start + b.end_byte);
+}
+
+bool are_disjoint(const manifest::Kernel& kernel, std::span<const Binding> bindings) {
+    for (std::size_t written = 0; written < bindings.size(); ++written) {
+        if (!kernel.parameters[written].writes) continue;
+        for (std::size_t other = 0; other < bindings.size(); ++other) {
+            if (other != written && overlap(bindings[written], bindings[other])) return false;
+        }
+    }
+    return true;
+}
+
+}  // namespace
+
+std::int64_t LaunchNumbers::leaf(const manifest::Step& step) const {
+    switch (step.op) {
+        case StepOp::GridSize: return step.a < grid.rank ? grid.along[step.a] : 1;
+        case StepOp::GroupSize: return static_cast<std::int64_t>(group[step.a]);
+        case StepOp::GridRank: return grid.rank;
+        case StepOp::Argument: return bindings[step.a].integer;
+        case StepOp::RealArgument: {
+            std::int64_t bits = 0;
+            std::memcpy(&bits, &bindings[step.a].number[step.b * sizeof bits], sizeof bits);
+            return bits;
+        }
+        case StepOp::Extent: {
+            const Binding& binding = bindings[step.a];
+            return binding.shape.empty() ? binding.length : binding.shape[step.b];
+        }
+        case StepOp::Stride: {
+            const Binding& binding = bindings[step.a];
+            const bool is_free = binding.shape.empty() ||
+                                 (step.b + 1 == std::ssize(binding.shape) && binding.shape.back() == 1);
+            return is_free ? 1 : binding.strides[step.b];
+        }
+        case StepOp::Offset: return bindings[step.a].offset;
+        case StepOp::Disjoint: return are_disjoint(kernel, bindings) ? 1 : 0;
+        case StepOp::ComputeUnits: return compute_units;
+        default: return step.a;
+    }
+}
+
+void LaunchNumbers::evaluate(const std::vector<manifest::Step>& steps, std::span<std::int64_t> values) const {
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+        const manifest::Step& step = steps[index];
+        values[index] = is_operation(step.op) ? apply(step, values[step.a], values[step.b]) : leaf(step);
+    }
+}
+
+std::vector<manifest::Step> argument_steps(const manifest::Kernel& kernel) {
+    std::vector<manifest::Step> found;
+    for (const manifest::Variant& variant : kernel.variants) {
+        for (const manifest::Step& step : variant.steps) {
+            const bool depends = step.op == StepOp::Argument || step.op == StepOp::RealArgument ||
+                                 step.op == StepOp::Extent || step.op == StepOp::Stride ||
+                                 step.op == StepOp::Offset || step.op == StepOp::Disjoint;
+            if (depends && std::find(found.begin(), found.end(), step) == found.end()) found.push_back(step);
+        }
+    }
+    return found;
+}
+
+}  // namespace clary::runtime

@@ -1,0 +1,223 @@
+#include "runtime/opencl/hardware.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cctype>
+#include <charconv>
+#include <tuple>
+
+#include "runtime/opencl/opencl.hpp"
+#include "runtime/queue/queue.hpp"
+#include "runtime/support/error.hpp"
+#include "runtime/support/system.hpp"
+#include "runtime/support/text.hpp"
+
+namespace clary::runtime {
+namespace {
+
+using manifest::DeviceKind;
+
+struct Survey {
+    std::vector<Hardware> devices;
+    std::vector<std::string> problems;
+};
+
+template <cl_uint name>
+auto ask(const cl::Device& device) {
+    return query<name>(device, "clGetDeviceInfo");
+}
+
+auto merit(const Hardware& hardware) {
+    const DeviceKind kind = hardware.target.kind;
+    // An accelerator comes last because it may be an emulator, or have no compiler.
+    return std::tuple(!hardware.has_old_compiler(), kind == DeviceKind::Gpu, kind == DeviceKind::Cpu,
+                      !hardware.shares_host_memory, hardware.compute_units);
+}
+
+void survey_platform(cl_platform_id platform, std::vector<Hardware>& found) {
+    cl_uint count = 0;
+    const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+    if (status != CL_DEVICE_NOT_FOUND) check(status, "clGetDeviceIDs");
+    if (count == 0) return;
+    std::vector<cl_device_id> ids(count);
+    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr), "clGetDeviceIDs");
+    for (cl_device_id id : ids) {
+        if (ask<CL_DEVICE_AVAILABLE>(cl::Device(id, true)) == CL_TRUE) found.push_back(describe_hardware(id));
+    }
+}
+
+Survey take_survey() {
+    require_unforked();
+    system::watch_for_fork();
+    Survey survey;
+    std::vector<cl::Platform> platforms;
+    const cl_int status = cl::Platform::get(&platforms);
+    if (status != CL_PLATFORM_NOT_FOUND_KHR && status != CL_INVALID_VALUE) check(status, "clGetPlatformIDs");
+    for (const cl::Platform& platform : platforms) {
+        try {
+            survey_platform(platform(), survey.devices);
+        } catch (const Error& error) {  // One broken driver must not hide the others.
+            survey.problems.push_back(fmt::format("The driver \"{}\" is left out: {}",
+                                                  platform.getInfo<CL_PLATFORM_NAME>(), error.what()));
+        }
+    }
+    if (survey.devices.empty() && !survey.problems.empty()) {
+        throw Error(ErrorKind::Device, join(survey.problems, "\n"));
+    }
+    std::stable_sort(survey.devices.begin(), survey.devices.end(),
+                     [](const Hardware& a, const Hardware& b) { return merit(a) > merit(b); });
+    return survey;
+}
+
+/// One that throws is tried again at the next call.
+const Survey& survey() {
+    static const Survey taken = take_survey();
+    return taken;
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lowered(text);
+    for (char& letter : lowered) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    return lowered;
+}
+
+bool matches(const Hardware& hardware, const std::string& wanted) {
+    if (wanted == "gpu" || wanted == "cpu" || wanted == "accelerator")
+        return kind_name(hardware.target.kind) == wanted;
+    return contains(lower_case(hardware.name + "\n" + hardware.vendor + "\n" + hardware.platform), wanted) ||
+           (wanted == "pocl" && hardware.is_pocl());
+}
+
+/// In version 2 of cl_khr_icd, a tag starts the driver's table of calls, and the loader fills the next word.
+bool lacks_dispatch_data(const cl::Platform& platform) {
+    constexpr auto tag = static_cast<std::uintptr_t>(sizeof(void*) == 8 ? 0x4F50454E434C3331 : 0x434C3331);
+    if (!contains(query<CL_PLATFORM_EXTENSIONS>(platform, "clGetPlatformInfo"), "cl_khr_icd")) return false;
+    const auto* words = reinterpret_cast<const std::uintptr_t* const*>(platform());
+    return words[0] != nullptr && *words[0] == tag && words[1] == nullptr;
+}
+
+}  // namespace
+
+bool Hardware::has_extension(std::string_view extension) const {
+    return contains(fmt::format(" {} ", extensions), fmt::format(" {} ", extension));
+}
+
+bool Hardware::has_old_compiler() const {
+    return language.starts_with("OpenCL C 1.0") || language.starts_with("OpenCL C 1.1");
+}
+
+std::string describe_old_compiler(const Hardware& hardware) {
+    return fmt::format("{} compiles only {}, and most of Clary's kernels need 1.2, so it comes last.",
+                       hardware.name, hardware.language);
+}
+
+std::string_view kind_name(DeviceKind kind) {
+    return kind == DeviceKind::Gpu ? "gpu" : kind == DeviceKind::Cpu ? "cpu" : "accelerator";
+}
+
+Hardware describe_hardware(cl_device_id id) {
+    const cl::Device device(id, true);
+    Hardware hardware{.id = id};
+    check(device.getInfo(CL_DEVICE_PLATFORM, &hardware.platform_id), "clGetDeviceInfo");
+    const cl::Platform platform(hardware.platform_id);
+    hardware.platform = trim(query<CL_PLATFORM_NAME>(platform, "clGetPlatformInfo"));
+    hardware.platform_version = trim(query<CL_PLATFORM_VERSION>(platform, "clGetPlatformInfo"));
+    hardware.name = trim(ask<CL_DEVICE_NAME>(device));
+    hardware.vendor = trim(ask<CL_DEVICE_VENDOR>(device));
+    hardware.version = trim(ask<CL_DEVICE_VERSION>(device));
+    hardware.driver = trim(ask<CL_DRIVER_VERSION>(device));
+    hardware.extensions = trim(ask<CL_DEVICE_EXTENSIONS>(device));
+    hardware.compute_units = std::max(ask<CL_DEVICE_MAX_COMPUTE_UNITS>(device), 1U);
+    hardware.address_bits = ask<CL_DEVICE_ADDRESS_BITS>(device);
+    hardware.global_bytes = ask<CL_DEVICE_GLOBAL_MEM_SIZE>(device);
+    hardware.largest_buffer = ask<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(device);
+    hardware.constant_bytes = ask<CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE>(device);
+    hardware.alignment = std::max(ask<CL_DEVICE_MEM_BASE_ADDR_ALIGN>(device) / 8, 1U);
+    hardware.largest_group = std::max<std::size_t>(ask<CL_DEVICE_MAX_WORK_GROUP_SIZE>(device), 1);
+    const auto limits = ask<CL_DEVICE_MAX_WORK_ITEM_SIZES>(device);
+    for (std::size_t axis = 0; axis < std::min<std::size_t>(limits.size(), 3); ++axis) {
+        hardware.group_limits.at(axis) = std::max<std::size_t>(limits[axis], 1);
+    }
+    hardware.has_compiler = ask<CL_DEVICE_COMPILER_AVAILABLE>(device) == CL_TRUE;
+    if (hardware.has_compiler) device.getInfo(CL_DEVICE_OPENCL_C_VERSION, &hardware.language);  // New in 1.1.
+    hardware.language = std::string(trim(hardware.language));
+    hardware.argument_bytes = ask<CL_DEVICE_MAX_PARAMETER_SIZE>(device);
+    hardware.rounds_division =
+        (ask<CL_DEVICE_SINGLE_FP_CONFIG>(device) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+
+    if ((ask<CL_DEVICE_ENDIAN_LITTLE>(device) == CL_TRUE) != (std::endian::native == std::endian::little)) {
+        throw Error(ErrorKind::Device,
+                    fmt::format("{} stores numbers in another byte order than the host.", hardware.name));
+    }
+
+    const cl_device_type type = ask<CL_DEVICE_TYPE>(device);
+    hardware.target = {
+        .kind = (type & CL_DEVICE_TYPE_GPU) != 0   ? DeviceKind::Gpu
+                : (type & CL_DEVICE_TYPE_CPU) != 0 ? DeviceKind::Cpu
+                                                   : DeviceKind::Other,
+        .has_float64 = hardware.has_extension("cl_khr_fp64"),
+        .has_int64_atomics = hardware.has_extension("cl_khr_int64_base_atomics"),
+        .float_lanes = std::max(static_cast<int>(ask<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>(device)), 1),
+        .local_bytes = ask<CL_DEVICE_LOCAL_MEM_SIZE>(device),
+    };
+    cl_bool unified = CL_FALSE;
+    device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);  // Deprecated in 2.0, so it may be refused.
+    hardware.shares_host_memory = (type & CL_DEVICE_TYPE_CPU) != 0 || unified == CL_TRUE;
+    hardware.keeps_mappings = hardware.is_pocl() && hardware.target.kind == DeviceKind::Cpu;
+    std::string languages;
+    device.getInfo(CL_DEVICE_IL_VERSION_KHR, &languages);  // Refused where there are none.
+    hardware.reads_spirv = contains(languages, "SPIR-V");
+    hardware.holds_one_program = hardware.platform == "Xilinx";
+    hardware.outdates_loader = lacks_dispatch_data(platform);
+    return hardware;
+}
+
+const std::vector<Hardware>& list_hardware() {
+    return survey().devices;
+}
+
+std::vector<std::string> diagnose_drivers() {
+    std::vector<std::string> findings = survey().problems;
+    bool has_nvidia = false;
+    for (const Hardware& hardware : list_hardware()) {
+        has_nvidia |= matches(hardware, "nvidia");
+        if (hardware.has_old_compiler()) findings.push_back(describe_old_compiler(hardware));
+    }
+    for (std::string& finding : system::driver_findings(!list_hardware().empty(), has_nvidia))
+        findings.push_back(std::move(finding));
+    if (list_hardware().empty()) {
+        findings.emplace_back(
+            "Install your GPU maker's OpenCL driver, or PoCL to run on the CPU (Debian and Ubuntu: sudo apt "
+            "install pocl-opencl-icd).");
+    }
+    return findings;
+}
+
+std::size_t select_hardware(std::string_view selector) {
+    const std::vector<Hardware>& devices = list_hardware();
+    if (devices.empty()) {
+        throw Error(ErrorKind::Device, "No OpenCL device was found. " + join(diagnose_drivers(), " "));
+    }
+    const std::string given = selector.empty() ? system::setting("CLARY_DEVICE") : std::string(selector);
+    const std::string wanted = lower_case(trim(given));
+    std::size_t index = 0;
+    const auto [end, failure] = std::from_chars(wanted.data(), wanted.data() + wanted.size(), index);
+    const bool is_number = failure == std::errc() && end == wanted.data() + wanted.size();
+    if (is_number && index < devices.size()) return index;
+
+    std::string listing;
+    for (index = 0; index < devices.size(); ++index) {
+        // A longer number, such as 4090, is part of a name.
+        if ((!is_number || wanted.size() > 2) && matches(devices[index], wanted)) return index;
+        listing += fmt::format("\n  {}: {} ({}, {})", index, devices[index].name,
+                               kind_name(devices[index].target.kind), devices[index].platform);
+    }
+    for (const std::string& finding : diagnose_drivers()) listing += "\n" + finding;
+    throw Error(ErrorKind::Device,
+                fmt::format("No OpenCL device matches {}\"{}\". Give gpu, cpu, an index or part of a name:{}",
+                            selector.empty() ? "CLARY_DEVICE=" : "", given, listing));
+}
+
+}  // namespace clary::runtime

@@ -1,0 +1,70 @@
+// Finding and choosing OpenCL devices. Nothing here opens one.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "manifest/manifest.hpp"
+#include "runtime/opencl/handles.hpp"
+
+namespace clary::runtime {
+
+struct Hardware {
+    cl_device_id id = nullptr;
+    cl_platform_id platform_id = nullptr;
+    std::string name;
+    std::string vendor;
+    std::string version;   ///< "OpenCL 3.0 ..."
+    std::string driver;    ///< The driver's version.
+    std::string language;  ///< "OpenCL C 1.2 ...". Empty if there is no compiler, or it does not say.
+    std::string platform;
+    std::string platform_version;
+    std::string extensions;
+    manifest::Target target;
+    std::uint32_t compute_units = 1;
+    std::uint32_t address_bits = 64;
+    std::uint64_t global_bytes = 0;
+    std::uint64_t largest_buffer = 0;
+    std::uint64_t constant_bytes = 0;
+    std::size_t alignment = 128;        ///< Of the start of a buffer, in bytes.
+    std::size_t argument_bytes = 1024;  ///< What a kernel's arguments may take together.
+    std::size_t largest_group = 1;
+    std::array<std::size_t, 3> group_limits{1, 1, 1};
+    bool shares_host_memory = false;
+    bool keeps_mappings =
+        false;  ///< Whether mapped bytes are known to be the buffer's own, even once unmapped.
+    bool rounds_division = false;  ///< Whether float32 division and square root can be correctly rounded.
+    bool has_compiler = true;
+    bool reads_spirv = false;
+    bool holds_one_program = false;  ///< As an FPGA does.
+    bool outdates_loader = false;  ///< Whether a newer ICD loader in this process could crash on its objects.
+
+    bool has_extension(std::string_view extension) const;
+    /// Clary's C needs OpenCL C 1.2, for `static` and `printf`.
+    bool has_old_compiler() const;
+    bool is_pocl() const { return platform == "Portable Computing Language"; }
+};
+
+/// Every available device, best first: GPUs, CPUs, the rest, then any with an old compiler. A selector's
+/// index is a position here.
+const std::vector<Hardware>& list_hardware();
+
+/// Why the list may be empty or lack a GPU, and what to do: one finding each. Never empty if the list is.
+std::vector<std::string> diagnose_drivers();
+
+/// The position of the best device that matches "gpu", "cpu", "accelerator", an index, or part of the name
+/// of a device, vendor or platform. An empty selector means CLARY_DEVICE, or else any device.
+std::size_t select_hardware(std::string_view selector);
+
+/// Why Clary's kernels may not build on a device that has an old compiler.
+std::string describe_old_compiler(const Hardware& hardware);
+
+Hardware describe_hardware(cl_device_id id);
+
+/// "gpu", "cpu" or "accelerator".
+std::string_view kind_name(manifest::DeviceKind kind);
+
+}  // namespace clary::runtime

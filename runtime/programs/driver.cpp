@@ -1,0 +1,231 @@
+#include "runtime/programs/driver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "runtime/c_source/signature.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/queue/entry_point.hpp"
+#include "runtime/support/system.hpp"
+#include "runtime/support/text.hpp"
+
+namespace clary::runtime {
+namespace {
+
+[[noreturn]] void fail_no_compiler(const Hardware& hardware) {
+    throw Error(
+        ErrorKind::Build,
+        fmt::format(
+            "{} runs only binaries: its driver cannot compile OpenCL C. Name an offline compiler with "
+            "CLARY_COMPILER (such as \"v++ --platform NAME\" or \"clocl\"), or load a bundle from `clary "
+            "build`.",
+            hardware.name));
+}
+
+[[noreturn]] void fail_binary(const Hardware& hardware, std::string_view name, std::string_view call,
+                              cl_int status) {
+    throw Error(ErrorKind::Build, fmt::format("{} is not a binary for {}, or is damaged ({}: {}).", name,
+                                              hardware.name, call, status_name(status)));
+}
+
+/// PoCL hangs or aborts if its compiler runs out of memory. The first source also loads its built-in
+/// functions, which take 120 MiB in version 3.1.
+void require_memory_to_build(DeviceState& device, bool is_source) {
+    constexpr std::size_t built_ins = std::size_t{128} << 20;
+    if (!device.hardware.is_pocl()) return;
+    device.pool.require_host_memory(driver_reserve + (is_source && !device.has_built_source ? built_ins : 0),
+                                    "building a program");
+    if (is_source) device.has_built_source = true;
+}
+
+/// A line for the top of a failed build's message, or nothing.
+std::string likely_cause(const Hardware& hardware, const Image& image) {
+    if (!image.manifest || image.hand_written) return "";
+    if (image.format == ImageFormat::Source && hardware.has_old_compiler())
+        return describe_old_compiler(hardware) + "\n";
+    for (const manifest::Kernel& kernel : image.manifest->kernels) {
+        for (const manifest::Variant& variant : kernel.variants) {
+            if (const std::string excess = excess_arguments(kernel, variant, hardware); !excess.empty())
+                return excess + "\n";
+        }
+    }
+    return "";
+}
+
+cl::Program create_from_source(const Device& device, const std::string& source) {
+    if (!device.hardware().has_compiler) fail_no_compiler(device.hardware());
+    const char* text = source.c_str();
+    cl_int status = CL_SUCCESS;
+    cl::Program program(clCreateProgramWithSource(device.context(), 1, &text, nullptr, &status));
+    if (status == CL_INVALID_OPERATION) fail_no_compiler(device.hardware());
+    check(status, "clCreateProgramWithSource");
+    return program;
+}
+
+cl::Program create_from_spirv(const Device& device, std::string_view bytes, std::string_view name) {
+    const Hardware& hardware = device.hardware();
+    // The library may be older than OpenCL 2.1, so this is never linked to.
+    void* found =
+        hardware.version >= "OpenCL 2.1" ? system::find_opencl_function("clCreateProgramWithIL") : nullptr;
+    if (found == nullptr)
+        found = clGetExtensionFunctionAddressForPlatform(hardware.platform_id, "clCreateProgramWithILKHR");
+    if (found == nullptr)
+        throw Error(ErrorKind::Build,
+                    fmt::format("{} is SPIR-V, which this OpenCL library cannot load.", name));
+    using Create = cl_program(CL_API_CALL*)(cl_context, const void*, std::size_t, cl_int*);
+    cl_int status = CL_SUCCESS;
+    cl::Program program(
+        reinterpret_cast<Create>(found)(device.context(), bytes.data(), bytes.size(), &status));
+    if (status == CL_INVALID_VALUE || status == CL_INVALID_OPERATION)
+        fail_binary(hardware, name, "clCreateProgramWithIL", status);
+    check(status, "clCreateProgramWithIL");
+    return program;
+}
+
+cl::Program create_from_binary(const Device& device, const std::string& bytes, std::string_view name) {
+    const auto* data = reinterpret_cast<const unsigned char*>(bytes.c_str());
+    const std::size_t size = bytes.size();
+    cl_int status = CL_SUCCESS;
+    cl::Program program(clCreateProgramWithBinary(device.context(), 1, &device.hardware().id, &size, &data,
+                                                  nullptr, &status));
+    if (status == CL_INVALID_BINARY || status == CL_INVALID_VALUE)
+        fail_binary(device.hardware(), name, "clCreateProgramWithBinary", status);
+    check(status, "clCreateProgramWithBinary");
+    return program;
+}
+
+/// Nothing if the driver has no argument information, as it may not for a binary.
+std::optional<manifest::Parameter> inspect_argument(const cl::Kernel& kernel, cl_uint position) {
+    cl_kernel_arg_address_qualifier address = 0;
+    const cl_int status = kernel.getArgInfo(position, CL_KERNEL_ARG_ADDRESS_QUALIFIER, &address);
+    if (is_out_of_memory(status)) fail_call(status, "clGetKernelArgInfo");
+    if (status != CL_SUCCESS) return std::nullopt;
+    // Each of the others may be missing alone.
+    std::string name(trim(kernel.getArgInfo<CL_KERNEL_ARG_NAME>(position)));
+    std::string type(trim(kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(position)));
+    cl_kernel_arg_type_qualifier qualifiers = 0;
+    kernel.getArgInfo(position, CL_KERNEL_ARG_TYPE_QUALIFIER, &qualifiers);
+    if (name.empty()) name = undescribed_parameter(position).name;
+
+    manifest::Space space = address == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? manifest::Space::Global
+                            : address == CL_KERNEL_ARG_ADDRESS_CONSTANT ? manifest::Space::Constant
+                            : address == CL_KERNEL_ARG_ADDRESS_LOCAL    ? manifest::Space::Local
+                                                                        : manifest::Space::Private;
+    if (type.starts_with("image") && type.ends_with("_t")) space = manifest::Space::Private;
+    if (type.ends_with('*')) type = std::string(trim(type.substr(0, type.size() - 1)));
+    return c_parameter(std::move(name), type, space, (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
+}
+
+manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& entry,
+                                const std::optional<manifest::Program>& known) {
+    cl_int status = CL_SUCCESS;
+    const cl::Kernel handle(program, entry.c_str(), &status);
+    check(status, "clCreateKernel");
+    const cl_uint count = query<CL_KERNEL_NUM_ARGS>(handle, "clGetKernelInfo");
+    // PoCL renames a kernel that is called like a built-in function.
+    const std::string name = entry.substr(entry.starts_with("_cl_") ? 4 : 0);
+    const manifest::Kernel* read = nullptr;
+    for (std::size_t index = 0; known && index < known->kernels.size(); ++index) {
+        const manifest::Kernel& candidate = known->kernels[index];
+        if (candidate.name == name && candidate.parameters.size() == count) read = &candidate;
+    }
+
+    std::vector<manifest::Parameter> parameters;
+    for (cl_uint position = 0; position < count; ++position) {
+        const std::optional<manifest::Parameter> told = inspect_argument(handle, position);
+        const bool read_is_better =
+            read != nullptr &&
+            (!told || (read->parameters[position].space == told->space &&
+                       (is_opaque(told->element) || told->element == read->parameters[position].element)));
+        parameters.push_back(read_is_better ? read->parameters[position]
+                                            : told.value_or(undescribed_parameter(position)));
+    }
+    manifest::Kernel kernel = c_kernel(entry, std::move(parameters));
+    kernel.name = name;
+    kernel.prints = read == nullptr || read->prints;
+    return kernel;
+}
+
+}  // namespace
+
+std::string driver_options(const Hardware& hardware, const Image& image) {
+    const bool is_source = image.format == ImageFormat::Source;
+    std::string options = is_source                           ? image.options
+                          : image.format == ImageFormat::Spir ? "-x spir -spir-std=1.2"
+                                                              : "";
+    if (is_source && image.hand_written) options += " -cl-kernel-arg-info";
+    const bool is_compiled_now =
+        is_source || image.format == ImageFormat::Spir || image.format == ImageFormat::SpirV;
+    if (is_compiled_now && hardware.rounds_division && wants_exact_division(image))
+        options += fmt::format(" {}", exact_division_option);
+    return std::string(trim(options));
+}
+
+cl::Program build_with_driver(const Device& device, const Image& image, std::string_view name) {
+    const Hardware& hardware = device.hardware();
+    const bool is_source = image.format == ImageFormat::Source;
+    require_memory_to_build(device.state(), is_source);
+    cl::Program program = is_source ? create_from_source(device, image.bytes)
+                          : image.format == ImageFormat::SpirV
+                              ? create_from_spirv(device, image.bytes, name)
+                              : create_from_binary(device, image.bytes, name);
+    const std::string options = driver_options(hardware, image);
+    const cl_int status = clBuildProgram(program(), 1, &hardware.id, options.c_str(), nullptr, nullptr);
+    if (status == CL_SUCCESS) return program;
+    if (status == CL_COMPILER_NOT_AVAILABLE) fail_no_compiler(hardware);
+    const std::string cause = likely_cause(hardware, image);
+    if (status != CL_BUILD_PROGRAM_FAILURE && status != CL_INVALID_BUILD_OPTIONS &&
+        status != CL_INVALID_BINARY && cause.empty()) {
+        fail_call(status, "clBuildProgram");
+    }
+    const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(cl::Device(hardware.id, true));
+    const std::string given = status == CL_INVALID_BUILD_OPTIONS
+                                  ? fmt::format(" with the options \"{}\"", trim(image.options))
+                                  : "";
+    throw Error(ErrorKind::Build,
+                fmt::format("{}The driver of {} refused {}{} ({}){}\n{}", cause, hardware.name, name, given,
+                            status_name(status),
+                            is_source ? ":" : ". It is for another device, or damaged:", trim(log)));
+}
+
+Image fetch_binary(const Device& device, const cl::Program& program) {
+    const Hardware& hardware = device.hardware();
+    // An adopted context may have other devices too.
+    const auto devices = query<CL_PROGRAM_DEVICES>(program, "clGetProgramInfo");
+    const auto sizes = query<CL_PROGRAM_BINARY_SIZES>(program, "clGetProgramInfo");
+    std::vector<std::string> binaries(sizes.size());
+    std::vector<char*> places;
+    for (std::size_t index = 0; index < sizes.size(); ++index) {
+        binaries[index].resize(sizes[index]);
+        places.push_back(binaries[index].data());
+    }
+    check(clGetProgramInfo(program(), CL_PROGRAM_BINARIES, places.size() * sizeof(char*), places.data(),
+                           nullptr),
+          "clGetProgramInfo");
+    for (std::size_t index = 0; index < std::min(devices.size(), sizes.size()); ++index) {
+        if (devices[index]() != hardware.id || sizes[index] == 0) continue;
+        return {.format = ImageFormat::Driver,
+                .bytes = std::move(binaries[index]),
+                .compiler = "driver",
+                .device = hardware.name,
+                .platform = hardware.platform,
+                .driver = hardware.driver};
+    }
+    throw Error(ErrorKind::Build,
+                fmt::format("The driver of {} gives no binary for the program.", hardware.name));
+}
+
+manifest::Program inspect_program(const cl::Program& program, const std::optional<manifest::Program>& known) {
+    manifest::Program inspected;
+    if (query<CL_PROGRAM_NUM_KERNELS>(program, "clGetProgramInfo") == 0) return inspected;
+    std::istringstream names(query<CL_PROGRAM_KERNEL_NAMES>(program, "clGetProgramInfo"));
+    for (std::string entry; std::getline(names, entry, ';');) {
+        if (!trim(entry).empty())
+            inspected.kernels.push_back(inspect_kernel(program, std::string(trim(entry)), known));
+    }
+    return inspected;
+}
+
+}  // namespace clary::runtime

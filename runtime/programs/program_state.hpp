@@ -1,0 +1,41 @@
+// What a program is made of, for the files that build and load one.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "runtime/opencl/opencl.hpp"
+#include "runtime/programs/program.hpp"
+
+namespace clary::runtime {
+
+struct ProgramState {
+    /// Has the driver build or load the image. `name` stands for it in messages.
+    ProgramState(std::shared_ptr<Device> owner, Image loaded, Origin origin, std::string_view name);
+
+    /// The binary, with the manifest.
+    Image binary() const;
+
+    /// Writes the cache entry that is owed, if any.
+    void store_owed();
+
+    std::shared_ptr<Device> device;
+    Image image;  ///< Always with a manifest.
+    Origin origin;
+    std::optional<Image> source;
+    cl::Program handle;
+    std::deque<Kernel> kernels;
+
+    std::mutex owed_mutex;
+    std::string owed_key;  ///< Under which the binary is yet to be cached.
+};
+
+/// The program that `identity` names on this device: one that is alive, or else what `make` gives.
+std::shared_ptr<Program> share_program(Device& device, const std::string& identity,
+                                       const std::function<std::unique_ptr<ProgramState>()>& make);
+
+}  // namespace clary::runtime

@@ -1,0 +1,43 @@
+#include "runtime/support/settings.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "runtime/support/error.hpp"
+#include "runtime/support/system.hpp"
+
+namespace clary::runtime {
+namespace {
+
+double number_setting(const char* name, std::string_view unit, double fallback) {
+    const std::string text = system::setting(name);
+    if (text.empty()) return fallback;
+    double value = 0;
+    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (failure != std::errc() || end != text.data() + text.size() || !(value >= 0 && value <= 1e9)) {
+        throw Error(ErrorKind::Value,
+                    fmt::format("{} must be a number of {}, got \"{}\".", name, unit, text));
+    }
+    return value;
+}
+
+}  // namespace
+
+std::uint64_t cache_limit_bytes() {
+    return static_cast<std::uint64_t>(number_setting("CLARY_CACHE_SIZE", "MiB", 1024) * (1 << 20));
+}
+
+double build_timeout_seconds() {
+    return number_setting("CLARY_BUILD_TIMEOUT", "seconds", 0);
+}
+
+void require_builds_allowed() {
+    if (const std::string forbid = system::setting("CLARY_NO_BUILD"); forbid.empty() || forbid == "0") return;
+    throw Error(
+        ErrorKind::Build,
+        "This program would have to be compiled, which CLARY_NO_BUILD forbids. Load a bundle from `clary "
+        "build`, or run once without the setting to fill the cache.");
+}
+
+}  // namespace clary::runtime
