@@ -89,7 +89,7 @@ struct Kernel {
     /// grid.
     bool cooperative = false;
     bool prints = false;
-    bool flat = false;              ///< Known to ask about no axis of the grid but the first.
+    bool one_dimensional = false;   ///< Known to ask about no axis of the grid but the first.
     int grid_rank = 0;              ///< The axes that it is written for; 0 if that is not known.
     std::size_t local_bytes = 0;    ///< Of its local arrays.
     std::size_t private_bytes = 0;  ///< Of its private arrays, for each work-item.

@@ -8,6 +8,7 @@
 #include "python/bindings/interpreter.hpp"
 #include "runtime/device/buffer.hpp"
 #include "runtime/device/device.hpp"
+#include "runtime/opencl/selection.hpp"
 
 namespace clary::bindings {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <thread>
 
-#include "runtime/device/device.hpp"
+#include "runtime/programs/program.hpp"
 #include "runtime/support/hooks.hpp"
 
 namespace clary::bindings {
@@ -97,7 +97,7 @@ void quiesce_drivers() {
         std::this_thread::sleep_for(1ms);
     if (!waits_at_exit) return;
     try {  // PoCL may be compiling for a launch that came after the exit handler.
-        for (const runtime::Fault& fault : runtime::settle_devices()) runtime::report_unseen(fault);
+        for (const runtime::Fault& fault : runtime::finish_devices()) runtime::report_unseen(fault);
     } catch (const std::exception& error) {
         std::fprintf(stderr, "clary: %s\n", error.what());
     }
@@ -167,7 +167,7 @@ void bind_interpreter(py::module_& module) {
         exiting = true;
         waits_at_exit = false;
         std::vector<runtime::Fault> faults;
-        if (wait) run_without_gil([&] { faults = runtime::settle_devices(); });
+        if (wait) run_without_gil([&] { faults = runtime::finish_devices(); });
         waits_at_exit = wait;
         py::list exceptions;
         for (const runtime::Fault& fault : faults) exceptions.append(exception_for(fault));

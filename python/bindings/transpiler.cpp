@@ -172,7 +172,7 @@ void bind_manifest(py::module_& module) {
         .def_readonly("name", &manifest::Kernel::name)
         .def_readonly("parameters", &manifest::Kernel::parameters)
         .def_readonly("cooperative", &manifest::Kernel::cooperative)
-        .def_readonly("flat", &manifest::Kernel::flat)
+        .def_readonly("flat", &manifest::Kernel::one_dimensional)
         .def_readonly("variants", &manifest::Kernel::variants);
     py::class_<manifest::Target>(module, "Target")
         .def(py::init([](const std::string& kind, bool has_float64, int float_lanes) {

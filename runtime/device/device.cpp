@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/opencl/selection.hpp"
 #include "runtime/support/hooks.hpp"
 
 namespace clary::runtime {

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "runtime/opencl/hardware.hpp"
 #include "runtime/support/error.hpp"
@@ -57,9 +56,5 @@ public:
 private:
     std::unique_ptr<DeviceState> state_;
 };
-
-/// For the end of a process: waits for every open device, writes what the cache is still owed, and returns
-/// the faults that nobody waited for. Does nothing if no device is open, or in a forked child.
-std::vector<Fault> settle_devices();
 
 }  // namespace clary::runtime

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime/support/hooks.hpp"
+#include "runtime/support/text.hpp"
 
 namespace clary::runtime {
 namespace {

@@ -47,7 +47,7 @@ inline constexpr auto stored_keys<manifest::Kernel> = std::tuple{
     Key{"parameters", &manifest::Kernel::parameters},
     Key{"cooperative", &manifest::Kernel::cooperative},
     Key{"prints", &manifest::Kernel::prints},
-    Key{"flat", &manifest::Kernel::flat},
+    Key{"flat", &manifest::Kernel::one_dimensional},
     Key{"grid_rank", &manifest::Kernel::grid_rank, false},
     Key{"local_bytes", &manifest::Kernel::local_bytes},
     Key{"private_bytes", &manifest::Kernel::private_bytes},

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "runtime/c_source/signature.hpp"
-#include "runtime/opencl/status.hpp"
+#include "runtime/support/text.hpp"
 
 namespace clary::runtime {
 namespace {

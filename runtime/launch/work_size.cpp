@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "runtime/opencl/status.hpp"
 #include "runtime/support/error.hpp"
+#include "runtime/support/text.hpp"
 
 namespace clary::runtime {
 namespace {

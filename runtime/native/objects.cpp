@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "runtime/native/boundary.hpp"
+#include "runtime/opencl/selection.hpp"
 
 namespace runtime = clary::runtime;
 using clary::native::given;

@@ -4,14 +4,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
-#include <charconv>
-#include <tuple>
 
 #include "runtime/opencl/opencl.hpp"
-#include "runtime/queue/queue.hpp"
 #include "runtime/support/error.hpp"
-#include "runtime/support/system.hpp"
 #include "runtime/support/text.hpp"
 
 namespace clary::runtime {
@@ -19,75 +14,9 @@ namespace {
 
 using manifest::DeviceKind;
 
-struct Survey {
-    std::vector<Hardware> devices;
-    std::vector<std::string> problems;
-};
-
 template <cl_uint name>
 auto ask(const cl::Device& device) {
     return query<name>(device, "clGetDeviceInfo");
-}
-
-auto merit(const Hardware& hardware) {
-    const DeviceKind kind = hardware.target.kind;
-    // An accelerator comes last because it may be an emulator, or have no compiler.
-    return std::tuple(!hardware.has_old_compiler(), kind == DeviceKind::Gpu, kind == DeviceKind::Cpu,
-                      !hardware.shares_host_memory, hardware.compute_units);
-}
-
-void survey_platform(cl_platform_id platform, std::vector<Hardware>& found) {
-    cl_uint count = 0;
-    const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
-    if (status != CL_DEVICE_NOT_FOUND) check(status, "clGetDeviceIDs");
-    if (count == 0) return;
-    std::vector<cl_device_id> ids(count);
-    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr), "clGetDeviceIDs");
-    for (cl_device_id id : ids) {
-        if (ask<CL_DEVICE_AVAILABLE>(cl::Device(id, true)) == CL_TRUE) found.push_back(describe_hardware(id));
-    }
-}
-
-Survey take_survey() {
-    require_unforked();
-    system::watch_for_fork();
-    Survey survey;
-    std::vector<cl::Platform> platforms;
-    const cl_int status = cl::Platform::get(&platforms);
-    if (status != CL_PLATFORM_NOT_FOUND_KHR && status != CL_INVALID_VALUE) check(status, "clGetPlatformIDs");
-    for (const cl::Platform& platform : platforms) {
-        try {
-            survey_platform(platform(), survey.devices);
-        } catch (const Error& error) {  // One broken driver must not hide the others.
-            survey.problems.push_back(fmt::format("The driver \"{}\" is left out: {}",
-                                                  platform.getInfo<CL_PLATFORM_NAME>(), error.what()));
-        }
-    }
-    if (survey.devices.empty() && !survey.problems.empty()) {
-        throw Error(ErrorKind::Device, join(survey.problems, "\n"));
-    }
-    std::stable_sort(survey.devices.begin(), survey.devices.end(),
-                     [](const Hardware& a, const Hardware& b) { return merit(a) > merit(b); });
-    return survey;
-}
-
-/// One that throws is tried again at the next call.
-const Survey& survey() {
-    static const Survey taken = take_survey();
-    return taken;
-}
-
-std::string lower_case(std::string_view text) {
-    std::string lowered(text);
-    for (char& letter : lowered) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    return lowered;
-}
-
-bool matches(const Hardware& hardware, const std::string& wanted) {
-    if (wanted == "gpu" || wanted == "cpu" || wanted == "accelerator")
-        return kind_name(hardware.target.kind) == wanted;
-    return contains(lower_case(hardware.name + "\n" + hardware.vendor + "\n" + hardware.platform), wanted) ||
-           (wanted == "pocl" && hardware.is_pocl());
 }
 
 /// In version 2 of cl_khr_icd, a tag starts the driver's table of calls, and the loader fills the next word.
@@ -172,52 +101,6 @@ Hardware describe_hardware(cl_device_id id) {
     hardware.holds_one_program = hardware.platform == "Xilinx";
     hardware.outdates_loader = lacks_dispatch_data(platform);
     return hardware;
-}
-
-const std::vector<Hardware>& list_hardware() {
-    return survey().devices;
-}
-
-std::vector<std::string> diagnose_drivers() {
-    std::vector<std::string> findings = survey().problems;
-    bool has_nvidia = false;
-    for (const Hardware& hardware : list_hardware()) {
-        has_nvidia |= matches(hardware, "nvidia");
-        if (hardware.has_old_compiler()) findings.push_back(describe_old_compiler(hardware));
-    }
-    for (std::string& finding : system::driver_findings(!list_hardware().empty(), has_nvidia))
-        findings.push_back(std::move(finding));
-    if (list_hardware().empty()) {
-        findings.emplace_back(
-            "Install your GPU maker's OpenCL driver, or PoCL to run on the CPU (Debian and Ubuntu: sudo apt "
-            "install pocl-opencl-icd).");
-    }
-    return findings;
-}
-
-std::size_t select_hardware(std::string_view selector) {
-    const std::vector<Hardware>& devices = list_hardware();
-    if (devices.empty()) {
-        throw Error(ErrorKind::Device, "No OpenCL device was found. " + join(diagnose_drivers(), " "));
-    }
-    const std::string given = selector.empty() ? system::setting("CLARY_DEVICE") : std::string(selector);
-    const std::string wanted = lower_case(trim(given));
-    std::size_t index = 0;
-    const auto [end, failure] = std::from_chars(wanted.data(), wanted.data() + wanted.size(), index);
-    const bool is_number = failure == std::errc() && end == wanted.data() + wanted.size();
-    if (is_number && index < devices.size()) return index;
-
-    std::string listing;
-    for (index = 0; index < devices.size(); ++index) {
-        // A longer number, such as 4090, is part of a name.
-        if ((!is_number || wanted.size() > 2) && matches(devices[index], wanted)) return index;
-        listing += fmt::format("\n  {}: {} ({}, {})", index, devices[index].name,
-                               kind_name(devices[index].target.kind), devices[index].platform);
-    }
-    for (const std::string& finding : diagnose_drivers()) listing += "\n" + finding;
-    throw Error(ErrorKind::Device,
-                fmt::format("No OpenCL device matches {}\"{}\". Give gpu, cpu, an index or part of a name:{}",
-                            selector.empty() ? "CLARY_DEVICE=" : "", given, listing));
 }
 
 }  // namespace clary::runtime

@@ -64,13 +64,4 @@ void fail_call(cl_int status, std::string_view call) {
                 fmt::format("{} failed with {}. {}", call, status_name(status), advice_for(status)));
 }
 
-std::string describe_bytes(std::uint64_t bytes) {
-    constexpr std::array<std::string_view, 6> units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    if (bytes < 1024) return fmt::format("{} bytes", bytes);
-    double amount = static_cast<double>(bytes) / 1024;
-    std::size_t unit = 0;
-    for (; amount >= 1024; amount /= 1024) ++unit;
-    return fmt::format("{:.1f} {}", amount, units.at(unit));
-}
-
 }  // namespace clary::runtime

@@ -1,7 +1,6 @@
 // Turning OpenCL's status codes into errors.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -21,8 +20,5 @@ inline void check(cl_int status, std::string_view call) {
     if (status != CL_SUCCESS) [[unlikely]]
         fail_call(status, call);
 }
-
-/// "512 bytes", "1.5 GiB".
-std::string describe_bytes(std::uint64_t bytes);
 
 }  // namespace clary::runtime

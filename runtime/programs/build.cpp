@@ -10,8 +10,8 @@
 #include "runtime/programs/driver.hpp"
 #include "runtime/programs/program_state.hpp"
 #include "runtime/programs/toolchain.hpp"
-#include "runtime/queue/queue.hpp"
 #include "runtime/support/files.hpp"
+#include "runtime/support/fork.hpp"
 #include "runtime/support/settings.hpp"
 #include "runtime/support/text.hpp"
 
@@ -108,10 +108,10 @@ Image compile_offline(const Job& job, const Compiler& compiler) {
 std::unique_ptr<ProgramState> compile_online(const Job& job, const std::shared_ptr<Device>& device) {
     require_builds_allowed();
     auto state = std::make_unique<ProgramState>(device, job.source, Origin::Compiled, "the program");
-    state->owed_key = job.key;
+    state->pending_key = job.key;
     // PoCL compiles again at each first launch, and hands out a binary only once. One that is fetched when
     // the program closes holds that code too.
-    if (!device->hardware().is_pocl()) state->store_owed();
+    if (!device->hardware().is_pocl()) state->write_pending_cache_entry();
     return state;
 }
 
@@ -150,7 +150,7 @@ Image compile(const Code& code, const Compiler& compiler, const std::shared_ptr<
     if (job.recipe) return compile_offline(job, compiler);
     require_unforked();
     const std::unique_ptr<ProgramState> state = compile_online(job, device);
-    state->store_owed();
+    state->write_pending_cache_entry();
     return state->binary();
 }
 

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
 
-#include "runtime/c_source/signature.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/queue/entry_point.hpp"
 #include "runtime/support/system.hpp"
@@ -96,58 +94,6 @@ cl::Program create_from_binary(const Device& device, const std::string& bytes, s
     return program;
 }
 
-/// Nothing if the driver has no argument information, as it may not for a binary.
-std::optional<manifest::Parameter> inspect_argument(const cl::Kernel& kernel, cl_uint position) {
-    cl_kernel_arg_address_qualifier address = 0;
-    const cl_int status = kernel.getArgInfo(position, CL_KERNEL_ARG_ADDRESS_QUALIFIER, &address);
-    if (is_out_of_memory(status)) fail_call(status, "clGetKernelArgInfo");
-    if (status != CL_SUCCESS) return std::nullopt;
-    // Each of the others may be missing alone.
-    std::string name(trim(kernel.getArgInfo<CL_KERNEL_ARG_NAME>(position)));
-    std::string type(trim(kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(position)));
-    cl_kernel_arg_type_qualifier qualifiers = 0;
-    kernel.getArgInfo(position, CL_KERNEL_ARG_TYPE_QUALIFIER, &qualifiers);
-    if (name.empty()) name = undescribed_parameter(position).name;
-
-    manifest::Space space = address == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? manifest::Space::Global
-                            : address == CL_KERNEL_ARG_ADDRESS_CONSTANT ? manifest::Space::Constant
-                            : address == CL_KERNEL_ARG_ADDRESS_LOCAL    ? manifest::Space::Local
-                                                                        : manifest::Space::Private;
-    if (type.starts_with("image") && type.ends_with("_t")) space = manifest::Space::Private;
-    if (type.ends_with('*')) type = std::string(trim(type.substr(0, type.size() - 1)));
-    return c_parameter(std::move(name), type, space, (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
-}
-
-manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& entry,
-                                const std::optional<manifest::Program>& known) {
-    cl_int status = CL_SUCCESS;
-    const cl::Kernel handle(program, entry.c_str(), &status);
-    check(status, "clCreateKernel");
-    const cl_uint count = query<CL_KERNEL_NUM_ARGS>(handle, "clGetKernelInfo");
-    // PoCL renames a kernel that is called like a built-in function.
-    const std::string name = entry.substr(entry.starts_with("_cl_") ? 4 : 0);
-    const manifest::Kernel* read = nullptr;
-    for (std::size_t index = 0; known && index < known->kernels.size(); ++index) {
-        const manifest::Kernel& candidate = known->kernels[index];
-        if (candidate.name == name && candidate.parameters.size() == count) read = &candidate;
-    }
-
-    std::vector<manifest::Parameter> parameters;
-    for (cl_uint position = 0; position < count; ++position) {
-        const std::optional<manifest::Parameter> told = inspect_argument(handle, position);
-        const bool read_is_better =
-            read != nullptr &&
-            (!told || (read->parameters[position].space == told->space &&
-                       (is_opaque(told->element) || told->element == read->parameters[position].element)));
-        parameters.push_back(read_is_better ? read->parameters[position]
-                                            : told.value_or(undescribed_parameter(position)));
-    }
-    manifest::Kernel kernel = c_kernel(entry, std::move(parameters));
-    kernel.name = name;
-    kernel.prints = read == nullptr || read->prints;
-    return kernel;
-}
-
 }  // namespace
 
 std::string driver_options(const Hardware& hardware, const Image& image) {
@@ -215,17 +161,6 @@ Image fetch_binary(const Device& device, const cl::Program& program) {
     }
     throw Error(ErrorKind::Build,
                 fmt::format("The driver of {} gives no binary for the program.", hardware.name));
-}
-
-manifest::Program inspect_program(const cl::Program& program, const std::optional<manifest::Program>& known) {
-    manifest::Program inspected;
-    if (query<CL_PROGRAM_NUM_KERNELS>(program, "clGetProgramInfo") == 0) return inspected;
-    std::istringstream names(query<CL_PROGRAM_KERNEL_NAMES>(program, "clGetProgramInfo"));
-    for (std::string entry; std::getline(names, entry, ';');) {
-        if (!trim(entry).empty())
-            inspected.kernels.push_back(inspect_kernel(program, std::string(trim(entry)), known));
-    }
-    return inspected;
 }
 
 }  // namespace clary::runtime

@@ -1,7 +1,6 @@
-// Asking a driver to build a program, and to tell what is in one.
+// Asking a driver to build a program, and for its binary.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,8 +18,5 @@ cl::Program build_with_driver(const Device& device, const Image& image, std::str
 
 /// The built program as a Driver image, with no manifest.
 Image fetch_binary(const Device& device, const cl::Program& program);
-
-/// The manifest of hand-written C. `known` fills in what the driver does not tell.
-manifest::Program inspect_program(const cl::Program& program, const std::optional<manifest::Program>& known);
 
 }  // namespace clary::runtime

@@ -8,6 +8,7 @@
 #include "runtime/formats/bundle.hpp"
 #include "runtime/programs/cache.hpp"
 #include "runtime/programs/driver.hpp"
+#include "runtime/programs/inspect.hpp"
 #include "runtime/programs/program_state.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/text.hpp"
@@ -41,11 +42,11 @@ Image ProgramState::binary() const {
     return fetched;
 }
 
-void ProgramState::store_owed() {
+void ProgramState::write_pending_cache_entry() {
     std::string key;
     {
-        const std::lock_guard lock(owed_mutex);
-        key = std::exchange(owed_key, {});
+        const std::lock_guard lock(pending_mutex);
+        key = std::exchange(pending_key, {});
     }
     if (key.empty()) return;
     if (device->hardware().is_pocl()) device->state().queue.catch_up();  // It compiles while it launches.
@@ -95,7 +96,7 @@ Program::~Program() {
         return;
     }
     try {
-        state_->store_owed();
+        state_->write_pending_cache_entry();
     } catch (...) {  // A warning that the host turned into an error has nowhere to go.
     }
 }
@@ -131,13 +132,13 @@ void Program::save(const std::filesystem::path& path, bool with_source) {
     write_file(path, write_bundle(images));
 }
 
-std::vector<Fault> settle_devices() {
+std::vector<Fault> finish_devices() {
     std::vector<Fault> faults;
     for (const std::shared_ptr<Device>& device : open_devices()) {
         device->state().drain();
         for (Fault& fault : device->state().faults.take_unseen()) faults.push_back(std::move(fault));
         for (const std::shared_ptr<Program>& program : device->state().live_programs())
-            program->state().store_owed();
+            program->state().write_pending_cache_entry();
     }
     return faults;
 }

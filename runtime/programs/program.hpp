@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "runtime/device/device.hpp"
 #include "runtime/formats/image.hpp"
@@ -53,5 +54,9 @@ std::shared_ptr<Program> load_file(const std::shared_ptr<Device>& device, const 
 /// The same from memory. `name` stands for the bytes in messages.
 std::shared_ptr<Program> load_bytes(const std::shared_ptr<Device>& device, std::string_view bytes,
                                     const Compiler& compiler, std::string_view name = "the program");
+
+/// For the end of a process: waits for every open device, writes the pending cache entries, and returns
+/// the faults that nobody waited for. Does nothing if no device is open, or in a forked child.
+std::vector<Fault> finish_devices();
 
 }  // namespace clary::runtime

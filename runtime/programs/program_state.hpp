@@ -20,8 +20,8 @@ struct ProgramState {
     /// The binary, with the manifest.
     Image binary() const;
 
-    /// Writes the cache entry that is owed, if any.
-    void store_owed();
+    /// Caches the binary, if that was put off and has not been done since.
+    void write_pending_cache_entry();
 
     std::shared_ptr<Device> device;
     Image image;  ///< Always with a manifest.
@@ -30,8 +30,8 @@ struct ProgramState {
     cl::Program handle;
     std::deque<Kernel> kernels;
 
-    std::mutex owed_mutex;
-    std::string owed_key;  ///< Under which the binary is yet to be cached.
+    std::mutex pending_mutex;
+    std::string pending_key;  ///< Under which the binary is yet to be cached.
 };
 
 /// The program that `identity` names on this device: one that is alive, or else what `make` gives.

@@ -19,8 +19,7 @@ Words operator+(Words left, const Words& right) {
     return left;
 }
 
-/// What a recipe is made from.
-struct Order {
+struct RecipeInputs {
     Words extra;    ///< The compiler's own options.
     Words options;  ///< The program's OpenCL build options.
     const Image& source;
@@ -59,7 +58,7 @@ std::string llvm_suffix(const Words& tools) {
                  fmt::format("On Debian and Ubuntu: sudo apt install {}-15", join(tools, "-15 ")));
 }
 
-Command clang_command(const std::string& suffix, const Words& flags, const Order& order,
+Command clang_command(const std::string& suffix, const Words& flags, const RecipeInputs& inputs,
                       const std::string& output) {
     // OpenCL C means `inline` as C99 does, but drivers keep such functions, and programs rely on that.
     const Words common{"-x",
@@ -70,70 +69,67 @@ Command clang_command(const std::string& suffix, const Words& flags, const Order
                        "-finclude-default-header",
                        "-Dinline=static inline",
                        "-Wno-duplicate-decl-specifier"};
-    return {need_program("clang" + suffix, ""), common + flags + order.rounding() + order.options +
-                                                    order.extra + Words{recipe_input, "-o", output}};
+    return {need_program("clang" + suffix, ""), common + flags + inputs.rounding() + inputs.options +
+                                                    inputs.extra + Words{recipe_input, "-o", output}};
 }
 
 Words spir_flags() {
     return {"-c", "-emit-llvm", "-target", "spir64-unknown-unknown", "-cl-kernel-arg-info"};
 }
 
-Recipe spir_recipe(const Order& order) {
-    return {{clang_command(llvm_suffix({"clang"}), spir_flags(), order, "program.bc")}, "program.bc"};
+Recipe spir_recipe(const RecipeInputs& inputs) {
+    return {{clang_command(llvm_suffix({"clang"}), spir_flags(), inputs, "program.bc")}, "program.bc"};
 }
 
-Recipe spirv_recipe(const Order& order) {
+Recipe spirv_recipe(const RecipeInputs& inputs) {
     const std::string suffix = llvm_suffix({"clang", "llvm-spirv"});
     // The optimiser makes types and intrinsics that SPIR-V lacks. The driver optimises in any case.
     return {
-        {clang_command(suffix, spir_flags() + Words{"-Xclang", "-disable-llvm-passes"}, order, "program.bc"),
+        {clang_command(suffix, spir_flags() + Words{"-Xclang", "-disable-llvm-passes"}, inputs, "program.bc"),
          {need_program("llvm-spirv" + suffix, ""),
           {"--spirv-max-version=1.2", "program.bc", "-o", "program.spv"}}},
         "program.spv"};
 }
 
-Recipe ptx_recipe(const Order& order) {
+Recipe ptx_recipe(const RecipeInputs& inputs) {
     Words flags =
-        Words{"-S", "-target", "nvptx64-nvidia-nvcl"} + order.unless_given({"-march"}, {"-march=sm_75"});
-    if (option_values(order.extra, "-mlink-builtin-bitcode").empty()) {
+        Words{"-S", "-target", "nvptx64-nvidia-nvcl"} + inputs.unless_given({"-march"}, {"-march=sm_75"});
+    if (option_values(inputs.extra, "-mlink-builtin-bitcode").empty()) {
         const auto library = system::find_ptx_library();
         if (!library)
             fail_missing("libclc's nvptx64--nvidiacl.bc", "On Debian and Ubuntu: sudo apt install libclc-15");
         flags = flags + Words{"-Xclang", "-mlink-builtin-bitcode", "-Xclang", library->string()};
     }
-    return {{clang_command(llvm_suffix({"clang"}), flags, order, "program.ptx")}, "program.ptx"};
+    return {{clang_command(llvm_suffix({"clang"}), flags, inputs, "program.ptx")}, "program.ptx"};
 }
 
-Recipe ocloc_recipe(const Order& order) {
-    const Words words =
-        Words{
-            "compile",    "-file",
-            recipe_input, "-output",
-            "program",    "-output_no_suffix",
-            "-out_dir",   "out",
-            "-options",   join(Words{order.source.options, "-cl-kernel-arg-info"} + order.rounding(), " ")} +
-        order.unless_given({"-device"}, {"-device", "skl"}) + order.extra;
+Recipe ocloc_recipe(const RecipeInputs& inputs) {
+    const Words options = Words{inputs.source.options, "-cl-kernel-arg-info"} + inputs.rounding();
+    const Words words = Words{"compile", "-file", recipe_input} +
+                        Words{"-output", "program", "-output_no_suffix", "-out_dir", "out"} +
+                        Words{"-options", join(options, " ")} +
+                        inputs.unless_given({"-device"}, {"-device", "skl"}) + inputs.extra;
     return {{{need_program("ocloc", "On Debian and Ubuntu it comes with intel-opencl-icd or intel-ocloc."),
               words}},
             "out/program"};
 }
 
-Recipe clocl_recipe(const Order& order) {
+Recipe clocl_recipe(const RecipeInputs& inputs) {
     // Without -a it assumes that no two buffers overlap.
     return {{{need_program("clocl", "It comes with TI's OpenCL package."),
-              Words{"-a"} + order.options + order.extra + Words{recipe_input}}},
+              Words{"-a"} + inputs.options + inputs.extra + Words{recipe_input}}},
             "program.out"};
 }
 
-Recipe vitis_recipe(const Order& order) {
+Recipe vitis_recipe(const RecipeInputs& inputs) {
     const auto tool = need_program("v++", "It comes with Vitis; source its settings64.sh.");
-    const Words common = order.unless_given({"-t", "--target"}, {"-t", "hw"}) + order.extra;
+    const Words common = inputs.unless_given({"-t", "--target"}, {"-t", "hw"}) + inputs.extra;
     Words compile_only;
-    std::copy_if(order.options.begin(), order.options.end(), std::back_inserter(compile_only),
+    std::copy_if(inputs.options.begin(), inputs.options.end(), std::back_inserter(compile_only),
                  [](const std::string& option) { return !option.starts_with("-cl-"); });
     Recipe recipe{.output = "program.xclbin"};
     Words objects;
-    for (const manifest::Kernel& kernel : order.source.manifest->kernels) {
+    for (const manifest::Kernel& kernel : inputs.source.manifest->kernels) {
         for (const manifest::Variant& variant : kernel.variants) {
             objects.push_back(variant.entry + ".xo");
             recipe.commands.push_back(
@@ -153,33 +149,33 @@ std::string replaced(std::string word, std::string_view mark, std::string_view v
     return word;
 }
 
-Recipe template_recipe(const Order& order) {
-    if (order.extra.empty()) throw Error(ErrorKind::Value, "The compiler's command is empty.");
-    Recipe recipe{{{need_program(order.extra[0], "Check the command and PATH.")}}, "program.bin"};
+Recipe template_recipe(const RecipeInputs& inputs) {
+    if (inputs.extra.empty()) throw Error(ErrorKind::Value, "The compiler's command is empty.");
+    Recipe recipe{{{need_program(inputs.extra[0], "Check the command and PATH.")}}, "program.bin"};
     Words& words = recipe.commands[0].arguments;
     bool takes_options = false;
-    for (const std::string& word : std::span(order.extra).subspan(1)) {
+    for (const std::string& word : std::span(inputs.extra).subspan(1)) {
         takes_options |= word == "{options}";
         words = words +
                 (word == "{options}"
-                     ? order.options
+                     ? inputs.options
                      : Words{replaced(replaced(word, "{input}", recipe_input), "{output}", recipe.output)});
     }
-    if (!takes_options && !option_values(order.options, "-D").empty()) {
+    if (!takes_options && !option_values(inputs.options, "-D").empty()) {
         throw Error(ErrorKind::Build,
                     fmt::format("The compiler's command needs the word {{options}}, to pass on \"{}\".",
-                                trim(order.source.options)));
+                                trim(inputs.source.options)));
     }
     return recipe;
 }
 
-struct Route {
+struct Toolchain {
     std::string_view name;
-    Recipe (*recipe)(const Order& order);
+    Recipe (*recipe)(const RecipeInputs& inputs);
     manifest::Target target;  ///< For a build with no device.
 };
 
-constexpr std::array<Route, 7> routes{{
+constexpr std::array<Toolchain, 7> toolchains{{
     {"spir", spir_recipe, {}},
     {"spirv", spirv_recipe, {}},
     {"ptx", ptx_recipe, {.kind = manifest::DeviceKind::Gpu, .local_bytes = 49152}},
@@ -189,9 +185,9 @@ constexpr std::array<Route, 7> routes{{
     {"command", template_recipe, {}},
 }};
 
-const Route& route_named(std::string_view name) {
-    for (const Route& route : routes) {
-        if (route.name == name) return route;
+const Toolchain& toolchain_named(std::string_view name) {
+    for (const Toolchain& toolchain : toolchains) {
+        if (toolchain.name == name) return toolchain;
     }
     throw Error(ErrorKind::Value,
                 fmt::format("\"{}\" is not a compiler. Give driver, spir, spirv, ptx, ocloc, clocl, v++, or "
@@ -218,20 +214,20 @@ Compiler parse_compiler(std::string_view text) {
         throw Error(ErrorKind::Value,
                     fmt::format("A compiler's command needs both {{input}} and {{output}}, got: {}", given));
     }
-    if (words[0] != "driver") route_named(words[0]);
+    if (words[0] != "driver") toolchain_named(words[0]);
     return {words[0], {words.begin() + 1, words.end()}};
 }
 
 manifest::Target target_for(const Compiler& compiler, const Device* device) {
     if (device != nullptr) return device->hardware().target;
     if (compiler.is_driver()) throw Error(ErrorKind::Value, "The driver's compiler needs a device.");
-    return route_named(compiler.name).target;
+    return toolchain_named(compiler.name).target;
 }
 
 Recipe recipe_for(const Compiler& compiler, const Image& source) {
-    Order order{.options = split_words(source.options), .source = source};
-    for (const std::string& word : compiler.arguments) order.extra.push_back(anchored(word));
-    return route_named(compiler.name).recipe(order);
+    RecipeInputs inputs{.options = split_words(source.options), .source = source};
+    for (const std::string& word : compiler.arguments) inputs.extra.push_back(anchored(word));
+    return toolchain_named(compiler.name).recipe(inputs);
 }
 
 }  // namespace clary::runtime

@@ -26,17 +26,17 @@ std::string stamp_of(const fs::path& path) {
 }
 
 /// One build in a scratch folder of its own.
-class Workshop {
+class ScratchBuild {
 public:
-    explicit Workshop(const Compiler& compiler)
+    explicit ScratchBuild(const Compiler& compiler)
         : compiler_(compiler),
           timeout_(compiler.timeout_seconds > 0 ? compiler.timeout_seconds : build_timeout_seconds()),
           folder_(fs::absolute(fs::temp_directory_path()) / ("clary-" + unique_name())) {
         system::make_private_directory(folder_);
     }
-    Workshop(const Workshop&) = delete;
-    Workshop& operator=(const Workshop&) = delete;
-    ~Workshop() {
+    ScratchBuild(const ScratchBuild&) = delete;
+    ScratchBuild& operator=(const ScratchBuild&) = delete;
+    ~ScratchBuild() {
         std::error_code ignored;
         fs::remove_all(folder_, ignored);
     }
@@ -111,7 +111,7 @@ std::string fingerprint(const Recipe& recipe) {
 
 std::string run_recipe(const Recipe& recipe, const Compiler& compiler, const std::string& source) {
     try {
-        return Workshop(compiler).make(recipe, source);
+        return ScratchBuild(compiler).make(recipe, source);
     } catch (const std::system_error& error) {
         throw Error(ErrorKind::Build, fmt::format("Cannot run {} in a temporary folder: {}",
                                                   recipe.commands.at(0).program.string(), error.what()));

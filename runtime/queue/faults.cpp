@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 #include <set>
 #include <utility>
@@ -19,16 +18,6 @@ constexpr std::size_t pinned_records = 64;
 
 bool is_this_thread(const system::Thread& thread) {
     return thread.serial == system::this_thread().serial;
-}
-
-const char* python_name(manifest::FaultKind kind) {
-    switch (kind) {
-        case manifest::FaultKind::Index: return "IndexError";
-        case manifest::FaultKind::ZeroDivision: return "ZeroDivisionError";
-        case manifest::FaultKind::Assertion: return "AssertionError";
-        case manifest::FaultKind::UnboundLocal: return "UnboundLocalError";
-        default: return "ValueError";
-    }
 }
 
 }  // namespace
@@ -202,11 +191,6 @@ Fault Faults::describe(const manifest::FaultRecord& record) const {
                                       site.filename, site.line, source.kernel, join(ids, ", "));
     if (!trim(site.source).empty()) message += fmt::format("\n    {}", trim(site.source));
     return {message, site, std::move(work_item)};
-}
-
-void report_unseen(const Fault& fault) {
-    std::fprintf(stderr, "clary: a kernel failed, and nothing waited for it:\n%s: %s\n",
-                 python_name(fault.site.kind), fault.what());
 }
 
 }  // namespace clary::runtime

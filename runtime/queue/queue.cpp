@@ -80,12 +80,6 @@ void poll_until_ended(const cl::Event& event) {
 
 }  // namespace
 
-void fail_forked() {
-    throw Error(ErrorKind::Device,
-                "This process was forked after OpenCL had started, and drivers hang in such a child. Start "
-                "workers with spawn instead: multiprocessing.get_context(\"spawn\").");
-}
-
 Queue::Queue(const Hardware& hardware, cl::CommandQueue queue)
     : queue_(std::move(queue)),
       device_(hardware.id),

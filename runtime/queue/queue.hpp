@@ -8,17 +8,9 @@
 
 #include "runtime/opencl/hardware.hpp"
 #include "runtime/opencl/opencl.hpp"
-#include "runtime/support/system.hpp"
+#include "runtime/support/fork.hpp"
 
 namespace clary::runtime {
-
-[[noreturn]] void fail_forked();
-
-/// A driver's threads do not exist in a forked child, so any call could hang.
-inline void require_unforked() {
-    if (system::forked.load(std::memory_order_relaxed)) [[unlikely]]
-        fail_forked();
-}
 
 class Queue {
 public:

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <utility>
 
 #define XXH_INLINE_ALL
@@ -56,6 +57,15 @@ std::vector<std::string> split_words(std::string_view text) {
     }
     if (quote != 0) throw Error(ErrorKind::Value, fmt::format("A {} is never closed in: {}", quote, text));
     return words;
+}
+
+std::string describe_bytes(std::uint64_t bytes) {
+    constexpr std::array<std::string_view, 6> units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < 1024) return fmt::format("{} bytes", bytes);
+    double amount = static_cast<double>(bytes) / 1024;
+    std::size_t unit = 0;
+    for (; amount >= 1024; amount /= 1024) ++unit;
+    return fmt::format("{:.1f} {}", amount, units.at(unit));
 }
 
 std::string digest(std::string_view bytes) {

@@ -1,6 +1,7 @@
 // Small things done to text in several places.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// Splits at white space, honouring quotes and backslashes as a shell does. An open quote is an
 /// ErrorKind::Value.
 std::vector<std::string> split_words(std::string_view text);
+
+/// "512 bytes", "1.5 GiB".
+std::string describe_bytes(std::uint64_t bytes);
 
 /// XXH3's 128 bits, as 32 hexadecimal digits.
 std::string digest(std::string_view bytes);

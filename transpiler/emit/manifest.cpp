@@ -37,7 +37,7 @@ public:
         described_.cooperative = analysis::is_cooperative(body);
         described_.prints = ir::contains(body, ir::Do::Print) || ir::contains(body, ir::Do::External);
         const bool calls_c = ir::contains(body, ir::Do::External);
-        described_.flat = !calls_c && axes_asked(body) <= 1;
+        described_.one_dimensional = !calls_c && axes_asked(body) <= 1;
         described_.grid_rank = calls_c || kernel.takes_any_rank ? 0 : axes_asked(body);
         described_.local_bytes = analysis::owned_bytes(body, ir::Space::Local);
         described_.private_bytes = analysis::owned_bytes(body, ir::Space::Private);

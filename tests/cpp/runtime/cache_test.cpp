@@ -68,7 +68,7 @@ TEST_CASE_FIXTURE(FreshCache, "a cached binary takes the manifest of the code th
     Code moved = gather_code();
     moved.manifest->kernels[0].sites[0].line = 70;
     const auto first = build(device, moved, {});
-    settle_devices();
+    finish_devices();
     const auto second = build(device, gather_code(), {});
     CHECK(second->origin() == Origin::Cache);
     check_gather(*second);

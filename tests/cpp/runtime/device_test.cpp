@@ -64,7 +64,7 @@ TEST_CASE("a forked child is told to spawn") {
             }
         }
         buffer.reset();
-        _exit(refusals + static_cast<int>(settle_devices().size()));
+        _exit(refusals + static_cast<int>(finish_devices().size()));
     }
     int status = 0;
     waitpid(child, &status, 0);

@@ -129,7 +129,7 @@ TEST_CASE_FIXTURE(Tuned,
 
     launch(gather, line(3), {whole_out, whole_a, std::int64_t{98}});
     program.reset();
-    const std::vector<Fault> faults = settle_devices();
+    const std::vector<Fault> faults = finish_devices();
     REQUIRE(faults.size() == 1);
     CHECK(faults[0].work_item == Sides{2});
     CHECK(std::string(faults[0].what()) ==

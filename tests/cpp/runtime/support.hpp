@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "runtime/device/buffer.hpp"
+#include "runtime/opencl/selection.hpp"
 #include "runtime/programs/program.hpp"
 #include "runtime/support/files.hpp"
 #include "tests/layer/layer.hpp"

@@ -1,0 +1,14 @@
+// Asking a driver what is in a built program.
+#pragma once
+
+#include <optional>
+
+#include "manifest/manifest.hpp"
+#include "runtime/opencl/opencl.hpp"
+
+namespace clary::runtime {
+
+/// The manifest of hand-written C. `known` fills in what the driver does not tell.
+manifest::Program inspect_program(const cl::Program& program, const std::optional<manifest::Program>& known);
+
+}  // namespace clary::runtime

@@ -1,0 +1,25 @@
+#include "runtime/support/error.hpp"
+
+#include <cstdio>
+
+namespace clary::runtime {
+namespace {
+
+const char* python_name(manifest::FaultKind kind) {
+    switch (kind) {
+        case manifest::FaultKind::Index: return "IndexError";
+        case manifest::FaultKind::ZeroDivision: return "ZeroDivisionError";
+        case manifest::FaultKind::Assertion: return "AssertionError";
+        case manifest::FaultKind::UnboundLocal: return "UnboundLocalError";
+        default: return "ValueError";
+    }
+}
+
+}  // namespace
+
+void report_unseen(const Fault& fault) {
+    std::fprintf(stderr, "clary: a kernel failed, and nothing waited for it:\n%s: %s\n",
+                 python_name(fault.site.kind), fault.what());
+}
+
+}  // namespace clary::runtime
