@@ -177,8 +177,8 @@ void bind_devices(py::module_& module) {
 
     py::class_<Device, std::shared_ptr<Device>>(module, "Queue")
         .def_property_readonly("hardware", &Device::hardware)
-        .def_property_readonly("handle",
-                               [](const Device& self) { return std::bit_cast<std::uintptr_t>(self.queue()); })
+        .def_property_readonly(
+            "handle", [](Device& self) { return std::bit_cast<std::uintptr_t>(self.export_queue()); })
         .def("finish", &Device::finish, py::call_guard<WithoutGil>())
         .def("wait", &Device::finish, py::call_guard<WithoutGil>())
         .def("empty_pool", &Device::empty_pool, py::call_guard<WithoutGil>())

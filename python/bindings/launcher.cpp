@@ -62,7 +62,7 @@ py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
     auto arguments = scratch.list<runtime::Argument>(values.size());
     for (const Converted* value : values) arguments.push_back(value->argument);
     const runtime::Launch request{grid, group, arguments};
-    if (action == Action::Plan) return py::int_(launcher.kernel->plan(request).variant);
+    if (action == Action::Plan) return py::int_(launcher.kernel->prepare(request).variant);
     warn_of_rank(launcher.kernel->manifest(), grid);
     py::object result = py::none();
     if (action == Action::Time) {

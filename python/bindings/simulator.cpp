@@ -62,7 +62,7 @@ py::object simulated_argument(const manifest::Kernel& kernel, std::size_t positi
     runtime::bind_without_device(formal, converted.argument, size, binding);
     if (binding.form == runtime::Binding::Form::Value)
         return py::bytes(static_cast<const char*>(binding.value), binding.size);
-    return py::make_tuple(binding.first_byte, view != nullptr ? binding.end_byte : binding.size);
+    return py::make_tuple(binding.bytes.begin, view != nullptr ? binding.bytes.end : binding.size);
 }
 
 py::tuple span_tuple(const syntax::Span& span) {

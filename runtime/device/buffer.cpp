@@ -7,67 +7,8 @@
 #include <utility>
 
 #include "runtime/device/device_state.hpp"
-#include "runtime/support/hooks.hpp"
 
 namespace clary::runtime {
-namespace {
-
-bool is_empty(const Region& region) {
-    return region.width == 0 || region.rows == 0 || region.slices == 0;
-}
-
-/// From the region's first byte to its last.
-std::size_t span_of(const Region& region) {
-    if (is_empty(region)) return 0;
-    const auto stack = [](std::size_t part, std::size_t count, std::size_t pitch) {
-        std::size_t span = 0;
-        if (count > 1 && pitch < part)
-            throw Error(ErrorKind::Value, "The rows or slices of a region overlap.");
-        if (__builtin_mul_overflow(count - 1, pitch, &span) || __builtin_add_overflow(span, part, &span))
-            return SIZE_MAX;
-        return span;
-    };
-    return stack(stack(region.width, region.rows, region.row_pitch), region.slices, region.slice_pitch);
-}
-
-bool is_packed(const Region& region) {
-    return span_of(region) == region.width * region.rows * region.slices;
-}
-
-/// Moves a region with clEnqueueReadBufferRect or clEnqueueWriteBufferRect.
-template <typename Transfer, typename Byte>
-cl_int move_rectangles(Transfer transfer, cl_command_queue queue, const Allocation& buffer, Region region,
-                       Byte* host) {
-    if (region.rows == 1)
-        region = {region.offset, region.width, region.slices,
-                  region.slices > 1 ? region.slice_pitch : region.width};
-    const bool is_deep = region.slices > 1;
-    std::size_t& count = is_deep ? region.slices : region.rows;
-    const std::size_t pitch = is_deep ? region.slice_pitch : region.row_pitch;
-    // OpenCL wants a slice pitch that is a whole number of rows, and NVIDIA room for the whole of the last
-    // pitch.
-    const bool is_uneven = pitch % region.row_pitch != 0;
-    if (is_uneven || region.offset + count * pitch > buffer.size) {
-        const std::size_t total = count, start = region.offset,
-                          bytes = region.width * (is_deep ? region.rows : 1);
-        cl_int status = CL_SUCCESS;
-        for (std::size_t done = 0; done < total && status == CL_SUCCESS; done += count) {
-            count = is_uneven || done > 0 ? 1 : total - 1;
-            region.offset = start + done * pitch;
-            status = move_rectangles(transfer, queue, buffer, region, host + done * bytes);
-        }
-        return status;
-    }
-    const std::size_t within = is_deep ? region.offset % pitch : region.offset;
-    const std::array origin{within % region.row_pitch, within / region.row_pitch,
-                            is_deep ? region.offset / pitch : 0};
-    const std::array size{region.width, region.rows, region.slices};
-    const std::array<std::size_t, 3> corner{};
-    return transfer(queue, buffer.memory, CL_TRUE, origin.data(), corner.data(), size.data(),
-                    region.row_pitch, is_deep ? pitch : 0, 0, 0, host, 0, nullptr, nullptr);
-}
-
-}  // namespace
 
 Buffer::Buffer(std::shared_ptr<Device> device, std::size_t size) : device_(std::move(device)) {
     require_unforked();
@@ -124,9 +65,7 @@ std::shared_ptr<Buffer> Buffer::over_host(std::shared_ptr<Device> device, void* 
 
 Buffer::~Buffer() {
     if (allocation_.memory == nullptr || system::forked) return;
-    for (const Mapping& mapping : maps_)
-        clEnqueueUnmapMemObject(device_->queue(), allocation_.memory, mapping.data, 0, nullptr, nullptr);
-    if (owner_ == Owner::Host) run_blocking([&] { device_->state().queue.catch_up(); });
+    queue().retire(allocation_.memory, maps_, owner_ == Owner::Host);
     if (owner_ == Owner::Pool || owner_ == Owner::Shared) {
         device_->state().pool.give_back(allocation_, owner_ == Owner::Pool);
     } else {
@@ -134,81 +73,50 @@ Buffer::~Buffer() {
     }
 }
 
+Queue& Buffer::queue() const {
+    return device_->state().queue;
+}
+
 cl_mem Buffer::share() {
     if (owner_ == Owner::Pool) owner_ = Owner::Shared;
     return allocation_.memory;
 }
 
-void Buffer::require_range(std::size_t offset, std::size_t size) const {
+Access Buffer::checked_access(std::size_t offset, std::size_t size) const {
     require_unforked();
     if (offset > allocation_.size || size > allocation_.size - offset) {
         throw Error(ErrorKind::Value, fmt::format("{} bytes at offset {} do not fit in a buffer of {} bytes.",
                                                   size, offset, allocation_.size));
     }
+    return access({offset, offset + size});
 }
 
-void Buffer::require_unmapped(std::size_t offset, std::size_t size) const {
-    require_range(offset, size);
+Access Buffer::unmapped_access(std::size_t offset, std::size_t size) const {
+    const Access checked = checked_access(offset, size);
     if (is_mapped())
         throw Error(ErrorKind::Value, "The buffer is mapped. Unmap it before the device uses it.");
+    return checked;
 }
 
 void Buffer::read(const Region& region, void* destination) const {
-    require_unmapped(region.offset, span_of(region));
-    DeviceState& state = device_->state();
-    auto* host = static_cast<std::byte*>(destination);
-    const auto settle = [&] { state.settle(access(region.offset, span_of(region))); };
-    if (!is_empty(region) && is_packed(region) && state.stages_transfers())
-        return state.staging.download(allocation_.memory, region.offset, span_of(region), host, settle);
-    settle();
-    if (is_empty(region)) return;
-    run_blocking([&] {
-        if (is_packed(region)) {
-            check(clEnqueueReadBuffer(device_->queue(), allocation_.memory, CL_TRUE, region.offset,
-                                      span_of(region), host, 0, nullptr, nullptr),
-                  "clEnqueueReadBuffer");
-        } else {
-            check(move_rectangles(clEnqueueReadBufferRect, device_->queue(), allocation_, region, host),
-                  "clEnqueueReadBufferRect");
-        }
-    });
+    queue().read(unmapped_access(region.offset, region.span()), region, static_cast<std::byte*>(destination));
 }
 
 void Buffer::write(const Region& region, const void* source) {
-    require_unmapped(region.offset, span_of(region));
-    if (is_empty(region)) return;
-    DeviceState& state = device_->state();
-    const auto* host = static_cast<const std::byte*>(source);
-    if (is_packed(region) && state.stages_transfers()) {
-        return state.staging.upload(allocation_.memory, region.offset, span_of(region), host);
-    }
-    state.queue.drain_if_busy();
-    run_blocking([&] {
-        if (is_packed(region)) {
-            check(clEnqueueWriteBuffer(device_->queue(), allocation_.memory, CL_TRUE, region.offset,
-                                       span_of(region), host, 0, nullptr, nullptr),
-                  "clEnqueueWriteBuffer");
-        } else {
-            check(move_rectangles(clEnqueueWriteBufferRect, device_->queue(), allocation_, region, host),
-                  "clEnqueueWriteBufferRect");
-        }
-    });
+    queue().write(unmapped_access(region.offset, region.span()), region,
+                  static_cast<const std::byte*>(source));
 }
 
 void Buffer::fill(std::size_t offset, std::size_t size, std::span<const std::byte> pattern) {
-    require_unmapped(offset, size);
+    const Access to = unmapped_access(offset, size);
     const std::size_t period = pattern.size();
     if (period == 0 || size % period != 0) {
         throw Error(ErrorKind::Value,
                     fmt::format("A pattern of {} bytes cannot fill {} bytes.", period, size));
     }
     if (size == 0) return;
-    if (std::has_single_bit(period) && period <= 128 && offset % period == 0) {
-        device_->state().queue.admit();
-        return check(clEnqueueFillBuffer(device_->queue(), allocation_.memory, pattern.data(), period, offset,
-                                         size, 0, nullptr, nullptr),
-                     "clEnqueueFillBuffer");
-    }
+    if (std::has_single_bit(period) && period <= 128 && offset % period == 0)
+        return queue().fill(to, pattern);
     // OpenCL takes no other pattern, so write it once and keep doubling it.
     write({offset, period}, pattern.data());
     for (std::size_t done = period; done < size; done *= 2)
@@ -222,61 +130,40 @@ void Buffer::zero() {
 
 void Buffer::copy_from(const Buffer& source, std::size_t source_offset, std::size_t offset,
                        std::size_t size) {
-    require_unmapped(offset, size);
-    source.require_unmapped(source_offset, size);
+    const Access to = unmapped_access(offset, size);
+    const Access from = source.unmapped_access(source_offset, size);
     if (source.device_ != device_) throw Error(ErrorKind::Value, "The two buffers are on different devices.");
     if (size == 0) return;
-    const std::uintptr_t from = source.place_.start + source_offset;
-    const std::uintptr_t to = place_.start + offset;
-    if (source.place_.root == place_.root && from < to + size && to < from + size) {
-        Buffer between(device_, size);
-        between.copy_from(source, source_offset, 0, size);
-        return copy_from(between, 0, offset, size);
-    }
-    device_->state().queue.admit();
-    if (!source.lineage_.is_empty()) {
-        Faults::Command command(device_->state().faults);
-        command.reads(source.access(source_offset, size));
-        command.writes(access(offset, size));
-    }
-    check(clEnqueueCopyBuffer(device_->queue(), source.allocation_.memory, allocation_.memory, source_offset,
-                              offset, size, 0, nullptr, nullptr),
-          "clEnqueueCopyBuffer");
+    if (!source.place_.locate(from.bytes).overlaps(place_.locate(to.bytes))) return queue().copy(from, to);
+    Buffer between(device_, size);
+    between.copy_from(source, source_offset, 0, size);
+    copy_from(between, 0, offset, size);
 }
 
 void* Buffer::map(std::size_t offset, std::size_t size, bool writable) {
-    require_range(offset, size);
-    device_->state().settle(access(offset, size));
-    if (size == 0) return nullptr;
+    const Access wanted = checked_access(offset, size);
     if (const std::lock_guard lock(maps_mutex_);
         std::any_of(maps_.begin(), maps_.end(), [&](const Mapping& other) {
-            return (writable || other.writable) && offset < other.end && other.begin < offset + size;
+            return (writable || other.writable) && wanted.bytes.overlaps(other.bytes);
         })) {
         throw Error(ErrorKind::Value, "Part of this memory is mapped already. Unmap that first.");
     }
-    void* mapped = nullptr;
-    cl_int status = CL_SUCCESS;
-    run_blocking([&] {
-        mapped = clEnqueueMapBuffer(device_->queue(), allocation_.memory, CL_TRUE,
-                                    writable ? CL_MAP_READ | CL_MAP_WRITE : CL_MAP_READ, offset, size, 0,
-                                    nullptr, nullptr, &status);
-    });
-    check(status, "clEnqueueMapBuffer");
+    void* mapped = queue().map(wanted, writable);
+    if (size == 0) return nullptr;
     const std::lock_guard lock(maps_mutex_);
-    maps_.push_back({mapped, offset, offset + size, writable});
+    maps_.push_back({mapped, wanted.bytes, writable});
     is_mapped_ = true;
     return mapped;
 }
 
 void Buffer::unmap(void* mapped) {
     if (mapped == nullptr) return;
-    device_->state().queue.admit();
+    require_unforked();
     const std::lock_guard lock(maps_mutex_);
     const auto found =
         std::find_if(maps_.begin(), maps_.end(), [&](const Mapping& one) { return one.data == mapped; });
     if (found == maps_.end()) throw Error(ErrorKind::Value, "The pointer is not a mapping of this buffer.");
-    check(clEnqueueUnmapMemObject(device_->queue(), allocation_.memory, mapped, 0, nullptr, nullptr),
-          "clEnqueueUnmapMemObject");
+    queue().unmap(allocation_.memory, mapped);
     maps_.erase(found);
     is_mapped_ = !maps_.empty();
 }

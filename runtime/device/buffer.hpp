@@ -11,32 +11,19 @@
 
 #include "runtime/device/device.hpp"
 #include "runtime/queue/lineage.hpp"
+#include "runtime/queue/region.hpp"
 
 namespace clary::runtime {
 
-/// `slices` blocks of `rows` runs of `width` bytes. The host's side of a transfer is packed. A pitch is the
-/// distance between starts, and is no less than what it steps over.
-struct Region {
-    std::size_t offset = 0;
-    std::size_t width = 0;
-    std::size_t rows = 1;
-    std::size_t row_pitch = 0;
-    std::size_t slices = 1;
-    std::size_t slice_pitch = 0;
-};
+class Queue;
 
 /// Where a buffer's bytes lie. Buffers with different roots cannot overlap.
 struct Place {
+    /// A range of the buffer, in a form that can be compared with those of other buffers.
+    ByteRange locate(const ByteRange& bytes) const { return {start + bytes.begin, start + bytes.end, root}; }
+
     const void* root = nullptr;
     std::uintptr_t start = 0;
-};
-
-/// Memory as the driver gave it.
-struct Allocation {
-    cl_mem memory = nullptr;
-    std::size_t size = 0;
-    std::uint64_t serial = 0;  ///< Never used twice, as the value of a handle may be. Zero if empty.
-    std::uint64_t period = 0;  ///< The pool's: the length of a loop that is known to need it.
 };
 
 class Buffer {
@@ -61,7 +48,7 @@ public:
     std::size_t size() const { return allocation_.size; }
     const Allocation& allocation() const { return allocation_; }
     const Place& place() const { return place_; }
-    Access access(std::size_t offset, std::size_t size) const { return {&lineage_, offset, offset + size}; }
+    Access access(const ByteRange& bytes) const { return {&allocation_, &lineage_, bytes}; }
     /// False for an adopted buffer that was made with CL_MEM_READ_ONLY.
     bool writable() const { return writable_; }
     /// Likewise for CL_MEM_WRITE_ONLY.
@@ -93,18 +80,13 @@ public:
 
 private:
     enum class Owner : std::uint8_t { Pool, Shared, Foreign, Host };
-    struct Mapping {
-        void* data;
-        std::size_t begin;
-        std::size_t end;
-        bool writable;
-    };
 
     Buffer(std::shared_ptr<Device> device, cl_mem memory, std::size_t size, Owner owner);
 
+    Queue& queue() const;
     /// These throw unless the buffer holds the bytes.
-    void require_range(std::size_t offset, std::size_t size) const;
-    void require_unmapped(std::size_t offset, std::size_t size) const;
+    Access checked_access(std::size_t offset, std::size_t size) const;
+    Access unmapped_access(std::size_t offset, std::size_t size) const;
 
     std::shared_ptr<Device> device_;
     Allocation allocation_;

@@ -17,6 +17,7 @@ struct MemoryUse {
 };
 
 struct DeviceState;
+struct PreparedLaunch;
 
 class Device {
 public:
@@ -39,7 +40,11 @@ public:
 
     const Hardware& hardware() const;
     cl_context context() const;
-    cl_command_queue queue() const;
+    /// The handle, for another library alone.
+    cl_command_queue export_queue();
+
+    /// Enqueues what Kernel::prepare gave for this device.
+    void launch(const PreparedLaunch& launch);
 
     /// Waits for all work, and throws the first Fault of this thread's launches since its last wait. The
     /// device stays usable.

@@ -10,36 +10,23 @@
 
 #include "runtime/device/device.hpp"
 #include "runtime/device/pool.hpp"
-#include "runtime/queue/faults.hpp"
 #include "runtime/queue/queue.hpp"
-#include "runtime/queue/staging.hpp"
 
 namespace clary::runtime {
 
 class Program;
 
 struct DeviceState {
-    DeviceState(Hardware described, cl::Context its_context, cl::CommandQueue its_queue);
-
-    /// What precedes a read: Device::finish, with no wait if Clary has enqueued nothing since the last one.
-    void settle(const Access& read = {});
-
-    /// Waits for all work, and raises no fault.
-    void drain();
-
-    bool stages_transfers() const {
-        return hardware.target.kind == manifest::DeviceKind::Gpu && !hardware.shares_host_memory;
-    }
+    /// Makes a queue, unless it is given another library's.
+    DeviceState(Hardware described, cl::Context its_context, cl_command_queue adopted = nullptr);
 
     std::vector<std::shared_ptr<Program>> live_programs();
 
     Hardware hardware;
     cl::Context context;
+    bool has_own_context = false;  ///< Or else it is another library's.
     Queue queue;
     Pool pool;
-    Staging staging;
-    Faults faults;
-    std::atomic<bool> has_printed = false;
     std::atomic<bool> has_built_source = false;
 
     std::mutex programs_mutex;

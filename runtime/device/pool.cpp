@@ -46,10 +46,7 @@ cl_int Pool::allocate(Allocation& allocation) {
     if (status != CL_SUCCESS) return status;
     if (is_cpu && !system::has_room_for(driver_reserve)) status = CL_OUT_OF_HOST_MEMORY;
     // A GPU's driver allocates at first use. This makes it fail now, while the size is known.
-    if (kind == manifest::DeviceKind::Gpu) {
-        status = clEnqueueMigrateMemObjects(queue_.handle(), 1, &allocation.memory,
-                                            CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, nullptr);
-    }
+    if (kind == manifest::DeviceKind::Gpu) status = queue_.migrate(allocation.memory);
     if (!is_out_of_memory(status)) return CL_SUCCESS;
     clReleaseMemObject(allocation.memory);
     return status;
@@ -87,7 +84,7 @@ Allocation Pool::take(std::size_t size) {
 
 bool Pool::make_room(const std::function<bool()>& attempt) {
     empty();
-    queue_.drain();
+    queue_.wait();
     // Released memory is freed when its work ends, or by the driver's own threads a moment later.
     for (std::chrono::milliseconds pause(1); !attempt(); pause *= 2) {
         if (pause > longest_pause) return false;

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/device/buffer.hpp"
+#include "runtime/device/device.hpp"
 #include "runtime/queue/queue.hpp"
 
 namespace clary::runtime {

@@ -1,7 +1,6 @@
 // What a caller passes to a launch. Arguments only point at their data, which must last for the call.
 #pragma once
 
-#include <array>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +10,7 @@
 #include <variant>
 
 #include "manifest/element.hpp"
+#include "runtime/queue/geometry.hpp"
 
 namespace clary::runtime {
 
@@ -62,14 +62,6 @@ struct OtherArgument {
 using Argument =
     std::variant<OtherArgument, ArrayArgument, BufferArgument, NullArgument, LocalArgument, ValueArgument,
                  bool, std::int64_t, std::uint64_t, HugeInteger, double, std::complex<double>>;
-
-/// The sizes of a grid or a work-group. A rank other than 1 to 3 is refused at the launch.
-struct Sizes {
-    int rank = 0;
-    std::array<std::int64_t, 3> along{1, 1, 1};
-
-    bool operator==(const Sizes&) const = default;
-};
 
 struct Launch {
     Sizes grid;

@@ -98,7 +98,7 @@ void measure_view(const Formal& formal, const ArrayArgument& array, std::int64_t
     }
     if (!sane)
         formal.refuse(ErrorKind::Value, "has a negative extent, or an extent, stride or offset past 2^48");
-    binding.first_byte = binding.end_byte = 0;
+    binding.bytes = {};
     if (empty) return;
     std::int64_t end = 0;
     if (overflows || lowest < 0 || !is_sane(highest) ||
@@ -107,8 +107,8 @@ void measure_view(const Formal& formal, const ArrayArgument& array, std::int64_t
         formal.refuse(ErrorKind::Value,
                       fmt::format("is a view that reaches outside its buffer of {} bytes", buffer_size));
     }
-    binding.first_byte = lowest * element_size;
-    binding.end_byte = end;
+    binding.bytes.begin = lowest * element_size;
+    binding.bytes.end = end;
 }
 
 /// Data may be regrouped into other vectors only where no row is split and no padding is taken for a lane.
@@ -135,7 +135,7 @@ void bind_array(const Formal& formal, const Argument& argument, std::size_t buff
         if (std::ssize(array.shape) != parameter.rank || *array.element != parameter.element)
             formal.refuse_type(argument);
         measure_view(formal, array, formal.element_size, buffer_size, binding);
-        binding.offset = binding.end_byte == 0 ? 0 : array.offset;
+        binding.offset = binding.bytes.end == 0 ? 0 : array.offset;
         binding.shape = array.shape;
         binding.strides = array.strides;
         return;
@@ -143,7 +143,7 @@ void bind_array(const Formal& formal, const Argument& argument, std::size_t buff
     if (!formal.opaque && !pointer_takes(parameter.element, *array.element)) formal.refuse_type(argument);
     const auto given_size = static_cast<std::int64_t>(size_of(*array.element));
     measure_view(formal, array, given_size, buffer_size, binding);
-    if (binding.end_byte == 0) return;
+    if (binding.bytes.end == 0) return;
     if (!is_contiguous(array, binding.length)) {
         formal.refuse(ErrorKind::Value,
                       "is a pointer, so it expects an array that is contiguous in C order, got a strided "
@@ -152,12 +152,12 @@ void bind_array(const Formal& formal, const Argument& argument, std::size_t buff
     binding.offset = array.offset;
     if (!formal.opaque) check_lanes(formal, array, given_size);
     if (given_size == formal.element_size) return;
-    if (binding.first_byte % formal.element_size != 0) {
+    if (binding.bytes.begin % formal.element_size != 0) {
         formal.refuse(ErrorKind::Value,
                       fmt::format("expects a view that starts at a whole {}, got one at byte {}",
-                                  describe(parameter.element), binding.first_byte));
+                                  describe(parameter.element), binding.bytes.begin));
     }
-    binding.offset = static_cast<std::int64_t>(binding.first_byte) / formal.element_size;
+    binding.offset = static_cast<std::int64_t>(binding.bytes.begin) / formal.element_size;
     binding.length = binding.length * given_size / formal.element_size;
 }
 
@@ -222,7 +222,7 @@ Formal::Formal(const Device* device, const manifest::Kernel& kernel, const manif
       hand_written(hand_written) {}
 
 void Formal::refuse(ErrorKind kind, std::string_view problem) const {
-    throw Error(kind, fmt::format("{}(): parameter '{}' {}", kernel.name, parameter.name, problem));
+    refuse_argument(kind, kernel, parameter, problem);
 }
 
 void Formal::refuse_type(const Argument& argument) const {
@@ -249,9 +249,8 @@ void bind_argument(const Formal& formal, const Argument& argument, Binding& bind
     const auto* whole = std::get_if<BufferArgument>(&argument);
     if (whole != nullptr && takes_whole_buffer(parameter)) {
         bind_buffer(formal, *whole->buffer, whole->writable, binding);
-        binding.first_byte = 0;
-        binding.end_byte = whole->buffer->size();
-        binding.length = static_cast<std::int64_t>(binding.end_byte) / formal.element_size;
+        binding.bytes = {0, whole->buffer->size()};
+        binding.length = static_cast<std::int64_t>(binding.bytes.end) / formal.element_size;
         return;
     }
     if (!is_undescribed(parameter)) formal.refuse_type(argument);
@@ -266,7 +265,7 @@ void bind_without_device(const Formal& formal, const Argument& argument, std::si
     if (!is_memory || parameter.kind == ParameterKind::Value || parameter.space == Space::Local)
         return bind_argument(formal, argument, binding);
     check_writable(formal, array != nullptr ? array->writable : whole->writable);
-    binding = {.form = Binding::Form::Memory, .end_byte = size};
+    binding = {.form = Binding::Form::Memory, .bytes = {0, size}};
     if (array != nullptr) bind_array(formal, argument, size, binding);
 }
 

@@ -27,10 +27,7 @@ struct Binding {
     std::int64_t length = 0;  ///< Of a pointer or a whole buffer, which has no `shape`.
     std::span<const std::int64_t> shape;
     std::span<const std::int64_t> strides;
-    std::size_t first_byte = 0;  ///< The part of the buffer that the view spans.
-    std::size_t end_byte = 0;
-
-    Access access() const { return buffer->access(first_byte, end_byte - first_byte); }
+    ByteRange bytes;  ///< The part of the buffer that the view spans.
 };
 
 /// One parameter of a kernel, with what every launch would otherwise work out again.
@@ -38,7 +35,7 @@ struct Formal {
     Formal(const Device* device, const manifest::Kernel& kernel, const manifest::Parameter& parameter,
            bool hand_written);
 
-    /// Throws an error that begins "kernel(): parameter 'name' " and goes on with `problem`.
+    /// As `refuse_argument` does.
     [[noreturn]] void refuse(ErrorKind kind, std::string_view problem) const;
     /// Throws an ErrorKind::Type that says what was expected and what came.
     [[noreturn]] void refuse_type(const Argument& argument) const;

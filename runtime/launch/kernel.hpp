@@ -1,31 +1,20 @@
 // Launching one kernel of a program.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <memory>
+#include <atomic>
 
-#include "manifest/manifest.hpp"
-#include "runtime/device/device.hpp"
-#include "runtime/launch/argument.hpp"
+#include "runtime/launch/planner.hpp"
 
 namespace clary::runtime {
 
-/// How a launch reaches the driver.
-struct Plan {
-    std::size_t variant = 0;  ///< A position in the manifest's list.
-    unsigned dimensions = 0;  ///< Zero for an empty grid, which launches nothing.
-    std::array<std::size_t, 3> items{1, 1, 1};
-    std::array<std::size_t, 3> group{1, 1, 1};
-};
+class Queue;
 
 /// Each function first checks the launch, and throws an Error that names the kernel and the parameter.
 class Kernel {
 public:
     Kernel(Device& device, cl_program program, const manifest::Kernel& manifest, bool hand_written);
-    ~Kernel();
 
-    const manifest::Kernel& manifest() const;
+    const manifest::Kernel& manifest() const { return planner_.kernel(); }
 
     /// Does not wait, unless thousands of launches are already in flight.
     void launch(const Launch& launch);
@@ -33,12 +22,14 @@ public:
     /// Launches alone and waits. Returns the seconds that the device measured.
     double time(const Launch& launch);
 
-    /// What `launch` would do.
-    Plan plan(const Launch& launch);
+    /// What `launch` would enqueue, for Device::launch.
+    PreparedLaunch prepare(const Launch& launch) const;
 
 private:
-    struct State;
-    std::unique_ptr<State> state_;
+    Queue& queue_;
+    Planner planner_;
+    PlanCache last_;  ///< So that a repeated launch is not planned again, and allocates nothing.
+    std::atomic_flag is_last_in_use_;
 };
 
 }  // namespace clary::runtime

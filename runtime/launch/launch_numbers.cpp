@@ -10,10 +10,7 @@ using manifest::StepOp;
 
 bool overlap(const Binding& a, const Binding& b) {
     if (a.form != Binding::Form::Memory || b.form != Binding::Form::Memory) return false;
-    const Place& p = a.buffer->place();
-    const Place& q = b.buffer->place();
-    return p.root == q.root && std::max(p.start + a.first_byte, q.start + b.first_byte) <
-                                   std::min(p.start + a.end_byte, q.start + b.end_byte);
+    return a.buffer->place().locate(a.bytes).overlaps(b.buffer->place().locate(b.bytes));
 }
 
 bool are_disjoint(const manifest::Kernel& kernel, std::span<const Binding> bindings) {
@@ -57,10 +54,9 @@ std::int64_t LaunchNumbers::leaf(const manifest::Step& step) const {
 }
 
 void LaunchNumbers::evaluate(const std::vector<manifest::Step>& steps, std::span<std::int64_t> values) const {
-    for (std::size_t index = 0; index < steps.size(); ++index) {
-        const manifest::Step& step = steps[index];
-        values[index] = is_operation(step.op) ? apply(step, values[step.a], values[step.b]) : leaf(step);
-    }
+    std::int64_t* value = values.data();
+    for (const manifest::Step& step : steps)
+        *value++ = is_operation(step.op) ? apply(step, values[step.a], values[step.b]) : leaf(step);
 }
 
 std::vector<manifest::Step> argument_steps(const manifest::Kernel& kernel) {

@@ -69,14 +69,17 @@ std::size_t dividing_side(std::size_t size, std::size_t most, bool tidy) {
     return side;
 }
 
-}  // namespace
-
-std::string describe_sizes(const Sizes& sizes) {
-    std::string text;
-    for (int axis = 0; axis < sizes.rank; ++axis)
-        text += fmt::format("{}{}", axis == 0 ? "(" : ", ", sizes.along.at(axis));
-    return text + ")";
+/// Halves the longest sides until the group fits.
+WorkSize shrink_group(WorkSize group, const GroupLimits& limits) {
+    if (limits.required[0] != 0) return limits.required;
+    for (std::size_t axis = 0; axis < group.size(); ++axis)
+        group[axis] = std::clamp<std::size_t>(group[axis], 1, limits.along[axis]);
+    while (volume(group) > static_cast<double>(limits.total))
+        *std::max_element(group.rbegin(), group.rend()) /= 2;
+    return group;
 }
+
+}  // namespace
 
 std::size_t private_memory_limit(const manifest::Kernel& kernel, const Hardware& hardware) {
     if (kernel.private_bytes == 0 || hardware.target.kind != manifest::DeviceKind::Cpu) return SIZE_MAX;
@@ -135,17 +138,31 @@ WorkSize cooperative_group(const manifest::Kernel& kernel, const Hardware& hardw
     return group;
 }
 
-WorkSize shrink_group(WorkSize group, const GroupLimits& limits) {
-    if (limits.required[0] != 0) return limits.required;
-    for (std::size_t axis = 0; axis < group.size(); ++axis)
-        group[axis] = std::clamp<std::size_t>(group[axis], 1, limits.along[axis]);
-    while (volume(group) > static_cast<double>(limits.total))
-        *std::max_element(group.rbegin(), group.rend()) /= 2;
-    return group;
+LaunchGeometry free_geometry(const manifest::Kernel& kernel, const manifest::Variant& variant,
+                             std::span<const std::int64_t> steps, const Launch& launch,
+                             const GroupLimits& limits) {
+    WorkSize group{};
+    for (std::size_t dimension = 0; dimension < 3; ++dimension) {
+        const int axis = variant.axes[dimension];
+        std::int64_t side = steps[variant.group[dimension]];
+        if (launch.group) side = axis < launch.grid.rank ? launch.group->along[axis] : 1;
+        group[dimension] = std::max<std::int64_t>(side, 1);
+    }
+    LaunchGeometry geometry{.dimensions = 3, .group = shrink_group(group, limits)};
+    for (std::size_t dimension = 0; dimension < 3; ++dimension) {
+        const std::int64_t items = steps[variant.items[dimension]];
+        if (items == manifest::overflowed)
+            refuse_sizes(kernel, fmt::format("the grid {} is too large", describe_sizes(launch.grid)));
+        if (items <= 0) geometry.dimensions = 0;
+        const std::size_t side = geometry.group[dimension];
+        geometry.items[dimension] = (std::max<std::int64_t>(items, 0) + side - 1) / side * side;
+    }
+    return geometry;
 }
 
-void check_countable(const manifest::Kernel& kernel, const Hardware& hardware, const WorkSize& items,
-                     const WorkSize& group) {
+void check_countable(const manifest::Kernel& kernel, const Hardware& hardware,
+                     const LaunchGeometry& geometry) {
+    const auto& [dimensions, items, group] = geometry;
     constexpr double most = std::numeric_limits<std::uint32_t>::max();
     // PoCL counts groups in 32 bits.
     if ((hardware.address_bits == 32 && volume(items) > most) ||

@@ -1,26 +1,13 @@
 // Checking a caller's grid and work-group, and fitting work-groups to a device.
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <string>
+#include <span>
 
 #include "runtime/launch/argument.hpp"
 #include "runtime/opencl/hardware.hpp"
 
 namespace clary::runtime {
-
-using WorkSize = std::array<std::size_t, 3>;
-
-/// What one compiled function allows on one device.
-struct GroupLimits {
-    std::size_t total = 1;
-    WorkSize along{1, 1, 1};
-    WorkSize required{};  ///< Zeros unless the function was compiled for one size.
-};
-
-/// "(8, 8)".
-std::string describe_sizes(const Sizes& sizes);
 
 /// The most work-items in a group for which the kernel's private arrays are safe.
 std::size_t private_memory_limit(const manifest::Kernel& kernel, const Hardware& hardware);
@@ -32,11 +19,13 @@ void check_sizes(const manifest::Kernel& kernel, const Hardware& hardware, const
 WorkSize cooperative_group(const manifest::Kernel& kernel, const Hardware& hardware, const Launch& launch,
                            const GroupLimits& limits);
 
-/// Halves the longest sides until the group fits.
-WorkSize shrink_group(WorkSize group, const GroupLimits& limits);
+/// Of a kernel that is not cooperative. `steps` holds the values of the variant's.
+LaunchGeometry free_geometry(const manifest::Kernel& kernel, const manifest::Variant& variant,
+                             std::span<const std::int64_t> steps, const Launch& launch,
+                             const GroupLimits& limits);
 
 /// Throws an ErrorKind::Value if the device cannot count so many work-items or groups.
-void check_countable(const manifest::Kernel& kernel, const Hardware& hardware, const WorkSize& items,
-                     const WorkSize& group);
+void check_countable(const manifest::Kernel& kernel, const Hardware& hardware,
+                     const LaunchGeometry& geometry);
 
 }  // namespace clary::runtime

@@ -49,7 +49,8 @@ void ProgramState::write_pending_cache_entry() {
         key = std::exchange(pending_key, {});
     }
     if (key.empty()) return;
-    if (device->hardware().is_pocl()) device->state().queue.catch_up();  // It compiles while it launches.
+    if (device->hardware().is_pocl())
+        device->state().queue.wait_without_hooks();  // It compiles while it launches.
     std::optional<Image> fetched;
     try {
         fetched = binary();
@@ -79,7 +80,7 @@ std::shared_ptr<Program> share_program(Device& device, const std::string& identi
                                     "so that they are built together.",
                                     state.hardware.name, kernel_names(held.front()->manifest())));
         }
-        state.queue.drain_if_busy();  // The last program's kernels may still be running.
+        state.queue.wait();  // The last program's kernels may still be running.
     }
     auto program = std::make_shared<Program>(make());
     const std::lock_guard lock(state.programs_mutex);
@@ -126,7 +127,7 @@ Kernel& Program::kernel(std::string_view name) {
 }
 
 void Program::save(const std::filesystem::path& path, bool with_source) {
-    state_->device->state().queue.drain();  // So that PoCL's binary has what it compiled for the launches.
+    state_->device->state().queue.wait();  // So that PoCL's binary has what it compiled for the launches.
     std::vector<Image> images{state_->binary()};
     if (with_source && state_->source) images.push_back(*state_->source);
     write_file(path, write_bundle(images));
@@ -135,8 +136,7 @@ void Program::save(const std::filesystem::path& path, bool with_source) {
 std::vector<Fault> finish_devices() {
     std::vector<Fault> faults;
     for (const std::shared_ptr<Device>& device : open_devices()) {
-        device->state().drain();
-        for (Fault& fault : device->state().faults.take_unseen()) faults.push_back(std::move(fault));
+        for (Fault& fault : device->state().queue.take_unseen_faults()) faults.push_back(std::move(fault));
         for (const std::shared_ptr<Program>& program : device->state().live_programs())
             program->state().write_pending_cache_entry();
     }

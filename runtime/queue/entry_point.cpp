@@ -7,10 +7,29 @@
 #include "runtime/support/error.hpp"
 
 namespace clary::runtime {
+namespace {
+
+using manifest::SlotKind;
+
+cl::Buffer sub_buffer(const Access& access) {
+    constexpr std::string_view call = "clGetMemObjectInfo";
+    // An adopted buffer may be a sub-buffer itself, and those do not nest.
+    const cl::Buffer given(access.memory(), true);
+    const cl::Memory parent = query<CL_MEM_ASSOCIATED_MEMOBJECT>(given, call);
+    const cl_buffer_region region{query<CL_MEM_OFFSET>(given, call) + access.bytes.begin,
+                                  access.bytes.size()};
+    const cl_mem_flags flags = query<CL_MEM_FLAGS>(given, call) & CL_MEM_READ_ONLY;
+    cl_int status = CL_SUCCESS;
+    cl::Buffer part(clCreateSubBuffer(parent() != nullptr ? parent() : given(), flags,
+                                      CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
+    check(status, "clCreateSubBuffer");
+    return part;
+}
+
+}  // namespace
 
 std::string excess_arguments(const manifest::Kernel& kernel, const manifest::Variant& variant,
                              const Hardware& hardware) {
-    using manifest::SlotKind;
     std::size_t bytes = 0;
     for (const auto& [kind, index] : variant.slots) {
         bytes += kind == SlotKind::Value        ? size_of(kernel.parameters[index].element)
@@ -27,34 +46,110 @@ std::string excess_arguments(const manifest::Kernel& kernel, const manifest::Var
         kernel.name, hardware.name, hardware.argument_bytes, most, bytes, variant.slots.size());
 }
 
-Entry::Entry(cl_program program, const manifest::Kernel& kernel, const manifest::Variant& variant,
-             const Hardware& hardware)
-    : may_fault(std::any_of(variant.slots.begin(), variant.slots.end(),
-                            [](const manifest::Slot& slot) {
-                                return slot.kind == manifest::SlotKind::FaultRecord ||
-                                       slot.kind == manifest::SlotKind::FaultToken;
-                            })),
-      marks_(variant.slots.size()) {
+void rethrow_with_cause(const Error& error, const manifest::Kernel& kernel, const manifest::Variant& variant,
+                        const Hardware& hardware) {
+    const std::string excess = excess_arguments(kernel, variant, hardware);
+    if (error.kind != ErrorKind::Device || excess.empty()) throw;
+    throw Error(ErrorKind::Value, fmt::format("{}\n{}", excess, error.what()));
+}
+
+EntryPoint::EntryPoint(cl_program program, std::shared_ptr<const manifest::Kernel> kernel,
+                       std::size_t variant, const Hardware& hardware, std::size_t largest_group)
+    : kernel_(std::move(kernel)), variant_(kernel_->variants[variant]), keys_(variant_.slots.size()) {
     cl_int status = CL_SUCCESS;
-    kernel_ = cl::Kernel(clCreateKernel(program, variant.entry.c_str(), &status));
+    handle_ = cl::Kernel(clCreateKernel(program, variant_.entry.c_str(), &status));
     if (status != CL_INVALID_KERNEL_NAME) check(status, "clCreateKernel");
-    if (status != CL_SUCCESS ||
-        query<CL_KERNEL_NUM_ARGS>(kernel_, "clGetKernelInfo") != variant.slots.size()) {
+    if (status != CL_SUCCESS || query<CL_KERNEL_NUM_ARGS>(handle_, "clGetKernelInfo") != keys_.size()) {
         throw Error(ErrorKind::Build,
                     fmt::format("The binary has no function {} with {} parameters, which kernel {} needs.",
-                                variant.entry, variant.slots.size(), kernel.name));
+                                variant_.entry, keys_.size(), kernel_->name));
     }
     const auto ask = [&](cl_kernel_work_group_info name, auto& answer) {
-        check(clGetKernelWorkGroupInfo(kernel_(), hardware.id, name, sizeof answer, &answer, nullptr),
+        check(clGetKernelWorkGroupInfo(handle_(), hardware.id, name, sizeof answer, &answer, nullptr),
               "clGetKernelWorkGroupInfo");
     };
     cl_ulong reported_local = 0;
-    ask(CL_KERNEL_WORK_GROUP_SIZE, limits.total);
-    ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, limits.required);
+    ask(CL_KERNEL_WORK_GROUP_SIZE, limits_.total);
+    ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, limits_.required);
     ask(CL_KERNEL_LOCAL_MEM_SIZE, reported_local);
-    limits.total = std::clamp<std::size_t>(limits.total, 1, private_memory_limit(kernel, hardware));
-    limits.along = hardware.group_limits;
-    local_bytes = std::max<std::size_t>(reported_local, kernel.local_bytes);
+    limits_.total = std::clamp<std::size_t>(limits_.total, 1, largest_group);
+    limits_.along = hardware.group_limits;
+    local_bytes_ = std::max<std::size_t>(reported_local, kernel_->local_bytes);
+
+    for (const manifest::Slot& slot : variant_.slots)
+        may_fault_ |= slot.kind == SlotKind::FaultRecord || slot.kind == SlotKind::FaultToken;
+    for (std::size_t index = 0; index < kernel_->parameters.size(); ++index) {
+        const manifest::Parameter& parameter = kernel_->parameters[index];
+        if (parameter.kind == manifest::ParameterKind::Value) continue;
+        if (parameter.reads) memory_read_.push_back(index);
+        if (parameter.writes) memory_written_.push_back(index);
+    }
+}
+
+inline cl_int EntryPoint::set(std::size_t slot, const ArgumentKey& key) {
+    ArgumentKey& last = keys_[slot];
+    if (last == key) return CL_SUCCESS;
+    const void* value = key.kind == ArgumentKey::Kind::Local ? nullptr : key.words.data();
+    const cl_int status = clSetKernelArg(handle_(), slot, key.size, value);
+    last = status == CL_SUCCESS ? key : ArgumentKey{};
+    return status;
+}
+
+cl_int EntryPoint::set_without_key(std::size_t slot, const KernelArgument& argument,
+                                   std::vector<cl::Buffer>& sub_buffers) {
+    keys_[slot] = {};
+    const void* value = argument.bytes.data();
+    if (argument.key.kind == ArgumentKey::Kind::SubBuffer)
+        value = &sub_buffers.emplace_back(sub_buffer(argument.access))();
+    return clSetKernelArg(handle_(), slot, argument.key.size, value);
+}
+
+void EntryPoint::fail_to_set(const manifest::Slot& slot, cl_int status) const {
+    const bool is_given = slot.kind == SlotKind::Memory || slot.kind == SlotKind::Value;
+    if (is_given && (status == CL_INVALID_ARG_SIZE || status == CL_INVALID_ARG_VALUE ||
+                     status == CL_INVALID_MEM_OBJECT)) {
+        refuse_argument(ErrorKind::Type, *kernel_, kernel_->parameters[slot.index],
+                        fmt::format("does not take an argument of this kind or size (clSetKernelArg: {})",
+                                    status_name(status)));
+    }
+    fail_call(status, "clSetKernelArg");
+}
+
+inline const Faults::Handle* EntryPoint::trace(const PreparedLaunch& launch, Faults& faults) {
+    Faults::Trace trace(faults);
+    const Faults::Handle* record = nullptr;
+    if (may_fault_) {
+        if (!fault_source_) fault_source_ = faults.add_source(kernel_);
+        fault_source_->grid_rank = launch.grid.rank;
+        record = &trace.record();
+    }
+    for (const std::size_t index : memory_read_) trace.reads(launch.arguments[index].access);
+    if (trace.is_empty()) return nullptr;
+    for (const std::size_t index : memory_written_) trace.writes(launch.arguments[index].access);
+    return record;
+}
+
+std::vector<cl::Buffer> EntryPoint::set_arguments(const PreparedLaunch& launch, Faults& faults) {
+    const Faults::Handle* record = trace(launch, faults);
+    std::vector<cl::Buffer> sub_buffers;
+    std::size_t position = 0;
+    for (const manifest::Slot& slot : variant_.slots) {
+        cl_int status = CL_SUCCESS;
+        if (slot.kind == SlotKind::Memory || slot.kind == SlotKind::Value) {
+            const KernelArgument& argument = launch.arguments[slot.index];
+            status = argument.key.is_complete() ? set(position, argument.key)
+                                                : set_without_key(position, argument, sub_buffers);
+        } else if (slot.kind == SlotKind::Step) {
+            status = set(position, ArgumentKey::of_number(launch.steps[slot.index]));
+        } else if (slot.kind == SlotKind::FaultToken) {
+            status = set(position, ArgumentKey::of_number(fault_source_->token));
+        } else {
+            status = set(position, ArgumentKey::of_memory(record->memory(), record->serial));
+        }
+        if (status != CL_SUCCESS) fail_to_set(slot, status);
+        ++position;
+    }
+    return sub_buffers;
 }
 
 }  // namespace clary::runtime

@@ -1,13 +1,14 @@
-// One C function of a program, with the arguments that it was last given.
+// The C function of one variant, with the arguments that the driver was last given for it.
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "runtime/launch/work_size.hpp"
+#include "runtime/opencl/hardware.hpp"
 #include "runtime/opencl/opencl.hpp"
+#include "runtime/queue/faults.hpp"
+#include "runtime/queue/prepared_launch.hpp"
 
 namespace clary::runtime {
 
@@ -16,38 +17,51 @@ namespace clary::runtime {
 std::string excess_arguments(const manifest::Kernel& kernel, const manifest::Variant& variant,
                              const Hardware& hardware);
 
-class Entry {
+/// Call while handling `error`. A driver that cannot take so many arguments may fail at any call.
+[[noreturn]] void rethrow_with_cause(const Error& error, const manifest::Kernel& kernel,
+                                     const manifest::Variant& variant, const Hardware& hardware);
+
+/// What is public never changes. The rest is the queue's, under its lock.
+class EntryPoint {
 public:
-    Entry(cl_program program, const manifest::Kernel& kernel, const manifest::Variant& variant,
-          const Hardware& hardware);
+    /// `largest_group` is a limit besides the driver's.
+    EntryPoint(cl_program program, std::shared_ptr<const manifest::Kernel> kernel, std::size_t variant,
+               const Hardware& hardware, std::size_t largest_group);
 
-    cl_kernel handle() const { return kernel_(); }
-
-    /// Stands for an argument's value: equal marks mean equal values.
-    using Mark = std::array<std::uint64_t, 3>;
-
-    /// Calls the driver unless the slot already has this mark.
-    cl_int set(std::size_t slot, const Mark& mark, std::size_t size, const void* value) {
-        Mark& last = marks_[slot];
-        if (last[0] == mark[0] && last[1] == mark[1] && last[2] == mark[2]) return CL_SUCCESS;
-        const cl_int status = clSetKernelArg(kernel_(), slot, size, value);
-        last = status == CL_SUCCESS ? mark : Mark{};
-        return status;
-    }
-
-    /// For a value that no mark can stand for.
-    cl_int set_always(std::size_t slot, std::size_t size, const void* value) {
-        marks_[slot] = {};
-        return clSetKernelArg(kernel_(), slot, size, value);
-    }
-
-    bool may_fault;
-    GroupLimits limits;
-    std::size_t local_bytes = 0;  ///< Of its own local arrays.
+    const manifest::Kernel& kernel() const { return *kernel_; }
+    const manifest::Variant& variant() const { return variant_; }
+    const GroupLimits& limits() const { return limits_; }
+    /// Of its own local arrays.
+    std::size_t local_bytes() const { return local_bytes_; }
 
 private:
-    cl::Kernel kernel_;
-    std::vector<Mark> marks_;  ///< All zeros where nothing is known.
+    friend class Queue;
+
+    /// Tells the driver of each argument that has changed, and `faults` of the launch. Returns the
+    /// sub-buffers, which must last until it is enqueued.
+    std::vector<cl::Buffer> set_arguments(const PreparedLaunch& launch, Faults& faults);
+
+    /// Passes on to the outputs what the inputs depend on, and this launch's own outcome. Returns the record
+    /// for its fault, if it can have one.
+    const Faults::Handle* trace(const PreparedLaunch& launch, Faults& faults);
+    /// Calls the driver unless the slot has this key already.
+    cl_int set(std::size_t slot, const ArgumentKey& key);
+    cl_int set_without_key(std::size_t slot, const KernelArgument& argument,
+                           std::vector<cl::Buffer>& sub_buffers);
+    [[noreturn]] void fail_to_set(const manifest::Slot& slot, cl_int status) const;
+
+    std::shared_ptr<const manifest::Kernel> kernel_;
+    const manifest::Variant& variant_;
+    GroupLimits limits_;
+    std::size_t local_bytes_ = 0;
+    bool may_fault_ = false;
+    // The positions of the parameters that are memory.
+    std::vector<std::size_t> memory_read_;
+    std::vector<std::size_t> memory_written_;
+
+    cl::Kernel handle_;
+    std::vector<ArgumentKey> keys_;  ///< By slot.
+    std::shared_ptr<FaultSource> fault_source_;
 };
 
 }  // namespace clary::runtime

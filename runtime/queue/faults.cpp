@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -13,44 +14,33 @@
 namespace clary::runtime {
 namespace {
 
-/// Further records arrive in plain memory, which is slower.
-constexpr std::size_t pinned_records = 64;
-
 bool is_this_thread(const system::Thread& thread) {
     return thread.serial == system::this_thread().serial;
 }
 
 }  // namespace
 
-const Faults::Handle& Faults::Command::record() {
+const Faults::Handle& Faults::Trace::record() {
     const Record& record = faults_.open_record();
     faults_.inputs_.push_back(record.outcome.get());
     return record.handle;
 }
 
-void Faults::Command::writes(const Access& access) {
-    for (Outcome* outcome : faults_.inputs_) access.lineage->add(*outcome, access.begin, access.end);
+void Faults::Trace::writes(const Access& access) {
+    if (access.lineage == nullptr) return;
+    for (Outcome* outcome : faults_.inputs_) access.lineage->add(*outcome, access.bytes);
 }
 
-Faults::Faults(cl_context context, Queue& queue, bool pinned) : context_(context), queue_(queue) {
-    if (!pinned) return;
-    // Now, because mapping waits for the queue.
+void Faults::fetch_into(std::span<std::byte> host) {
     constexpr std::size_t size = sizeof(manifest::FaultRecord);
-    pinned_mailboxes_ = std::make_unique<Pinned>(context, queue.handle(), pinned_records * size);
-    for (std::size_t index = 0; index < pinned_records; ++index)
-        idle_.emplace_back().mailbox = pinned_mailboxes_->data + index * size;
+    for (; host.size() >= size; host = host.subspan(size)) idle_.emplace_back().host = host.data();
 }
 
-std::shared_ptr<FaultSource> Faults::enroll(const manifest::Kernel& kernel) {
-    const std::lock_guard lock(mutex_);
-    if (open_.empty() && fetching_.empty())
+std::shared_ptr<FaultSource> Faults::add_source(std::shared_ptr<const manifest::Kernel> kernel) {
+    if (!has_records_in_use())
         std::erase_if(sources_, [](const auto& entry) { return entry.second.use_count() == 1; });
-    auto source = std::make_shared<FaultSource>();
-    source->token = ++last_token_;
-    source->kernel = kernel.name;
-    source->sites = kernel.sites;
-    sources_.emplace(source->token, source);
-    return source;
+    const std::uint32_t token = ++last_token_;
+    return sources_[token] = std::make_shared<FaultSource>(FaultSource{token, std::move(kernel)});
 }
 
 Faults::Record& Faults::open_record() {
@@ -71,24 +61,18 @@ Faults::Record& Faults::open_record() {
     return record;
 }
 
-std::optional<Faults::Fetches> Faults::start_fetches() {
-    const std::lock_guard lock(mutex_);
-    if (open_.empty() && fetching_.empty()) return std::nullopt;
-    cl::Event last;
+std::uint64_t Faults::start_fetches(
+    const std::function<void(cl_mem record, void* host, bool is_last)>& read) {
     while (!open_.empty()) {
         Record& record = open_.back();
-        check(clEnqueueReadBuffer(queue_.handle(), record.handle.memory(), CL_FALSE, 0,
-                                  sizeof(manifest::FaultRecord), record.mailbox, 0, nullptr,
-                                  open_.size() == 1 ? &last() : nullptr),
-              "clEnqueueReadBuffer");
+        read(record.handle.memory(), record.host, open_.size() == 1);
         record.fetch = ++fetches_;
         fetching_.splice(fetching_.end(), open_, std::prev(open_.end()));
     }
-    return Fetches{fetches_, std::move(last)};
+    return fetches_;
 }
 
 void Faults::end_fetches(std::uint64_t count) {
-    const std::lock_guard lock(mutex_);
     while (!fetching_.empty() && fetching_.front().fetch <= count) {
         Record& record = fetching_.front();
         // To the front, so that a thread that is alone keeps its record, and need not set that argument.
@@ -96,7 +80,7 @@ void Faults::end_fetches(std::uint64_t count) {
         const std::shared_ptr<Outcome> outcome = std::move(record.outcome);
         outcome->is_known = true;
         manifest::FaultRecord contents{};
-        std::memcpy(&contents, record.mailbox, sizeof contents);
+        std::memcpy(&contents, record.host, sizeof contents);
         if (contents.site_plus_one == 0) continue;
         record.handle = {};
         outcome->fault = describe(contents);
@@ -107,23 +91,7 @@ void Faults::end_fetches(std::uint64_t count) {
     }
 }
 
-bool Faults::collect() {
-    const std::optional<Fetches> fetches = start_fetches();
-    if (!fetches) return false;
-    queue_.drain(fetches->last);
-    end_fetches(fetches->count);
-    return true;
-}
-
-void Faults::collect_plainly() {
-    const std::optional<Fetches> fetches = start_fetches();
-    if (!fetches) return;
-    check(clFinish(queue_.handle()), "clFinish");
-    end_fetches(fetches->count);
-}
-
 void Faults::raise(const Access& read) {
-    const std::lock_guard lock(mutex_);
     std::optional<Fault> first;
     const auto take = [&](Outcome& outcome) {
         if (!first) first = outcome.fault;
@@ -134,7 +102,7 @@ void Faults::raise(const Access& read) {
     }
     if (!first && read.lineage != nullptr) {
         inputs_.clear();
-        read.lineage->gather(read.begin, read.end, inputs_);
+        read.lineage->gather(read.bytes, inputs_);
         for (Outcome* outcome : inputs_) {
             if (outcome->fault) take(*outcome);
         }
@@ -147,7 +115,6 @@ void Faults::raise(const Access& read) {
 }
 
 std::vector<Fault> Faults::take_unseen() {
-    const std::lock_guard lock(mutex_);
     return take_failures([](const system::Thread&) { return true; });
 }
 
@@ -166,13 +133,13 @@ std::vector<Fault> Faults::take_failures(bool (*chosen)(const system::Thread& th
 Fault Faults::describe(const manifest::FaultRecord& record) const {
     const auto found = sources_.find(record.token);
     const std::size_t index = static_cast<std::uint32_t>(record.site_plus_one) - 1;
-    if (found == sources_.end() || index >= found->second->sites.size()) {
+    if (found == sources_.end() || index >= found->second->kernel->sites.size()) {
         throw Error(
             ErrorKind::Device,
             "The device's fault record was overwritten: an unchecked kernel has written out of bounds.");
     }
     const FaultSource& source = *found->second;
-    const manifest::FaultSite& site = source.sites[index];
+    const manifest::FaultSite& site = source.kernel->sites[index];
     std::string cause = site.message.front();
     for (std::size_t piece = 1; piece < site.message.size(); ++piece) {
         const std::int64_t value = record.values.at(piece - 1);
@@ -188,7 +155,7 @@ Fault Faults::describe(const manifest::FaultRecord& record) const {
     for (const std::int64_t id : work_item) ids.push_back(std::to_string(id));
 
     std::string message = fmt::format("{}\n  File \"{}\", line {}, in kernel {}, work-item ({})", cause,
-                                      site.filename, site.line, source.kernel, join(ids, ", "));
+                                      site.filename, site.line, source.kernel->name, join(ids, ", "));
     if (!trim(site.source).empty()) message += fmt::format("\n    {}", trim(site.source));
     return {message, site, std::move(work_item)};
 }

@@ -2,31 +2,28 @@
 //
 // Threads launch with different records, so each fault has one owner, whose next wait raises it. A wait by
 // any thread fetches every record in use and frees it. A fault that nobody has seen yet also stops a read,
-// by any thread, of data that came from its launch.
+// by any thread, of data that came from its launch. The Queue fetches them, and its lock guards this.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
-#include <optional>
+#include <span>
 #include <vector>
 
 #include "manifest/manifest.hpp"
+#include "runtime/opencl/opencl.hpp"
 #include "runtime/queue/lineage.hpp"
-#include "runtime/queue/queue.hpp"
-#include "runtime/queue/staging.hpp"
 
 namespace clary::runtime {
 
 /// What it takes to word a kernel's fault, which may be read after the kernel has gone.
 struct FaultSource {
     std::uint32_t token = 0;
-    std::string kernel;
-    std::vector<manifest::FaultSite> sites;
-    std::atomic<int> grid_rank = 3;  ///< Of its last launch.
+    std::shared_ptr<const manifest::Kernel> kernel;
+    int grid_rank = 3;  ///< Of its last launch.
 };
 
 class Faults {
@@ -37,37 +34,44 @@ public:
         std::uint64_t serial = 0;  ///< As an Allocation's.
     };
 
-    /// Lives while a command is enqueued, so that no record is fetched and freed ahead of its kernel.
-    class Command {
+    /// Passes on to a command's outputs the outcomes that its inputs depend on.
+    class Trace {
     public:
-        explicit Command(Faults& faults) : faults_(faults), lock_(faults.mutex_) { faults.inputs_.clear(); }
+        explicit Trace(Faults& faults) : faults_(faults) { faults.inputs_.clear(); }
 
-        /// Call in this order.
+        /// Call in this order. `record` is for a command that can fail.
         const Handle& record();
         void reads(const Access& access) {
-            access.lineage->gather(access.begin, access.end, faults_.inputs_);
+            if (access.lineage != nullptr && !access.lineage->is_empty())
+                access.lineage->gather(access.bytes, faults_.inputs_);
         }
         void writes(const Access& access);
 
+        /// Whether there is nothing to pass on.
+        bool is_empty() const { return faults_.inputs_.empty(); }
+
     private:
         Faults& faults_;
-        std::lock_guard<std::mutex> lock_;
     };
 
-    Faults(cl_context context, Queue& queue, bool pinned);
+    explicit Faults(cl_context context) : context_(context) {}
 
-    std::shared_ptr<FaultSource> enroll(const manifest::Kernel& kernel);
+    /// Has records fetched into this memory, as many as fit.
+    void fetch_into(std::span<std::byte> host);
 
-    /// If a record is in use, fetches them all with one wait for the queue, and returns true.
-    bool collect();
-    /// The same with a blocking call, and no hooks.
-    void collect_plainly();
+    std::shared_ptr<FaultSource> add_source(std::shared_ptr<const manifest::Kernel> kernel);
 
-    /// After `collect`, throws this thread's first Fault, or else an unseen one behind the bytes of `read`.
+    bool has_records_in_use() const { return !open_.empty() || !fetching_.empty(); }
+    /// Calls `read` to start fetching each open record. Returns how many fetches there have ever been.
+    std::uint64_t start_fetches(const std::function<void(cl_mem record, void* host, bool is_last)>& read);
+    /// Takes in the records of the first `count` fetches, which have arrived.
+    void end_fetches(std::uint64_t count);
+
+    /// Throws this thread's first Fault, or else an unseen one behind the bytes of `read`.
     /// Prints the unseen faults of threads that have ended.
     void raise(const Access& read = {});
 
-    /// After `collect`, the first fault of each thread that nobody has seen.
+    /// The first fault of each thread that nobody has seen.
     std::vector<Fault> take_unseen();
 
 private:
@@ -76,26 +80,16 @@ private:
         std::shared_ptr<Outcome> outcome;
         std::uint64_t fetch = 0;  ///< Its number among the fetches.
         // Where its contents arrive, which must outlast a wait that is interrupted.
-        manifest::FaultRecord plain_mailbox{};
-        void* mailbox = &plain_mailbox;
-    };
-    struct Fetches {
-        std::uint64_t count;
-        cl::Event last;  ///< Null if another wait started them all.
+        manifest::FaultRecord plain_host{};
+        void* host = &plain_host;
     };
 
     Record& open_record();
-    std::optional<Fetches> start_fetches();
-    void end_fetches(std::uint64_t count);
     Fault describe(const manifest::FaultRecord& record) const;
     /// Removes the failures that `chosen` picks, and gives each thread's first unseen fault among them.
     std::vector<Fault> take_failures(bool (*chosen)(const system::Thread& thread));
 
     cl_context context_;
-    Queue& queue_;
-    std::unique_ptr<Pinned> pinned_mailboxes_;
-
-    std::mutex mutex_;  ///< Guards the rest. Nothing waits for the device with it.
     std::list<Record> idle_;
     std::list<Record> open_;                          ///< At most one for each thread.
     std::list<Record> fetching_;                      ///< Oldest first.

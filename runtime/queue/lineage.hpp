@@ -1,13 +1,12 @@
 // Which checked launches a buffer's contents came from, so that a thread that reads another's results hears
-// of their fault. The lock of the device's Faults guards all of this.
+// of their fault. The lock of the device's Queue guards all of this.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "runtime/queue/access.hpp"
 #include "runtime/support/error.hpp"
 #include "runtime/support/system.hpp"
 
@@ -25,33 +24,23 @@ struct Outcome : std::enable_shared_from_this<Outcome> {
 
 class Lineage {
 public:
-    /// This alone needs no lock.
-    bool is_empty() const { return is_empty_.load(std::memory_order_relaxed); }
+    bool is_empty() const { return dependences_.empty(); }
 
-    /// Notes that the bytes from `begin` to `end` depend on the outcome.
-    void add(Outcome& outcome, std::size_t begin, std::size_t end);
+    /// Notes that the bytes depend on the outcome.
+    void add(Outcome& outcome, const ByteRange& bytes);
 
     /// Extends `found` by the outcomes behind the bytes that are unknown, or have an unseen fault.
-    void gather(std::size_t begin, std::size_t end, std::vector<Outcome*>& found);
+    void gather(const ByteRange& bytes, std::vector<Outcome*>& found);
 
 private:
     struct Dependence {
         std::shared_ptr<Outcome> outcome;
-        std::size_t begin;
-        std::size_t end;
+        ByteRange bytes;
     };
 
-    void forget_settled();
+    void forget_harmless();
 
     std::vector<Dependence> dependences_;
-    std::atomic<bool> is_empty_ = true;
-};
-
-/// The bytes of a buffer that a command uses.
-struct Access {
-    Lineage* lineage = nullptr;
-    std::size_t begin = 0;
-    std::size_t end = 0;
 };
 
 }  // namespace clary::runtime

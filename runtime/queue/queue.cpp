@@ -1,124 +1,144 @@
+// The queue's lifetime, and its waits.
 #include "runtime/queue/queue.hpp"
 
-#include <algorithm>
-#include <chrono>
-#include <condition_variable>
-#include <thread>
+#include <cstdio>
 
-#include "runtime/support/error.hpp"
+#include "runtime/queue/events.hpp"
 #include "runtime/support/hooks.hpp"
 
 namespace clary::runtime {
-namespace {
 
-using namespace std::chrono_literals;
-using WaitClock = std::chrono::steady_clock;
-
-constexpr auto interrupt_interval = 25ms;
-
-/// Rung by the driver whenever an event that somebody waits for ends.
-struct Bell {
-    std::mutex mutex;
-    std::condition_variable rung;
-    std::uint64_t rings = 0;
-};
-
-Bell& bell() {
-    static Bell& shared = *new Bell;  // Never destroyed: a driver's thread may ring it during exit.
-    return shared;
-}
-
-void CL_CALLBACK ring_bell(cl_event, cl_int, void*) {
-    {
-        const std::lock_guard lock(bell().mutex);
-        ++bell().rings;
+std::pair<Hardware, cl::Context> describe_queue(cl_command_queue handle) {
+    const cl::CommandQueue queue(handle, true);
+    constexpr std::string_view call = "clGetCommandQueueInfo";
+    if ((query<CL_QUEUE_PROPERTIES>(queue, call) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
+        throw Error(ErrorKind::Value,
+                    "Clary needs a queue that runs its commands in order, and this one is out of order.");
     }
-    bell().rung.notify_all();
+    return {describe_hardware(query<CL_QUEUE_DEVICE>(queue, call)()), query<CL_QUEUE_CONTEXT>(queue, call)};
 }
 
-bool has_ended(const cl::Event& event) {
-    return query<CL_EVENT_COMMAND_EXECUTION_STATUS>(event, "clGetEventInfo") <= CL_COMPLETE;
+Queue::Queue(const Hardware& hardware, cl_context context, cl_command_queue adopted,
+             std::function<void()> on_wait)
+    : hardware_(hardware),
+      context_(context),
+      handle_(adopted != nullptr ? cl::CommandQueue(adopted, true) : new_handle(0)),
+      on_wait_(std::move(on_wait)),
+      stages_transfers_(hardware.target.kind == manifest::DeviceKind::Gpu && !hardware.shares_host_memory),
+      staging_(*this),
+      faults_(context) {
+    if (!stages_transfers_) return;
+    // Now, because mapping waits for the queue. Further records arrive in plain memory, which is slower.
+    constexpr std::size_t pinned_records = 64;
+    fetched_records_ = std::make_unique<Pinned>(*this, pinned_records * sizeof(manifest::FaultRecord));
+    faults_.fetch_into({fetched_records_->data, fetched_records_->size});
 }
 
-/// For a CPU, whose cores the device needs, and whose callbacks are prompt.
-void sleep_until_ended(const cl::Event& event) {
-    if (has_ended(event)) return;
-    check(clSetEventCallback(event(), CL_COMPLETE, ring_bell, nullptr), "clSetEventCallback");
-    std::uint64_t heard = 0;
-    auto next_check = WaitClock::now() + interrupt_interval;
-    do {
-        {
-            std::unique_lock lock(bell().mutex);
-            bell().rung.wait_until(lock, next_check, [&] { return bell().rings != heard; });
-            heard = bell().rings;
-        }
-        if (WaitClock::now() >= next_check) {
-            hooks().check_interrupt();
-            next_check = WaitClock::now() + interrupt_interval;
-        }
-    } while (!has_ended(event));
+cl::CommandQueue Queue::new_handle(cl_command_queue_properties properties) const {
+    cl_int status = CL_SUCCESS;
+    cl::CommandQueue queue(clCreateCommandQueue(context_, hardware_.id, properties, &status));
+    check(status, "clCreateCommandQueue");
+    return queue;
 }
 
-/// For other devices, whose callbacks may come milliseconds late. It overshoots by about a hundredth.
-void poll_until_ended(const cl::Event& event) {
-    const auto start = WaitClock::now();
-    auto next_check = start + interrupt_interval;
-    while (!has_ended(event)) {
-        const auto now = WaitClock::now();
-        if (now >= next_check) {
-            hooks().check_interrupt();
-            next_check = now + interrupt_interval;
+void Queue::close() noexcept {
+    finish();
+    if (has_printed_) std::fflush(stdout);
+    try {
+        if (const std::optional<Fetches> fetches = start_fetches()) {
+            check(finish(), "clFinish");
+            faults_.end_fetches(fetches->count);
         }
-        if (now - start < 20ms) {
-            std::this_thread::yield();
-        } else {
-            std::this_thread::sleep_for(
-                std::min<WaitClock::duration>((now - start) / 100, interrupt_interval));
-        }
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "clary: %s\n", error.what());
     }
+    for (const Fault& fault : faults_.take_unseen()) report_unseen(fault);
 }
 
-}  // namespace
-
-Queue::Queue(const Hardware& hardware, cl::CommandQueue queue)
-    : queue_(std::move(queue)),
-      device_(hardware.id),
-      sleeps_(hardware.target.kind == manifest::DeviceKind::Cpu) {}
-
-cl::Event Queue::marker() const {
-    cl::Event event;
-    check(queue_.enqueueMarkerWithWaitList(nullptr, &event), "clEnqueueMarkerWithWaitList");
-    return event;
+void Queue::wait_and_check(const Access& read) {
+    collect_faults(read.lineage != nullptr);
+    const std::lock_guard lock(mutex_);
+    faults_.raise(read);
 }
 
-void Queue::wait(const cl::Event& event) const {
+std::vector<Fault> Queue::take_unseen_faults() {
+    collect_faults(false);
+    const std::lock_guard lock(mutex_);
+    return faults_.take_unseen();
+}
+
+void Queue::collect_faults(bool precedes_read) {
+    require_unforked();
+    flush_prints();
+    if (const std::optional<Fetches> fetches = start_fetches()) {
+        wait_through(fetches->last);
+        const std::lock_guard lock(mutex_);
+        faults_.end_fetches(fetches->count);
+    } else if (precedes_read) {
+        wait_if_busy();  // The read itself follows whatever another library has enqueued.
+    } else {
+        wait();
+    }
+    on_wait_();
+}
+
+std::optional<Queue::Fetches> Queue::start_fetches() {
+    const std::lock_guard lock(mutex_);
+    if (!faults_.has_records_in_use()) return std::nullopt;
+    cl::Event last;
+    const std::uint64_t count = faults_.start_fetches([&](cl_mem record, void* host, bool is_last) {
+        check(clEnqueueReadBuffer(handle_(), record, CL_FALSE, 0, sizeof(manifest::FaultRecord), host, 0,
+                                  nullptr, is_last ? &last() : nullptr),
+              "clEnqueueReadBuffer");
+    });
+    return Fetches{count, std::move(last)};
+}
+
+/// Some drivers print only in clFinish, and some leave the text in C's buffer.
+void Queue::flush_prints() {
+    if (!has_printed_.exchange(false)) return;
+    wait();
+    // PoCL has printed by now, and its clFinish would not end while another thread keeps launching.
+    if (!hardware_.is_pocl()) run_blocking([&] { check(finish(), "clFinish"); });
+    std::fflush(stdout);
+}
+
+void Queue::wait() {
+    wait_through({});
+}
+
+void Queue::wait_if_busy() {
+    if (ended_ != started_) wait();
+}
+
+void Queue::wait_through(const cl::Event& last) {
+    require_unforked();
+    const std::uint64_t started = started_;
+    if (last() != nullptr) {
+        wait_for(last);
+    } else if (hooks().check_interrupt != nullptr) {
+        wait_for(marker());
+    } else {
+        run_blocking([&] { check(finish(), "clFinish"); });
+    }
+    ended_ = started;
+}
+
+void Queue::wait_for(const cl::Event& event) const {
     run_blocking([&] {
         if (hooks().check_interrupt != nullptr) {
-            check(queue_.flush(), "clFlush");
-            sleeps_ ? sleep_until_ended(event) : poll_until_ended(event);
+            flush();
+            hardware_.target.kind == manifest::DeviceKind::Cpu ? sleep_until_ended(event)
+                                                               : poll_until_ended(event);
         }
-        // Only this makes the command's writes visible, and reports its failure.
-        check(event.wait(), "clWaitForEvents");
+        block_on(event);  // Only this makes the command's writes visible, and reports its failure.
     });
 }
 
-void Queue::drain(const cl::Event& last) {
-    require_unforked();
-    const std::uint64_t admitted = admitted_;
-    if (last() != nullptr) {
-        wait(last);
-    } else if (hooks().check_interrupt != nullptr) {
-        wait(marker());
-    } else {
-        run_blocking([&] { check(queue_.finish(), "clFinish"); });
-    }
-    drained_ = admitted;
-}
-
-void Queue::catch_up() const noexcept {
+void Queue::wait_without_hooks() noexcept {
     cl::Event last;
-    if (queue_.enqueueMarkerWithWaitList(nullptr, &last) != CL_SUCCESS || last.wait() != CL_SUCCESS)
-        queue_.finish();
+    if (handle_.enqueueMarkerWithWaitList(nullptr, &last) != CL_SUCCESS || last.wait() != CL_SUCCESS)
+        finish();
 }
 
 void Queue::end_batch() {
@@ -131,26 +151,26 @@ void Queue::end_batch() {
             batch_ends_.pop_front();
         }
     }
-    check(queue_.flush(), "clFlush");
-    if (oldest() != nullptr) wait(oldest);
+    flush();
+    if (oldest() != nullptr) wait_for(oldest);
 }
 
-cl_command_queue Queue::timing_handle() {
-    const std::lock_guard lock(mutex_);
-    if (timing_queue_() == nullptr) {
-        cl_int status = CL_SUCCESS;
-        timing_queue_ = cl::CommandQueue(query<CL_QUEUE_CONTEXT>(queue_, "clGetCommandQueueInfo"),
-                                         cl::Device(device_, true), CL_QUEUE_PROFILING_ENABLE, &status);
-        check(status, "clCreateCommandQueue");
-    }
-    return timing_queue_();
+void Queue::block_on(const cl::Event& event) {
+    if (event() != nullptr) check(event.wait(), "clWaitForEvents");
 }
 
-void Queue::follow_timed(const cl::Event& command) {
-    cl_int status = clFlush(timing_handle());
-    if (status == CL_SUCCESS) status = clEnqueueBarrierWithWaitList(queue_(), 1, &command(), nullptr);
-    if (status != CL_SUCCESS) clFinish(timing_handle());
-    check(status, "clFlush or clEnqueueBarrierWithWaitList");
+cl::Event Queue::marker() const {
+    cl::Event event;
+    check(handle_.enqueueMarkerWithWaitList(nullptr, &event), "clEnqueueMarkerWithWaitList");
+    return event;
+}
+
+void Queue::flush() const {
+    check(handle_.flush(), "clFlush");
+}
+
+cl_int Queue::finish() const {
+    return handle_.finish();
 }
 
 }  // namespace clary::runtime

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <functional>
 #include <future>
 #include <thread>
 
+#include "runtime/queue/queue.hpp"
 #include "runtime/support/hooks.hpp"
 
 namespace clary::runtime {
@@ -13,12 +15,9 @@ namespace {
 
 constexpr std::size_t piece_size = std::size_t{2} << 20;
 
-void await_block(const Pinned& block) {
-    if (block.last_use() != nullptr) check(block.last_use.wait(), "clWaitForEvents");
-}
-
 /// One core's memcpy is several times slower than the bus, so each thread streams a share of the bytes.
-void in_shares(std::size_t size, const std::function<void(std::size_t begin, std::size_t end)>& stream) {
+void split_among_threads(std::size_t size,
+                         const std::function<void(std::size_t begin, std::size_t end)>& stream) {
     const std::size_t cores = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
     const std::size_t pieces = (size + piece_size - 1) / piece_size;
     const std::size_t threads = std::clamp<std::size_t>(pieces / 2, 1, cores);
@@ -35,19 +34,17 @@ void in_shares(std::size_t size, const std::function<void(std::size_t begin, std
 
 }  // namespace
 
-Pinned::Pinned(cl_context context, cl_command_queue queue, std::size_t size) : size(size), queue_(queue) {
+Pinned::Pinned(const Queue& queue, std::size_t size) : size(size), queue_(queue) {
     cl_int status = CL_SUCCESS;
     buffer_ = cl::Buffer(
-        clCreateBuffer(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size, nullptr, &status));
+        clCreateBuffer(queue.context_, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size, nullptr, &status));
     check(status, "clCreateBuffer");
-    data = static_cast<std::byte*>(clEnqueueMapBuffer(queue, buffer_(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                                      0, size, 0, nullptr, nullptr, &status));
-    check(status, "clEnqueueMapBuffer");
+    data = static_cast<std::byte*>(queue.block_and_map(buffer_(), {0, size}, true));
 }
 
 Pinned::~Pinned() {
-    clEnqueueUnmapMemObject(queue_, buffer_(), data, 0, nullptr, nullptr);
-    clFinish(queue_);
+    queue_.start_unmap(buffer_(), data);
+    queue_.finish();
 }
 
 void Staging::Return::operator()(Pinned* block) const {
@@ -67,8 +64,8 @@ Staging::Lease Staging::lease(std::size_t size) {
         }
     }
     // Mapping a new block waits for the queue. The threads of a large transfer find that done.
-    if (size == small_size) queue_.drain_if_busy();
-    return {new Pinned(context_, queue_.handle(), size), {this}};
+    if (size == small_size) queue_.wait_if_busy();
+    return {new Pinned(queue_, size), {this}};
 }
 
 void Staging::empty() {
@@ -80,61 +77,56 @@ void Staging::empty() {
 void Staging::start_upload(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size,
                            const std::byte* source) {
     std::memcpy(block.data, source, size);
-    cl::Event event;
-    check(clEnqueueWriteBuffer(queue_.handle(), memory, CL_FALSE, offset, size, block.data, 0, nullptr,
-                               &event()),
-          "clEnqueueWriteBuffer");
-    block.last_use = std::move(event);
-    check(clFlush(queue_.handle()), "clFlush");
+    block.last_use = queue_.start_write(memory, offset, size, block.data);
+    queue_.flush();
 }
 
 void Staging::start_download(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size) {
-    cl::Event event;
-    check(clEnqueueReadBuffer(queue_.handle(), memory, CL_FALSE, offset, size, block.data, 0, nullptr,
-                              &event()),
-          "clEnqueueReadBuffer");
-    block.last_use = std::move(event);
-    check(clFlush(queue_.handle()), "clFlush");
+    block.last_use = queue_.start_read(memory, offset, size, block.data);
+    queue_.flush();
 }
 
-void Staging::upload(cl_mem memory, std::size_t offset, std::size_t size, const std::byte* source) {
+void Staging::upload(const Access& to, const std::byte* source) {
+    cl_mem memory = to.memory();
+    const std::size_t offset = to.bytes.begin, size = to.bytes.size();
     if (size <= small_size) {
-        queue_.admit();
+        queue_.throttle();
         const Lease block = lease(small_size);
-        if (block->last_use() != nullptr) queue_.wait(block->last_use);
+        if (block->last_use() != nullptr) queue_.wait_for(block->last_use);
         return start_upload(*block, memory, offset, size, source);
     }
-    queue_.drain_if_busy();
-    in_shares(size, [&](std::size_t begin, std::size_t end) {
+    queue_.wait_if_busy();
+    split_among_threads(size, [&](std::size_t begin, std::size_t end) {
         std::array blocks{lease(piece_size), lease(piece_size)};
         for (std::size_t at = begin; at < end; at += piece_size) {
-            await_block(*blocks[0]);
+            Queue::block_on(blocks[0]->last_use);
             start_upload(*blocks[0], memory, offset + at, std::min(piece_size, end - at), source + at);
             std::swap(blocks[0], blocks[1]);
         }
     });
 }
 
-void Staging::download(cl_mem memory, std::size_t offset, std::size_t size, std::byte* destination,
-                       const std::function<void()>& settle) {
+void Staging::download(const Access& from, std::byte* destination) {
+    cl_mem memory = from.memory();
+    const std::size_t offset = from.bytes.begin, size = from.bytes.size();
     if (size <= small_size) {  // One round trip brings both the data and the fault record.
-        queue_.admit();
+        queue_.throttle();
         const Lease block = lease(small_size);
         start_download(*block, memory, offset, size);
-        settle();
-        await_block(*block);
+        queue_.wait_and_check(from);
+        Queue::block_on(block->last_use);
         std::memcpy(destination, block->data, size);
         return;
     }
-    settle();
-    in_shares(size, [&](std::size_t begin, std::size_t end) {
+    queue_.wait_and_check(from);
+    split_among_threads(size, [&](std::size_t begin, std::size_t end) {
         std::array blocks{lease(piece_size), lease(piece_size)};
         start_download(*blocks[0], memory, offset + begin, std::min(piece_size, end - begin));
         for (std::size_t at = begin; at < end; at += piece_size) {
             const std::size_t next = at + piece_size;
             if (next < end)
                 start_download(*blocks[1], memory, offset + next, std::min(piece_size, end - next));
-            await_block(*blocks[0]);
+            Queue::block_on(blocks[0]->last_use);
             std::memcpy(destination + at, blocks[0]->data, std::min(piece_size, end - at));
             std::swap(blocks[0], blocks[1]);
         }

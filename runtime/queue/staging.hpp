@@ -1,20 +1,23 @@
 // Transfers through pinned host memory, which a GPU with memory of its own moves many times as fast.
+// They are steps of Queue::read and Queue::write, and nothing else may start one.
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
 
-#include "runtime/queue/queue.hpp"
+#include "runtime/opencl/opencl.hpp"
+#include "runtime/queue/access.hpp"
 
 namespace clary::runtime {
+
+class Queue;
 
 /// Host memory that the driver allocated, and that stays mapped.
 class Pinned {
 public:
-    Pinned(cl_context context, cl_command_queue queue, std::size_t size);
+    Pinned(const Queue& queue, std::size_t size);
     Pinned(const Pinned&) = delete;
     Pinned& operator=(const Pinned&) = delete;
     ~Pinned();
@@ -24,7 +27,7 @@ public:
     cl::Event last_use;  ///< The host keeps off the bytes until this has ended.
 
 private:
-    cl_command_queue queue_;
+    const Queue& queue_;
     cl::Buffer buffer_;
 };
 
@@ -33,14 +36,13 @@ public:
     /// Up to this size, a transfer takes one step, and needs no wait before it.
     static constexpr std::size_t small_size = std::size_t{64} << 10;
 
-    Staging(cl_context context, Queue& queue) : context_(context), queue_(queue) {}
+    explicit Staging(Queue& queue) : queue_(queue) {}
 
     /// The last pieces may still be in flight when this returns, but `source` is done with.
-    void upload(cl_mem memory, std::size_t offset, std::size_t size, const std::byte* source);
+    void upload(const Access& to, const std::byte* source);
 
-    /// `settle` waits for the queue, and throws any fault.
-    void download(cl_mem memory, std::size_t offset, std::size_t size, std::byte* destination,
-                  const std::function<void()>& settle);
+    /// Throws faults as Queue::read does.
+    void download(const Access& from, std::byte* destination);
 
     /// Frees the blocks that no transfer is using.
     void empty();
@@ -57,7 +59,6 @@ private:
                       const std::byte* source);
     void start_download(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size);
 
-    cl_context context_;
     Queue& queue_;
     std::mutex mutex_;
     std::vector<std::unique_ptr<Pinned>> idle_;

@@ -1,5 +1,7 @@
 #include "runtime/support/error.hpp"
 
+#include <fmt/core.h>
+
 #include <cstdio>
 
 namespace clary::runtime {
@@ -16,6 +18,11 @@ const char* python_name(manifest::FaultKind kind) {
 }
 
 }  // namespace
+
+void refuse_argument(ErrorKind kind, const manifest::Kernel& kernel, const manifest::Parameter& parameter,
+                     std::string_view problem) {
+    throw Error(kind, fmt::format("{}(): parameter '{}' {}", kernel.name, parameter.name, problem));
+}
 
 void report_unseen(const Fault& fault) {
     std::fprintf(stderr, "clary: a kernel failed, and nothing waited for it:\n%s: %s\n",

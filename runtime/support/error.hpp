@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -54,6 +55,10 @@ public:
     manifest::FaultSite site;
     std::vector<std::int64_t> work_item;
 };
+
+/// Throws an error that begins "kernel(): parameter 'name' " and goes on with `problem`.
+[[noreturn]] void refuse_argument(ErrorKind kind, const manifest::Kernel& kernel,
+                                  const manifest::Parameter& parameter, std::string_view problem);
 
 /// Prints a fault that its thread will never wait for.
 void report_unseen(const Fault& fault);

@@ -7,10 +7,12 @@ add_executable(runtime_tests
     main.cpp
     native_test.cpp
     offline_test.cpp
+    queue_test.cpp
     support.cpp)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(runtime_tests PRIVATE clary_interface clary_runtime clary_test_layer doctest::doctest)
 target_compile_definitions(runtime_tests PRIVATE
+    CLARY_SOURCE="${PROJECT_SOURCE_DIR}"
     CLARY_TEST_LAYER="$<TARGET_FILE:clary_test_layer>"
     CLARY_TEST_TOOLS="${PROJECT_SOURCE_DIR}/tests/layer/tools")
 # Optimising the tests would cost more time than it saves.

@@ -35,7 +35,7 @@ TEST_CASE("drivers that do not load are explained") {
 
 TEST_CASE("another library's queue and buffers are shared, not copied") {
     const auto own = Device::open();
-    CHECK(Device::adopt(own->queue()) == own);
+    CHECK(Device::adopt(own->export_queue()) == own);
     CHECK(Device::adopt(own->context()) == own);
 
     cl_command_queue queue = clCreateCommandQueue(own->context(), own->hardware().id, 0, nullptr);
@@ -78,7 +78,7 @@ TEST_CASE("a long wait can be interrupted, and the device goes on") {
         const auto& device = disguised.device;
         const auto buffer = upload(device, {4, 5});
         cl_event gate = clCreateUserEvent(device->context(), nullptr);
-        clEnqueueBarrierWithWaitList(device->queue(), 1, &gate, nullptr);
+        clEnqueueBarrierWithWaitList(device->export_queue(), 1, &gate, nullptr);
         buffer->copy_from(*buffer, 0, 4, 4);
         hooks().check_interrupt = [] { throw Interrupt{}; };
         CHECK_THROWS_AS(device->finish(), Interrupt);

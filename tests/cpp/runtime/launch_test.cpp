@@ -46,7 +46,7 @@ struct HandWritten {
 TEST_CASE_FIXTURE(Tuned, "the steps choose the variant and the work sizes") {
     const auto plan = [&](std::int64_t size, const std::vector<Argument>& arguments,
                           std::optional<Sizes> group = {}) {
-        return gather.plan({line(size), group, arguments});
+        return gather.prepare({line(size), group, arguments});
     };
     CHECK(plan(3, {whole_out, whole_a, std::int64_t{97}}).variant == 0);
     CHECK(plan(3, {whole_out, whole_a, std::int64_t{98}}).variant == 1);
@@ -59,9 +59,10 @@ TEST_CASE_FIXTURE(Tuned, "the steps choose the variant and the work sizes") {
     CHECK(plan(3, {ArrayArgument{a.get(), &int32, 0, ten, one}, ArrayArgument{a.get(), &int32, 9, ten, one},
                    zero})
               .variant == 1);
-    CHECK(plan(17, {whole_out, whole_a, zero}).items == std::array<std::size_t, 3>{32, 1, 1});
-    CHECK(plan(18, {whole_out, whole_a, zero}, line(9)).group == std::array<std::size_t, 3>{9, 1, 1});
-    CHECK(plan(0, {whole_out, whole_a, zero}).dimensions == 0);
+    CHECK(plan(17, {whole_out, whole_a, zero}).geometry.items == std::array<std::size_t, 3>{32, 1, 1});
+    CHECK(plan(18, {whole_out, whole_a, zero}, line(9)).geometry.group ==
+          std::array<std::size_t, 3>{9, 1, 1});
+    CHECK(plan(0, {whole_out, whole_a, zero}).is_empty());
 }
 
 TEST_CASE_FIXTURE(Tuned, "views have offsets and strides of any sign, and stay inside their buffers") {
@@ -191,7 +192,7 @@ TEST_CASE("large private arrays bound the work-group on a CPU") {
     const auto buffer = upload(program->device(), counting(16));
     const std::vector<Argument> arguments{BufferArgument{buffer.get()}, BufferArgument{buffer.get()},
                                           std::int64_t{0}};
-    CHECK(program->kernel("gather").plan({line(16), {}, arguments}).group[0] == 4);
+    CHECK(program->kernel("gather").prepare({line(16), {}, arguments}).geometry.group[0] == 4);
     check_error(ErrorKind::Value, {"private arrays", "at most 4"},
                 [&] { launch(program->kernel("gather"), line(16), arguments, line(8)); });
 }
@@ -294,9 +295,9 @@ TEST_CASE_FIXTURE(HandWritten, "a work-group divides the grid, or is the one tha
     const auto out = upload(device, counting(4));
     const std::vector<Argument> arguments{BufferArgument{out.get()}};
     for (const Sizes& grid : {line(301), line(3'000'001), Sizes{2, {300, 300, 1}}, Sizes{3, {6, 1024, 7}}}) {
-        const Plan plan = program->kernel("count").plan({grid, {}, arguments});
-        for (int axis = 0; axis < 3; ++axis) CHECK(grid.along[axis] % plan.group[axis] == 0);
-        CHECK(plan.group[0] * plan.group[1] * plan.group[2] <= 256);
+        const WorkSize group = program->kernel("count").prepare({grid, {}, arguments}).geometry.group;
+        for (int axis = 0; axis < 3; ++axis) CHECK(grid.along[axis] % group[axis] == 0);
+        CHECK(group[0] * group[1] * group[2] <= 256);
     }
     launch(program->kernel("fixed"), line(4), arguments);
     CHECK(download(*out) == std::vector{2, 2, 2, 2});

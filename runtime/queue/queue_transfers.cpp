@@ -1,0 +1,150 @@
+// The queue's commands on memory.
+#include <array>
+#include <string>
+
+#include "runtime/queue/queue.hpp"
+#include "runtime/support/hooks.hpp"
+
+namespace clary::runtime {
+namespace {
+
+/// Moves a region with clEnqueueReadBufferRect or clEnqueueWriteBufferRect.
+template <typename Transfer, typename Byte>
+cl_int move_rectangles(Transfer transfer, cl_command_queue queue, const Allocation& buffer, Region region,
+                       Byte* host) {
+    if (region.rows == 1)
+        region = {region.offset, region.width, region.slices,
+                  region.slices > 1 ? region.slice_pitch : region.width};
+    const bool is_deep = region.slices > 1;
+    std::size_t& count = is_deep ? region.slices : region.rows;
+    const std::size_t pitch = is_deep ? region.slice_pitch : region.row_pitch;
+    // OpenCL wants a slice pitch that is a whole number of rows, and NVIDIA room for the whole of the last
+    // pitch.
+    const bool is_uneven = pitch % region.row_pitch != 0;
+    if (is_uneven || region.offset + count * pitch > buffer.size) {
+        const std::size_t total = count, start = region.offset,
+                          bytes = region.width * (is_deep ? region.rows : 1);
+        cl_int status = CL_SUCCESS;
+        for (std::size_t done = 0; done < total && status == CL_SUCCESS; done += count) {
+            count = is_uneven || done > 0 ? 1 : total - 1;
+            region.offset = start + done * pitch;
+            status = move_rectangles(transfer, queue, buffer, region, host + done * bytes);
+        }
+        return status;
+    }
+    const std::size_t within = is_deep ? region.offset % pitch : region.offset;
+    const std::array origin{within % region.row_pitch, within / region.row_pitch,
+                            is_deep ? region.offset / pitch : 0};
+    const std::array size{region.width, region.rows, region.slices};
+    const std::array<std::size_t, 3> corner{};
+    return transfer(queue, buffer.memory, CL_TRUE, origin.data(), corner.data(), size.data(),
+                    region.row_pitch, is_deep ? pitch : 0, 0, 0, host, 0, nullptr, nullptr);
+}
+
+/// Moves a region in blocking calls of `packed`, which is named `call`, or of its form for rectangles.
+template <typename Packed, typename Strided, typename Byte>
+void move_region(Packed packed, Strided strided, std::string_view call, cl_command_queue queue,
+                 const Access& access, const Region& region, Byte* host) {
+    cl_int status = CL_SUCCESS;
+    run_blocking([&] {
+        status = region.is_packed() ? packed(queue, access.memory(), CL_TRUE, region.offset,
+                                             access.bytes.size(), host, 0, nullptr, nullptr)
+                                    : move_rectangles(strided, queue, *access.allocation, region, host);
+    });
+    if (status != CL_SUCCESS) fail_call(status, std::string(call) + (region.is_packed() ? "" : "Rect"));
+}
+
+}  // namespace
+
+void Queue::read(const Access& from, const Region& region, std::byte* host) {
+    if (stages_transfers_ && !region.is_empty() && region.is_packed()) return staging_.download(from, host);
+    wait_and_check(from);
+    if (region.is_empty()) return;
+    move_region(clEnqueueReadBuffer, clEnqueueReadBufferRect, "clEnqueueReadBuffer", handle_(), from, region,
+                host);
+}
+
+void Queue::write(const Access& to, const Region& region, const std::byte* host) {
+    if (region.is_empty()) return;
+    if (stages_transfers_ && region.is_packed()) return staging_.upload(to, host);
+    wait_if_busy();
+    move_region(clEnqueueWriteBuffer, clEnqueueWriteBufferRect, "clEnqueueWriteBuffer", handle_(), to, region,
+                host);
+}
+
+void Queue::fill(const Access& to, std::span<const std::byte> pattern) {
+    throttle();
+    check(clEnqueueFillBuffer(handle_(), to.memory(), pattern.data(), pattern.size(), to.bytes.begin,
+                              to.bytes.size(), 0, nullptr, nullptr),
+          "clEnqueueFillBuffer");
+}
+
+void Queue::copy(const Access& from, const Access& to) {
+    throttle();
+    {
+        const std::lock_guard lock(mutex_);
+        Faults::Trace trace(faults_);
+        trace.reads(from);
+        trace.writes(to);
+    }
+    check(clEnqueueCopyBuffer(handle_(), from.memory(), to.memory(), from.bytes.begin, to.bytes.begin,
+                              to.bytes.size(), 0, nullptr, nullptr),
+          "clEnqueueCopyBuffer");
+}
+
+void* Queue::map(const Access& access, bool writable) {
+    wait_and_check(access);
+    void* mapped = nullptr;
+    if (access.bytes.size() != 0)
+        run_blocking([&] { mapped = block_and_map(access.memory(), access.bytes, writable); });
+    return mapped;
+}
+
+void Queue::unmap(cl_mem memory, void* mapped) {
+    ++started_;  // With no throttle, since each map has waited.
+    check(start_unmap(memory, mapped), "clEnqueueUnmapMemObject");
+}
+
+cl_int Queue::migrate(cl_mem memory) {
+    return clEnqueueMigrateMemObjects(handle_(), 1, &memory, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0,
+                                      nullptr, nullptr);
+}
+
+void Queue::retire(cl_mem memory, std::span<const Mapping> mappings, bool is_on_host) noexcept {
+    for (const Mapping& mapping : mappings) start_unmap(memory, mapping.data);
+    if (is_on_host) run_blocking([&] { wait_without_hooks(); });
+}
+
+void Queue::trim() {
+    run_blocking([&] { staging_.empty(); });
+}
+
+cl::Event Queue::start_read(cl_mem memory, std::size_t offset, std::size_t size, std::byte* host) const {
+    cl::Event event;
+    check(clEnqueueReadBuffer(handle_(), memory, CL_FALSE, offset, size, host, 0, nullptr, &event()),
+          "clEnqueueReadBuffer");
+    return event;
+}
+
+cl::Event Queue::start_write(cl_mem memory, std::size_t offset, std::size_t size,
+                             const std::byte* host) const {
+    cl::Event event;
+    check(clEnqueueWriteBuffer(handle_(), memory, CL_FALSE, offset, size, host, 0, nullptr, &event()),
+          "clEnqueueWriteBuffer");
+    return event;
+}
+
+void* Queue::block_and_map(cl_mem memory, const ByteRange& bytes, bool writable) const {
+    cl_int status = CL_SUCCESS;
+    void* mapped =
+        clEnqueueMapBuffer(handle_(), memory, CL_TRUE, writable ? CL_MAP_READ | CL_MAP_WRITE : CL_MAP_READ,
+                           bytes.begin, bytes.size(), 0, nullptr, nullptr, &status);
+    check(status, "clEnqueueMapBuffer");
+    return mapped;
+}
+
+cl_int Queue::start_unmap(cl_mem memory, void* mapped) const {
+    return clEnqueueUnmapMemObject(handle_(), memory, mapped, 0, nullptr, nullptr);
+}
+
+}  // namespace clary::runtime
