@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "python/bindings/dtype.hpp"
 #include "python/bindings/interpreter.hpp"
 
@@ -46,6 +48,29 @@ void free_view(PyObject* self) {
     Py_DECREF(type);
 }
 
+/// From the view's lowest byte to its highest.
+runtime::ByteRange bytes_of(py::handle object) {
+    const View* view = as_view(object.ptr());
+    if (view == nullptr) throw py::type_error("expected an array or a buffer");
+    const py::handle memory = view->memory;
+    runtime::Place place;
+    if (view->buffer != nullptr) {
+        place = view->buffer->place();
+    } else {
+        const auto [root, start] = memory.attr("place").cast<std::pair<std::uintptr_t, std::uintptr_t>>();
+        place = {std::bit_cast<const void*>(root), start};
+    }
+    if (view->element == nullptr) return place.locate({0, memory.attr("size").cast<std::size_t>()});
+    std::int64_t lowest = view->offset;
+    std::int64_t highest = view->offset;
+    for (std::size_t axis = 0; axis < view->rank; ++axis) {
+        if (view->shape[axis] == 0) return {};
+        (view->strides[axis] < 0 ? lowest : highest) += (view->shape[axis] - 1) * view->strides[axis];
+    }
+    const std::size_t size = size_of(*view->element);
+    return place.locate({lowest * size, (highest + 1) * size});
+}
+
 }  // namespace
 
 View* as_view(PyObject* object) {
@@ -70,6 +95,7 @@ void bind_views(py::module_& module) {
     // Under the name `__init__`, pybind11 would take it for the constructor of one of its own classes.
     const py::handle type = reinterpret_cast<PyObject*>(view_type);
     type.attr("__init__") = py::cpp_function(&initialise_view, py::name("View"), py::is_method(type));
+    module.def("overlap", [](py::handle a, py::handle b) { return bytes_of(a).overlaps(bytes_of(b)); });
 }
 
 }  // namespace clary::bindings

@@ -214,6 +214,9 @@ class View:
         /,
     ) -> None: ...
 
+def overlap(a: View, b: View, /) -> bool:
+    """Whether the spans meet, each from its view's lowest byte to its highest."""
+
 class LocalMemory:
     size: int
     def __init__(self, size: int) -> None: ...

@@ -1,0 +1,21 @@
+"""Whether two views may share memory, as the runtime decides it."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import clary
+from clary import _core
+
+
+@pytest.mark.parametrize("selector", [None, "python"])
+def test_views_overlap_where_their_spans_do(selector):
+    host = np.zeros((4, 6), np.int16)
+    array = clary.asarray(host, device=clary.Device(selector))
+    indices = [np.s_[:], np.s_[:2], np.s_[2:], np.s_[::-1, 1], np.s_[1, ::-2], np.s_[1, :1], np.s_[1, 3:3]]
+    for first, second in itertools.product(indices, repeat=2):
+        assert _core.overlap(array[first], array[second]) == np.may_share_memory(host[first], host[second])
+    assert not _core.overlap(array, array.copy())
+    with pytest.raises(TypeError, match="array or a buffer"):
+        _core.overlap(array, host)
