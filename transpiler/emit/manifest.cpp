@@ -38,7 +38,7 @@ public:
         described_.prints =
             ir::contains(body, ir::StatementKind::Print) || ir::contains(body, ir::StatementKind::External);
         const bool calls_c = ir::contains(body, ir::StatementKind::External);
-        described_.flat = !calls_c && axes_asked(body) <= 1;
+        described_.one_dimensional = !calls_c && axes_asked(body) <= 1;
         described_.grid_rank = calls_c || kernel.takes_any_rank ? 0 : axes_asked(body);
         described_.local_bytes = analysis::owned_bytes(body, ir::Space::Local);
         described_.private_bytes = analysis::owned_bytes(body, ir::Space::Private);

@@ -1,4 +1,4 @@
-#include "runtime/cache.hpp"
+#include "runtime/programs/cache.hpp"
 
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "runtime/hooks.hpp"
-#include "runtime/text.hpp"
+#include "runtime/support/hooks.hpp"
+#include "runtime/support/text.hpp"
 #include "tests/cpp/runtime/support.hpp"
 
 namespace {
@@ -68,7 +68,7 @@ TEST_CASE_FIXTURE(FreshCache, "a cached binary takes the manifest of the code th
     Code moved = gather_code();
     moved.manifest->kernels[0].sites[0].line = 70;
     const auto first = build(device, moved, {});
-    settle_devices();
+    finish_devices();
     const auto second = build(device, gather_code(), {});
     CHECK(second->origin() == Origin::Cache);
     check_gather(*second);

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "runtime/hooks.hpp"
+#include "runtime/support/hooks.hpp"
 #include "tests/cpp/runtime/support.hpp"
 
 TEST_CASE("selectors pick by kind, index and name, and the same hardware is one device") {
@@ -35,7 +35,7 @@ TEST_CASE("drivers that do not load are explained") {
 
 TEST_CASE("another library's queue and buffers are shared, not copied") {
     const auto own = Device::open();
-    CHECK(Device::adopt(own->queue()) == own);
+    CHECK(Device::adopt(own->export_queue()) == own);
     CHECK(Device::adopt(own->context()) == own);
 
     cl_command_queue queue = clCreateCommandQueue(own->context(), own->hardware().id, 0, nullptr);
@@ -64,7 +64,7 @@ TEST_CASE("a forked child is told to spawn") {
             }
         }
         buffer.reset();
-        _exit(refusals + static_cast<int>(settle_devices().size()));
+        _exit(refusals + static_cast<int>(finish_devices().size()));
     }
     int status = 0;
     waitpid(child, &status, 0);
@@ -78,7 +78,7 @@ TEST_CASE("a long wait can be interrupted, and the device goes on") {
         const auto& device = disguised.device;
         const auto buffer = upload(device, {4, 5});
         cl_event gate = clCreateUserEvent(device->context(), nullptr);
-        clEnqueueBarrierWithWaitList(device->queue(), 1, &gate, nullptr);
+        clEnqueueBarrierWithWaitList(device->export_queue(), 1, &gate, nullptr);
         buffer->copy_from(*buffer, 0, 4, 4);
         hooks().check_interrupt = [] { throw Interrupt{}; };
         CHECK_THROWS_AS(device->finish(), Interrupt);

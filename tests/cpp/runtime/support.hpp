@@ -12,9 +12,10 @@
 #include <string>
 #include <vector>
 
-#include "runtime/buffer.hpp"
-#include "runtime/files.hpp"
-#include "runtime/program.hpp"
+#include "runtime/device/buffer.hpp"
+#include "runtime/opencl/selection.hpp"
+#include "runtime/programs/program.hpp"
+#include "runtime/support/files.hpp"
 #include "tests/layer/layer.hpp"
 
 using namespace clary::runtime;

@@ -1,0 +1,176 @@
+// The queue's lifetime, and its waits.
+#include "runtime/queue/queue.hpp"
+
+#include <cstdio>
+
+#include "runtime/queue/events.hpp"
+#include "runtime/support/hooks.hpp"
+
+namespace clary::runtime {
+
+std::pair<Hardware, cl::Context> describe_queue(cl_command_queue handle) {
+    const cl::CommandQueue queue(handle, true);
+    constexpr std::string_view call = "clGetCommandQueueInfo";
+    if ((query<CL_QUEUE_PROPERTIES>(queue, call) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
+        throw Error(ErrorKind::Value,
+                    "Clary needs a queue that runs its commands in order, and this one is out of order.");
+    }
+    return {describe_hardware(query<CL_QUEUE_DEVICE>(queue, call)()), query<CL_QUEUE_CONTEXT>(queue, call)};
+}
+
+Queue::Queue(const Hardware& hardware, cl_context context, cl_command_queue adopted,
+             std::function<void()> on_wait)
+    : hardware_(hardware),
+      context_(context),
+      handle_(adopted != nullptr ? cl::CommandQueue(adopted, true) : new_handle(0)),
+      on_wait_(std::move(on_wait)),
+      stages_transfers_(hardware.target.kind == manifest::DeviceKind::Gpu && !hardware.shares_host_memory),
+      staging_(*this),
+      faults_(context) {
+    if (!stages_transfers_) return;
+    // Now, because mapping waits for the queue. Further records arrive in plain memory, which is slower.
+    constexpr std::size_t pinned_records = 64;
+    fetched_records_ = std::make_unique<Pinned>(*this, pinned_records * sizeof(manifest::FaultRecord));
+    faults_.fetch_into({fetched_records_->data, fetched_records_->size});
+}
+
+cl::CommandQueue Queue::new_handle(cl_command_queue_properties properties) const {
+    cl_int status = CL_SUCCESS;
+    cl::CommandQueue queue(clCreateCommandQueue(context_, hardware_.id, properties, &status));
+    check(status, "clCreateCommandQueue");
+    return queue;
+}
+
+void Queue::close() noexcept {
+    finish();
+    if (has_printed_) std::fflush(stdout);
+    try {
+        if (const std::optional<Fetches> fetches = start_fetches()) {
+            check(finish(), "clFinish");
+            faults_.end_fetches(fetches->count);
+        }
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "clary: %s\n", error.what());
+    }
+    for (const Fault& fault : faults_.take_unseen()) report_unseen(fault);
+}
+
+void Queue::wait_and_check(const Access& read) {
+    collect_faults(read.lineage != nullptr);
+    const std::lock_guard lock(mutex_);
+    faults_.raise(read);
+}
+
+std::vector<Fault> Queue::take_unseen_faults() {
+    collect_faults(false);
+    const std::lock_guard lock(mutex_);
+    return faults_.take_unseen();
+}
+
+void Queue::collect_faults(bool precedes_read) {
+    require_unforked();
+    flush_prints();
+    if (const std::optional<Fetches> fetches = start_fetches()) {
+        wait_through(fetches->last);
+        const std::lock_guard lock(mutex_);
+        faults_.end_fetches(fetches->count);
+    } else if (precedes_read) {
+        wait_if_busy();  // The read itself follows whatever another library has enqueued.
+    } else {
+        wait();
+    }
+    on_wait_();
+}
+
+std::optional<Queue::Fetches> Queue::start_fetches() {
+    const std::lock_guard lock(mutex_);
+    if (!faults_.has_records_in_use()) return std::nullopt;
+    cl::Event last;
+    const std::uint64_t count = faults_.start_fetches([&](cl_mem record, void* host, bool is_last) {
+        check(clEnqueueReadBuffer(handle_(), record, CL_FALSE, 0, sizeof(manifest::FaultRecord), host, 0,
+                                  nullptr, is_last ? &last() : nullptr),
+              "clEnqueueReadBuffer");
+    });
+    return Fetches{count, std::move(last)};
+}
+
+/// Some drivers print only in clFinish, and some leave the text in C's buffer.
+void Queue::flush_prints() {
+    if (!has_printed_.exchange(false)) return;
+    wait();
+    // PoCL has printed by now, and its clFinish would not end while another thread keeps launching.
+    if (!hardware_.is_pocl()) run_blocking([&] { check(finish(), "clFinish"); });
+    std::fflush(stdout);
+}
+
+void Queue::wait() {
+    wait_through({});
+}
+
+void Queue::wait_if_busy() {
+    if (ended_ != started_) wait();
+}
+
+void Queue::wait_through(const cl::Event& last) {
+    require_unforked();
+    const std::uint64_t started = started_;
+    if (last() != nullptr) {
+        wait_for(last);
+    } else if (hooks().check_interrupt != nullptr) {
+        wait_for(marker());
+    } else {
+        run_blocking([&] { check(finish(), "clFinish"); });
+    }
+    ended_ = started;
+}
+
+void Queue::wait_for(const cl::Event& event) const {
+    run_blocking([&] {
+        if (hooks().check_interrupt != nullptr) {
+            flush();
+            hardware_.target.kind == manifest::DeviceKind::Cpu ? sleep_until_ended(event)
+                                                               : poll_until_ended(event);
+        }
+        block_on(event);  // Only this makes the command's writes visible, and reports its failure.
+    });
+}
+
+void Queue::wait_without_hooks() noexcept {
+    cl::Event last;
+    if (handle_.enqueueMarkerWithWaitList(nullptr, &last) != CL_SUCCESS || last.wait() != CL_SUCCESS)
+        finish();
+}
+
+void Queue::end_batch() {
+    cl::Event oldest;
+    {
+        const std::lock_guard lock(mutex_);
+        batch_ends_.push_back(marker());
+        if (batch_ends_.size() > 2) {
+            oldest = std::move(batch_ends_.front());
+            batch_ends_.pop_front();
+        }
+    }
+    flush();
+    if (oldest() != nullptr) wait_for(oldest);
+}
+
+void Queue::block_on(const cl::Event& event) {
+    if (event() != nullptr) check(event.wait(), "clWaitForEvents");
+}
+
+cl::Event Queue::marker() const {
+    cl::Event event;
+    check(handle_.enqueueMarkerWithWaitList(nullptr, &event), "clEnqueueMarkerWithWaitList");
+    return event;
+}
+
+void Queue::flush() const {
+    check(handle_.flush(), "clFlush");
+}
+
+cl_int Queue::finish() const {
+    return handle_.finish();
+}
+
+}  // namespace clary::runtime
