@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -11,7 +12,7 @@
 
 namespace clary::transpiler {
 
-/// How grid points are dealt to work-items. Zero leaves a choice to the compiler.
+/// How grid points are mapped to work-items. Zero leaves a choice to the compiler.
 struct Schedule {
     int lanes = 0;  ///< Neighbouring points along the unit-stride axis that are computed at once.
     int rows = 0;   ///< The same along the next axis.
@@ -38,12 +39,20 @@ struct KernelRequest {
     KernelOptions options;
 };
 
+/// What is done with the IR after each pass, for those who work on Clary itself.
+struct Inspection {
+    bool verify = false;  ///< Malformed IR is a std::logic_error that names the pass.
+    /// Takes the IR as text, under a name such as "blur.wide.vectorize".
+    std::function<void(const std::string& name, const std::string& text)> dump;
+};
+
 struct Request {
     syntax::Unit unit;
     std::vector<KernelRequest> kernels;
     std::vector<std::size_t> helpers;   ///< Declared helpers, which the plain form holds even if unused.
     std::vector<std::string> includes;  ///< Lines of C to put first.
     bool keep_free_names = false;       ///< In the plain form, a name with no value stays a name.
+    Inspection inspection;
 };
 
 }  // namespace clary::transpiler

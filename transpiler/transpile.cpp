@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "transpiler/analysis/describe_kernel.hpp"
 #include "transpiler/emit/functions.hpp"
 #include "transpiler/emit/manifest.hpp"
 #include "transpiler/passes/pipeline.hpp"
@@ -14,12 +15,18 @@
 namespace clary::transpiler {
 namespace {
 
+passes::Inspector inspector_for(const sema::Context& context, const std::string& function) {
+    return {context.request.inspection, context.form == sema::Form::Plain ? function + ".plain" : function};
+}
+
 ir::Kernel flat_kernel(sema::Context& context, const KernelRequest& request) {
     ir::Kernel kernel = sema::type_kernel(context, request);
     using passes::Doubles;
-    passes::flatten(kernel, context.weak_float == ir::float64                 ? Doubles::OnDevice
-                            : context.has_float64 || context.asks_for_float64 ? Doubles::MostlyOnHost
-                                                                              : Doubles::OnlyOnHost);
+    passes::flatten(kernel,
+                    context.weak_float == ir::float64                 ? Doubles::OnDevice
+                    : context.has_float64 || context.asks_for_float64 ? Doubles::MostlyOnHost
+                                                                      : Doubles::OnlyOnHost,
+                    inspector_for(context, request.name));
     return kernel;
 }
 
@@ -32,9 +39,8 @@ emit::Options emit_options(const sema::Context& context,
 
 PlainForm plain_form(const Request& request) {
     sema::Context context = sema::make_context(request, sema::Form::Plain);
-    context.finish_helper = [](ir::Function& helper) {
-        ir::Formula formula;
-        passes::tidy(helper, formula);
+    context.finish_helper = [&](ir::Function& helper) {
+        passes::tidy(helper, inspector_for(context, helper.name));
     };
     std::vector<ir::FunctionPtr> declared;
     for (const std::size_t helper : request.helpers) {
@@ -44,7 +50,7 @@ PlainForm plain_form(const Request& request) {
     std::vector<ir::Kernel> kernels;
     for (const KernelRequest& kernel : request.kernels) {
         ir::Kernel& typed = kernels.emplace_back(sema::type_kernel(context, kernel));
-        passes::tidy(typed.function, typed.formula);
+        passes::tidy(typed, inspector_for(context, kernel.name));
     }
     std::vector<const ir::Function*> functions;
     for (const ir::FunctionPtr& helper : declared) analysis::add_with_callees(*helper, functions);
@@ -86,7 +92,8 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     for (const KernelRequest& wanted : request.kernels) {
         const ir::Kernel kernel = flat_kernel(context, wanted);
         passes::validate_for(kernel, target);
-        std::vector<passes::Variant> variants = passes::make_variants(kernel, wanted.options, target);
+        std::vector<passes::Variant> variants =
+            passes::make_variants(kernel, wanted.options, target, inspector_for(context, wanted.name));
         auto& remarks = form.remarks.emplace_back();
         for (const passes::Variant& variant : variants) {
             std::vector<Remark>& listed = remarks.emplace_back();
@@ -109,18 +116,17 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
 
 std::vector<Schedule> candidate_schedules(const Request& request, const manifest::Target& target) {
     sema::Context context = sema::make_context(request, sema::Form::Tuned);
-    return passes::candidate_schedules(flat_kernel(context, request.kernels.at(0)), target);
+    const KernelRequest& wanted = request.kernels.at(0);
+    return passes::candidate_schedules(flat_kernel(context, wanted), target,
+                                       inspector_for(context, wanted.name));
 }
 
 SimulatedForm simulated_form(const Request& request) {
     sema::Context context = sema::make_context(request, sema::Form::Tuned);
-    emit::Module module(emit_options(context));
     SimulatedForm form;
     for (const KernelRequest& wanted : request.kernels) {
         context.notes = &form.notes.emplace_back();
-        const ir::Kernel kernel = flat_kernel(context, wanted);
-        form.manifest.kernels.push_back(
-            emit::add_tuned_kernel(module, kernel, passes::make_variants(kernel, {.schedule = false}, {})));
+        form.manifest.kernels.push_back(analysis::describe_kernel(flat_kernel(context, wanted)));
     }
     return form;
 }

@@ -42,7 +42,7 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target);
 std::vector<Schedule> candidate_schedules(const Request& request, const manifest::Target& target);
 
 struct SimulatedForm {
-    manifest::Program manifest;
+    manifest::Program manifest;      ///< With no variants and no fault sites.
     std::vector<KernelNotes> notes;  ///< By kernel.
 };
 

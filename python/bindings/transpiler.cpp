@@ -1,11 +1,16 @@
 // Reads the records of `clary._request` into a transpiler::Request, and binds what can be made from one.
+#include <fmt/format.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
 #include <unordered_map>
 
 #include "python/bindings/dtype.hpp"
 #include "python/bindings/export_tree.hpp"
 #include "python/bindings/interpreter.hpp"
+#include "runtime/support/files.hpp"
 #include "transpiler/transpile.hpp"
 
 namespace clary::bindings {
@@ -115,9 +120,29 @@ transpiler::KernelRequest read_kernel(py::handle source, std::size_t base) {
     return kernel;
 }
 
+/// From CLARY_VERIFY_IR and CLARY_DUMP_IR. A process numbers its files in the order that it writes them.
+transpiler::Inspection read_inspection() {
+    const auto setting = [](const char* name) {
+        const char* value = std::getenv(name);
+        return std::string(value != nullptr ? value : "");
+    };
+    const std::string verify = setting("CLARY_VERIFY_IR");
+    const std::filesystem::path folder = setting("CLARY_DUMP_IR");
+    transpiler::Inspection inspection{.verify = !verify.empty() && verify != "0"};
+    if (folder.empty()) return inspection;
+    inspection.dump = [folder](std::string name, const std::string& text) {
+        static std::atomic<int> written = 0;
+        std::error_code ignored;  // Writing the file then fails, and says why.
+        std::filesystem::create_directories(folder, ignored);
+        std::ranges::replace(name, '/', '_');
+        runtime::write_file(folder / fmt::format("{:04}.{}.ir", ++written, name), text, false);
+    };
+    return inspection;
+}
+
 /// Joins the requests into one. Each comes with the visible names of each of its functions.
 Request read_requests(const std::vector<std::pair<py::object, py::list>>& parts) {
-    Request whole;
+    Request whole{.inspection = read_inspection()};
     for (const auto& [part, visible_names] : parts) {
         const std::size_t base = whole.unit.functions.size();
         for (const py::handle function : part.attr("functions")) {

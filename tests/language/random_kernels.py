@@ -168,6 +168,7 @@ def main():
             )
         return 0
     os.environ.setdefault("CLARY_CACHE_SIZE", "0")
+    os.environ.setdefault("CLARY_VERIFY_IR", "1")
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     wrong, totals = 0, collections.Counter()
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "transpiler/analysis/indices.hpp"
+#include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
 
@@ -53,16 +54,7 @@ std::array<Stride, 3> strides_of(const Indices& indices, const ir::Formula& form
 
 }  // namespace
 
-std::optional<ir::Integer> constant_trips(const ir::Statement& loop) {
-    if (loop.kind != ir::StatementKind::For ||
-        !std::all_of(loop.args.begin(), loop.args.end(), ir::is_constant) || loop.step()->integer == 0)
-        return std::nullopt;
-    const ir::Integer step = loop.step()->integer, span = loop.stop()->integer - loop.start()->integer;
-    return std::max<ir::Integer>((span + step - (step > 0 ? 1 : -1)) / step, 0);
-}
-
 std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& formula) {
-    constexpr int short_loop = 9;
     std::vector<AccessPattern> accesses;
     Indices indices(Indices::Mode::Guess);
     std::unordered_map<const ir::Block*, AccessPattern> inherited;
@@ -70,12 +62,10 @@ std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& form
         const ir::Statement& statement = block[position];
         const AccessPattern here = inherited[&block];
         AccessPattern inner = here;
-        if (const ir::Integer trips = constant_trips(statement).value_or(short_loop + 1);
-            ir::is_loop(statement) && trips > short_loop) {
-            ++inner.loops;
-        } else if (ir::is_loop(statement)) {
-            inner.repeats = std::min(inner.repeats * static_cast<int>(trips), 1 << 16);
-        }
+        if (is_long_loop(statement)) ++inner.loops;
+        if (is_short_loop(statement))
+            inner.repeats =
+                std::min(inner.repeats * static_cast<int>(constant_trips(statement).value_or(1)), 1 << 16);
         inherited[&statement.body] = inherited[&statement.otherwise] = inner;
         const auto note = [&](const ir::Access& place, bool writes) {
             if (place.pointer->type.pointee_space() != ir::Space::Global) return;
@@ -87,7 +77,8 @@ std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& form
                                  .offset = take_constant(index)};
             access.strides = strides_of(indices, formula, index);
             access.follows_counter = std::any_of(index.begin(), index.end(), [&](const auto& term) {
-                return term.first.size() == 1 && term.second == 1 && indices.symbol(term.first[0]).is_counter;
+                return term.first.size() == 1 && term.second == 1 &&
+                       indices.symbol(term.first[0]).counter != nullptr;
             });
             accesses.push_back(access);
         };

@@ -29,7 +29,4 @@ struct AccessPattern {
 /// The loads, stores and atomics on global memory.
 std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& formula);
 
-/// The trip count of a loop whose bounds are constants.
-std::optional<ir::Integer> constant_trips(const ir::Statement& loop);
-
 }  // namespace clary::analysis

@@ -19,19 +19,6 @@ void add_term(Polynomial& sum, const std::vector<int>& symbols, std::uint64_t fa
     if (total == 0) sum.erase(symbols);
 }
 
-Polynomial product(const Polynomial& a, const Polynomial& b) {
-    Polynomial result;
-    for (const auto& [left, left_factor] : a) {
-        for (const auto& [right, right_factor] : b) {
-            std::vector<int> symbols;
-            std::merge(left.begin(), left.end(), right.begin(), right.end(), std::back_inserter(symbols));
-            add_term(result, symbols,
-                     static_cast<std::uint64_t>(left_factor) * static_cast<std::uint64_t>(right_factor));
-        }
-    }
-    return result;
-}
-
 bool is_small(const Polynomial& polynomial) {
     return polynomial.size() <= most_monomials &&
            std::all_of(polynomial.begin(), polynomial.end(),
@@ -43,6 +30,19 @@ bool is_small(const Polynomial& polynomial) {
 Polynomial difference(Polynomial a, const Polynomial& b) {
     for (const auto& [symbols, factor] : b) add_term(a, symbols, -static_cast<std::uint64_t>(factor));
     return a;
+}
+
+Polynomial product(const Polynomial& a, const Polynomial& b) {
+    Polynomial result;
+    for (const auto& [left, left_factor] : a) {
+        for (const auto& [right, right_factor] : b) {
+            std::vector<int> symbols;
+            std::merge(left.begin(), left.end(), right.begin(), right.end(), std::back_inserter(symbols));
+            add_term(result, symbols,
+                     static_cast<std::uint64_t>(left_factor) * static_cast<std::uint64_t>(right_factor));
+        }
+    }
+    return result;
 }
 
 std::int64_t take_constant(Polynomial& polynomial) {
@@ -61,6 +61,19 @@ unsigned Indices::axes_of(const Polynomial& polynomial) const {
         for (const int index : term.first) axes |= symbols_[index].axes;
     }
     return axes;
+}
+
+ir::ExprPtr Indices::launch_expression(const Polynomial& polynomial) const {
+    ir::ExprPtr sum = ir::index_constant(0);
+    for (const auto& [symbols, factor] : polynomial) {
+        ir::ExprPtr term = ir::index_constant(factor);
+        for (const int index : symbols) {
+            if (!symbols_[index].launch) return nullptr;
+            term = ir::multiply(term, ir::cast(ir::int64, symbols_[index].launch));
+        }
+        sum = ir::add(sum, term);
+    }
+    return sum;
 }
 
 Polynomial Indices::of(const ir::ExprPtr& expr) {
@@ -83,8 +96,14 @@ Polynomial Indices::of(const ir::ExprPtr& expr) {
     unsigned axes = 0;
     for (const ir::ExprPtr& arg : expr->args) axes |= axes_of(operands.emplace_back(of(arg)));
     const bool guesses = mode_ == Mode::Guess;
+    const bool is_exact = expr->no_overflow || (mode_ != Mode::NoOverflow && expr->type.bits() == 64);
+    const bool follows_wraps = mode_ == Mode::Wrapping && expr->type.bits() >= 32;
+    bool wraps = follows_wraps && (!is_exact || expr->op == Op::Wrap);
+    if (mode_ == Mode::Wrapping) {
+        for (Polynomial& operand : operands) wraps = operand.erase({wrap_around}) > 0 || wraps;
+    }
     std::optional<Polynomial> result;
-    if (is_integer && (guesses || expr->no_overflow || (mode_ == Mode::Exact && expr->type.bits() == 64))) {
+    if (is_integer && (guesses || is_exact || follows_wraps)) {
         switch (expr->op) {
             case Op::Add: result = difference(operands[0], difference({}, operands[1])); break;
             case Op::Subtract: result = difference(operands[0], operands[1]); break;
@@ -94,6 +113,8 @@ Polynomial Indices::of(const ir::ExprPtr& expr) {
                 if (expr->operand()->type.is_integer()) result = operands[0];
                 break;
             case Op::Wrap:
+                if (guesses || follows_wraps) result = operands[0];
+                break;
             case Op::Modulo:
             case Op::Remainder:
                 if (guesses) result = operands[0];
@@ -105,6 +126,7 @@ Polynomial Indices::of(const ir::ExprPtr& expr) {
             default: break;
         }
     }
+    if (result && wraps) (*result)[{wrap_around}] = 1;
     return result && is_small(*result) ? *result : unknown(axes);
 }
 
@@ -127,7 +149,7 @@ void Indices::walk(ir::Block& block, const std::function<void(ir::Block&, std::s
             variables_[target] = statement.kind == ir::StatementKind::For
                                      ? difference(value, difference({}, unknown(0)))
                                      : std::move(value);
-            if (statement.kind == ir::StatementKind::For) symbols_.back().is_counter = true;
+            if (statement.kind == ir::StatementKind::For) symbols_.back().counter = target.get();
         }
         if (statement.kind != ir::StatementKind::If && !ir::is_loop(statement)) continue;
         if (ir::is_loop(statement)) forget(statement);

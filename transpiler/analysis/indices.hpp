@@ -15,6 +15,7 @@ namespace clary::analysis {
 using Polynomial = std::map<std::vector<int>, std::int64_t>;
 
 Polynomial difference(Polynomial a, const Polynomial& b);
+Polynomial product(const Polynomial& a, const Polynomial& b);
 /// Removes the constant term, and gives it.
 std::int64_t take_constant(Polynomial& polynomial);
 
@@ -22,22 +23,29 @@ std::int64_t take_constant(Polynomial& polynomial);
 class Indices {
 public:
     struct Symbol {
-        unsigned axes = 0;        ///< A bit for each axis of the grid that it depends on.
-        ir::ExprPtr launch;       ///< If it is a number of the launch.
-        bool is_counter = false;  ///< Whether it is the distance of a loop's counter from its start.
+        unsigned axes = 0;                      ///< A bit for each axis of the grid that it depends on.
+        ir::ExprPtr launch;                     ///< If it is a number of the launch.
+        const ir::Variable* counter = nullptr;  ///< If it is the distance of this counter from its start.
     };
     enum class Mode : std::uint8_t {
         Exact,       ///< The polynomial gives the value, modulo 2^64.
         NoOverflow,  ///< It gives the true value: arithmetic that may overflow is a symbol of its own.
         Guess,       ///< An index that wraps or is clamped counts as the index that it mostly is.
+        /// As Exact, but it also follows an index that may be negative, and 32-bit arithmetic that may
+        /// overflow. The polynomial then has the term `wrap_around`, which stands for whatever that adds.
+        Wrapping,
     };
 
-    /// The first three symbols are the grid's ids.
-    explicit Indices(Mode mode) : mode_(mode), symbols_{{1}, {2}, {4}} {}
+    /// The first three symbols are the grid's ids, and this is the fourth.
+    static constexpr int wrap_around = 3;
+
+    explicit Indices(Mode mode) : mode_(mode), symbols_{{1}, {2}, {4}, {}} {}
 
     Polynomial of(const ir::ExprPtr& expr);
     const Symbol& symbol(int index) const { return symbols_[index]; }
     unsigned axes_of(const Polynomial& polynomial) const;
+    /// The polynomial as an expression, or null unless it has only numbers of the launch.
+    ir::ExprPtr launch_expression(const Polynomial& polynomial) const;
 
     /// Calls `visit` on each block's statements in turn, before each takes effect, and `leave` at the block's
     /// end.

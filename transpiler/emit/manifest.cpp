@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "transpiler/analysis/describe_kernel.hpp"
 #include "transpiler/emit/functions.hpp"
 #include "transpiler/ir/build.hpp"
 
@@ -10,39 +11,10 @@ namespace {
 
 using manifest::SlotKind;
 
-/// One more than the last axis that the code asks about.
-int axes_asked(const ir::Block& body) {
-    int count = 0;
-    ir::for_each_expr(body, [&](const ir::ExprPtr& expr) {
-        if (expr->op == ir::Op::GridId || expr->op == ir::Op::GridSize || expr->op == ir::Op::Query)
-            count = std::max(count, static_cast<int>(expr->integer) + 1);
-    });
-    return count;
-}
-
 class KernelWriter {
 public:
     KernelWriter(Module& module, const ir::Kernel& kernel)
-        : module_(module), described_{.name = kernel.function.name, .parameters = kernel.parameters} {
-        const ir::Block& body = kernel.function.body;
-        module.memory = analysis::find_memory_use({&kernel.function});
-        for (const ir::VariablePtr& variable : kernel.function.parameters) {
-            if (variable->parameter < 0) continue;
-            manifest::Parameter& parameter = described_.parameters[variable->parameter];
-            parameter.reads = parameter.kind == manifest::ParameterKind::Value ||
-                              module.memory.read.contains(variable.get());
-            parameter.writes = parameter.kind != manifest::ParameterKind::Value &&
-                               module.memory.written.contains(variable.get());
-        }
-        described_.cooperative = analysis::is_cooperative(body);
-        described_.prints =
-            ir::contains(body, ir::StatementKind::Print) || ir::contains(body, ir::StatementKind::External);
-        const bool calls_c = ir::contains(body, ir::StatementKind::External);
-        described_.one_dimensional = !calls_c && axes_asked(body) <= 1;
-        described_.grid_rank = calls_c || kernel.takes_any_rank ? 0 : axes_asked(body);
-        described_.local_bytes = analysis::owned_bytes(body, ir::Space::Local);
-        described_.private_bytes = analysis::owned_bytes(body, ir::Space::Private);
-    }
+        : module_(module), described_(analysis::describe_kernel(kernel)) {}
 
     void add(passes::Variant variant) {
         ir::Function function{.body = std::move(variant.body)};

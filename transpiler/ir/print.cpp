@@ -27,7 +27,13 @@ public:
         }
     }
 
-private:
+    void print(const Function& function) {
+        std::vector<std::string> parameters;
+        for (const VariablePtr& parameter : function.parameters) parameters.push_back(name_of(*parameter));
+        text += fmt::format("def {}({}):\n", function.name, fmt::join(parameters, ", "));
+        print(function.body, 1);
+    }
+
     std::string print(const ExprPtr& expr) {
         const Signature& signature = signature_of(expr->op);
         const char* proved = expr->no_overflow || expr->count_in_range ? "!" : "";
@@ -59,6 +65,7 @@ private:
         return fmt::format("{} {}{} {}", first, signature.symbol, proved, nested(expr->right()));
     }
 
+private:
     static std::string literal(const Expr& constant) {
         if (constant.type.is_bool()) return constant.integer != 0 ? "True" : "False";
         return constant.type.is_float() ? fmt::format("{:#}", constant.real)
@@ -156,6 +163,16 @@ std::string to_text(const Block& block) {
     Printer printer;
     printer.print(block, 0);
     return printer.text;
+}
+
+std::string to_text(const Function& function) {
+    Printer printer;
+    printer.print(function);
+    return printer.text;
+}
+
+std::string to_text(const ExprPtr& expr) {
+    return Printer().print(expr);
 }
 
 }  // namespace clary::ir

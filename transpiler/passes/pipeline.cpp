@@ -1,42 +1,100 @@
 #include "transpiler/passes/pipeline.hpp"
 
+#include <span>
+
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/ranges/ranges.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/host_scalars.hpp"
 #include "transpiler/passes/simplify/inline_calls.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
-#include "transpiler/passes/ranges/ranges.hpp"
 #include "transpiler/passes/simplify/single_precision.hpp"
 #include "transpiler/passes/simplify/split_variables.hpp"
 #include "transpiler/passes/simplify/validate.hpp"
 
 namespace clary::passes {
+namespace {
 
-void tidy(ir::Function& function, ir::Formula& formula) {
-    remove_dead_code(function.body);
-    simplify_ranges_without_overflow(function.body, formula);
-    remove_dead_code(function.body);
-    forward_results(function.body);
+struct Pass {
+    std::string_view name;
+    void (*run)(ir::Kernel&);
+};
+
+template <void (*pass)(ir::Block&)>
+void on_body(ir::Kernel& kernel) {
+    pass(kernel.function.body);
 }
 
-void flatten(ir::Kernel& kernel, Doubles doubles) {
-    ir::Block& body = kernel.function.body;
-    inline_calls(body);
-    remove_dead_code(body);  // First, since typing leaves many conversions that nothing reads.
-    if (doubles != Doubles::OnDevice) round_doubles_early(kernel);
-    const auto is_python_double = [](const ir::Expr& expr) {
-        return expr.from_arguments && expr.type.scalar == ir::Scalar::Float64 && expr.op != ir::Op::Constant;
-    };
-    if (doubles != Doubles::OnDevice && ir::any_expr(body, is_python_double)) {
-        compute_scalars_on_host(kernel);
-        remove_dead_code(body);
-        if (doubles == Doubles::OnlyOnHost) demote_doubles(kernel);
+void simplify_plain_ranges(ir::Kernel& kernel) {
+    simplify_ranges_without_overflow(kernel.function.body, kernel.formula);
+}
+
+void simplify_for_every_launch(ir::Kernel& kernel) {
+    simplify_ranges(kernel.function.body, kernel.formula, whole_grid(kernel.formula));
+}
+
+constexpr Pass dead_code{"remove-dead-code", on_body<remove_dead_code>};
+
+constexpr Pass tidying[] = {
+    dead_code,
+    {"simplify-ranges", simplify_plain_ranges},
+    dead_code,
+    {"forward-results", on_body<forward_results>},
+};
+
+constexpr Pass inlining[] = {
+    {"inline-calls", on_body<inline_calls>},
+    dead_code,  // Before the doubles are looked for: typing leaves many conversions that nothing reads.
+};
+
+constexpr Pass early_rounding[] = {{"round-doubles-early", round_doubles_early}};
+constexpr Pass host_arithmetic[] = {{"compute-scalars-on-host", compute_scalars_on_host}, dead_code};
+constexpr Pass demotion[] = {{"demote-doubles", demote_doubles}};
+
+constexpr Pass simplification[] = {
+    {"structure-jumps", on_body<structure_jumps>},
+    {"simplify-ranges", simplify_for_every_launch},
+    dead_code,
+    {"split-variables", on_body<split_variables>},  // So that a reused name makes no barrier look divergent.
+};
+
+void run_passes(std::span<const Pass> passes, ir::Kernel& kernel, const Inspector& inspector) {
+    for (const Pass& pass : passes) {
+        pass.run(kernel);
+        inspector.inspect(pass.name, kernel.function);
     }
-    structure_jumps(body);
-    simplify_ranges(body, kernel.formula, whole_grid(kernel.formula));
-    remove_dead_code(body);
-    split_variables(body);
+}
+
+bool has_python_doubles(const ir::Block& body) {
+    return ir::any_expr(body, [](const ir::Expr& expr) {
+        return expr.from_arguments && expr.type.scalar == ir::Scalar::Float64 && expr.op != ir::Op::Constant;
+    });
+}
+
+}  // namespace
+
+void tidy(ir::Kernel& kernel, const Inspector& inspector) {
+    inspector.inspect("typing", kernel.function);
+    run_passes(tidying, kernel, inspector);
+}
+
+void tidy(ir::Function& helper, const Inspector& inspector) {
+    ir::Kernel alone{.function = std::move(helper)};
+    tidy(alone, inspector);
+    helper = std::move(alone.function);
+}
+
+void flatten(ir::Kernel& kernel, Doubles doubles, const Inspector& inspector) {
+    inspector.inspect("typing", kernel.function);
+    run_passes(inlining, kernel, inspector);
+    if (doubles != Doubles::OnDevice) run_passes(early_rounding, kernel, inspector);
+    if (doubles != Doubles::OnDevice && has_python_doubles(kernel.function.body)) {
+        run_passes(host_arithmetic, kernel, inspector);
+        if (doubles == Doubles::OnlyOnHost) run_passes(demotion, kernel, inspector);
+    }
+    run_passes(simplification, kernel, inspector);
     validate(kernel);
+    inspector.dump_footprints(kernel);
 }
 
 }  // namespace clary::passes

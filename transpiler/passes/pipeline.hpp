@@ -1,12 +1,15 @@
-// The passes that every kernel goes through, in order. Those that depend on the device are in schedule.
+// The passes that every kernel goes through, in order. Those that depend on the device are in schedule/.
 #pragma once
 
 #include "transpiler/ir/ir.hpp"
+#include "transpiler/passes/inspector.hpp"
 
 namespace clary::passes {
 
 /// Tidies a function of the plain form, and keeps its structure.
-void tidy(ir::Function& function, ir::Formula& formula);
+void tidy(ir::Kernel& kernel, const Inspector& inspector);
+void tidy(ir::Function& helper, const Inspector& inspector);
+
 /// Where the arithmetic on Python's scalars is done, which has double precision.
 enum class Doubles : std::uint8_t {
     OnDevice,      ///< The kernel computes in double precision anyway.
@@ -15,6 +18,6 @@ enum class Doubles : std::uint8_t {
 };
 
 /// Makes a kernel of the tuned form one function, simplifies it for every launch and validates it.
-void flatten(ir::Kernel& kernel, Doubles doubles);
+void flatten(ir::Kernel& kernel, Doubles doubles, const Inspector& inspector);
 
 }  // namespace clary::passes

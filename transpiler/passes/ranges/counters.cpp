@@ -1,6 +1,6 @@
 #include "transpiler/passes/ranges/counters.hpp"
 
-#include "transpiler/analysis/accesses.hpp"
+#include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
 
 namespace clary::passes {

@@ -1,5 +1,6 @@
 #include "transpiler/passes/ranges/interior.hpp"
 
+#include <set>
 #include "transpiler/passes/ranges/prove.hpp"
 
 namespace clary::passes {
@@ -68,7 +69,7 @@ public:
                                                             : negated(*line, 1));
                 return true;
             }
-            case ProofGoal::Kind::Period: return settle_period(bounds, *line, goal.period);
+            case ProofGoal::Kind::Period: return solve_period(bounds, *line, goal.period);
             case ProofGoal::Kind::Sign:
                 if (edge != Edge::Low || !rises) return Prover::solve(bounds, goal);
                 break;
@@ -107,7 +108,7 @@ private:
         return !first.uses_argument ? Edge::High : last.typical < size ? Edge::LastOfArgument : Edge::Unknown;
     }
 
-    std::optional<bool> settle_period(Bounds& bounds, const Line& line, const Linear& period) {
+    std::optional<bool> solve_period(Bounds& bounds, const Line& line, const Linear& period) {
         if (line.factor != 1 || !is_small(bounds, line.rest) || !bounds.is_launch(period) ||
             (period.is_constant() && period.constant <= margin))
             return std::nullopt;

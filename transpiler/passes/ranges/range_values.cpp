@@ -164,7 +164,7 @@ Evaluated RangeValues::selection(const ExprPtr& expr) {
     for (const int arm : {0, 1}) {
         const std::size_t facts = bounds.fact_count();
         assume(condition.known, arm == 0);
-        const Evaluated result = evaluate(expr->args[1 + arm]);
+        const Evaluated result = evaluate(arm == 0 ? expr->if_true() : expr->if_false());
         args.push_back(result.expr);
         if (result.known.value)
             limits[arm] = {bounds.bound(*result.known.value, Side::Low),

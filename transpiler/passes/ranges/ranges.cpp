@@ -89,12 +89,14 @@ private:
         return found == uses_.end() ? ConditionUse{} : found->second;
     }
 
-    /// A condition that is kept in a variable is wished what its last use wishes.
+    /// A condition that is kept in a variable is evaluated for the purpose of its last use.
     void gather_uses(const Block& block) {
         for (auto statement = block.rbegin(); statement != block.rend(); ++statement) {
             gather_uses(statement->otherwise);
             gather_uses(statement->body);
-            if (!statement->args.empty()) note_use(statement->args[0], use_of(*statement));
+            if (statement->kind == StatementKind::Assign) note_use(statement->value(), use_of(*statement));
+            if (statement->kind == StatementKind::If || statement->kind == StatementKind::Check)
+                note_use(statement->condition(), use_of(*statement));
         }
     }
 
@@ -314,26 +316,6 @@ private:
 };
 
 }  // namespace
-
-void Precondition::require_one(Formula& formula, StepIndex step) {
-    require_nonnegative(formula.subtract(step, formula.constant(1)));
-    require_nonnegative(formula.subtract(formula.constant(1), step));
-}
-
-StepIndex Precondition::step(Formula& formula) const {
-    StepIndex least = formula.constant(0);
-    for (const StepIndex need : needs_) least = formula.minimum(least, need);
-    return formula.at_most(formula.constant(0), least);
-}
-
-Box whole_grid(Formula& formula) {
-    Box box;
-    for (int axis = 0; axis < 3; ++axis) {
-        box.low[axis] = formula.constant(0);
-        box.high[axis] = formula.subtract(formula.number(StepOp::GridSize, axis), formula.constant(1));
-    }
-    return box;
-}
 
 void simplify_ranges(Block& body, Formula& formula, const Box& box, GoalSolver* solver) {
     // Induction: assume that a variable which is only added to never falls below its start, and keep the

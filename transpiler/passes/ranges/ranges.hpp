@@ -1,37 +1,14 @@
 // Range analysis: settles comparisons, and with them checks, wrap-arounds and the fix-ups of floor division.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <set>
+#include <optional>
 
 #include "transpiler/analysis/bounds.hpp"
 #include "transpiler/ir/ir.hpp"
+#include "transpiler/passes/ranges/precondition.hpp"
 
 namespace clary::passes {
-
-/// What a variant needs of a launch.
-class Precondition {
-public:
-    /// Requires that the step is not negative.
-    void require_nonnegative(ir::StepIndex step) { needs_.insert(step); }
-    void require_one(ir::Formula& formula, ir::StepIndex step);
-    bool is_empty() const { return needs_.empty(); }
-    /// Each launch with new numbers has to evaluate it, so it cannot grow without end.
-    bool is_full() const { return needs_.size() >= 256; }
-    /// The step that is 1 where all of it holds.
-    ir::StepIndex step(ir::Formula& formula) const;
-
-private:
-    std::set<ir::StepIndex> needs_;
-};
-
-/// Grid points from `low` to `high` along each axis, both included.
-struct Box {
-    std::array<ir::StepIndex, 3> low{};
-    std::array<ir::StepIndex, 3> high{};
-};
-Box whole_grid(ir::Formula& formula);
 
 /// Something that would make code simpler if it held: that `value` is not negative.
 struct ProofGoal {

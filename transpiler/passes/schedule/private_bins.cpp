@@ -3,13 +3,12 @@
 #include "transpiler/analysis/scopes.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/schedule/limits.hpp"
 
 namespace clary::passes {
 namespace {
 
 using namespace ir;
-
-constexpr std::size_t bins_bytes = std::size_t{16} * 1024;
 
 bool is_blind_add(const Statement& statement) {
     return statement.kind == StatementKind::Atomic &&
@@ -29,7 +28,7 @@ std::pair<ExprPtr, ExprPtr> place_in_group() {
 
 }  // namespace
 
-VariablePtr find_bins(const Block& body, const Kernel& kernel, bool on_cpu) {
+VariablePtr find_bins(const Block& body, const Kernel& kernel, Space space) {
     std::unordered_map<const Variable*, int> additions;
     for_each_statement(body, [&](const Statement& statement) {
         if (is_blind_add(statement)) ++additions[statement.pointer()->variable.get()];
@@ -42,30 +41,28 @@ VariablePtr find_bins(const Block& body, const Kernel& kernel, bool on_cpu) {
             continue;
         // A GPU's local atomics are fast on 32-bit integers alone.
         const Type element = array->type.pointee();
-        if (on_cpu || (element.is_integer() && element.bits() == 32)) return array;
+        if (space == Space::Private || (element.is_integer() && element.bits() == 32)) return array;
     }
     return nullptr;
 }
 
-void use_private_bins(WorkMapping& mapping, const VariablePtr& bins, bool on_cpu, Formula& formula,
+void use_private_bins(WorkMapping& mapping, const VariablePtr& bins, Space space, Formula& formula,
                       Precondition& precondition) {
+    const bool is_private = space == Space::Private;
     const Type element = bins->type.pointee();
-    const std::size_t capacity = bins_bytes / size_of(element);
+    const std::size_t capacity = limits::bins_bytes / size_of(element);
     const StepIndex length = formula.number(StepOp::Extent, bins->parameter);
     precondition.require_nonnegative(
         formula.subtract(formula.constant(static_cast<std::int64_t>(capacity)), length));
     precondition.require_one(formula, formula.number(StepOp::Disjoint));
 
-    const ExprPtr copy = read(
-        std::make_shared<Variable>(Variable{.name = bins->name + "_copy",
-                                            .type = element.pointer(on_cpu ? Space::Private : Space::Local),
-                                            .fixed = true,
-                                            .length = capacity}));
+    const ExprPtr copy = read(std::make_shared<Variable>(Variable{
+        .name = bins->name + "_copy", .type = element.pointer(space), .fixed = true, .length = capacity}));
     const auto redirect = [&](Block& block) {
         for (Statement& statement : block) {
             if (!is_blind_add(statement) || statement.pointer()->variable != bins) continue;
             statement.pointer() = copy;
-            if (!on_cpu) continue;
+            if (!is_private) continue;
             statement.value() =
                 binary(statement.atomic == AtomicOp::Add ? Op::Add : Op::Subtract,
                        load(element, copy, statement.index(), truth(true)), statement.value());
@@ -75,7 +72,8 @@ void use_private_bins(WorkMapping& mapping, const VariablePtr& bins, bool on_cpu
     for_each_block(mapping.wide, redirect);
     for_each_block(mapping.edge, redirect);
 
-    const auto [first, step] = on_cpu ? std::pair(index_constant(0), index_constant(1)) : place_in_group();
+    const auto [first, step] =
+        is_private ? std::pair(index_constant(0), index_constant(1)) : place_in_group();
     const ExprPtr stop = launch_value(formula, bins->name + "_length", length), zero = constant(element, 0);
     const VariablePtr cleared = variable("bin", int64), added = variable("bin", int64);
     mapping.before = {count(cleared, first, stop, step, {store(copy, read(cleared), zero)})};
@@ -84,7 +82,8 @@ void use_private_bins(WorkMapping& mapping, const VariablePtr& bins, bool on_cpu
                           .args = {read(bins), read(added), binary(Op::NotEqual, total, zero), total},
                           .atomic = AtomicOp::Add};
     mapping.after = {count(added, first, stop, step, {flush})};
-    if (on_cpu) return;
+    if (is_private) return;
+    mapping.persists = true;
     mapping.before.push_back(local_barrier());
     mapping.after.insert(mapping.after.begin(), local_barrier());
 }

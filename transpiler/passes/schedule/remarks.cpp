@@ -7,6 +7,19 @@
 #include "transpiler/ir/walk.hpp"
 
 namespace clary::passes {
+namespace {
+
+/// What a check tests, or what a statement's targets take their value from.
+ir::ExprPtr source_of(const ir::Statement& statement) {
+    switch (statement.kind) {
+        case ir::StatementKind::Check: return statement.condition();
+        case ir::StatementKind::Assign: return statement.value();
+        case ir::StatementKind::For: return statement.start();
+        default: return statement.args.empty() ? nullptr : statement.args.front();
+    }
+}
+
+}  // namespace
 
 std::vector<Remark> remark_on_checks(const ir::Kernel& kernel, const ir::Block& hot, const ir::Block& edge,
                                      std::string_view otherwise) {
@@ -15,8 +28,9 @@ std::vector<Remark> remark_on_checks(const ir::Kernel& kernel, const ir::Block& 
     ir::VariableSet from_data;
     for (const ir::Block* block : {&hot, &edge}) {
         ir::for_each_statement(*block, [&](const ir::Statement& statement) {
+            const ir::ExprPtr source = source_of(statement);
             const bool reads_data =
-                !statement.args.empty() && ir::any_expr(statement.args[0], [&](const ir::Expr& expr) {
+                source && ir::any_expr(source, [&](const ir::Expr& expr) {
                     return expr.op == ir::Op::Load || from_data.contains(expr.variable.get());
                 });
             for (const ir::VariablePtr& target : statement.targets) {

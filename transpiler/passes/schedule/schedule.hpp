@@ -1,6 +1,7 @@
 // Makes the variants of a kernel.
 #pragma once
 
+#include "transpiler/passes/inspector.hpp"
 #include "transpiler/passes/schedule/variant.hpp"
 #include "transpiler/request.hpp"
 
@@ -8,8 +9,10 @@ namespace clary::passes {
 
 /// The variants of a flattened kernel, best first. The last takes any launch.
 std::vector<Variant> make_variants(const ir::Kernel& kernel, const transpiler::KernelOptions& options,
-                                   const manifest::Target& target);
+                                   const manifest::Target& target, const Inspector& inspector);
+/// The default schedule, and then others that are worth timing.
 std::vector<transpiler::Schedule> candidate_schedules(const ir::Kernel& kernel,
-                                                      const manifest::Target& target);
+                                                      const manifest::Target& target,
+                                                      const Inspector& inspector);
 
 }  // namespace clary::passes

@@ -10,6 +10,16 @@ struct Remark {
     std::string text;
 };
 
+/// The work that one work-item does at once.
+struct Tile {
+    int lanes = 1;   ///< Neighbouring points along the first axis.
+    int rows = 1;    ///< The same along the second.
+    int unroll = 1;  ///< Trips of an inner loop that share wide loads.
+
+    int points() const { return lanes * rows; }
+    bool is_wide() const { return points() * unroll > 1; }
+};
+
 struct Variant {
     std::string label;  ///< Tells its C function from those of the kernel's other variants.
     std::string schedule;
@@ -22,6 +32,12 @@ struct Variant {
     std::array<int, 3> axes{0, 1, 2};
     int rank = 3;  ///< The grid has size 1 along the later of `axes`.
     bool restrict_pointers = false;
+
+    // What its family tells `explain`.
+    Tile tile;
+    std::size_t access_bytes = 0;  ///< Of the widest access that was merged from several.
+    bool has_edges = false;        ///< Whether the points at the boundaries run code of their own.
+    ir::VariablePtr bins;          ///< An array that is counted in copies.
 };
 
 }  // namespace clary::passes

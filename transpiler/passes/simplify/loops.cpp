@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "transpiler/analysis/accesses.hpp"
 #include "transpiler/analysis/indices.hpp"
+#include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
 
@@ -43,20 +43,6 @@ bool drop_jumps(Block& block, StatementKind kind, int depth = 0) {
     return drop_jumps(first->otherwise, kind, depth + 1) && in_body;
 }
 
-/// The polynomial as an expression, if it has only numbers of the launch.
-ExprPtr launch_expression(const analysis::Indices& indices, const analysis::Polynomial& polynomial) {
-    ExprPtr sum = index_constant(0);
-    for (const auto& [symbols, factor] : polynomial) {
-        ExprPtr term = index_constant(factor);
-        for (const int symbol : symbols) {
-            if (!indices.symbol(symbol).launch) return nullptr;
-            term = multiply(term, cast(int64, indices.symbol(symbol).launch));
-        }
-        sum = add(sum, term);
-    }
-    return sum;
-}
-
 /// Rebuilds each block, with `replace` giving the statements that take a statement's place, if any.
 void replace_statements(Block& body, const std::function<std::optional<Block>(Statement&)>& replace) {
     for_each_block(body, [&](Block& block) {
@@ -70,7 +56,7 @@ void replace_statements(Block& body, const std::function<std::optional<Block>(St
     });
 }
 
-Block pass_at(const Statement& loop, const ExprPtr& value) {
+Block body_at(const Statement& loop, const ExprPtr& value) {
     Substitution counter{{loop.target().get(), value}};
     return renamed_copy(loop.body, counter, [](const Variable&) { return false; });
 }
@@ -97,8 +83,7 @@ void normalise_windows(Block& body) {
         Statement& loop = block[position];
         if (loop.kind != StatementKind::For || !is_value(loop.step(), 1)) return;
         const analysis::Polynomial start = indices.of(loop.start());
-        const ExprPtr trips =
-            launch_expression(indices, analysis::difference(indices.of(loop.stop()), start));
+        const ExprPtr trips = indices.launch_expression(analysis::difference(indices.of(loop.stop()), start));
         if (indices.axes_of(start) == 0 || !trips) return;
         VariableSet changing;
         for (const VariablePtr& variable : assigned_in(loop.body)) changing.insert(variable.get());
@@ -114,25 +99,23 @@ void normalise_windows(Block& body) {
 }
 
 void unroll_short_loops(Block& body, int levels) {
-    constexpr Integer most_trips = 9;
+    // In IR nodes: a loop that would grow past this is left to the driver.
     constexpr std::size_t largest_result = 3000;
-    const auto is_short = [](const Statement& loop) {
-        return analysis::constant_trips(loop).value_or(most_trips + 1) <= most_trips;
-    };
+    using analysis::is_short_loop;
     const std::function<int(Block&)> mark_outer_loops = [&](Block& block) {
         int deepest = 0;
         for (Statement& statement : block) {
             const int inner =
                 std::max(mark_outer_loops(statement.body), mark_outer_loops(statement.otherwise));
-            if (is_short(statement) && inner >= levels) statement.rarely_repeats = true;
-            deepest = std::max(deepest, inner + (is_short(statement) ? 1 : 0));
+            if (is_short_loop(statement) && inner >= levels) statement.rarely_repeats = true;
+            deepest = std::max(deepest, inner + (is_short_loop(statement) ? 1 : 0));
         }
         return deepest;
     };
     mark_outer_loops(body);
     replace_statements(body, [&](Statement& loop) -> std::optional<Block> {
         const Integer trips = analysis::constant_trips(loop).value_or(0);
-        if (!is_short(loop) || loop.rarely_repeats ||
+        if (!is_short_loop(loop) || loop.rarely_repeats ||
             static_cast<std::size_t>(trips) * size_of(loop.body) > largest_result ||
             std::any_of(loop.body.begin(), loop.body.end(), jumps)) {
             return std::nullopt;
@@ -140,13 +123,14 @@ void unroll_short_loops(Block& body, int levels) {
         Block unrolled;
         for (Integer trip = 0; trip < trips; ++trip) {
             append(unrolled,
-                   pass_at(loop, index_constant(loop.start()->integer + trip * loop.step()->integer)));
+                   body_at(loop, index_constant(loop.start()->integer + trip * loop.step()->integer)));
         }
         return unrolled;
     });
 }
 
 bool can_unroll_for_wide_loads(const Statement& loop) {
+    // In IR nodes: the loads are a small part of a longer body.
     constexpr std::size_t largest_body = 300;
     return loop.kind == StatementKind::For && loop.target()->type == int64 && is_value(loop.start(), 0) &&
            is_value(loop.step(), 1) && size_of(loop.body) <= largest_body &&
@@ -155,18 +139,18 @@ bool can_unroll_for_wide_loads(const Statement& loop) {
            });
 }
 
-void unroll_for_wide_loads(Block& body, int passes) {
+void unroll_for_wide_loads(Block& body, int factor) {
     replace_statements(body, [&](Statement& loop) -> std::optional<Block> {
         if (!can_unroll_for_wide_loads(loop)) return std::nullopt;
         Block out;
-        const ExprPtr size = index_constant(passes), stop = loop.stop() = let(out, "stop", loop.stop());
+        const ExprPtr size = index_constant(factor), stop = loop.stop() = let(out, "stop", loop.stop());
         const ExprPtr groups =
             let(out, "groups", binary(Op::Divide, binary(Op::Maximum, stop, loop.start()), size));
         const VariablePtr group = variable("group", int64);
         Block grouped;
-        for (int pass = 0; pass < passes; ++pass) {
-            append(grouped, pass_at(loop, binary(Op::Add, binary(Op::Multiply, read(group), size, true),
-                                                 index_constant(pass), true)));
+        for (int trip = 0; trip < factor; ++trip) {
+            append(grouped, body_at(loop, binary(Op::Add, binary(Op::Multiply, read(group), size, true),
+                                                 index_constant(trip), true)));
         }
         out.push_back(count(group, loop.start(), groups, loop.step(), std::move(grouped)));
         loop.start() = binary(Op::Multiply, groups, size, true);

@@ -14,7 +14,7 @@ void normalise_windows(ir::Block& body);
 void unroll_short_loops(ir::Block& body, int levels);
 /// Whether this is a short, straight run of assignments, counted from zero by ones.
 bool can_unroll_for_wide_loads(const ir::Statement& loop);
-/// Makes each such loop take `passes` of its passes at a time, and then the rest singly.
-void unroll_for_wide_loads(ir::Block& body, int passes);
+/// Has each such loop make `factor` of its trips at a time, and then the rest singly.
+void unroll_for_wide_loads(ir::Block& body, int factor);
 
 }  // namespace clary::passes

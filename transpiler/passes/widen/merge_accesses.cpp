@@ -119,7 +119,8 @@ private:
         std::vector<StepIndex> needs{formula_.number(StepOp::Offset, row.pointer->variable->parameter)};
         std::vector<std::pair<std::vector<int>, std::int64_t>> terms(row.start.begin(), row.start.end());
         const bool is_long = std::any_of(terms.begin(), terms.end(), [&](const auto& term) {
-            return term.first.size() == 1 && (term.first[0] < 3 || indices_.symbol(term.first[0]).is_counter);
+            return term.first.size() == 1 &&
+                   (term.first[0] < 3 || indices_.symbol(term.first[0]).counter != nullptr);
         });
         // A term with fewer factors leaves less choice, and what it needs may serve the others.
         const auto degree = [](const auto& term) {

@@ -1,7 +1,8 @@
 // Wide memory accesses.
 #pragma once
 
-#include "transpiler/passes/ranges/ranges.hpp"
+#include "transpiler/ir/ir.hpp"
+#include "transpiler/passes/ranges/precondition.hpp"
 
 namespace clary::passes {
 

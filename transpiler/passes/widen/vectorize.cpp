@@ -19,12 +19,14 @@ bool is_cheap(std::span<const Statement> statements) {
     return std::all_of(statements.begin(), statements.end(), [&](const Statement& statement) {
         if (statement.kind == StatementKind::Break || statement.kind == StatementKind::Continue) return true;
         if (statement.kind != StatementKind::Assign && statement.kind != StatementKind::If) return false;
-        size += statement.args[0]->size;
+        const ExprPtr& computed =
+            statement.kind == StatementKind::If ? statement.condition() : statement.value();
+        size += computed->size;
         const auto is_costly = [](const Expr& expr) {
             return expr.op == Op::Load || expr.op == Op::Map || expr.op == Op::Support ||
                    expr.op == Op::Call || expr.op == Op::Absolute || expr.op == Op::Reinterpret;
         };
-        return size <= cheap_size && !any_expr(statement.args[0], is_costly) && is_cheap(statement.body) &&
+        return size <= cheap_size && !any_expr(computed, is_costly) && is_cheap(statement.body) &&
                is_cheap(statement.otherwise);
     });
 }
@@ -118,10 +120,11 @@ private:
         std::vector<Lanes> operands;
         for (const ExprPtr& arg : statement.args)
             operands.push_back(operands.size() == 2 ? lanes_.active(arg) : lanes_.shared(lanes_.widen(arg)));
-        const Lanes &index = operands[1], &allowed = operands[2], &value = operands[3];
+        const Lanes &pointer = operands[0], &index = operands[1], &allowed = operands[2],
+                    &value = operands[3];
         if (statement.kind == StatementKind::Store && index.is_uniform() && value.is_uniform()) {
             Statement once = statement;
-            once.args = {operands[0].expr, index.expr, LaneBuilder::across("any", allowed), value.expr};
+            once.args = {pointer.expr, index.expr, LaneBuilder::across("any", allowed), value.expr};
             return emit(std::move(once));
         }
         if (statement.kind == StatementKind::Atomic ||
@@ -130,15 +133,13 @@ private:
         }
         const ExprPtr vector = lanes_.vector(value), all = LaneBuilder::across("all", allowed);
         Statement whole =
-            store(operands[0].expr, index.expr,
+            store(pointer.expr, index.expr,
                   value.type.is_bool() ? cast(vector->type.with(Scalar::UInt8), vector) : vector);
         if (is_value(all, 1)) return emit(std::move(whole));
-        Block partial{whole};
-        if (LaneBuilder::takes_mask(statement.pointer(), allowed)) {
-            partial.front().guard() = allowed.expr;
-        } else {
-            partial = per_lane(statement, operands);
-        }
+        Statement masked = whole;
+        masked.guard() = allowed.expr;
+        Block partial = LaneBuilder::takes_mask(statement.pointer(), allowed) ? block_of(std::move(masked))
+                                                                              : per_lane(statement, operands);
         emit(branch(all, block_of(std::move(whole)), std::move(partial)));
     }
 
@@ -203,7 +204,7 @@ private:
     /// Runs until no lane is left in it.
     void masked_loop(const Statement& statement) {
         Statement loop{.kind = StatementKind::While, .args = {truth(true)}, .location = statement.location};
-        ExprPtr test = statement.args[0];
+        ExprPtr test = statement.kind == StatementKind::While ? statement.condition() : nullptr;
         Block step;
         if (statement.kind == StatementKind::For) {
             const VariablePtr& counter = statement.target();
@@ -256,8 +257,8 @@ private:
     LaneBuilder lanes_;
     Type mask_type_;
     std::vector<Mask> masks_;
-    int loop_mask_ =
-        -1;  ///< The position in `masks_` of the innermost loop's running lanes, if it is masked.
+    /// The position in `masks_` of the innermost loop's running lanes, if it is masked.
+    int loop_mask_ = -1;
     int depth_ = -1;
 };
 

@@ -1,4 +1,4 @@
-#include "transpiler/passes/schedule/deal.hpp"
+#include "transpiler/passes/schedule/work_mapping.hpp"
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/schedule/limits.hpp"
 
 namespace clary::passes {
 namespace {
@@ -142,11 +143,11 @@ void finish(Variant& variant, WorkMapping& mapping, Block points) {
 
 void map_to_tiles(Variant& variant, WorkMapping mapping) {
     WorkMapper mapper(variant, mapping);
-    const bool persists = !mapping.before.empty();
+    const bool persists = mapping.persists;
     const Exprs hardware_ids(mapper.items.begin(), mapper.items.end());
     for (int dimension = 0; persists && dimension < variant.rank; ++dimension)
         mapper.items[dimension] = read(variable("item", int64));
-    const std::array factors{mapping.lanes, mapping.rows, 1};
+    const std::array factors{variant.tile.lanes, variant.tile.rows, 1};
     Block block;
     std::array<Span, 3> spans;
     std::array<ExprPtr, 3> point;
@@ -179,14 +180,14 @@ void map_to_tiles(Variant& variant, WorkMapping mapping) {
     fit_group(variant, mapping.group);
     Formula& formula = variant.formula;
     if (mapping.spreads && !persists && variant.rank == 1) {
-        const StepIndex warp = formula.constant(32),
+        const StepIndex warp = formula.constant(limits::gpu::warp),
                         share = formula.divide_up(variant.items[0], formula.number(StepOp::ComputeUnits));
         variant.group[0] = formula.minimum(
             variant.group[0],
             formula.multiply(formula.maximum(formula.divide_up(share, warp), formula.constant(1)), warp));
     }
-    // More groups than fit at once, so that little of the device idles while the last ones run.
-    StepIndex groups_left = formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(16));
+    StepIndex groups_left = formula.multiply(formula.number(StepOp::ComputeUnits),
+                                             formula.constant(limits::gpu::looping_groups_per_unit));
     for (int dimension = 0; persists && dimension < variant.rank; ++dimension) {
         const StepIndex needed = variant.items[dimension],
                         groups =
@@ -209,20 +210,23 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
     };
     const auto& [width, height, depth] = mapper.size_steps;
 
-    // Enough work-items to even out the cores' loads, each long enough to hide the cost of starting it.
-    const StepIndex wanted = formula.multiply(formula.number(StepOp::ComputeUnits), number(32));
-    const StepIndex lines = formula.multiply(formula.divide_up(height, number(mapping.rows)), depth);
+    // A work-item takes a run of points from each row of a band.
+    const StepIndex wanted =
+        formula.multiply(formula.number(StepOp::ComputeUnits), number(limits::cpu::items_per_core));
+    const StepIndex lines = formula.multiply(formula.divide_up(height, number(variant.tile.rows)), depth);
     StepIndex run = formula.divide_up(width, formula.maximum(formula.divide_up(wanted, lines), number(1)));
-    if (mapping.blocked) run = formula.minimum(run, number(64));
-    run = formula.maximum(multiple_of(formula.minimum(run, number(1 << 20)), mapping.lanes),
-                          number(mapping.lanes));
+    if (mapping.blocked) run = formula.minimum(run, number(limits::cpu::block_side));
+    run = formula.maximum(
+        multiple_of(formula.minimum(run, number(limits::cpu::longest_run)), variant.tile.lanes),
+        number(variant.tile.lanes));
     const StepIndex fair_band = formula.divide(
         formula.multiply(formula.multiply(height, depth), formula.divide_up(width, run)), wanted);
-    const StepIndex long_band = mapping.blocked ? number(64) : formula.divide_up(number(1 << 14), run);
+    const StepIndex long_band = mapping.blocked ? number(limits::cpu::block_side)
+                                                : formula.divide_up(number(limits::cpu::band_points), run);
     const StepIndex band =
-        variant.rank == 1
-            ? number(1)
-            : multiple_of(formula.maximum(formula.minimum(fair_band, long_band), number(1)), mapping.rows);
+        variant.rank == 1 ? number(1)
+                          : multiple_of(formula.maximum(formula.minimum(fair_band, long_band), number(1)),
+                                        variant.tile.rows);
     variant.items = {formula.divide_up(width, run), formula.divide_up(height, band), depth};
 
     Block block;
@@ -239,14 +243,15 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
         line.push_back(count(column, begin, end, one,
                              mapper.at(std::move(mapping.edge), {read(column), read(row), plane})));
     } else {
-        const ExprPtr lanes = index_constant(mapping.lanes),
-                      inside = both(mapper.in_box(1, read(row), mapping.rows), mapper.in_box(2, plane, 1));
+        const ExprPtr lanes = index_constant(variant.tile.lanes),
+                      inside =
+                          both(mapper.in_box(1, read(row), variant.tile.rows), mapper.in_box(2, plane, 1));
         const ExprPtr first =
             let(line, "first_wide", select(inside, greater(mapper.value("low", mapper.low(0)), begin), end));
         const ExprPtr room =
             greater(minus(lesser(mapper.value("stop", mapper.end(0)), end), first), index_constant(0));
         // A row's last vector may overlap the one before it, which leaves no points over.
-        const bool may_overlap = mapping.repeatable && mapping.lanes > 1 && variant.rank > 1;
+        const bool may_overlap = mapping.overlaps;
         const ExprPtr disjoint =
             may_overlap ? mapper.value("disjoint", formula.number(StepOp::Disjoint)) : index_constant(0);
         const ExprPtr covered = let(
@@ -260,7 +265,7 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
         line.push_back(count(column, first, stop, lanes, std::move(points)));
 
         const VariablePtr spare = variable("spare", int64),
-                          edge_row = mapping.rows == 1 ? row : variable(mapper.id_name(1), int64);
+                          edge_row = variant.tile.rows == 1 ? row : variable(mapper.id_name(1), int64);
         Block point;
         const ExprPtr edge_column =
             let(point, mapper.id_name(0),
@@ -268,14 +273,15 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
         append(point, mapper.at(std::move(mapping.edge), {edge_column, read(edge_row), plane}));
         Statement edge = count(spare, begin, minus(end, covered), one, std::move(point));
         edge.rarely_repeats = true;
-        line.push_back(mapping.rows == 1
+        line.push_back(variant.tile.rows == 1
                            ? std::move(edge)
                            : count(edge_row, read(row),
-                                   lesser(plus(read(row), index_constant(mapping.rows)), bottom), one,
+                                   lesser(plus(read(row), index_constant(variant.tile.rows)), bottom), one,
                                    block_of(std::move(edge))));
     }
-    block.push_back(branch(below(plane, mapper.sizes[2]),
-                           block_of(count(row, top, bottom, index_constant(mapping.rows), std::move(line)))));
+    block.push_back(
+        branch(below(plane, mapper.sizes[2]),
+               block_of(count(row, top, bottom, index_constant(variant.tile.rows), std::move(line)))));
     for (int dimension = 0; dimension < 3; ++dimension)
         variant.group[dimension] = number(dimension < variant.rank ? mapping.group[dimension] : 1);
     finish(variant, mapping, std::move(block));

@@ -1,0 +1,160 @@
+#include "transpiler/passes/schedule/choice.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "transpiler/analysis/effects.hpp"
+#include "transpiler/analysis/trips.hpp"
+#include "transpiler/analysis/variation.hpp"
+#include "transpiler/passes/schedule/limits.hpp"
+
+namespace clary::passes {
+namespace {
+
+using namespace ir;
+using analysis::AccessPattern;
+using analysis::Stride;
+
+void order_axes(ScheduleChoice& choice, const Block& body, const Accesses& accesses) {
+    std::array<bool, 3> used{};
+    for_each_expr(body, [&](const ExprPtr& expr) {
+        if (expr->op == Op::GridId || expr->op == Op::GridSize)
+            used[static_cast<std::size_t>(expr->integer)] = true;
+    });
+    std::array<double, 3> scores{};
+    for (const AccessPattern& access : accesses) {
+        const double weight = (access.writes ? limits::store_weight : 1) *
+                              (1 << limits::log_trips * std::min(access.loops, limits::deepest_weighed_loop));
+        for (int axis = 0; axis < 3; ++axis)
+            scores[axis] += weight * limits::stride_worth[static_cast<int>(access.strides[axis])];
+    }
+    const auto better = [&](int a, int b) {
+        return std::pair(used[a], scores[a]) > std::pair(used[b], scores[b]);
+    };
+    std::stable_sort(choice.axes.begin(), choice.axes.end(), better);
+    // Between equals, the axis next to the first has the shorter stride.
+    if (!better(choice.axes[1], choice.axes[2]) && choice.axes[2] == 1)
+        std::swap(choice.axes[1], choice.axes[2]);
+    choice.rank = std::max(static_cast<int>(std::count(used.begin(), used.end(), true)), 1);
+}
+
+/// Points that run in step must not wait for each other, share private memory or mix what they print.
+bool points_are_independent(const Block& body) {
+    return analysis::owned_bytes(body, Space::Private) == 0 &&
+           !any_statement(body, [](const Statement& statement) {
+               return statement.kind == StatementKind::Print || statement.kind == StatementKind::Barrier ||
+                      statement.kind == StatementKind::Fence ||
+                      (statement.kind == StatementKind::Atomic && !statement.targets.empty());
+           });
+}
+
+LoopTraits loop_traits(const Block& body, const analysis::Variation& variation) {
+    LoopTraits loops;
+    for_each_statement(body, [&](const Statement& statement) {
+        if (!is_loop(statement) || !variation.diverges(statement)) return;
+        loops.diverge = true;
+        bool& found = statement.kind == StatementKind::For ? loops.gather : loops.search;
+        for_each_expr(statement.body, [&](const ExprPtr& expr) {
+            found = found || (expr->op == Op::Load && variation.varies(expr));
+        });
+    });
+    return loops;
+}
+
+bool masks_stores(const Block& body, const analysis::Variation& variation) {
+    return any_statement(body, [&](const Statement& statement) {
+        return statement.kind == StatementKind::If && variation.diverges(statement) &&
+               (contains(statement.body, StatementKind::Store) ||
+                contains(statement.otherwise, StatementKind::Store));
+    });
+}
+
+/// The contiguous loads that each point makes outside long loops.
+int neighbours_read(const Accesses& accesses, int along) {
+    int count = 0;
+    for (const AccessPattern& access : accesses) {
+        if (!access.writes && access.loops == 0 && access.strides[along] == Stride::Unit)
+            count += access.repeats;
+    }
+    return count;
+}
+
+}  // namespace
+
+ScheduleChoice choose_axes(const Block& body, const Accesses& accesses) {
+    ScheduleChoice choice;
+    order_axes(choice, body, accesses);
+    const int along = choice.axes[0], across = choice.axes[1];
+    const auto is_transposed = [&](const AccessPattern& access) {
+        return access.loops == 0 && access.strides[along] >= Stride::Near &&
+               access.strides[across] == Stride::Unit;
+    };
+    choice.transposes = choice.rank > 1 && std::ranges::any_of(accesses, is_transposed);
+    choice.has_long_loops = any_statement(body, analysis::is_long_loop);
+    choice.can_widen = size_of(body) <= limits::largest_widened && points_are_independent(body);
+    return choice;
+}
+
+Traits traits_of(const ScheduleChoice& choice, const Block& body, const Accesses& accesses) {
+    const int along = choice.axes[0], across = choice.axes[1];
+    const auto is_shared_in_loop = [&](int axis) {
+        return std::ranges::any_of(accesses, [&](const AccessPattern& access) {
+            return access.loops > 0 && !access.writes && access.strides[axis] == Stride::None;
+        });
+    };
+    const auto strides_in_loop = [&](const AccessPattern& access) {
+        return access.loops > 0 && access.strides[along] >= Stride::Near;
+    };
+    const analysis::Variation variation(body, along);
+    const LoopTraits loops = loop_traits(body, variation);
+    return {.size = size_of(body),
+            .loops = loops,
+            .shares_along = is_shared_in_loop(along),
+            .shares_rows = choice.rank > 1 && !loops.diverge && is_shared_in_loop(across) &&
+                           !loop_traits(body, analysis::Variation(body, across)).diverge,
+            .strides_in_loop = std::ranges::any_of(accesses, strides_in_loop),
+            .is_filter = choice.rank > 1 && neighbours_read(accesses, along) >= limits::filter_loads,
+            .masks_stores = masks_stores(body, variation)};
+}
+
+void keep_fixed(ScheduleChoice& choice, const transpiler::Schedule& fixed) {
+    if (choice.can_widen && fixed.lanes > 0)
+        choice.tile.lanes = static_cast<int>(
+            std::bit_floor(static_cast<unsigned>(std::min(fixed.lanes, limits::most_lanes))));
+    if (choice.can_widen && fixed.rows > 0 && choice.rank > 1)
+        choice.tile.rows = std::min(fixed.rows, limits::most_rows);
+    if (fixed.group[0] > 0)
+        choice.group = {fixed.group[0], std::max(fixed.group[1], 1), std::max(fixed.group[2], 1)};
+}
+
+bool scale_back(ScheduleChoice& choice, bool keeps_tile) {
+    Tile& tile = choice.tile;
+    if (choice.unrolled_levels > 0) {
+        choice.unrolled_levels = choice.unrolled_levels > 1 ? 1 : 0;
+    } else if (keeps_tile || tile.points() == 1) {
+        return false;
+    } else if (tile.rows > 1) {
+        tile.rows = 1;
+    } else {
+        tile.lanes = tile.lanes > limits::fewest_scaled_lanes ? tile.lanes / 2 : 1;
+        choice.phase %= tile.lanes;
+    }
+    return true;
+}
+
+std::vector<transpiler::Schedule> tiles_to_time(const ScheduleChoice& choice,
+                                                std::initializer_list<int> widths) {
+    std::vector<transpiler::Schedule> schedules{{}};
+    for (const int lanes : widths) {
+        for (int rows = 1; rows <= limits::most_rows; rows *= 2) {
+            const bool is_new = lanes != choice.tile.lanes || rows != choice.tile.rows,
+                       near = rows <= 2 * choice.tile.rows || choice.transposes;
+            if (choice.can_widen && is_new &&
+                (rows == 1 || (choice.rank > 1 && near && lanes >= limits::lanes_for_timed_rows)))
+                schedules.push_back({lanes, rows});
+        }
+    }
+    return schedules;
+}
+
+}  // namespace clary::passes

@@ -1,0 +1,190 @@
+// The GPU's schedules: neighbouring work-items take neighbouring tiles, and reach them with wide accesses.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/schedule/family.hpp"
+#include "transpiler/passes/schedule/limits.hpp"
+#include "transpiler/passes/schedule/private_bins.hpp"
+#include "transpiler/passes/simplify/dead_code.hpp"
+#include "transpiler/passes/simplify/loops.hpp"
+#include "transpiler/passes/widen/merge_accesses.hpp"
+#include "transpiler/passes/widen/replicate.hpp"
+
+namespace clary::passes {
+namespace {
+
+namespace gpu {
+
+using namespace limits::gpu;
+
+void choose_tile(ScheduleChoice& choice, const ir::Block& body, const Accesses& accesses) {
+    const Traits traits = traits_of(choice, body, accesses);
+    const int along = choice.axes[0];
+    Tile& tile = choice.tile;
+    if (traits.loops.diverge) return;
+    if (traits.strides_in_loop) {
+        // Each work-item walks a row of its own, so its accesses can widen only along that row.
+        const bool walks_row = std::ranges::any_of(accesses, [&](const analysis::AccessPattern& access) {
+            return access.loops > 0 && access.follows_counter &&
+                   access.strides[along] >= analysis::Stride::Near;
+        });
+        if (walks_row && ir::any_statement(body, can_unroll_for_wide_loads)) tile.unroll = unroll;
+        return;
+    }
+    std::size_t narrowest = access_bytes;
+    for (const analysis::AccessPattern& access : accesses) {
+        if (access.strides[along] == analysis::Stride::Unit) narrowest = std::min(narrowest, access.bytes);
+    }
+    // Stores that cannot be joined would each be spread over the whole tile's lines of the cache.
+    if (traits.masks_stores && narrowest >= word_bytes && !traits.is_filter && !traits.shares_along) return;
+    const bool is_small = traits.size < limits::small_body;
+    tile.lanes = std::min(static_cast<int>(std::bit_floor(access_bytes / narrowest)),
+                          is_small ? limits::most_lanes : lanes_of_large_body);
+    if (tile.lanes == 1 && traits.shares_along) tile.lanes = 2;
+    if (traits.size >= limits::size_for_rows) return;
+    choice.shares_loads = tile.lanes > 1 && (traits.shares_rows || traits.is_filter);
+    tile.rows = traits.shares_rows || choice.transposes || traits.is_filter ? rows : 1;
+    if (traits.shares_rows && is_small) tile.lanes = std::min(2 * tile.lanes, most_sharing_lanes);
+}
+
+/// Aligns the first contiguous store.
+int choose_phase(const ScheduleChoice& choice, const Accesses& accesses) {
+    const auto store = std::ranges::find_if(accesses, [&](const analysis::AccessPattern& access) {
+        return access.writes && access.strides[choice.axes[0]] == analysis::Stride::Unit;
+    });
+    const int lanes = choice.tile.lanes;
+    return store == accesses.end() ? 0 : static_cast<int>((lanes - store->offset % lanes) % lanes);
+}
+
+ScheduleChoice choose(const Scheduling& scheduling, const Proved& proved) {
+    const ir::Block& body = proved.hot;
+    const Accesses accesses = analysis::find_accesses(body, proved.formula);
+    ScheduleChoice choice = choose_axes(body, accesses);
+    if (scheduling.target.kind == manifest::DeviceKind::Gpu) {
+        if (choice.can_widen) choose_tile(choice, body, accesses);
+        choice.bins = find_bins(body, scheduling.kernel, ir::Space::Local);
+    }
+    keep_fixed(choice, scheduling.fixed);
+    choice.phase = choose_phase(choice, accesses);
+    if (scheduling.fixed.group[0] > 0) return choice;
+    choice.group = choice.rank == 1       ? line_group
+                   : choice.transposes    ? transposed_group
+                   : choice.tile.rows > 1 ? rows_group
+                                          : plane_group;
+    return choice;
+}
+
+std::vector<transpiler::Schedule> alternatives(const ScheduleChoice& choice) {
+    std::vector<transpiler::Schedule> schedules = tiles_to_time(choice, {1, 2, 4, 8});
+    using Groups = std::vector<limits::Group>;
+    const Groups groups = choice.rank == 1
+                              ? Groups{{64, 1, 1}, {128, 1, 1}, {512, 1, 1}}
+                              : Groups{{8, 8, 1},  {8, 16, 1}, {16, 8, 1},  {16, 16, 1}, {32, 4, 1},
+                                       {32, 8, 1}, {64, 4, 1}, {128, 1, 1}, {256, 1, 1}};
+    for (const limits::Group& group : groups) {
+        if (group != choice.group) schedules.push_back({.group = group});
+    }
+    if (choice.rank == 3) schedules.push_back({.group = {32, 4, 2}});
+    return schedules;
+}
+
+void fill_tile(Draft& draft, const ScheduleChoice& choice, std::size_t widest_access,
+               const Inspector& inspector) {
+    ir::Block& body = draft.mapping.wide;
+    const Tile& tile = choice.tile;
+    inspector.run("unroll-short-loops", unroll_short_loops, body, choice.unrolled_levels);
+    if (tile.unroll > 1) inspector.run("unroll-for-wide-loads", unroll_for_wide_loads, body, tile.unroll);
+    replicate_rows(draft, inspector);
+    inspector.run("replicate-lanes", replicate, body, choice.axes[0], tile.lanes);
+    std::array<IdAlignment, 3> ids;
+    ids[choice.axes[0]] = {tile.lanes, choice.phase};
+    ids[choice.axes[1]] = {tile.rows};
+    draft.variant.access_bytes =
+        merge_accesses(body, ids, widest_access, draft.variant.formula, draft.precondition);
+    inspector.inspect("merge-accesses", body);
+}
+
+Variant finish(Draft draft, const Inspector& inspector) {
+    map_to_tiles(draft.variant, std::move(draft.mapping));
+    inspector.inspect("map-to-tiles", draft.variant.body);
+    return std::move(draft.variant);
+}
+
+template <std::size_t widest_access>
+Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const Inspector& inspector) {
+    Draft draft = proved_draft(scheduling, choice, inspector);
+    Variant& variant = draft.variant;
+    restrict_pointers(draft, scheduling);
+    if (choice.tile.is_wide()) fill_tile(draft, choice, widest_access, inspector);
+    inspector.run("remove-dead-code", remove_dead_code, draft.mapping.wide);
+    if (choice.bins)
+        use_private_bins(draft.mapping, choice.bins, ir::Space::Local, variant.formula, draft.precondition);
+    require_enough_points(draft, scheduling,
+                          choice.tile.rows > 1 ? block_tiles_per_unit : row_tiles_per_unit);
+    variant.precondition = draft.precondition.step(variant.formula);
+    return finish(std::move(draft), inspector);
+}
+
+std::optional<Variant> build_wide(Scheduling& scheduling, const Inspector& inspector) {
+    return affordable_variant(scheduling, inspector, build<access_bytes>);
+}
+
+/// A tile whose points share loads pays even where the arrays are not aligned for wide accesses.
+bool wants_unaligned(const Scheduling& scheduling) {
+    return scheduling.has("wide") && scheduling.choice.shares_loads;
+}
+
+std::optional<Variant> build_unaligned(Scheduling& scheduling, const Inspector& inspector) {
+    return build<0>(scheduling, scheduling.choice, inspector);
+}
+
+/// The unaligned variant takes its place, unless that asks for a large grid.
+bool wants_proved(const Scheduling& scheduling) {
+    return scheduling.proved &&
+           (!scheduling.has("unaligned") || scheduling.choice.has_long_loops || scheduling.choice.bins);
+}
+
+std::optional<Variant> build_proved(Scheduling& scheduling, const Inspector& inspector) {
+    return build<0>(scheduling, narrowed(scheduling.choice), inspector);
+}
+
+std::optional<Variant> build_general(Scheduling& scheduling, const Inspector& inspector) {
+    return finish(general_draft(scheduling, inspector), inspector);
+}
+
+std::string describe_with(const ScheduleChoice& choice, std::string_view details) {
+    return fmt::format("neighbouring work-items along axis {}; {}; groups of {}", choice.axes[0], details,
+                       fmt::join(choice.group.begin(), choice.group.begin() + choice.rank, " x "));
+}
+
+std::string describe(const Scheduling& scheduling, const Variant& variant) {
+    const Tile& tile = variant.tile;
+    std::string details = tile.points() > 1 ? describe_points(tile) + " for each work-item"
+                          : tile.unroll > 1 ? fmt::format("{} passes of a loop at a time", tile.unroll)
+                                            : "one point at a time";
+    if (variant.access_bytes > 0) details += fmt::format(", with {}-byte accesses", variant.access_bytes);
+    return describe_with(scheduling.choice, details + describe_extras(variant, "local"));
+}
+
+std::string describe_general(const Scheduling& scheduling, const Variant& /*variant*/) {
+    return describe_with(scheduling.choice, "one point at a time, for any layout");
+}
+
+constexpr ScheduleFamily families[] = {
+    {"wide", wants_wide_variant, build_wide, describe},
+    {"unaligned", wants_unaligned, build_unaligned, describe},
+    {"proved", wants_proved, build_proved, describe},
+    {"general", always_applies, build_general, describe_general},
+};
+
+}  // namespace gpu
+
+}  // namespace
+
+const Schedules gpu_schedules{gpu::families, limits::gpu::line_group, gpu::choose, gpu::alternatives};
+
+}  // namespace clary::passes

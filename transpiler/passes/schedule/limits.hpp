@@ -1,0 +1,117 @@
+// The thresholds by which schedules are chosen. They change speed alone, never a result.
+//
+// A size is in IR nodes. A name in brackets is a kernel of benchmarks/kernels.py or benchmarks/idioms.py on
+// which a change shows. What counts as a short loop is in analysis/trips.cpp, since analyses ask that too.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace clary::passes::limits {
+
+using Group = std::array<int, 3>;
+
+// These keep builds short. See benchmarks/builds.py.
+
+/// A larger kernel gets only its general variant, so that it builds once and not three times.
+inline constexpr std::size_t largest_proved = 20000;
+/// Past this, a body keeps a device busy as it is, and widening it only slows the build.
+inline constexpr std::size_t largest_widened = 4000;
+/// A wide variant may cost this many times as much to build as the code for one point,
+inline constexpr std::size_t build_cost_factor = 4;
+/// and this much more, which PoCL compiles in most of a second.
+inline constexpr std::size_t spare_build_cost = 4000;
+/// Scaling back halves the lanes down to this, and then gives up on them.
+inline constexpr int fewest_scaled_lanes = 4;
+
+// The shape of a tile.
+
+/// OpenCL's longest vector.
+inline constexpr int most_lanes = 16;
+/// The most that tuning tries, or may ask for.
+inline constexpr int most_rows = 8;
+/// Tuning tries several rows only with this many lanes, which keeps its list short.
+inline constexpr int lanes_for_timed_rows = 4;
+/// Each row of a tile repeats the body, so only a body below this size gets several.
+inline constexpr std::size_t size_for_rows = largest_widened / 4;
+/// A body below this size waits for memory and not for arithmetic, and leaves registers for many points.
+inline constexpr std::size_t small_body = 200;
+/// A point that loads this many neighbours, a 3 x 3 window, shares most with the next row (convolution).
+inline constexpr int filter_loads = 9;
+
+// The order of the axes.
+
+/// What an access adds to an axis's claim to come first, by analysis::Stride. A far one counts against it.
+inline constexpr std::array stride_worth{0.0, 1.0, 0.5, 0.25, -1.0};
+/// A scattered store costs more than a scattered load (transpose).
+inline constexpr double store_weight = 1.5;
+/// A long loop is taken to make 2^3 trips, and nests count only so deep.
+inline constexpr int log_trips = 3;
+inline constexpr int deepest_weighed_loop = 4;
+
+// Private copies of an array that is only added to (histogram).
+
+/// Half the local memory that OpenCL promises, and the language's limit on private memory.
+inline constexpr std::size_t bins_bytes = std::size_t{16} << 10;
+/// With fewer points for each compute unit, clearing and adding the copies outweighs what they save.
+inline constexpr int points_for_bins = 8192;
+
+namespace cpu {
+
+/// The usual lanes are the device's own within these: those of 128-bit and of 256-bit registers of floats.
+inline constexpr int fewest_lanes = 4;
+inline constexpr int usual_lanes = 8;
+/// In a loop with strided loads, each lane needs a register for its address (matrix_vector).
+inline constexpr int strided_lanes = 4;
+/// Two registers' worth hides the latency of a loop's arithmetic (nbody).
+inline constexpr int registers_in_loops = 2;
+/// Rows that share a loop's loads (matmul), or those of a window (convolution).
+inline constexpr int sharing_rows = 4;
+inline constexpr int filter_rows = 2;
+/// Each line of the cache that a column brings in is used before its neighbours can evict it (transpose).
+inline constexpr int transposed_lanes = 4;
+inline constexpr int transposed_rows = 8;
+/// The side of a work-item's square in a transpose, so that the lines it reads and writes stay in the cache.
+inline constexpr int block_side = 64;
+/// Enough work-items to even out the cores' loads.
+inline constexpr int items_per_core = 32;
+/// A work-item takes rows up to this many points, which hides the cost of starting it,
+inline constexpr int band_points = 1 << 14;
+/// and no more than this of one row, so that a long row is still shared out.
+inline constexpr int longest_run = 1 << 20;
+/// A work-item is already a core's loop.
+inline constexpr Group group{1, 1, 1};
+
+}  // namespace cpu
+
+namespace gpu {
+
+/// The widest load or store that is one instruction (saxpy).
+inline constexpr std::size_t access_bytes = 16;
+/// The work-items that run in step on NVIDIA's devices.
+inline constexpr int warp = 32;
+/// For a body that is not small, whose copies would run out of registers.
+inline constexpr int lanes_of_large_body = 4;
+/// For rows that share loads (matmul, convolution), or a transpose, whose columns then fill a wide access.
+inline constexpr int rows = 4;
+/// A small body whose rows share a loop's loads has its lanes doubled up to this (matmul).
+inline constexpr int most_sharing_lanes = 8;
+/// Trips of a loop along a row that share one access, since four floats fill it (matrix_vector).
+inline constexpr int unroll = 4;
+/// Elements of fewer bytes gain from a tile even where their stores cannot be joined (conditional_store).
+inline constexpr std::size_t word_bytes = 4;
+/// Long work-items fill a compute unit only if it gets this many tiles: of one row, and of several.
+inline constexpr int row_tiles_per_unit = 128;
+inline constexpr int block_tiles_per_unit = 32;
+/// Groups that loop over the grid: more than fit at once, so that little idles while the last ones run.
+inline constexpr int looping_groups_per_unit = 16;
+/// The work-groups. `benchmarks/kernels.py --tune` times them against the others.
+inline constexpr Group line_group{256, 1, 1};
+inline constexpr Group plane_group{32, 8, 1};
+inline constexpr Group rows_group{16, 8, 1};
+inline constexpr Group transposed_group{16, 16, 1};
+
+}  // namespace gpu
+
+}  // namespace clary::passes::limits

@@ -1,0 +1,47 @@
+#include "transpiler/passes/schedule/proved.hpp"
+
+#include "transpiler/passes/ranges/interior.hpp"
+#include "transpiler/passes/ranges/prove.hpp"
+#include "transpiler/passes/simplify/dead_code.hpp"
+#include "transpiler/passes/simplify/join_stores.hpp"
+#include "transpiler/passes/simplify/loops.hpp"
+#include "transpiler/passes/simplify/split_variables.hpp"
+
+namespace clary::passes {
+
+Proved prove(const ir::Kernel& kernel, bool split_edges, const Inspector& inspector) {
+    const Inspector hot = inspector.within("hot"), edge = inspector.within("edge");
+    Proved proved(kernel);
+    inspector.run("hide-opaque-arguments", hide_opaque_arguments, proved.edge);
+    inspector.run("assume-unit-strides", assume_unit_strides, proved.edge, kernel, proved.formula,
+                  proved.precondition);
+    const Box whole = proved.box;
+    if (split_edges) {
+        proved.hot = proved.edge;
+        hot.run("normalise-windows", normalise_windows, proved.hot);
+        proved.box = specialise_for_interior(proved.hot, proved.formula, proved.precondition);
+        hot.inspect("specialise-for-interior", proved.hot);
+        proved.has_edges = proved.box.low != whole.low || proved.box.high != whole.high;
+    }
+    if (split_edges && !proved.has_edges) {
+        proved.edge = proved.hot;
+    } else {
+        Prover prover(proved.formula, proved.precondition,
+                      split_edges ? Prover::Region::Edges : Prover::Region::Whole);
+        edge.run("prove-ranges", simplify_ranges, proved.edge, proved.formula, whole, &prover);
+    }
+    if (!split_edges) proved.hot = proved.edge;
+    edge.run("remove-dead-code", remove_dead_code, proved.edge);
+    hot.run("structure-jumps", structure_jumps, proved.hot);
+    // It serves only tiles, which a kernel that is not split never gets.
+    if (split_edges) hot.run("join-stores", join_stores, proved.hot);
+    clean(proved.hot, hot);
+    return proved;
+}
+
+void clean(ir::Block& body, const Inspector& inspector) {
+    inspector.run("remove-dead-code", remove_dead_code, body);
+    inspector.run("split-variables", split_variables, body);
+}
+
+}  // namespace clary::passes

@@ -1,0 +1,27 @@
+// A kernel with all the checks gone that a likely launch allows. Every variant but the general one starts
+// from it.
+#pragma once
+
+#include "transpiler/passes/inspector.hpp"
+#include "transpiler/passes/ranges/precondition.hpp"
+
+namespace clary::passes {
+
+struct Proved {
+    explicit Proved(const ir::Kernel& kernel) : formula(kernel.formula), edge(kernel.function.body) {}
+
+    ir::Formula formula;
+    Precondition precondition;
+    Box box = whole_grid(formula);
+    ir::Block hot;           ///< For the points of the box.
+    ir::Block edge;          ///< For any point.
+    bool has_edges = false;  ///< Whether the box leaves any points out.
+};
+
+/// Without `split_edges`, the box is the whole grid.
+Proved prove(const ir::Kernel& kernel, bool split_edges, const Inspector& inspector);
+
+/// Clears up after a pass that copies or moves code, so that analyses of it are precise.
+void clean(ir::Block& body, const Inspector& inspector);
+
+}  // namespace clary::passes
