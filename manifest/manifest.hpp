@@ -71,6 +71,8 @@ struct FaultSite {
     /// three.
     std::vector<std::string> message;
     bool is_unsigned = false;  ///< Whether the first value is a uint64.
+    /// For `raise`: the class that Python raises in place of the kind's, as in "builtins.OverflowError".
+    std::string exception;
 };
 
 /// Device memory that starts zeroed. The first work-item to fail claims it by compare-and-swap.
@@ -79,6 +81,16 @@ struct FaultRecord {
     std::uint32_t token;
     std::array<std::int64_t, 2> values;
     std::array<std::int64_t, 3> work_item;
+};
+
+/// A range that a number of the launch lay in when the kernel was typed: an Extent, an Argument, a GridSize,
+/// a GroupSize or Disjoint.
+struct Assumption {
+    Step number;
+    std::int64_t low = 0;
+    std::int64_t high = 0;
+    /// If so, the runtime refuses a launch outside the range. If not, another build would only be faster.
+    bool is_needed = true;
 };
 
 struct Kernel {
@@ -95,6 +107,7 @@ struct Kernel {
     std::size_t private_bytes = 0;  ///< Of its private arrays, for each work-item.
     std::vector<Variant> variants;  ///< The first whose precondition holds is launched. The last always does.
     std::vector<FaultSite> sites;
+    std::vector<Assumption> assumptions;
 };
 
 struct Program {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -31,11 +33,22 @@ struct KernelOptions {
 /// are there, an annotation that gives a type wins. Only data becomes a parameter in the manifest.
 using Argument = std::variant<std::monostate, syntax::ParameterType, syntax::Object>;
 
+/// What is known of the launch that a kernel is built for. Typing compiles in only the numbers that it has a
+/// use for, and lists them as the manifest's assumptions. Parameters go by name, captured ones too.
+struct LaunchFacts {
+    std::map<std::string, std::vector<std::int64_t>> shapes;
+    std::map<std::string, std::int64_t> integers;
+    std::vector<std::int64_t> grid;   ///< Empty if it is not known.
+    std::vector<std::int64_t> group;  ///< Likewise.
+    bool may_overlap = false;         ///< Whether two of the arrays may share memory.
+};
+
 struct KernelRequest {
     std::size_t function = 0;         ///< A position in Unit::functions.
     std::string name;                 ///< For the manifest; unique in the request.
     std::vector<Argument> arguments;  ///< One for each parameter; missing ones are std::monostate.
     KernelOptions options;
+    LaunchFacts launch;
 };
 
 struct Request {

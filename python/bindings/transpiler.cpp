@@ -50,7 +50,7 @@ Object read_object(py::handle source, std::size_t base) {
             object.shape = source.attr("shape").cast<std::vector<std::int64_t>>();
             object.bytes = value.cast<std::string>();
             break;
-        case Function: object.function = base + value.cast<std::size_t>(); break;
+        case Function: object.position = base + value.cast<std::size_t>(); break;
         case Type: break;
         default: object.text = text_of(value);
     }

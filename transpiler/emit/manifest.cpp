@@ -40,6 +40,7 @@ public:
         const bool calls_c = ir::contains(body, ir::StatementKind::External);
         described_.one_dimensional = !calls_c && axes_asked(body) <= 1;
         described_.grid_rank = calls_c || kernel.takes_any_rank ? 0 : axes_asked(body);
+        described_.assumptions = kernel.assumptions;
         described_.local_bytes = analysis::owned_bytes(body, ir::Space::Local);
         described_.private_bytes = analysis::owned_bytes(body, ir::Space::Private);
     }
@@ -116,7 +117,8 @@ private:
         if (is_new) {
             const base::Place place = base::place_of(check.location);
             described_.sites.push_back({check.fault->kind, place.filename, place.line, place.source,
-                                        check.fault->message, check.fault->is_unsigned});
+                                        check.fault->message, check.fault->is_unsigned,
+                                        check.fault->exception});
         }
         return entry->second;
     }

@@ -30,6 +30,8 @@ struct Variable {
     /// Memory that the function owns, or a table: the variable points to it, and is never assigned.
     std::size_t length = 0;
     bool cell = false;  ///< One element, which the user sees as a variable whose address is taken.
+    bool is_elastic =
+        false;          ///< Private memory for an array of unknown size, with a share of a fixed budget.
     std::string bytes;  ///< Of a table.
 
     int parameter = -1;   ///< Of the kernel, if it arrives as one, or points to one.
@@ -184,6 +186,7 @@ struct Fault {
     std::vector<std::string> message;
     std::string subject;       ///< What is checked, for `explain`.
     bool is_unsigned = false;  ///< Whether the first value is a uint64.
+    std::string exception;     ///< As in manifest::FaultSite.
 };
 
 struct Statement;
@@ -258,6 +261,7 @@ struct Kernel {
     Function function;
     std::vector<manifest::Parameter> parameters;
     Formula formula;
+    std::vector<manifest::Assumption> assumptions;
     bool takes_any_rank = false;  ///< Whether it picks the axes of its grid as it runs.
     base::Location location;
 };

@@ -110,7 +110,7 @@ Value value_of(Frame& frame, const Object& object, const std::string& name) {
         }
         case Object::Kind::Table: return table_value(frame, object, name);
         case Object::Kind::Function: {
-            const syntax::Function& function = frame.context.request.unit.functions.at(object.function);
+            const syntax::Function& function = frame.context.request.unit.functions.at(object.position);
             const bool is_lambda = function.tree.kind == syntax::Kind::Lambda;
             return {.kind = Value::Kind::Function,
                     .text = is_lambda ? name : function.tree.text,
@@ -129,7 +129,7 @@ Value value_of(Frame& frame, const Object& object, const std::string& name) {
         case Object::Kind::TypeString: return text_value(object.text);
         case Object::Kind::Argument: return captured_argument(frame, object.text, *object.type);
         case Object::Kind::Unreadable: frame.fail(problem::unreadable_function, name, object.text);
-        case Object::Kind::Other: break;
+        default: break;
     }
     frame.fail(
         problem::unusable_object, name, object.text,
