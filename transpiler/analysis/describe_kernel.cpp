@@ -32,6 +32,7 @@ manifest::Kernel describe_kernel(const ir::Kernel& kernel) {
     described.prints = calls_c || ir::contains(body, ir::StatementKind::Print);
     described.one_dimensional = !calls_c && axes <= 1;
     described.grid_rank = calls_c || kernel.takes_any_rank ? 0 : axes;
+    described.assumptions = kernel.assumptions;
     described.local_bytes = owned_bytes(body, ir::Space::Local);
     described.private_bytes = owned_bytes(body, ir::Space::Private);
     return described;

@@ -128,6 +128,7 @@ private:
                 return;
             }
         }
+        if (statement.kind == ir::StatementKind::While) indices_.forget(statement);
         for (const ir::ExprPtr& arg : statement.args) {
             ir::for_each_expr(arg, [&](const ir::ExprPtr& expr) {
                 if (Array* array = array_of(expr)) ++array->other_mentions;
@@ -164,10 +165,11 @@ private:
         const ir::Type held = access.pointer->type.pointee();
         const int count = member.empty() && held.is_scalar() && !held.is_complex() ? value.lanes : 1;
         Element element{indices_.of(access.index), count, member};
-        for (Found& earlier : array->found) {
-            if (use == Use::Read || use == Use::Atomic || earlier.element != element) continue;
-            if (earlier.touch.use == Use::Read || earlier.touch.use == Use::Update)
-                earlier.touch.use = use = Use::Update;
+        if (use == Use::Write) {
+            for (Found& earlier : array->found) {
+                const bool was_read = earlier.touch.use == Use::Read || earlier.touch.use == Use::Update;
+                if (was_read && earlier.element == element) earlier.touch.use = use = Use::Update;
+            }
         }
         const Touch touch{use, region_of(std::get<Polynomial>(element), count)};
         array->found.push_back({touch, std::move(element)});

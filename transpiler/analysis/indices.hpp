@@ -51,10 +51,12 @@ public:
     /// end.
     void walk(ir::Block& block, const std::function<void(ir::Block&, std::size_t)>& visit,
               const std::function<void(ir::Block&)>& leave = {});
+    /// Drops what is known of the variables that the statement's blocks assign. `walk` does so after `visit`,
+    /// which therefore sees a while loop's condition as on the first trip only.
+    void forget(const ir::Statement& statement);
 
 private:
     Polynomial unknown(unsigned axes, ir::ExprPtr launch = {});
-    void forget(const ir::Statement& statement);
 
     Mode mode_;
     std::vector<Symbol> symbols_;

@@ -88,7 +88,8 @@ private:
         if (is_new) {
             const base::Place place = base::place_of(check.location);
             described_.sites.push_back({check.fault->kind, place.filename, place.line, place.source,
-                                        check.fault->message, check.fault->is_unsigned});
+                                        check.fault->message, check.fault->is_unsigned,
+                                        check.fault->exception});
         }
         return entry->second;
     }

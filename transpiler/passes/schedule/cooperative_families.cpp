@@ -30,7 +30,7 @@ Variant finish(Draft draft, const Scheduling& scheduling, const Inspector& inspe
     return std::move(variant);
 }
 
-/// A proof that needs nothing of the launch has removed no check that the general variant has.
+/// With no precondition there would be two variants for every launch, so only the general one is built.
 bool wants_proved(const Scheduling& scheduling) {
     return scheduling.proved && !scheduling.proved->precondition.is_empty();
 }
