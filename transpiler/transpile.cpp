@@ -87,6 +87,7 @@ PlainForm plain_form(const Request& request) {
 TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     sema::Context context = sema::make_context(request, sema::Form::Tuned);
     context.has_float64 = target.has_float64;
+    if (target.kind == manifest::DeviceKind::Cpu) context.elastic_bytes = base::limits::elastic_bytes_on_cpu;
     emit::Module module(emit_options(context, target.kind));
     TunedForm form;
     for (const KernelRequest& wanted : request.kernels) {

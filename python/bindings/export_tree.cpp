@@ -52,6 +52,18 @@ const std::unordered_map<std::string_view, Shape>& ast_shapes() {
         {"Subscript", {Kind::Subscript, {{"value", Child}, {"slice", Child}}}},
         {"Slice", {Kind::Slice, {{"lower", Child}, {"upper", Child}, {"step", Child}}}},
         {"Tuple", {Kind::Tuple, {{"elts", Children}}}},
+        {"List", {Kind::Tuple, {{"elts", Children}}}},
+        {"ListComp", {Kind::Comprehension, {{"elt", Child}, {"generators", Children}}}},
+        {"GeneratorExp", {Kind::Comprehension, {{"elt", Child}, {"generators", Children}}}},
+        {"comprehension", {Kind::Clause, {{"target", Child}, {"iter", Child}, {"ifs", Children}}}},
+        {"Raise", {Kind::Raise, {{"exc", Child}}}},
+        {"Match", {Kind::Match, {{"subject", Child}, {"cases", Children}}}},
+        {"match_case", {Kind::Case, {{"pattern", Child}, {"guard", Child}, {"body", Block}}}},
+        {"MatchValue", {Kind::Pattern, {{"value", Child}}}},
+        {"MatchSingleton", {Kind::Pattern, {}}},
+        {"MatchOr", {Kind::Pattern, {{"patterns", Children}}}},
+        {"MatchSequence", {Kind::Pattern, {{"patterns", Children}}}},
+        {"MatchAs", {Kind::Pattern, {{"pattern", Child}}}},
         {"Starred", {Kind::Starred, {{"value", Child}}}},
         {"BinOp", {Kind::BinOp, {{"op", Operator}, {"left", Child}, {"right", Child}}}},
         {"UnaryOp", {Kind::UnaryOp, {{"op", Operator}, {"operand", Child}}}},
@@ -93,7 +105,12 @@ public:
         if (source.is_none()) return {.span = outer};
         const std::string_view name = class_name(source);
         const auto shape = ast_shapes().find(name);
-        Node result{.kind = Kind::Unsupported, .span = name == "arguments" ? outer : span(source)};
+        // A clause and a case have no position, and take that of their first part.
+        const syntax::Span own = name == "arguments"       ? outer
+                                 : name == "comprehension" ? span(field(source, "target"))
+                                 : name == "match_case"    ? span(field(source, "pattern"))
+                                                           : span(source);
+        Node result{.kind = Kind::Unsupported, .span = own};
         if (shape == ast_shapes().end()) {
             result.text = name;
         } else if (depth + levels_below_a_node > syntax::max_depth && name != "arguments" && name != "arg") {
@@ -148,6 +165,12 @@ private:
             case Kind::Parameters: add_parameters(result, source, depth); break;
             case Kind::Compare: add_comparators(result, source, depth); break;
             case Kind::Constant: set_constant(result, field(source, "value")); break;
+            case Kind::Tuple:
+            case Kind::Comprehension:
+                if (class_name(source).starts_with("List")) result.text = "list";
+                if (class_name(source) == "GeneratorExp") result.text = "generator";
+                break;
+            case Kind::Pattern: describe_pattern(result, source); break;
             case Kind::FormattedValue:
                 if (const int code = number(source, "conversion"); code > 0)
                     result.text = static_cast<char>(code);
@@ -159,9 +182,31 @@ private:
     static void set_constant(Node& result, const py::object& value) {
         if (std::optional<syntax::Literal> literal = literal_of(value)) {
             result.literal = std::move(*literal);
+        } else if (value.is(py::ellipsis())) {
+            result.kind = Kind::Ellipsis;
         } else {
-            result.kind = Kind::Unsupported;
-            result.text = value.is(py::ellipsis()) ? "Ellipsis" : "Bytes";
+            result.kind = Kind::Tuple;
+            for (const unsigned char byte : value.cast<std::string>())
+                result.children.push_back(
+                    {.kind = Kind::Constant, .span = result.span, .literal = syntax::Integer{byte}});
+        }
+    }
+
+    void describe_pattern(Node& pattern, py::handle source) {
+        const std::string_view name = class_name(source);
+        pattern.text = name == "MatchOr"         ? "or"
+                       : name == "MatchSequence" ? "sequence"
+                       : name == "MatchAs"       ? "as"
+                                                 : "value";
+        if (name == "MatchSingleton") {
+            set_constant(pattern.children.emplace_back(Node{.kind = Kind::Constant, .span = pattern.span}),
+                         field(source, "value"));
+        } else if (name == "MatchAs") {
+            const py::object bound = field(source, "name");
+            pattern.children.insert(
+                pattern.children.begin(),
+                bound.is_none() ? Node{.span = pattern.span}
+                                : Node{.kind = Kind::Name, .span = pattern.span, .text = text_of(bound)});
         }
     }
 

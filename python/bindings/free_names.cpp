@@ -26,6 +26,25 @@ struct NameScope {
         }
     }
 
+    /// Its targets are its own, but its first iterable is evaluated outside it.
+    void visit_comprehension(const syntax::Node& node) {
+        NameScope inner, targets;
+        for (const syntax::Node& child : node.children) {
+            if (child.kind == syntax::Kind::Clause) targets.bind(child[0]);
+            inner.visit(child);
+        }
+        targets.read = std::move(inner.read);
+        read.merge(targets.unbound());
+        bound.merge(inner.bound);
+        if (node[1].kind == syntax::Kind::Clause) visit(node[1][1]);
+    }
+
+    std::set<std::string> unbound() {
+        std::erase_if(
+            read, [&](const std::string& chain) { return bound.contains(chain.substr(0, chain.find('.'))); });
+        return std::move(read);
+    }
+
     void visit(const syntax::Node& node) {
         using syntax::Kind;
         switch (node.kind) {
@@ -39,6 +58,10 @@ struct NameScope {
                     if (&child != &node[1]) visit(child);
                 }
                 return;
+            case Kind::Comprehension: return visit_comprehension(node);
+            case Kind::Pattern:
+                if (node.text == "as") bind(node[0]);
+                break;
             case Kind::Assign:
                 for (std::size_t i = 1; i < node.children.size(); ++i) bind(node[i]);
                 break;
@@ -58,10 +81,7 @@ std::set<std::string> free_names(const syntax::Node& function) {
     NameScope scope;
     for (const syntax::Node& parameter : function[0].children) scope.bound.insert(parameter.text);
     scope.visit(function[1]);
-    std::erase_if(scope.read, [&](const std::string& chain) {
-        return scope.bound.contains(chain.substr(0, chain.find('.')));
-    });
-    return std::move(scope.read);
+    return scope.unbound();
 }
 
 }  // namespace clary::bindings

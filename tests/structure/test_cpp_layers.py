@@ -14,7 +14,7 @@ def under(folder, names):
 
 # A layer is a folder or a file. Each may include only those before it in its list.
 COMMON = ["manifest", *under("transpiler", "base syntax request.hpp notes.hpp ir")]
-SEMA = under("transpiler/sema", "state values access arrays builtins walk")
+SEMA = under("transpiler/sema", "state values arrays access builtins walk")
 BACK_END = under(
     "transpiler", "analysis passes/simplify passes/ranges passes/widen passes passes/schedule emit"
 )

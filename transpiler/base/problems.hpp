@@ -42,11 +42,13 @@ inline constexpr Problem redeclared{"redeclared", "'{0}' is declared as {1}, and
 inline constexpr Problem not_constant{"not-constant", "{0} must be known when the kernel is compiled", "Use a literal or a global constant."};
 
 // Memory.
-inline constexpr Problem bad_index{"bad-index", "{0}", "Give at most one integer for each axis, within its length."};
-inline constexpr Problem read_only{"read-only", "'{0}' cannot be written: it is {1}", "Write to another array, or to a private_array."};
+inline constexpr Problem bad_index{"bad-index", "{0}", "Give at most one index or slice for each axis, within its length."};
+inline constexpr Problem read_only{"read-only", "'{0}' cannot be written: it is {1}", "Write to a copy, or to an array that is an argument of the kernel."};
 inline constexpr Problem bad_target{"bad-target", "{0} cannot be assigned to", "Assign to a name, an element, a field or a component of a vector."};
 inline constexpr Problem bad_unpacking{"bad-unpacking", "cannot unpack {0} values into {1} targets", "Give as many targets as there are values."};
 inline constexpr Problem misplaced_array{"misplaced-array", "{0}", "Make the array in the kernel, outside any loop, and pass it to where it is needed."};
+inline constexpr Problem uncertain_alias{"uncertain-alias", "{0}", "Where the paths part, take a copy: a.copy(), list(items) or dataclasses.replace(item)."};
+inline constexpr Problem bad_shape{"bad-shape", "{0}", "Check the number of axes of each array."};
 
 // Calls and control flow.
 inline constexpr Problem bad_call{"bad-call", "{0}() {1}", "Match the call to the function's parameters."};

@@ -7,14 +7,15 @@ namespace clary::syntax {
 namespace {
 
 /// One letter for each child: Block, statement, expression, optional expression, Parameters, parameter,
-/// Comparator, argument, Name. `repeated` is the letter of any further children.
+/// Comparator, argument, Name, clause (l), case, part of a pattern (t). `repeated` is the letter of any
+/// further children.
 struct Shape {
     std::string_view name;
     std::string_view children;
     char repeated = 0;
 };
 
-constexpr std::array<Shape, 37> shapes{{
+constexpr std::array<Shape, 44> shapes{{
     {"Absent", ""},
     {"Block", "", 's'},
     {"Unsupported", ""},
@@ -30,6 +31,8 @@ constexpr std::array<Shape, 37> shapes{{
     {"For", "eeBB"},
     {"Return", "o"},
     {"Assert", "eo"},
+    {"Raise", "o"},
+    {"Match", "e", 'c'},
     {"Expression", "e"},
     {"Break", ""},
     {"Continue", ""},
@@ -40,6 +43,8 @@ constexpr std::array<Shape, 37> shapes{{
     {"Subscript", "ee"},
     {"Slice", "ooo"},
     {"Tuple", "", 'e'},
+    {"Ellipsis", ""},
+    {"Comprehension", "el", 'l'},
     {"Starred", "e"},
     {"BinOp", "ee"},
     {"UnaryOp", "e"},
@@ -52,17 +57,24 @@ constexpr std::array<Shape, 37> shapes{{
     {"Keyword", "e"},
     {"JoinedStr", "", 'e'},
     {"FormattedValue", "eo"},
+    {"Clause", "ee", 'e'},
+    {"Case", "toB"},
+    {"Pattern", "", 't'},
 }};
-static_assert(shapes.size() == static_cast<std::size_t>(Kind::FormattedValue) + 1);
+static_assert(shapes.size() == static_cast<std::size_t>(Kind::Pattern) + 1);
 
 bool fits(char letter, Kind kind) {
     const bool expression = kind == Kind::Unsupported || kind == Kind::Lambda ||
-                            (kind >= Kind::Constant && kind != Kind::Comparator && kind != Kind::Keyword);
+                            (kind >= Kind::Constant && kind <= Kind::FormattedValue &&
+                             kind != Kind::Comparator && kind != Kind::Keyword);
     switch (letter) {
         case 'B': return kind == Kind::Block;
         case 'P': return kind == Kind::Parameters;
         case 'p': return kind == Kind::Parameter;
         case 'C': return kind == Kind::Comparator;
+        case 'l': return kind == Kind::Clause;
+        case 'c': return kind == Kind::Case;
+        case 't': return expression || kind == Kind::Pattern || kind == Kind::Absent;
         case 'N': return kind == Kind::Name;
         case 'e': return expression;
         case 'o': return expression || kind == Kind::Absent;

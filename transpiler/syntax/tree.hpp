@@ -29,7 +29,7 @@ using Literal = std::variant<std::monostate, bool, Integer, double, std::complex
 enum class Kind : std::uint8_t {
     Absent,
     Block,        ///< statement*
-    Unsupported,  ///< text: the name of the `ast` class, such as "Try" or "ListComp".
+    Unsupported,  ///< text: the name of the `ast` class, such as "Try" or "Dict".
 
     FunctionDef,  ///< text: name. Parameters, Block, return annotation?, decorator*
     Lambda,       ///< Parameters, expression
@@ -46,17 +46,21 @@ enum class Kind : std::uint8_t {
     For,         ///< target, iterable, Block, Block
     Return,      ///< value?
     Assert,      ///< test, message?
+    Raise,       ///< exception?
+    Match,       ///< subject, Case*
     Expression,  ///< value
     Break,
     Continue,
     Pass,
 
-    Constant,        ///< literal
-    Name,            ///< text: the name
-    Attribute,       ///< text: the attribute. value
-    Subscript,       ///< value, index
-    Slice,           ///< lower?, upper?, step?
-    Tuple,           ///< item*
+    Constant,   ///< literal
+    Name,       ///< text: the name
+    Attribute,  ///< text: the attribute. value
+    Subscript,  ///< value, index
+    Slice,      ///< lower?, upper?, step?
+    Tuple,      ///< text: "list" for a list. item*. A bytes constant is a tuple of its integers.
+    Ellipsis,
+    Comprehension,   ///< text: "list" or "generator". item, Clause+
     Starred,         ///< value
     BinOp,           ///< text: the operator as written, such as "//". left, right
     UnaryOp,         ///< text: "-", "+", "~" or "not". operand
@@ -69,6 +73,11 @@ enum class Kind : std::uint8_t {
     Keyword,         ///< text: the name, empty for `**`. value
     JoinedStr,       ///< (Constant | FormattedValue)*
     FormattedValue,  ///< text: the conversion, "", "r", "s" or "a". value, JoinedStr? (the format)
+
+    Clause,  ///< target, iterable, condition*
+    Case,    ///< Pattern, guard?, Block
+    /// text: "value", with an expression; "or" or "sequence", with Pattern*; "as", with Name?, Pattern?
+    Pattern,
 };
 
 struct Node {

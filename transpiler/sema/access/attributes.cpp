@@ -5,26 +5,52 @@
 #include <algorithm>
 #include <cmath>
 
+#include "transpiler/base/words.hpp"
+#include "transpiler/sema/access/merge.hpp"
+#include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/arrays/elementwise.hpp"
+#include "transpiler/sema/arrays/subscripts.hpp"
+#include "transpiler/sema/arrays/views.hpp"
 #include "transpiler/sema/values/complex.hpp"
 #include "transpiler/sema/values/memory.hpp"
-#include "transpiler/sema/access/merge.hpp"
 #include "transpiler/sema/values/pointers.hpp"
-#include "transpiler/sema/access/sequences.hpp"
 #include "transpiler/sema/values/vectors.hpp"
 
 namespace clary::sema {
 namespace {
 
-std::optional<Value> array_attribute(const Value& array, const std::string& name) {
-    const auto extents = array.parts.begin() + array_extents;
-    if (name == "shape") return compound(Value::Kind::Tuple, {extents, extents + array.rank});
+constexpr std::string_view array_methods =
+    "all any argmax argmin astype clip conj conjugate copy diagonal dot fill flatten item max mean "
+    "min nonzero prod ravel reshape round squeeze sum swapaxes tolist transpose";
+
+Value method_of(const Value& owner, const std::string& name) {
+    return {.kind = Value::Kind::Builtin, .parts = {owner}, .text = "method." + name};
+}
+
+/// `.real` or `.imag`. Of complex numbers in memory, it is a view.
+Value array_part(Frame& frame, const Value& array, const std::string& name) {
+    if (!array.type.is_complex() && name == "real") return array;
+    if (array.type.is_complex() && array.is(Value::Kind::Array)) return member_of(frame, array, name);
+    Value part = elementwise(frame, {array}, [name](Frame& frame, const std::vector<Value>& elements) {
+        return attribute(frame, elements[0], name);
+    });
+    part.read_only = "a part of an array that is not in memory";
+    return part;
+}
+
+std::optional<Value> array_attribute(Frame& frame, const Value& array, const std::string& name) {
+    if (name == "shape") return compound(Value::Kind::Tuple, shape_of(array));
     if (name == "ndim") return weak_integer(array.rank);
     if (name == "itemsize") return weak_integer(static_cast<ir::Integer>(ir::size_of(array.type)));
     if (name == "dtype") return Value{.kind = Value::Kind::Type, .type = array.type};
-    if (name != "size") return std::nullopt;
-    ExprPtr size = ir::index_constant(1);
-    for (int axis = 0; axis < array.rank; ++axis) size = ir::multiply(size, extent_of(array, axis).expr);
-    return strong(size);
+    if (name == "size") return strong(size_of(shape_of(array)));
+    if (array.rank == 0) return std::nullopt;
+    if (name == "T") return transposed(frame, array);
+    if (name == "flat") return reshaped(frame, array, {weak_integer(-1)});
+    if (name == "real" || name == "imag") return array_part(frame, array, name);
+    if (std::ranges::count(base::words(array_methods), name) > 0) return method_of(array, name);
+    return array.type.record && array.is(Value::Kind::Array) ? std::optional(member_of(frame, array, name))
+                                                             : std::nullopt;
 }
 
 std::optional<Value> number_attribute(const Value& value, const std::string& name) {
@@ -32,10 +58,10 @@ std::optional<Value> number_attribute(const Value& value, const std::string& nam
     if (name == "real") return is_complex ? value.parts[0] : value;
     if (name == "imag")
         return is_complex ? value.parts[1] : number(ir::constant(value.expr->type, 0), value.weak);
-    if (name == "conjugate" || name == "conj" || name == "bit_length" || name == "bit_count" ||
-        name == "is_integer" || name == "astype") {
-        return Value{.kind = Value::Kind::Builtin, .parts = {value}, .text = "method." + name};
-    }
+    if (std::ranges::count(
+            base::words("conjugate conj bit_length bit_count is_integer astype item copy clip round"), name) >
+        0)
+        return method_of(value, name);
     if (name != "dtype" || value.weak) return std::nullopt;
     if (!is_complex) return Value{.kind = Value::Kind::Type, .type = value.expr->type};
     const bool single = value.parts[0].expr->type == ir::float32;
@@ -97,12 +123,44 @@ Value tuple_item(Frame& frame, const Value& tuple, const Value& index, const std
             frame, ir::binary(Op::Equal, position, ir::index_constant(static_cast<ir::Integer>(item))),
             [&] { return items.parts[item]; }, [&] { return chosen; }, fmt::format("the item of '{}'", name));
     }
+    if (chosen.identity && frame.stand_ins.contains(chosen.identity) &&
+        chosen.identity != items.parts.back().identity) {
+        for (ir::Integer item = 0; item < size; ++item) {
+            const Handle& identity = items.parts[static_cast<std::size_t>(item)].identity;
+            if (identity)
+                frame.stand_ins[chosen.identity].alternatives.emplace_back(
+                    ir::binary(Op::Equal, position, ir::index_constant(item)), identity);
+        }
+    }
     return chosen;
+}
+
+Value slice_tuple(Frame& frame, const Value& tuple, const std::vector<Value>& bounds) {
+    const auto size = static_cast<ir::Integer>(tuple.parts.size());
+    const ir::Integer step =
+        bounds[2].is(Value::Kind::None) ? 1 : as_constant_index(frame, bounds[2], "the step of a slice");
+    if (step == 0) frame.expected("a step that is not zero", bounds[2]);
+    const ir::Integer lowest = step > 0 ? 0 : -1, highest = lowest + size;
+    const auto bound = [&](const Value& given, ir::Integer otherwise) {
+        if (given.is(Value::Kind::None)) return otherwise;
+        const ir::Integer index = as_constant_index(frame, given, "the bound of a slice");
+        return std::clamp(index < 0 ? index + size : index, lowest, highest);
+    };
+    const ir::Integer stop = bound(bounds[1], step > 0 ? highest : lowest);
+    Value result = make_sequence({}, tuple.is_list);
+    for (ir::Integer index = bound(bounds[0], step > 0 ? lowest : highest);
+         step > 0 ? index < stop : index > stop; index += step) {
+        result.parts.push_back(tuple.parts[static_cast<std::size_t>(index)]);
+    }
+    return result;
 }
 
 }  // namespace
 
 Value attribute(Frame& frame, const Value& owner, const std::string& name) {
+    if (const std::optional<Value> found =
+            owner.is_zero_d ? array_attribute(frame, owner, name) : std::nullopt)
+        return *found;
     if (is_reference(owner)) {
         const bool is_part = owner.type.is_complex() && (name == "real" || name == "imag");
         const bool is_lane = owner.type.is_vector() && name != "dtype" && name != "astype";
@@ -111,9 +169,24 @@ Value attribute(Frame& frame, const Value& owner, const std::string& name) {
     }
     std::optional<Value> result;
     std::vector<std::string> known;
-    if (owner.is(Value::Kind::Array)) {
-        result = array_attribute(owner, name);
-        known = {"shape", "size", "ndim", "dtype", "itemsize"};
+    if (owner.is_array()) {
+        result = array_attribute(frame, owner, name);
+        known = {"shape", "size", "ndim", "dtype", "itemsize", "T", "real", "imag", "flat"};
+        for (const std::string_view method : base::words(array_methods)) known.emplace_back(method);
+    } else if (owner.is(Value::Kind::Tuple)) {
+        if (name == "index" || name == "count" || (owner.is_list && name == "copy"))
+            return method_of(owner, name);
+        if (owner.is_list &&
+            std::ranges::count(base::words("append extend insert pop remove clear"), name) > 0)
+            refuse_growing_list(frame);
+        if (owner.is_list && (name == "sort" || name == "reverse"))
+            frame.fail(problem::unsupported, fmt::format("a list's {}()", name),
+                       "Use items = sorted(items), or items = items[::-1].");
+        known = {"index", "count"};
+    } else if (owner.is(Value::Kind::Slice) && (name == "start" || name == "stop" || name == "step")) {
+        result = owner.parts[name == "start" ? 0 : name == "stop" ? 1 : 2];
+    } else if (owner.is_integral() && name == "value" && frame.names_int_enum()) {
+        result = owner;
     } else if (owner.is_number() || owner.is(Value::Kind::Complex)) {
         result = number_attribute(owner, name);
         known = {"real", "imag", "conjugate", "dtype", "astype"};
@@ -135,7 +208,18 @@ Value attribute(Frame& frame, const Value& owner, const std::string& name) {
     frame.fail(problem::unknown_attribute, describe(owner), name, base::suggestion(name, known, otherwise));
 }
 
+void refuse_growing_list(Frame& frame) {
+    frame.fail(problem::unsupported, "a list that grows or shrinks",
+               "Write a comprehension, or make it at its full size, as in [0.0] * n or np.zeros(n), and "
+               "count the items in use.");
+}
+
 Value subscript(Frame& frame, const Value& owner, const Value& index, const std::string& name) {
+    if (owner.of_class != nullptr && !owner.is(Value::Kind::Class)) {
+        if (const auto item = frame.context.callbacks.call_method(frame, owner, "__getitem__", {index}))
+            return *item;
+    }
+    if (owner.is_zero_d && !index.is(Value::Kind::Text)) return subscript_array(frame, owner, index, name);
     if (is_reference(owner) && owner.type.record) {
         const auto& fields = owner.type.record->fields;
         if (index.is(Value::Kind::Text)) return member_of(frame, owner, index.text);
@@ -147,14 +231,24 @@ Value subscript(Frame& frame, const Value& owner, const Value& index, const std:
     const Value value = fetch(frame, owner);
     switch (value.kind) {
         case Value::Kind::Array:
-            if (index.is(Value::Kind::Text))
-                frame.expected("an integer for an index", index, "Pick the element first, as in a[i]['x'].");
-            return index_array(frame, value, index.is(Value::Kind::Tuple) ? index.parts : std::vector{index},
-                               name);
+        case Value::Kind::Computed:
+            if (!index.is(Value::Kind::Text)) return subscript_array(frame, value, index, name);
+            if (!value.type.record || !value.is(Value::Kind::Array))
+                frame.expected("an integer for an index", index,
+                               "Only records have fields. Pick the element first, as in a[i]['x'].");
+            return member_of(frame, value, index.text);
+        case Value::Kind::Text: {
+            const Value picked = subscript(frame, characters_of(frame, value), index, name);
+            std::string text = picked.text;
+            for (const Value& character : picked.parts) text += character.text;
+            return text_value(text);
+        }
         case Value::Kind::Pointer:
             return value.type.pointers == 1 ? pointer_element(frame, value, index, name)
                                             : read_through(frame, value, index, name);
-        case Value::Kind::Tuple: return tuple_item(frame, value, index, name);
+        case Value::Kind::Tuple:
+            return index.is(Value::Kind::Slice) ? slice_tuple(frame, value, index.parts)
+                                                : tuple_item(frame, value, index, name);
         case Value::Kind::Range: {
             const Sequence items = sequence_of(frame, value, name);
             return items.item(
@@ -163,31 +257,9 @@ Value subscript(Frame& frame, const Value& owner, const Value& index, const std:
         default: break;
     }
     if (!value.is_vector())
-        frame.expected("an array, a pointer, a tuple or a vector", value, "Only these can be indexed.");
-    return tuple_item(frame, lanes_as_tuple(frame, value), index, name);
-}
-
-Value slice_tuple(Frame& frame, const Value& tuple, const std::vector<Value>& bounds) {
-    if (!tuple.is(Value::Kind::Tuple))
-        frame.fail(problem::unsupported, "a slice of anything but a tuple",
-                   "Loop over the indices, or take a row with a[i].");
-    const auto size = static_cast<ir::Integer>(tuple.parts.size());
-    const ir::Integer step =
-        bounds[2].is(Value::Kind::None) ? 1 : as_constant_index(frame, bounds[2], "the step of a slice");
-    if (step == 0) frame.expected("a step that is not zero", bounds[2]);
-    const ir::Integer lowest = step > 0 ? 0 : -1, highest = lowest + size;
-    const auto bound = [&](const Value& given, ir::Integer otherwise) {
-        if (given.is(Value::Kind::None)) return otherwise;
-        const ir::Integer index = as_constant_index(frame, given, "the bound of a slice");
-        return std::clamp(index < 0 ? index + size : index, lowest, highest);
-    };
-    const ir::Integer stop = bound(bounds[1], step > 0 ? highest : lowest);
-    Value result = compound(Value::Kind::Tuple, {});
-    for (ir::Integer index = bound(bounds[0], step > 0 ? lowest : highest);
-         step > 0 ? index < stop : index > stop; index += step) {
-        result.parts.push_back(tuple.parts[static_cast<std::size_t>(index)]);
-    }
-    return result;
+        frame.expected("an array, a pointer, a tuple, a list or a vector", value,
+                       "Only these can be indexed.");
+    return subscript(frame, lanes_as_tuple(frame, value), index, name);
 }
 
 }  // namespace clary::sema

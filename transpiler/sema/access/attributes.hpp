@@ -9,7 +9,6 @@ namespace clary::sema {
 Value attribute(Frame& frame, const Value& owner, const std::string& name);
 /// `owner[index]`. An element in memory comes back as a reference. `name` is the owner's, for faults.
 Value subscript(Frame& frame, const Value& owner, const Value& index, const std::string& name);
-/// `tuple[lower:upper:step]`, where each bound is a constant or None.
-Value slice_tuple(Frame& frame, const Value& tuple, const std::vector<Value>& bounds);
+[[noreturn]] void refuse_growing_list(Frame& frame);
 
 }  // namespace clary::sema

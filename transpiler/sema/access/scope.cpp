@@ -1,9 +1,12 @@
 #include "transpiler/sema/access/scope.hpp"
 
 #include <fmt/format.h>
+#include <span>
 
 #include "transpiler/base/limits.hpp"
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/sema/arrays/storage.hpp"
+#include "transpiler/sema/values/aliasing.hpp"
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/pointers.hpp"
 #include "transpiler/sema/values/promotion.hpp"
@@ -33,6 +36,9 @@ void scan_body(const Node& node, Names& assigned, Names& addressed) {
         case Kind::AnnAssign:
         case Kind::For:
         case Kind::NamedExpr: add_targets(node[0], assigned); break;
+        case Kind::Pattern:
+            if (node.text == "as") add_targets(node[0], assigned);
+            break;
         case Kind::Call:
             if (node[0].text == "ADDR" && node.children.size() == 2 && node[1].kind == Kind::Name)
                 addressed.push_back(node[1].text);
@@ -44,6 +50,15 @@ void scan_body(const Node& node, Names& assigned, Names& addressed) {
 
 void add_read_names(const Node& node, std::set<std::string>& names) {
     if (node.kind == Kind::Name) names.insert(node.text);
+    if (node.kind == Kind::Comprehension) {
+        std::set<std::string> inner;
+        for (const Node& child : node.children) add_read_names(child, inner);
+        for (const Node& clause : std::span(node.children).subspan(1)) {
+            for (const std::string& name : names_in_target(clause[0])) inner.erase(name);
+        }
+        names.merge(inner);
+        return add_read_names(node[1][1], names);
+    }
     if (node.kind == Kind::FunctionDef || node.kind == Kind::Lambda) {
         names.merge(free_names(node));
         return add_read_names(node[0], names);
@@ -65,10 +80,20 @@ Local& local_named(Frame& frame, const std::string& name) {
     return frame.locals[entry->second];
 }
 
+void add_comprehension_locals(Frame& frame, const Node& node) {
+    if (node.kind == Kind::Comprehension) {
+        for (const char* name : {"total", "found"}) add_hidden_local(frame, &node, name);
+    } else if (node.kind == Kind::Clause) {
+        for (const std::string& name : names_in_target(node[0])) add_hidden_local(frame, &node, name);
+    }
+    for (const Node& child : node.children) add_comprehension_locals(frame, child);
+}
+
 void refuse_unbindable(Frame& frame, const Value& value) {
     if (value.is(Value::Kind::Foreign)) frame.expected("a value", value);
     if (value.is(Value::Kind::Iterator))
-        frame.fail(problem::unsupported, "a stored iterator", "Write it in the for statement.");
+        frame.fail(problem::unsupported, "a stored iterator",
+                   "Write it where it is used, or make a list of it.");
     for (const Value& part : value.parts) refuse_unbindable(frame, part);
 }
 
@@ -125,7 +150,25 @@ void find_locals(Frame& frame, const std::vector<std::string>& captured) {
     for (const std::string& name : addressed) {
         if (frame.slots.contains(name)) local_named(frame, name).addressed = true;
     }
+    add_comprehension_locals(frame, frame.tree[1]);
+    if (!frame.context.request.unit.classes.empty())
+        local_named(frame, std::string(new_instance_local)).name = "instance";
     frame.bindings.assign(frame.locals.size(), nullptr);
+}
+
+std::string hidden_name(const void* owner, const std::string& name) {
+    return fmt::format("{} {}", name, owner);
+}
+
+void add_hidden_local(Frame& frame, const void* owner, const std::string& name) {
+    local_named(frame, hidden_name(owner, name)).name = name;
+    frame.bindings.resize(frame.locals.size());
+}
+
+std::vector<std::string> names_in_target(const Node& target) {
+    Names names;
+    add_targets(target, names);
+    return names;
 }
 
 std::set<std::string> free_names(const Node& function) {
@@ -167,6 +210,7 @@ void assign_name(Frame& frame, const std::string& name, Value value) {
     }
     if (local.declared) value = convert_to_named(frame, value, *local.declared);
     refuse_unbindable(frame, value);
+    if (!value.is(Value::Kind::Number)) value = held(frame, std::move(value), local.name);
     if (local.cell || (local.addressed && (value.is_number() || value.is(Value::Kind::Pointer)))) {
         assign_cell(frame, local, value);
         value = {};
@@ -174,6 +218,11 @@ void assign_name(Frame& frame, const std::string& name, Value value) {
     take_leaves(frame, local, value);
     frame.bindings[slot] = new_binding(frame, {std::move(value)});
     note_variable(frame, "assigned", slot);
+}
+
+void rebind(Frame& frame, std::size_t slot, Value value) {
+    take_leaves(frame, frame.locals[slot], value);
+    frame.bindings[slot] = new_binding(frame, {std::move(value), frame.bindings[slot]->maybe_unassigned});
 }
 
 void bind_name(Frame& frame, const std::string& name, const Value& value) {
@@ -187,10 +236,7 @@ Value read_local(Frame& frame, const std::string& name) {
     const Local& local = frame.locals[slot];
     const Binding* binding = frame.bindings[slot];
     if (binding == nullptr) frame.fail(problem::unassigned, name);
-    if (binding->conflict.size() == 1)
-        frame.fail(problem::misplaced_array, fmt::format("'{}' is {}", name, binding->conflict[0]));
-    if (!binding->conflict.empty())
-        frame.fail(problem::no_common_type, "'" + name + "'", binding->conflict[0], binding->conflict[1]);
+    value_of_binding(frame, *binding, name);
     if (binding->maybe_unassigned && local.assigned_flag) {
         frame.check(
             ir::read(local.assigned_flag),

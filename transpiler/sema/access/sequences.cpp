@@ -1,6 +1,9 @@
 #include "transpiler/sema/access/sequences.hpp"
 
+#include <algorithm>
 #include "transpiler/sema/access/attributes.hpp"
+#include "transpiler/sema/arrays/elements.hpp"
+#include "transpiler/sema/values/launch_facts.hpp"
 #include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/promotion.hpp"
@@ -28,7 +31,30 @@ Sequence range_sequence(Frame& frame, const Value& range) {
             [=](const ExprPtr& position) { return strong(ir::add(start, ir::multiply(position, step))); }};
 }
 
+Sequence product_sequence(Frame& frame, const Value& product, const std::string& name) {
+    std::vector<Sequence> factors;
+    Shape shape;
+    bool has_any_items = false;
+    for (const Value& part : product.parts) {
+        shape.push_back(
+            strong(frame.share(factors.emplace_back(sequence_of(frame, part, name)).length, "length")));
+        has_any_items = has_any_items ||
+                        (part.is(Value::Kind::Tuple) && !std::ranges::all_of(part.parts, &Value::is_scalar));
+    }
+    const auto item = [&frame, factors, shape](const ExprPtr& position) {
+        const Index index = index_at(frame, shape, position);
+        Value items = compound(Value::Kind::Tuple, {});
+        for (std::size_t axis = 0; axis < index.size(); ++axis)
+            items.parts.push_back(factors[axis].item(index[axis]));
+        return items;
+    };
+    return {size_of(shape), item, has_any_items && is_constant(shape)};
+}
+
 Sequence iterator_sequence(Frame& frame, const Value& iterator, const std::string& name) {
+    if (iterator.text == "product") return product_sequence(frame, iterator, name);
+    if (iterator.text == "generator")
+        return sequence_of(frame, compound(Value::Kind::Tuple, iterator.parts), name);
     if (iterator.text == "zip") {
         std::vector<Sequence> inputs;
         Sequence zipped{ir::index_constant(0)};
@@ -65,21 +91,26 @@ Sequence iterator_sequence(Frame& frame, const Value& iterator, const std::strin
 
 Sequence sequence_of(Frame& frame, const Value& iterable, const std::string& name) {
     if (iterable.is_vector()) return sequence_of(frame, lanes_as_tuple(frame, iterable), name);
+    if (iterable.is(Value::Kind::Text)) return sequence_of(frame, characters_of(frame, iterable), name);
     if (iterable.is(Value::Kind::Range)) return range_sequence(frame, iterable);
     if (iterable.is(Value::Kind::Iterator)) return iterator_sequence(frame, iterable, name);
     const auto item = [&frame, iterable, name](const ExprPtr& position) {
+        // A named tuple may define __getitem__, which iteration does not use.
+        if (iterable.of_class != nullptr)
+            return subscript(frame, compound(Value::Kind::Tuple, iterable.parts), strong(position), name);
         return fetch(frame, subscript(frame, iterable, strong(position), name));
     };
     if (iterable.is(Value::Kind::Tuple)) return {ir::index_constant(std::ssize(iterable.parts)), item, true};
-    if (iterable.is(Value::Kind::Array) && iterable.rank > 0) return {extent_of(iterable, 0).expr, item};
-    if (is_reference(iterable))
+    if (iterable.is_array()) return {extent_of(iterable, 0).expr, item, is_listed(iterable)};
+    if (is_reference(iterable) && iterable.type.record)
         return {ir::index_constant(std::ssize(iterable.type.record->fields)), item, true};
-    frame.expected("a range, an array, a tuple or a vector", iterable, "To count, use range(n).");
+    frame.expected("a range, an array, a tuple, a list or a vector", iterable, "To count, use range(n).");
 }
 
 std::vector<Value> items_of(Frame& frame, const Value& iterable, const std::string& name) {
     if (iterable.is(Value::Kind::Tuple)) return iterable.parts;
     const Sequence sequence = sequence_of(frame, frame.share(iterable), name);
+    specialise_on(frame, sequence.length, Need::Constant);
     if (!ir::is_constant(sequence.length)) frame.fail(problem::not_constant, "the length of '" + name + "'");
     std::vector<Value> items;
     for (ir::Integer position = 0; position < sequence.length->integer; ++position) {
@@ -87,6 +118,17 @@ std::vector<Value> items_of(Frame& frame, const Value& iterable, const std::stri
         items.push_back(sequence.item(ir::index_constant(position)));
     }
     return items;
+}
+
+Value characters_of(Frame& frame, const Value& text) {
+    frame.spend(text.text.size());
+    Value characters = compound(Value::Kind::Tuple, {});
+    for (const char byte : text.text) {
+        const bool continues = (static_cast<unsigned char>(byte) & 0xc0U) == 0x80;  // In UTF-8.
+        if (!continues || characters.parts.empty()) characters.parts.push_back(text_value({}));
+        characters.parts.back().text += byte;
+    }
+    return characters;
 }
 
 }  // namespace clary::sema

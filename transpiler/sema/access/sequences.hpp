@@ -1,4 +1,4 @@
-// What a for loop can walk: ranges, arrays, tuples, vectors, and enumerate, zip and reversed of them.
+// What a for loop can walk: ranges, arrays, tuples, vectors, strings, and iterators over them.
 #pragma once
 
 #include "transpiler/sema/state/frame.hpp"
@@ -15,5 +15,8 @@ struct Sequence {
 Sequence sequence_of(Frame& frame, const Value& iterable, const std::string& name);
 /// The items of an iterable whose length is a constant.
 std::vector<Value> items_of(Frame& frame, const Value& iterable, const std::string& name);
+
+/// A tuple of strings.
+Value characters_of(Frame& frame, const Value& text);
 
 }  // namespace clary::sema

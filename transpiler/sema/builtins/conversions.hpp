@@ -1,7 +1,7 @@
 // The built-ins whose names hold a type or a width: new_int, convert_int4_sat, as_float, vload4, vstore_half.
 #pragma once
 
-#include "transpiler/sema/walk/calls.hpp"
+#include "transpiler/sema/state/frame.hpp"
 
 namespace clary::sema {
 

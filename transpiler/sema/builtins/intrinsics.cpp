@@ -8,10 +8,15 @@
 
 #include "transpiler/base/words.hpp"
 #include "transpiler/ir/builtins.hpp"
+#include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/arrays/elementwise.hpp"
+#include "transpiler/sema/arrays/reductions.hpp"
+#include "transpiler/sema/arrays/stores.hpp"
 #include "transpiler/sema/builtins/conversions.hpp"
 #include "transpiler/sema/values/complex.hpp"
 #include "transpiler/sema/values/complex_functions.hpp"
 #include "transpiler/sema/values/maths.hpp"
+#include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/narrow.hpp"
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/type_names.hpp"
@@ -23,6 +28,7 @@ namespace {
 struct Entry {
     const Intrinsic* intrinsic = nullptr;
     const ir::Builtin* builtin = nullptr;
+    bool takes_arrays = false;
 };
 
 std::string qualified(char module, std::string_view name) {
@@ -40,13 +46,18 @@ const std::map<std::string, Entry>& registry() {
                 all[qualified(name[0], name.size() == 1 ? row.c_name : name.substr(2))] = {.builtin = &row};
             }
         }
-        for (const auto table :
-             {python_intrinsics(), maths_intrinsics(), opencl_intrinsics(), atomic_intrinsics()}) {
+        const auto add = [&](std::span<const Intrinsic> table, bool takes_arrays) {
             for (const Intrinsic& row : table) {
                 for (const std::string_view name : base::words(row.names))
-                    all[qualified(name[0], name.substr(2))] = {&row};
+                    all[name[1] == ':' ? qualified(name[0], name.substr(2)) : std::string(name)] = {
+                        &row, nullptr, takes_arrays};
             }
-        }
+        };
+        for (const auto table :
+             {python_intrinsics(), maths_intrinsics(), opencl_intrinsics(), atomic_intrinsics()})
+            add(table, false);
+        for (const auto table : {object_intrinsics(), array_intrinsics(), creation_intrinsics()})
+            add(table, true);
         return all;
     }();
     return entries;
@@ -129,14 +140,81 @@ void check_count(Frame& frame, const Call& call, std::size_t least, std::size_t 
                            call.args.size()));
 }
 
+/// Whether the call is one of a function of numbers, for each element of its arguments.
+bool is_elementwise(const Value& callee, const Entry& entry, const Call& call) {
+    const std::string& name = callee.text;
+    if (callee.is(Value::Kind::Type))
+        return callee.type.is_scalar() && call.args.size() == 1 && is_array_like(call.args[0]);
+    if (entry.takes_arrays || (entry.intrinsic == nullptr && entry.builtin == nullptr)) return false;
+    if (name.starts_with("numpy.") || name.starts_with("method."))
+        return std::ranges::any_of(call.args, is_array_like);
+    if (std::ranges::none_of(call.args, &Value::is_array)) return false;
+    if (entry.builtin != nullptr) return name.starts_with("cl.") && entry.builtin->rule < ir::Rule::Measure;
+    return std::ranges::count(base::words("builtins.abs builtins.pow operator.abs operator.pow cl.abs "
+                                          "cl.floor cl.ceil cl.trunc cl.clamp"),
+                              name) > 0;
+}
+
+Value call_on_elements(Frame& frame, Value callee, const Call& call) {
+    callee.parts.clear();
+    if (callee.is(Value::Kind::Type))
+        return converted_array(frame, as_array(frame, call.args[0]), callee.type);
+    return elementwise(
+        frame, call.args,
+        [callee, name = call.name, node = call.node](Frame& frame, std::vector<Value> elements) {
+            // Both are read whatever the condition, so the choice needs no branch.
+            if (name == "where") elements = frame.share(compound(Value::Kind::Tuple, elements), "item").parts;
+            return call_intrinsic(frame, callee, {name, std::move(elements), {}, node});
+        });
+}
+
+/// NumPy's `out=`.
+std::optional<Value> take_output(const Value& callee, Call& call) {
+    const auto out = std::ranges::find(call.keywords, "out", &Keywords::value_type::first);
+    if (out == call.keywords.end() || !callee.text.starts_with("numpy.")) return std::nullopt;
+    Value output = out->second;
+    call.keywords.erase(out);
+    return output.is(Value::Kind::None) ? std::nullopt : std::optional(output);
+}
+
+[[noreturn]] void refuse_function(Frame& frame, const Value& callee, const Call& call) {
+    const std::string module = callee.text.substr(0, callee.text.rfind('.'));
+    const auto is_one_of = [&](std::string_view names) {
+        return std::ranges::count(base::words(names), call.name) > 0;
+    };
+    const std::string way_out =
+        module == "builtins" && is_one_of("dict set frozenset")
+            ? "Use a named tuple for names, or an array for keys that are numbers."
+        : module == "builtins" && is_one_of("map filter") ? "Write a comprehension."
+        : module == "numpy" && is_one_of("append insert delete resize")
+            ? "Make the array at its full size, and count the elements in use."
+        : module.ends_with("random")
+            ? "For random numbers, use the helpers in clary.random."
+            : base::suggestion(call.name, intrinsic_names(module),
+                               "Write it as a helper, or call it on the host and pass the result.");
+    frame.fail(problem::unsupported,
+               fmt::format("the function '{}'", module == "builtins" ? call.name : callee.text), way_out);
+}
+
 }  // namespace
 
 Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
+    if (const std::optional<Value> output = take_output(callee, call)) {
+        if (!output->is_array()) frame.expected("an array for out", *output);
+        store_array(frame, *output, {}, {}, call_intrinsic(frame, callee, std::move(call)), "out");
+        return *output;
+    }
     call.args.insert(call.args.begin(), callee.parts.begin(), callee.parts.end());
     const auto found = registry().find(callee.text);
     const Entry entry = found == registry().end() ? Entry{} : found->second;
     if (callee.is(Value::Kind::Type)) call.name = ir::describe(callee.type);
     place_keywords(frame, call, entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
+    if (is_elementwise(callee, entry, call)) return call_on_elements(frame, callee, call);
+    if (callee.text == "cl.dot" && call.args.size() == 2 && call.args[0].is_array())
+        return matrix_product(frame, call.args[0], call.args[1]);
+    if (callee.is(Value::Kind::Type) && callee.type.is_vector() && call.args.size() == 1 &&
+        call.args[0].is_array())
+        call.args = items_of(frame, call.args[0], "the array");
     if (takes_words(callee.text, entry)) {
         for (Value& argument : call.args) argument = as_word(argument);
     }
@@ -158,17 +236,7 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
         check_count(frame, call, conversion->least, conversion->most);
         return conversion->handler(frame, call);
     }
-    const std::string module = callee.text.substr(0, callee.text.find('.'));
-    const auto makers = base::words("zeros ones empty full array asarray zeros_like empty_like");
-    const bool makes_array = std::count(makers.begin(), makers.end(), call.name) > 0;
-    frame.fail(
-        problem::unsupported,
-        fmt::format("the function '{}'", module == "builtins" ? call.name : callee.text),
-        makes_array
-            ? "Use private_array(shape, dtype), or pass an array as an argument."
-            : base::suggestion(
-                  call.name, intrinsic_names(module),
-                  "Kernels work on single numbers. Write it as a helper, with a loop if it needs one."));
+    refuse_function(frame, callee, call);
 }
 
 std::vector<std::string> intrinsic_names(std::string_view module) {

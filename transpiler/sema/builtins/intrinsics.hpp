@@ -3,13 +3,13 @@
 
 #include <span>
 
-#include "transpiler/sema/walk/calls.hpp"
+#include "transpiler/sema/state/frame.hpp"
 
 namespace clary::sema {
 
 struct Intrinsic {
     /// Between spaces. The prefix gives the module: "b:" builtins, "c:" clary.cl, "m:" math, "n:" NumPy,
-    /// "z:" cmath, "o:" operator, ".:" a method of a number.
+    /// "z:" cmath, "o:" operator, ".:" a method. Any other module is spelt out.
     std::string_view names;
     std::size_t least = 1;  ///< Arguments.
     std::size_t most = 1;
@@ -24,6 +24,10 @@ std::span<const Intrinsic> python_intrinsics();
 std::span<const Intrinsic> maths_intrinsics();
 std::span<const Intrinsic> opencl_intrinsics();
 std::span<const Intrinsic> atomic_intrinsics();
+std::span<const Intrinsic> object_intrinsics();
+/// These take whole arrays. NumPy's other functions are applied to each element.
+std::span<const Intrinsic> array_intrinsics();
+std::span<const Intrinsic> creation_intrinsics();
 
 /// Calls a Builtin, or converts to a Type.
 Value call_intrinsic(Frame& frame, const Value& callee, Call call);

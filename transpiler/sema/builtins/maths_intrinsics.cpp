@@ -2,15 +2,15 @@
 #include <cmath>
 #include <limits>
 
+#include "transpiler/sema/access/merge.hpp"
+#include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/builtins/intrinsics.hpp"
 #include "transpiler/sema/values/complex.hpp"
 #include "transpiler/sema/values/complex_functions.hpp"
-#include "transpiler/sema/builtins/intrinsics.hpp"
 #include "transpiler/sema/values/maths.hpp"
-#include "transpiler/sema/access/merge.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/pointers.hpp"
 #include "transpiler/sema/values/rounding.hpp"
-#include "transpiler/sema/access/sequences.hpp"
 
 namespace clary::sema {
 namespace {
@@ -58,20 +58,11 @@ Value point_distance(Frame& frame, const Call& call) {
     return norm(frame, sides);
 }
 
-/// NumPy's minimum and maximum, where nan wins.
-Value propagating_extreme(Frame& frame, Op op, const Value& a, const Value& b) {
-    if (!b.is_float() || (b.is_constant() && !std::isnan(b.expr->real))) return extreme(frame, op, a, b);
-    const Value second = frame.share(b), plain = extreme(frame, op, a, second);
-    const ExprPtr other = convert(frame, second, plain.expr->type);
-    return number(ir::select(ir::binary(Op::NotEqual, other, other), other, plain.expr), plain.weak);
-}
-
 Value clip(Frame& frame, const Call& call) {
     Value value = call.args[0];
     if (!call.args[1].is(Value::Kind::None))
         value = propagating_extreme(frame, Op::Maximum, value, call.args[1]);
-    return call.args[2].is(Value::Kind::None) ? value
-                                              : propagating_extreme(frame, Op::Minimum, value, call.args[2]);
+    return !call.has(2) ? value : propagating_extreme(frame, Op::Minimum, value, call.args[2]);
 }
 
 Value clamp(Frame& frame, const Call& call) {
@@ -213,7 +204,7 @@ constexpr Intrinsic maths_rows[] = {
     {"n:trunc n:fix", 1, 1, to_whole<Rounding::Truncate>},
     {"n:floor", 1, 1, to_whole<Rounding::Floor>},
     {"n:ceil", 1, 1, to_whole<Rounding::Ceiling>},
-    {"n:round n:around", 1, 2, to_whole<Rounding::Nearest>, "a decimals"},
+    {"n:round n:around .:round", 1, 2, to_whole<Rounding::Nearest>, "a decimals"},
     {"c:trunc", 1, 1, to_whole_float<Rounding::Truncate>},
     {"c:floor", 1, 1, to_whole_float<Rounding::Floor>},
     {"c:ceil", 1, 1, to_whole_float<Rounding::Ceiling>},
@@ -228,7 +219,8 @@ constexpr Intrinsic maths_rows[] = {
      [](Frame& frame, const Call& call) {
          return propagating_extreme(frame, Op::Maximum, call.args[0], call.args[1]);
      }},
-    {"n:clip", 3, 3, clip, "a a_min a_max"},
+    {"n:clip", 2, 3, clip, "a a_min a_max"},
+    {".:clip", 2, 3, clip, "a min max"},
     {"c:clamp", 3, 3, clamp},
     {"n:sign", 1, 1, numpy_sign},
     {"n:where", 3, 3, where},

@@ -1,7 +1,10 @@
 // Work-items, barriers, memory, pointers, and the OpenCL built-ins that need a rule of their own.
 #include "transpiler/ir/signatures.hpp"
+#include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/builtins/intrinsics.hpp"
 #include "transpiler/sema/builtins/printing.hpp"
+#include "transpiler/sema/values/aliasing.hpp"
+#include "transpiler/sema/values/launch_facts.hpp"
 #include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/parameters.hpp"
 #include "transpiler/sema/values/pointers.hpp"
@@ -20,7 +23,12 @@ Value work_item(Frame& frame, const Call& call) {
         asked == ir::Query::GlobalSize || asked == ir::Query::LocalSize || asked == ir::Query::GroupCount;
     ExprPtr result = ir::index_constant(is_size ? 1 : 0);
     for (int dimension = 2; dimension >= 0; --dimension) {
-        const ExprPtr answer = asked == ir::Query::GlobalId     ? ir::grid_id(dimension)
+        const ir::StepOp size = asked == ir::Query::GlobalSize ? ir::StepOp::GridSize : ir::StepOp::GroupSize;
+        const auto known = is_size && asked != ir::Query::GroupCount
+                               ? compiled_in(frame, {size, {}, dimension})
+                               : std::nullopt;
+        const ExprPtr answer = known                            ? ir::index_constant(*known)
+                               : asked == ir::Query::GlobalId   ? ir::grid_id(dimension)
                                : asked == ir::Query::GlobalSize ? ir::grid_size(dimension)
                                                                 : ir::query(*asked, dimension);
         // PoCL 7 cannot link a choice between two of these calls.
@@ -44,6 +52,9 @@ Value synchronise(Frame& frame, const Call& call) {
     const ExprPtr flags = call.args.empty() ? ir::binary(Op::BitOr, opencl_value("CLK_LOCAL_MEM_FENCE")->expr,
                                                          opencl_value("CLK_GLOBAL_MEM_FENCE")->expr)
                                             : convert(frame, call.args[0], ir::int32);
+    // Other work-items may write while this one waits.
+    for (const ir::Space space : {ir::Space::Global, ir::Space::Local})
+        before_change(frame, any_memory(space), "shared memory");
     frame.emit_effect({.kind = call.name == "barrier" ? ir::StatementKind::Barrier : ir::StatementKind::Fence,
                        .args = {flags},
                        .fence = call.name.starts_with("read")    ? ir::Fence::Reads

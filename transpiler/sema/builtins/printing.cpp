@@ -6,16 +6,12 @@
 #include <cmath>
 
 #include "transpiler/ir/spelling.hpp"
-#include "transpiler/sema/access/sequences.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/values/vectors.hpp"
-#include "transpiler/sema/walk/expressions.hpp"
 
 namespace clary::sema {
 namespace {
-
-using syntax::Kind;
 
 /// What a format says about one value, in C's terms.
 struct Style {
@@ -58,13 +54,22 @@ public:
         if (shown.is(Value::Kind::None)) return text("None");
         if (shown.is(Value::Kind::Text)) return text(quoted ? "'" + shown.text + "'" : shown.text);
         if (shown.is_vector()) return value(lanes_as_tuple(frame_, shown));
+        if (shown.of_class != nullptr && !shown.is(Value::Kind::Class) &&
+            shown.of_class->kind != syntax::Class::Kind::Enum) {
+            text(shown.of_class->name + "(");
+            for (std::size_t index = 0; index < shown.parts.size(); ++index) {
+                text((index > 0 ? ", " : "") + shown.of_class->fields[index] + "=");
+                value(shown.parts[index], true);
+            }
+            return text(")");
+        }
         if (shown.is(Value::Kind::Tuple)) {
-            text("(");
+            text(shown.is_list ? "[" : "(");
             for (const Value& part : shown.parts) {
                 if (&part != shown.parts.data()) text(", ");
                 value(part, true);
             }
-            return text(shown.parts.size() == 1 ? ",)" : ")");
+            return text(shown.is_list ? "]" : shown.parts.size() == 1 ? ",)" : ")");
         }
         styled(shown, {});
     }
@@ -88,7 +93,9 @@ public:
             return text(plain ? "j)" : "j");
         }
         if (!shown.is_scalar())
-            frame_.expected("a number, a tuple or a string to print", shown, "Print its elements in a loop.");
+            frame_.expected("a number, a tuple or a string to print", shown,
+                            shown.is_array() ? "Print its elements, as in print(*v) or print(v.tolist())."
+                                             : "Print its parts.");
         if (style.letter == 0) return natural(shown, style);
         const bool wants_float = std::string_view("eEfFgGaA").find(style.letter) != std::string_view::npos;
         if (!wants_float &&
@@ -194,21 +201,10 @@ private:
     std::vector<Choice> choices_;
 };
 
-std::string constant_text(Frame& frame, const Node& node) {
-    if (node.kind == Kind::JoinedStr) {
-        std::string text;
-        for (const Node& part : node.children) text += constant_text(frame, part);
-        return text;
-    }
-    const Value value = expression(frame, node.kind == Kind::FormattedValue ? node[0] : node);
-    if (value.is_constant() && value.is_integral()) return fmt::to_string(value.expr->integer);
-    if (!value.is(Value::Kind::Text)) frame.fail(problem::not_constant, "a format, sep or end");
-    return value.text;
-}
-
-void add_formatted(Frame& frame, Line& line, const Value& value, const Node& node) {
-    const std::string whole = node[1] ? constant_text(frame, node[1]) : "";
-    if (whole.empty()) return line.value(value, node.text == "r");
+void add_formatted(Frame& frame, Line& line, const Printed& piece) {
+    const Value& value = piece.value;
+    const std::string& whole = piece.format;
+    if (whole.empty()) return line.value(value, piece.is_quoted);
     std::string_view rest = whole;
     Style style{.is_python = true};
     const std::string alignment = take_while(rest, "<>");
@@ -225,52 +221,13 @@ void add_formatted(Frame& frame, Line& line, const Value& value, const Node& nod
 
 }  // namespace
 
-Value print_call(Frame& frame, const Node& node) {
-    std::string separator = " ", end = "\n";
-    std::vector<const Node*> arguments, evaluated;
-    for (const Node* argument : children_of(node, 1)) {
-        if (argument->kind != Kind::Keyword) {
-            arguments.push_back(argument);
-        } else if (argument->text == "sep" || argument->text == "end") {
-            (argument->text == "sep" ? separator : end) = constant_text(frame, (*argument)[0]);
-        } else if (argument->text != "flush") {
-            frame.fail(problem::bad_call, "print",
-                       fmt::format("cannot take '{}' in a kernel", argument->text));
-        }
-    }
-    const auto pieces_of = [](const Node* argument) {
-        return argument->kind == Kind::JoinedStr ? children_of(*argument) : std::vector{argument};
-    };
-    for (const Node* argument : arguments) {
-        for (const Node* piece : pieces_of(argument)) {
-            const Node& inner =
-                piece->kind == Kind::FormattedValue || piece->kind == Kind::Starred ? (*piece)[0] : *piece;
-            if (inner.kind == Kind::Starred) refuse_syntax(frame, inner);
-            evaluated.push_back(&inner);
-        }
-    }
-    const std::vector<Value> values = operands(frame, evaluated);
-    auto value = values.begin();
+void print_line(Frame& frame, const std::vector<Printed>& pieces) {
     Line line(frame);
-    std::string_view before;
-    for (const Node* argument : arguments) {
-        if (argument->kind == Kind::Starred) {
-            for (const Value& item : items_of(frame, *value++, "the starred value")) {
-                line.text(std::exchange(before, separator));
-                line.value(item);
-            }
-            continue;
-        }
-        line.text(std::exchange(before, separator));
-        for (const Node* piece : pieces_of(argument)) {
-            const LocationScope location(frame, *piece);
-            piece->kind == Kind::FormattedValue ? add_formatted(frame, line, *value++, *piece)
-                                                : line.value(*value++);
-        }
+    for (const Printed& piece : pieces) {
+        const LocationScope location(frame, piece.node != nullptr ? *piece.node : *frame.node);
+        add_formatted(frame, line, piece);
     }
-    line.text(end);
     line.emit();
-    return {};
 }
 
 Value printf_call(Frame& frame, const Call& call) {

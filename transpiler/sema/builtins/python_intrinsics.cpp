@@ -4,7 +4,9 @@
 #include "transpiler/base/words.hpp"
 #include "transpiler/sema/access/attributes.hpp"
 #include "transpiler/sema/access/merge.hpp"
+#include "transpiler/sema/access/operations.hpp"
 #include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/arrays/reductions.hpp"
 #include "transpiler/sema/builtins/intrinsics.hpp"
 #include "transpiler/sema/values/complex.hpp"
 #include "transpiler/sema/values/maths.hpp"
@@ -69,15 +71,34 @@ Value reduce(Frame& frame, const Call& call, const Value& iterable, std::optiona
     return *total;
 }
 
+Value best_by_key(Frame& frame, Op op, const Value& iterable, const Value& key) {
+    std::optional<Value> best;
+    for (const Value& item : items_of(frame, iterable, "the items")) {
+        const Value pair = frame.freeze(
+            compound(Value::Kind::Tuple, {frame.context.callbacks.call(frame, key, {.args = {item}}), item}),
+            "item");
+        const ExprPtr is_better = best ? truth_of(frame, operate(frame, op == Op::Minimum ? "<" : ">",
+                                                                 pair.parts[0], best->parts[0]))
+                                       : ir::truth(true);
+        best = frame.share(
+            choose(
+                frame, is_better, [&] { return Value(pair); }, [&] { return *best; }, "the result"),
+            "best");
+    }
+    if (!best) frame.fail(problem::bad_call, op == Op::Minimum ? "min" : "max", "needs at least one item");
+    return best->parts[1];
+}
+
 Value smallest_or_largest(Frame& frame, const Call& call) {
     const Op op = call.name == "min" ? Op::Minimum : Op::Maximum;
     const Value items = call.args.size() == 1 ? call.args[0] : compound(Value::Kind::Tuple, call.args);
+    for (const auto& [name, key] : call.keywords) {
+        if (name != "key" || call.keywords.size() > 1)
+            frame.fail(problem::bad_call, call.name, "takes no keyword but 'key' in a kernel");
+        return best_by_key(frame, op, items, key);
+    }
     const Combine combine = [&](const Value& a, const Value& b) {
-        if (!a.is(Value::Kind::Tuple)) return extreme(frame, op, a, b);
-        Value old = frame.share(a), other = frame.share(b);
-        return choose(
-            frame, truth_of(frame, compare(frame, op == Op::Minimum ? "<" : ">", other, old)),
-            [&] { return other; }, [&] { return old; }, "the result");
+        return smaller_or_larger(frame, op, a, b);
     };
     return call.args.size() == 2 ? combine(call.args[0], call.args[1])
                                  : reduce(frame, call, items, std::nullopt, combine);
@@ -85,6 +106,11 @@ Value smallest_or_largest(Frame& frame, const Call& call) {
 
 Value sum_or_product(Frame& frame, const Call& call) {
     const bool multiplies = call.name == "prod";
+    if (call.args[0].is_array() && call.args[0].rank > 1) {
+        const Value rows =
+            reduce_array(frame, multiplies ? Reduction::Product : Reduction::Sum, call.args[0], {0});
+        return call.has(1) ? operate(frame, multiplies ? "*" : "+", call.args[1], rows) : rows;
+    }
     return reduce(
         frame, call, call.args[0], call.args.size() == 2 ? call.args[1] : weak_integer(multiplies ? 1 : 0),
         [&](const Value& total, const Value& item) {
@@ -95,7 +121,7 @@ Value sum_or_product(Frame& frame, const Call& call) {
                                              common_type(frame, call.name,
                                                          std::array{as_accumulator(total), item}, Widen::Yes))
                                    : total;
-            return arithmetic(frame, multiplies ? "*" : "+", wide, item);
+            return operate(frame, multiplies ? "*" : "+", wide, item);
         });
 }
 
@@ -143,7 +169,11 @@ Value make_zip(Frame& frame, const Call& call) {
 }
 
 Value length_of(Frame& frame, const Call& call) {
-    if (call.args[0].is(Value::Kind::Text)) frame.expected("an array or a tuple", call.args[0]);
+    if (call.args[0].is_array()) return extent_of(call.args[0], 0);
+    if (const auto length = call.args[0].of_class
+                                ? frame.context.callbacks.call_method(frame, call.args[0], "__len__", {})
+                                : std::nullopt)
+        return *length;
     const Sequence sequence = sequence_of(frame, call.args[0], "the argument of len");
     return number(sequence.length, sequence.unroll);
 }
@@ -229,6 +259,7 @@ Value operator_call(Frame& frame, const Call& call) {
                                               "/ truediv divide",
                                               "// floordiv floor_divide",
                                               "% mod remainder",
+                                              "@ matmul",
                                               "** power",
                                               "<< lshift left_shift",
                                               ">> rshift right_shift",
@@ -253,9 +284,8 @@ Value operator_call(Frame& frame, const Call& call) {
         const std::string_view op = names[0];
         const bool inverts_bool = op == "~" && args[0].is_scalar() && args[0].expr->type.is_bool();
         note(frame, "operation", {}, inverts_bool ? "not" : op);
-        if (args.size() == 1) return unary_operation(frame, inverts_bool ? "not" : op, args[0]);
-        const bool compares = op == "<" || op == ">" || op.ends_with('=');
-        return compares ? compare(frame, op, args[0], args[1]) : arithmetic(frame, op, args[0], args[1]);
+        return args.size() == 1 ? operate(frame, inverts_bool ? "not" : op, args[0])
+                                : operate(frame, op, args[0], args[1]);
     }
     throw std::logic_error("no operator is named " + call.name);
 }
@@ -271,12 +301,17 @@ constexpr Intrinsic python_rows[] = {
      [](Frame& frame, const Call& call) {
          return compound(Value::Kind::Tuple, items_of(frame, call.args[0], "the argument of tuple"));
      }},
-    {"b:min b:max c:min c:max", 1, any_number, smallest_or_largest},
+    {"b:min b:max c:min c:max", 1, any_number, smallest_or_largest, own_keywords},
     {"b:sum m:prod", 1, 2, sum_or_product, "iterable start"},
-    {"m:fsum n:sum n:prod", 1, 1, sum_or_product},
-    {"b:any b:all n:any n:all", 1, 1, any_or_all},
+    {"m:fsum", 1, 1, sum_or_product},
+    {"b:any b:all", 1, 1, any_or_all},
     {"b:abs c:abs n:absolute n:abs o:abs", 1, 1,
-     [](Frame& frame, const Call& call) { return absolute(frame, call.args[0]); }},
+     [](Frame& frame, const Call& call) {
+         const auto own = call.args[0].of_class
+                              ? frame.context.callbacks.call_method(frame, call.args[0], "__abs__", {})
+                              : std::nullopt;
+         return own ? *own : absolute(frame, call.args[0]);
+     }},
     {"b:int", 0, 1,
      [](Frame& frame, const Call& call) {
          return call.args.empty() ? weak_integer(0)
@@ -291,18 +326,13 @@ constexpr Intrinsic python_rows[] = {
     {"b:round", 1, 2, python_round, "number ndigits"},
     {"b:pow o:pow", 2, 3, python_pow, "base exp mod"},
     {"b:divmod n:divmod", 2, 2, quotient_and_rest},
-    {"n:real n:imag", 1, 1,
-     [](Frame& frame, const Call& call) { return attribute(frame, call.args[0], call.name); }},
-    {".:astype", 2, 2,
-     [](Frame& frame, const Call& call) {
-         return convert_to_named(frame, call.args[0], as_type(frame, call.args[1]));
-     }},
+
     {".:bit_length .:bit_count n:bitwise_count", 1, 1, count_bits},
     {"n:finfo n:iinfo", 1, 1, type_limits},
     {".:is_integer", 1, 1, is_whole},
     {"o:pos o:neg o:invert o:inv o:not_ n:positive n:negative n:invert n:logical_not", 1, 1, operator_call},
     {"o:add o:sub o:mul o:truediv o:floordiv o:mod o:lshift o:rshift o:and_ o:or_ o:xor o:lt o:le o:gt o:ge "
-     "o:eq o:ne "
+     "o:eq o:ne o:matmul "
      "n:add n:subtract n:multiply n:divide n:floor_divide n:remainder n:power n:left_shift n:right_shift "
      "n:bitwise_and "
      "n:bitwise_or n:bitwise_xor n:logical_and n:logical_or n:logical_xor n:less n:less_equal n:greater "

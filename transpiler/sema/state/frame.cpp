@@ -11,19 +11,25 @@ bool is_id(const ExprPtr& expr) {
     return expr->op == Op::GridId || expr->op == Op::GridSize || expr->op == Op::Query;
 }
 
-void freeze_into(ir::Block& block, Value& value, const std::string& name, const base::Location& location) {
+ExprPtr let_in(const Frame& frame, ir::Block& block, const std::string& name, const ExprPtr& value) {
+    ExprPtr held = ir::let(block, name, value, frame.location());
+    if (held != value) frame.note_flow(held->variable, value);
+    return held;
+}
+
+void freeze_into(const Frame& frame, ir::Block& block, Value& value, const std::string& name) {
     for_each_leaf(value, [&](Value& leaf, const std::string& suffix) {
-        for (Value& part : leaf.quotient) freeze_into(block, part, name, location);
+        for (Value& part : leaf.quotient) freeze_into(frame, block, part, name);
         const bool is_temporary = leaf.expr->op == Op::Variable && leaf.expr->variable->temporary;
-        if (!is_settled(leaf.expr) && !is_temporary && !is_id(leaf.expr)) {
-            leaf.expr = ir::let(block, name + suffix, leaf.expr, location);
-        }
+        if (!is_settled(leaf.expr) && !is_temporary && !is_id(leaf.expr))
+            leaf.expr = let_in(frame, block, name + suffix, leaf.expr);
     });
 }
 
 }  // namespace
 
 base::Location Frame::location() const {
+    if (pinned_location) return *pinned_location;
     const syntax::Span& span = node->span;
     return {&source, span.line, span.column,
             span.end_line == span.line ? span.end_column : std::numeric_limits<int>::max()};
@@ -31,22 +37,25 @@ base::Location Frame::location() const {
 
 void Frame::raise(const base::Problem& kind, fmt::format_args arguments) const {
     std::vector<base::Location> calls;
-    for (const Frame* outer = caller; outer != nullptr; outer = outer->caller)
-        calls.push_back(outer->location());
+    for (const Frame* inner = this; inner->caller != nullptr; inner = inner->caller) {
+        if (!inner->home.is_library) calls.push_back(inner->caller->location());
+    }
     base::raise(kind, location(), calls, arguments);
 }
 
 void Frame::expected(std::string_view what, const Value& found, std::string_view way_out) const {
     if (found.is(Value::Kind::Foreign)) way_out = "Give its type with new_<type>(...).";
     if (way_out.empty()) {
-        way_out = found.is(Value::Kind::Array) ? "Kernels work on elements: index it, or loop over it."
-                                               : "Convert it, or use another value.";
+        way_out = found.is_array()
+                      ? "Index it, reduce it with a method such as sum(), or use a function of NumPy."
+                      : "Convert it, or use another value.";
     }
     fail(problem::wrong_type, what, describe(found), way_out);
 }
 
 void Frame::emit(ir::Statement statement) {
     statement.location = location();
+    if (statement.kind == ir::StatementKind::Assign) note_flow(statement.target(), statement.value());
     block->push_back(std::move(statement));
 }
 
@@ -63,11 +72,23 @@ std::shared_ptr<ir::Block> Frame::emit_pending() {
 }
 
 void Frame::check(const ExprPtr& condition, ir::Fault fault, ir::Exprs values) {
-    if (!context.checked || ir::is_value(condition, 1)) return;
+    if (context.checked) always_check(condition, std::move(fault), std::move(values));
+}
+
+void Frame::always_check(const ExprPtr& condition, ir::Fault fault, ir::Exprs values) {
+    if (!tuned() || ir::is_value(condition, 1)) return;
     values.insert(values.begin(), condition);
     emit({.kind = ir::StatementKind::Check,
           .args = std::move(values),
           .fault = std::make_shared<ir::Fault>(std::move(fault))});
+}
+
+void Frame::learn(Lessons lessons) const {
+    if (context.lessons.add(std::move(lessons))) throw Retype{};
+}
+
+void Frame::note_flow(const ir::VariablePtr& target, const ExprPtr& source) const {
+    if (!target->type.is_float()) context.flows[target].push_back(source);
 }
 
 void Frame::spend(std::size_t operations) {
@@ -86,7 +107,7 @@ ExprPtr Frame::share(const ExprPtr& expr, const std::string& name) {
                             ir::is_constant(expr->right());
     const bool cheap = expr->args.empty() || reads_well ||
                        (expr->size == 2 && (expr->op == Op::Cast || expr->op == Op::Swizzle));
-    return cheap ? expr : ir::let(*block, name, expr, location());
+    return cheap ? expr : let_in(*this, *block, name, expr);
 }
 
 Value Frame::share(Value value, const std::string& name) {
@@ -96,7 +117,7 @@ Value Frame::share(Value value, const std::string& name) {
 }
 
 Value Frame::freeze(Value value, const std::string& name) {
-    freeze_into(*block, value, name, location());
+    freeze_into(*this, *block, value, name);
     return value;
 }
 
@@ -127,21 +148,27 @@ LocationScope::~LocationScope() {
     --frame_.context.syntax_depth;
 }
 
-BlockScope::BlockScope(Frame& frame, ir::Block& block) : frame_(frame), outer_(frame.block) {
-    frame.reach_depth(frame.block_depth + 1);
-    ++frame.block_depth;
+BlockScope::BlockScope(Frame& frame, ir::Block& block, int levels)
+    : frame_(frame), outer_(frame.block), levels_(levels) {
+    frame.reach_depth(frame.block_depth + levels);
+    frame.block_depth += levels;
     frame.block = &block;
 }
 
 BlockScope::~BlockScope() {
-    --frame_.block_depth;
+    frame_.block_depth -= levels_;
     frame_.block = outer_;
 }
 
 void OrderGuard::protect(Value& value) const {
     if (frame_->effects == effects_) return;
+    // A rule would read memory after those effects.
+    any_part(value, [&](const Value& part) {
+        if (part.rule) frame_->learn({.stored = {part.tree}});
+        return false;
+    });
     ir::Block saves;
-    freeze_into(saves, value, "before", frame_->location());
+    freeze_into(*frame_, saves, value, "before");
     frame_->block->insert(frame_->block->begin() + static_cast<std::ptrdiff_t>(position_),
                           std::make_move_iterator(saves.begin()), std::make_move_iterator(saves.end()));
 }

@@ -1,6 +1,7 @@
 // The state of typing: a Context for a request, and a Frame for each function that is being specialised.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -8,8 +9,12 @@
 #include <unordered_map>
 
 #include "transpiler/base/fail.hpp"
+#include "transpiler/base/limits.hpp"
 #include "transpiler/notes.hpp"
 #include "transpiler/request.hpp"
+#include "transpiler/sema/state/call.hpp"
+#include "transpiler/sema/state/lessons.hpp"
+#include "transpiler/sema/state/parts.hpp"
 #include "transpiler/sema/state/value.hpp"
 
 namespace clary::sema {
@@ -21,18 +26,39 @@ enum class Form : std::uint8_t { Plain, Tuned };
 
 struct Specialisation {
     ir::FunctionPtr function;
-    Value result;  ///< Its leaves that are not constants are the function's results, in order.
+    /// A tuple: what it returns, then each object that it changes. The leaves that are neither constants nor
+    /// `supplied` are the function's results, in order.
+    Value result;
     bool has_effects = false;
     int block_depth = 0;
     std::size_t operations = 0;
+    std::vector<Value> arguments;  ///< Kept, because the key holds addresses within them.
+    /// What the function's last parameters stand for: memory that each call provides, or a kernel's
+    /// parameter.
+    std::vector<ir::VariablePtr> supplied;
+    std::vector<Handle> objects;  ///< Its tokens for the lists and instances among its arguments, in order.
+    std::set<Handle> written;
+    std::map<Handle, std::set<Handle>> origins;  ///< For the handles in the result, all that they may be.
+    std::map<std::size_t, Need> needs;           ///< By parameter.
 };
 
 struct Frame;
+
+/// How the layers below the walk run Python functions.
+struct Callbacks {
+    Value (*call)(Frame&, const Value& callee, Call) = nullptr;
+    /// None if the class of `self` has no such method.
+    std::optional<Value> (*call_method)(Frame&, const Value& self, const std::string& name,
+                                        std::vector<Value>) = nullptr;
+};
 
 /// Owns the Sources that locations in the IR point to, so it must outlive the IR.
 struct Context {
     const transpiler::Request& request;
     Form form = Form::Plain;
+    Callbacks callbacks;
+    std::size_t elastic_bytes = base::limits::elastic_bytes;
+    Lessons lessons;
     std::function<void(ir::Function&)> finish_helper;  ///< Its last chance to change.
     std::set<std::string, std::less<>> included_names;
     std::map<const Node*, base::Source> sources;
@@ -49,6 +75,12 @@ struct Context {
     bool has_float64 = true;
     bool asks_for_float64 = false;  ///< Whether it has a double that is not just a Python scalar.
     std::map<std::string, Value> captured_arguments;
+    transpiler::LaunchFacts launch;
+    std::map<LaunchNumber, std::int64_t> compiled_in;
+    std::size_t elastic_length = 1;  ///< The elements that each array of unknown size has room for.
+    bool has_rules = false;          ///< Whether it has made a Computed with a rule.
+    /// All that is assigned to each integer or pointer variable, in any order.
+    std::unordered_map<ir::VariablePtr, ir::Exprs> flows;
     std::size_t operations = 0;
     int syntax_depth = 0;
 };
@@ -57,7 +89,10 @@ struct Context {
 struct Binding {
     Value value;
     bool maybe_unassigned = false;
-    std::vector<std::string> conflict;  ///< Two things that it may be, which have no common type.
+    /// Why it cannot be read: two things that it may be, which have no common type, or else one cause.
+    std::vector<std::string> conflict;
+    const base::Problem* problem = nullptr;  ///< For one cause.
+    Lessons remedy;                          ///< What would avoid the conflict.
 };
 using Bindings = std::vector<const Binding*>;
 
@@ -88,6 +123,23 @@ struct Exit {
     Value value;
     std::shared_ptr<ir::Block> code;
     const Node* node = nullptr;
+    Bindings bindings;
+    bool has_failed = false;  ///< Whether it follows a fault, so that its value does not count.
+};
+
+/// Tells apart the places where paths meet in one function.
+using JoinPoint = int;
+
+/// Where paths meet, an array may be copied and an object gets a new token. Such a stand-in is the same thing
+/// as one of its origins in Python, so a change to either must not be seen through the other.
+struct StandIn {
+    JoinPoint point = -1;
+    std::optional<JoinKey> key;
+    std::set<Handle> origins;
+    std::vector<Value> views;  ///< The arrays in memory that were copied.
+    Shape filled_shape;        ///< What a number is broadcast to, on a path that has one for the array.
+    /// For an item that an index has just picked: when it is which object.
+    std::vector<std::pair<ExprPtr, Handle>> alternatives;
 };
 
 struct Frame {
@@ -95,7 +147,7 @@ struct Frame {
     const syntax::Function& home;
     const Node& tree;
     const base::Source& source;
-    const Frame* caller = nullptr;
+    Frame* caller = nullptr;
     std::string signature;  ///< Of this specialisation.
     std::string calling;    ///< Of the one that it is making.
 
@@ -104,7 +156,7 @@ struct Frame {
     bool reachable = true;
     int effects = 0;  ///< Counts the statements that can change the value of an expression made earlier.
     bool has_effects = false;  ///< Whether the caller can see any.
-    bool owns_memory = false;
+
     int block_depth = 0;
     int deepest_block = 0;
 
@@ -117,7 +169,7 @@ struct Frame {
         assigned_names;  ///< By the expression assigned, for arrays and lambdas.
     /// For each def and lambda: whether all its closures here are this call's own, and none an argument.
     std::map<const Node*, bool> makes_closure;
-    std::map<const ir::Variable*, std::size_t> loops_around_array;
+    std::map<Handle, std::size_t> loops_around_array;
 
     std::vector<LoopEdges*> loops;
     std::string unrolled_path;  ///< Tells apart the copies of a loop inside loops over tuples.
@@ -125,7 +177,27 @@ struct Frame {
     int provisional = 0;  ///< The loops around, whose types may not be final.
     std::optional<base::CompileError> deferred;
     std::vector<Exit> exits;
+    std::set<const Node*> last_statements;  ///< Those after which the function ends.
 
+    std::vector<ir::VariablePtr>* parameters = nullptr;  ///< Of a helper.
+    bool parameters_may_alias = false;
+    std::map<std::size_t, Need> needs;
+    std::vector<Handle> objects;  ///< The lists and instances that it was passed.
+    std::set<Handle> written;     ///< The memory and the objects of others that it changes.
+    std::map<Handle, StandIn> stand_ins;
+    std::map<std::pair<const Node*, std::string>, JoinPoint> loop_points;
+    JoinPoint join_points = 0;
+    bool has_changed_objects = false;
+    Handle spared;  ///< A stand-in that the write in hand leaves as it is.
+
+    std::optional<base::Location> pinned_location;  ///< Where errors point, in place of `node`.
+    bool is_quiet = false;                          ///< Whether it takes no notes for now.
+
+    /// Whether an integer may be a member of an IntEnum.
+    bool names_int_enum() const {
+        return std::ranges::count(context.request.unit.classes, syntax::Class::Kind::IntEnum,
+                                  &syntax::Class::kind) > 0;
+    }
     bool tuned() const { return context.form == Form::Tuned; }
     base::Location location() const;
 
@@ -144,6 +216,12 @@ struct Frame {
     std::shared_ptr<ir::Block> emit_pending();
     /// Records `fault` unless `condition` holds. Nothing in an unchecked kernel.
     void check(const ExprPtr& condition, ir::Fault fault, ir::Exprs values = {});
+    /// The same, whether or not the kernel is checked.
+    void always_check(const ExprPtr& condition, ir::Fault fault, ir::Exprs values = {});
+
+    /// Starts typing again, unless the lessons are known already.
+    void learn(Lessons lessons) const;
+    void note_flow(const ir::VariablePtr& target, const ExprPtr& source) const;
     void spend(std::size_t operations);
     void reach_depth(int depth);
 
@@ -174,7 +252,8 @@ private:
 /// Sends statements to an inner block while it lives.
 class BlockScope {
 public:
-    BlockScope(Frame& frame, ir::Block& block);
+    /// With no `levels`, the statements will not be nested.
+    BlockScope(Frame& frame, ir::Block& block, int levels = 1);
     ~BlockScope();
     BlockScope(const BlockScope&) = delete;
     BlockScope& operator=(const BlockScope&) = delete;
@@ -182,6 +261,7 @@ public:
 private:
     Frame& frame_;
     ir::Block* outer_;
+    int levels_;
 };
 
 /// Keeps Python's order of evaluation. Expressions are evaluated where they are used, so one that a later

@@ -1,27 +1,16 @@
 #include "transpiler/sema/state/value.hpp"
+#include "transpiler/sema/state/parts.hpp"
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 
 namespace clary::sema {
 
-std::string part_suffix(const Value& value, std::size_t index) {
-    const auto position = static_cast<int>(index);
-    switch (value.kind) {
-        case Value::Kind::Complex: return index == 0 ? "_real" : "_imag";
-        case Value::Kind::Array:
-            if (index < 3) return index == 0 ? "" : index == 1 ? "_offset" : "_valid";
-            return position - 3 < value.rank ? fmt::format("_shape{}", position - 3)
-                                             : fmt::format("_stride{}", position - 3 - value.rank);
-        case Value::Kind::Pointer:
-            return index == 0   ? "_offset"
-                   : index == 1 ? "_length"
-                   : index == 2 ? ""
-                                : fmt::format("_{}", index);
-        case Value::Kind::Function: return "_" + value.names[index];
-        default: return fmt::format("_{}", index);
-    }
+bool any_part(const Value& value, const std::function<bool(const Value&)>& test) {
+    return test(value) ||
+           std::ranges::any_of(value.parts, [&](const Value& part) { return any_part(part, test); });
 }
 
 void for_each_leaf(Value& value, const std::function<void(Value&, const std::string&)>& visit,
@@ -47,12 +36,16 @@ bool same_form(const Value& a, const Value& b) {
     if (a.kind != b.kind || a.parts.size() != b.parts.size()) return false;
     if (a.is(Value::Kind::Pointer)) return a.type.pointee() == b.type.pointee();
     return a.rank == b.rank && a.type == b.type && a.member == b.member && a.tree == b.tree &&
-           a.names == b.names && a.open == b.open && a.call == b.call &&
-           (a.is(Value::Kind::Array) || a.text == b.text);
+           a.names == b.names && a.open == b.open && a.call == b.call && a.text == b.text &&
+           a.is_list == b.is_list && a.is_zero_d == b.is_zero_d && a.of_class == b.of_class &&
+           a.rule == b.rule;
 }
 
 bool same_value(const Value& a, const Value& b) {
-    if (!same_form(a, b) || a.weak != b.weak || a.text != b.text || a.narrow != b.narrow) return false;
+    if (!same_form(a, b) || a.weak != b.weak || a.read_only != b.read_only || a.narrow != b.narrow ||
+        a.longest != b.longest || a.identity != b.identity || a.is_sliced != b.is_sliced ||
+        a.has_gaps != b.has_gaps)
+        return false;
     if (a.is(Value::Kind::Number)) return ir::same(a.expr, b.expr);
     return std::equal(a.parts.begin(), a.parts.end(), b.parts.begin(), same_value);
 }
@@ -68,6 +61,13 @@ std::string signature(const Value& value) {
     }
     if (value.is_constant()) text += fmt::format("={} {:a}", value.expr->integer, value.expr->real);
     if (value.expr && is_python_scalar(value)) text += " scalar";
+    if (!value.is(Value::Kind::Number)) {
+        text +=
+            fmt::format(" {}:{} {:d}{:d}{:d}{:d} {} {} {}", value.read_only.size(), value.read_only,
+                        value.is_list, value.is_zero_d, value.is_sliced, value.has_gaps,
+                        fmt::ptr(value.of_class), fmt::ptr(value.rule.get()), fmt::join(value.names, ","));
+    }
+    if (value.longest >= 0) text += fmt::format(" <={}", value.longest);
     if (value.narrow) text += fmt::format(" {}..{}", value.narrow->low, value.narrow->high);
     for (const Value& part : value.parts) text += signature(part);
     return text + ")";
@@ -81,12 +81,21 @@ std::string describe(const Value& value) {
         case Value::Kind::Number:
             return !value.weak ? ir::describe(value.expr->type) : value.is_float() ? "float" : "int";
         case Value::Kind::Complex: return "a complex number";
-        case Value::Kind::Tuple: return fmt::format("a tuple of {}", value.parts.size());
+        case Value::Kind::Tuple:
+            if (value.of_class != nullptr) return fmt::format("the named tuple '{}'", value.of_class->name);
+            return fmt::format("a {} of {}", value.is_list ? "list" : "tuple", value.parts.size());
+        case Value::Kind::Computed:
+            return fmt::format("a {}-D array of {}", value.rank, ir::describe(value.type));
+        case Value::Kind::Instance: return fmt::format("an instance of '{}'", value.of_class->name);
+        case Value::Kind::Class: return fmt::format("the class '{}'", value.of_class->name);
+        case Value::Kind::Partial: return describe(value.parts[0]);
+        case Value::Kind::Slice: return "a slice";
         case Value::Kind::Array:
-            return value.rank == 0 ? "the record " + ir::describe(value.type)
-                                   : fmt::format("a {}-D {}array of {}", value.rank,
-                                                 spaces[static_cast<int>(value.parts[0].expr->type.space)],
-                                                 ir::describe(value.type));
+            return value.rank == 0 && !value.is_zero_d
+                       ? "the record " + ir::describe(value.type)
+                       : fmt::format("a {}-D {}array of {}", value.rank,
+                                     spaces[static_cast<int>(array_parts(value).base->type.space)],
+                                     ir::describe(value.type));
         case Value::Kind::Pointer: return ir::describe(value.type);
         case Value::Kind::Range: return "a range";
         case Value::Kind::Iterator: return "an iterator";

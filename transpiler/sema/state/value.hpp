@@ -23,20 +23,32 @@ struct Interval {
     bool operator==(const Interval&) const = default;
 };
 
+struct ElementRule;
+
+/// What tells one thing that can change from another: the variable that points to an array's memory, or a
+/// token that stands for a list or an instance.
+using Handle = ir::VariablePtr;
+
 struct Value {
     enum class Kind : std::uint8_t {
         None,
         Text,     ///< `text`
         Number,   ///< A leaf: `expr`, which is a scalar, a vector or a bare pointer.
         Complex,  ///< parts: real, imaginary
-        Tuple,    ///< parts
-        /// Of `type`. parts: base, offset, valid, `rank` extents and, unless it is contiguous, `rank`
-        /// strides. With rank 0 it is one element, or that element's `member`. `text` says why it is
-        /// read-only, if it is.
+        Tuple,    ///< parts. Also a list, and a named tuple `of_class`.
+        /// Elements of `type` in memory; see ArrayParts. With rank 0 it is a reference to one element. With a
+        /// `member`, each element is that member of what memory holds.
         Array,
-        /// A `type`. parts: offset, length, and a base for each leaf of what it points to. `text` as for
-        /// Array.
-        Pointer,
+        /// An array of `type` that is not in memory. parts: `rank` extents, and then the operands of its
+        /// `rule`, or with no rule its elements in C order. `tree` is the expression whose value it is, or is
+        /// a view of.
+        Computed,
+        Pointer,   ///< A `type`; see PointerParts.
+        Instance,  ///< Of a dataclass or an enumeration, `of_class`. parts: its fields.
+        Class,     ///< `of_class`
+        Partial,   ///< parts: a function and its first arguments, the last of which are for the keywords
+                   ///< `names`.
+        Slice,     ///< parts: start, stop, step, each of which may be None.
         Range,     ///< parts: start, stop, step
         Iterator,  ///< The built-in `text` over parts.
         Function,  ///< `tree`, written in `home`. parts: the values that `names` lists.
@@ -61,7 +73,19 @@ struct Value {
     std::vector<std::string> names;  ///< Captured variables, and parameters with a default as "=name".
     std::shared_ptr<ir::Block> call;
 
+    std::string read_only;  ///< Why an array, a pointer, a list or an instance cannot be changed.
+    bool is_list = false;
+    bool is_zero_d = false;     ///< A reference that is an array to the user, so that a name can hold it.
+    bool is_sliced = false;     ///< A view that may cover part of an axis of the array that it comes from.
+    bool has_gaps = false;      ///< A view that is not contiguous even where that array is.
+    std::int64_t longest = -1;  ///< Of an extent that is not a constant: a bound, if one is known.
+    Handle identity;            ///< Of a list, or of an instance that is not frozen.
+    const syntax::Class* of_class = nullptr;
+    std::shared_ptr<const ElementRule> rule;
+
     bool is(Kind other) const { return kind == other; }
+    /// One with axes, in memory or not.
+    bool is_array() const { return kind == Kind::Computed || (kind == Kind::Array && rank > 0); }
     bool is_number() const { return kind == Kind::Number && expr->type.is_number(); }
     bool is_scalar() const { return is_number() && expr->type.lanes == 1; }
     bool is_vector() const { return is_number() && expr->type.lanes > 1; }
@@ -87,15 +111,38 @@ inline Value weak_real(double value) {
 inline Value compound(Value::Kind kind, std::vector<Value> parts) {
     return {.kind = kind, .parts = std::move(parts)};
 }
+/// A token for a new list or instance.
+inline Handle new_identity(std::string name) {
+    return ir::variable(std::move(name), ir::boolean);
+}
+
+/// A tuple, or a new list.
+inline Value make_sequence(std::vector<Value> items, bool is_list) {
+    return {.kind = Value::Kind::Tuple,
+            .parts = std::move(items),
+            .is_list = is_list,
+            .identity = is_list ? new_identity("list") : nullptr};
+}
+
 inline Value text_value(std::string text) {
     return {.kind = Value::Kind::Text, .text = std::move(text)};
 }
+
+/// The extents of an array.
+using Shape = std::vector<Value>;
+
+/// The bound on an extent, or -1.
+inline std::int64_t longest_of(const Value& extent) {
+    return extent.is_constant() ? static_cast<std::int64_t>(extent.expr->integer) : extent.longest;
+}
+
+/// Whether the value or anything in it passes the test.
+bool any_part(const Value& value, const std::function<bool(const Value&)>& test);
 
 /// Visits each leaf with the suffix that a variable for it takes, such as "_real" or "_shape0".
 void for_each_leaf(Value& value, const std::function<void(Value&, const std::string&)>& visit,
                    const std::string& suffix = {});
 std::vector<ExprPtr> leaves_of(Value value);
-std::string part_suffix(const Value& value, std::size_t index);
 
 /// Whether the leaf is a Python number, or a bool, that the kernel works out from its scalar arguments alone.
 /// Arithmetic on these has double precision.

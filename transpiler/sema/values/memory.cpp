@@ -4,35 +4,23 @@
 
 #include "transpiler/base/limits.hpp"
 #include "transpiler/ir/spelling.hpp"
+#include "transpiler/sema/values/aliasing.hpp"
 #include "transpiler/sema/values/complex.hpp"
 #include "transpiler/sema/values/vectors.hpp"
 
 namespace clary::sema {
 namespace {
 
-const ExprPtr& part_of(const Value& array, std::size_t position) {
-    return array.parts[position].expr;
-}
-
-Value contiguous_array(const ir::VariablePtr& storage, const std::vector<std::int64_t>& shape,
-                       bool with_strides, std::string read_only) {
-    ir::Exprs extents, strides(shape.size());
-    std::int64_t stride = 1;
-    for (const std::int64_t extent : shape) extents.push_back(ir::index_constant(extent));
-    for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis])
-        strides[axis] = ir::index_constant(stride);
-    return make_array(ir::read(storage), extents, with_strides ? strides : ir::Exprs{}, std::move(read_only));
-}
-
 /// A scalar of a table at a known position.
 ExprPtr table_entry(const Value& reference) {
-    const ExprPtr base = part_of(reference, array_base), table = base->op == Op::Add ? base->left() : base;
+    const ArrayParts parts = array_parts(reference);
+    const ExprPtr &base = parts.base, table = base->op == Op::Add ? base->left() : base;
     if (table->op != Op::Variable || table->variable->bytes.empty() || !reference.member.empty())
         return nullptr;
-    const ExprPtr index = base->op == Op::Add ? base->right() : part_of(reference, array_offset);
+    const ExprPtr index = base->op == Op::Add ? base->right() : parts.offset;
     const Type& type = reference.type;
-    const bool usable = ir::is_constant(index) && ir::is_value(part_of(reference, array_valid), 1) &&
-                        type.is_scalar() && type.scalar != Scalar::Float16 && !type.is_complex();
+    const bool usable = ir::is_constant(index) && ir::is_value(parts.valid, 1) && type.is_scalar() &&
+                        type.scalar != Scalar::Float16 && !type.is_complex();
     if (!usable || index->integer < 0 || index->integer >= static_cast<ir::Integer>(table->variable->length))
         return nullptr;
     return ir::constant_from_bytes(
@@ -48,18 +36,38 @@ Value field_of(Frame& frame, const Value& reference, std::size_t index) {
     if (field.count == 0 && result.type.scalar != Scalar::Float16) return result;
 
     // These are reached through a pointer of their own, which has to be aligned.
-    const Type& base = part_of(reference, array_base)->type;
+    if (reference.rank > 0) {
+        frame.fail(problem::unsupported, fmt::format("the field '{}' of a whole array", field.name),
+                   "Pick the element first, as in a[i]['x'].");
+    }
+    const ArrayParts whole = array_parts(reference);
+    const Type& base = whole.base->type;
     if (!ir::is_aligned(*base.record, result.member, ir::alignment_of(field.element))) {
         frame.fail(problem::unsupported, fmt::format("the misaligned field '{}'", field.name),
                    "Make the dtype with align=True.");
     }
-    const ExprPtr address = ir::named(Op::Address, result.type.pointer(base.space), result.member,
-                                      {part_of(reference, array_base), part_of(reference, array_offset)});
+    const ExprPtr address =
+        ir::named(Op::Address, result.type.pointer(base.space), result.member, {whole.base, whole.offset});
     const std::size_t rank = field.count == 0 ? 0 : 1;
-    result = make_array(address, ir::Exprs(rank, ir::index_constant(static_cast<ir::Integer>(field.count))),
-                        ir::Exprs(frame.tuned() ? rank : 0, ir::index_constant(1)), reference.text);
-    result.parts[array_valid] = reference.parts[array_valid];
-    return result;
+    return make_array(
+        {.base = address,
+         .valid = whole.valid,
+         .shape = Shape(rank, strong(ir::index_constant(static_cast<ir::Integer>(field.count)))),
+         .strides = ir::Exprs(frame.tuned() ? rank : 0, ir::index_constant(1))},
+        reference.read_only);
+}
+
+ExprPtr load_of(const Value& reference, const Type& type) {
+    const ArrayParts parts = array_parts(reference);
+    return ir::load(type, parts.base, parts.offset, parts.valid, reference.member);
+}
+
+/// A store to the function's own memory is no effect for its caller.
+void emit_store(Frame& frame, ir::Exprs args, const std::string& member) {
+    const bool is_seen = frame.has_effects || args[0]->type.space != ir::Space::Private ||
+                         !std::ranges::all_of(roots_of(frame, args[0]), is_owned);
+    frame.emit_effect({.kind = ir::StatementKind::Store, .args = std::move(args), .member = member});
+    frame.has_effects = is_seen;
 }
 
 void store_record(Frame& frame, const Value& reference, const Value& value, const std::string& name) {
@@ -73,25 +81,11 @@ void store_record(Frame& frame, const Value& reference, const Value& value, cons
     }
     convert_to_named(frame, value, reference.type);
     ir::Exprs args = write_access(frame, reference, name);
-    args.push_back(ir::load(value.type, part_of(value, array_base), part_of(value, array_offset),
-                            part_of(value, array_valid), value.member));
-    frame.emit_effect(
-        {.kind = ir::StatementKind::Store, .args = std::move(args), .member = reference.member});
+    args.push_back(load_of(value, value.type));
+    emit_store(frame, std::move(args), reference.member);
 }
 
 }  // namespace
-
-Value make_array(const ExprPtr& base, const ir::Exprs& extents, const ir::Exprs& strides,
-                 std::string read_only) {
-    Value array{.kind = Value::Kind::Array,
-                .rank = static_cast<int>(extents.size()),
-                .parts = {strong(base), strong(ir::index_constant(0)), strong(ir::truth(true))},
-                .type = base->type.pointee(),
-                .text = std::move(read_only)};
-    for (const ExprPtr& extent : extents) array.parts.push_back(strong(extent));
-    for (const ExprPtr& stride : strides) array.parts.push_back(strong(stride));
-    return array;
-}
 
 Value make_table(Frame& frame, const std::string& name, const Type& element,
                  const std::vector<std::int64_t>& shape, const std::string& bytes) {
@@ -106,47 +100,10 @@ Value make_table(Frame& frame, const std::string& name, const Type& element,
                                                             .length = data.size() / ir::size_of(element),
                                                             .bytes = data});
     }
-    return contiguous_array(table, shape, frame.tuned(), "a captured constant");
-}
-
-Value allocate(Frame& frame, ir::Space space, const Value& shape, const Type& element) {
-    const bool is_local = space == ir::Space::Local;
-    if (is_local && frame.caller != nullptr)
-        frame.fail(problem::misplaced_array, "OpenCL allows a local array only in the kernel itself");
-    if (element.is_pointer()) frame.fail(problem::bad_type, "an array cannot hold pointers");
-    const std::size_t limit = is_local ? base::limits::local_bytes : base::limits::private_bytes;
-    std::vector<std::int64_t> extents;
-    ir::Integer length = 1;
-    for (const Value& part : shape.is(Value::Kind::Tuple) ? shape.parts : std::vector{shape}) {
-        extents.push_back(as_constant_index(frame, part, "the shape of an array"));
-        if (extents.back() < 1)
-            frame.expected("a positive extent", part, "Give each axis at least one element.");
-        length *= extents.back();
-        if (const ir::Integer bytes = length * static_cast<ir::Integer>(ir::size_of(element));
-            bytes > static_cast<ir::Integer>(limit)) {
-            frame.fail(problem::too_much_memory, fmt::format("at least {}", bytes),
-                       is_local ? "local" : "private", limit);
-        }
-    }
-    if (extents.empty() || extents.size() > 4)
-        frame.expected("one to four extents", shape, "Change the shape.");
-    const auto storage =
-        std::make_shared<ir::Variable>(ir::Variable{.name = frame.assigned_name("array"),
-                                                    .type = element.pointer(space),
-                                                    .fixed = true,
-                                                    .length = static_cast<std::size_t>(length)});
-    frame.owns_memory = true;
-    frame.loops_around_array[storage.get()] = frame.loops.size();
-    if (!is_local) {
-        const ir::VariablePtr counter = ir::variable("k", ir::int64);
-        const Type stored = element.scalar == Scalar::Float16 ? ir::float32
-                            : element.is_complex()            ? part_type(element).with_lanes(2)
-                                                              : element;
-        frame.emit(ir::count(counter, ir::index_constant(0), ir::index_constant(length),
-                             ir::index_constant(1),
-                             {ir::store(ir::read(storage), ir::read(counter), ir::constant(stored, 0))}));
-    }
-    return contiguous_array(storage, extents, frame.tuned(), {});
+    ArrayParts parts{.base = ir::read(table)};
+    for (const std::int64_t extent : shape) parts.shape.push_back(strong(ir::index_constant(extent)));
+    if (frame.tuned()) parts.strides = strides_of(parts);
+    return make_array(parts, "a captured constant");
 }
 
 std::pair<ExprPtr, ExprPtr> checked_index(Frame& frame, const Value& index, const ExprPtr& extent,
@@ -167,6 +124,14 @@ std::pair<ExprPtr, ExprPtr> checked_index(Frame& frame, const Value& index, cons
     return {position, inside};
 }
 
+std::pair<ExprPtr, ExprPtr> checked_axis(Frame& frame, const Value& array, int axis, const Value& index,
+                                         const std::string& name) {
+    if (index.is_scalar() && index.expr->type.is_bool())
+        frame.expected("an integer for an index", index, "NumPy reads a bool index as a mask. Use int().");
+    return checked_index(frame, index, extent_of(array, axis).expr, true, name,
+                         array.rank > 1 ? fmt::format("axis {} of ", axis) : "");
+}
+
 Value index_array(Frame& frame, const Value& array, const std::vector<Value>& indices,
                   const std::string& name) {
     const auto used = static_cast<int>(indices.size());
@@ -174,32 +139,34 @@ Value index_array(Frame& frame, const Value& array, const std::vector<Value>& in
         frame.fail(problem::bad_index, fmt::format("'{}' has {} {}, and {} indices were given", name,
                                                    array.rank, array.rank == 1 ? "axis" : "axes", used));
     }
-    const bool strided = array.parts.size() > array_extents + array.rank;
-    ExprPtr offset = ir::index_constant(0), valid = part_of(array, array_valid);
-    ir::Exprs extents, strides;
+    const ArrayParts parts = array_parts(array);
+    const bool strided = !parts.strides.empty();
+    ExprPtr offset = ir::index_constant(0), valid = parts.valid;
     for (int axis = 0; axis < array.rank; ++axis) {
-        const ExprPtr& extent = extent_of(array, axis).expr;
-        const ExprPtr stride = strided ? part_of(array, array_extents + array.rank + axis) : nullptr;
+        const ExprPtr& extent = parts.shape[axis].expr;
         if (!strided) offset = ir::multiply(offset, extent);
-        if (axis >= used) {
-            extents.push_back(extent);
-            if (strided) strides.push_back(stride);
-            continue;
-        }
-        if (indices[axis].is_scalar() && indices[axis].expr->type.is_bool()) {
-            frame.expected("an integer for an index", indices[axis],
-                           "NumPy reads a bool index as a mask. Use int().");
-        }
-        const auto [position, inside] = checked_index(frame, indices[axis], extent, true, name,
-                                                      array.rank > 1 ? fmt::format("axis {} of ", axis) : "");
-        offset = ir::add(offset, strided ? ir::multiply(position, stride) : position);
+        if (axis >= used) continue;
+        const auto [position, inside] = checked_axis(frame, array, axis, indices[axis], name);
+        offset = ir::add(offset, strided ? ir::multiply(position, parts.strides[axis]) : position);
         valid = ir::both(valid, inside);
     }
-    const ExprPtr& base = part_of(array, array_base);
-    Value view = make_array(frame.tuned() ? base : ir::add(base, offset), extents, strides, array.text);
-    if (frame.tuned()) view.parts[array_offset] = strong(ir::add(part_of(array, array_offset), offset));
-    view.parts[array_valid] = strong(valid);
-    return view;
+    ArrayParts view =
+        array_parts(moved_view(frame, array, offset, {parts.shape.begin() + used, parts.shape.end()},
+                               {parts.strides.begin() + (strided ? used : 0), parts.strides.end()}));
+    view.valid = valid;
+    Value result = with_parts(array, view);
+    result.is_zero_d = false;
+    if (result.rank == 0) result.is_sliced = result.has_gaps = false;
+    return result;
+}
+
+Value moved_view(Frame& frame, const Value& array, const ExprPtr& distance, Shape shape, ir::Exprs strides) {
+    ArrayParts parts = array_parts(array);
+    ExprPtr& start = frame.tuned() ? parts.offset : parts.base;
+    start = ir::add(start, distance);
+    parts.shape = std::move(shape);
+    parts.strides = std::move(strides);
+    return with_parts(array, parts);
 }
 
 Value member_of(Frame& frame, const Value& reference, const std::string& name) {
@@ -234,21 +201,20 @@ Value fetch(Frame& frame, const Value& value) {
     }
     if (const ExprPtr entry = table_entry(value)) return strong(entry);
     const Type type = value.type.scalar == Scalar::Float16 ? value.type.with(Scalar::Float32) : value.type;
-    return strong(ir::load(type, part_of(value, array_base), part_of(value, array_offset),
-                           part_of(value, array_valid), value.member));
+    return strong(load_of(value, type));
 }
 
 ir::Exprs write_access(Frame& frame, const Value& reference, const std::string& name) {
-    if (!reference.text.empty()) frame.fail(problem::read_only, name, reference.text);
-    const ExprPtr &base = part_of(reference, array_base), &offset = part_of(reference, array_offset);
-    if (base->op != Op::Add) return {base, offset, part_of(reference, array_valid)};
-    return {base->left(), ir::add(base->right(), offset), part_of(reference, array_valid)};
+    if (!reference.read_only.empty()) frame.fail(problem::read_only, name, reference.read_only);
+    const ArrayParts parts = array_parts(reference);
+    if (!name.empty()) {
+        for (const Handle& root : roots_of(frame, parts.base)) before_change(frame, root, name);
+    }
+    if (parts.base->op != Op::Add) return {parts.base, parts.offset, parts.valid};
+    return {parts.base->left(), ir::add(parts.base->right(), parts.offset), parts.valid};
 }
 
 void store(Frame& frame, const Value& reference, const Value& value, const std::string& name) {
-    if (!is_reference(reference))
-        frame.fail(problem::unsupported, fmt::format("assignment to a whole row of '{}'", name),
-                   "Assign its elements, as in a[i, 0], a[i, 1] = x, y, or in a loop.");
     const Type& type = reference.type;
     if (type.record) return store_record(frame, reference, value, name);
     if (type.is_complex() && frame.tuned()) {
@@ -266,8 +232,13 @@ void store(Frame& frame, const Value& reference, const Value& value, const std::
     args.push_back(type.is_complex() ? ir::construct(part_type(type).with_lanes(2),
                                                      leaves_of(as_complex(frame, value, {part_type(type)})))
                                      : convert(frame, value, stored));
-    frame.emit_effect(
-        {.kind = ir::StatementKind::Store, .args = std::move(args), .member = reference.member});
+    emit_store(frame, std::move(args), reference.member);
+}
+
+void store_unseen(Frame& frame, const Value& reference, const Value& value) {
+    const int effects = frame.effects;
+    store(frame, reference, value, {});
+    frame.effects = effects;
 }
 
 }  // namespace clary::sema

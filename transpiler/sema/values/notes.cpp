@@ -19,7 +19,12 @@ std::string_view kind_name(Value::Kind kind) {
         case Value::Kind::Number:
         case Value::Kind::Complex: return "number";
         case Value::Kind::Tuple: return "tuple";
-        case Value::Kind::Array: return "array";
+        case Value::Kind::Array:
+        case Value::Kind::Computed: return "array";
+        case Value::Kind::Instance: return "instance";
+        case Value::Kind::Class: return "class";
+        case Value::Kind::Partial: return "partial";
+        case Value::Kind::Slice: return "slice";
         case Value::Kind::Pointer: return "pointer";
         case Value::Kind::Range: return "range";
         case Value::Kind::Iterator: return "iterator";
@@ -65,7 +70,7 @@ std::string constant_spelling(const Value& value) {
 }
 
 bool takes_notes(const Frame& frame) {
-    return frame.context.notes != nullptr;
+    return frame.context.notes != nullptr && !frame.is_quiet;
 }
 
 transpiler::FunctionNotes& own_notes(Frame& frame) {

@@ -105,12 +105,12 @@ Value shift(Frame& frame, std::string_view text, Op op, const Value& a, const Va
 }
 
 Value tuple_arithmetic(Frame& frame, std::string_view op, const Value& a, const Value& b) {
-    Value result = compound(Value::Kind::Tuple, {});
+    Value result = make_sequence({}, a.is_list || b.is_list);
     const auto extend = [&](const Value& more) {
         frame.spend(more.parts.size() * 100 + 100);
         result.parts.insert(result.parts.end(), more.parts.begin(), more.parts.end());
     };
-    if (op == "+" && a.kind == b.kind) {
+    if (op == "+" && a.kind == b.kind && a.is_list == b.is_list) {
         extend(a);
         extend(b);
     } else if (op == "*" && a.kind != b.kind) {
@@ -170,8 +170,10 @@ ExprPtr membership(Frame& frame, const Value& item, const Value& container) {
         const Value rest = arithmetic(frame, "%", arithmetic(frame, "-", shared, start), step);
         return ir::is_value(step.expr, 1) ? inside : ir::both(inside, holds("==", rest, weak_integer(0)));
     }
+    if (container.is(Value::Kind::Text) && item.is(Value::Kind::Text))
+        return ir::truth(container.text.find(item.text) != std::string::npos);
     if (!container.is(Value::Kind::Tuple))
-        frame.expected("a tuple or a range after 'in'", container, "Use a loop.");
+        frame.expected("a tuple, a list, an array or a range after 'in'", container, "Use a loop.");
     ExprPtr found = ir::truth(false);
     for (const Value& part : container.parts) {
         found = ir::either(found->size > 64 ? frame.share(found) : found, holds("==", shared, part));
@@ -181,7 +183,7 @@ ExprPtr membership(Frame& frame, const Value& item, const Value& container) {
 
 bool is_static(const Value& value) {
     return value.is(Value::Kind::None) || value.is(Value::Kind::Text) || value.is(Value::Kind::Type) ||
-           value.is(Value::Kind::Builtin) || value.is(Value::Kind::Function);
+           value.is(Value::Kind::Builtin) || value.is(Value::Kind::Function) || value.is(Value::Kind::Class);
 }
 
 }  // namespace
@@ -263,11 +265,22 @@ Value compare(Frame& frame, std::string_view text, const Value& a, const Value& 
     if ((text == "is" || equality) && (is_static(a) || is_static(b))) {
         return strong(ir::truth(same_value(a, b) == (text != "!=")));
     }
+    const bool is_member = a.is(Value::Kind::Instance) && a.of_class->kind == syntax::Class::Kind::Enum;
+    if ((equality || (text == "is" && is_member)) &&
+        (a.is(Value::Kind::Instance) || b.is(Value::Kind::Instance))) {
+        if (a.of_class != b.of_class) return strong(ir::truth(text == "!="));
+        return strong(compare_tuples(frame, text == "is" ? "==" : text, a, b));
+    }
+    if (equality && a.is(Value::Kind::Tuple) && a.kind == b.kind && a.is_list != b.is_list)
+        return strong(ir::truth(text == "!="));
     if (text == "is") {
         const auto is_bool = [](const Value& value) {
             return value.is_scalar() && value.expr->type.is_bool();
         };
         if (is_bool(a) && is_bool(b) && a.is_constant() && b.is_constant()) return compare(frame, "==", a, b);
+        // Members of an IntEnum are integers here, and Python keeps one object for each.
+        if (a.is_integral() && b.is_integral() && !is_bool(a) && !is_bool(b) && frame.names_int_enum())
+            return compare(frame, "==", a, b);
         frame.fail(problem::unsupported, "'is' between numbers or arrays", "Use ==.");
     }
     if (a.is(Value::Kind::Tuple) && b.is(Value::Kind::Tuple))
@@ -314,6 +327,13 @@ Value extreme(Frame& frame, Op op, const Value& a, const Value& b) {
     if (type.is_bool()) op = op == Op::Minimum ? Op::And : Op::Or;
     return result_of(ir::binary(op, convert(frame, a, type), convert(frame, b, type)), weak,
                      narrow_result(op, a, b, type).bounds);
+}
+
+Value propagating_extreme(Frame& frame, Op op, const Value& a, const Value& b) {
+    if (!b.is_float() || (b.is_constant() && !std::isnan(b.expr->real))) return extreme(frame, op, a, b);
+    const Value second = frame.share(b), plain = extreme(frame, op, a, second);
+    const ExprPtr other = convert(frame, second, plain.expr->type);
+    return number(ir::select(ir::binary(Op::NotEqual, other, other), other, plain.expr), plain.weak);
 }
 
 Value absolute(Frame& frame, const Value& value) {

@@ -13,6 +13,9 @@ Value unary_operation(Frame& frame, std::string_view op, const Value& operand);
 Value compare(Frame& frame, std::string_view op, const Value& a, const Value& b);
 /// Python's min or max of two, as Op::Minimum or Op::Maximum.
 Value extreme(Frame& frame, Op op, const Value& a, const Value& b);
+/// NumPy's minimum or maximum, where nan wins.
+Value propagating_extreme(Frame& frame, Op op, const Value& a, const Value& b);
+
 Value absolute(Frame& frame, const Value& value);
 
 }  // namespace clary::sema

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "transpiler/sema/values/launch_facts.hpp"
 #include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/pointers.hpp"
 #include "transpiler/sema/values/promotion.hpp"
@@ -27,7 +28,7 @@ Value value_parameter(Frame& frame, const std::string& name, int index, const Ty
                                              .length = 1,
                                              .cell = true,
                                              .parameter = index});
-        return make_array(cell, {}, {}, "a record that is passed by value");
+        return make_array({cell}, "a record that is passed by value");
     }
     if (type.is_complex()) {
         const ExprPtr pair = receive(frame, {.name = name,
@@ -42,7 +43,9 @@ Value value_parameter(Frame& frame, const std::string& name, int index, const Ty
                           .from_arguments = is_python,
                           .parameter = index};
     if (type.is_scalar() && !type.is_float()) variable.step = kernel.formula.argument(index, type);
-    return number(receive(frame, std::move(variable)), weak);
+    const ExprPtr received = receive(frame, std::move(variable));
+    const std::optional<std::int64_t> known = compiled_in(frame, {ir::StepOp::Argument, name}, index);
+    return number(known ? ir::constant(type, *known) : received, weak);
 }
 
 std::optional<syntax::ParameterType> python_type_of(const syntax::Object& object) {
@@ -81,9 +84,9 @@ Value add_parameter(Frame& frame, const std::string& name, const syntax::Paramet
     if (given.pointers > 1)
         frame.fail(problem::bad_type,
                    fmt::format("'{}' is a pointer to a pointer, which OpenCL cannot pass to a kernel", name));
-    const ParameterKind kind = given.rank > 0       ? ParameterKind::Array
-                               : given.pointers > 0 ? ParameterKind::Pointer
-                                                    : ParameterKind::Value;
+    const ParameterKind kind = given.rank > 0 || given.is_zero_d ? ParameterKind::Array
+                               : given.pointers > 0              ? ParameterKind::Pointer
+                                                                 : ParameterKind::Value;
     if (kind == ParameterKind::Array) type = type.pointer(ir::Space::Global);
     kernel.parameters.push_back({.name = name,
                                  .kind = kind,
@@ -105,18 +108,22 @@ Value add_parameter(Frame& frame, const std::string& name, const syntax::Paramet
         return make_pointer(frame, base,
                             frame.tuned() ? number_of("_length", ir::StepOp::Extent, 0) : nullptr, read_only);
     }
-    ir::Exprs extents, strides;
-    for (int axis = 0; axis < given.rank; ++axis)
-        extents.push_back(number_of("_shape{}", ir::StepOp::Extent, axis));
+    ArrayParts parts{base};
+    for (int axis = 0; axis < given.rank; ++axis) {
+        const ExprPtr received = number_of("_shape{}", ir::StepOp::Extent, axis);
+        const std::optional<std::int64_t> known = compiled_in(frame, {ir::StepOp::Extent, name, axis}, index);
+        parts.shape.push_back(strong(known ? ir::index_constant(*known) : received));
+    }
     for (int axis = 0; axis < given.rank && frame.tuned(); ++axis)
-        strides.push_back(number_of("_stride{}", ir::StepOp::Stride, axis));
-    return make_array(base, extents, strides, read_only);
+        parts.strides.push_back(number_of("_stride{}", ir::StepOp::Stride, axis));
+    Value array = make_array(parts, read_only);
+    array.is_zero_d = given.is_zero_d;
+    return array;
 }
 
 Value captured_argument(Frame& frame, const std::string& name, const syntax::ParameterType& type) {
     auto& captured = frame.context.captured_arguments;
     if (!captured.contains(name)) {
-        if (!frame.tuned()) frame.fail(problem::not_constant, "'" + name + "', in the plain form,");
         captured[name] = add_parameter(frame, name, type);
         frame.context.kernel->parameters.back().captured = true;
     }

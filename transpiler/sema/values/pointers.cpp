@@ -9,8 +9,6 @@
 namespace clary::sema {
 namespace {
 
-constexpr std::size_t pointer_offset = 0, pointer_length = 1, pointer_bases = 2;
-
 /// The types in which memory holds a `type`: a tuned pointer takes several.
 std::vector<Type> stored_types(const Frame& frame, const Type& type) {
     if (!type.is_pointer() || !frame.tuned()) return {type};
@@ -22,27 +20,24 @@ std::vector<Type> stored_types(const Frame& frame, const Type& type) {
 
 Value pointer_from(const Type& type, const ExprPtr& offset, const ExprPtr& length, const ir::Exprs& bases,
                    std::string read_only = {}) {
-    Value pointer{.kind = Value::Kind::Pointer,
-                  .parts = {strong(offset), strong(length)},
-                  .type = type,
-                  .text = std::move(read_only)};
-    for (const ExprPtr& base : bases) pointer.parts.push_back(strong(base));
-    return pointer;
+    return with_parts({.kind = Value::Kind::Pointer, .type = type, .read_only = std::move(read_only)},
+                      PointerParts{offset, length, bases});
 }
 
-Value advanced(Frame& frame, Value pointer, const ExprPtr& distance) {
-    ExprPtr& moved = pointer.parts[frame.tuned() ? pointer_offset : pointer_bases].expr;
+Value advanced(Frame& frame, const Value& pointer, const ExprPtr& distance) {
+    PointerParts parts = pointer_parts(pointer);
+    ExprPtr& moved = frame.tuned() ? parts.offset : parts.bases.front();
     moved = ir::add(moved, distance);
-    return pointer;
+    return with_parts(pointer, parts);
 }
 
 /// A reference to the element in each of the pointer's bases.
 std::vector<Value> references(Frame& frame, const Value& pointer, const Value& index, const std::string& name,
                               int count) {
-    const Value moved = advanced(frame, pointer, as_int64(frame, index, "an index"));
-    ExprPtr offset = moved.parts[pointer_offset].expr, valid = ir::truth(true);
+    const PointerParts moved = pointer_parts(advanced(frame, pointer, as_int64(frame, index, "an index")));
+    ExprPtr offset = moved.offset, valid = ir::truth(true);
     if (frame.tuned()) {
-        const ExprPtr& length = pointer.parts[pointer_length].expr;
+        const ExprPtr& length = moved.length;
         std::tie(offset, valid) = checked_index(frame, strong(offset), length, false, name);
         if (count > 1) {
             const Value last = strong(ir::add(offset, ir::index_constant(count - 1)));
@@ -50,22 +45,19 @@ std::vector<Value> references(Frame& frame, const Value& pointer, const Value& i
         }
     }
     std::vector<Value> found;
-    for (std::size_t part = pointer_bases; part < moved.parts.size(); ++part) {
-        found.push_back(make_array(moved.parts[part].expr, {}, {}, pointer.text));
-        found.back().parts[array_offset] = strong(offset);
-        found.back().parts[array_valid] = strong(valid);
-    }
+    for (const ExprPtr& base : moved.bases)
+        found.push_back(make_array({base, offset, valid}, pointer.read_only));
     return found;
 }
 
 Value array_as_pointer(Frame& frame, const Value& array) {
-    ExprPtr length = ir::index_constant(1), valid = array.parts[array_valid].expr;
+    const ArrayParts parts = array_parts(array);
+    ExprPtr length = ir::index_constant(1), valid = parts.valid;
     if (frame.tuned()) {
         ExprPtr contiguous = ir::truth(true);
         for (int axis = array.rank; axis-- > 0;) {
             const ExprPtr& extent = extent_of(array, axis).expr;
-            const ExprPtr packed =
-                ir::binary(Op::Equal, array.parts[array_extents + array.rank + axis].expr, length);
+            const ExprPtr packed = ir::binary(Op::Equal, parts.strides[axis], length);
             contiguous = ir::both(
                 ir::either(packed, ir::binary(Op::LessEqual, extent, ir::index_constant(1))), contiguous);
             length = frame.share(ir::multiply(length, extent), "length");
@@ -76,8 +68,8 @@ Value array_as_pointer(Frame& frame, const Value& array) {
                                  "the array's layout"});
         if (frame.context.checked) valid = ir::both(valid, contiguous);
     }
-    return make_pointer(frame, ir::add(array.parts[array_base].expr, array.parts[array_offset].expr),
-                        ir::select(valid, length, ir::index_constant(0)), array.text);
+    return make_pointer(frame, ir::add(parts.base, parts.offset),
+                        ir::select(valid, length, ir::index_constant(0)), array.read_only);
 }
 
 }  // namespace
@@ -104,7 +96,7 @@ Value make_cell(Frame& frame, const std::string& name, const Type& type) {
                                                                  .length = 1,
                                                                  .cell = true})));
     }
-    frame.owns_memory = true;
+
     return pointer_from(type.pointer(ir::Space::Private), ir::index_constant(0),
                         ir::index_constant(frame.tuned() ? 1 : 0), bases);
 }
@@ -129,21 +121,22 @@ Value cast_pointer(Frame& frame, const Value& value, const Type& type) {
     if (!pointer.is(Value::Kind::Pointer) || type.pointers > 1 || pointer.type.pointers > 1)
         return as_pointer(frame, value, type);
     const Type target = type.pointee().pointer(pointer.type.space);
-    const ExprPtr base = pointer.parts[pointer_bases].expr;
-    Value result = pointer_from(target, pointer.parts[pointer_offset].expr,
-                                pointer.parts[pointer_length].expr, {ir::cast(target, base)}, pointer.text);
+    PointerParts parts = pointer_parts(pointer);
+    const ExprPtr base = parts.bases.front();
+    const auto result = [&] {
+        return pointer_from(target, parts.offset, parts.length, {ir::cast(target, base)}, pointer.read_only);
+    };
     const auto old_size = static_cast<ir::Integer>(ir::size_of(pointer.type.pointee()));
     const auto new_size = static_cast<ir::Integer>(ir::size_of(type.pointee()));
-    if (!frame.tuned() || old_size == new_size) return result;
+    if (!frame.tuned() || old_size == new_size) return result();
 
     const auto rescaled = [&](Op op, const ExprPtr& count) {
         return ir::binary(op, ir::multiply(count, ir::index_constant(old_size)),
                           ir::index_constant(new_size));
     };
-    const ExprPtr offset = frame.share(pointer.parts[pointer_offset].expr, "offset"),
-                  zero = ir::index_constant(0);
-    result.parts[pointer_offset].expr = rescaled(Op::FloorDivide, offset);
-    result.parts[pointer_length].expr = rescaled(Op::FloorDivide, pointer.parts[pointer_length].expr);
+    const ExprPtr offset = frame.share(parts.offset, "offset"), zero = ir::index_constant(0);
+    parts.offset = rescaled(Op::FloorDivide, offset);
+    parts.length = rescaled(Op::FloorDivide, parts.length);
     if (frame.context.checked && old_size % new_size != 0) {
         const ExprPtr address = ir::named(Op::Call, ir::int64, "(long)(size_t)", {base});
         const ExprPtr misplaced =
@@ -157,9 +150,9 @@ Value cast_pointer(Frame& frame, const Value& value, const Type& type) {
         frame.check(aligned, {manifest::FaultKind::Value,
                               {"the pointer is not aligned for " + ir::describe(type.pointee())},
                               "the pointer's alignment"});
-        result.parts[pointer_length].expr = ir::select(aligned, result.parts[pointer_length].expr, zero);
+        parts.length = ir::select(aligned, parts.length, zero);
     }
-    return result;
+    return result();
 }
 
 Value pointer_arithmetic(Frame& frame, std::string_view op, const Value& a, const Value& b) {
@@ -177,7 +170,8 @@ Value pointer_arithmetic(Frame& frame, std::string_view op, const Value& a, cons
 
 Value address_of(Frame& frame, const Value& reference) {
     if (reference.member.empty()) return array_as_pointer(frame, reference);
-    const Type& holder = reference.parts[array_base].expr->type;
+    const ArrayParts parts = array_parts(reference);
+    const Type& holder = parts.base->type;
     const bool is_lane = !holder.record || reference.member.find('.', 1) != std::string::npos;
     if (is_lane ||
         !ir::is_aligned(*holder.record, reference.member, ir::alignment_of(ir::element_of(reference.type)))) {
@@ -185,17 +179,17 @@ Value address_of(Frame& frame, const Value& reference) {
                    "Copy it to a variable first.");
     }
     const ExprPtr address = ir::named(Op::Address, reference.type.pointer(holder.space), reference.member,
-                                      {reference.parts[array_base].expr, reference.parts[array_offset].expr});
-    return make_pointer(frame, address, ir::cast(ir::int64, reference.parts[array_valid].expr),
-                        reference.text);
+                                      {parts.base, parts.offset});
+    return make_pointer(frame, address, ir::cast(ir::int64, parts.valid), reference.read_only);
 }
 
 Value address_of_element(Frame& frame, const Value& array, const Value& element) {
     if (!frame.tuned()) return address_of(frame, element);
-    const ExprPtr distance = ir::subtract(element.parts[array_offset].expr, array.parts[array_offset].expr);
-    Value whole = array;
-    whole.parts[array_valid] = element.parts[array_valid];
-    return advanced(frame, array_as_pointer(frame, whole), distance);
+    const ArrayParts part = array_parts(element);
+    ArrayParts whole = array_parts(array);
+    whole.valid = part.valid;
+    return advanced(frame, array_as_pointer(frame, with_parts(array, whole)),
+                    ir::subtract(part.offset, whole.offset));
 }
 
 Value pointer_element(Frame& frame, const Value& pointer, const Value& index, const std::string& name,
@@ -209,8 +203,7 @@ Value read_through(Frame& frame, const Value& pointer, const Value& index, const
     ir::Exprs leaves(frame.tuned() ? 0 : 2, ir::index_constant(0));
     for (const Value& reference : references(frame, pointer, index, name, 1))
         leaves.push_back(fetch(frame, reference).expr);
-    return pointer_from(pointer.type.pointee(), leaves[0], leaves[1],
-                        {leaves.begin() + pointer_bases, leaves.end()});
+    return pointer_from(pointer.type.pointee(), leaves[0], leaves[1], {leaves.begin() + 2, leaves.end()});
 }
 
 void write_through(Frame& frame, const Value& pointer, const Value& index, const Value& value,
@@ -218,15 +211,17 @@ void write_through(Frame& frame, const Value& pointer, const Value& index, const
     if (pointer.type.pointers == 1)
         return store(frame, pointer_element(frame, pointer, index, name), value, name);
     const Value stored = frame.freeze(as_pointer(frame, value, pointer.type.pointee()));
-    if (stored.type != pointer.type.pointee() || !stored.text.empty())
+    if (stored.type != pointer.type.pointee() || !stored.read_only.empty())
         frame.expected("a writable " + ir::describe(pointer.type.pointee()).substr(2), value);
-    std::size_t part = frame.tuned() ? 0 : pointer_bases;
+    // The plain form stores the base alone.
+    std::size_t part = frame.tuned() ? 0 : stored.parts.size() - 1;
     for (const Value& reference : references(frame, frame.freeze(pointer), index, name, 1))
         store(frame, reference, stored.parts[part++], name);
 }
 
 ExprPtr bare_pointer(const Value& pointer) {
-    return ir::add(pointer.parts.back().expr, pointer.parts[pointer_offset].expr);
+    const PointerParts parts = pointer_parts(pointer);
+    return ir::add(parts.bases.back(), parts.offset);
 }
 
 }  // namespace clary::sema

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "transpiler/sema/values/complex.hpp"
+#include "transpiler/sema/values/launch_facts.hpp"
 #include "transpiler/sema/values/narrow.hpp"
 #include "transpiler/sema/values/pointers.hpp"
 #include "transpiler/sema/values/rounding.hpp"
@@ -92,7 +93,7 @@ std::optional<Typed> find_common_type(const Context& context, const Value& a, co
 void refuse_operands(Frame& frame, std::string_view operation, std::span<const Value> operands) {
     std::vector<std::string> names;
     for (const Value& operand : operands) {
-        if (operand.is(Value::Kind::Foreign) || (operand.is(Value::Kind::Array) && operand.rank > 0)) {
+        if (operand.is(Value::Kind::Foreign) || operand.is_array()) {
             frame.expected("a number", operand);
         }
         names.push_back(describe(operand));
@@ -218,7 +219,15 @@ Value convert_to_named(Frame& frame, const Value& value, const Type& type) {
 }
 
 ExprPtr truth_of(Frame& frame, const Value& value) {
+    for (const char* method : {"__bool__", "__len__"}) {
+        if (value.of_class == nullptr) break;
+        if (const auto answer = frame.context.callbacks.call_method(frame, value, method, {}))
+            return truth_of(frame, *answer);
+    }
     switch (value.kind) {
+        case Value::Kind::Instance:
+        case Value::Kind::Class:
+        case Value::Kind::Partial:
         case Value::Kind::None: return ir::truth(false);
         case Value::Kind::Text: return ir::truth(!value.text.empty());
         case Value::Kind::Tuple: return ir::truth(!value.parts.empty());
@@ -230,7 +239,8 @@ ExprPtr truth_of(Frame& frame, const Value& value) {
         default: break;
     }
     if (!value.is_scalar())
-        frame.expected("a condition", value, value.is_vector() ? "Use any() or all()." : "");
+        frame.expected("a condition", value,
+                       value.is_vector() || value.is_array() ? "Use any() or all()." : "");
     if (value.is_constant()) return ir::truth(value.expr->integer != 0 || value.expr->real != 0);
     return convert(frame, value, ir::boolean);
 }
@@ -259,6 +269,7 @@ ExprPtr as_index(Frame& frame, const Value& value, std::string_view what) {
 
 std::int64_t as_constant_index(Frame& frame, const Value& value, std::string_view what) {
     const ExprPtr index = as_index(frame, value, what);
+    specialise_on(frame, index, Need::Constant);
     if (!ir::is_constant(index)) frame.fail(problem::not_constant, what);
     return static_cast<std::int64_t>(index->integer);
 }

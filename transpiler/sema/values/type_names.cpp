@@ -96,6 +96,7 @@ Type named_type(Frame& frame, const syntax::ParameterType& type) {
 }
 
 Type as_type(Frame& frame, const Value& value) {
+    if (value.text == "builtins.bool") return ir::boolean;
     if (value.is(Value::Kind::Type) && value.rank == 0) return value.type;
     if (value.is(Value::Kind::Text) || value.is(Value::Kind::Builtin)) {
         const std::string name = value.text.substr(value.text.rfind('.') + 1);
@@ -147,7 +148,7 @@ Value enforce(Frame& frame, const Value& value, const syntax::Function& function
     const std::string what = name == "return" ? "the result" : "'" + name + "'";
     if (annotation->weak) return enforce_python_type(frame, value, type, what);
     if (annotation->rank > 0) {
-        if (!value.is(Value::Kind::Array) || value.rank != annotation->rank || value.type != type) {
+        if (!value.is_array() || value.rank != annotation->rank || value.type != type) {
             frame.expected(
                 fmt::format("a {}-D array of {} for {}", annotation->rank, ir::describe(type), what), value,
                 "Pass such an array, or change the annotation.");
@@ -163,7 +164,7 @@ Value enforce(Frame& frame, const Value& value, const syntax::Function& function
         frame.expected(ir::describe(type) + " for " + what, value,
                        "Leave the address space out of the type string to take any.");
     }
-    if (type.is_pointer() && annotation->is_const) result.text = "declared const";
+    if (type.is_pointer() && annotation->is_const) result.read_only = "declared const";
     return result;
 }
 

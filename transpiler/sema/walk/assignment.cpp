@@ -2,96 +2,27 @@
 
 #include <algorithm>
 
+#include "transpiler/base/words.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/sema/access/attributes.hpp"
+#include "transpiler/sema/access/objects.hpp"
+#include "transpiler/sema/access/operations.hpp"
 #include "transpiler/sema/access/scope.hpp"
 #include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/arrays/storage.hpp"
+#include "transpiler/sema/arrays/stores.hpp"
 #include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/notes.hpp"
-#include "transpiler/sema/values/operators.hpp"
-#include "transpiler/sema/values/pointers.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/values/type_names.hpp"
-#include "transpiler/sema/values/vectors.hpp"
 #include "transpiler/sema/walk/expressions.hpp"
 #include "transpiler/sema/walk/names.hpp"
+#include "transpiler/sema/walk/targets.hpp"
 
 namespace clary::sema {
 namespace {
 
 using syntax::Kind;
-
-/// A target whose owner and index have been evaluated, once.
-struct Target {
-    std::function<Value()> read;
-    std::function<void(const Value&)> write;
-    std::optional<Value> reference;  ///< If it is an element in memory.
-};
-
-Target memory_target(Frame& frame, const Value& reference, const std::string& name) {
-    return {[&frame, reference] { return fetch(frame, reference); },
-            [&frame, reference, name](const Value& value) { store(frame, reference, value, name); },
-            reference};
-}
-
-Target target_of(Frame& frame, const Node& node) {
-    const LocationScope location(frame, node);
-    if (node.kind == Kind::Name && frame.slots.contains(node.text)) {
-        return {[&] { return read_local(frame, node.text); },
-                [&](const Value& value) { assign_name(frame, node.text, value); }};
-    }
-    if (node.kind == Kind::Unsupported) refuse_syntax(frame, node);
-    const bool is_member = node.kind == Kind::Attribute;
-    if ((!is_member && node.kind != Kind::Subscript) || (is_member && is_free_name(frame, node))) {
-        frame.fail(problem::bad_target, "'" + frame.text_of(node) + "'");
-    }
-    const std::string name = frame.text_of(node[0]);
-    const bool is_local = node[0].kind == Kind::Name && frame.slots.contains(node[0].text);
-    const Value whole = place(frame, node[0]);
-    std::vector<Value> parts{whole};
-    if (!is_member) {
-        const OrderGuard order(frame);
-        parts.push_back(expression(frame, node[1]));
-        order.protect(parts[0]);
-    }
-    if (whole.is_vector() && !is_local)
-        frame.fail(problem::bad_target, "a lane of a vector that is not a variable");
-    if (whole.is_vector() || (is_reference(whole) && whole.type.is_vector() && !is_member)) {
-        const Target vector =
-            is_local ? target_of(frame, node[0]) : memory_target(frame, frame.freeze(parts[0]), name);
-        const Value index = is_member ? Value{} : frame.freeze(parts[1]);
-        if (vector.reference && index.is_constant() && index.is_integral() && index.expr->integer >= 0 &&
-            index.expr->integer < 16) {
-            return memory_target(frame,
-                                 member_of(frame, *vector.reference,
-                                           fmt::format("s{:x}", static_cast<int>(index.expr->integer))),
-                                 name);
-        }
-        return {[=, &frame, &node] {
-                    return is_member ? attribute(frame, vector.read(), node.text)
-                                     : subscript(frame, vector.read(), index, name);
-                },
-                [=, &frame, &node](const Value& value) {
-                    const Value old = vector.read();
-                    vector.write(
-                        is_member
-                            ? with_lanes(frame, old, swizzle_lanes(frame, old.expr->type, node.text), value)
-                            : with_lane_at(frame, old, index, value, name));
-                }};
-    }
-    if (!is_member && whole.is(Value::Kind::Pointer) && whole.type.pointers > 1) {
-        const Value pointer = frame.freeze(parts[0]), index = frame.freeze(parts[1]);
-        return {[=, &frame] { return read_through(frame, pointer, index, name); },
-                [=, &frame](const Value& value) { write_through(frame, pointer, index, value, name); }};
-    }
-    const bool in_memory = whole.is(Value::Kind::Array) || (whole.is(Value::Kind::Pointer) && !is_member);
-    const Value element = !in_memory  ? Value{}
-                          : is_member ? attribute(frame, whole, node.text)
-                                      : subscript(frame, parts[0], parts[1], name);
-    if (!element.is(Value::Kind::Array))
-        frame.fail(problem::bad_target, "a part of " + describe(fetch(frame, whole)));
-    return memory_target(frame, element, name);
-}
 
 void declare_from(Frame& frame, const Node& target, const Node& source) {
     if (target.kind == Kind::Tuple && source.kind == Kind::Tuple &&
@@ -125,8 +56,7 @@ void unpack(Frame& frame, const Node& target, const Value& value) {
     const auto& targets = target.children;
     const auto starred = std::find_if(targets.begin(), targets.end(),
                                       [](const Node& node) { return node.kind == Kind::Starred; });
-    if (value.is(Value::Kind::Array) && value.rank > 0 && starred == targets.end() &&
-        !extent_of(value, 0).is_constant()) {
+    if (value.is_array() && starred == targets.end() && !extent_of(value, 0).is_constant()) {
         const Value row = frame.share(value);
         const ExprPtr length = extent_of(row, 0).expr, wanted = ir::index_constant(std::ssize(targets));
         frame.check(
@@ -153,6 +83,7 @@ void unpack(Frame& frame, const Node& target, const Value& value) {
                 return std::any_of(leaves.begin(), leaves.end(),
                                    [&](const ExprPtr& leaf) { return disturbs(frame, earlier, leaf); });
             });
+        if (at_risk && items[index].rule) frame.learn({.stored = {items[index].tree}});
         if (at_risk)
             items[index] = frame.freeze(
                 items[index], targets[index].kind == Kind::Name ? "next_" + targets[index].text : "next");
@@ -165,21 +96,30 @@ void unpack(Frame& frame, const Node& target, const Value& value) {
 
 void augmented_assignment(Frame& frame, const Node& node) {
     Target target = target_of(frame, node[0]);
-    Value old = target.read();
+    const std::string name = frame.text_of(node[0].kind == Kind::Name ? node[0] : node[0][0]);
+    Value old = in_memory(frame, target.read());
+    if (old.is_zero_d) {
+        target = memory_target(frame, old, name);
+        old = target.read();
+    }
     const OrderGuard order(frame);
     const Value change = expression(frame, node[1]);
-    Value saved = compound(Value::Kind::Tuple, {old, target.reference.value_or(Value{})});
+    Value saved = compound(Value::Kind::Tuple,
+                           {old, target.reference.value_or(Value{}), target.index.value_or(Value{})});
     order.protect(saved);
-    old = saved.parts[0];
-    if (target.reference) target = memory_target(frame, saved.parts[1], frame.text_of(node[0][0]));
-    if (old.is(Value::Kind::Array)) frame.expected("a number", old);
-    const bool sums = (node.text == "+" || node.text == "-" || node.text == "*") && change.is_integral() &&
-                      !change.weak && change.is_scalar();
-    if (sums && as_accumulator(old).expr != old.expr) {
-        old = convert(frame, old,
-                      common_type(frame, node.text, std::array{as_accumulator(old), change}, Widen::Yes));
+    old = refreshed(frame, saved.parts[0]);
+    if (old.is_list) refuse_growing_list(frame);
+    if (old.is_array()) {
+        const std::optional<Value> index = target.index ? std::optional(saved.parts[2]) : std::nullopt;
+        noted(frame, node, "value", old);
+        if (node.text != "@") return store_array(frame, old, index, node.text, change, name);
+        return store_array(frame, old, index, {},
+                           operate(frame, "@", index ? subscript(frame, old, *index, name) : old, change),
+                           name);
     }
-    target.write(noted(frame, node, "value", arithmetic(frame, node.text, old, change)));
+    if (target.reference) target = memory_target(frame, saved.parts[1], name);
+    target.write(
+        noted(frame, node, "value", with_rules_settled(frame, accumulate(frame, node.text, old, change))));
 }
 
 /// The type that a local's annotation names. None for those that say nothing to a kernel, such as `tuple`.
@@ -194,7 +134,12 @@ Value local_annotation(Frame& frame, const Node& node) {
     }
     if (node.kind == Kind::BinOp || is_other_object(frame, node)) return {};
     const Value annotation = expression(frame, node);
-    return annotation.text == "builtins.tuple" || annotation.text == "builtins.range" ? Value{} : annotation;
+    const bool is_no_number =
+        annotation.is(Value::Kind::Class) ||
+        std::ranges::count(
+            base::words("builtins.tuple builtins.range builtins.list builtins.slice numpy.ndarray"),
+            annotation.text) > 0;
+    return is_no_number ? Value{} : annotation;
 }
 
 void annotated_assignment(Frame& frame, const Node& node) {
@@ -208,8 +153,7 @@ void annotated_assignment(Frame& frame, const Node& node) {
     if (!node[2]) return;
     declare_from(frame, node[0], node[2]);
     const Value value = expression(frame, node[2]);
-    if (is_array &&
-        (!value.is(Value::Kind::Array) || value.rank != annotation.rank || value.type != annotation.type)) {
+    if (is_array && (!value.is_array() || value.rank != annotation.rank || value.type != annotation.type)) {
         frame.expected("what the annotation says", value, "Change the annotation, or leave it out.");
     }
     assign_to(frame, node[0], value);
@@ -228,14 +172,16 @@ void assign_to(Frame& frame, const Node& target, const Value& value) {
 
 void assign_to(Frame& frame, const Node& target, const Node& source) {
     declare_from(frame, target, source);
-    assign_to(frame, target, expression(frame, source));
+    assign_to(frame, target,
+              expression(frame, source, target.kind == Kind::Name ? ZeroD::Keep : ZeroD::Read));
 }
 
 void assignment_statement(Frame& frame, const Node& node) {
     if (node.kind == Kind::AugAssign) return augmented_assignment(frame, node);
     if (node.kind == Kind::AnnAssign) return annotated_assignment(frame, node);
     if (node.children.size() == 2) return assign_to(frame, node[1], node[0]);
-    const Value value = frame.freeze(expression(frame, node[0]), "value");
+    const Value value = frame.freeze(held(frame, expression(frame, node[0]), "value"), "value");
+    if (value.rule) frame.learn({.stored = {value.tree}});
     for (const Node* target : children_of(node, 1)) {
         declare_from(frame, *target, node[0]);
         assign_to(frame, *target, value);

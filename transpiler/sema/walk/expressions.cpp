@@ -4,14 +4,18 @@
 #include "transpiler/base/words.hpp"
 #include "transpiler/sema/access/attributes.hpp"
 #include "transpiler/sema/access/merge.hpp"
+#include "transpiler/sema/access/objects.hpp"
+#include "transpiler/sema/access/operations.hpp"
 #include "transpiler/sema/access/scope.hpp"
 #include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/walk/assignment.hpp"
 #include "transpiler/sema/walk/calls.hpp"
+#include "transpiler/sema/walk/comprehensions.hpp"
 #include "transpiler/sema/walk/names.hpp"
 
 namespace clary::sema {
@@ -29,19 +33,18 @@ struct Refusal {
 };
 
 constexpr Refusal refusals[] = {
-    {"List", "a list", "Use a tuple, or a private_array if it must change."},
-    {"Dict Set", "a dict or a set", "Use a tuple or a small NumPy table."},
-    {"ListComp SetComp DictComp GeneratorExp", "a comprehension", "Write it as a for loop."},
+    {"Dict DictComp", "a dict", "Use a named tuple for names, or an array for keys that are numbers."},
+    {"Set SetComp", "a set", "Use a tuple with 'in', or an array of bools."},
     {"Try TryStar", "try", "A kernel cannot catch errors. Test the condition with if."},
-    {"Raise", "raise", "Use assert."},
     {"With AsyncWith", "with", "Do that on the host, around the launch."},
     {"Import ImportFrom", "import", "Import at the top of the module."},
     {"Global Nonlocal", "global or nonlocal",
      "Captured values are constants. Return the new value, or keep it in an array."},
     {"Yield YieldFrom", "yield", "Write the loop where the values are used."},
-    {"Match", "match", "Use if and elif."},
+    {"MatchClass MatchMapping MatchStar", "this pattern",
+     "Match constants and tuples of them, or use if and elif."},
     {"Delete", "del", "Leave it out."},
-    {"ClassDef", "a class", "Use tuples, or arrays with a structured dtype."},
+    {"ClassDef", "a class statement", "Define it outside the kernel, as a dataclass or a named tuple."},
     {"Await AsyncFor AsyncFunctionDef", "async code",
      "Use a plain function. Launches are asynchronous already."},
 };
@@ -78,28 +81,33 @@ Value comparisons(Frame& frame, const Node& node, std::size_t index, Value left,
     const Node& comparator = node[index];
     Value right = expression(frame, comparator[0]);
     order.protect(left);
-    if (index + 1 == node.children.size()) return compare(frame, comparator.text, left, right);
+    if (index + 1 == node.children.size()) return operate(frame, comparator.text, left, right);
     right = frame.share(right, "middle");
     return choose(
-        frame, truth_of(frame, compare(frame, comparator.text, left, right)),
+        frame, truth_of(frame, operate(frame, comparator.text, left, right)),
         [&] { return comparisons(frame, node, index + 1, right, OrderGuard(frame)); },
         [] { return strong(ir::truth(false)); }, "the comparison");
 }
 
 Value subscript_expression(Frame& frame, const Node& node) {
     Value owner = place(frame, node[0]);
-    if (is_reference(owner) && !owner.type.record) owner = fetch(frame, owner);
+    if (is_reference(owner) && !owner.type.record && !owner.is_zero_d) owner = fetch(frame, owner);
     const OrderGuard order(frame);
-    if (node[1].kind == Kind::Slice) {
-        std::vector<Value> bounds;
-        for (const Node& bound : node[1].children)
-            bounds.push_back(bound ? expression(frame, bound) : Value{});
-        order.protect(owner);
-        return slice_tuple(frame, owner, bounds);
-    }
     const Value index = expression(frame, node[1]);
     order.protect(owner);
-    return subscript(frame, owner, index, frame.text_of(node[0]));
+    return subscript(frame, refreshed(frame, std::move(owner)), index, frame.text_of(node[0]));
+}
+
+Value slice_expression(Frame& frame, const Node& node) {
+    std::vector<const Node*> given;
+    for (const Node& bound : node.children) {
+        if (bound) given.push_back(&bound);
+    }
+    std::vector<Value> bounds = operands(frame, given);
+    for (std::size_t index = 0; index < node.children.size(); ++index) {
+        if (!node[index]) bounds.insert(bounds.begin() + static_cast<std::ptrdiff_t>(index), Value{});
+    }
+    return compound(Value::Kind::Slice, std::move(bounds));
 }
 
 Value walrus(Frame& frame, const Node& node) {
@@ -113,7 +121,7 @@ Value binary_expression(Frame& frame, const Node& node) {
     const OrderGuard order(frame);
     const Value right = expression(frame, node[1]);
     order.protect(left);
-    return arithmetic(frame, node.text, left, right);
+    return operate(frame, node.text, refreshed(frame, std::move(left)), right);
 }
 
 Value comparison_expression(Frame& frame, const Node& node) {
@@ -129,12 +137,12 @@ Value conditional_expression(Frame& frame, const Node& node) {
 
 Value unary_expression(Frame& frame, const Node& node) {
     if (node.text == "not") return strong(ir::negation(condition(frame, node[0])));
-    return unary_operation(frame, node.text, expression(frame, node[0]));
+    return operate(frame, node.text, expression(frame, node[0]));
 }
 
 Value attribute_expression(Frame& frame, const Node& node) {
     return is_free_name(frame, node) ? read_free_name(frame, node)
-                                     : attribute(frame, place(frame, node[0]), node.text);
+                                     : attribute_of(frame, place(frame, node[0]), node.text);
 }
 
 Value place_by_kind(Frame& frame, const Node& node) {
@@ -144,7 +152,11 @@ Value place_by_kind(Frame& frame, const Node& node) {
             return is_free_name(frame, node) ? read_free_name(frame, node) : read_local(frame, node.text);
         case Kind::Attribute: return attribute_expression(frame, node);
         case Kind::Subscript: return subscript_expression(frame, node);
-        case Kind::Tuple: return compound(Value::Kind::Tuple, operands(frame, children_of(node)));
+        case Kind::Slice: return slice_expression(frame, node);
+        case Kind::Ellipsis: return {.kind = Value::Kind::Builtin, .text = "builtins.Ellipsis"};
+        case Kind::Tuple:
+            return make_sequence(operands(frame, children_of(node), ZeroD::Keep), node.text == "list");
+        case Kind::Comprehension: return comprehension(frame, node);
         case Kind::BinOp: return binary_expression(frame, node);
         case Kind::UnaryOp: return unary_expression(frame, node);
         case Kind::BoolOp: return short_circuit(frame, node, false);
@@ -173,26 +185,27 @@ void refuse_syntax(Frame& frame, const Node& node) {
     }
     if (node.kind == Kind::JoinedStr)
         frame.fail(problem::unsupported, "an f-string outside print", "Pass it to print directly.");
-    if (node.kind == Kind::Slice)
-        frame.fail(problem::unsupported, "a slice of an array",
-                   "Loop over the indices, or take a row with a[i].");
     frame.fail(problem::unsupported, "this syntax", "docs/language.md lists what a kernel can use.");
 }
 
 Value place(Frame& frame, const Node& node) {
     const LocationScope location(frame, node);
-    return noted(frame, node, "place", place_by_kind(frame, node));
+    return noted(frame, node, "place", with_rules_settled(frame, place_by_kind(frame, node)));
 }
 
-Value expression(Frame& frame, const Node& node) {
+Value expression(Frame& frame, const Node& node, ZeroD zero_d) {
     Value value = place(frame, node);
-    if (is_reference(value)) value = noted(frame, node, "value", fetch(frame, value));
+    if (is_reference(value) && !(value.is_zero_d && zero_d == ZeroD::Keep))
+        value = noted(frame, node, "value", fetch(frame, value));
     for (const Value& leaf : value.is(Value::Kind::Complex) ? std::span<const Value>(value.parts)
                                                             : std::span<const Value>(&value, 1)) {
         if (leaf.is_number() && !leaf.weak && !leaf.is_constant() &&
             leaf.expr->type.scalar == Scalar::Float64)
             frame.context.asks_for_float64 = true;
     }
+    if (value.is(Value::Kind::Computed) &&
+        (value.type.scalar == Scalar::Float64 || value.type.scalar == Scalar::Complex128))
+        frame.context.asks_for_float64 = true;
     if (value.is(Value::Kind::Number) && value.expr->size <= largest_expression) return value;
     frame.spend(count_parts(frame, value, 0) / 8);
     for_each_leaf(value, [&](Value& leaf, const std::string&) {
@@ -211,7 +224,7 @@ ExprPtr condition(Frame& frame, const Node& node) {
     return truth_of(frame, value);
 }
 
-std::vector<Value> operands(Frame& frame, const std::vector<const Node*>& nodes) {
+std::vector<Value> operands(Frame& frame, const std::vector<const Node*>& nodes, ZeroD zero_d) {
     std::vector<Value> values;
     std::vector<OrderGuard> guards;
     for (const Node* node : nodes) {
@@ -219,11 +232,12 @@ std::vector<Value> operands(Frame& frame, const std::vector<const Node*>& nodes)
             for (Value& item : items_of(frame, expression(frame, (*node)[0]), frame.text_of((*node)[0])))
                 values.push_back(std::move(item));
         } else {
-            values.push_back(expression(frame, *node));
+            values.push_back(expression(frame, *node, zero_d));
         }
         guards.resize(values.size(), OrderGuard(frame));
     }
     for (std::size_t index = values.size(); index-- > 0;) guards[index].protect(values[index]);
+    for (Value& value : values) value = refreshed(frame, std::move(value));
     return values;
 }
 

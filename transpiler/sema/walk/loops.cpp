@@ -4,8 +4,11 @@
 
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/sema/access/merge.hpp"
+#include "transpiler/sema/access/objects.hpp"
 #include "transpiler/sema/access/scope.hpp"
 #include "transpiler/sema/access/sequences.hpp"
+#include "transpiler/sema/arrays/storage.hpp"
+#include "transpiler/sema/values/aliasing.hpp"
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/walk/assignment.hpp"
@@ -73,15 +76,28 @@ void keep_counter(Frame& frame, Edge& edge, const ir::VariablePtr& counter) {
     }
 }
 
-void loop(Frame& frame, const Node& node, const LoopBuilder& build) {
+/// Whether the two lead to the same memory or object.
+bool share_a_handle(const Frame& frame, const Binding* a, const Binding* b) {
+    if (a == nullptr || b == nullptr) return false;
+    const std::set<Handle> others = handles_of(frame, b->value);
+    return std::ranges::any_of(handles_of(frame, a->value), [&](const Handle& handle) {
+        return others.contains(handle) && (is_owned(handle) || !handle->fixed);
+    });
+}
+
+/// `level` tells apart the loops that one statement makes.
+void loop(Frame& frame, const Node& node, const Node& otherwise, const LoopBuilder& build,
+          std::size_t level = 0) {
     const Edge entry = leave(frame);
     Bindings head = entry.bindings;
     // Start from what an earlier look at an outer loop found, or nested loops would take exponential time.
-    Bindings& remembered = frame.loop_heads[{&node, frame.unrolled_path}];
+    const std::pair key{&node, frame.unrolled_path + std::string(level, '+')};
+    const JoinPoint point = frame.loop_points.try_emplace(key, frame.join_points++).first->second;
+    Bindings& remembered = frame.loop_heads[key];
     for (std::size_t slot = 0; slot < remembered.size(); ++slot) {
         if (remembered[slot] == nullptr) remembered[slot] = head[slot];
     }
-    if (!remembered.empty()) widen_head(frame, head, remembered);
+    if (!remembered.empty()) widen_head(frame, head, remembered, point);
 
     const std::optional<base::CompileError> earlier_error = frame.deferred;
     const std::size_t earlier_exits = frame.exits.size(), earlier_notes = count_notes(frame);
@@ -103,30 +119,33 @@ void loop(Frame& frame, const Node& node, const LoopBuilder& build) {
             if (frame.reachable) edges.continues.push_back(leave(frame));
         }
         changed = false;
-        for (const Edge& edge : edges.continues) changed = widen_head(frame, head, edge.bindings) || changed;
+        for (const Edge& edge : edges.continues)
+            changed = widen_head(frame, head, edge.bindings, point) || changed;
     }
     if (frame.provisional == 0 && frame.deferred) throw base::CompileError(frame.deferred->diagnostic);
     remembered = frame.provisional > 0 ? head : Bindings{};
     for (std::size_t slot = 0; slot < remembered.size(); ++slot) {
-        if (head[slot] == entry.bindings[slot]) remembered[slot] = nullptr;
+        // The next look at the outer loop makes its arrays and objects anew.
+        if (head[slot] == entry.bindings[slot] || share_a_handle(frame, head[slot], entry.bindings[slot]))
+            remembered[slot] = nullptr;
     }
     note_joins(frame, "repeated", {&entry, 1}, head);
     note_joins(frame, "repeated", edges.continues, head);
-    conform(frame, entry, head);
-    for (const Edge& edge : edges.continues) conform(frame, edge, head);
+    conform(frame, entry, head, point);
+    for (const Edge& edge : edges.continues) conform(frame, edge, head, point);
     for (Edge& edge : edges.breaks) {
         if (statement.kind == ir::StatementKind::For) keep_counter(frame, edge, statement.target());
     }
     const ir::VariablePtr broke = break_flag(*entry.code);
     frame.emit(std::move(statement));
-    finish_loop(frame, node.children.back(), ended, std::move(edges.breaks), broke);
+    finish_loop(frame, otherwise, ended, std::move(edges.breaks), broke);
 }
 
-/// Whether the statements hold a break or a continue of the loop that they are the body of.
-bool has_jump(const Node& node) {
-    if (node.kind == Kind::For || node.kind == Kind::While) return has_jump(node.children.back());
-    return node.kind == Kind::Break || node.kind == Kind::Continue ||
-           std::any_of(node.children.begin(), node.children.end(), has_jump);
+/// Whether the statements hold a break, or a continue, of the loop that they are the body of.
+bool has_jump(const Node& node, Kind kind) {
+    if (node.kind == Kind::For || node.kind == Kind::While) return has_jump(node.children.back(), kind);
+    return node.kind == kind ||
+           std::ranges::any_of(node.children, [&](const Node& child) { return has_jump(child, kind); });
 }
 
 /// Whether each break ends a side of an if, so that what follows the if can move into its other side.
@@ -159,10 +178,11 @@ void emit_once(Frame& frame, ir::Statement once) {
     frame.emit(ir::branch(once.condition(), std::move(once.body)));
 }
 
-void unrolled_loop(Frame& frame, const Node& node, const Sequence& sequence) {
+void unrolled_loop(Frame& frame, const ForLoop& loop, const Value& iterable, const Sequence& sequence) {
+    const Node& node = loop.node;
     const std::string outer_path = frame.unrolled_path;
     const ir::VariablePtr broke = break_flag(*frame.block);
-    const bool jumps = has_jump(node[2]);
+    const bool jumps = has_jump(loop.statements, Kind::Break) || has_jump(loop.statements, Kind::Continue);
     LoopEdges edges{.unrolled = true};
     for (ir::Integer position = 0; position < sequence.length->integer && frame.reachable; ++position) {
         const InLoop in_loop(frame, edges);
@@ -174,8 +194,13 @@ void unrolled_loop(Frame& frame, const Node& node, const Sequence& sequence) {
         {
             std::optional<BlockScope> scope;
             if (jumps) scope.emplace(frame, once.body);
-            assign_to(frame, node[0], sequence.item(ir::index_constant(position)));
-            statements(frame, node[2]);
+            // The body may have changed an item that is still to come.
+            const Sequence present =
+                frame.has_changed_objects
+                    ? sequence_of(frame, refreshed(frame, iterable), frame.text_of(node[1]))
+                    : Sequence{};
+            assign_to(frame, node[0], (present.item ? present : sequence).item(ir::index_constant(position)));
+            loop.body();
             if (!jumps) continue;
             if (frame.reachable) {
                 edges.continues.push_back(leave(frame));
@@ -186,12 +211,13 @@ void unrolled_loop(Frame& frame, const Node& node, const Sequence& sequence) {
         merge(frame, std::exchange(edges.continues, {}));
     }
     frame.unrolled_path = outer_path;
-    finish_loop(frame, node[3], frame.reachable ? std::optional(frame.bindings) : std::nullopt,
+    finish_loop(frame, loop.otherwise, frame.reachable ? std::optional(frame.bindings) : std::nullopt,
                 std::move(edges.breaks), broke);
 }
 
 void add_assigned_names(const Node& node, bool is_target, std::set<std::string>& names) {
     if (is_target && node.kind == Kind::Name) names.insert(node.text);
+    if (node.kind == Kind::Pattern && node.text == "as") names.insert(node[0].text);
     for (std::size_t index = 0; index < node.children.size(); ++index) {
         const bool leads = node.kind == Kind::AugAssign || node.kind == Kind::AnnAssign ||
                            node.kind == Kind::For || node.kind == Kind::NamedExpr;
@@ -204,12 +230,56 @@ void add_assigned_names(const Node& node, bool is_target, std::set<std::string>&
     }
 }
 
-/// The iterable, safe from what the loop assigns and stores.
-Value settled_iterable(Frame& frame, const Node& node) {
+void count_with(ir::Statement& statement, const ir::VariablePtr& counter, const ir::Exprs& range) {
+    const ir::Integer step = ir::is_constant(range[2]) ? range[2]->integer : 0;
+    statement.kind = ir::StatementKind::For;
+    statement.targets = {counter};
+    statement.args = range;
+    statement.direction = step > 0 ? 1 : step < 0 ? -1 : 0;
+    statement.step_fits = step == 1 || step == -1;
+}
+
+/// A product of sequences as the nest of loops that it stands for, from the one after `positions` inwards.
+void nested_loops(Frame& frame, const ForLoop& whole, const std::vector<Sequence>& factors,
+                  const ir::Exprs& positions) {
+    const std::size_t level = positions.size();
+    if (level == factors.size()) {
+        Value items = compound(Value::Kind::Tuple, {});
+        for (std::size_t index = 0; index < level; ++index)
+            items.parts.push_back(factors[index].item(positions[index]));
+        assign_to(frame, whole.node[0], items);
+        return whole.body();
+    }
+    static const Node nothing;
+    loop(
+        frame, whole.node, level == 0 ? whole.otherwise : nothing,
+        [&](ir::Statement& statement) -> std::optional<Bindings> {
+            const Bindings head = frame.bindings;
+            count_with(statement, ir::variable("k", ir::int64),
+                       {ir::index_constant(0), factors[level].length, ir::index_constant(1)});
+            ir::Exprs inner = positions;
+            inner.push_back(ir::read(statement.target()));
+            nested_loops(frame, whole, factors, inner);
+            return head;
+        },
+        level);
+}
+
+}  // namespace
+
+Value settled_iterable(Frame& frame, const ForLoop& loop) {
+    const Node& node = loop.node;
     Value iterable = expression(frame, node[1]);
+    any_part(iterable, [&](const Value& part) {
+        if (part.is(Value::Kind::Iterator) && part.text == "generator")
+            frame.fail(problem::unsupported, "a loop over a generator",
+                       "Put its for and its if in the statement, or make it a list.");
+        if (part.rule && loop.statements) frame.learn({.stored = {part.tree}});
+        return false;
+    });
     std::set<std::string> names;
     add_assigned_names(node[0], true, names);
-    add_assigned_names(node[2], false, names);
+    add_assigned_names(loop.statements, false, names);
     ir::VariableSet changing;
     for (const std::string& name : names) {
         const auto slot = frame.slots.find(name);
@@ -217,19 +287,23 @@ Value settled_iterable(Frame& frame, const Node& node) {
         for (const ir::VariablePtr& variable : frame.locals[slot->second].variables)
             changing.insert(variable.get());
     }
+    // Changing an object assigns its variables too.
+    const bool holds_object = std::ranges::any_of(frame.bindings, [](const Binding* binding) {
+        return binding != nullptr &&
+               any_part(binding->value, [](const Value& part) { return part.identity != nullptr; });
+    });
     for_each_leaf(iterable, [&](Value& leaf, const std::string& suffix) {
         // A range's start is read once anyway.
         if (iterable.is(Value::Kind::Range) && suffix == "_0") return;
-        const bool changes = leaf.expr->reads_memory || ir::any_expr(leaf.expr, [&](const ir::Expr& part) {
-                                 return changing.contains(part.variable.get());
-                             });
+        const bool changes =
+            holds_object || leaf.expr->reads_memory || ir::any_expr(leaf.expr, [&](const ir::Expr& part) {
+                return changing.contains(part.variable.get());
+            });
         if (changes || !leaf.quotient.empty())
             leaf = frame.freeze(leaf, iterable.is(Value::Kind::Range) && suffix == "_1" ? "stop" : "item");
     });
     return iterable;
 }
-
-}  // namespace
 
 void while_loop(Frame& frame, const Node& node) {
     // The parts of `a and b` are tested in turn, so that those that need no statement stay in the loop's
@@ -240,7 +314,7 @@ void while_loop(Frame& frame, const Node& node) {
     const bool splits = node[0].kind == Kind::BoolOp && node[0].text == "and" && assigned.empty() &&
                         node[0].children.size() <= most_parts;
     const std::vector<const Node*> parts = splits ? children_of(node[0]) : std::vector{&node[0]};
-    loop(frame, node, [&](ir::Statement& statement) -> std::optional<Bindings> {
+    loop(frame, node, node[2], [&](ir::Statement& statement) -> std::optional<Bindings> {
         statement.kind = ir::StatementKind::While;
         statement.args = {ir::truth(true)};
         bool can_end = false;
@@ -262,7 +336,12 @@ void while_loop(Frame& frame, const Node& node) {
 }
 
 void for_loop(Frame& frame, const Node& node) {
-    Value iterable = settled_iterable(frame, node);
+    const ForLoop whole{node, [&] { statements(frame, node[2]); }, node[2], node[3]};
+    loop_over(frame, whole, settled_iterable(frame, whole));
+}
+
+void loop_over(Frame& frame, const ForLoop& whole, const Value& iterable) {
+    const Node& node = whole.node;
     const bool backwards = iterable.is(Value::Kind::Iterator) && iterable.text == "reversed" &&
                            iterable.parts[0].is(Value::Kind::Range) &&
                            ir::is_value(iterable.parts[0].parts[2].expr, 1);
@@ -283,25 +362,27 @@ void for_loop(Frame& frame, const Node& node) {
             range = {ir::index_constant(0), sequence.length, ir::index_constant(1)};
         }
     }
-    if (sequence.unroll) return unrolled_loop(frame, node, sequence);
+    if (sequence.unroll) return unrolled_loop(frame, whole, iterable, sequence);
+    if (iterable.is(Value::Kind::Iterator) && iterable.text == "product" && !iterable.parts.empty() &&
+        !has_jump(whole.statements, Kind::Break)) {
+        std::vector<Sequence> factors;
+        for (const Value& factor : iterable.parts)
+            factors.push_back(sequence_of(frame, factor, frame.text_of(node[1])));
+        return nested_loops(frame, whole, factors, {});
+    }
     const bool counts = !sequence.item && node[0].kind == Kind::Name;
-    loop(frame, node, [&](ir::Statement& statement) -> std::optional<Bindings> {
+    loop(frame, node, whole.otherwise, [&](ir::Statement& statement) -> std::optional<Bindings> {
         const Bindings head = frame.bindings;
         const ir::VariablePtr counter =
             ir::variable(counts && node[0].text != "_" ? node[0].text : "k", ir::int64);
-        const ir::Integer step = ir::is_constant(range[2]) ? range[2]->integer : 0;
-        statement.kind = ir::StatementKind::For;
-        statement.targets = {counter};
-        statement.args = range;
-        statement.direction = step > 0 ? 1 : step < 0 ? -1 : 0;
-        statement.step_fits = step == 1 || step == -1;
+        count_with(statement, counter, range);
         if (counts) {
             bind_name(frame, node[0].text, strong(ir::read(counter)));
         } else {
             assign_to(frame, node[0],
                       sequence.item ? sequence.item(ir::read(counter)) : strong(ir::read(counter)));
         }
-        statements(frame, node[2]);
+        whole.body();
         return head;
     });
 }

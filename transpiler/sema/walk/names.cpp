@@ -9,6 +9,8 @@
 #include "transpiler/sema/values/parameters.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/values/type_names.hpp"
+#include "transpiler/sema/walk/expressions.hpp"
+#include "transpiler/sema/walk/instances.hpp"
 
 namespace clary::sema {
 namespace {
@@ -46,6 +48,38 @@ Value table_value(Frame& frame, const Object& object, const std::string& name) {
     return fetch(frame, make_table(frame, name, element, object.shape, object.bytes));
 }
 
+Value value_with_items(Frame& frame, const Object& object, const std::string& name) {
+    frame.spend(object.items.size() / 16);
+    Value value = compound(Value::Kind::Tuple, {});
+    for (const Object& item : object.items) value.parts.push_back(value_of(frame, item, name));
+    if (object.kind == Object::Kind::Instance)
+        value = instance_of(frame.context.request.unit.classes.at(object.position), std::move(value.parts));
+    if (object.kind == Object::Kind::Range) value.kind = Value::Kind::Range;
+    if (object.kind == Object::Kind::Slice) value.kind = Value::Kind::Slice;
+    if (object.kind == Object::Kind::Partial) value.kind = Value::Kind::Partial;
+    value.names = object.keywords;
+    value.is_list = object.kind == Object::Kind::List;
+    if (value.is_list ||
+        (value.is(Value::Kind::Instance) && value.of_class->kind == syntax::Class::Kind::Dataclass))
+        value.read_only = "an object of the host, which every work-item shares";
+    return value;
+}
+
+std::string way_out_for(const Object& object, const std::string& name) {
+    const auto says = [&](std::string_view words) { return object.text.find(words) != std::string::npos; };
+    if (name.find("random.") != std::string::npos || says("random"))
+        return "For random numbers, use the helpers in clary.random.";
+    if (says("a dict") || says("a set"))
+        return "Use a named tuple for names, or a NumPy array for keys that are numbers.";
+    if (says("the function"))
+        return "It is not written in the kernel language. Write it as a helper, or call it on the host and "
+               "pass the result.";
+    if (says("the class") || says("an object of type"))
+        return "Make the class a dataclass or a named tuple, or use only its attributes.";
+    if (says("the module")) return "Use its attributes, as in math.pi.";
+    return "A kernel can capture numbers, arrays, tuples, lists, dataclasses and Python functions.";
+}
+
 }  // namespace
 
 bool is_free_name(const Frame& frame, const Node& node) {
@@ -78,7 +112,14 @@ Value read_free_name(Frame& frame, const Node& node) {
                    base::suggestion(node.text, candidates, "Check the spelling."));
     }
     const LocationScope location(frame, node);
-    return attribute(frame, read_free_name(frame, node[0]), node.text);
+    return attribute_of(frame, place(frame, node[0]), node.text);
+}
+
+Value attribute_of(Frame& frame, const Value& owner, const std::string& name) {
+    if (owner.of_class != nullptr) return instance_attribute(frame, owner, name);
+    const auto method = frame.home.names.find("." + name);
+    if (!owner.is_array() || method == frame.home.names.end()) return attribute(frame, owner, name);
+    return compound(Value::Kind::Partial, {value_of(frame, method->second, name), owner});
 }
 
 Value value_of(const syntax::Literal& literal) {
@@ -101,13 +142,14 @@ Value value_of(Frame& frame, const Object& object, const std::string& name) {
                        : value;
         }
         case Object::Kind::Tuple:
-        case Object::Kind::Range: {
-            Value value =
-                compound(object.kind == Object::Kind::Tuple ? Value::Kind::Tuple : Value::Kind::Range, {});
-            frame.spend(object.items.size() / 16);
-            for (const Object& item : object.items) value.parts.push_back(value_of(frame, item, name));
-            return value;
-        }
+        case Object::Kind::List:
+        case Object::Kind::Range:
+        case Object::Kind::Slice:
+        case Object::Kind::Partial:
+        case Object::Kind::Instance: return value_with_items(frame, object, name);
+        case Object::Kind::Class:
+            return {.kind = Value::Kind::Class,
+                    .of_class = &frame.context.request.unit.classes.at(object.position)};
         case Object::Kind::Table: return table_value(frame, object, name);
         case Object::Kind::Function: {
             const syntax::Function& function = frame.context.request.unit.functions.at(object.position);
@@ -129,14 +171,9 @@ Value value_of(Frame& frame, const Object& object, const std::string& name) {
         case Object::Kind::TypeString: return text_value(object.text);
         case Object::Kind::Argument: return captured_argument(frame, object.text, *object.type);
         case Object::Kind::Unreadable: frame.fail(problem::unreadable_function, name, object.text);
-        default: break;
+        case Object::Kind::Other: break;
     }
-    frame.fail(
-        problem::unusable_object, name, object.text,
-        name.find("random.") != std::string::npos ? "For random numbers, use the helpers in clary.random."
-        : object.text == "a list"                 ? "Make it a tuple or a NumPy array."
-                                  : "A kernel can capture numbers, tuples, plain Python functions and small "
-                                    "NumPy arrays. Pass each larger array as an argument of its own.");
+    frame.fail(problem::unusable_object, name, object.text, way_out_for(object, name));
 }
 
 }  // namespace clary::sema

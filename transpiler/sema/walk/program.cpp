@@ -4,12 +4,16 @@
 #include <cctype>
 
 #include "transpiler/sema/access/scope.hpp"
+#include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/values/parameters.hpp"
 #include "transpiler/sema/values/pointers.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/values/type_names.hpp"
 #include "transpiler/sema/walk/calls.hpp"
+#include "transpiler/sema/walk/helpers.hpp"
+#include "transpiler/sema/walk/instances.hpp"
 #include "transpiler/sema/walk/names.hpp"
+#include "transpiler/sema/walk/results.hpp"
 
 namespace clary::sema {
 namespace {
@@ -42,6 +46,24 @@ Type real_type(const Context& context, const ParameterTypes& types, bool of_elem
     return context.has_float64 && any(needs_digits) ? ir::float64 : ir::float32;
 }
 
+/// The arrays inside a tuple or an instance count for the real type as other arguments do.
+void add_passed_types(const syntax::Object& object, ParameterTypes& types) {
+    if (object.kind == syntax::Object::Kind::Argument && object.type->rank > 0) types.push_back(object.type);
+    for (const syntax::Object& item : object.items) add_passed_types(item, types);
+}
+
+/// Runs `type` until it has nothing more to learn.
+template <typename Typing>
+auto until_settled(Context& context, const Typing& type) {
+    while (true) {
+        try {
+            return type();
+        } catch (const Retype&) {
+            context.specialisations.clear();
+        }
+    }
+}
+
 Frame top_frame(Context& context, std::size_t function) {
     const syntax::Function& home = context.request.unit.functions.at(function);
     context.operations = 0;
@@ -72,16 +94,19 @@ Type type_of_call(Frame& frame, const std::vector<Value>& arguments) {
 
 /// With `result`, the function is typed as a helper of the kernel's parameters, and the type goes there.
 ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& request,
-                            bool widen_weak_floats, Type* result = nullptr) {
+                            bool widen_weak_floats, Type* result) {
     Frame frame = top_frame(context, request.function);
     ir::Kernel kernel{.function = {.name = request.name}, .location = frame.location()};
     frame.block = &kernel.function.body;
     context.kernel = &kernel;
     context.checked = context.form == Form::Tuned && request.options.checked;
-    context.captured_arguments.clear();
+    context.flows.clear();
+    context.has_rules = false;
+    if (context.notes != nullptr) context.notes->clear();
     context.weak_float_too_narrow = context.asks_for_float64 = false;
-    // A tuned helper may read this kernel's captured parameters.
-    if (context.form == Form::Tuned) context.specialisations.clear();
+    // A helper may read the captured parameters of the kernel that it was typed for.
+    if (context.form == Form::Tuned || !context.captured_arguments.empty()) context.specialisations.clear();
+    context.captured_arguments.clear();
     find_locals(frame, {});
 
     const std::vector<Node>& parameters = frame.tree[0].children;
@@ -95,8 +120,12 @@ ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& r
             frame.fail(problem::unsupported, "a starred parameter", "Name each of the kernel's parameters.");
         types.push_back(parameter_type(frame, parameters[index], arguments[index]));
     }
+    ParameterTypes all_types = types;
+    for (const transpiler::Argument& argument : arguments) {
+        if (const auto* object = std::get_if<syntax::Object>(&argument)) add_passed_types(*object, all_types);
+    }
     context.real = request.options.real ? Type{.scalar = *request.options.real}
-                                        : real_type(context, types, result != nullptr);
+                                        : real_type(context, all_types, result != nullptr);
     context.weak_float = widen_weak_floats ? ir::float64 : context.real;
 
     std::vector<Value> values(parameters.size());
@@ -124,38 +153,7 @@ ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& r
     return kernel;
 }
 
-}  // namespace
-
-Context make_context(const transpiler::Request& request, Form form) {
-    Context context{request, form};
-    for (const std::string& line : request.includes) {
-        std::string word;
-        for (const char letter : line + " ") {
-            if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_') {
-                word += letter;
-            } else if (!word.empty()) {
-                context.included_names.insert(std::exchange(word, {}));
-            }
-        }
-    }
-    return context;
-}
-
-ir::Kernel type_kernel(Context& context, const transpiler::KernelRequest& request) {
-    ir::Kernel kernel = type_kernel_once(context, request, false);
-    if (!context.weak_float_too_narrow) return kernel;
-    // A Python float met a double in a single-precision kernel, and has to keep all its digits.
-    context.specialisations.clear();
-    return type_kernel_once(context, request, true);
-}
-
-Type type_result(Context& context, const transpiler::KernelRequest& request) {
-    Type result;
-    type_kernel_once(context, request, false, &result);
-    return result;
-}
-
-ir::FunctionPtr type_helper(Context& context, std::size_t function) {
+ir::FunctionPtr type_helper_once(Context& context, std::size_t function) {
     Frame frame = top_frame(context, function);
     ir::Kernel scratch;
     frame.block = &scratch.function.body;
@@ -178,10 +176,59 @@ ir::FunctionPtr type_helper(Context& context, std::size_t function) {
         .kind = Value::Kind::Function, .text = frame.tree.text, .tree = &frame.tree, .home = &frame.home};
     const ir::Exprs results = leaves_of(call_function(frame, helper, call));
     context.kernel = nullptr;
+    // Its memory would have no length. Each kernel that calls it has its own copy.
+    if (elastic_element_bytes(scratch.function) > 0) return nullptr;
     for (const ExprPtr& result : results) {
         if (result->function) return result->function;
     }
     return scratch.function.body.empty() ? nullptr : scratch.function.body.back().function;
+}
+
+}  // namespace
+
+Context make_context(const transpiler::Request& request, Form form) {
+    Context context{request, form, {call_value, call_method}};
+    for (const std::string& line : request.includes) {
+        std::string word;
+        for (const char letter : line + " ") {
+            if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_') {
+                word += letter;
+            } else if (!word.empty()) {
+                context.included_names.insert(std::exchange(word, {}));
+            }
+        }
+    }
+    return context;
+}
+
+ir::Kernel type_kernel(Context& context, const transpiler::KernelRequest& request) {
+    context.launch = request.launch;
+    context.compiled_in.clear();
+    context.elastic_length = 1;
+    bool widens = false;
+    return until_settled(context, [&] {
+        ir::Kernel kernel = type_kernel_once(context, request, widens, nullptr);
+        // A Python float met a double in a single-precision kernel, and has to keep all its digits.
+        if (context.weak_float_too_narrow && !std::exchange(widens, true)) throw Retype{};
+        // Arrays of unknown size get equal shares of their budget.
+        const std::size_t bytes = elastic_element_bytes(kernel.function);
+        const std::size_t length = bytes == 0 ? 1 : std::max<std::size_t>(context.elastic_bytes / bytes, 2);
+        if (bytes > 0 && (context.elastic_length == 1 || length < context.elastic_length)) {
+            context.elastic_length = length;
+            throw Retype{};
+        }
+        return kernel;
+    });
+}
+
+Type type_result(Context& context, const transpiler::KernelRequest& request) {
+    Type result;
+    until_settled(context, [&] { return type_kernel_once(context, request, false, &result); });
+    return result;
+}
+
+ir::FunctionPtr type_helper(Context& context, std::size_t function) {
+    return until_settled(context, [&] { return type_helper_once(context, function); });
 }
 
 }  // namespace clary::sema

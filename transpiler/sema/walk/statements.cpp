@@ -9,28 +9,14 @@
 #include "transpiler/sema/walk/calls.hpp"
 #include "transpiler/sema/walk/expressions.hpp"
 #include "transpiler/sema/walk/loops.hpp"
+#include "transpiler/sema/walk/match.hpp"
+#include "transpiler/sema/walk/names.hpp"
+#include "transpiler/sema/walk/results.hpp"
 
 namespace clary::sema {
 namespace {
 
 using syntax::Kind;
-
-void if_statement(Frame& frame, const Node& node) {
-    const ExprPtr test = condition(frame, node[0]);
-    if (ir::is_constant(test)) return statements(frame, node[test->integer != 0 ? 1 : 2]);
-    const Bindings before = frame.bindings;
-    std::array<ir::Block, 2> blocks;
-    std::vector<Edge> edges;
-    for (const int side : {0, 1}) {
-        const BlockScope scope(frame, blocks[side]);
-        frame.bindings = before;
-        frame.reachable = true;
-        statements(frame, node[side + 1]);
-        if (frame.reachable) edges.push_back(leave(frame));
-    }
-    frame.emit(ir::branch(test, std::move(blocks[0]), std::move(blocks[1])));
-    merge(frame, edges);
-}
 
 /// The message of an assert, with room for two integers from an f-string. Other values appear as written.
 void add_assert_message(Frame& frame, const Node& node, std::vector<std::string>& message,
@@ -56,19 +42,43 @@ void add_assert_message(Frame& frame, const Node& node, std::vector<std::string>
     }
 }
 
+/// A work-item goes on after a fault, since its group may wait for it. But at the end of a helper it needs no
+/// result.
+void end_after_fault(Frame& frame) {
+    if (frame.caller != nullptr && frame.last_statements.contains(frame.node))
+        leave_function(frame, {}, true);
+}
+
 void assert_statement(Frame& frame, const Node& node) {
     const ExprPtr holds = condition(frame, node[0]);
     std::vector<std::string> message{node[1] ? "" : "assertion failed"};
     ir::Exprs values;
     if (node[1]) add_assert_message(frame, node[1], message, values);
     frame.check(holds, {manifest::FaultKind::Assertion, message, "the assertion"}, values);
+    if (node[0].kind == Kind::Constant && ir::is_value(holds, 0)) end_after_fault(frame);
 }
 
-void return_statement(Frame& frame, const Node& node) {
-    const Value value = node[0] ? closed(frame, expression(frame, node[0])) : Value{};
-    if (frame.caller == nullptr && !value.is(Value::Kind::None)) frame.fail(problem::kernel_returns);
-    frame.exits.push_back({value, frame.emit_pending(), &node});
-    frame.reachable = false;
+void raise_statement(Frame& frame, const Node& node) {
+    const bool is_call = node[0].kind == Kind::Call;
+    const Node& named = is_call ? node[0][0] : node[0];
+    const std::string type = named && !is_other_object(frame, named) ? expression(frame, named).text : "";
+    if (!(type.starts_with("builtins.") || type.starts_with("numpy.")) ||
+        !(type.ends_with("Error") || type.ends_with("Exception")))
+        frame.fail(problem::unsupported, "raising anything but a built-in error",
+                   "Raise one such as ValueError('what is wrong').");
+
+    ir::Fault fault{manifest::FaultKind::Value, {""}, "the raise", false, type};
+    ir::Exprs values;
+    if (is_call && node[0].children.size() > 1) add_assert_message(frame, node[0][1], fault.message, values);
+    using manifest::FaultKind;
+    for (const auto& [name, kind] : {std::pair{"Index", FaultKind::Index},
+                                     {"ZeroDivision", FaultKind::ZeroDivision},
+                                     {"Value", FaultKind::Value},
+                                     {"Assertion", FaultKind::Assertion}}) {
+        if (type == fmt::format("builtins.{}Error", name)) fault = {kind, fault.message, fault.subject};
+    }
+    frame.always_check(ir::truth(false), std::move(fault), values);
+    end_after_fault(frame);
 }
 
 void statement(Frame& frame, const Node& node) {
@@ -78,12 +88,18 @@ void statement(Frame& frame, const Node& node) {
         case Kind::Assign:
         case Kind::AugAssign:
         case Kind::AnnAssign: return assignment_statement(frame, node);
-        case Kind::If: return if_statement(frame, node);
+        case Kind::If:
+            return branch_on(
+                frame, condition(frame, node[0]), [&] { statements(frame, node[1]); },
+                [&] { statements(frame, node[2]); });
+        case Kind::Match: return match_statement(frame, node);
+        case Kind::Raise: return raise_statement(frame, node);
         case Kind::While: return while_loop(frame, node);
         case Kind::For: return for_loop(frame, node);
         case Kind::Break:
         case Kind::Continue: return jump(frame, node);
-        case Kind::Return: return return_statement(frame, node);
+        case Kind::Return:
+            return leave_function(frame, node[0] ? expression(frame, node[0], ZeroD::Keep) : Value{});
         case Kind::Assert: return assert_statement(frame, node);
         case Kind::FunctionDef: return assign_name(frame, node.text, nested_function(frame, node));
         case Kind::Pass: return;
@@ -93,6 +109,23 @@ void statement(Frame& frame, const Node& node) {
 }
 
 }  // namespace
+
+void branch_on(Frame& frame, const ExprPtr& test, const std::function<void()>& if_true,
+               const std::function<void()>& if_false) {
+    if (ir::is_constant(test)) return test->integer != 0 ? if_true() : if_false();
+    const Bindings before = frame.bindings;
+    std::array<ir::Block, 2> blocks;
+    std::vector<Edge> edges;
+    for (const int side : {0, 1}) {
+        const BlockScope scope(frame, blocks[side]);
+        frame.bindings = before;
+        frame.reachable = true;
+        side == 0 ? if_true() : if_false();
+        if (frame.reachable) edges.push_back(leave(frame));
+    }
+    frame.emit(ir::branch(test, std::move(blocks[0]), std::move(blocks[1])));
+    merge(frame, edges);
+}
 
 void attempt(Frame& frame, const std::function<void()>& work) {
     if (frame.provisional == 0) return work();

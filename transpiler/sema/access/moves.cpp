@@ -1,0 +1,144 @@
+#include "transpiler/sema/access/moves.hpp"
+
+#include <algorithm>
+
+#include "transpiler/sema/arrays/elementwise.hpp"
+#include "transpiler/sema/arrays/storage.hpp"
+#include "transpiler/sema/values/aliasing.hpp"
+#include "transpiler/sema/values/launch_facts.hpp"
+#include "transpiler/sema/values/promotion.hpp"
+
+namespace clary::sema {
+namespace {
+
+Handle storage_of(const Value& array) {
+    return array.is(Value::Kind::Array) ? array_parts(array).base->variable : nullptr;
+}
+
+bool is_small_and_owned(const Frame& frame, const Value& array) {
+    return std::ranges::any_of(roots_of(frame, array_parts(array).base), [](const Handle& root) {
+        return is_owned(root) && root->type.space == ir::Space::Private && !root->is_elastic &&
+               root->length <= base::limits::small_array;
+    });
+}
+
+Value sample_element(const Value& value) {
+    if (!value.is_array()) return value;
+    if (!value.type.is_complex())
+        return unknown({value.type.scalar == Scalar::Float16 ? ir::float32 : value.type});
+    return compound(Value::Kind::Complex, std::vector(2, unknown({part_type(value.type)})));
+}
+
+/// The memory for two arrays: that which one of them has here already, if it will do.
+Handle storage_for(Frame& frame, std::span<const Value> sides, std::span<const Shape> shapes,
+                   const Type& type, JoinPoint point, const std::string& name, bool at_loop_head) {
+    std::optional<std::int64_t> capacity = 0;
+    bool has_grown = false;
+    for (const Shape& shape : shapes)
+        capacity = capacity && largest_size(shape) ? std::max(capacity, largest_size(shape)) : std::nullopt;
+    for (const Value& side : sides) {
+        if (!is_moved_to(frame, side, point)) continue;
+        Handle own = storage_of(side);
+        const bool is_enough =
+            own->is_elastic || capacity.value_or(INT64_MAX) <= static_cast<std::int64_t>(own->length);
+        if (is_enough && own->type.pointee() == type) return own;
+        has_grown = !is_enough;
+    }
+    // An array that grows in a loop might never stop.
+    Handle storage = reserve(frame, name, type, has_grown && at_loop_head ? std::nullopt : capacity);
+    if (at_loop_head) ++frame.loops_around_array[storage];
+    return storage;
+}
+
+}  // namespace
+
+const StandIn* made_for(const Frame& frame, const Handle& handle, JoinPoint point) {
+    const auto found = frame.stand_ins.find(handle);
+    return found != frame.stand_ins.end() && point >= 0 && found->second.point == point ? &found->second
+                                                                                        : nullptr;
+}
+
+bool is_moved_to(const Frame& frame, const Value& array, JoinPoint point) {
+    return made_for(frame, storage_of(array), point) != nullptr;
+}
+
+bool expires(const Frame& frame, const Value& value) {
+    return !frame.loops_around_array.empty() &&
+           std::ranges::any_of(handles_of(frame, value), [&](const Handle& root) {
+               const auto found = frame.loops_around_array.find(root);
+               return found != frame.loops_around_array.end() && found->second > frame.loops.size();
+           });
+}
+
+bool can_choose_pointer(const Frame& frame, const Value& a, const Value& b, const JoinKey& key) {
+    if (!a.is(Value::Kind::Array) || !b.is(Value::Kind::Array) || a.member != b.member) return false;
+    const ExprPtr first = array_parts(a).base, second = array_parts(b).base;
+    if (first->type != second->type) return false;
+    if (roots_of(frame, first) == roots_of(frame, second) || frame.context.lessons.aliased.contains(key))
+        return true;
+    return !is_small_and_owned(frame, a) && !is_small_and_owned(frame, b);
+}
+
+Value with_strides_like(const Value& array, const Value& other) {
+    if (!array.is(Value::Kind::Array) || array.parts.size() >= other.parts.size()) return array;
+    ArrayParts parts = array_parts(array);
+    parts.strides = strides_of(parts);
+    return with_parts(array, parts);
+}
+
+std::optional<std::pair<Value, Value>> moved_together(Frame& frame, const Value& a, const Value& b,
+                                                      JoinPoint point, const JoinKey& key,
+                                                      const std::string& name, bool at_loop_head) {
+    if ((a.type.record || b.type.record) && a.type != b.type) return std::nullopt;
+    const std::array sides{a, b};
+    const std::array shapes{shape_of(a.is_array() ? a : b), shape_of(b.is_array() ? b : a)};
+    for (const Shape& shape : shapes) specialise_on(frame, shape, Need::Storage);
+    const bool has_number = !a.is_array() || !b.is_array();
+    const Type type = !has_number && a.type == b.type
+                          ? a.type
+                          : element_type(frame, std::array{sample_element(a), sample_element(b)});
+
+    const Handle storage = storage_for(frame, sides, shapes, type, point, name, at_loop_head);
+    StandIn& stand_in = frame.stand_ins[storage];
+    stand_in.point = point;
+    stand_in.key = key;
+    for (const Value& side : sides) {
+        if (const StandIn* earlier = made_for(frame, storage_of(side), point);
+            earlier != nullptr && !earlier->filled_shape.empty())
+            stand_in.filled_shape = earlier->filled_shape;
+        if (!side.is(Value::Kind::Array)) continue;
+        stand_in.origins.merge(roots_of(frame, array_parts(side).base));
+        if (!std::ranges::all_of(handles_of(frame, side), is_owned)) stand_in.views.push_back(side);
+    }
+    if (has_number && stand_in.filled_shape.empty()) {
+        // The path with the number may come before the extents are worked out.
+        if (!std::ranges::all_of(shapes[0], is_settled, &Value::expr)) return std::nullopt;
+        stand_in.filled_shape = shapes[0];
+    }
+    ir::Block unused;
+    const BlockScope scope(frame, unused, 0);
+    return std::pair(array_in(frame, storage, shapes[0]), array_in(frame, storage, shapes[1]));
+}
+
+Value Moves::add(Frame& frame, const Value& source, const Value& joined) {
+    const Handle storage = storage_of(joined);
+    Value target = array_in(frame, storage,
+                            source.is_array() ? shape_of(source) : frame.stand_ins.at(storage).filled_shape);
+    moves_.emplace_back(target, source);
+    return target;
+}
+
+void Moves::emit(Frame& frame) {
+    for (auto& move : moves_) {
+        Value& source = move.second;
+        const std::set<Handle> read = handles_of(frame, source);
+        const auto overwrites_it = [&](const auto& other) { return read.contains(storage_of(other.first)); };
+        if (!source.is_array() || std::ranges::none_of(moves_, overwrites_it)) continue;
+        const bool fits_registers = is_small(shape_of(source)) && !source.type.record;
+        source = fits_registers ? frame.freeze(converted_array(frame, source, source.type), "next")
+                                : stored_copy(frame, source, "next");
+    }
+    for (const auto& [target, source] : moves_) initialise(frame, target, source);
+}
+
+}  // namespace clary::sema

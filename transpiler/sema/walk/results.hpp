@@ -1,0 +1,18 @@
+// The body of a function, and the one value that all its exits agree on.
+#pragma once
+
+#include "transpiler/sema/state/frame.hpp"
+
+namespace clary::sema {
+
+/// Types the frame's function, whose parameters are bound, into `function`. Gives a tuple: its result, and
+/// then each object of its caller that it changes.
+Value type_body(Frame& frame, ir::Function& function);
+/// Leaves the function with this value.
+void leave_function(Frame& frame, const Value& value, bool has_failed = false);
+
+/// Whether a leaf of a result is returned. A constant is not, and the function's own memory is supplied by
+/// its caller.
+bool is_returned(const ExprPtr& leaf);
+
+}  // namespace clary::sema
