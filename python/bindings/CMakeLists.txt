@@ -17,6 +17,7 @@ endif()
 
 pybind11_add_module(_core NO_EXTRAS
     arguments.cpp
+    conditions.cpp
     devices.cpp
     dispatch.cpp
     dtype.cpp

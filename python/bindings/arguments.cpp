@@ -29,6 +29,12 @@ struct NumpyTypes {
     PyObject* dtype_name;
 } numpy_types;
 
+PyTypeObject* partial_type = nullptr;
+
+// In a key, these ranks tell arrays with no axes from NumPy's scalars.
+constexpr std::size_t zero_d_on_device = 126;
+constexpr std::size_t zero_d_on_host = 127;
+
 /// Nothing for a dtype that no device holds; the error comes later, with the parameter's name.
 const manifest::Element* element_if_any(PyObject* value) {
     try {
@@ -46,7 +52,9 @@ std::uintptr_t data_key(const manifest::Element* element, std::size_t rank) {
 }
 
 void convert_view(const View& view, Converted& result) {
-    result.key[0] = view.element == nullptr ? key_bytes : data_key(view.element, view.rank);
+    result.key[0] = view.element == nullptr
+                        ? key_bytes
+                        : data_key(view.element, view.rank == 0 ? zero_d_on_device : view.rank);
     if (view.buffer == nullptr) {
         result.key[1] = 1;
         result.argument = runtime::OtherArgument{"an array that is on no OpenCL device"};
@@ -126,6 +134,39 @@ bool convert_data(Converted& result) {
     return true;
 }
 
+void convert_zero_d(Converted& result) {
+    const py::object array = result.object;
+    const manifest::Element* element = element_if_any(array.ptr());
+    result.object = array[py::tuple()];
+    if (!convert_data(result))
+        result.argument = runtime::OtherArgument{Py_TYPE(result.object.ptr())->tp_name};
+    if (element == nullptr) return;
+    result.zero_d = array;
+    result.key[0] = data_key(element, zero_d_on_host);
+}
+
+bool type_has(PyObject* value, PyObject* name) {
+    return PyObject_HasAttr(reinterpret_cast<PyObject*>(Py_TYPE(value)), name) != 0;
+}
+
+/// Whether it is sure not to be another library's array, so that Python need not be asked.
+bool is_no_array(PyObject* value) {
+    if (PyFunction_Check(value) || PyTuple_Check(value) || PyUnicode_Check(value) ||
+        PyList_CheckExact(value) || PyMethod_Check(value) || PyType_Check(value) || PySlice_Check(value) ||
+        Py_IS_TYPE(value, partial_type)) {
+        return true;
+    }
+    static PyObject* const fields = PyUnicode_InternFromString("__dataclass_fields__");
+    static PyObject* const members = PyUnicode_InternFromString("_member_map_");
+    static PyObject* const dlpack = PyUnicode_InternFromString("__dlpack__");
+    static PyObject* const interface = PyUnicode_InternFromString("__array_interface__");
+    const auto has = [&](PyObject* name) {
+        return without_unwinding([&] { return PyObject_HasAttr(value, name); }) != 0;
+    };
+    return (type_has(value, fields) || type_has(value, members)) && PyObject_CheckBuffer(value) == 0 &&
+           !has(dlpack) && !has(interface);
+}
+
 [[noreturn]] void refuse_sizes(PyObject* type, PyObject* value, const char* what, py::handle kernel,
                                const char* expected) {
     PyErr_Format(type, "kernel '%S': the %s must be %s, got %.100R", kernel.attr("__name__").ptr(), what,
@@ -142,10 +183,16 @@ Converted convert(PyObject* value) {
         result.argument = runtime::NullArgument{};
         return result;
     }
-    if (!PyFunction_Check(value) && !PyTuple_Check(value) && !PyUnicode_Check(value)) {
-        result.object = call_python(import_python("clary._launch.arguments").attr("adapt"),
-                                    py::make_tuple(result.object));
-        if (convert_data(result)) return result;
+    if (!is_no_array(value)) {
+        if (!Py_IS_TYPE(value, numpy_types.array)) {
+            result.object = call_python(import_python("clary._launch.arguments").attr("as_argument"),
+                                        py::make_tuple(result.object));
+            if (convert_data(result)) return result;
+        }
+        if (PyObject_TypeCheck(result.object.ptr(), numpy_types.array) != 0) {
+            convert_zero_d(result);
+            return result;
+        }
         if (py::isinstance<runtime::LocalArgument>(result.object)) {
             result.argument = result.object.cast<runtime::LocalArgument>();
             return result;
@@ -153,6 +200,14 @@ Converted convert(PyObject* value) {
     }
     result.argument = runtime::OtherArgument{Py_TYPE(result.object.ptr())->tp_name};
     return result;
+}
+
+Converted as_memory(const Converted& value) {
+    return {.object = value.zero_d,
+            .argument = runtime::OtherArgument{"a NumPy array"},
+            .key = value.key,
+            .on_host = true,
+            .zero_d = value.zero_d};
 }
 
 runtime::Sizes read_sizes(PyObject* value, const char* what, py::handle kernel) {
@@ -198,6 +253,13 @@ void bind_arguments(py::module_& module) {
     numpy_types = {numpy_type("ndarray"), numpy_type("generic"), numpy_type("void"),
                    PyUnicode_InternFromString("dtype")};
 
+    partial_type = reinterpret_cast<PyTypeObject*>(
+        py::object(py::module_::import("functools").attr("partial")).release().ptr());
+
+    module.def("as_argument", [](py::handle value) {
+        const Converted converted = convert(value.ptr());
+        return converted.zero_d ? converted.zero_d : converted.object;
+    });
     py::class_<runtime::LocalArgument>(module, "LocalMemory",
                                        "The size in bytes of a `local:` pointer parameter.")
         .def(py::init([](std::int64_t size) {

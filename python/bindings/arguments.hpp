@@ -18,6 +18,7 @@ struct Converted {
     std::array<std::uintptr_t, 2> key{};
     bool on_host = false;  ///< A NumPy array, which must be copied to the device first.
     py::object bytes;      ///< What `argument` points at, where that is not in `object`.
+    py::object zero_d;     ///< A NumPy array with no axes. `object` is its number, unless it is `on_host`.
 };
 
 inline constexpr std::array<std::uintptr_t, 2> compiled_in{};
@@ -38,6 +39,9 @@ private:
 };
 
 Converted convert(PyObject* value);
+
+/// A NumPy array with no axes as memory, for a parameter that is no number.
+Converted as_memory(const Converted& value);
 
 /// Reads an integer or a sequence of them. `what` is "grid" or "local size".
 runtime::Sizes read_sizes(PyObject* value, const char* what, py::handle kernel);

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "python/bindings/bound_struct.hpp"
+#include "python/bindings/conditions.hpp"
 #include "python/bindings/guard.hpp"
 #include "python/bindings/launcher.hpp"
 
@@ -14,32 +15,34 @@ namespace {
 
 /// One specialisation of a kernel, and the calls that it serves.
 struct DispatchEntry {
-    std::string key;      ///< The types of the arguments and their device, from `launch_key`.
-    py::tuple constants;  ///< For each argument, the value that was compiled in, if any.
+    std::string key;  ///< The types of the arguments and their device, from `launch_key`.
     std::vector<Watch> watches;
     std::vector<TableSnapshot> tables;
-    std::vector<std::size_t> passed;  ///< The positions of the arguments that the launcher takes.
-    std::vector<Watch> captured;      ///< What it takes after them.
+    std::vector<Watch> captured;  ///< Where to read what the launcher takes besides the call's own arguments.
+    std::vector<std::size_t>
+        passed;  ///< For each parameter, a position in the arguments and then in `captured`.
+    std::vector<std::size_t> zero_d;  ///< The parameters that are arrays with no axes.
+    Conditions conditions;
+    bool has_copies;  ///< See Conditions::copies_stay_true.
     py::object launcher;
     // Only Python reads the rest, for `explain` and `tune`.
     py::object backend;
     py::object job;
     py::object built;
 
-    bool fits(std::string_view call_key, std::span<const Converted> values) const {
-        if (call_key != key) return false;
-        const auto expected = items_of(constants);
-        for (std::size_t i = 0; i < values.size(); ++i) {
-            if (values[i].key == compiled_in && !same_constant(values[i].object.ptr(), expected[i]))
-                return false;
-        }
-        return std::ranges::all_of(watches, &Watch::holds) &&
+    bool fits(std::string_view call_key, std::span<PyObject* const> objects) const {
+        return call_key == key &&
+               std::ranges::all_of(watches, [&](const Watch& watch) { return watch.holds(objects); }) &&
                std::ranges::all_of(tables, &TableSnapshot::holds);
     }
 
+    bool suits(std::span<const Converted* const> values, const LaunchSizes& sizes) const {
+        return (conditions.assumptions.empty() || conditions.assumptions_hold(values, sizes)) &&
+               (!has_copies || conditions.copies_stay_true(values, tables));
+    }
+
     void for_each_object(const auto& visit) const {
-        for (const py::handle object :
-             std::initializer_list<py::handle>{constants, launcher, backend, job, built})
+        for (const py::handle object : std::initializer_list<py::handle>{launcher, backend, job, built})
             visit(object);
         for (const Watch& watch : watches) watch.for_each_object(visit);
         for (const TableSnapshot& table : tables) table.for_each_object(visit);
@@ -82,20 +85,8 @@ std::pmr::vector<std::uintptr_t> launch_key(Scratch& scratch, std::span<const Co
     return key;
 }
 
-py::object find_entry(py::handle kernel, Scratch& scratch, std::span<const Converted> values) {
-    const auto words = launch_key(scratch, values);
-    const std::string_view key(reinterpret_cast<const char*>(words.data()), words.size() * sizeof(words[0]));
-    // A watch may run a property, and so another thread, which may replace the tuple.
-    const auto entries =
-        py::reinterpret_borrow<py::object>(reinterpret_cast<Dispatcher*>(kernel.ptr())->entries);
-    if (entries) {
-        for (PyObject* entry : items_of(entries)) {
-            if (BoundEntry::of(entry).fits(key, values)) return py::reinterpret_borrow<py::object>(entry);
-        }
-    }
-    py::list objects;
-    for (const Converted& value : values) objects.append(value.object);
-    return call_python(kernel.attr("_specialise"), py::make_tuple(py::bytes(key), objects));
+py::object tuple_or_none(const std::optional<runtime::Sizes>& sizes) {
+    return sizes ? py::object(tuple_of(*sizes)) : py::none();
 }
 
 /// One call, with its values converted and its specialisation found.
@@ -103,16 +94,44 @@ class Call {
     Scratch scratch_;
     std::pmr::vector<Converted> given_;
 
+    void take_values(const DispatchEntry& found, std::span<PyObject* const> objects) {
+        given_.resize(objects.size());
+        given_.reserve(objects.size() + found.captured.size() + found.zero_d.size());
+        for (const Watch& watch : found.captured) given_.push_back(convert(watch.read(objects).ptr()));
+        values.clear();
+        values.reserve(found.passed.size());
+        for (const std::size_t position : found.passed) values.push_back(&given_.at(position));
+        for (const std::size_t position : found.zero_d) {
+            if (values[position]->zero_d)
+                values[position] = &given_.emplace_back(as_memory(*values[position]));
+        }
+    }
+
 public:
-    Call(py::handle kernel, std::span<PyObject* const> objects)
+    Call(py::handle kernel, std::span<PyObject* const> objects, const LaunchSizes& sizes)
         : given_(scratch_.list<Converted>(objects.size())) {
         for (PyObject* object : objects) given_.push_back(convert(object));
-        entry = find_entry(kernel, scratch_, given_);
-        const DispatchEntry& found = BoundEntry::of(entry);
-        for (const Watch& watch : found.captured) given_.push_back(convert(watch.read().ptr()));
-        values.reserve(given_.size());
-        for (const std::size_t position : found.passed) values.push_back(&given_.at(position));
-        for (std::size_t i = objects.size(); i < given_.size(); ++i) values.push_back(&given_[i]);
+        const auto words = launch_key(scratch_, given_);
+        const std::string_view key(reinterpret_cast<const char*>(words.data()),
+                                   words.size() * sizeof(words[0]));
+        // A watch may run a property, and so another thread, which may replace the tuple.
+        const auto entries =
+            py::reinterpret_borrow<py::object>(reinterpret_cast<Dispatcher*>(kernel.ptr())->entries);
+        for (PyObject* candidate : entries ? items_of(entries) : std::span<PyObject* const>()) {
+            const DispatchEntry& found = BoundEntry::of(candidate);
+            if (!found.fits(key, objects)) continue;
+            take_values(found, objects);
+            if (!found.suits(values, sizes)) continue;
+            entry = py::reinterpret_borrow<py::object>(candidate);
+            return;
+        }
+        py::list arguments;
+        for (const Converted& value : std::span(given_).first(objects.size()))
+            arguments.append(value.zero_d ? value.zero_d : value.object);
+        entry = call_python(
+            kernel.attr("_specialise"),
+            py::make_tuple(py::bytes(key), arguments, tuple_or_none(sizes.grid), tuple_or_none(sizes.group)));
+        take_values(BoundEntry::of(entry), objects);
     }
 
     py::object entry;
@@ -146,7 +165,7 @@ PyObject* call_grid_launch(PyObject* self, PyObject* const* objects, std::size_t
             bound = bind_in_python(kernel, positional, keywords.value_or(py::dict()));
             positional = items_of(bound);
         }
-        const Call call(kernel, positional);
+        const Call call(kernel, positional, {grid_launch.grid, group});
         launch(BoundEntry::of(call.entry).launcher, grid_launch.grid, group, call.values);
         return py::none();
     });
@@ -185,16 +204,27 @@ struct HoldsOne {
     }
 };
 
-DispatchEntry make_entry(std::string key, py::tuple constants, const py::iterable& watches,
-                         const py::iterable& tables, std::vector<std::size_t> passed,
-                         const py::iterable& captured, py::object launcher, py::object backend,
-                         py::object job, py::object built) {
+DispatchEntry make_entry(std::string key, const py::iterable& watches, const py::iterable& tables,
+                         const py::iterable& captured, std::vector<std::size_t> passed, bool has_copies,
+                         py::object launcher, py::object backend, py::object job, py::object built) {
+    Conditions conditions{launcher.attr("parameters").cast<std::vector<manifest::Parameter>>(),
+                          launcher.attr("assumptions").cast<std::vector<manifest::Assumption>>()};
+    if (passed.size() != conditions.parameters.size())
+        throw py::type_error("expected a position for each parameter");
+    std::vector<std::size_t> zero_d;
+    for (std::size_t position = 0; position < passed.size(); ++position) {
+        const manifest::Parameter& parameter = conditions.parameters[position];
+        if (parameter.kind == manifest::ParameterKind::Array && parameter.rank == 0)
+            zero_d.push_back(position);
+    }
     return {.key = std::move(key),
-            .constants = std::move(constants),
             .watches = BoundStruct<Watch>::copies_of(watches),
             .tables = BoundStruct<TableSnapshot>::copies_of(tables),
-            .passed = std::move(passed),
             .captured = BoundStruct<Watch>::copies_of(captured),
+            .passed = std::move(passed),
+            .zero_d = std::move(zero_d),
+            .conditions = std::move(conditions),
+            .has_copies = has_copies,
             .launcher = std::move(launcher),
             .backend = std::move(backend),
             .job = std::move(job),
@@ -204,7 +234,7 @@ DispatchEntry make_entry(std::string key, py::tuple constants, const py::iterabl
 void bind_entry(py::module_& module) {
     using py::arg;
     BoundEntry::bind(module, "clary._core.DispatchEntry", make_entry, py::kw_only(), arg("key"),
-                     arg("constants"), arg("watches"), arg("tables"), arg("passed"), arg("captured"),
+                     arg("watches"), arg("tables"), arg("captured"), arg("passed"), arg("has_copies"),
                      arg("launcher"), arg("backend"), arg("job"), arg("built"));
     BoundEntry::expose("launcher", &DispatchEntry::launcher);
     BoundEntry::expose("backend", &DispatchEntry::backend);
@@ -239,6 +269,7 @@ void bind_grid_launch(py::module_& module) {
 }  // namespace
 
 void bind_dispatch(py::module_& module) {
+    bind_conditions(module);
     bind_entry(module);
     bind_grid_launch(module);
     using Slots = HoldsOne<Dispatcher, &Dispatcher::entries>;
@@ -253,11 +284,12 @@ void bind_dispatch(py::module_& module) {
                            {}};
     PyTypeObject* type = add_raw_type(module, {"clary._core.Dispatcher", sizeof(Dispatcher), 0,
                                                Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots});
-    add_method(type, "_prepare", [type](py::handle self, const py::tuple& objects) {
-        if (PyObject_TypeCheck(self.ptr(), type) == 0) throw py::type_error("expected a kernel");
-        const Call call(self, items_of(objects));
-        return py::make_tuple(call.entry, objects_of(call.values));
-    });
+    add_method(type, "_prepare",
+               [type](py::handle self, const py::tuple& objects, py::handle grid, py::handle group) {
+                   if (PyObject_TypeCheck(self.ptr(), type) == 0) throw py::type_error("expected a kernel");
+                   const Call call(self, items_of(objects), read_launch_sizes(grid, group, self));
+                   return py::make_tuple(call.entry, objects_of(call.values));
+               });
 }
 
 }  // namespace clary::bindings

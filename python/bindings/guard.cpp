@@ -1,5 +1,7 @@
 #include "python/bindings/guard.hpp"
 
+#include <pybind11/stl.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -11,6 +13,7 @@ namespace {
 
 constexpr int max_compared_depth = 32;
 
+/// Whether two values are sure to give the same program.
 bool same_within(PyObject* first, PyObject* second, int depth) {
     if (first == second) return true;
     if (Py_TYPE(first) != Py_TYPE(second) || depth == 0) return false;
@@ -18,7 +21,7 @@ bool same_within(PyObject* first, PyObject* second, int depth) {
         return std::bit_cast<std::uint64_t>(PyFloat_AS_DOUBLE(first)) ==
                std::bit_cast<std::uint64_t>(PyFloat_AS_DOUBLE(second));
     }
-    if (PyLong_CheckExact(first) || PyUnicode_CheckExact(first))
+    if (PyLong_CheckExact(first) || PyUnicode_CheckExact(first) || PyBytes_CheckExact(first))
         return PyObject_RichCompareBool(first, second, Py_EQ) == 1;
     return PyTuple_Check(first) &&
            std::ranges::equal(items_of(first), items_of(second),
@@ -34,15 +37,38 @@ PyObject* take_step(PyObject* holder, const Watch::Step& step) {
         return without_unwinding([&] { return PyObject_GetAttr(holder, key); });
     }
     if (PyDict_Check(holder)) return Py_XNewRef(PyDict_GetItemWithError(holder, key));
-    if (!PyTuple_Check(holder) || !PyLong_Check(key)) return nullptr;
+    if (!(PyTuple_Check(holder) || PyList_Check(holder)) || !PyLong_Check(key)) return nullptr;
     const Py_ssize_t index = PyLong_AsSsize_t(key);
-    return index >= 0 && index < PyTuple_GET_SIZE(holder) ? Py_NewRef(PyTuple_GET_ITEM(holder, index))
-                                                          : nullptr;
+    return index >= 0 && index < Py_SIZE(holder) ? Py_NewRef(PySequence_Fast_GET_ITEM(holder, index))
+                                                 : nullptr;
 }
 
-/// In `steps`, a string is an attribute, and a tuple holds the key of an item.
-Watch make_watch(py::object root, const py::tuple& steps, py::object expected, std::string argument) {
-    Watch watch{.root = std::move(root), .expected = std::move(expected), .argument = std::move(argument)};
+/// -1 for anything but a dict, a tuple or a list.
+Py_ssize_t length_of(PyObject* value) {
+    if (PyDict_Check(value)) return PyDict_GET_SIZE(value);
+    return PyTuple_Check(value) || PyList_Check(value) ? Py_SIZE(value) : -1;
+}
+
+/// In `steps`, a string is an attribute, and a tuple holds the key of an item. The watch keeps only what its
+/// test needs of the value, so that it keeps no array alive.
+Watch make_watch(py::object root, const py::tuple& steps, const py::object& value, std::string_view test,
+                 std::optional<std::size_t> position) {
+    Watch watch{.root = std::move(root), .position = position, .expected = py::none()};
+    if (test == "value") {
+        watch.expected = value;
+    } else if (test == "items") {
+        watch.test = Watch::Test::Items;
+        watch.expected = py::tuple(value);
+    } else if (test == "type") {
+        watch.test = Watch::Test::Type;
+        watch.expected = py::type::of(value);
+        watch.length = length_of(value.ptr());
+    } else if (test == "data") {
+        watch.test = Watch::Test::Data;
+        watch.key = convert(value.ptr()).key;
+    } else {
+        throw py::value_error("a watch tests the value, items, type or data");
+    }
     for (const py::handle step : steps) {
         const bool is_attribute = py::isinstance<py::str>(step);
         watch.steps.push_back(
@@ -65,12 +91,10 @@ TableSnapshot take_snapshot(const py::array& table) {
 
 }  // namespace
 
-bool same_constant(PyObject* first, PyObject* second) {
-    return same_within(first, second, max_compared_depth);
-}
-
-py::object Watch::read() const {
-    py::object value = root;
+py::object Watch::read(std::span<PyObject* const> arguments) const {
+    if (position && *position >= arguments.size())
+        return py::reinterpret_borrow<py::object>(Py_NotImplemented);
+    py::object value = position ? py::reinterpret_borrow<py::object>(arguments[*position]) : root;
     for (const Step& step : steps) {
         value = py::reinterpret_steal<py::object>(take_step(value.ptr(), step));
         if (value) continue;
@@ -82,10 +106,17 @@ py::object Watch::read() const {
     return value;
 }
 
-bool Watch::holds() const {
-    const py::object value = read();
-    if (argument.empty()) return same_constant(value.ptr(), expected.ptr());
-    if (Py_TYPE(value.ptr()) != Py_TYPE(expected.ptr())) return false;
+bool Watch::holds(std::span<PyObject* const> arguments) const {
+    const py::object value = read(arguments);
+    const auto same = [](PyObject* a, PyObject* b) { return same_within(a, b, max_compared_depth); };
+    if (test == Test::Value) return same(value.ptr(), expected.ptr());
+    if (test == Test::Data) return convert(value.ptr()).key == key;
+    if (test == Test::Items) {
+        return PyList_Check(value.ptr()) &&
+               std::ranges::equal(std::span(PySequence_Fast_ITEMS(value.ptr()), Py_SIZE(value.ptr())),
+                                  items_of(expected), same);
+    }
+    if (!py::type::handle_of(value).is(expected) || length_of(value.ptr()) != length) return false;
     int overflow = 0;
     if (PyLong_Check(value.ptr())) PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
     return overflow == 0;
@@ -101,13 +132,16 @@ bool TableSnapshot::holds() const {
 
 void bind_guards(py::module_& module) {
     BoundStruct<Watch>::bind(module, "clary._core.Watch", make_watch, py::arg("root"), py::arg("steps"),
-                             py::arg("expected"), py::arg("argument") = "");
-    BoundStruct<Watch>::expose("argument", &Watch::argument);
+                             py::arg("value"), py::arg("test") = "value", py::arg("position") = py::none());
     BoundStruct<TableSnapshot>::bind(module, "clary._core.TableSnapshot", take_snapshot, py::arg("table"));
-    module.def("watches_hold", [](const py::list& watches) {
-        return std::all_of(watches.begin(), watches.end(),
-                           [](py::handle watch) { return BoundStruct<Watch>::of(watch).holds(); });
-    });
+    module.def(
+        "watches_hold",
+        [](const py::list& watches, const py::tuple& arguments) {
+            return std::all_of(watches.begin(), watches.end(), [&](py::handle watch) {
+                return BoundStruct<Watch>::of(watch).holds(items_of(arguments));
+            });
+        },
+        py::arg("watches"), py::arg("arguments") = py::tuple());
 }
 
 }  // namespace clary::bindings

@@ -3,6 +3,10 @@
 
 #include <pybind11/numpy.h>
 
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,25 +14,35 @@
 
 namespace clary::bindings {
 
-/// Whether two values are sure to give the same program.
-bool same_constant(PyObject* first, PyObject* second);
-
-/// A value that a program was compiled for, such as a global, and the way to read it again.
+/// A value that a program was compiled for, such as a global or a field of an argument, and the way to read
+/// it again.
 struct Watch {
-    /// `holder.key` for an attribute, and otherwise `holder[key]` of a dict or a tuple.
+    /// `holder.key` for an attribute, and otherwise `holder[key]` of a dict, a tuple or a list.
     struct Step {
         py::object key;
         bool is_attribute;
     };
 
+    /// What must stay as it was.
+    enum class Test : std::uint8_t {
+        Value,  ///< `expected`
+        Items,  ///< Those of a list, which `expected` has as a tuple.
+        Type,   ///< `expected` is the type. Also the `length` of a container, and that an integer fits in 64
+                ///< bits.
+        Data,   ///< The `key` of an array: its elements' type, its rank and its device.
+    };
+
     py::object root;
-    std::vector<Step> steps;  ///< From the root to the value.
+    std::optional<std::size_t> position;  ///< If set, the root is this argument of each call.
+    std::vector<Step> steps;              ///< From the root to the value.
+    Test test = Test::Value;
     py::object expected;
-    std::string argument;  ///< If set, only the type must stay, and the value is passed as this parameter.
+    Py_ssize_t length = -1;
+    std::array<std::uintptr_t, 2> key{};
 
     /// The present value, or NotImplemented if there is none.
-    py::object read() const;
-    bool holds() const;
+    py::object read(std::span<PyObject* const> arguments) const;
+    bool holds(std::span<PyObject* const> arguments) const;
 
     void for_each_object(const auto& visit) const {
         visit(root);

@@ -61,12 +61,33 @@ py::handle fault_class(manifest::FaultKind kind) {
     }
 }
 
+/// What a `raise` names. A bundle may name anything, so only the classes that a kernel can raise are found.
+py::object exception_of(const manifest::FaultSite& site, const py::object& message) {
+    constexpr std::string_view builtins = "builtins.";
+    py::object type;
+    try {
+        if (site.exception == "numpy.linalg.LinAlgError") {
+            type = py::module_::import("numpy.linalg").attr("LinAlgError");
+        } else if (site.exception.starts_with(builtins)) {
+            type = py::module_::import("builtins").attr(site.exception.substr(builtins.size()).c_str());
+        }
+        const bool is_error = type && PyExceptionClass_Check(type.ptr()) &&
+                              PyErr_GivenExceptionMatches(type.ptr(), PyExc_Exception) != 0;
+        if (!is_error) return fault_class(site.kind)(message);
+        py::object exception = type(message);
+        exception.attr("_from_kernel") = true;  // So that a command shows it with no traceback.
+        return exception;
+    } catch (const py::error_already_set&) {  // There is no such class, or it takes more than a message.
+        return fault_class(site.kind)(message);
+    }
+}
+
 py::object exception_for(const runtime::Error& error) {
     // A compiler's log may hold any bytes.
     const std::string_view text = error.what();
     const py::object message = checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
     if (const auto* fault = dynamic_cast<const runtime::Fault*>(&error))
-        return fault_class(fault->site.kind)(message);
+        return exception_of(fault->site, message);
     if (const auto* file = dynamic_cast<const runtime::FileError*>(&error)) {
         return py::handle(PyExc_OSError)(file->code, message);
     }

@@ -19,6 +19,7 @@ struct Launcher {
     PyObject* queue;
     PyObject* name;
     PyObject* parameters;
+    PyObject* assumptions;
 };
 
 PyTypeObject* launcher_type = nullptr;
@@ -79,7 +80,16 @@ py::object convert_and_perform(Action action, py::handle self, PyObject* grid, P
     Scratch scratch;
     auto converted = scratch.list<Converted>(objects.size());
     auto values = scratch.list<const Converted*>(objects.size());
-    for (PyObject* object : objects) values.push_back(&converted.emplace_back(convert(object)));
+    for (PyObject* object : objects) {
+        Converted& value = converted.emplace_back(convert(object));
+        if (value.zero_d) {
+            const auto& parameters = launcher_of(self).kernel->manifest().parameters;
+            if (values.size() < parameters.size() &&
+                parameters[values.size()].kind == manifest::ParameterKind::Array)
+                value = as_memory(value);
+        }
+        values.push_back(&value);
+    }
     return perform(action, self, read_sizes(grid, "grid", self), read_group(group, self), values);
 }
 
@@ -111,7 +121,8 @@ PyObject* call_launcher(PyObject* self, PyObject* const* objects, std::size_t co
 
 void free_launcher(PyObject* self) {
     const Launcher& launcher = *reinterpret_cast<Launcher*>(self);
-    for (PyObject* held : {launcher.program, launcher.queue, launcher.name, launcher.parameters})
+    for (PyObject* held :
+         {launcher.program, launcher.queue, launcher.name, launcher.parameters, launcher.assumptions})
         Py_XDECREF(held);
     PyObject_Free(self);
     Py_DECREF(launcher_type);
@@ -138,6 +149,7 @@ py::object make_launcher(runtime::Kernel& kernel, const py::object& program, con
     launcher.queue = queue.inc_ref().ptr();
     launcher.name = py::str(kernel.manifest().name).release().ptr();
     launcher.parameters = py::tuple(py::cast(std::vector(kernel.manifest().parameters))).release().ptr();
+    launcher.assumptions = py::tuple(py::cast(std::vector(kernel.manifest().assumptions))).release().ptr();
     return self;
 }
 
@@ -156,6 +168,7 @@ void bind_launchers(py::module_& module) {
         {"__vectorcalloffset__", T_PYSSIZET, offsetof(Launcher, call), READONLY},
         {"__name__", T_OBJECT, offsetof(Launcher, name), READONLY},
         {"parameters", T_OBJECT, offsetof(Launcher, parameters), READONLY},
+        {"assumptions", T_OBJECT, offsetof(Launcher, assumptions), READONLY},
         {"queue", T_OBJECT, offsetof(Launcher, queue), READONLY},
         {},
     };

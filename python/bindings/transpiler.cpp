@@ -18,16 +18,35 @@ syntax::ParameterType read_data_type(py::handle type) {
     return {.element = element_of(type.attr("dtype")),
             .weak = type.attr("weak").cast<bool>(),
             .is_numpy_double = type.attr("is_numpy_double").cast<bool>(),
-            .rank = type.attr("rank").cast<int>()};
+            .rank = type.attr("rank").cast<int>(),
+            .is_zero_d = type.attr("is_zero_d").cast<bool>()};
 }
 
-/// `base` is the position in the unit of the first function of the object's request.
-Object read_object(py::handle source, std::size_t base) {
+/// The positions in the unit of the first function and the first class of one request.
+struct Base {
+    std::size_t function;
+    std::size_t type;
+};
+
+std::vector<std::string> read_texts(const py::object& strings) {
+    std::vector<std::string> texts;
+    for (const py::handle string : strings) {
+        if (py::isinstance<py::str>(string)) texts.push_back(text_of(string));
+    }
+    return texts;
+}
+
+Object read_object(py::handle source, const Base& base) {
     using enum Object::Kind;
     static const std::unordered_map<std::string, Object::Kind> kinds = {
         {"literal", Literal},
         {"tuple", Tuple},
+        {"list", List},
         {"range", Range},
+        {"slice", Slice},
+        {"class", Class},
+        {"instance", Instance},
+        {"partial", Partial},
         {"table", Table},
         {"function", Function},
         {"builtin", Builtin},
@@ -42,22 +61,30 @@ Object read_object(py::handle source, std::size_t base) {
     const py::object value = source.attr("value");
     switch (object.kind) {
         case Literal: object.literal = literal_of(value).value(); break;
+        case Instance:
+            object.position = base.type + source.attr("position").cast<std::size_t>();
+            [[fallthrough]];
         case Tuple:
+        case List:
         case Range:
+        case Slice:
+        case Partial:
             for (const py::handle item : value) object.items.push_back(read_object(item, base));
+            object.keywords = read_texts(source.attr("keywords"));
             break;
+        case Class: object.position = base.type + source.attr("position").cast<std::size_t>(); break;
         case Table:
             object.shape = source.attr("shape").cast<std::vector<std::int64_t>>();
             object.bytes = value.cast<std::string>();
             break;
-        case Function: object.position = base + value.cast<std::size_t>(); break;
+        case Function: object.position = base.function + value.cast<std::size_t>(); break;
         case Type: break;
         default: object.text = text_of(value);
     }
     return object;
 }
 
-std::map<std::string, Object> read_objects(const py::tuple& pairs, std::size_t base) {
+std::map<std::string, Object> read_objects(const py::tuple& pairs, const Base& base) {
     std::map<std::string, Object> objects;
     for (const py::handle pair : pairs) {
         const auto items = pair.cast<py::tuple>();
@@ -66,15 +93,7 @@ std::map<std::string, Object> read_objects(const py::tuple& pairs, std::size_t b
     return objects;
 }
 
-std::vector<std::string> read_texts(const py::object& strings) {
-    std::vector<std::string> texts;
-    for (const py::handle string : strings) {
-        if (py::isinstance<py::str>(string)) texts.push_back(text_of(string));
-    }
-    return texts;
-}
-
-syntax::Function read_function(py::handle function, const py::object& visible_names, std::size_t base) {
+syntax::Function read_function(py::handle function, const py::object& visible_names, const Base& base) {
     const py::object source = function.attr("source");
     return {.filename = text_of(source.attr("filename")),
             .first_line = source.attr("first_line").cast<int>(),
@@ -83,7 +102,43 @@ syntax::Function read_function(py::handle function, const py::object& visible_na
             .names = read_objects(function.attr("names"), base),
             .visible_names = read_texts(visible_names),
             .defaults = read_objects(function.attr("defaults"), base),
-            .annotations = read_objects(function.attr("annotations"), base)};
+            .annotations = read_objects(function.attr("annotations"), base),
+            .is_library = function.attr("is_library").cast<bool>()};
+}
+
+syntax::Class read_class(py::handle source, const Base& base) {
+    using enum syntax::Class::Kind;
+    static const std::unordered_map<std::string, syntax::Class::Kind> kinds = {
+        {"named tuple", NamedTuple}, {"dataclass", Dataclass}, {"enum", Enum}, {"int enum", IntEnum}};
+    const auto names = [&](const char* member) {
+        const std::vector<std::string> texts = read_texts(source.attr(member));
+        return std::set<std::string>(texts.begin(), texts.end());
+    };
+    syntax::Class found{.kind = kinds.at(source.attr("kind").cast<std::string>()),
+                        .name = text_of(source.attr("name")),
+                        .fields = read_texts(source.attr("fields")),
+                        .parameters = read_texts(source.attr("parameters")),
+                        .defaults = read_objects(source.attr("defaults"), base),
+                        .factories = read_objects(source.attr("factories"), base),
+                        .is_frozen = source.attr("is_frozen").cast<bool>(),
+                        .attributes = read_objects(source.attr("attributes"), base),
+                        .properties = names("properties"),
+                        .static_methods = names("static_methods"),
+                        .class_methods = names("class_methods")};
+    for (const py::handle value : source.attr("values")) found.values.push_back(read_object(value, base));
+    return found;
+}
+
+transpiler::LaunchFacts read_facts(py::handle source) {
+    using Sizes = std::vector<std::int64_t>;
+    transpiler::LaunchFacts facts{.grid = source.attr("grid").cast<Sizes>(),
+                                  .group = source.attr("group").cast<Sizes>(),
+                                  .may_overlap = source.attr("may_overlap").cast<bool>()};
+    for (const auto& [name, shape] : py::dict(source.attr("shapes")))
+        facts.shapes[text_of(name)] = shape.cast<Sizes>();
+    for (const auto& [name, value] : py::dict(source.attr("integers")))
+        facts.integers[text_of(name)] = value.cast<std::int64_t>();
+    return facts;
 }
 
 transpiler::KernelOptions read_options(py::handle source) {
@@ -99,8 +154,8 @@ transpiler::KernelOptions read_options(py::handle source) {
     return options;
 }
 
-transpiler::KernelRequest read_kernel(py::handle source, std::size_t base) {
-    transpiler::KernelRequest kernel{.function = base + source.attr("function").cast<std::size_t>(),
+transpiler::KernelRequest read_kernel(py::handle source, const Base& base) {
+    transpiler::KernelRequest kernel{.function = base.function + source.attr("function").cast<std::size_t>(),
                                      .name = text_of(source.attr("name")),
                                      .options = read_options(source.attr("options"))};
     for (const py::handle argument : source.attr("arguments")) {
@@ -115,19 +170,21 @@ transpiler::KernelRequest read_kernel(py::handle source, std::size_t base) {
     return kernel;
 }
 
-/// Joins the requests into one. Each comes with the visible names of each of its functions.
-Request read_requests(const std::vector<std::pair<py::object, py::list>>& parts) {
+/// Joins the requests into one. Each comes with the visible names of each of its functions, and its facts.
+Request read_requests(const std::vector<std::tuple<py::object, py::list, py::object>>& parts) {
     Request whole;
-    for (const auto& [part, visible_names] : parts) {
-        const std::size_t base = whole.unit.functions.size();
+    for (const auto& [part, visible_names, facts] : parts) {
+        const Base base{whole.unit.functions.size(), whole.unit.classes.size()};
         for (const py::handle function : part.attr("functions")) {
-            const std::size_t position = whole.unit.functions.size() - base;
+            const std::size_t position = whole.unit.functions.size() - base.function;
             whole.unit.functions.push_back(read_function(function, visible_names[position], base));
         }
+        for (const py::handle type : part.attr("classes"))
+            whole.unit.classes.push_back(read_class(type, base));
         for (const py::handle kernel : part.attr("kernels"))
-            whole.kernels.push_back(read_kernel(kernel, base));
+            whole.kernels.emplace_back(read_kernel(kernel, base)).launch = read_facts(facts);
         for (const py::handle helper : part.attr("helpers"))
-            whole.helpers.push_back(base + helper.cast<std::size_t>());
+            whole.helpers.push_back(base.function + helper.cast<std::size_t>());
         for (std::string& line : read_texts(part.attr("includes"))) whole.includes.push_back(std::move(line));
         whole.keep_free_names |= part.attr("keep_free_names").cast<bool>();
     }
@@ -171,6 +228,7 @@ void bind_manifest(py::module_& module) {
     py::class_<manifest::Kernel>(module, "KernelManifest")
         .def_readonly("name", &manifest::Kernel::name)
         .def_readonly("parameters", &manifest::Kernel::parameters)
+        .def_readonly("assumptions", &manifest::Kernel::assumptions)
         .def_readonly("cooperative", &manifest::Kernel::cooperative)
         .def_readonly("flat", &manifest::Kernel::one_dimensional)
         .def_readonly("variants", &manifest::Kernel::variants);

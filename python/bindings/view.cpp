@@ -48,7 +48,14 @@ void free_view(PyObject* self) {
     Py_DECREF(type);
 }
 
-/// From the view's lowest byte to its highest.
+}  // namespace
+
+View* as_view(PyObject* object) {
+    if (PyObject_TypeCheck(object, view_type) == 0) return nullptr;
+    auto* view = reinterpret_cast<View*>(object);
+    return view->memory == nullptr ? nullptr : view;
+}
+
 runtime::ByteRange bytes_of(py::handle object) {
     const View* view = as_view(object.ptr());
     if (view == nullptr) throw py::type_error("expected an array or a buffer");
@@ -69,14 +76,6 @@ runtime::ByteRange bytes_of(py::handle object) {
     }
     const std::size_t size = size_of(*view->element);
     return place.locate({lowest * size, (highest + 1) * size});
-}
-
-}  // namespace
-
-View* as_view(PyObject* object) {
-    if (PyObject_TypeCheck(object, view_type) == 0) return nullptr;
-    auto* view = reinterpret_cast<View*>(object);
-    return view->memory == nullptr ? nullptr : view;
 }
 
 void bind_views(py::module_& module) {

@@ -30,4 +30,7 @@ struct View {
 /// Null if the object is no initialised view.
 View* as_view(PyObject* object);
 
+/// From the view's lowest byte to its highest.
+runtime::ByteRange bytes_of(py::handle object);
+
 }  // namespace clary::bindings

@@ -1,7 +1,7 @@
 """The declared form: functions with type strings, compiled together."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,8 +10,9 @@ from clary._base.errors import CompileError
 from clary._frontend import registry
 from clary._frontend.display import CSource
 from clary._frontend.job import Job, transpiler
+from clary._frontend.passing import built_once, settled
 from clary._frontend.resolve import Resolver, annotations_of
-from clary._request import KernelRequest, Options
+from clary._request import Facts, KernelRequest, Options
 from clary._source import capture, parameter_names
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -30,6 +31,7 @@ class Definitions(NamedTuple):
     constants: Mapping[str, object]
     includes: tuple[str, ...] = ()
     options: Options = Options()
+    keep_free_names: bool = False
 
     def extended(
         self, constants: Mapping[str, object] | None, includes: Iterable[str] | None = None
@@ -38,9 +40,9 @@ class Definitions(NamedTuple):
             constants={**self.constants, **(constants or {})}, includes=self.includes + c_lines(includes)
         )
 
-    def job(self, constants: Mapping[str, object] | None = None, keep_free_names: bool = False) -> Job:
+    def job(self, constants: Mapping[str, object] | None = None, passed: Collection[Hashable] = ()) -> Job:
         declared = {function: type_strings for function, _, type_strings in self.members}
-        resolver = Resolver(constants=self.extended(constants).constants, declared=declared)
+        resolver = Resolver(constants=self.extended(constants).constants, declared=declared, passed=passed)
         kernels, helpers = [], []
         for function, is_kernel, _ in self.members:
             position = resolver.add_function(function)
@@ -48,7 +50,7 @@ class Definitions(NamedTuple):
                 kernels.append(KernelRequest(position, function.__name__, (), self.options))
             else:
                 helpers.append(position)
-        return resolver.job(self, kernels, helpers, self.includes, keep_free_names)
+        return resolver.job(self, kernels, Facts(), helpers, self.includes, self.keep_free_names)
 
 
 class Code(CSource):
@@ -94,7 +96,8 @@ class Compiler:
         already comes before its first use.
         """
         definitions = self._definitions().extended(constants, None if isinstance(headers, bool) else headers)
-        self._issued = Code(transpiler([definitions.job(keep_free_names=True)]).plain_form().source)
+        unbound = definitions._replace(keep_free_names=True)
+        self._issued = Code(built_once(unbound, lambda job: transpiler([job]).plain_form().source)[1])
         self._issued._definitions = definitions
         return self._issued
 
@@ -103,7 +106,7 @@ class Compiler:
 
     def _known_jobs(self, constants: Mapping[str, object]) -> list[Job]:
         return (
-            [self._definitions().job(constants)]
+            [settled(self._definitions(), constants)]
             if any(member.is_kernel for member in self._members.values())
             else []
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from clary._backends.backend import Backend, BuiltProgram
 from clary._frontend.job import Job
-from clary._request import Request
+from clary._request import Facts, Request
 
 _Path = str | os.PathLike[str]
 _DType = np.dtype[Any]
@@ -39,6 +39,9 @@ class Parameter:
     writes: bool
     captured: bool
 
+class Assumption:
+    is_about_overlap: bool
+
 class Variant:
     entry: str
     schedule: str
@@ -46,6 +49,7 @@ class Variant:
 class KernelManifest:
     name: str
     parameters: list[Parameter]
+    assumptions: list[Assumption]
     cooperative: bool
     flat: bool
     variants: list[Variant]
@@ -74,7 +78,7 @@ class Schedule:
     group: list[int]
 
 class Transpiler:
-    def __init__(self, parts: Sequence[tuple[Request, list[list[str]]]], /) -> None: ...
+    def __init__(self, parts: Sequence[tuple[Request, list[list[str]], Facts]], /) -> None: ...
     def plain_form(self) -> PlainForm: ...
     def tuned_form(self, target: Target, /) -> TunedForm: ...
     def simulated_form(self) -> SimulatedForm: ...
@@ -198,15 +202,29 @@ def clear_cache() -> CacheInfo: ...
 class Watch:
     """A value that a program was compiled for. python/bindings/guard.hpp has the fields."""
 
-    argument: str
     def __init__(
-        self, root: object, steps: tuple[str | tuple[Hashable], ...], expected: object, argument: str = ""
+        self,
+        root: object,
+        steps: tuple[str | tuple[Hashable], ...],
+        value: object,
+        test: Literal["value", "items", "type", "data"] = "value",
+        position: int | None = None,
     ) -> None: ...
 
 class TableSnapshot:
     def __init__(self, table: np.ndarray[Any, Any]) -> None: ...
 
-def watches_hold(watches: list[Watch], /) -> bool: ...
+def watches_hold(watches: list[Watch], arguments: tuple[object, ...] = ()) -> bool: ...
+def assumptions_hold(
+    parameters: Sequence[Parameter],
+    assumptions: Sequence[Assumption],
+    values: tuple[object, ...],
+    grid: _Sizes | None,
+    local_size: _Sizes | None,
+    /,
+) -> bool: ...
+def as_argument(value: object, /) -> object:
+    """The array that stands for another library's, or else the value itself."""
 
 class View:
     dtype: _DType  # None for plain bytes.
@@ -237,6 +255,7 @@ class LocalMemory:
 class Launcher:
     __name__: str
     parameters: tuple[Parameter, ...]
+    assumptions: tuple[Assumption, ...]
     queue: OpenDevice
     def __call__(
         self, queue: OpenDevice, grid: _Sizes, local_size: _Sizes | None, /, *arguments: object
@@ -265,11 +284,11 @@ class DispatchEntry:
         self,
         *,
         key: bytes,
-        constants: tuple[object, ...],
         watches: Iterable[Watch],
         tables: Iterable[TableSnapshot],
         passed: Sequence[int],
         captured: Iterable[Watch],
+        has_copies: bool,
         launcher: Launcher,
         backend: Backend,
         job: Job,
@@ -280,4 +299,6 @@ class Dispatcher:
     _entries: tuple[DispatchEntry, ...]
     _arity: int
     def __getitem__(self, grid: _Sizes, /) -> Launch: ...
-    def _prepare(self, values: tuple[object, ...], /) -> tuple[DispatchEntry, tuple[object, ...]]: ...
+    def _prepare(
+        self, values: tuple[object, ...], grid: _Sizes | None, local_size: _Sizes | None, /
+    ) -> tuple[DispatchEntry, tuple[object, ...]]: ...

@@ -17,6 +17,7 @@ from clary._base import FilePath
 from clary._base.layout import HostArray
 from clary._buffer import Buffer, Flags
 from clary._compiler import Code, Compiler, c_lines
+from clary._frontend.passing import built_once
 from clary._program import Program
 from clary._request import kernel_options
 
@@ -144,8 +145,9 @@ class Device:
             raise ValueError(
                 "there is nothing to compile: decorate a function with @device.define('kernel', ...)"
             )
-        job = definitions.extended(constants, includes)._replace(options=chosen).job()
-        return Program(self._backend.build([job], _words(options))[0])
+        definitions = definitions.extended(constants, includes)._replace(options=chosen)
+        job, built = built_once(definitions, lambda job: self._backend.build([job], _words(options))[0])
+        return Program(built, job.reading.values)
 
     def load(self, path: FilePath | bytes) -> Program:
         """A program from a bundle, a vendor's binary or header, or a .cl file; or from the bytes of one."""

@@ -8,10 +8,12 @@ from typing import Any, NoReturn, overload
 
 from clary import _core
 from clary._array import device_of
+from clary._base.layout import Sizes
 from clary._frontend import registry
 from clary._frontend.decorated import Decorated
 from clary._frontend.display import CSource
 from clary._frontend.job import Job, transpiler
+from clary._frontend.passing import settled
 from clary._launch.specialise import Specialiser
 from clary._request import Options, kernel_options
 from clary._source import run_text
@@ -29,7 +31,7 @@ class Kernel(Decorated, _core.Dispatcher):
         self, function: Callable[..., Any], options: Options, scope: Mapping[str, object] | None
     ) -> None:
         super().__init__(function, options, scope)
-        self._specialiser = Specialiser()
+        self._specialiser = Specialiser(lambda values: device_of(values)._backend)
         self._arity = len(self._signature.names)
         self._entries = ()
         registry.add(self)
@@ -48,39 +50,40 @@ class Kernel(Decorated, _core.Dispatcher):
     def _known_jobs(self, constants: Mapping[str, object]) -> list[Job]:
         if self._signature.untyped():
             return []
-        return [self._signature.for_types(self._signature.bind((), {}, partial=True)).job(constants)]
+        return [settled(self._signature.for_types(self._signature.bind((), {}, partial=True)), constants)]
 
     # The launch path, in C++, calls the rest.
 
     def _bind(self, arguments: Sequence[object], keywords: Mapping[str, object]) -> tuple[object, ...]:
         return self._signature.bind(arguments, keywords)
 
-    def _specialise(self, key: bytes, values: Sequence[object]) -> _core.DispatchEntry:
-        typed = self._signature.for_values(values)
-        entry = self._specialiser.entry(key, typed, device_of(values)._backend)
+    def _specialise(
+        self, key: bytes, values: Sequence[object], grid: Sizes | None, group: Sizes | None
+    ) -> _core.DispatchEntry:
+        entry = self._specialiser.entry(key, self._signature.for_launch(values, grid, group))
         self._entries = (entry, *self._entries[: MAX_ENTRIES - 1])
         return entry
 
     def _call(
-        self, arguments: Sequence[object], keywords: dict[str, Any]
+        self, grid: Sizes, arguments: Sequence[object], keywords: dict[str, Any]
     ) -> tuple[_core.DispatchEntry, Any, tuple[object, ...]]:
         local_size = keywords.pop("local_size", None)
-        entry, values = self._prepare(self._bind(arguments, keywords))
+        entry, values = self._prepare(self._bind(arguments, keywords), grid, local_size)
         return entry, local_size, values
 
     def _explain(self, grid: tuple[int, ...], arguments: Sequence[object], keywords: dict[str, Any]) -> str:
-        entry, local_size, values = self._call(arguments, keywords)
+        entry, local_size, values = self._call(grid, arguments, keywords)
         variant = entry.launcher.variant(grid, local_size, values)
         return f"{self.__name__}{list(grid)}: {entry.built.explain(self.__name__, variant)}"
 
     def _time(self, grid: tuple[int, ...], arguments: Sequence[object], keywords: dict[str, Any]) -> float:
-        entry, local_size, values = self._call(arguments, keywords)
+        entry, local_size, values = self._call(grid, arguments, keywords)
         return entry.launcher._time(grid, local_size, values)
 
     def _tune(self, grid: tuple[int, ...], arguments: Sequence[object], keywords: dict[str, Any]) -> object:
         from clary._launch.tune import tune
 
-        entry, local_size, values = self._call(arguments, keywords)
+        entry, local_size, values = self._call(grid, arguments, keywords)
         result = tune(entry.backend, entry.job, grid, local_size, values)
         self._specialiser.forget_builds()
         self._entries = ()
@@ -89,7 +92,7 @@ class Kernel(Decorated, _core.Dispatcher):
 
 def together(launches: Iterable[tuple[Kernel, Sequence[object]]]) -> list[Job]:
     """The jobs of many kernels, each with its arguments or their types, to be made into one program."""
-    return [kernel._signature.for_types(values).job() for kernel, values in launches]
+    return [settled(kernel._signature.for_types(values)) for kernel, values in launches]
 
 
 def transpile_together(launches: Iterable[tuple[Kernel, Sequence[object]]]) -> _core.Transpiler:

@@ -1,10 +1,35 @@
 """What `device.compile` and `device.load` give."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
 
 from clary import _core
 from clary._backends.backend import BuiltProgram
 from clary._base import FilePath
+
+
+class _WithCaptured:
+    """A kernel that passes the arrays that its function captured, after the caller's arguments."""
+
+    def __init__(self, launcher: _core.Launcher, captured: Mapping[str, object]) -> None:
+        self.__name__ = launcher.__name__
+        self._launcher = launcher
+        self._names = [parameter.name for parameter in launcher.parameters if not parameter.captured]
+        self._arrays = [captured[parameter.name] for parameter in launcher.parameters if parameter.captured]
+
+    def __call__(self, *arguments: Any) -> _core.OpenDevice:
+        return self._launcher(*self._completed(arguments))
+
+    def time(self, *arguments: Any) -> float:
+        return self._launcher.time(*self._completed(arguments))
+
+    def _completed(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len(arguments) != 3 + len(self._names):
+            raise TypeError(
+                f"kernel '{self.__name__}' takes device.queue, the grid, the local size or None, and then "
+                f"({', '.join(self._names)}); got {len(arguments)} values in all"
+            )
+        return (*arguments, *self._arrays)
 
 
 class Program:
@@ -13,9 +38,12 @@ class Program:
     `program["name"]` also reaches a kernel that is called `save`. Iterating gives the kernels' names.
     """
 
-    def __init__(self, built: BuiltProgram) -> None:
+    def __init__(self, built: BuiltProgram, captured: Mapping[str, object] | None = None) -> None:
         self.__built = built
         self.__launchers = {name: built.launcher(name) for name in built.names}
+        for name, launcher in self.__launchers.items():
+            if captured and any(parameter.captured for parameter in launcher.parameters):
+                self.__launchers[name] = cast(_core.Launcher, _WithCaptured(launcher, captured))
         # As attributes of the instance, they are found with no Python call.
         for name, launcher in self.__launchers.items():
             if not hasattr(Program, name):

@@ -1,8 +1,9 @@
-"""What the transpiler is given, as hashable records: equal requests give the same program.
+"""What the transpiler is given, as hashable records: equal requests and facts give the same program.
 
 They mirror transpiler/request.hpp and transpiler/syntax/unit.hpp.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ class DataType(NamedTuple):
     rank: int = 0
     weak: bool = False
     is_numpy_double: bool = False
+    is_zero_d: bool = False  # An array with no axes, passed as memory.
 
 
 class Object(NamedTuple):
@@ -25,6 +27,8 @@ class Object(NamedTuple):
     type: DataType | None = None
     shape: tuple[int, ...] = ()
     spelling: str = ""  # Tells apart the literals that Python finds equal: 1, 1.0 and True, or 0.0 and -0.0.
+    position: int = 0  # Of a class, or of an instance's class, in the request.
+    keywords: tuple[str, ...] = ()  # What the last items of a partial are for.
 
 
 NamedObjects = tuple[tuple[str, Object], ...]
@@ -35,6 +39,22 @@ class Function(NamedTuple):
     names: NamedObjects
     defaults: NamedObjects
     annotations: NamedObjects
+    is_library: bool = False
+
+
+class Class(NamedTuple):
+    kind: str  # "named tuple", "dataclass", "enum" or "int enum".
+    name: str
+    fields: tuple[str, ...]
+    parameters: tuple[str, ...]
+    defaults: NamedObjects
+    factories: NamedObjects
+    is_frozen: bool
+    attributes: NamedObjects
+    properties: tuple[str, ...]
+    static_methods: tuple[str, ...]
+    class_methods: tuple[str, ...]
+    values: tuple[Object, ...]
 
 
 class Schedule(NamedTuple):
@@ -64,6 +84,17 @@ class Request(NamedTuple):
     helpers: tuple[int, ...] = ()
     includes: tuple[str, ...] = ()
     keep_free_names: bool = False
+    classes: tuple[Class, ...] = ()
+
+
+class Facts(NamedTuple):
+    """What is known of a launch. It is no part of a request: a build lists the few facts that it uses."""
+
+    shapes: Mapping[str, tuple[int, ...]] = {}
+    integers: Mapping[str, int] = {}
+    grid: tuple[int, ...] = ()
+    group: tuple[int, ...] = ()
+    may_overlap: bool = False
 
 
 def kernel_options(

@@ -39,6 +39,11 @@ class Source:
         self.tree = _core.Tree(node)
         self.free_names = [tuple(chain.split(".")) for chain in sorted(self.tree.free_names())]
 
+    @cached_property
+    def attributes(self) -> frozenset[str]:
+        """The names that follow a dot."""
+        return frozenset(node.attr for node in ast.walk(self.node) if isinstance(node, ast.Attribute))
+
     def __reduce__(self) -> tuple[object, ...]:
         return Source, (self.filename, [""] * (self.first_line - 1) + self.lines, self.node)
 

@@ -28,9 +28,10 @@ bool needs_version_2(const Image& image) {
     };
     return image.manifest &&
            std::ranges::any_of(image.manifest->kernels, [&](const manifest::Kernel& kernel) {
-               return std::ranges::any_of(kernel.variants, [&](const manifest::Variant& variant) {
-                   return std::ranges::any_of(variant.steps, is_real);
-               });
+               return std::ranges::any_of(kernel.assumptions, &manifest::Assumption::is_needed) ||
+                      std::ranges::any_of(kernel.variants, [&](const manifest::Variant& variant) {
+                          return std::ranges::any_of(variant.steps, is_real);
+                      });
            });
 }
 

@@ -53,6 +53,15 @@ inline constexpr auto stored_keys<manifest::Kernel> = std::tuple{
     Key{"private_bytes", &manifest::Kernel::private_bytes},
     Key{"variants", &manifest::Kernel::variants},
     Key{"sites", &manifest::Kernel::sites},
+    Key{"assumptions", &manifest::Kernel::assumptions, false},
+};
+
+template <>
+inline constexpr auto stored_keys<manifest::Assumption> = std::tuple{
+    Key{"number", &manifest::Assumption::number},
+    Key{"low", &manifest::Assumption::low},
+    Key{"high", &manifest::Assumption::high},
+    Key{"needed", &manifest::Assumption::is_needed},
 };
 
 template <>
@@ -103,9 +112,13 @@ inline constexpr auto stored_keys<manifest::Slot> = std::tuple{
 
 template <>
 inline constexpr auto stored_keys<manifest::FaultSite> = std::tuple{
-    Key{"kind", &manifest::FaultSite::kind},       Key{"filename", &manifest::FaultSite::filename},
-    Key{"line", &manifest::FaultSite::line},       Key{"source", &manifest::FaultSite::source},
-    Key{"message", &manifest::FaultSite::message}, Key{"unsigned", &manifest::FaultSite::is_unsigned, false},
+    Key{"kind", &manifest::FaultSite::kind},
+    Key{"filename", &manifest::FaultSite::filename},
+    Key{"line", &manifest::FaultSite::line},
+    Key{"source", &manifest::FaultSite::source},
+    Key{"message", &manifest::FaultSite::message},
+    Key{"unsigned", &manifest::FaultSite::is_unsigned, false},
+    Key{"exception", &manifest::FaultSite::exception, false},
 };
 
 template <>

@@ -68,6 +68,14 @@ bool is_sound(const manifest::Slot& slot, const manifest::Variant& variant, cons
                (kernel.parameters[slot.index].kind == manifest::ParameterKind::Value);
 }
 
+bool is_sound(const manifest::Assumption& assumption, const manifest::Kernel& kernel) {
+    using enum manifest::StepOp;
+    const manifest::StepOp op = assumption.number.op;
+    if (op == Disjoint && assumption.is_needed && (assumption.low > 1 || assumption.high < 1)) return false;
+    return std::set{Extent, Argument, GridSize, GroupSize, Disjoint}.contains(op) &&
+           is_sound(assumption.number, 0, kernel) && assumption.low <= assumption.high;
+}
+
 void require_sound(bool sound, const manifest::Kernel& kernel, std::string_view part) {
     if (!sound)
         throw Error(ErrorKind::Build,
@@ -102,6 +110,8 @@ void check_manifest(const manifest::Program& program) {
             require_sound(is_sound(parameter), kernel, "parameter");
         require_sound(!kernel.variants.empty(), kernel, "list of variants");
         for (const manifest::Variant& variant : kernel.variants) check_variant(variant, kernel);
+        for (const manifest::Assumption& assumption : kernel.assumptions)
+            require_sound(is_sound(assumption, kernel), kernel, "assumption");
         for (const manifest::FaultSite& site : kernel.sites) {
             require_sound(!site.message.empty() && site.message.size() <= 3, kernel, "fault site");
         }

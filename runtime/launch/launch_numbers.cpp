@@ -8,22 +8,23 @@ namespace {
 
 using manifest::StepOp;
 
-bool overlap(const Binding& a, const Binding& b) {
+bool share_bytes(const Binding& a, const Binding& b) {
     if (a.form != Binding::Form::Memory || b.form != Binding::Form::Memory) return false;
     return a.buffer->place().locate(a.bytes).overlaps(b.buffer->place().locate(b.bytes));
 }
 
-bool are_disjoint(const manifest::Kernel& kernel, std::span<const Binding> bindings) {
+}  // namespace
+
+std::optional<std::pair<std::size_t, std::size_t>> LaunchNumbers::overlap() const {
     for (std::size_t written = 0; written < bindings.size(); ++written) {
         if (!kernel.parameters[written].writes) continue;
         for (std::size_t other = 0; other < bindings.size(); ++other) {
-            if (other != written && overlap(bindings[written], bindings[other])) return false;
+            if (other != written && share_bytes(bindings[written], bindings[other]))
+                return std::pair{written, other};
         }
     }
-    return true;
+    return std::nullopt;
 }
-
-}  // namespace
 
 std::int64_t LaunchNumbers::leaf(const manifest::Step& step) const {
     switch (step.op) {
@@ -47,7 +48,7 @@ std::int64_t LaunchNumbers::leaf(const manifest::Step& step) const {
             return is_free ? 1 : binding.strides[step.b];
         }
         case StepOp::Offset: return bindings[step.a].offset;
-        case StepOp::Disjoint: return are_disjoint(kernel, bindings) ? 1 : 0;
+        case StepOp::Disjoint: return overlap() ? 0 : 1;
         case StepOp::ComputeUnits: return compute_units;
         default: return step.a;
     }
@@ -61,13 +62,15 @@ void LaunchNumbers::evaluate(const std::vector<manifest::Step>& steps, std::span
 
 std::vector<manifest::Step> argument_steps(const manifest::Kernel& kernel) {
     std::vector<manifest::Step> found;
-    for (const manifest::Variant& variant : kernel.variants) {
-        for (const manifest::Step& step : variant.steps) {
-            const bool depends = step.op == StepOp::Argument || step.op == StepOp::RealArgument ||
-                                 step.op == StepOp::Extent || step.op == StepOp::Stride ||
-                                 step.op == StepOp::Offset || step.op == StepOp::Disjoint;
-            if (depends && std::find(found.begin(), found.end(), step) == found.end()) found.push_back(step);
-        }
+    const auto add = [&](const manifest::Step& step) {
+        const bool depends = step.op == StepOp::Argument || step.op == StepOp::RealArgument ||
+                             step.op == StepOp::Extent || step.op == StepOp::Stride ||
+                             step.op == StepOp::Offset || step.op == StepOp::Disjoint;
+        if (depends && std::find(found.begin(), found.end(), step) == found.end()) found.push_back(step);
+    };
+    for (const manifest::Variant& variant : kernel.variants) std::ranges::for_each(variant.steps, add);
+    for (const manifest::Assumption& assumption : kernel.assumptions) {
+        if (assumption.is_needed) add(assumption.number);
     }
     return found;
 }

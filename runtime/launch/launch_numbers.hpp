@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "manifest/manifest.hpp"
@@ -18,6 +20,9 @@ struct LaunchNumbers {
     /// Fills `values`, which has room for every step.
     void evaluate(const std::vector<manifest::Step>& steps, std::span<std::int64_t> values) const;
 
+    /// A parameter that the kernel writes, and another that reaches some of the same bytes.
+    std::optional<std::pair<std::size_t, std::size_t>> overlap() const;
+
     const manifest::Kernel& kernel;
     std::span<const Binding> bindings;
     const Sizes& grid;
@@ -25,7 +30,7 @@ struct LaunchNumbers {
     WorkSize group{1, 1, 1};
 };
 
-/// The steps of all the kernel's variants that depend on its arguments, each once.
+/// The steps of the kernel's variants and needed assumptions that depend on its arguments, each once.
 std::vector<manifest::Step> argument_steps(const manifest::Kernel& kernel);
 
 }  // namespace clary::runtime

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/launch/assumptions.hpp"
 #include "runtime/launch/launch_numbers.hpp"
 #include "runtime/queue/entry_point.hpp"
 #include "runtime/support/fork.hpp"
@@ -124,6 +125,7 @@ void Planner::plan(const Launch& launch, LaunchNumbers& numbers, PreparedLaunch&
         numbers.evaluate(variant.steps, prepared.steps);
         if (prepared.variant + 1 == kernel.variants.size() || prepared.steps[variant.precondition] > 0) break;
     }
+    check_assumptions(numbers);
     const EntryPoint& entry = find_entry(prepared);
     LaunchGeometry& geometry = prepared.geometry;
     if (kernel.cooperative) {

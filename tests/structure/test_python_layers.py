@@ -14,7 +14,7 @@ PACKAGE = ROOT / "python/clary"
 # pickles and the public objects' `__module__` name them.
 LAYERS = [
     *("_core", "_base"),
-    *("_source", "_request", "_pickling", "_types", "cl", "random", "_frontend", "_compiler"),
+    *("_source", "_request", "_pickling", "_types", "cl", "random", "_library", "_frontend", "_compiler"),
     *("_backends", "_launch", "_simulator"),
     *("_program", "_buffer", "_device", "_numpy_protocols", "_array", "_creation", "_kernel", "_canvas"),
     *("_algorithms", "_interop"),

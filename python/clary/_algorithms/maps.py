@@ -119,18 +119,20 @@ class Elementwise(Decorated):
     def _result_dtype(self, operands: Sequence[Any]) -> np.dtype[Any]:
         types = tuple(map(self._element_type, self._signature.names, operands))
         dtype, earlier = self._results.get(types, (None, None))
-        if dtype is not None and earlier is not None and _core.watches_hold(earlier.watches):
+        if dtype is not None and earlier is not None and _core.watches_hold(earlier.reading.watches, types):
             return dtype
         typed = self._signature.for_types(types)
         job = typed.job()
         dtype = transpiler([job]).result_dtype()
         if earlier is not None:
             # A global has changed. Where only its type matters, the next change need not come here.
-            floats = [place for place, number in job.numbers.items() if isinstance(number.value, float)]
-            looser = typed.job(changing=floats)
+            floats = [
+                place for place, number in job.reading.numbers.items() if isinstance(number.value, float)
+            ]
+            looser = typed.job(passed=floats)
             with contextlib.suppress(CompileError):
                 job = looser if transpiler([looser]).result_dtype() == dtype else job
-        self._results[types] = dtype, job
+        self._results[types] = dtype, job.without_arguments()
         return dtype
 
 

@@ -12,7 +12,7 @@ from clary._algorithms.lines import Cut, TuningPolicy, cut_lines, library_kernel
 from clary._array import Array, allocate
 from clary._base.layout import Sizes
 from clary._base.masks import refuse_masks
-from clary._frontend.resolve import function_of
+from clary._frontend.recognise import function_of
 
 POSITION = np.dtype(np.int64)
 

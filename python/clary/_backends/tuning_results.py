@@ -65,6 +65,7 @@ def _path(job: Job, hardware: _core.Hardware) -> str:
     """The name comes from the Python alone, so that a result outlasts changes to the compiler."""
     (kernel,) = job.request.kernels
     functions, positions = job.request.functions, [kernel.function]
+    classes: list[int] = []
 
     def words(value: DataType | Object | None) -> object:
         if not isinstance(value, Object):
@@ -73,16 +74,22 @@ def _path(job: Job, hardware: _core.Hardware) -> str:
             if value.value not in positions:
                 positions.append(value.value)
             return positions.index(value.value)
+        if value.kind in ("class", "instance") and value.position not in classes:
+            classes.append(value.position)
+            described = job.request.classes[value.position]
+            identity.append((described.name, [(name, words(value)) for name, value in described.attributes]))
         if isinstance(value.value, tuple):
             return [words(item) for item in value.value]
         return repr(value.value), words(value.type)
 
     options = kernel.options
     identity: list[object] = [options.checked, options.schedule, options.fast_math, str(options.real)]
-    identity += map(words, kernel.arguments)
+    identity += list(map(words, kernel.arguments))
     for position in positions:  # The list grows as helpers are found.
-        source, *tables = functions[position]
-        identity.append((source.lines, [(name, words(value)) for table in tables for name, value in table]))
+        source, names, defaults, annotations, _ = functions[position]
+        identity.append(
+            (source.lines, [(name, words(value)) for name, value in (*names, *defaults, *annotations)])
+        )
     return path_for(repr(identity), hardware)
 
 

@@ -17,7 +17,8 @@ from clary._call.kernel_file import NO_DEFAULT, Callee, Formal, TypedKernel, Unt
 from clary._call.layouts import array_layouts, describe_layout
 from clary._call.request import CallRequest
 from clary._call.values import as_elements, parse_literal
-from clary._request import DataType
+from clary._frontend.job import with_values
+from clary._request import DataType, Facts
 
 _MOST_GUESSES = 200
 
@@ -37,8 +38,8 @@ class Call(NamedTuple):
             warnings.warn(f"the output is all zeros. {self.doubts[name]}", RuntimeWarning, stacklevel=1)
 
     def arguments(self, arrays: Mapping[str, object]) -> tuple[object, ...]:
-        given = {**self.numbers, **arrays}
-        return tuple(given[formal.name] for formal in self.kernel.formals)
+        given = {**self.kernel.captured, **self.numbers, **arrays}
+        return tuple(given[name] for name in self.kernel.order or [f.name for f in self.kernel.formals])
 
 
 def bind(callee: Callee, request: CallRequest) -> Call:
@@ -48,12 +49,16 @@ def bind(callee: Callee, request: CallRequest) -> Call:
     formals = [formal for formal in callee.formals if formal.name not in numbers]
     accesses = callee.accesses(numbers) if isinstance(callee, TypedKernel) else None
 
-    def attempt(arrays: list[Formal]) -> Call:
+    def attempt(arrays: list[Formal], grid: Shape | None = request.grid) -> Call:
         inputs, outputs = _assign(callee, arrays, request, accesses)
         layouts = array_layouts(arrays, inputs, outputs, request, accesses)
         types = {name: DataType(dtype, len(shape)) for name, (shape, dtype) in layouts.items()}
+        shapes = {name: layout.shape for name, layout in layouts.items()}
+        # The default grid follows from the typed kernel, and is most often the shape of the output.
+        likely = next((shapes[name] for name in [*(formal.name for formal in outputs), *shapes]), ())
+        facts = Facts(shapes, grid=grid or likely[:3], group=request.group or ())
         try:
-            kernel = callee.typed({**numbers, **types})
+            kernel = callee.typed({**numbers, **types}, with_values(facts, numbers))
         except CompileError as error:
             given = ", ".join(f"{name}: {describe_layout(layout)}" for name, layout in layouts.items())
             raise CompileError(f"{error}\nwith {given}", error.filename, error.lineno, error.kind) from None
@@ -69,6 +74,8 @@ def bind(callee: Callee, request: CallRequest) -> Call:
     grid = request.grid or default_grid(
         call.kernel, call.arrays, names[0], numbers, request.option_names.grid
     )
+    if call.kernel.job is not None and call.kernel.job.facts.grid != grid:
+        call = attempt(formals, grid)
     return call._replace(grid=grid, doubts=_review_outputs(call, formals, request, accesses))
 
 

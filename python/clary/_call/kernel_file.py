@@ -13,15 +13,19 @@ import numpy as np
 from clary import _core
 from clary._backends.backend import Backend, BuiltProgram
 from clary._backends.opencl import OpenCLBackend, OpenCLProgram
+from clary._base.errors import CompileError
 from clary._base.suggest import unknown
 from clary._call.c_accesses import Accesses, accesses_of
 from clary._call.c_source import code_of, may_use_other_axes, without_comments
 from clary._call.definitions import Definitions, c_with_macros, script_with_constants
+from clary._call.script import is_from_a_script
 from clary._call.values import is_interleaved
 from clary._frontend.data_types import PYTHON_NUMBERS, annotated_rank, named_type
-from clary._frontend.job import Job, transpiler
+from clary._frontend.job import Job, transpiler, with_values
+from clary._frontend.passing import settled
 from clary._frontend.resolve import annotations_of
-from clary._kernel import Kernel
+from clary._frontend.signature import Signature, Specialisation
+from clary._request import Facts
 from clary._source import source_of
 
 NO_DEFAULT = inspect.Parameter.empty
@@ -59,6 +63,8 @@ class TypedKernel(NamedTuple):
     options: str = ""
     loaded: _core.Launcher | None = None
     has_one_axis: bool = False  # As the manifest of a loaded program tells.
+    captured: Mapping[str, object] = {}  # The hidden arguments, which are not among the formals.
+    order: Sequence[str] = ()  # Of all the launcher's parameters, where a job gives them.
 
     @property
     def is_flat(self) -> bool:
@@ -76,8 +82,11 @@ class TypedKernel(NamedTuple):
             return None
         return accesses_of(self.name, without_comments(self.source), numbers, grid)
 
-    def typed(self, arguments: Mapping[str, object]) -> "TypedKernel":
-        return self
+    def typed(self, arguments: Mapping[str, object], facts: Facts) -> "TypedKernel":
+        if self.job is None:
+            return self
+        hidden = {name: self.job.reading.values[name] for name in self.job.reading.hidden}
+        return _from_job(self.job._replace(facts=with_values(facts, hidden)), self.options)
 
     def launcher(self, backend: Backend) -> _core.Launcher:
         if self.job is not None:
@@ -92,16 +101,16 @@ class Callee(Protocol):
     @property
     def formals(self) -> list[Formal]: ...
 
-    def typed(self, arguments: Mapping[str, object]) -> TypedKernel:
+    def typed(self, arguments: Mapping[str, object], facts: Facts) -> TypedKernel:
         """For these numbers, and a DataType for each array."""
 
 
 class UntypedKernel:
     """A kernel in the inferred form, which takes its types from the data."""
 
-    def __init__(self, kernel: Kernel, constants: Mapping[str, object]) -> None:
-        self.name = kernel.__name__
-        self._signature, self._constants = kernel._signature, constants
+    def __init__(self, signature: Signature, constants: Mapping[str, object]) -> None:
+        self.name = signature.function.__name__
+        self._signature, self._constants = signature, constants
         function = self._signature.function
         defaults = self._signature.bind((), {}, partial=True)
         annotations, indexed = annotations_of(function), _possible_arrays(source_of(function).node)
@@ -110,9 +119,10 @@ class UntypedKernel:
             for name, default in zip(self._signature.names, defaults, strict=True)
         ]
 
-    def typed(self, arguments: Mapping[str, object]) -> TypedKernel:
+    def typed(self, arguments: Mapping[str, object], facts: Facts) -> TypedKernel:
         values = [arguments[formal.name] for formal in self.formals]
-        return _from_job(self._signature.for_values(values).job(self._constants), "")
+        typed = self._signature.for_values(values)._replace(facts=facts)
+        return _from_job(settled(typed, self._constants), "")
 
 
 def open_kernel(path: Path, name: str | None, definitions: Definitions, backend: Backend) -> Callee:
@@ -124,7 +134,15 @@ def open_kernel(path: Path, name: str | None, definitions: Definitions, backend:
     jobs = {job.request.kernels[0].name: job for job in script.jobs}
     untyped = {kernel.__name__: kernel for kernel in script.untyped}
     name = _choose(path, name, [*jobs, *untyped])
-    return _from_job(jobs[name], script.options) if name in jobs else UntypedKernel(untyped[name], constants)
+    if name not in jobs:
+        return UntypedKernel(untyped[name]._signature, constants)
+    try:
+        return _from_job(jobs[name], script.options)
+    except CompileError:
+        origin = jobs[name].origin
+        if not isinstance(origin, Specialisation) or origin.signature.untyped():
+            raise
+        return UntypedKernel(origin.signature, constants)  # It may compile once its sizes are known.
 
 
 def c_code(path: Path, definitions: Definitions, options: str = "") -> _core.Code:
@@ -165,11 +183,20 @@ def _from_job(job: Job, options: str) -> TypedKernel:
     request, translation = job.request.kernels[0], transpiler([job])
     manifest = translation.tuned_form(_core.Target("other")).kernels[0]
     declared = inspect.signature(job.functions[request.function]).parameters
-    formals = [_formal(found)._replace(default=declared[found.name].default) for found in manifest.parameters]
+    given = [found for found in manifest.parameters if not found.captured]
+    formals = [_formal(found)._replace(default=declared[found.name].default) for found in given]
+    captured = {found.name: job.reading.values[found.name] for found in manifest.parameters if found.captured}
+    for name, value in captured.items():
+        if is_from_a_script(value):
+            raise ValueError(
+                f"kernel '{request.name}' uses the clary.Array '{name}', which has no contents when a "
+                "command imports the file. Make it a NumPy array, or a parameter"
+            )
     source = translation.plain_form().source
-    return TypedKernel(
+    kernel = TypedKernel(
         request.name, formals, request.options.checked, manifest.cooperative, source, job, options
     )
+    return kernel._replace(captured=captured, order=[found.name for found in manifest.parameters])
 
 
 def _formal(parameter: _core.Parameter) -> Formal:

@@ -39,3 +39,4 @@ class CallRequest(NamedTuple):
     grid: Shape | None
     option_names: OptionNames
     swaps: Sequence[tuple[str, str]] = ()
+    group: Shape | None = None

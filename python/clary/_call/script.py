@@ -9,13 +9,17 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
 
+from clary._array import Array
 from clary._backends import backend as backends
 from clary._backends.host_memory import HostMemory
 from clary._base import FilePath
 from clary._base.errors import CompileError
+from clary._buffer import Buffer
 from clary._compiler import Compiler
 from clary._frontend import registry
 from clary._frontend.job import Job
+from clary._frontend.passing import settled
+from clary._frontend.signature import Specialisation
 from clary._kernel import Kernel
 
 
@@ -45,7 +49,7 @@ class _DryRunBackend:
 
     def build(self, jobs: Sequence[Job], options: str = "") -> Sequence[Any]:
         if not any(_is_the_users(job.functions[0]) for job in jobs):  # Such as the kernel of `a * 2`.
-            idle = SimpleNamespace(parameters=(), launch=lambda *arguments: None)
+            idle = SimpleNamespace(parameters=(), assumptions=(), launch=lambda *arguments: None)
             return [SimpleNamespace(launcher=lambda name: idle) for _ in jobs]
         if not self.jobs:
             self.jobs, self.options = jobs, options
@@ -117,10 +121,19 @@ def _is_the_users(member: object) -> bool:
     return isinstance(member, Compiler) or not str(member.__module__).startswith("clary.")
 
 
+def is_from_a_script(value: Any) -> bool:
+    """Whether it is an array that a script made. No kernel has run on it, so it lacks its contents."""
+    return isinstance(value, Array | Buffer) and isinstance(value.device._backend, _DryRunBackend)
+
+
+def _to_save(origin: Any) -> Any:
+    return origin._replace(is_launch=False) if isinstance(origin, Specialisation) else origin
+
+
 def _collect(
     members: list[registry.Member], backend: _DryRunBackend, constants: Mapping[str, object]
 ) -> Script:
-    asked_for = [job.origin.job(constants) for job in backend.jobs]
+    asked_for = [settled(_to_save(job.origin), constants) for job in backend.jobs]
     known = [job for member in members for job in member._known_jobs(constants)]
     # In the order of definition, but as the script asked for them where it did.
     by_function = {

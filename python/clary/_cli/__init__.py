@@ -64,7 +64,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except _MISTAKES as error:
         print(f"clary {words[0]}: {error}", file=sys.stderr)
         return 1
-    except _FAULTS as error:
+    except Exception as error:
+        if not isinstance(error, _FAULTS) and not hasattr(error, "_from_kernel"):
+            raise
         print(f"clary {words[0]}: {type(error).__name__}: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

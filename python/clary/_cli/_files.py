@@ -114,7 +114,17 @@ def prepare_call(options: argparse.Namespace) -> FileCall:
     given = [dict(pairs) for pairs in (options.set, options.shape, options.dtype)]
     call = bind(
         callee,
-        CallRequest(files, outputs, given[0], given[1], given[2], options.grid, OPTION_NAMES, options.swap),
+        CallRequest(
+            files,
+            outputs,
+            given[0],
+            given[1],
+            given[2],
+            options.grid,
+            OPTION_NAMES,
+            options.swap,
+            options.local_size,
+        ),
     )
     inputs = {formal.name: file.data(formal) for formal, file in zip(call.inputs, files, strict=True)}
     return FileCall(device, call, inputs, options.swap)

@@ -9,7 +9,7 @@ from clary import _core
 from clary._request import DataType
 from clary._types import ArrayAnnotation, BuiltinType
 
-MAX_RANK = 4
+MAX_RANK = 8
 PYTHON_NUMBERS = (bool, int, float, complex)
 
 
@@ -38,7 +38,7 @@ def annotated_rank(annotation: object) -> int | None:
 def data_type_of(value: object) -> DataType | None:
     """The type of an array or a scalar."""
     if isinstance(value, np.ndarray | _core.View) and value.dtype is not None:
-        return DataType(_core.device_dtype(value.dtype), len(value.shape))
+        return DataType(_core.device_dtype(value.dtype), len(value.shape), is_zero_d=not value.shape)
     return scalar_type(value)
 
 

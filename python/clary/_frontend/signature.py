@@ -1,5 +1,6 @@
 """From the arguments of a call to the types that a kernel is compiled for."""
 
+import functools
 import inspect
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import FunctionType
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clary import _core
+from clary._base.layout import Sizes
 from clary._frontend.data_types import (
     MAX_RANK,
     PYTHON_NUMBERS,
@@ -18,7 +20,7 @@ from clary._frontend.data_types import (
 )
 from clary._frontend.job import Job
 from clary._frontend.resolve import Resolver, annotations_of
-from clary._request import DataType, KernelRequest, Object, Options
+from clary._request import DataType, Facts, KernelRequest, Object, Options
 from clary._source import parameter_names
 
 FROM_ANNOTATION = inspect.Parameter.empty
@@ -57,29 +59,30 @@ class Signature:
         ]
 
     def for_values(self, values: Sequence[object]) -> "Specialisation":
-        arguments = []
-        for name, value in zip(self.names, values, strict=False):
-            try:
-                arguments.append(self._argument(name, value))
-            except TypeError as error:
-                raise self.refusal(name, str(error)) from None
-        # An np.float64 decides the real type only where no array does. Elsewhere it shares a float's build.
-        if not any(isinstance(a, DataType) and a.rank and a.dtype.kind in "fc" for a in arguments):
-            arguments = [
-                a._replace(is_numpy_double=True) if isinstance(a, DataType) and type(v) is np.float64 else a
-                for a, v in zip(arguments, values, strict=True)
-            ]
-        return Specialisation(self, tuple(arguments), tuple(_values_to_compile_in(values)))
+        """For a kernel with one build, such as a saved one. A DataType stands for data of that type."""
+        return Specialisation(self, tuple(values), Facts())
 
     def for_types(self, values: Sequence[object]) -> "Specialisation":
-        """As for_values, but a type stands for data of that type."""
+        """As for_values, but any type stands for data of that type."""
         return self.for_values([_named_data_type(value) or value for value in values])
+
+    def for_launch(
+        self, values: Sequence[object], grid: Sizes | None, group: Sizes | None
+    ) -> "Specialisation":
+        return Specialisation(self, tuple(values), Facts(grid=grid or (), group=group or ()), is_launch=True)
 
     def refusal(self, name: str, cause: str) -> TypeError:
         return TypeError(f"kernel '{self.function.__name__}', parameter '{name}': {cause}")
 
     def _is_annotated(self, name: str) -> bool:
         return _named_data_type(annotations_of(self.function).get(name)) is not None
+
+    def argument(self, name: str, value: object) -> object:
+        """A DataType, FROM_ANNOTATION, or the value itself if it is no data."""
+        try:
+            return self._argument(name, value)
+        except TypeError as error:
+            raise self.refusal(name, str(error)) from None
 
     def _argument(self, name: str, value: object) -> object:
         data_type = value if isinstance(value, DataType) else data_type_of(value)
@@ -102,39 +105,61 @@ class Signature:
 
 
 class Specialisation(NamedTuple):
-    """A kernel with a DataType, FROM_ANNOTATION or an object to compile in for each parameter."""
+    """A kernel with a value, a DataType or FROM_ANNOTATION for each parameter."""
 
     signature: Signature
-    arguments: tuple[object, ...]
-    constants: tuple[object, ...]  # The call's values, with None for its data.
+    values: tuple[object, ...]
+    facts: Facts  # Besides those that the values give.
+    is_launch: bool = False
 
-    def job(self, constants: Mapping[str, object] | None = None, changing: Collection[Hashable] = ()) -> Job:
-        function = self.signature.function
-        resolver = Resolver(constants=constants, changing=changing)
-        position = resolver.add_function(function)
-        arguments = tuple(
-            self._request_argument(resolver, name, value)
-            for name, value in zip(self.signature.names, self.arguments, strict=False)
-        )
-        return resolver.job(
-            self, [KernelRequest(position, function.__name__, arguments, self.signature.options)]
-        )
+    def job(self, constants: Mapping[str, object] | None = None, passed: Collection[Hashable] = ()) -> Job:
+        signature = self.signature
+        resolver = Resolver(constants=constants, passed=passed)
+        position = resolver.add_function(signature.function)
+        values = dict(zip(signature.names, map(_core.as_argument, self.values), strict=False))
+        for name, value in values.items():
+            if isinstance(value, np.ndarray) and value.ndim == 0:
+                resolver.reading.copies[name] = value
+                values[name] = value if name in passed else value[()]
+        types = {name: signature.argument(name, value) for name, value in values.items()}
+        # An np.float64 decides the real type only where no array does. Elsewhere it shares a float's build.
+        if not any(isinstance(t, DataType) and t.rank and t.dtype.kind in "fc" for t in types.values()):
+            for name, found in types.items():
+                if isinstance(found, DataType) and type(values[name]) is np.float64:
+                    types[name] = found._replace(is_numpy_double=True)
+        arguments = tuple(self._request_argument(resolver, name, found) for name, found in types.items())
+        resolver.reading.values.update(pair for pair in values.items() if self._gives_facts(*pair))
+        kernel = KernelRequest(position, signature.function.__name__, arguments, signature.options)
+        return resolver.job(self, [kernel], self.facts)
+
+    def _gives_facts(self, name: str, value: object) -> bool:
+        """An array of another rank than its annotation's gives none: the launch will refuse it."""
+        if not isinstance(value, np.ndarray | _core.View):
+            return isinstance(value, int | np.integer | np.bool_)
+        return annotated_rank(annotations_of(self.signature.function).get(name)) in (None, len(value.shape))
 
     def _request_argument(self, resolver: Resolver, name: str, value: object) -> DataType | Object | None:
         if value is FROM_ANNOTATION:
             return None
         if isinstance(value, DataType):
             return value
-        found = resolver.add_argument(name, value)
+        given, start = resolver.reading.given_numbers, len(resolver.reading.given_numbers)
+        found = resolver.add_argument(self.signature.names.index(name), name, value)
         if found.kind == "other":
             raise self.signature.refusal(
-                name, f"expected an array, a number or a function, got {found.value}"
+                name, f"expected an array, a number, a function, a tuple or a dataclass, got {found.value}"
             )
+        if not self.is_launch and _is_constant(value):
+            del given[start:]
         return found
 
 
-def _values_to_compile_in(values: Sequence[object]) -> list[object]:
-    return [None if isinstance(value, _core.View | np.ndarray) else value for value in values]
+def _is_constant(value: object) -> bool:
+    """Whether a saved kernel has all of it compiled in, as it has a tuple of numbers."""
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    is_container = isinstance(value, list | functools.partial) or hasattr(type(value), "__dataclass_fields__")
+    return not is_container and not isinstance(value, np.ndarray | _core.View)
 
 
 def _named_data_type(name: object) -> DataType | None:

@@ -69,7 +69,7 @@ class OpenCL(Stage):
             require_same_shapes(inputs, ". If the kernel expects that, give shape or grid")
         backend = run.device._backend
         if isinstance(self._kernel, Kernel):
-            callee: Callee = UntypedKernel(self._kernel, python_constants(self._definitions))
+            callee: Callee = UntypedKernel(self._kernel._signature, python_constants(self._definitions))
         else:
             callee = open_kernel(self._path, self._kernel, self._definitions, backend)
         call = bind(callee, self._request(callee, inputs))
@@ -116,6 +116,7 @@ class OpenCL(Stage):
             {} if self._dtype is None else {None: self._dtype},
             self._grid,
             _OPTION_NAMES,
+            group=self._group,
         )
 
 

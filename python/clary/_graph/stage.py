@@ -73,5 +73,5 @@ def inexact_type(*frames: Array) -> np.dtype[Any]:
 
 def launch_step(kernel: Kernel, grid: tuple[int, ...], *arguments: object) -> Step:
     """Builds the kernel now, and launches it at each call."""
-    entry, values = kernel._prepare(arguments)
+    entry, values = kernel._prepare(arguments, grid, None)
     return lambda: entry.launcher.launch(grid, None, values)

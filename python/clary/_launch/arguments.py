@@ -10,6 +10,12 @@ from clary._base.masks import refuse_masks
 
 def adapt(value: object) -> object:
     """An array, a view or a number that stands for the value, or else the value itself. Nothing is copied."""
+    value = as_argument(value)
+    return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
+def as_argument(value: object) -> object:
+    """The same, but an array with no axes stays an array, since a kernel may write it."""
     if isinstance(value, type):
         return value
     if "pyopencl" in sys.modules:
@@ -19,7 +25,7 @@ def adapt(value: object) -> object:
             return view
     value = host_array(value)
     refuse_masks(value)
-    return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+    return value
 
 
 def host_array(value: Any) -> Any:

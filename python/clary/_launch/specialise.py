@@ -1,48 +1,50 @@
-"""Builds a kernel for the types of a launch and the present values of its globals."""
+"""Builds a kernel for the types of a launch, its short extents, and the present values of its globals."""
 
+import functools
 import threading
-from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Iterable
 
 from clary import _core
 from clary._backends.backend import Backend, BuiltProgram
-from clary._base.errors import CompileError
-from clary._frontend.job import Job, transpiler
+from clary._frontend.job import Job
+from clary._frontend.passing import Passing, suits
 from clary._frontend.signature import Specialisation
-from clary._request import Object, Request
+from clary._request import Request
 
 
 class Specialiser:
-    """One kernel's builds, and what it has learnt about its captured numbers."""
+    """One kernel's builds."""
 
-    def __init__(self) -> None:
+    def __init__(self, backend_of: Callable[[Iterable[object]], Backend]) -> None:
+        """`backend_of` chooses where a launch with these values runs."""
+        self._backend_of = backend_of
         self._lock = threading.RLock()
-        self._built: dict[tuple[Backend, Request], BuiltProgram] = {}
-        self._seen: defaultdict[Hashable, set[Object]] = defaultdict(set)
-        self._changing: set[Hashable] = set()
-        self._pinned: set[Hashable] = set()  # They decide a type or a shape.
+        self._passing = Passing()
+        # One request has several builds if they assume different things of a launch.
+        self._built: dict[tuple[Backend, Request], list[BuiltProgram]] = {}
 
-    def entry(self, key: bytes, typed: Specialisation, backend: Backend) -> _core.DispatchEntry:
+    def entry(self, key: bytes, typed: Specialisation) -> _core.DispatchEntry:
+        def backend_of(job: Job) -> Backend:
+            return self._backend_of([*typed.values, *job.reading.values.values()])
+
+        make = functools.partial(typed.job, None)
         with self._lock:
-            job = typed.job(changing=self._changing)
-            if (backend, job.request) not in self._built:
-                job = self._with_changing_numbers_hidden(typed, job)
-            if (backend, job.request) not in self._built:
-                self._built[backend, job.request] = backend.build([job])[0]
-            built = self._built[backend, job.request]
+            job = self._passing.first_job(make, lambda job: (backend_of(job), job.request) in self._built)
+            backend = backend_of(job)
+            job, built = self._passing.build(make, job, functools.partial(self._build, backend))
         launcher = built.launcher(job.request.kernels[0].name)
-        hidden = {watch.argument: watch for watch in job.watches}
-        names = typed.signature.names
+        hidden = [parameter.name for parameter in launcher.parameters if parameter.captured]
+        names = [*typed.signature.names, *hidden]
         return _core.DispatchEntry(
             key=key,
-            constants=typed.constants,
-            watches=job.watches,
-            tables=job.tables,
-            passed=[names.index(p.name) for p in launcher.parameters if not p.captured],
-            captured=[hidden[p.name] for p in launcher.parameters if p.captured],
+            watches=job.reading.watches,
+            tables=job.reading.tables,
+            captured=[job.reading.hidden[name] for name in hidden],
+            passed=[names.index(parameter.name) for parameter in launcher.parameters],
+            has_copies=bool(job.reading.copies),
             launcher=launcher,
             backend=backend,
-            job=job,
+            job=job.without_arguments(),
             built=built,
         )
 
@@ -50,35 +52,12 @@ class Specialiser:
         with self._lock:
             self._built.clear()
 
-    def _with_changing_numbers_hidden(self, typed: Specialisation, job: Job) -> Job:
-        for place, number in job.numbers.items():
-            if place not in self._pinned and place not in self._changing:
-                self._seen[place].add(number)
-                # A float gains little from being constant. An integer may size a loop, so it gets more grace.
-                if len(self._seen[place]) > (2 if isinstance(number.value, int) else 1):
-                    self._changing.add(place)
-        candidates = [place for place in job.numbers if place in self._changing]
-        if not candidates:
-            return job
-        job = typed.job(changing=candidates)
-        if _compiles(job):
-            return job
-        job = typed.job()
-        if not _compiles(job):
-            return job  # The fault is the kernel's own, and building it gives the error.
-        for count, place in enumerate(candidates, start=1):
-            trial = typed.job(changing=self._changing.intersection(candidates[:count]))
-            if _compiles(trial):
-                job = trial
-            else:
-                self._changing.remove(place)
-                self._pinned.add(place)
-        return job
-
-
-def _compiles(job: Job) -> bool:
-    try:
-        transpiler([job]).tuned_form(_core.Target("other"))
-    except CompileError:
-        return False
-    return True
+    def _build(self, backend: Backend, job: Job) -> BuiltProgram:
+        name = job.request.kernels[0].name
+        for built in self._built.get((backend, job.request), ()):
+            if suits(built.launcher(name), job):
+                return built
+        built = backend.build([job])[0]
+        if suits(built.launcher(name), job):  # A device that holds one program may give an earlier build.
+            self._built.setdefault((backend, job.request), []).append(built)
+        return built

@@ -57,9 +57,10 @@ class SimulatedLauncher:
 
     def __init__(self, queue: SimulatedQueue, job: Job, form: _core.SimulatedForm, position: int) -> None:
         self.queue = queue
-        self._job, self._form, self._position = job, form, position
+        self._job, self._form, self._position = job.without_arguments(), form, position
         self._manifest = form.kernels[position]
         self.parameters = tuple(self._manifest.parameters)
+        self.assumptions = tuple(self._manifest.assumptions)
         self.__name__ = self._manifest.name
 
     @cached_property
@@ -95,7 +96,9 @@ class SimulatedLauncher:
             raise TypeError(f"{self.__name__}({names}) takes {wanted}, got {len(values)}")
         sizes = _core.simulated_sizes(self._manifest, self, grid, local_size)
         launcher: Any = self
-        uploaded = upload_arrays(launcher, [v if isinstance(v, _core.View) else adapt(v) for v in values])
+        pairs = zip(self.parameters, map(_core.as_argument, values), strict=True)
+        given = [adapt(v) if p.kind != "array" and isinstance(v, np.ndarray) else v for p, v in pairs]
+        uploaded = upload_arrays(launcher, given)
         with _one_launch_at_a_time:
             self._run(self._bind(uploaded.values), *sizes)
         uploaded.copy_back()
