@@ -15,7 +15,7 @@ using clary::native::result;
 
 namespace clary::native {
 
-constexpr int largest_view_rank = 4;
+constexpr int largest_view_rank = 8;
 
 /// What an argument points at.
 struct Held {
@@ -176,8 +176,8 @@ clary_status clary_kernel_set_array(clary_kernel* kernel, size_t index, clary_bu
     return guarded(__func__, [&] {
         clary::native::Held& held = reset_argument(kernel, index);
         const int rank = given(view, "view")->rank;
-        if (rank < 1 || rank > clary::native::largest_view_rank) {
-            throw Error(ErrorKind::Value, fmt::format("A view has 1 to 4 dimensions, got {}", rank));
+        if (rank < 0 || rank > clary::native::largest_view_rank) {
+            throw Error(ErrorKind::Value, fmt::format("A view has 0 to 8 dimensions, got {}", rank));
         }
         std::uint64_t packed = 1;  // If it wraps, the view is refused for its shape.
         for (int axis = rank - 1; axis >= 0; --axis) {

@@ -136,9 +136,9 @@ def test_vector_dtypes_are_pyopencls():
     [
         ("missing a required argument: 'a'", (numbers(2, 2),)),
         ("too many", (1, 2, 3, 4)),
-        ("'a'.*a list", (numbers(2, 2), [[1.0]])),
+        ("'a'.*a dict", (numbers(2, 2), {0: 1.0})),
         ("'a'.*dtype object", (numbers(2, 2), np.zeros((2, 2), object))),
-        ("'a'.*at most 4 dimensions", (numbers(2, 2), numbers(1, 1, 1, 1, 1))),
+        ("'a'.*at most 8 dimensions", (numbers(2, 2), numbers(*[1] * 9))),
     ],
 )
 def test_wrong_arguments_name_the_kernel_and_parameter(words, arguments):

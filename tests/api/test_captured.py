@@ -78,15 +78,95 @@ def test_a_table_changed_in_place(builds):
     assert (result(k), len(builds)) == (3, 2)
 
 
-def test_a_large_table_is_refused():
-    table = np.zeros(513)
+@pytest.mark.parametrize("place", [np.array, clary.asarray])
+def test_a_large_table_or_a_device_array_is_passed(place, builds):
+    table = place(np.zeros(513))
+
+    def last():
+        return table[-1]
 
     @clary.kernel
     def k(out):
-        out[0] = table[0]
+        out[0] = last() + table.shape[0]
+        table[0] += 1
 
-    with pytest.raises(clary.CompileError, match="argument"):
-        result(k)
+    assert result(k) == 513
+    table = place(np.arange(513.0))
+    assert (result(k), result(k), table[0], len(builds)) == (1025, 1025, 2, 1)
+
+
+def test_a_table_that_the_kernel_writes(builds):
+    counts, weights = np.zeros(2, np.int32), np.array([1, 10], np.int32)
+
+    @clary.kernel
+    def k(out):
+        counts[1] += weights[1]
+        out[0] = counts[1]
+
+    assert [result(k) for _ in range(3)] == [10, 20, 30]
+    assert (counts.tolist(), len(builds)) == ([0, 30], 1)
+    assert "constant int weights" in k.source(np.zeros(1))
+
+
+def test_a_global_that_is_also_an_argument(builds):
+    table = np.arange(4.0)
+
+    @clary.kernel
+    def k(a):
+        for i in range(1, len(a)):
+            a[i] += table[i - 1]
+
+    other = np.zeros(4)
+    k[1](other)
+    k[1](table)
+    assert (other.tolist(), table.tolist()) == ([0, 0, 1, 2], [0, 1, 3, 6])
+    k[1](table[1:])
+    assert (table.tolist(), len(builds)) == ([0, 1, 3, 7], 2)
+
+
+def test_a_captured_array_chooses_the_device():
+    simulated = clary.zeros(1, device=clary.Device("python"))
+
+    @clary.kernel
+    def k(value):
+        simulated[0] = value
+
+    k[1](3)
+    assert simulated[0] == 3
+
+
+def test_a_list_changed_in_place():
+    steps = [1, [2, 3]]
+
+    @clary.kernel
+    def k(out):
+        out[0] = steps[0] + 10 * steps[1][-1] + 100 * len(steps)
+
+    assert result(k) == 231
+    steps[1].append(4)
+    assert result(k) == 241
+    steps[0] = 5
+    assert result(k) == 245
+    steps.append(0)
+    assert result(k) == 345
+
+
+def test_the_declared_form_passes_captured_arrays(device):
+    gains, seen = clary.asarray([2, 3], np.float32), np.zeros(2, np.float32)
+
+    @device.define("kernel", a="global:ptr_float")
+    def amplify(a):
+        i = clary.get_global_id(0)
+        seen[i] = a[i]
+        a[i] *= gains[i]
+
+    program, a = device.compile(device.define.code), np.ones(2, np.float32)
+    program.amplify(device.queue, [2], None, a)
+    gains[0] = 10
+    assert program["amplify"].time(device.queue, [2], None, a) >= 0
+    assert (a.tolist(), seen.tolist()) == ([20, 9], [2, 3])
+    with pytest.raises(TypeError, match=r"amplify.*\(a\)"):
+        program.amplify(device.queue, [2], None)
 
 
 def test_a_replaced_helper_and_a_shadowed_builtin(monkeypatch):

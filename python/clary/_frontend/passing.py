@@ -66,7 +66,8 @@ class Passing:
     def settle(self, make: MakeJob, first: Job) -> Job:
         """A job that compiles and has no stale copy, or else the one whose error is the kernel's own."""
         numbers = [key for key in first.reading.numbers if key in self._passed]
-        base, failures = self._passed.difference(numbers), []
+        base = self._passed.difference(numbers)
+        failures: list[tuple[int, bool, int, Job]] = []  # The one that gets furthest ranks highest.
         number_choices = [set(numbers), set()] if numbers else [set()]
         for passed, arrays in itertools.product(number_choices, _array_choices(first)):
             job = make(base | passed | arrays)

@@ -1,4 +1,5 @@
 add_executable(runtime_tests
+    assumption_test.cpp
     buffer_test.cpp
     cache_test.cpp
     device_test.cpp

@@ -87,9 +87,9 @@ TEST_CASE_FIXTURE(Native, "C: null handles and wrong arguments are errors") {
     check_status(clary_kernel_set_int(kernel, 3, 0), CLARY_ERROR_VALUE, "has 3 parameters");
     check_status(clary_kernel_launch(kernel, 1, &size, nullptr), CLARY_ERROR_TYPE,
                  "'out' expects a 1-D array of int32, got nothing: it was not set");
-    const clary_view deep{.type = CLARY_INT32, .rank = 5};
+    const clary_view deep{.type = CLARY_INT32, .rank = 9};
     check_status(clary_kernel_set_array(kernel, 0, buffer.handle(), &deep), CLARY_ERROR_VALUE,
-                 "1 to 4 dimensions");
+                 "0 to 8 dimensions");
 }
 
 TEST_CASE("C: handles may be freed in any order, and closing reports a fault") {

@@ -119,7 +119,7 @@ typedef struct clary_parameter {
 /* How a buffer's bytes form an array. The offset and the strides count elements. */
 typedef struct clary_view {
     clary_type type;
-    int rank; /* 1 to 4. */
+    int rank; /* 0 to 8. */
     const int64_t* shape;
     const int64_t* strides; /* NULL for C order. */
     int64_t offset;

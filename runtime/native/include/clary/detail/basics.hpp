@@ -48,12 +48,12 @@ using IfSizes = std::enable_if_t<sizeof...(Sizes) != 0 && (std::is_integral_v<Si
 
 }  // namespace detail
 
-/// One to four extents, of any integer type: `{rows, columns}`.
+/// One to eight extents, of any integer type: `{rows, columns}`.
 class Shape {
 public:
     template <typename... Sizes, typename = detail::IfSizes<Sizes...>>
     Shape(Sizes... sizes) : rank_(sizeof...(sizes)), sizes_{static_cast<std::int64_t>(sizes)...} {
-        static_assert(sizeof...(sizes) <= 4, "An array has at most four dimensions.");
+        static_assert(sizeof...(sizes) <= 8, "An array has at most eight dimensions.");
     }
 
     int rank() const { return rank_; }
@@ -73,7 +73,7 @@ public:
 
 private:
     int rank_;
-    std::array<std::int64_t, 4> sizes_;
+    std::array<std::int64_t, 8> sizes_;
 };
 
 /// The points to launch over: `{n, m}`, a buffer's shape, or `Grid{n, m}.group({8, 8})`.
