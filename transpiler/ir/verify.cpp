@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "transpiler/ir/build.hpp"
 #include "transpiler/ir/builtins.hpp"
 #include "transpiler/ir/print.hpp"
 #include "transpiler/ir/signatures.hpp"
@@ -134,6 +135,12 @@ void verify_types(const Statement& statement) {
     }
 }
 
+bool breaks(const Statement& statement) {
+    return statement.kind == StatementKind::Break ||
+           (statement.kind == StatementKind::If && (std::ranges::any_of(statement.body, breaks) ||
+                                                    std::ranges::any_of(statement.otherwise, breaks)));
+}
+
 class Verifier {
 public:
     explicit Verifier(std::span<const VariablePtr> parameters) {
@@ -165,7 +172,8 @@ private:
                 const Variable* read = expr->variable.get();
                 const bool is_given =
                     read == nullptr || read->parameter >= 0 || read->step >= 0 || read->length > 0;
-                require(is_given || assigned_.contains(read), "a variable is read outside its scope");
+                require(is_given || past_endless_loop_ || assigned_.contains(read),
+                        "a variable is read outside its scope");
             });
         }
         for (const VariablePtr& target : statement.targets) {
@@ -194,12 +202,16 @@ private:
         verify(statement.otherwise);
         loops_ -= is_loop(statement) ? 1 : 0;
         frozen_.resize(outer);
+        if (statement.kind == StatementKind::While && is_value(statement.condition(), 1) &&
+            std::ranges::none_of(statement.body, breaks))
+            past_endless_loop_ = true;
         if (counts) assigned_.erase(statement.target().get());
     }
 
     VariableSet assigned_;  ///< On some path, at least.
     std::vector<const Variable*> frozen_;
     int loops_ = 0;
+    bool past_endless_loop_ = false;  ///< No path may lead here, and then none need assign what is read.
 };
 
 }  // namespace

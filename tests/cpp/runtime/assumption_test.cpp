@@ -64,7 +64,9 @@ TEST_CASE("a bundle with an unsound assumption is refused") {
         {{StepOp::Argument, 0}, 1, 1},  {{StepOp::GridSize, 3}, 1, 1},  {{StepOp::Add, 0, 0}, 1, 1},
         {{StepOp::Stride, 0, 0}, 1, 1}, {{StepOp::Extent, 0, 0}, 2, 1}, {{StepOp::Disjoint}, 0, 0}};
     for (const manifest::Assumption& assumption : unsound) {
-        const std::string bytes = write_bundle({source_image(gather_assuming({assumption}))});
+        Image image = source_image(gather_code());
+        image.manifest->kernels[0].assumptions = {assumption};
+        const std::string bytes = write_bundle({image});
         check_error(ErrorKind::Build, {"gather has a bad assumption"}, [&] { read_bundle(bytes, "b"); });
     }
 }

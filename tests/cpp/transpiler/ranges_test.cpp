@@ -1,5 +1,4 @@
 // Fuzzes the range analysis: a simplified program must do what the original does, wherever it claims to.
-#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
 #include <doctest/doctest.h>
 
 #include <cstdlib>
@@ -8,6 +7,7 @@
 #include "tests/cpp/transpiler/interpreter.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/inspector.hpp"
 #include "transpiler/passes/ranges/interior.hpp"
 #include "transpiler/passes/ranges/prove.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
@@ -68,7 +68,10 @@ private:
         return static_cast<std::int64_t>(wrapped(int64, (below(2) == 0 ? size : -size) + below(5) - 3));
     }
 
-    ExprPtr datum(const Type& type, const ExprPtr& index) { return load(type, data_, index, truth(true)); }
+    static ExprPtr datum(const Type& type, const ExprPtr& index) {
+        const Variable data{.name = "data", .type = type.pointer(Space::Global), .parameter = 3};
+        return load(type, read(std::make_shared<Variable>(data)), index, truth(true));
+    }
 
     ExprPtr leaf() {
         constexpr Query queries[] = {Query::LocalId, Query::GroupId, Query::LocalSize, Query::GroupCount};
@@ -207,7 +210,6 @@ private:
 
     std::mt19937 random_;
     ExprPtr extent_ = launch_value(formula, "extent", formula.number(StepOp::Extent));
-    ExprPtr data_ = read(variable("data", int64.pointer(Space::Global)));
     ExprPtr flag_ = read(std::make_shared<Variable>(
         Variable{.name = "flag", .type = boolean, .step = formula.argument(2, boolean)}));
     Exprs leaves_;
@@ -230,13 +232,18 @@ void compare(unsigned seed, Analysis analysis, Tally& tally) {
     passes::Precondition precondition;
     passes::Prover prover(formula, precondition);
     passes::Box box = passes::whole_grid(formula);
-    passes::structure_jumps(simplified);
-    passes::simplify_ranges(simplified, formula, box);
-    passes::split_variables(simplified);
-    if (analysis == Analysis::Proved) passes::simplify_ranges(simplified, formula, box, &prover);
+    const transpiler::Inspection inspection{.verify = true};
+    const passes::Inspector inspector(inspection, "seed " + std::to_string(seed));
+    inspector.inspect("generating", original);
+    inspector.run("structure-jumps", passes::structure_jumps, simplified);
+    inspector.run("simplify-ranges", passes::simplify_ranges, simplified, formula, box, nullptr);
+    inspector.run("split-variables", passes::split_variables, simplified);
+    if (analysis == Analysis::Proved)
+        inspector.run("prove-ranges", passes::simplify_ranges, simplified, formula, box, &prover);
     if (analysis == Analysis::Interior) {
-        passes::normalise_windows(simplified);
+        inspector.run("normalise-windows", passes::normalise_windows, simplified);
         box = passes::specialise_for_interior(simplified, formula, precondition);
+        inspector.inspect("specialise-for-interior", simplified);
     }
     const StepIndex holds = precondition.step(formula);
     tally.size_before += size_of(original);
