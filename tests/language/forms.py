@@ -10,6 +10,7 @@ import clary
 from clary import _core
 from clary._backends.opencl import OpenCLProgram
 from clary._base.layout import c_strides
+from clary._frontend.data_types import data_type_of
 from clary._frontend.job import program_names, transpiler
 from clary._kernel import together
 from clary._request import Schedule
@@ -56,7 +57,8 @@ class Fenced:
 class Batch:
     """The forms are "plain", "tuned", "python" (the simulator), and the tuned form for a "gpu" or a "cpu".
 
-    The last two run on the default device, whatever it is.
+    The last two run on the default device, whatever it is. "typed" is the tuned form for the arguments' types
+    alone, with no extent known, as a bundle may be.
     """
 
     def __init__(self, runs, form, margin=MARGIN):
@@ -65,13 +67,16 @@ class Batch:
 
     @functools.cached_property
     def launchers(self):
-        jobs = together((run.kernel, run.arguments) for run in self.runs)
+        known = (
+            (lambda value: data_type_of(value) or value) if self.form == "typed" else (lambda value: value)
+        )
+        jobs = together((run.kernel, [*map(known, run.arguments)]) for run in self.runs)
         names = [run.kernel.__name__ for run in self.runs]
         if self.form == "plain":
             plain = transpiler(jobs).plain_form()
             program = self.backend.build_c(plain.source, "")
             return [program.launcher(entry) for entry in plain.entries]
-        if self.form in ("tuned", "python"):
+        if self.form in ("tuned", "typed", "python"):
             built = self.backend.build(jobs)
         else:
             jobs = [job.with_options(0, fixed=run.schedule) for job, run in zip(jobs, self.runs, strict=True)]

@@ -17,12 +17,17 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from array_programs import array_program
 from extreme_programs import check_extreme, extreme_run, extreme_text
 from forms import MARGIN, Batch, Run
+from mirror import assert_same
+from mirror import in_cpython as whole_in_cpython
 from random_programs import program
 from tqdm import tqdm
 
 import clary
+from clary._frontend.job import transpiler
+from clary._kernel import together
 from clary._request import Schedule
 from clary._source import run_text
 
@@ -138,6 +143,34 @@ def unsafe_accesses(seeds, forms, margin=MARGIN):
     return found, counts
 
 
+def is_accepted(run):
+    """An array that is another on some paths only may be refused, once one of them changes."""
+    try:
+        transpiler(together([(run.kernel, run.arguments)])).simulated_form()
+    except clary.CompileError as error:
+        return error.kind != "uncertain-alias"
+    return True
+
+
+def array_disagreements(seeds, forms, margin=MARGIN):
+    """The same for the kernels of array_programs.py."""
+    runs = {}
+    for seed in seeds:
+        case = array_program(seed)
+        runs[seed] = Run(clary.kernel_from_source(case.text, f"arrays_{seed}"), case.arguments, case.grid)
+    runs = {seed: run for seed, run in runs.items() if is_accepted(run)}
+    found, counts = [], collections.Counter(refused=len(seeds) - len(runs))
+
+    def check(batch, position, seed):
+        run = runs[seed]
+        assert_same(batch.run(position), whole_in_cpython(run.kernel.__wrapped__, run.arguments, run.grid))
+
+    for form in forms:
+        found += failures(runs, form, margin, check)
+        counts[form] += len(runs)
+    return found, counts
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--count", type=int, default=1000)
@@ -153,11 +186,14 @@ def main():
         help="for a tool that watches the ends of buffers",
     )
     parser.add_argument("--extreme", action="store_true", help="index with the limits of each type instead")
+    parser.add_argument("--arrays", action="store_true", help="work on whole arrays instead")
     parser.add_argument("--show", action="store_true", help="print the kernels and run nothing")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.count)
-    if options.show and options.extreme:
-        print(*map(extreme_text, seeds), sep="\n")
+    if options.show and (options.extreme or options.arrays):
+        print(
+            *(extreme_text(seed) if options.extreme else array_program(seed).text for seed in seeds), sep="\n"
+        )
         return 0
     if options.show:
         for case in map(program, seeds):
@@ -172,7 +208,9 @@ def main():
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     wrong, totals = 0, collections.Counter()
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
-        work = unsafe_accesses if options.extreme else disagreements
+        work = (
+            unsafe_accesses if options.extreme else array_disagreements if options.arrays else disagreements
+        )
         outcomes = pool.map(functools.partial(work, forms=options.forms, margin=options.margin), batches)
         for found, counts in tqdm(outcomes, total=len(batches), disable=None, unit="batch"):
             wrong += len(found)

@@ -108,12 +108,8 @@ struct Joiner {
             return parts(with_strides_like(a, b), with_strides_like(b, a), suffix);
 
         if (remedy != nullptr) {
-            // Another name may hold the same rule, and only memory has an identity.
-            for (const Value* side : {&a, &b}) {
-                if (side->rule) remedy->stored.insert(side->tree);
-            }
             remedy->moved.insert(join.key);
-            if (a.rule || b.rule || !frame.context.lessons.moved.contains(join.key)) return std::nullopt;
+            if (!frame.context.lessons.moved.contains(join.key)) return std::nullopt;
         }
         const auto moved =
             moved_together(frame, a, b, join.point, join.key, join.name + suffix, at_loop_head);

@@ -29,6 +29,14 @@ Value sample_element(const Value& value) {
     return compound(Value::Kind::Complex, std::vector(2, unknown({part_type(value.type)})));
 }
 
+/// That of the value, or for a number, one that broadcasts to the array's.
+Shape shape_beside(const Value& value, const Value& array) {
+    Shape shape = shape_of(value.is_array() ? value : array);
+    for (Value& extent : shape)
+        extent = value.is_array() || extent.is_constant() ? extent : constant_extent(1);
+    return shape;
+}
+
 /// The memory for two arrays: that which one of them has here already, if it will do.
 Handle storage_for(Frame& frame, std::span<const Value> sides, std::span<const Shape> shapes,
                    const Type& type, JoinPoint point, const std::string& name, bool at_loop_head) {
@@ -91,8 +99,8 @@ std::optional<std::pair<Value, Value>> moved_together(Frame& frame, const Value&
                                                       const std::string& name, bool at_loop_head) {
     if ((a.type.record || b.type.record) && a.type != b.type) return std::nullopt;
     const std::array sides{a, b};
-    const std::array shapes{shape_of(a.is_array() ? a : b), shape_of(b.is_array() ? b : a)};
-    for (const Shape& shape : shapes) specialise_on(frame, shape, Need::Storage);
+    const std::array shapes{shape_beside(a, b), shape_beside(b, a)};
+    for (const Value& side : sides) specialise_on(frame, shape_of(side), Need::Storage);
     const bool has_number = !a.is_array() || !b.is_array();
     const Type type = !has_number && a.type == b.type
                           ? a.type
@@ -103,18 +111,13 @@ std::optional<std::pair<Value, Value>> moved_together(Frame& frame, const Value&
     stand_in.point = point;
     stand_in.key = key;
     for (const Value& side : sides) {
-        if (const StandIn* earlier = made_for(frame, storage_of(side), point);
-            earlier != nullptr && !earlier->filled_shape.empty())
-            stand_in.filled_shape = earlier->filled_shape;
+        // A name holds the same rule, and only memory has an identity.
+        if (side.rule && side.is_held) frame.learn({.stored = {side.tree}});
         if (!side.is(Value::Kind::Array)) continue;
         stand_in.origins.merge(roots_of(frame, array_parts(side).base));
         if (!std::ranges::all_of(handles_of(frame, side), is_owned)) stand_in.views.push_back(side);
     }
-    if (has_number && stand_in.filled_shape.empty()) {
-        // The path with the number may come before the extents are worked out.
-        if (!std::ranges::all_of(shapes[0], is_settled, &Value::expr)) return std::nullopt;
-        stand_in.filled_shape = shapes[0];
-    }
+    stand_in.may_be_number = stand_in.may_be_number || has_number;
     ir::Block unused;
     const BlockScope scope(frame, unused, 0);
     return std::pair(array_in(frame, storage, shapes[0]), array_in(frame, storage, shapes[1]));
@@ -122,8 +125,7 @@ std::optional<std::pair<Value, Value>> moved_together(Frame& frame, const Value&
 
 Value Moves::add(Frame& frame, const Value& source, const Value& joined) {
     const Handle storage = storage_of(joined);
-    Value target = array_in(frame, storage,
-                            source.is_array() ? shape_of(source) : frame.stand_ins.at(storage).filled_shape);
+    Value target = array_in(frame, storage, shape_beside(source, joined));
     moves_.emplace_back(target, source);
     return target;
 }

@@ -188,7 +188,10 @@ Value held(Frame& frame, Value value, const std::string& name) {
         return value;
     }
     const bool is_short = largest_size(shape_of(value)).value_or(INT64_MAX) <= base::limits::small_array;
-    if (value.rule && !value.rule->is_costly && !is_short) return with_rules_settled(frame, std::move(value));
+    if (value.rule && !value.rule->is_costly && !is_short) {
+        value.is_held = true;
+        return with_rules_settled(frame, std::move(value));
+    }
     // A view of another array must lead to that one's memory.
     if (value.is_sliced && value.tree != nullptr) frame.learn({.stored = {value.tree}});
     return stored_copy(frame, value, name);

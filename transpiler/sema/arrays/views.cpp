@@ -166,6 +166,7 @@ Value remapped(Frame& frame, const Value& array, const Shape& shape, const std::
         }});
     if (view.is_array()) {
         view.tree = array.tree;
+        view.is_held = array.is_held;
         view.is_sliced = true;
         view.read_only = array.read_only;
     }
@@ -314,6 +315,7 @@ Value reshaped(Frame& frame, const Value& array, std::vector<Value> extents) {
     if (array.is(Value::Kind::Computed)) {
         Value view = recounted(frame, guarded(frame, array, fits), extents);
         view.tree = array.tree;
+        view.is_held = array.is_held;
         view.is_sliced = true;
         return view;
     }

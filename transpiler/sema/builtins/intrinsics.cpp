@@ -209,6 +209,8 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     const Entry entry = found == registry().end() ? Entry{} : found->second;
     if (callee.is(Value::Kind::Type)) call.name = ir::describe(callee.type);
     place_keywords(frame, call, entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
+    if (callee.text == "numpy.where" && call.args.size() == 1)
+        return call_intrinsic(frame, {.kind = callee.kind, .text = "numpy.nonzero"}, call);
     if (is_elementwise(callee, entry, call)) return call_on_elements(frame, callee, call);
     if (callee.text == "cl.dot" && call.args.size() == 2 && call.args[0].is_array())
         return matrix_product(frame, call.args[0], call.args[1]);

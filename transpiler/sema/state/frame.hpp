@@ -137,7 +137,8 @@ struct StandIn {
     std::optional<JoinKey> key;
     std::set<Handle> origins;
     std::vector<Value> views;  ///< The arrays in memory that were copied.
-    Shape filled_shape;        ///< What a number is broadcast to, on a path that has one for the array.
+    /// Whether some path has a number for it. That fills the constant extents, and makes the others 1.
+    bool may_be_number = false;
     /// For an item that an index has just picked: when it is which object.
     std::vector<std::pair<ExprPtr, Handle>> alternatives;
 };

@@ -78,6 +78,7 @@ struct Value {
     bool is_zero_d = false;     ///< A reference that is an array to the user, so that a name can hold it.
     bool is_sliced = false;     ///< A view that may cover part of an axis of the array that it comes from.
     bool has_gaps = false;      ///< A view that is not contiguous even where that array is.
+    bool is_held = false;       ///< A Computed that a name holds, or a view of one.
     std::int64_t longest = -1;  ///< Of an extent that is not a constant: a bound, if one is known.
     Handle identity;            ///< Of a list, or of an instance that is not frozen.
     const syntax::Class* of_class = nullptr;

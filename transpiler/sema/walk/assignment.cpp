@@ -11,6 +11,7 @@
 #include "transpiler/sema/access/sequences.hpp"
 #include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/arrays/stores.hpp"
+#include "transpiler/sema/values/aliasing.hpp"
 #include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/promotion.hpp"
@@ -94,6 +95,32 @@ void unpack(Frame& frame, const Node& target, const Value& value) {
     }
 }
 
+/// After `total = 0`, a long array may have one element, so `total += row` must make a new one.
+bool may_still_be_number(Frame& frame, const Value& array, const std::string& name) {
+    const std::set<Handle> roots = handles_of(frame, array);
+    const auto is_or_was_number = [&](const Handle& root) {
+        return std::ranges::any_of(origins_of(frame, root), [&](const Handle& origin) {
+            return frame.stand_ins.contains(origin) && frame.stand_ins.at(origin).may_be_number;
+        });
+    };
+    if (is_constant(shape_of(array)) || array.is_sliced || std::ranges::none_of(roots, is_or_was_number))
+        return false;
+    for (std::size_t slot = 0; slot < frame.bindings.size(); ++slot) {
+        const Binding*& binding = frame.bindings[slot];
+        const std::string& other = frame.locals[slot].name;
+        if (binding == nullptr || other == name ||
+            !std::ranges::any_of(handles_of(frame, binding->value),
+                                 [&](const Handle& root) { return roots.contains(root); }))
+            continue;
+        binding = new_binding(
+            frame, {.conflict = {fmt::format(
+                        "on some paths only, '{}' is a number, which += would not change through '{}'", other,
+                        name)},
+                    .problem = &problem::uncertain_alias});
+    }
+    return true;
+}
+
 void augmented_assignment(Frame& frame, const Node& node) {
     Target target = target_of(frame, node[0]);
     const std::string name = frame.text_of(node[0].kind == Kind::Name ? node[0] : node[0][0]);
@@ -109,7 +136,7 @@ void augmented_assignment(Frame& frame, const Node& node) {
     order.protect(saved);
     old = refreshed(frame, saved.parts[0]);
     if (old.is_list) refuse_growing_list(frame);
-    if (old.is_array()) {
+    if (old.is_array() && (target.reference || !may_still_be_number(frame, old, name))) {
         const std::optional<Value> index = target.index ? std::optional(saved.parts[2]) : std::nullopt;
         noted(frame, node, "value", old);
         if (node.text != "@") return store_array(frame, old, index, node.text, change, name);
