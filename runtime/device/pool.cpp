@@ -42,7 +42,8 @@ cl_int Pool::allocate(Allocation& allocation) {
     // Without the flag, PoCL allocates at first use, and aborts if it cannot.
     const cl_mem_flags flags = CL_MEM_READ_WRITE | (is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int status = CL_SUCCESS;
-    allocation.memory = clCreateBuffer(context_, flags, allocation.size, nullptr, &status);
+    // Whole words, since an atomic update of 8 or 16 bits takes the word around them.
+    allocation.memory = clCreateBuffer(context_, flags, (allocation.size + 3) / 4 * 4, nullptr, &status);
     if (status != CL_SUCCESS) return status;
     if (is_cpu && !system::has_room_for(driver_reserve)) status = CL_OUT_OF_HOST_MEMORY;
     // A GPU's driver allocates at first use. This makes it fail now, while the size is known.

@@ -96,13 +96,13 @@ bool is_cooperative(const ir::Block& body) {
            });
 }
 
-std::size_t owned_bytes(const ir::Block& body, ir::Space space) {
+std::size_t owned_bytes(const ir::Block& body, ir::Space space, Elastic elastic) {
     ir::VariableSet seen;
     std::size_t bytes = 0;
     ir::for_each_expr(body, [&](const ir::ExprPtr& expr) {
         const ir::Variable* variable = expr->variable.get();
         if (variable != nullptr && variable->length > 0 && variable->type.pointee_space() == space &&
-            seen.insert(variable).second) {
+            (elastic == Elastic::Counted || !variable->is_elastic) && seen.insert(variable).second) {
             bytes += variable->length * ir::size_of(variable->type.pointee());
         }
     });

@@ -20,8 +20,9 @@ void for_each_origin(const ir::ExprPtr& pointer, const std::function<void(const 
 
 /// Whether the code can tell how work-items are grouped, or calls C that might.
 bool is_cooperative(const ir::Block& body);
+enum class Elastic : bool { Counted, LeftOut };
 /// The bytes of the arrays that the code owns in an address space. Tables are in the constant one.
-std::size_t owned_bytes(const ir::Block& body, ir::Space space);
+std::size_t owned_bytes(const ir::Block& body, ir::Space space, Elastic elastic = Elastic::Counted);
 bool uses_float64(const ir::Statement& statement);
 
 }  // namespace clary::analysis

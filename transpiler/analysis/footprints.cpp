@@ -21,10 +21,6 @@ using Strides = std::array<Polynomial, 3>;
 /// Offsets, steps and trip counts stay below this, so that sums of their products cannot overflow.
 constexpr std::int64_t farthest_offset = std::int64_t{1} << 24;
 
-Polynomial constant_term(std::int64_t value) {
-    return value == 0 ? Polynomial{} : Polynomial{{{}, value}};
-}
-
 /// The term that grows fastest with the numbers of the launch, as (degree, symbols, magnitude).
 std::tuple<std::size_t, std::vector<int>, ir::Integer> leading_term(const Polynomial& polynomial) {
     std::tuple<std::size_t, std::vector<int>, ir::Integer> leading;

@@ -13,11 +13,13 @@ using ir::Op;
 constexpr std::size_t most_monomials = 16;
 constexpr std::size_t highest_degree = 5;
 
-void add_term(Polynomial& sum, const std::vector<int>& symbols, std::uint64_t factor) {
-    std::int64_t& total = sum[symbols];
+void add_term(Polynomial& terms, const std::vector<int>& symbols, std::uint64_t factor) {
+    std::int64_t& total = terms[symbols];
     total = static_cast<std::int64_t>(static_cast<std::uint64_t>(total) + factor);
-    if (total == 0) sum.erase(symbols);
+    if (total == 0) terms.erase(symbols);
 }
+
+}  // namespace
 
 bool is_small(const Polynomial& polynomial) {
     return polynomial.size() <= most_monomials &&
@@ -25,7 +27,14 @@ bool is_small(const Polynomial& polynomial) {
                        [](const auto& term) { return term.first.size() <= highest_degree; });
 }
 
-}  // namespace
+Polynomial constant_term(std::int64_t value) {
+    return value == 0 ? Polynomial{} : Polynomial{{{}, value}};
+}
+
+Polynomial sum(Polynomial a, const Polynomial& b) {
+    for (const auto& [symbols, factor] : b) add_term(a, symbols, static_cast<std::uint64_t>(factor));
+    return a;
+}
 
 Polynomial difference(Polynomial a, const Polynomial& b) {
     for (const auto& [symbols, factor] : b) add_term(a, symbols, -static_cast<std::uint64_t>(factor));
@@ -105,7 +114,7 @@ Polynomial Indices::of(const ir::ExprPtr& expr) {
     std::optional<Polynomial> result;
     if (is_integer && (guesses || is_exact || follows_wraps)) {
         switch (expr->op) {
-            case Op::Add: result = difference(operands[0], difference({}, operands[1])); break;
+            case Op::Add: result = sum(operands[0], operands[1]); break;
             case Op::Subtract: result = difference(operands[0], operands[1]); break;
             case Op::Negate: result = difference({}, operands[0]); break;
             case Op::Multiply: result = product(operands[0], operands[1]); break;
@@ -146,9 +155,8 @@ void Indices::walk(ir::Block& block, const std::function<void(ir::Block&, std::s
             Polynomial value = statement.kind == ir::StatementKind::Assign ? of(statement.value())
                                : statement.kind == ir::StatementKind::For  ? of(statement.start())
                                                                            : unknown(0);
-            variables_[target] = statement.kind == ir::StatementKind::For
-                                     ? difference(value, difference({}, unknown(0)))
-                                     : std::move(value);
+            variables_[target] =
+                statement.kind == ir::StatementKind::For ? sum(value, unknown(0)) : std::move(value);
             if (statement.kind == ir::StatementKind::For) symbols_.back().counter = target.get();
         }
         if (statement.kind != ir::StatementKind::If && !ir::is_loop(statement)) continue;

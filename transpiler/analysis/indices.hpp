@@ -14,8 +14,12 @@ namespace clary::analysis {
 /// Factors by product of symbols, which is sorted. Arithmetic is modulo 2^64, as addresses are.
 using Polynomial = std::map<std::vector<int>, std::int64_t>;
 
+Polynomial constant_term(std::int64_t value);
+Polynomial sum(Polynomial a, const Polynomial& b);
 Polynomial difference(Polynomial a, const Polynomial& b);
 Polynomial product(const Polynomial& a, const Polynomial& b);
+/// Whether it is small enough to compute further with.
+bool is_small(const Polynomial& polynomial);
 /// Removes the constant term, and gives it.
 std::int64_t take_constant(Polynomial& polynomial);
 

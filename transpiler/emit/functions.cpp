@@ -53,6 +53,8 @@ public:
             if (statement.kind == StatementKind::Barrier || statement.kind == StatementKind::Fence)
                 in_scope_.emplace(ir::synchronising_function(statement));
             if (statement.kind == StatementKind::Check) ++checks_;
+            if (statement.kind == StatementKind::Atomic && statement.value()->type.bits() < 32)
+                has_narrow_atomics_ = true;
         });
         ir::for_each_expr(function.body, [&](const ExprPtr& expr) {
             if (expr->op == Op::Map || expr->op == Op::Call || expr->op == Op::Symbol)
@@ -125,8 +127,14 @@ private:
         if (variable.cell) return line("{};", declaration(variable));
         const std::string element =
             points_to_half(variable.type) ? "ushort" : module_.element_name(variable.type.pointee());
-        line("{}{} {}[{}];", variable.type.space == ir::Space::Local ? "__local " : "", element,
-             printer_.names[&variable] = fresh_name(variable.name), variable.length);
+        const bool is_local = variable.type.space == ir::Space::Local;
+        // An atomic on 8 or 16 bits takes the whole word around them.
+        const bool needs_words =
+            is_local && has_narrow_atomics_ && ir::size_of(variable.type.pointee()) % 4 != 0;
+        line("{}{} {}[{}]{};", is_local ? "__local " : "", element,
+             printer_.names[&variable] = fresh_name(variable.name),
+             needs_words ? (variable.length + 3) / 4 * 4 : variable.length,
+             needs_words ? " __attribute__((aligned(4)))" : "");
     }
 
     std::string signature(const std::string& name) {
@@ -246,11 +254,17 @@ private:
         }
         const std::string verb(ir::c_name(statement.atomic));
         const std::string name =
-            type.is_float()
+            type.is_float() || type.bits() < 32
                 ? module_.support("atomic_" + verb, type, type.pointer(statement.pointer()->type.space))
                 : (type.bits() == 32 ? "atomic_" : "atom_") + verb;
-        const std::string target =
-            "&" + printer_.element(statement.pointer(), statement.index(), statement.member);
+        // A lane of a vector has no address of its own.
+        const ir::MemberPath path =
+            ir::split_member(ir::element_of(statement.pointer()->type), statement.member);
+        std::string target = "&" + printer_.element(statement.pointer(), statement.index(), path.fields);
+        if (path.has_lanes)
+            target =
+                fmt::format("({}){} + {}", module_.type_name(type.pointer(statement.pointer()->type.space)),
+                            target, path.lanes[0]);
         const std::string call =
             fmt::format("{}({}, {})", name, target, printer_.arguments({args.begin() + 3, args.end()}));
         if (left.empty() || ir::is_value(statement.guard(), 1))
@@ -391,6 +405,7 @@ private:
     std::string out_;
     std::size_t depth_ = 1;
     int checks_ = 0;
+    bool has_narrow_atomics_ = false;
 };
 
 }  // namespace

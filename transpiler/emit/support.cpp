@@ -135,6 +135,8 @@ constexpr SupportRow support_rows[] = {
     {"ulp", "", "$T @($T x)", "return isinf(x) ? fabs(x) : nextafter(fabs(x), ($T)INFINITY) - fabs(x);"},
     {"round_to_half", "", "float @($T x)",
      "ushort bits;\nvstore_half(x, 0, (half *)&bits);\nreturn vload_half(0, (half *)&bits);"},
+    {"to_half", "", "ushort @($T x)", "ushort bits;\nvstore_half(x, 0, (half *)&bits);\nreturn bits;"},
+    {"from_half", "", "float @(ushort bits)", "return vload_half(0, (half *)&bits);"},
     {"frexp_value", "", "$T @($T x)", "int$N exponent;\nreturn frexp(x, &exponent);"},
     {"frexp_extra", "", "$R @($T x)", "$R exponent;\nfrexp(x, &exponent);\nreturn exponent;"},
     {"modf_value", "", "$T @($T x)", "$T whole;\nreturn modf(x, &whole);"},
@@ -195,6 +197,19 @@ constexpr SupportRow support_rows[] = {
      "return as_$T($Axchg((volatile $S$U *)target, as_$U(value)));"},
     {"atomic_cmpxchg", "f", "$T @(volatile $Rtarget, $T expected, $T value)",
      "return as_$T($Acmpxchg((volatile $S$U *)target, as_$U(expected), as_$U(value)));"},
+    // OpenCL has no atomics on 8 or 16 bits. This swaps the word around them, with its other bytes unchanged.
+    {"atomic_cmpxchg", "u", "$T @(volatile $Rtarget, $T expected, $T value)",
+     "size_t position = (size_t)target % 4 / sizeof($T);\n"
+     "volatile $Suint *word = (volatile $Suint *)(target - position);\n"
+     "union { uint whole; $T parts[4 / sizeof($T)]; } seen = {*word}, before, after;\n"
+     "do {\n"
+     "    before.whole = seen.whole;\n"
+     "    before.parts[position] = expected;\n"
+     "    after.whole = before.whole;\n"
+     "    after.parts[position] = value;\n"
+     "    seen.whole = atomic_cmpxchg(word, before.whole, after.whole);\n"
+     "} while (seen.whole != before.whole && seen.parts[position] == expected);\n"
+     "return seen.parts[position];"},
     {"atomic_update", "f", "$T @(volatile $Rtarget, $T value)",
      "volatile $S$U *bits = (volatile $S$U *)target;\n"
      "$U seen = *bits, expected;\n"

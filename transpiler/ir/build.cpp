@@ -81,6 +81,7 @@ ExprPtr with_type(const Expr& original, const Type& type, Exprs args) {
                  .no_overflow = original.no_overflow,
                  .count_in_range = original.count_in_range,
                  .aligned = original.aligned,
+                 .is_old_value = original.is_old_value,
                  .type = type,
                  .args = std::move(args),
                  .text = original.text,

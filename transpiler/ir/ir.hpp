@@ -116,6 +116,8 @@ struct Expr {
     bool count_in_range = false;  ///< A shift's count is at least 0, and less than the width.
     bool aligned = false;         ///< A load of neighbouring elements is aligned as a vector.
 
+    bool is_old_value = false;  ///< The load of the element that its statement, an Update, changes.
+
     // What `make` works out from the operands.
     bool reads_memory = false;    ///< Anywhere in the tree.
     bool from_arguments = false;  ///< As for a variable.
@@ -189,6 +191,16 @@ struct Fault {
     std::string exception;     ///< As in manifest::FaultSite.
 };
 
+/// Marks a Store such as `a[k] += v`, which must act as one step if other points update the same element.
+struct Update {
+    std::string array;  ///< As the user wrote it.
+
+    // What analysis/ownership.hpp finds.
+    StepIndex is_own = -1;   ///< Positive for the launches in which no other point updates the element,
+    ExprPtr provided;        ///< as long as this holds at the statement.
+    std::string why_shared;  ///< Empty if it is likely to be the point's own.
+};
+
 struct Statement;
 using Block = std::vector<Statement>;
 
@@ -208,6 +220,7 @@ struct Statement {
     bool rarely_repeats = false;  ///< A loop that is not worth unrolling.
     FunctionPtr function;
     std::shared_ptr<const Fault> fault;
+    std::shared_ptr<const Update> update;
     std::shared_ptr<Block> pending;
     base::Location location;
 

@@ -122,7 +122,8 @@ private:
         const std::string place = element(statement, statement.value()->type, statement.member);
         const std::string values = listed(std::span(statement.args).subspan(3)),
                           guard = guarded_by(statement.guard());
-        if (statement.kind == StatementKind::Store) return fmt::format("{} = {}{}", place, values, guard);
+        if (statement.kind == StatementKind::Store)
+            return fmt::format("{} = {}{}{}", place, values, guard, statement.update ? "  # an update" : "");
         return fmt::format("atomic_{}({}, {}){}", c_name(statement.atomic), place, values, guard);
     }
 

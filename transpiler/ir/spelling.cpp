@@ -8,6 +8,8 @@
 
 #include "transpiler/base/words.hpp"
 #include "transpiler/ir/builtins.hpp"
+#include "transpiler/ir/fold.hpp"
+#include "transpiler/ir/type.hpp"
 
 namespace clary::ir {
 namespace {
@@ -143,6 +145,32 @@ bool is_aligned(const manifest::Element& element, std::string_view member, std::
         }
     }
     return std::gcd(offset, alignment_of(element)) % alignment == 0;
+}
+
+MemberPath split_member(const manifest::Element& element, std::string_view member) {
+    const manifest::Element* holder = &element;
+    MemberPath path;
+    const auto names = base::words(member, '.');
+    auto name = names.begin() + 1;  // Nothing stands before the first dot.
+    for (; name != names.end() && !holder->fields.empty(); ++name) {
+        std::size_t index = 0;
+        while (field_name(*holder, index) != *name) ++index;
+        holder = &holder->fields[index].element;
+        path.fields += "." + std::string(*name);
+    }
+    const Type type = type_of(*holder);
+    path.lanes.resize(type.is_complex() ? 2 : type.lanes);
+    std::iota(path.lanes.begin(), path.lanes.end(), 0);
+    path.has_lanes = path.lanes.size() > 1;
+    for (; name != names.end(); ++name) {
+        const bool is_numbered = name->starts_with('s');
+        const std::string_view digits = is_numbered ? lane_digits : "xyzw";
+        std::vector<int> picked;
+        for (const char digit : name->substr(is_numbered ? 1 : 0))
+            picked.push_back(path.lanes.at(digits.find(digit)));
+        path.lanes = std::move(picked);
+    }
+    return path;
 }
 
 }  // namespace clary::ir

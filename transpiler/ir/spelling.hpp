@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "manifest/element.hpp"
 
@@ -28,5 +29,13 @@ std::size_t alignment_of(const manifest::Element& element);
 bool is_packed(const manifest::Element& record);
 /// Whether the `member` of every element, as in ".at.x", lies at a multiple of `alignment`.
 bool is_aligned(const manifest::Element& element, std::string_view member, std::size_t alignment);
+
+/// A member such as ".at.xy", in two parts.
+struct MemberPath {
+    std::string fields;      ///< ".at"
+    std::vector<int> lanes;  ///< Those that it picks of a vector or a complex number; all, if it names none.
+    bool has_lanes = false;  ///< False for a scalar or a record.
+};
+MemberPath split_member(const manifest::Element& element, std::string_view member);
 
 }  // namespace clary::ir

@@ -2,12 +2,15 @@
 
 #include <span>
 
+#include "transpiler/analysis/ownership.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/ranges/ranges.hpp"
+#include "transpiler/passes/simplify/barriers.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/host_scalars.hpp"
 #include "transpiler/passes/simplify/inline_calls.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
+#include "transpiler/passes/simplify/private_arrays.hpp"
 #include "transpiler/passes/simplify/single_precision.hpp"
 #include "transpiler/passes/simplify/split_variables.hpp"
 #include "transpiler/passes/simplify/validate.hpp"
@@ -53,9 +56,12 @@ constexpr Pass demotion[] = {{"demote-doubles", demote_doubles}};
 
 constexpr Pass simplification[] = {
     {"structure-jumps", on_body<structure_jumps>},
+    {"replace-private-arrays", on_body<replace_private_arrays>},
     {"simplify-ranges", simplify_for_every_launch},
     dead_code,
     {"split-variables", on_body<split_variables>},  // So that a reused name makes no barrier look divergent.
+    {"find-owners", analysis::find_owners},  // While the guards still say which work-items they let through.
+    {"make-barriers-uniform", on_body<make_barriers_uniform>},
 };
 
 void run_passes(std::span<const Pass> passes, ir::Kernel& kernel, const Inspector& inspector) {

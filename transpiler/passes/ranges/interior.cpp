@@ -48,7 +48,8 @@ public:
     using Prover::Prover;
 
     std::optional<bool> solve(Bounds& bounds, const ProofGoal& goal) override {
-        if (goal.kind == ProofGoal::Kind::Fits) return Prover::solve(bounds, goal);
+        if (goal.kind == ProofGoal::Kind::Fits || goal.kind == ProofGoal::Kind::Equality)
+            return Prover::solve(bounds, goal);
         const std::optional<Line> line = as_line(bounds, goal.value);
         if (!line) return goal.kind == ProofGoal::Kind::Sign ? Prover::solve(bounds, goal) : std::nullopt;
         const Edge edge = edge_of(bounds, *line);

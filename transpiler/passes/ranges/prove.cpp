@@ -6,10 +6,16 @@
 namespace clary::passes {
 
 std::optional<bool> Prover::solve(analysis::Bounds& bounds, const ProofGoal& goal) {
-    if (goal.kind > ProofGoal::Kind::Extent || precondition.is_full()) return std::nullopt;
+    if (goal.kind > ProofGoal::Kind::Equality || precondition.is_full()) return std::nullopt;
     const analysis::Bound low = bounds.bound(goal.value, analysis::Side::Low);
     if (!low || formula.facts(*low).high < 0) return std::nullopt;
 
+    if (goal.kind == ProofGoal::Kind::Equality) {
+        const ir::StepIndex opposite = formula.subtract(formula.constant(0), *low);
+        if (formula.facts(opposite).high < 0) return std::nullopt;
+        require_where_reached(bounds, formula.minimum(*low, opposite));
+        return true;
+    }
     // A flat index is far past a typical extent, only because nothing says how large a flat array is.
     constexpr std::int64_t hopelessly_past = -(std::int64_t{1} << 32);
     const std::int64_t typical = formula.facts(*low).typical;
@@ -18,15 +24,16 @@ std::optional<bool> Prover::solve(analysis::Bounds& bounds, const ProofGoal& goa
     const bool may_fit = goal.kind == ProofGoal::Kind::Extent && typical > hopelessly_past && !is_guarded &&
                          region_ == Region::Whole;
     if (typical < 0 && !may_fit) return std::nullopt;
+    require_where_reached(bounds, *low);
+    return true;
+}
 
-    // Code that a launch never reaches needs nothing of it.
-    ir::StepIndex slack = *low;
+void Prover::require_where_reached(analysis::Bounds& bounds, ir::StepIndex slack) {
     for (const analysis::Linear& fact : bounds.launch_facts()) {
         if (const analysis::Bound unreached = bounds.bound(-fact - 1, analysis::Side::Low))
             slack = formula.maximum(slack, *unreached);
     }
     precondition.require_nonnegative(slack);
-    return true;
 }
 
 void hide_opaque_arguments(ir::Block& body) {

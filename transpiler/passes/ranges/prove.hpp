@@ -22,6 +22,9 @@ protected:
     Precondition& precondition;
 
 private:
+    /// Code that a launch never reaches needs nothing of it.
+    void require_where_reached(analysis::Bounds& bounds, ir::StepIndex slack);
+
     Region region_;
 };
 

@@ -136,8 +136,10 @@ Evaluated RangeValues::logic(const ExprPtr& expr, ConditionUse use) {
     }
     // `carry_on` is the outcome of the first operand with which the second counts.
     const bool carry_on = expr->op == Op::And;
+    const ConditionUse first_use =
+        use.outcome == carry_on || (use.prefers_first && use.outcome == true) ? use : ConditionUse{};
     if (use.outcome != carry_on) use = {};
-    const Evaluated first = evaluate(expr->left(), use);
+    const Evaluated first = evaluate(expr->left(), first_use);
     if (first.known.truth) return *first.known.truth == carry_on ? evaluate(expr->right(), use) : first;
     const std::size_t facts = bounds.fact_count();
     assume(first.known, carry_on);
@@ -235,8 +237,15 @@ Evaluated RangeValues::comparison(const ExprPtr& expr, const Linear& a, const Li
     }
     const bool if_equal = expr->op == Op::Equal;
     const Linear gap = a - b;
-    if (gap == Linear{}) return settled(if_equal);
+    if (gap == Linear{} || (bounds.is_never_negative(gap) && bounds.is_never_negative(-gap)))
+        return settled(if_equal);
     if (bounds.is_never_negative(gap - 1) || bounds.is_never_negative(-gap - 1)) return settled(!if_equal);
+    if (use.is_check && use.outcome == if_equal && solver_ != nullptr && bounds.is_launch(gap) &&
+        solver_->solve(bounds, {ProofGoal::Kind::Equality, gap}) == true) {
+        bounds.assume(gap);
+        bounds.assume(-gap);
+        return settled(if_equal);
+    }
     if (use.is_check ? use.outcome == !if_equal && attain(ProofGoal::Kind::Sign, gap - 1)
                      : is_boundary && solver_ != nullptr && use.outcome != if_equal &&
                            solver_->solve(bounds, {ProofGoal::Kind::Difference, gap, use.outcome}) == true) {

@@ -26,6 +26,7 @@ struct Evaluated {
 struct ConditionUse {
     std::optional<bool> outcome;
     bool is_check = false;
+    bool prefers_first = false;  ///< Whether the first operand of an `or` is the one that is likely to hold.
 };
 
 class RangeValues {

@@ -76,12 +76,14 @@ private:
         if (!use.outcome) return;
         if (condition->op == Op::Variable) uses_.try_emplace(condition->variable.get(), use);
         if (condition->op == Op::Not) note_use(condition->operand(), {!*use.outcome, use.is_check});
+        if (condition->op == Op::Or && use.prefers_first) note_use(condition->left(), use);
         if (condition->op != (*use.outcome ? Op::And : Op::Or)) return;
         for (const ExprPtr& arg : condition->args) note_use(arg, use);
     }
 
     ConditionUse use_of(const Statement& statement) const {
-        if (statement.kind == StatementKind::Check) return {true, true};
+        if (statement.kind == StatementKind::Check)
+            return {true, true, statement.fault && statement.fault->kind == manifest::FaultKind::Value};
         if (statement.kind == StatementKind::If)
             return {has_solver_ ? busier_branch(statement) : std::nullopt};
         const auto found =
@@ -223,8 +225,10 @@ private:
         std::array<Linear, 3> range;
         for (std::size_t index = 0; loop.kind == StatementKind::For && index < range.size(); ++index) {
             const Evaluated part = values_.evaluate(loop.args[index]);
-            loop.args[index] = part.expr;
             range[index] = *part.known.value;
+            loop.args[index] = has_solver_ && range[index].is_constant()
+                                   ? constant(part.expr->type, range[index].constant)
+                                   : part.expr;
         }
         // Each variable gets a new unknown for the top of the loop, and another for after it.
         std::vector<std::pair<VariablePtr, Atom>> changing;

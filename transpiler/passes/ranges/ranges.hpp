@@ -17,6 +17,7 @@ struct ProofGoal {
         Sign,        ///< An operand's sign lets a cheaper operation do, or passes a check.
         Index,       ///< An index is not negative.
         Extent,      ///< An index is below its extent.
+        Equality,    ///< That the value, a number of the launch, is zero, as a check on shapes needs.
         Comparison,  ///< The user's own, which may as well settle the other way.
         Difference,  ///< Unlike the others: that the value is not zero.
         Clamp,       ///< A min or a max leaves its operand alone.

@@ -9,6 +9,7 @@
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
 #include "transpiler/passes/schedule/remarks.hpp"
+#include "transpiler/passes/schedule/sharing.hpp"
 #include "transpiler/passes/simplify/faults.hpp"
 #include "transpiler/passes/simplify/split_variables.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
@@ -65,6 +66,7 @@ Draft proved_draft(const Scheduling& scheduling, const ScheduleChoice& choice, c
     }
     draft.variant.remarks = remark_on_checks(scheduling.kernel, proved.hot, proved.edge,
                                              "its range cannot be worked out from the launch's numbers");
+    remark_on_updates(scheduling.kernel, false, draft.variant.remarks);
     WorkMapping& mapping = draft.mapping;
     mapping.phase = choice.phase;
     mapping.edge = fresh_copy(proved.edge);
@@ -82,7 +84,9 @@ Draft general_draft(const Scheduling& scheduling, const Inspector& inspector) {
     variant.remarks = remark_on_checks(kernel, kernel.function.body, {},
                                        "no variant that proves it safe takes this launch");
     draft.mapping = mapping_for(scheduling, whole_grid(variant.formula));
+    remark_on_updates(kernel, true, variant.remarks);
     draft.mapping.edge = kernel.function.body;
+    inspector.run("share-by-launch", share_by_launch, draft.mapping.edge, variant.formula, scheduling.target);
     inspector.run("finish-checks", finish_checks, draft.mapping.edge);
     return draft;
 }

@@ -2,16 +2,21 @@
 
 #include "transpiler/passes/ranges/interior.hpp"
 #include "transpiler/passes/ranges/prove.hpp"
+#include "transpiler/passes/schedule/sharing.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/join_stores.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
+#include "transpiler/passes/simplify/private_arrays.hpp"
 #include "transpiler/passes/simplify/split_variables.hpp"
 
 namespace clary::passes {
 
-Proved prove(const ir::Kernel& kernel, bool split_edges, const Inspector& inspector) {
+Proved prove(const ir::Kernel& kernel, const manifest::Target& target, bool split_edges,
+             const Inspector& inspector) {
     const Inspector hot = inspector.within("hot"), edge = inspector.within("edge");
     Proved proved(kernel);
+    inspector.run("assume-likely-sharing", assume_likely_sharing, proved.edge, proved.formula,
+                  proved.precondition, target);
     inspector.run("hide-opaque-arguments", hide_opaque_arguments, proved.edge);
     inspector.run("assume-unit-strides", assume_unit_strides, proved.edge, kernel, proved.formula,
                   proved.precondition);
@@ -31,8 +36,11 @@ Proved prove(const ir::Kernel& kernel, bool split_edges, const Inspector& inspec
         edge.run("prove-ranges", simplify_ranges, proved.edge, proved.formula, whole, &prover);
     }
     if (!split_edges) proved.hot = proved.edge;
+    edge.run("replace-private-arrays", replace_private_arrays, proved.edge);
     edge.run("remove-dead-code", remove_dead_code, proved.edge);
     hot.run("structure-jumps", structure_jumps, proved.hot);
+    // The proofs have made constants of more extents and indices.
+    hot.run("replace-private-arrays", replace_private_arrays, proved.hot);
     // It serves only tiles, which a kernel that is not split never gets.
     if (split_edges) hot.run("join-stores", join_stores, proved.hot);
     clean(proved.hot, hot);

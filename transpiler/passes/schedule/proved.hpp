@@ -19,7 +19,8 @@ struct Proved {
 };
 
 /// Without `split_edges`, the box is the whole grid.
-Proved prove(const ir::Kernel& kernel, bool split_edges, const Inspector& inspector);
+Proved prove(const ir::Kernel& kernel, const manifest::Target& target, bool split_edges,
+             const Inspector& inspector);
 
 /// Clears up after a pass that copies or moves code, so that analyses of it are precise.
 void clean(ir::Block& body, const Inspector& inspector);

@@ -22,7 +22,7 @@ Scheduling prove_and_choose(const Schedules& schedules, const ir::Kernel& kernel
                           .choice = {.group = schedules.plain_group}};
     if (ir::size_of(kernel.function.body) > limits::largest_proved) return scheduling;
     const bool chooses = options.schedule && schedules.choose != nullptr;
-    const Proved& proved = scheduling.proved.emplace(prove(kernel, chooses, inspector));
+    const Proved& proved = scheduling.proved.emplace(prove(kernel, target, chooses, inspector));
     if (chooses) scheduling.choice = schedules.choose(scheduling, proved);
     return scheduling;
 }

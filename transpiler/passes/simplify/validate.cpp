@@ -1,27 +1,15 @@
 #include "transpiler/passes/simplify/validate.hpp"
 
 #include "transpiler/analysis/effects.hpp"
-#include "transpiler/analysis/variation.hpp"
 #include "transpiler/base/fail.hpp"
 #include "transpiler/base/limits.hpp"
+#include "transpiler/passes/simplify/updates.hpp"
 
 namespace clary::passes {
 namespace {
 
 using namespace ir;
 namespace problem = base::problem;
-
-void validate_barriers(const Block& block, const analysis::Variation& variation,
-                       const Statement* divergence) {
-    for (const Statement& statement : block) {
-        if (statement.kind == StatementKind::Barrier && divergence != nullptr) {
-            base::fail(statement.location, problem::divergent_barrier, divergence->location.line);
-        }
-        const Statement* inner = variation.diverges(statement) ? &variation.cause(statement) : divergence;
-        validate_barriers(statement.body, variation, inner);
-        validate_barriers(statement.otherwise, variation, inner);
-    }
-}
 
 void validate_depth(const Block& block, int depth) {
     // Inlining adds some levels that typing could not count.
@@ -35,7 +23,8 @@ void validate_depth(const Block& block, int depth) {
 }
 
 void validate_memory(const Kernel& kernel, Space space, const char* name, std::size_t limit) {
-    const std::size_t bytes = analysis::owned_bytes(kernel.function.body, space);
+    // Typing keeps the elastic arrays within a budget of their own.
+    const std::size_t bytes = analysis::owned_bytes(kernel.function.body, space, analysis::Elastic::LeftOut);
     if (bytes <= limit) return;
     base::Location location = kernel.location;
     for_each_statement(kernel.function.body, [&](const Statement& statement) {
@@ -54,11 +43,12 @@ void validate(const Kernel& kernel) {
     validate_memory(kernel, Space::Private, "private", base::limits::private_bytes);
     validate_memory(kernel, Space::Local, "local", base::limits::local_bytes);
     validate_memory(kernel, Space::Constant, "constant", base::limits::table_bytes);
-    if (!contains(body, StatementKind::Barrier)) return;
-    const analysis::Variation variation(body, [](const Expr& expr) {
-        return expr.op == Op::GridId || (expr.op == Op::Query && expr.query == Query::LocalId);
+    for_each_statement(body, [](const Statement& statement) {
+        if (is_likely_shared(statement) && !is_aligned_for_atomics(statement))
+            base::fail(statement.location, problem::unsupported,
+                       "an update of a misaligned field that several points may reach",
+                       "Make the dtype with align=True.");
     });
-    validate_barriers(body, variation, nullptr);
 }
 
 void validate_for(const Kernel& kernel, const manifest::Target& target) {
@@ -70,8 +60,9 @@ void validate_for(const Kernel& kernel, const manifest::Target& target) {
             statement.location.source != nullptr ? statement.location : kernel.location;
         if (!target.has_float64 && analysis::uses_float64(statement))
             base::fail(location, problem::no_device_support, "float64", use_single);
-        if (!target.has_int64_atomics && statement.kind == StatementKind::Atomic &&
-            statement.value()->type.bits() == 64) {
+        if (!target.has_int64_atomics &&
+            (statement.kind == StatementKind::Atomic || is_likely_shared(statement)) &&
+            needs_wide_atomics(statement)) {
             base::fail(location, problem::no_device_support, "64-bit atomics",
                        "Use an array of 32-bit elements, or another device.");
         }

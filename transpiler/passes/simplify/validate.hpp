@@ -5,7 +5,7 @@
 
 namespace clary::passes {
 
-/// Every work-item of a group reaches each barrier, and memory and nesting are within the limits.
+/// Memory and nesting are within the limits, and shared elements can be updated atomically.
 void validate(const ir::Kernel& kernel);
 /// The device has what the kernel needs.
 void validate_for(const ir::Kernel& kernel, const manifest::Target& target);
