@@ -1,12 +1,17 @@
 #include "transpiler/transpile.hpp"
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "transpiler/analysis/describe_kernel.hpp"
+#include "transpiler/analysis/ownership.hpp"
 #include "transpiler/emit/functions.hpp"
 #include "transpiler/emit/manifest.hpp"
+#include "transpiler/ir/build.hpp"
 #include "transpiler/passes/pipeline.hpp"
 #include "transpiler/passes/schedule/schedule.hpp"
+#include "transpiler/passes/simplify/updates.hpp"
 #include "transpiler/passes/simplify/validate.hpp"
 #include "transpiler/sema/builtins/intrinsics.hpp"
 #include "transpiler/sema/values/type_names.hpp"
@@ -35,11 +40,54 @@ emit::Options emit_options(const sema::Context& context,
     return {context.form == sema::Form::Tuned, kind, context.request.includes, context.included_names};
 }
 
+/// The plain form keeps its helpers, and what concerns a whole kernel shows only in the tuned form.
+class WholeKernels {
+public:
+    explicit WholeKernels(const Request& request)
+        : context_(sema::make_context(request, sema::Form::Tuned)) {}
+
+    /// Throws if any breaks the rules about barriers and memory.
+    void examine() {
+        if (is_examined_) return;
+        for (const KernelRequest& wanted : context_.request.kernels) {
+            ir::for_each_statement(flat_kernel(context_, wanted).function.body,
+                                   [&](const ir::Statement& statement) {
+                                       if (passes::is_likely_shared(statement))
+                                           shared_.insert(position_of(statement));
+                                   });
+        }
+        is_examined_ = true;
+    }
+
+    /// An update is atomic if some kernel is likely to share its element.
+    void lower_updates(ir::Function& function) {
+        if (!analysis::has_updates(function.body)) return;
+        examine();
+        passes::lower_updates(function.body, [&](const ir::Statement& update) {
+            return ir::truth(!shared_.contains(position_of(update)));
+        });
+    }
+
+private:
+    using Position = std::tuple<std::string, int, int>;
+
+    static Position position_of(const ir::Statement& statement) {
+        const base::Place place = base::place_of(statement.location);
+        return {place.filename, place.line, place.column};
+    }
+
+    sema::Context context_;
+    std::set<Position> shared_;
+    bool is_examined_ = false;
+};
+
 }  // namespace
 
 PlainForm plain_form(const Request& request) {
     sema::Context context = sema::make_context(request, sema::Form::Plain);
+    WholeKernels whole(request);
     context.finish_helper = [&](ir::Function& helper) {
+        whole.lower_updates(helper);
         passes::tidy(helper, inspector_for(context, helper.name));
     };
     std::vector<ir::FunctionPtr> declared;
@@ -50,6 +98,7 @@ PlainForm plain_form(const Request& request) {
     std::vector<ir::Kernel> kernels;
     for (const KernelRequest& kernel : request.kernels) {
         ir::Kernel& typed = kernels.emplace_back(sema::type_kernel(context, kernel));
+        whole.lower_updates(typed.function);
         passes::tidy(typed, inspector_for(context, kernel.name));
     }
     std::vector<const ir::Function*> functions;
@@ -58,8 +107,6 @@ PlainForm plain_form(const Request& request) {
     emit::Module module(emit_options(context));
     module.memory = analysis::find_memory_use(functions);
 
-    // The rules about barriers and memory need the kernel in one piece, which only the tuned form makes.
-    sema::Context whole = sema::make_context(request, sema::Form::Tuned);
     const bool has_such_rules =
         std::any_of(functions.begin(), functions.end(), [](const ir::Function* function) {
             return ir::contains(function->body, ir::StatementKind::Barrier) ||
@@ -67,11 +114,9 @@ PlainForm plain_form(const Request& request) {
                        return expr.variable && expr.variable->length > 0;
                    });
         });
+    if (has_such_rules) whole.examine();
     PlainForm form;
-    for (const KernelRequest& kernel : request.kernels) {
-        if (has_such_rules) flat_kernel(whole, kernel);
-        form.entries.push_back(module.claim(kernel.name));
-    }
+    for (const KernelRequest& kernel : request.kernels) form.entries.push_back(module.claim(kernel.name));
     std::size_t next = 0;
     for (const ir::Function* function : functions) {
         if (next < kernels.size() && function == &kernels[next].function) {

@@ -111,3 +111,9 @@ def test_pipeline(run):
 
 def test_builds(run):
     assert "of the aim" in run(BENCHMARKS / "builds.py", "--rows", "cos, 7 x 7").stdout
+
+
+def test_small_arrays_agree_with_scalars(run):
+    result = run(BENCHMARKS / "small_arrays.py", "--side", 24, "--rounds", 1)
+    rows = "D2Q9", "Pair forces", "RK4, private_array", "10,000", clary.default_device().name
+    assert all(row in result.stdout for row in rows)

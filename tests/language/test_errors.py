@@ -98,7 +98,7 @@ ERRORS = [
     ("bad-call", "a[0] = math.sqrt()", "1 argument"),
     ("recursion", "a[0] = forever(n)", "loop"),
     ("kernel-returns", "return 1", "array"),
-    ("divergent-barrier", "if i > n:\n    return\nbarrier()", "line 18"),
+    ("divergent-barrier", "if i == n:\n    return\nbarrier()", "line 18"),
     ("divergent-barrier", "for j in range(i):\n    barrier()", "line 18"),
     ("divergent-barrier", "while True:\n    barrier()  #\n    if a[i] > 0: break", "line 20"),
     ("bad-format", "printf('%d %d', i)", "more conversions"),

@@ -261,7 +261,7 @@ private:
         const ir::MemberPath path =
             ir::split_member(ir::element_of(statement.pointer()->type), statement.member);
         std::string target = "&" + printer_.element(statement.pointer(), statement.index(), path.fields);
-        if (path.has_lanes)
+        if (path.has_lanes())
             target =
                 fmt::format("({}){} + {}", module_.type_name(type.pointer(statement.pointer()->type.space)),
                             target, path.lanes[0]);

@@ -158,10 +158,9 @@ MemberPath split_member(const manifest::Element& element, std::string_view membe
         holder = &holder->fields[index].element;
         path.fields += "." + std::string(*name);
     }
-    const Type type = type_of(*holder);
-    path.lanes.resize(type.is_complex() ? 2 : type.lanes);
+    path.type = type_of(*holder);
+    path.lanes.resize(path.type.is_complex() ? 2 : path.type.lanes);
     std::iota(path.lanes.begin(), path.lanes.end(), 0);
-    path.has_lanes = path.lanes.size() > 1;
     for (; name != names.end(); ++name) {
         const bool is_numbered = name->starts_with('s');
         const std::string_view digits = is_numbered ? lane_digits : "xyzw";

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "manifest/element.hpp"
+#include "transpiler/ir/type.hpp"
 
 namespace clary::ir {
 
@@ -34,7 +35,9 @@ bool is_aligned(const manifest::Element& element, std::string_view member, std::
 struct MemberPath {
     std::string fields;      ///< ".at"
     std::vector<int> lanes;  ///< Those that it picks of a vector or a complex number; all, if it names none.
-    bool has_lanes = false;  ///< False for a scalar or a record.
+    Type type;               ///< Of what the fields lead to.
+
+    bool has_lanes() const { return type.is_vector() || type.is_complex(); }
 };
 MemberPath split_member(const manifest::Element& element, std::string_view member);
 

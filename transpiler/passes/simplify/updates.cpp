@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -15,11 +16,15 @@ namespace {
 
 using namespace ir;
 
+MemberPath path_of(const Statement& statement) {
+    return split_member(element_of(statement.pointer()->type), statement.member);
+}
+
 /// The type of one lane of the element, as memory holds it. A whole complex number counts as one.
 Type held_by(const Statement& statement) {
-    const Type element = statement.pointer()->type.pointee();
-    const bool is_whole_number = statement.member.empty() && element.is_number();
-    return (is_whole_number ? element : statement.value()->type).with_lanes(1);
+    const MemberPath path = path_of(statement);
+    return path.type.is_complex() && path.lanes.size() == 1 ? statement.value()->type
+                                                            : path.type.with_lanes(1);
 }
 
 bool holds_old_value(const ExprPtr& expr) {
@@ -30,26 +35,48 @@ ExprPtr with_old_value(const ExprPtr& value, const std::function<ExprPtr(const E
     return transform(value, [&](const ExprPtr& node) { return node->is_old_value ? old(*node) : node; });
 }
 
+/// The stores to the two parts of a complex number that a store to the whole of it stands for.
+std::array<Statement, 2> by_parts(const Statement& update) {
+    const std::array members{update.member + ".x", update.member + ".y"};
+    std::array stores{update, update};
+    for (const int part : {0, 1}) {
+        stores[part].member = members[part];
+        stores[part].value() =
+            lane(with_old_value(update.value(),
+                                [&](const Expr& old) {
+                                    Exprs parts;
+                                    for (const std::string& member : members)
+                                        parts.push_back(make({.op = Op::Load,
+                                                              .is_old_value = true,
+                                                              .type = old.type.with_lanes(1),
+                                                              .args = old.args,
+                                                              .text = member}));
+                                    return construct(old.type, parts);
+                                }),
+                 part);
+    }
+    return stores;
+}
+
+/// Whether each part of a complex result depends on the same part of the old value alone, as in a sum.
+bool goes_by_parts(const Statement& update) {
+    return std::ranges::none_of(by_parts(update), [](const Statement& part) {
+        return any_expr(part.value(),
+                        [&](const Expr& node) { return node.is_old_value && node.text != part.member; });
+    });
+}
+
+bool needs_lock(const Statement& statement) {
+    return statement.update && held_by(statement).scalar == Scalar::Complex128 && !goes_by_parts(statement);
+}
+
 void add_plain_store(Statement update, Block& out) {
     update.update = nullptr;
     if (!held_by(update).is_complex()) return out.push_back(std::move(update));
     // Only scalars can be widened.
-    const auto parts_of = [](const Expr& old) {
-        const auto part = [&](const char* name) {
-            return load(old.type.with_lanes(1), old.pointer(), old.index(), old.guard(), name);
-        };
-        return construct(old.type, {part(".x"), part(".y")});
-    };
-    const ExprPtr value = with_old_value(update.value(), parts_of),
-                  index = let(out, "at", update.index(), update.location);
-    const Exprs parts{let(out, "z_real", lane(value, 0), update.location),
-                      let(out, "z_imag", lane(value, 1), update.location)};
-    for (const int part : {0, 1}) {
-        out.push_back({.kind = StatementKind::Store,
-                       .args = {update.pointer(), index, update.guard(), parts[part]},
-                       .member = part == 0 ? ".x" : ".y",
-                       .location = update.location});
-    }
+    std::array stores = by_parts(update);
+    for (Statement& part : stores) part.value() = let(out, "part", part.value(), update.location);
+    out.insert(out.end(), stores.begin(), stores.end());
 }
 
 /// The atomic that does the whole update, with its operand, if OpenCL has one.
@@ -81,10 +108,7 @@ std::optional<std::pair<AtomicOp, ExprPtr>> single_atomic(const Statement& updat
 class AtomicWriter {
 public:
     AtomicWriter(const Statement& update, Block& out)
-        : update_(update),
-          out_(out),
-          held_(held_by(update)),
-          path_(split_member(element_of(update.pointer()->type), update.member)) {}
+        : update_(update), out_(out), held_(held_by(update)), path_(path_of(update)) {}
 
     /// `locks` is for an element that is too wide for any atomic.
     void write(bool locks) {
@@ -94,7 +118,7 @@ public:
             const ExprPtr change = path_.lanes.size() > 1 ? kept("change", single->second) : single->second;
             for (int part = 0; part < std::ssize(path_.lanes); ++part) {
                 const std::string member =
-                    path_.has_lanes
+                    path_.has_lanes()
                         ? path_.fields + swizzle_suffix(std::string(1, lane_digits[path_.lanes[part]]),
                                                         path_.lanes[part] + 1)
                         : path_.fields;
@@ -106,11 +130,12 @@ public:
             }
             return;
         }
+        if (held_.is_complex() && !locks && goes_by_parts(update_)) return write_parts();
         const ExprPtr value = with_operands_kept(update_.value());
         if (locks) return write_locked(value);
         if (held_.is_complex()) return write_loop(value, 0);
-        for (int part = 0; part < std::ssize(path_.lanes); ++part)
-            write_loop(lane(value, part), path_.lanes[part]);
+        if (path_.lanes.size() == 1) return write_loop(value, path_.lanes[0]);
+        write_lanes(value);
     }
 
 private:
@@ -125,6 +150,34 @@ private:
         Exprs args = value->args;
         for (ExprPtr& arg : args) arg = with_operands_kept(arg);
         return with_args(value, std::move(args));
+    }
+
+    void write_parts() {
+        std::array stores = by_parts(update_);
+        for (Statement& part : stores) {
+            part.index() = index_;
+            part.value() = with_operands_kept(part.value());
+        }
+        for (const Statement& part : stores) {
+            if (!part.value()->is_old_value) AtomicWriter(part, out_).write(false);
+        }
+    }
+
+    /// Each lane sees the others as they were at the start.
+    void write_lanes(const ExprPtr& value) {
+        const Type type = value->type.with(held_.scalar == Scalar::Float16 ? Scalar::Float32 : held_.scalar);
+        const ExprPtr before =
+            kept("before", load(type, update_.pointer(), index_, update_.guard(), update_.member));
+        for (int part = 0; part < type.lanes; ++part) {
+            const auto with_one_lane = [&](const Expr& old) {
+                Exprs lanes;
+                for (int other = 0; other < type.lanes; ++other)
+                    lanes.push_back(other == part ? with_type(old, type.with_lanes(1), old.args)
+                                                  : lane(before, other));
+                return construct(type, lanes);
+            };
+            write_loop(lane(with_old_value(value, with_one_lane), part), path_.lanes[part]);
+        }
     }
 
     /// The element as unsigned integers of this width.
@@ -239,20 +292,20 @@ Statement refusal_of(const Statement& update) {
 }  // namespace
 
 bool needs_wide_atomics(const Statement& statement) {
-    return held_by(statement).bits() >= 64;
+    const Type held = held_by(statement);
+    return held.bits() >= 64 && !(held.scalar == Scalar::Complex64 && goes_by_parts(statement));
 }
 
 bool is_aligned_for_atomics(const Statement& statement) {
-    return !statement.pointer()->type.record ||
-           is_aligned(*statement.pointer()->type.record, statement.member, size_of(held_by(statement)));
+    const std::size_t word =
+        std::min<std::size_t>(size_of(held_by(statement)), needs_wide_atomics(statement) ? 8 : 4);
+    return is_aligned(element_of(statement.pointer()->type), statement.member, word);
 }
 
 void lower_updates(Block& body, const std::function<ExprPtr(const Statement&)>& is_own,
                    bool has_wide_atomics) {
     // Once one update of a complex128 takes a lock, those of its parts must respect it.
-    const bool has_locks = any_statement(body, [](const Statement& statement) {
-        return statement.update && held_by(statement).scalar == Scalar::Complex128;
-    });
+    const bool has_locks = any_statement(body, needs_lock);
     for_each_block(body, [&](Block& block) {
         if (std::ranges::none_of(block,
                                  [](const Statement& statement) { return statement.update != nullptr; }))
@@ -268,7 +321,7 @@ void lower_updates(Block& body, const std::function<ExprPtr(const Statement&)>& 
             add_plain_store(statement, plain);
             if (is_aligned_for_atomics(statement) && (has_wide_atomics || !needs_wide_atomics(statement))) {
                 AtomicWriter(statement, shared)
-                    .write(has_locks && statement.pointer()->type.scalar == Scalar::Complex128);
+                    .write(has_locks && path_of(statement).type.scalar == Scalar::Complex128);
             } else {
                 shared.push_back(refusal_of(statement));
             }

@@ -15,6 +15,7 @@
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/values/type_names.hpp"
+#include "transpiler/sema/values/updates.hpp"
 #include "transpiler/sema/walk/expressions.hpp"
 #include "transpiler/sema/walk/names.hpp"
 #include "transpiler/sema/walk/targets.hpp"
@@ -97,6 +98,7 @@ void unpack(Frame& frame, const Node& target, const Value& value) {
 void augmented_assignment(Frame& frame, const Node& node) {
     Target target = target_of(frame, node[0]);
     const std::string name = frame.text_of(node[0].kind == Kind::Name ? node[0] : node[0][0]);
+    const std::size_t first = frame.block->size();
     Value old = in_memory(frame, target.read());
     if (old.is_zero_d) {
         target = memory_target(frame, old, name);
@@ -120,6 +122,43 @@ void augmented_assignment(Frame& frame, const Node& node) {
     if (target.reference) target = memory_target(frame, saved.parts[1], name);
     target.write(
         noted(frame, node, "value", with_rules_settled(frame, accumulate(frame, node.text, old, change))));
+    if (target.reference) mark_updates(frame, first, name);
+}
+
+bool is_same_syntax(const Node& a, const Node& b) {
+    return a.kind == b.kind && a.text == b.text && a.literal == b.literal &&
+           std::ranges::equal(a.children, b.children, is_same_syntax);
+}
+
+/// The operator of `a[k] = a[k] + v` and its like, or "min" or "max". Empty for any other assignment.
+std::string spelt_out_update(const Node& target, const Node& source) {
+    const auto leads_to_target = [&](const Node& operand) {
+        return is_same_syntax(operand, target) || !spelt_out_update(target, operand).empty();
+    };
+    if (source.kind == Kind::BinOp && std::ranges::count(base::words("+ - * | & ^"), source.text) > 0)
+        return leads_to_target(source[0]) || (source.text != "-" && leads_to_target(source[1])) ? source.text
+                                                                                                : "";
+    const bool picks =
+        source.kind == Kind::Call &&
+        std::ranges::count(base::words("min max minimum maximum fmin fmax"), source[0].text) > 0;
+    if (!picks || std::none_of(source.children.begin() + 1, source.children.end(), leads_to_target))
+        return {};
+    return source[0].text.find("min") != std::string::npos ? "min" : "max";
+}
+
+void plain_assignment(Frame& frame, const Node& target, const Node& source) {
+    const bool is_element = target.kind == Kind::Subscript || target.kind == Kind::Attribute;
+    const std::string op = is_element ? spelt_out_update(target, source) : "";
+    if (op.empty()) return assign_to(frame, target, source);
+    const std::size_t first = frame.block->size();
+    Value value = expression(frame, source);
+    const OrderGuard order(frame);
+    const Target found = target_of(frame, target);
+    order.protect(value);
+    found.write(value);
+    // An index array may name an element twice, and then both mentions read the same old value.
+    if (found.reference && !found.index && mark_updates(frame, first, frame.text_of(target[0])))
+        note(frame, "operation", {}, op);
 }
 
 /// The type that a local's annotation names. None for those that say nothing to a kernel, such as `tuple`.
@@ -179,7 +218,7 @@ void assign_to(Frame& frame, const Node& target, const Node& source) {
 void assignment_statement(Frame& frame, const Node& node) {
     if (node.kind == Kind::AugAssign) return augmented_assignment(frame, node);
     if (node.kind == Kind::AnnAssign) return annotated_assignment(frame, node);
-    if (node.children.size() == 2) return assign_to(frame, node[1], node[0]);
+    if (node.children.size() == 2) return plain_assignment(frame, node[1], node[0]);
     const Value value = frame.freeze(held(frame, expression(frame, node[0]), "value"), "value");
     if (value.rule) frame.learn({.stored = {value.tree}});
     for (const Node* target : children_of(node, 1)) {
