@@ -3,8 +3,10 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "manifest/element.hpp"
+#include "transpiler/ir/type.hpp"
 
 namespace clary::ir {
 
@@ -28,5 +30,15 @@ std::size_t alignment_of(const manifest::Element& element);
 bool is_packed(const manifest::Element& record);
 /// Whether the `member` of every element, as in ".at.x", lies at a multiple of `alignment`.
 bool is_aligned(const manifest::Element& element, std::string_view member, std::size_t alignment);
+
+/// A member such as ".at.xy", in two parts.
+struct MemberPath {
+    std::string fields;      ///< ".at"
+    std::vector<int> lanes;  ///< Those that it picks of a vector or a complex number; all, if it names none.
+    Type type;               ///< Of what the fields lead to.
+
+    bool has_lanes() const { return type.is_vector() || type.is_complex(); }
+};
+MemberPath split_member(const manifest::Element& element, std::string_view member);
 
 }  // namespace clary::ir
