@@ -77,7 +77,7 @@ def test_overlap_has_its_own_build(place, builds):
         out[:] = a[::-1] + b
 
     def check(choose, count):
-        expected = np.arange(12.0).reshape(3, 4)
+        expected = np.arange(300.0).reshape(3, 100)
         got = place(expected)
         k.__wrapped__(*choose(expected))
         k[1](*choose(got))

@@ -105,7 +105,8 @@ def test_a_table_that_the_kernel_writes(builds):
 
     assert [result(k) for _ in range(3)] == [10, 20, 30]
     assert (counts.tolist(), len(builds)) == ([0, 30], 1)
-    assert "constant int weights" in k.source(np.zeros(1))
+    source = k.source(np.zeros(1))
+    assert ("*counts" in source, "*weights" in source) == (True, False)
 
 
 def test_a_global_that_is_also_an_argument(builds):
