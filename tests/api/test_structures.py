@@ -161,6 +161,20 @@ def test_the_plain_form_takes_held_values_but_a_tuple_of_numbers_is_compiled_in(
     assert "1.25" in k.source(np.zeros(2), (0, 1.25))
 
 
+def test_a_field_that_no_kernel_can_use_matters_only_if_it_is_used():
+    @clary.kernel
+    def k(out, first, second, use):
+        out[0] = use(first, second)
+
+    out, held = np.zeros(1), (Springs({0: 1}, 2.0), Springs({0: 5}, 2.0))
+    k[1](out, *held, lambda a, b: a.scale + b.scale)
+    assert out[0] == 4
+    with pytest.raises(clary.CompileError, match="'Springs.x' is a dict"):
+        k[1](out, *held, lambda a, b: a.x[0])
+    with pytest.raises(clary.CompileError, match="a dict"):
+        k[1](out, *held, lambda a, b: a == b)
+
+
 def test_what_cannot_be_held_is_named():
     kernel, out = clary.kernel(from_sequence), np.zeros(1)
     with pytest.raises(clary.CompileError, match="a dict"):

@@ -183,7 +183,8 @@ ExprPtr membership(Frame& frame, const Value& item, const Value& container) {
 
 bool is_static(const Value& value) {
     return value.is(Value::Kind::None) || value.is(Value::Kind::Text) || value.is(Value::Kind::Type) ||
-           value.is(Value::Kind::Builtin) || value.is(Value::Kind::Function) || value.is(Value::Kind::Class);
+           (value.is(Value::Kind::Builtin) && !value.text.starts_with("unusable.")) ||
+           value.is(Value::Kind::Function) || value.is(Value::Kind::Class);
 }
 
 }  // namespace

@@ -119,8 +119,16 @@ std::optional<Value> call_method(Frame& frame, const Value& self, const std::str
 
 Value instance_attribute(Frame& frame, const Value& owner, const std::string& name) {
     const syntax::Class& type = *owner.of_class;
-    if (const std::optional<std::size_t> position = field_position(owner, name))
-        return owner.parts[*position];
+    if (const std::optional<std::size_t> position = field_position(owner, name)) {
+        const Value& field = owner.parts[*position];
+        if (field.is(Value::Kind::Builtin) && field.text.starts_with("unusable.")) {
+            frame.fail(problem::unusable_object, type.name + "." + name,
+                       field.text.substr(field.text.find('.') + 1),
+                       "A kernel can use the fields that hold numbers, arrays, tuples, lists, dataclasses "
+                       "and functions.");
+        }
+        return field;
+    }
     if (type.properties.contains(name) && !owner.is(Value::Kind::Class))
         return *call_method(frame, owner, name, {});
     if (const std::optional<Value> method = method_of(frame, owner, name)) return *method;

@@ -51,7 +51,12 @@ Value table_value(Frame& frame, const Object& object, const std::string& name) {
 Value value_with_items(Frame& frame, const Object& object, const std::string& name) {
     frame.spend(object.items.size() / 16);
     Value value = compound(Value::Kind::Tuple, {});
-    for (const Object& item : object.items) value.parts.push_back(value_of(frame, item, name));
+    for (const Object& item : object.items) {
+        // A field that no kernel can use is an error only where it is read.
+        const bool is_left = object.kind == Object::Kind::Instance && item.kind == Object::Kind::Other;
+        value.parts.push_back(is_left ? Value{.kind = Value::Kind::Builtin, .text = "unusable." + item.text}
+                                      : value_of(frame, item, name));
+    }
     if (object.kind == Object::Kind::Instance)
         value = instance_of(frame.context.request.unit.classes.at(object.position), std::move(value.parts));
     if (object.kind == Object::Kind::Range) value.kind = Value::Kind::Range;
