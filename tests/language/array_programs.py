@@ -1,4 +1,4 @@
-"""Random kernels over whole arrays: views that overlap, names that alias, and arrays that cross branches and loops.
+"""Random kernels over whole arrays, with views that overlap, names that alias, branches and loops.
 
 Each point works in its own rows, and the numbers stay whole and small, so CPython's answer is exact.
 """
@@ -101,9 +101,13 @@ class Writer:
             return self.pick("1", "2", "-3", "i", *self.counters)
         array = self.value(self.pick(*self.lengths), depth - 1)
         return self.pick(
-            f"({array}).sum() % 5", f"np.max({array})", f"({array})[{self.pick(0, -1, 'i % 2')}]", f"({array}).argmin()",
-            f"sum(v for v in {array} if v > 0) % 3", f"({array} > 1).sum()",
-        )  # fmt: skip
+            f"({array}).sum() % 5",
+            f"np.max({array})",
+            f"({array})[{self.pick(0, -1, 'i % 2')}]",
+            f"({array}).argmin()",
+            f"sum(v for v in {array} if v > 0) % 3",
+            f"({array} > 1).sum()",
+        )
 
     def value(self, length, depth):
         if depth <= 0 or self.random.random() < 0.2:

@@ -202,7 +202,7 @@ def windows_shrink_at_the_border(out, a, weights):
 def many_axes(out, a, picked):
     i = get_global_id(0)
     out[i, ..., 1] = a[:, :, 1:3, i]
-    out[i, 0, :, :, 0] = a[i][:, [0, 3]]
+    out[i, 0, :, :, 0] = a[i][:, [0, 3], 1]
     picked[i] = a[i, :, [2, 0], 1]
 
 

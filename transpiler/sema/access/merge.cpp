@@ -17,7 +17,6 @@ struct Joiner {
     Frame& frame;
     const MakeVariable& make;
     Join join;
-    bool at_loop_head = false;
     /// Set for a variable. Most are dead where paths meet, so their arrays move only once typing has learnt
     /// to.
     Lessons* remedy = nullptr;
@@ -32,8 +31,8 @@ struct Joiner {
             if (a.expr->type == b.expr->type || a.is_constant() || b.is_constant())
                 common = {(a.is_constant() ? b : a).expr->type};
         } else {
-            common = find_common_type(frame.context, at_loop_head && b.is_scalar() ? as_accumulator(a) : a, b,
-                                      Widen::No);
+            common = find_common_type(
+                frame.context, join.at_loop_head && b.is_scalar() ? as_accumulator(a) : a, b, Widen::No);
         }
         if (!common) return std::nullopt;
         common = with_python_precision(*common, std::array{a, b});
@@ -46,10 +45,10 @@ struct Joiner {
 
     Value bounded(Value joined, const Value& a, const Value& b, bool is_extent) const {
         // A sum that starts from a constant has 64 bits already.
-        if (!at_loop_head || !a.weak) joined.narrow = joined_bounds(a, b, at_loop_head);
+        if (!join.at_loop_head || !a.weak) joined.narrow = joined_bounds(a, b, join.at_loop_head);
         if (!joined.is_constant() && (is_extent || a.longest >= 0 || b.longest >= 0) &&
             std::min(longest_of(a), longest_of(b)) >= 0) {
-            const bool grows = at_loop_head && !a.is_constant() && longest_of(b) > a.longest;
+            const bool grows = join.at_loop_head && !a.is_constant() && longest_of(b) > a.longest;
             joined.longest = grows ? -1 : std::max(longest_of(a), longest_of(b));
         }
         return joined;
@@ -70,7 +69,9 @@ struct Joiner {
         if (joined.read_only.empty()) joined.read_only = b.read_only;
         joined.is_sliced = a.is_sliced || b.is_sliced;
         joined.has_gaps = a.has_gaps || b.has_gaps;
-        if (a.identity != b.identity) joined.identity = identity(a.identity, b.identity);
+        // An object that is another variable's at the head of a loop is not that variable's in the next pass.
+        if (a.identity != b.identity || (join.at_loop_head && is_made_at(frame, a.identity, join.point)))
+            joined.identity = identity(a.identity, b.identity, suffix);
         for (std::size_t index = 0; index < a.parts.size(); ++index) {
             const std::string own = suffix + part_suffix(a, index);
             const bool is_extent = a.is_array() && &a.parts[index] >= &extent_of(a, 0) &&
@@ -84,12 +85,13 @@ struct Joiner {
         return joined;
     }
 
-    Handle identity(const Handle& a, const Handle& b) const {
-        Handle token = made_for(frame, a, join.point) != nullptr   ? a
-                       : made_for(frame, b, join.point) != nullptr ? b
-                                                                   : new_identity(join.name);
+    Handle identity(const Handle& a, const Handle& b, const std::string& suffix) const {
+        Handle token = join.owns(frame, a, suffix)   ? a
+                       : join.owns(frame, b, suffix) ? b
+                                                     : new_identity(join.name);
         StandIn& stand_in = frame.stand_ins[token];
         stand_in.point = join.point;
+        stand_in.owner = join.owner(suffix);
         for (const Handle& side : {a, b}) {
             if (side) stand_in.origins.insert(side);
         }
@@ -101,8 +103,9 @@ struct Joiner {
             return value.is_scalar() || value.is(Value::Kind::Complex);
         };
         if (a.rank != b.rank && !is_one_number(a) && !is_one_number(b)) return std::nullopt;
-        const bool is_settled_here = is_moved_to(frame, a, join.point) || is_moved_to(frame, b, join.point);
-        const bool must_move = is_settled_here ? !same_value(a, b) : at_loop_head && expires(frame, b);
+        const bool is_settled_here =
+            join.owns(frame, storage_of(a), suffix) || join.owns(frame, storage_of(b), suffix);
+        const bool must_move = is_settled_here ? !same_value(a, b) : join.at_loop_head && expires(frame, b);
         if (!must_move && a.rank == b.rank &&
             ((a.rule && a.rule == b.rule) || can_choose_pointer(frame, a, b, join.key)))
             return parts(with_strides_like(a, b), with_strides_like(b, a), suffix);
@@ -111,8 +114,7 @@ struct Joiner {
             remedy->moved.insert(join.key);
             if (!frame.context.lessons.moved.contains(join.key)) return std::nullopt;
         }
-        const auto moved =
-            moved_together(frame, a, b, join.point, join.key, join.name + suffix, at_loop_head);
+        const auto moved = moved_together(frame, a, b, join, suffix);
         return moved ? parts(moved->first, moved->second, suffix) : std::nullopt;
     }
 };
@@ -127,7 +129,7 @@ struct Converter {
         if (joined.is(Value::Kind::Number))
             return leaves.push_back(is_settled(joined.expr) ? joined.expr
                                                             : convert(frame, source, joined.expr->type));
-        const Value same = is_moved_to(frame, joined, point) && !same_value(source, joined)
+        const Value same = is_made_at(frame, storage_of(joined), point) && !same_value(source, joined)
                                ? moves.add(frame, source, joined)
                            : source.kind != joined.kind ? as_complex(frame, source)
                                                         : with_strides_like(source, joined);
@@ -158,7 +160,7 @@ const Binding* join_bindings(Frame& frame, std::size_t slot, const Binding* a, c
     const std::string& name = frame.locals[slot].name;
     Lessons remedy;
     std::optional<Value> value =
-        Joiner{frame, make, {point, {&frame.tree, name}, name}, at_loop_head, &remedy}.values(
+        Joiner{frame, make, {point, {&frame.tree, name}, name, slot, at_loop_head}, &remedy}.values(
             first.value, second.value, {});
     if (!value)
         return new_binding(frame, {.conflict = {describe(first.value), describe(second.value)},
@@ -191,7 +193,7 @@ std::size_t count_links(const Frame& frame, JoinPoint point) {
     for (const auto& [handle, stand_in] : frame.stand_ins) {
         if (stand_in.point != point) continue;
         links += std::ranges::count_if(origins_of(frame, handle), [&](const Handle& origin) {
-            return made_for(frame, origin, point) != nullptr;
+            return is_made_at(frame, origin, point);
         });
     }
     return links;

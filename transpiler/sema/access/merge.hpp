@@ -1,6 +1,7 @@
 // Where paths meet: values take their common type, and each path converts its own on the way.
 #pragma once
 
+#include "transpiler/sema/access/moves.hpp"
 #include "transpiler/sema/state/frame.hpp"
 
 namespace clary::sema {
@@ -8,13 +9,6 @@ namespace clary::sema {
 /// Makes the variable for a leaf that differs between paths, from its suffix, its type and whether it comes
 /// from the scalar arguments alone.
 using MakeVariable = std::function<ir::VariablePtr(const std::string&, const Type&, bool)>;
-
-/// One value at one place where paths meet.
-struct Join {
-    JoinPoint point = -1;
-    JoinKey key;
-    std::string name = "chosen";  ///< For memory that it needs.
-};
 
 /// What a value is after the paths meet, if the two have a common type. A leaf stays as it is where it is the
 /// same settled one in both.

@@ -11,10 +11,6 @@
 namespace clary::sema {
 namespace {
 
-Handle storage_of(const Value& array) {
-    return array.is(Value::Kind::Array) ? array_parts(array).base->variable : nullptr;
-}
-
 bool is_small_and_owned(const Frame& frame, const Value& array) {
     return std::ranges::any_of(roots_of(frame, array_parts(array).base), [](const Handle& root) {
         return is_owned(root) && root->type.space == ir::Space::Private && !root->is_elastic &&
@@ -39,13 +35,13 @@ Shape shape_beside(const Value& value, const Value& array) {
 
 /// The memory for two arrays: that which one of them has here already, if it will do.
 Handle storage_for(Frame& frame, std::span<const Value> sides, std::span<const Shape> shapes,
-                   const Type& type, JoinPoint point, const std::string& name, bool at_loop_head) {
+                   const Type& type, const Join& join, const std::string& suffix) {
     std::optional<std::int64_t> capacity = 0;
     bool has_grown = false;
     for (const Shape& shape : shapes)
         capacity = capacity && largest_size(shape) ? std::max(capacity, largest_size(shape)) : std::nullopt;
     for (const Value& side : sides) {
-        if (!is_moved_to(frame, side, point)) continue;
+        if (!join.owns(frame, storage_of(side), suffix)) continue;
         Handle own = storage_of(side);
         const bool is_enough =
             own->is_elastic || capacity.value_or(INT64_MAX) <= static_cast<std::int64_t>(own->length);
@@ -53,21 +49,25 @@ Handle storage_for(Frame& frame, std::span<const Value> sides, std::span<const S
         has_grown = !is_enough;
     }
     // An array that grows in a loop might never stop.
-    Handle storage = reserve(frame, name, type, has_grown && at_loop_head ? std::nullopt : capacity);
-    if (at_loop_head) ++frame.loops_around_array[storage];
+    Handle storage =
+        reserve(frame, join.name + suffix, type, has_grown && join.at_loop_head ? std::nullopt : capacity);
+    if (join.at_loop_head) ++frame.loops_around_array[storage];
     return storage;
 }
 
 }  // namespace
 
-const StandIn* made_for(const Frame& frame, const Handle& handle, JoinPoint point) {
-    const auto found = frame.stand_ins.find(handle);
-    return found != frame.stand_ins.end() && point >= 0 && found->second.point == point ? &found->second
-                                                                                        : nullptr;
+Handle storage_of(const Value& array) {
+    return array.is(Value::Kind::Array) ? array_parts(array).base->variable : nullptr;
 }
 
-bool is_moved_to(const Frame& frame, const Value& array, JoinPoint point) {
-    return made_for(frame, storage_of(array), point) != nullptr;
+bool is_made_at(const Frame& frame, const Handle& handle, JoinPoint point) {
+    const auto found = frame.stand_ins.find(handle);
+    return point >= 0 && found != frame.stand_ins.end() && found->second.point == point;
+}
+
+bool Join::owns(const Frame& frame, const Handle& handle, const std::string& suffix) const {
+    return is_made_at(frame, handle, point) && frame.stand_ins.at(handle).owner == owner(suffix);
 }
 
 bool expires(const Frame& frame, const Value& value) {
@@ -95,8 +95,7 @@ Value with_strides_like(const Value& array, const Value& other) {
 }
 
 std::optional<std::pair<Value, Value>> moved_together(Frame& frame, const Value& a, const Value& b,
-                                                      JoinPoint point, const JoinKey& key,
-                                                      const std::string& name, bool at_loop_head) {
+                                                      const Join& join, const std::string& suffix) {
     if ((a.type.record || b.type.record) && a.type != b.type) return std::nullopt;
     const std::array sides{a, b};
     const std::array shapes{shape_beside(a, b), shape_beside(b, a)};
@@ -106,10 +105,11 @@ std::optional<std::pair<Value, Value>> moved_together(Frame& frame, const Value&
                           ? a.type
                           : element_type(frame, std::array{sample_element(a), sample_element(b)});
 
-    const Handle storage = storage_for(frame, sides, shapes, type, point, name, at_loop_head);
+    const Handle storage = storage_for(frame, sides, shapes, type, join, suffix);
     StandIn& stand_in = frame.stand_ins[storage];
-    stand_in.point = point;
-    stand_in.key = key;
+    stand_in.point = join.point;
+    stand_in.owner = join.owner(suffix);
+    stand_in.key = join.key;
     for (const Value& side : sides) {
         // A name holds the same rule, and only memory has an identity.
         if (side.rule && side.is_held) frame.learn({.stored = {side.tree}});

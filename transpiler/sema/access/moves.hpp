@@ -6,9 +6,23 @@
 
 namespace clary::sema {
 
-/// The record of the handle, if it was made for this place.
-const StandIn* made_for(const Frame& frame, const Handle& handle, JoinPoint point);
-bool is_moved_to(const Frame& frame, const Value& array, JoinPoint point);
+/// One value at one place where paths meet.
+struct Join {
+    JoinPoint point = -1;
+    JoinKey key;
+    std::string name = "chosen";  ///< For memory that it needs.
+    std::size_t position = 0;     ///< Among the values there.
+    bool at_loop_head = false;
+
+    std::string owner(const std::string& suffix) const { return std::to_string(position) + suffix; }
+    /// Whether the handle was made for this part of the value.
+    bool owns(const Frame& frame, const Handle& handle, const std::string& suffix) const;
+};
+
+/// Whether the handle was made for any value at this place.
+bool is_made_at(const Frame& frame, const Handle& handle, JoinPoint point);
+/// The memory that an array starts at, if a variable owns it.
+Handle storage_of(const Value& array);
 
 /// Whether the value leads to memory that the next pass through the loop in hand uses for something else.
 bool expires(const Frame& frame, const Value& value);
@@ -20,8 +34,7 @@ Value with_strides_like(const Value& array, const Value& other);
 /// The two as they would lie in the memory for this place. One may be a number, which fills the other's
 /// shape.
 std::optional<std::pair<Value, Value>> moved_together(Frame& frame, const Value& a, const Value& b,
-                                                      JoinPoint point, const JoinKey& key,
-                                                      const std::string& name, bool at_loop_head);
+                                                      const Join& join, const std::string& suffix);
 
 /// The copies that one path makes. They happen at once, so arrays may swap places.
 class Moves {

@@ -41,6 +41,14 @@ bool are_same_or_apart(const Frame& frame, const Value& a, const Value& b) {
            (ir::same(first.base, second.base) && ir::same(first.offset, second.offset));
 }
 
+/// In elements, from the first of one array to the first of another.
+ExprPtr distance_between(const ArrayParts& from, const ArrayParts& to) {
+    if (ir::same(from.base, to.base)) return ir::subtract(to.offset, from.offset);
+    return ir::make({.op = Op::Distance,
+                     .type = ir::int64,
+                     .args = {ir::add(to.base, to.offset), ir::add(from.base, from.offset)}});
+}
+
 /// The lowest and the highest element that an array reaches, counted from its first.
 std::pair<ExprPtr, ExprPtr> reach_of(Frame& frame, const ArrayParts& parts) {
     const ExprPtr zero = ir::index_constant(0);
@@ -62,13 +70,7 @@ ExprPtr can_stream(Frame& frame, const Value& target, const Read& read) {
     if (to.base->type != from.base->type) return ir::truth(false);
     if (read.is_in_step && are_same_or_apart(frame, target, read.array)) return ir::truth(true);
 
-    const ExprPtr gap =
-        frame.share(ir::same(to.base, from.base)
-                        ? ir::subtract(from.offset, to.offset)
-                        : ir::make({.op = Op::Distance,
-                                    .type = ir::int64,
-                                    .args = {ir::add(from.base, from.offset), ir::add(to.base, to.offset)}}),
-                    "gap");
+    const ExprPtr gap = frame.share(distance_between(to, from), "gap");
     const auto [to_low, to_high] = reach_of(frame, to);
     const auto [from_low, from_high] = reach_of(frame, from);
     const ExprPtr is_apart = ir::either(ir::binary(Op::Less, ir::add(gap, from_high), to_low),
@@ -125,10 +127,8 @@ struct ArrayStore {
 
     static ExprPtr differ(const Value& a, const Value& b) {
         const ArrayParts first = array_parts(a), second = array_parts(b);
-        const auto position = [](const ArrayParts& parts) {
-            return parts.base->op == Op::Add ? parts.base->right() : parts.offset;
-        };
-        return ir::binary(Op::NotEqual, position(first), position(second));
+        if (ir::same(first.base, second.base)) return ir::binary(Op::NotEqual, first.offset, second.offset);
+        return ir::binary(Op::NotEqual, distance_between(first, second), ir::index_constant(0));
     }
 
     void write_out(const Value& value) const {

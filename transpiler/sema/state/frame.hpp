@@ -134,6 +134,7 @@ using JoinPoint = int;
 /// as one of its origins in Python, so a change to either must not be seen through the other.
 struct StandIn {
     JoinPoint point = -1;
+    std::string owner;  ///< Which part of which value it is there.
     std::optional<JoinKey> key;
     std::set<Handle> origins;
     std::vector<Value> views;  ///< The arrays in memory that were copied.

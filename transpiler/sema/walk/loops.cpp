@@ -76,13 +76,12 @@ void keep_counter(Frame& frame, Edge& edge, const ir::VariablePtr& counter) {
     }
 }
 
-/// Whether the two lead to the same memory or object.
-bool share_a_handle(const Frame& frame, const Binding* a, const Binding* b) {
-    if (a == nullptr || b == nullptr) return false;
-    const std::set<Handle> others = handles_of(frame, b->value);
-    return std::ranges::any_of(handles_of(frame, a->value), [&](const Handle& handle) {
-        return others.contains(handle) && (is_owned(handle) || !handle->fixed);
-    });
+/// Whether a binding at the head of a loop holds what the next look at the loop will make anew: an object, or
+/// memory from before the loop.
+bool is_short_lived(const Frame& frame, const Binding* head, const Binding* entry) {
+    if (head == nullptr) return false;
+    const std::set<Handle> earlier = entry != nullptr ? handles_of(frame, entry->value) : std::set<Handle>{};
+    return std::ranges::any_of(handles_of(frame, head->value), [&](const Handle& handle) { return !handle->fixed || (is_owned(handle) && earlier.contains(handle)); });
 }
 
 /// `level` tells apart the loops that one statement makes.
@@ -125,8 +124,8 @@ void loop(Frame& frame, const Node& node, const Node& otherwise, const LoopBuild
     if (frame.provisional == 0 && frame.deferred) throw base::CompileError(frame.deferred->diagnostic);
     remembered = frame.provisional > 0 ? head : Bindings{};
     for (std::size_t slot = 0; slot < remembered.size(); ++slot) {
-        // The next look at the outer loop makes its arrays and objects anew.
-        if (head[slot] == entry.bindings[slot] || share_a_handle(frame, head[slot], entry.bindings[slot]))
+        
+        if (head[slot] == entry.bindings[slot] || is_short_lived(frame, head[slot], entry.bindings[slot]))
             remembered[slot] = nullptr;
     }
     note_joins(frame, "repeated", {&entry, 1}, head);

@@ -72,7 +72,7 @@ Value join_exits(Frame& frame, JoinPoint point) {
         for (std::size_t index = 0; index < joined->parts.size(); ++index) {
             const Value &so_far = joined->parts[index], &own = exit.value.parts[index];
             std::optional<Value> part =
-                join_values(frame, so_far, own, make, {point, {&frame.tree, {}}, "result"});
+                join_values(frame, so_far, own, make, {point, {&frame.tree, {}}, "result", index});
             if (!part)
                 frame.fail(problem::no_common_type, fmt::format("the result of '{}'", frame.source.function),
                            describe(so_far), describe(own));
