@@ -150,9 +150,8 @@ class Writer:
         elif kind < 0.65:
             target, operator = self.view(length), self.pick("=", "=", "+=", "-=")
             target += "[:]" * (operator == "=" and not target.endswith("]"))
-            add(
-                f"{target} {operator} {self.pick(self.value(length, 2), self.value(length, 1), self.number(1))}"
-            )
+            value = self.pick(self.value(length, 2), self.value(length, 1), self.number(1))
+            add(f"{target} {operator} {value}")
         elif kind < 0.72:
             target = self.view(length)
             index = self.pick(

@@ -172,6 +172,22 @@ def a_choice_of_arrays_is_one_of_them(out, a, b):
     out[i, 0], out[i, 1] = front, back
 
 
+@on_rows(3)
+def a_view_on_some_paths_only(out, a, b):
+    i = get_global_id(0)
+    v = a[i]
+    for step in range(i + 1):
+        v += b[i]
+        if step == 1:
+            v = -v
+    v[1:][0] = 3
+    w = b[i] if i else b[i] * 2
+    b[i] = 0
+    u = limited(a[i], 1.9)
+    u *= 2
+    out[i, 0], out[i, 1], out[i, 2] = v, w, u
+
+
 @mirror(np.zeros((2, 8, 3, 3)), random((2, 3, 3)), random((2, 9)), grid=(2,))
 def matrices(out, m, flat):
     i = get_global_id(0)

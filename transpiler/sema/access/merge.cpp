@@ -4,6 +4,8 @@
 
 #include "transpiler/sema/access/moves.hpp"
 #include "transpiler/sema/access/scope.hpp"
+#include "transpiler/sema/arrays/either.hpp"
+#include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/values/aliasing.hpp"
 #include "transpiler/sema/values/complex.hpp"
 #include "transpiler/sema/values/memory.hpp"
@@ -98,6 +100,16 @@ struct Joiner {
         return token;
     }
 
+    std::optional<Value> either(Value a, Value b, const std::string& suffix) const {
+        // A path with only one side takes any value for the other.
+        for (std::size_t side = a.parts.size() - 2; side < a.parts.size(); ++side) {
+            if (a.parts[side].is(Value::Kind::None)) a.parts[side] = b.parts[side];
+            if (b.parts[side].is(Value::Kind::None)) b.parts[side] = a.parts[side];
+        }
+        if (!can_choose_pointer(frame, a.parts.end()[-2], b.parts.end()[-2], join.key)) return std::nullopt;
+        return parts(a, b, suffix);
+    }
+
     std::optional<Value> arrays(const Value& a, const Value& b, const std::string& suffix) const {
         const auto is_one_number = [](const Value& value) {
             return value.is_scalar() || value.is(Value::Kind::Complex);
@@ -107,8 +119,14 @@ struct Joiner {
             join.owns(frame, storage_of(a), suffix) || join.owns(frame, storage_of(b), suffix);
         const bool must_move = is_settled_here ? !same_value(a, b) : join.at_loop_head && expires(frame, b);
         if (!must_move && a.rank == b.rank &&
-            ((a.rule && a.rule == b.rule) || can_choose_pointer(frame, a, b, join.key)))
+            ((a.is_deferred() && a.rule == b.rule) || can_choose_pointer(frame, a, b, join.key)))
             return parts(with_strides_like(a, b), with_strides_like(b, a), suffix);
+
+        const bool is_mixed =
+            a.is_either || b.is_either || is_others_memory(frame, a) != is_others_memory(frame, b);
+        if (is_mixed && a.rank == b.rank && a.type == b.type && !a.type.record &&
+            frame.context.lessons.aliased.contains(join.key))
+            return either(as_either(frame, a), as_either(frame, b), suffix);
 
         if (remedy != nullptr) {
             remedy->moved.insert(join.key);
@@ -126,11 +144,17 @@ struct Converter {
     Moves moves;
 
     void add(const Value& source, const Value& joined, ir::Exprs& leaves) {
+        if (source.is(Value::Kind::None)) {
+            for (const ExprPtr& leaf : leaves_of(joined))
+                leaves.push_back(is_settled(leaf) ? leaf : ir::constant(leaf->type, 0));
+            return;
+        }
         if (joined.is(Value::Kind::Number))
             return leaves.push_back(is_settled(joined.expr) ? joined.expr
                                                             : convert(frame, source, joined.expr->type));
         const Value same = is_made_at(frame, storage_of(joined), point) && !same_value(source, joined)
                                ? moves.add(frame, source, joined)
+                           : joined.is_either           ? as_either(frame, source)
                            : source.kind != joined.kind ? as_complex(frame, source)
                                                         : with_strides_like(source, joined);
         for (std::size_t index = 0; index < joined.parts.size(); ++index)
@@ -296,6 +320,8 @@ Value choose(Frame& frame, const ExprPtr& condition, const std::function<Value()
     for (const int side : {0, 1}) {
         const BlockScope scope(frame, blocks[side]);
         values[side] = side == 0 ? if_true() : if_false();
+        if (frame.context.lessons.aliased.contains({frame.node, {}}))
+            values[side] = held(frame, std::move(values[side]), "chosen");
         edges.push_back({std::exchange(frame.bindings, before), std::make_shared<ir::Block>()});
     }
     const JoinPoint point = frame.join_points++;

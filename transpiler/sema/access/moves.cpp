@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "transpiler/sema/arrays/either.hpp"
 #include "transpiler/sema/arrays/elementwise.hpp"
 #include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/values/aliasing.hpp"
@@ -87,6 +88,18 @@ bool can_choose_pointer(const Frame& frame, const Value& a, const Value& b, cons
     return !is_small_and_owned(frame, a) && !is_small_and_owned(frame, b);
 }
 
+bool is_others_memory(const Frame& frame, const Value& array) {
+    return array.is(Value::Kind::Array) && (array_parts(array).base->type.space != ir::Space::Private ||
+                                            std::ranges::none_of(handles_of(frame, array), is_owned));
+}
+
+Value as_either(const Frame& frame, const Value& array) {
+    if (array.is_either) return array;
+    const bool is_view = is_others_memory(frame, array);
+    return make_either(shape_of(array),
+                       {ir::truth(is_view), is_view ? array : Value{}, is_view ? Value{} : array});
+}
+
 Value with_strides_like(const Value& array, const Value& other) {
     if (!array.is(Value::Kind::Array) || array.parts.size() >= other.parts.size()) return array;
     ArrayParts parts = array_parts(array);
@@ -112,10 +125,11 @@ std::optional<std::pair<Value, Value>> moved_together(Frame& frame, const Value&
     stand_in.key = join.key;
     for (const Value& side : sides) {
         // A name holds the same rule, and only memory has an identity.
-        if (side.rule && side.is_held) frame.learn({.stored = {side.tree}});
-        if (!side.is(Value::Kind::Array)) continue;
-        stand_in.origins.merge(roots_of(frame, array_parts(side).base));
-        if (!std::ranges::all_of(handles_of(frame, side), is_owned)) stand_in.views.push_back(side);
+        if (side.is_deferred() && side.is_held) frame.learn({.stored = {side.tree}});
+        if (!side.is(Value::Kind::Array) && !side.is_either) continue;
+        stand_in.origins.merge(handles_of(frame, side));
+        if (side.is_either || is_others_memory(frame, side))
+            stand_in.views.push_back(side.is_either ? operands_of(side)[1] : side);
     }
     stand_in.may_be_number = stand_in.may_be_number || has_number;
     ir::Block unused;

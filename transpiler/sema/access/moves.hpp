@@ -28,6 +28,10 @@ Handle storage_of(const Value& array);
 bool expires(const Frame& frame, const Value& value);
 /// Whether a variable for the pointer can stand for either array.
 bool can_choose_pointer(const Frame& frame, const Value& a, const Value& b, const JoinKey& key);
+/// Whether it is in memory that the function does not own.
+bool is_others_memory(const Frame& frame, const Value& array);
+/// The array as one that is either such memory or the function's own.
+Value as_either(const Frame& frame, const Value& array);
 /// The array with strides, if `other` has them.
 Value with_strides_like(const Value& array, const Value& other);
 

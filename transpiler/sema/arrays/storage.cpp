@@ -172,7 +172,7 @@ Value indexable(Frame& frame, const Value& array) {
 }
 
 Value in_memory(Frame& frame, const Value& array) {
-    if (!array.is(Value::Kind::Computed)) return array;
+    if (!array.is(Value::Kind::Computed) || array.is_either) return array;
     if (array.tree != nullptr) frame.learn({.stored = {array.tree}});
     return stored_copy(frame, array);
 }
@@ -187,6 +187,7 @@ Value held(Frame& frame, Value value, const std::string& name) {
         }
         return value;
     }
+    if (value.is_either) return value;
     const bool is_short = largest_size(shape_of(value)).value_or(INT64_MAX) <= base::limits::small_array;
     if (value.rule && !value.rule->is_costly && !is_short) {
         value.is_held = true;
@@ -205,7 +206,7 @@ Value with_rules_settled(Frame& frame, Value value) {
         }
         return value;
     }
-    if (value.tree != nullptr) return value;
+    if (value.tree != nullptr || value.is_either) return value;
     if (frame.context.lessons.stored.contains(frame.node))
         return stored_copy(frame, value, frame.assigned_name("array"));
     value.tree = frame.node;

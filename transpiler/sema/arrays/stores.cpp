@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/sema/arrays/either.hpp"
 #include "transpiler/sema/arrays/elementwise.hpp"
 #include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/arrays/views.hpp"
@@ -238,6 +239,15 @@ Handle spared_by(const Frame& frame, const Value& target, const Value& value) {
 
 void store_array(Frame& frame, const Value& array, const std::optional<Value>& index, std::string_view op,
                  const Value& given, const std::string& name) {
+    if (array.is_either) {
+        const Either sides = sides_of(frame, array);
+        std::array<ir::Block, 2> blocks;
+        for (const int side : {0, 1}) {
+            const BlockScope scope(frame, blocks[side]);
+            store_array(frame, side == 0 ? sides.view : sides.own, index, op, given, name);
+        }
+        return frame.emit(ir::branch(sides.is_view, std::move(blocks[0]), std::move(blocks[1])));
+    }
     const Value whole = in_memory(frame, array);
     const bool fills_an_element =
         given.is(Value::Kind::Tuple) && !given.is_list && (whole.type.record || whole.type.is_vector());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "transpiler/sema/arrays/either.hpp"
 #include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/values/launch_facts.hpp"
 #include "transpiler/sema/values/memory.hpp"
@@ -146,6 +147,14 @@ ExprPtr resolve_extents(Frame& frame, const ExprPtr& size, std::vector<Value>& e
 
 Value remapped(Frame& frame, const Value& array, const Shape& shape, const std::vector<AxisMap>& maps) {
     if (array.is(Value::Kind::Array)) return remapped_memory(frame, array, shape, maps);
+    if (array.is_either && !shape.empty()) {
+        Either sides = sides_of(frame, array);
+        for (Value* side : {&sides.view, &sides.own}) {
+            *side = remapped_memory(frame, *side, shape, maps);
+            side->is_sliced = true;
+        }
+        return make_either(shape, sides);
+    }
     const bool is_fixed = is_small(shape) && std::ranges::all_of(maps, is_fixed_map);
     std::vector<Value> operands{is_fixed ? array : indexable(frame, array)};
     std::vector<int> axes;
@@ -314,6 +323,7 @@ Value reshaped(Frame& frame, const Value& array, std::vector<Value> extents) {
         extents[0].longest = largest.value_or(-1);
     if (array.is(Value::Kind::Computed)) {
         Value view = recounted(frame, guarded(frame, array, fits), extents);
+        if (array.is_either) view.read_only = "a view on some paths only";
         view.tree = array.tree;
         view.is_held = array.is_held;
         view.is_sliced = true;

@@ -164,7 +164,7 @@ void OrderGuard::protect(Value& value) const {
     if (frame_->effects == effects_) return;
     // A rule would read memory after those effects.
     any_part(value, [&](const Value& part) {
-        if (part.rule) frame_->learn({.stored = {part.tree}});
+        if (part.is_deferred()) frame_->learn({.stored = {part.tree}});
         return false;
     });
     ir::Block saves;

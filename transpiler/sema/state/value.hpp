@@ -79,6 +79,7 @@ struct Value {
     bool is_sliced = false;     ///< A view that may cover part of an axis of the array that it comes from.
     bool has_gaps = false;      ///< A view that is not contiguous even where that array is.
     bool is_held = false;       ///< A Computed that a name holds, or a view of one.
+    bool is_either = false;     ///< A Computed that is one of two arrays in memory; see arrays/either.hpp.
     std::int64_t longest = -1;  ///< Of an extent that is not a constant: a bound, if one is known.
     Handle identity;            ///< Of a list, or of an instance that is not frozen.
     const syntax::Class* of_class = nullptr;
@@ -87,6 +88,8 @@ struct Value {
     bool is(Kind other) const { return kind == other; }
     /// One with axes, in memory or not.
     bool is_array() const { return kind == Kind::Computed || (kind == Kind::Array && rank > 0); }
+    /// One whose elements are yet to be computed, from memory as it is now.
+    bool is_deferred() const { return rule && !is_either; }
     bool is_number() const { return kind == Kind::Number && expr->type.is_number(); }
     bool is_scalar() const { return is_number() && expr->type.lanes == 1; }
     bool is_vector() const { return is_number() && expr->type.lanes > 1; }

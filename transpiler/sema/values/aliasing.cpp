@@ -47,7 +47,7 @@ std::optional<Lessons> harm_to(Frame& frame, const Value& value, const Handle& c
     Lessons remedy;
     bool is_harmed = false;
     any_part(value, [&](const Value& part) {
-        if (!part.rule || !remedy.stored.empty()) return false;
+        if (!part.is_deferred() || !remedy.stored.empty()) return false;
         for (const Handle& read : handles_of(frame, part)) {
             if (may_alias(frame, read, changed, Arguments::AskTheLaunch)) remedy.stored.insert(part.tree);
         }

@@ -85,7 +85,7 @@ void unpack(Frame& frame, const Node& target, const Value& value) {
                 return std::any_of(leaves.begin(), leaves.end(),
                                    [&](const ExprPtr& leaf) { return disturbs(frame, earlier, leaf); });
             });
-        if (at_risk && items[index].rule) frame.learn({.stored = {items[index].tree}});
+        if (at_risk && items[index].is_deferred()) frame.learn({.stored = {items[index].tree}});
         if (at_risk)
             items[index] = frame.freeze(
                 items[index], targets[index].kind == Kind::Name ? "next_" + targets[index].text : "next");
@@ -247,7 +247,7 @@ void assignment_statement(Frame& frame, const Node& node) {
     if (node.kind == Kind::AnnAssign) return annotated_assignment(frame, node);
     if (node.children.size() == 2) return plain_assignment(frame, node[1], node[0]);
     const Value value = frame.freeze(held(frame, expression(frame, node[0]), "value"), "value");
-    if (value.rule) frame.learn({.stored = {value.tree}});
+    if (value.is_deferred()) frame.learn({.stored = {value.tree}});
     for (const Node* target : children_of(node, 1)) {
         declare_from(frame, *target, node[0]);
         assign_to(frame, *target, value);

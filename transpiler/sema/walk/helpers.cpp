@@ -311,6 +311,7 @@ Value call_function(Frame& frame, const Value& function, const Call& call) {
     Value outcome = invoke(frame, callee, function.text, passing.passed, handles);
     for (const auto& [handle, origins] : callee.origins) {
         const Handle own = handles.one(handle);
+        frame.stand_ins[own].key = {function.tree, {}};
         for (const Handle& origin : origins) {
             const std::set<Handle>& outer = handles.all(origin);
             frame.stand_ins[own].origins.insert(outer.begin(), outer.end());

@@ -81,7 +81,9 @@ void keep_counter(Frame& frame, Edge& edge, const ir::VariablePtr& counter) {
 bool is_short_lived(const Frame& frame, const Binding* head, const Binding* entry) {
     if (head == nullptr) return false;
     const std::set<Handle> earlier = entry != nullptr ? handles_of(frame, entry->value) : std::set<Handle>{};
-    return std::ranges::any_of(handles_of(frame, head->value), [&](const Handle& handle) { return !handle->fixed || (is_owned(handle) && earlier.contains(handle)); });
+    return std::ranges::any_of(handles_of(frame, head->value), [&](const Handle& handle) {
+        return !handle->fixed || (is_owned(handle) && earlier.contains(handle));
+    });
 }
 
 /// `level` tells apart the loops that one statement makes.
@@ -124,7 +126,6 @@ void loop(Frame& frame, const Node& node, const Node& otherwise, const LoopBuild
     if (frame.provisional == 0 && frame.deferred) throw base::CompileError(frame.deferred->diagnostic);
     remembered = frame.provisional > 0 ? head : Bindings{};
     for (std::size_t slot = 0; slot < remembered.size(); ++slot) {
-        
         if (head[slot] == entry.bindings[slot] || is_short_lived(frame, head[slot], entry.bindings[slot]))
             remembered[slot] = nullptr;
     }
@@ -273,7 +274,7 @@ Value settled_iterable(Frame& frame, const ForLoop& loop) {
         if (part.is(Value::Kind::Iterator) && part.text == "generator")
             frame.fail(problem::unsupported, "a loop over a generator",
                        "Put its for and its if in the statement, or make it a list.");
-        if (part.rule && loop.statements) frame.learn({.stored = {part.tree}});
+        if (part.is_deferred() && loop.statements) frame.learn({.stored = {part.tree}});
         return false;
     });
     std::set<std::string> names;

@@ -97,7 +97,7 @@ Target target_of(Frame& frame, const Node& node) {
         return field_target(frame, frame.freeze(whole), node.text, name);
     if (!is_member && (whole.is(Value::Kind::Tuple) || whole.is(Value::Kind::Instance)))
         return item_target(frame, frame.freeze(parts[0]), frame.freeze(parts[1]), name);
-    if (!is_member && whole.is_array() && is_advanced(parts[1])) {
+    if (!is_member && whole.is_array() && (whole.is_either || is_advanced(parts[1]))) {
         return {[=] { return parts[0]; },
                 [=, &frame](const Value& value) { store_array(frame, parts[0], parts[1], {}, value, name); },
                 parts[0], parts[1]};
