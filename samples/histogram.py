@@ -11,7 +11,7 @@ def count(counts, values, low, high):
     value = values[get_global_id(0)]
     if low <= value <= high:
         position = int((value - low) / (high - low) * len(counts))
-        # With `counts[...] += 1`, two work-items could read the same count, and one would be lost.
+        # `counts[...] += 1` would do the same: Clary makes an update atomic where it has to be.
         atomic_add(counts, min(position, len(counts) - 1), 1)
 
 

@@ -28,7 +28,7 @@ IN_VARIABLES = {
         out[i] = t
     """,
     "a pivot": """
-        m = np.outer(a[i], a[i]) + np.eye(4, dtype=np.float32)
+        m = a[i, :, None] * a[i] + np.eye(4, dtype=np.float32)
         for c in range(3):
             best = c
             for r in range(c + 1, 4):

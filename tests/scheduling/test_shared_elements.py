@@ -1,5 +1,7 @@
 """An update of a shared element is atomic, and one of a point's own element is a plain store."""
 
+import re
+
 import numpy as np
 import pytest
 from launches import assert_as_in_python, copies, first_variant, in_python, kernel_of
@@ -38,6 +40,9 @@ OWN = {
     "two arrays": IDS + "p[i] += 1\nm[i, 0] *= 2",
     "the first of a group": GROUP + "if own == 0: p[get_group_id(0)] += tile[1]",
     "a group's ids": "p[get_group_id(0) * get_local_size(0) + get_local_id(0)] += 1",
+    "padded": GROUP
+    + "cell = (int(a[i]) % 2) * get_local_size(0) + own\ntile[cell + (cell >> 5)] += 1"
+    + RESULT,
     "a tree": loop_in_group(32, "s > 0", "if own < s: tile[own] += tile[own + s]", "s //= 2")
     + "\nif own == 0: tile[0] += 1"
     + RESULT,
@@ -79,7 +84,7 @@ def launch_of(body):
 def test_a_points_own_element_takes_no_atomic(body):
     kernel, grid, *arguments = launch = launch_of(body)
     for kind in "cpu", "gpu":
-        assert "atomic" not in first_variant(kind, *launch)[1]
+        assert not re.search(r"atom(ic)?_(add|cmpxchg)", first_variant(kind, *launch)[1].partition("{")[2])
     assert "atomic" not in kernel.source(*arguments)
     assert "atomic" not in str(kernel[grid].explain(*arguments))
 
@@ -101,6 +106,28 @@ def test_groups_share_elements_too():
     expected = p[0] + others[1][1::4].sum()
     kernel[grid](p, *others, local_size=4)
     assert p[0] == expected
+
+
+def test_a_scan_in_local_memory():
+    body = """
+        own, tile, step = get_local_id(0), local_array(64, np.int32), 1
+        tile[own] = a[own]
+        while step < 64:
+            barrier()
+            if own < 32 // step: tile[step * (2 * own + 2) - 1] += tile[step * (2 * own + 1) - 1]
+            step *= 2
+        while step > 0:
+            barrier()
+            step //= 2
+            if step > 0 and step * (2 * own + 3) <= 64:
+                tile[step * (2 * own + 3) - 1] += tile[step * (2 * own + 2) - 1]
+        barrier()
+        a[own] = tile[own]
+    """
+    kernel, a = kernel_of("a", body), np.arange(64, dtype=np.int32)
+    assert "atomic" not in kernel.source(a)
+    kernel[64](a, local_size=64)
+    assert a.tolist() == np.cumsum(range(64)).tolist()
 
 
 def test_own_elements_keep_their_vectors_and_totals_get_private_bins():

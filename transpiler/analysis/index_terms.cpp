@@ -75,11 +75,19 @@ Polynomial IndexTerms::apply(Kind kind, const Polynomial& a, const Polynomial& b
     } else if (right && first.low && first.high) {
         const StepIndex start = formula.divide(*first.low, *right), end = formula.divide(*first.high, *right);
         range = {formula.minimum(start, end), formula.maximum(start, end)};
+        if (kind == Kind::Padded) range = {formula.add(*first.low, start), formula.add(*first.high, end)};
     }
     return known = add({.kind = kind, .sameness = Sameness::Grid, .range = range, .a = a, .b = b}, {a, b});
 }
 
-Polynomial IndexTerms::with_grid_ids(Polynomial polynomial) {
+Polynomial IndexTerms::total(const Polynomial& a, const Polynomial& b) {
+    if (const auto gaps = only_term(b);
+        gaps && terms_[*gaps].kind == Kind::Quotient && terms_[*gaps].a == a) {
+        const Polynomial spacing = terms_[*gaps].b;
+        if (const auto step = step_of(spacing); step && formula.facts(*step).low > 0)
+            return apply(Kind::Padded, a, spacing);
+    }
+    Polynomial polynomial = sum(a, b);
     for (int axis = 0; axis < 3; ++axis) {
         const Polynomial group = alone(id(Kind::GroupId, axis)), local = alone(id(Kind::LocalId, axis));
         const auto found = polynomial.find(local.begin()->first);
@@ -95,7 +103,7 @@ Polynomial IndexTerms::with_grid_ids(Polynomial polynomial) {
 }
 
 std::optional<StepIndex> IndexTerms::step_of(const Polynomial& polynomial) const {
-    StepIndex total = formula.constant(0);
+    StepIndex whole = formula.constant(0);
     for (const auto& [terms, factor] : polynomial) {
         StepIndex part = formula.constant(factor);
         for (const int term : terms) {
@@ -103,9 +111,9 @@ std::optional<StepIndex> IndexTerms::step_of(const Polynomial& polynomial) const
             if (terms_[term].kind != Kind::Number || !step) return std::nullopt;
             part = formula.multiply(part, *step);
         }
-        total = formula.add(total, part);
+        whole = formula.add(whole, part);
     }
-    return total;
+    return whole;
 }
 
 std::optional<std::map<int, Polynomial>> IndexTerms::take_strides(Polynomial& polynomial,
@@ -130,7 +138,7 @@ StepRange IndexTerms::range_of(int term, const Limits& limits) const {
 StepRange IndexTerms::range_of(const Polynomial& polynomial, const Limits& limits) const {
     Polynomial rest = polynomial;
     const auto strides = take_strides(rest, Sameness::Grid);
-    StepRange total{step_of(rest), step_of(rest)};
+    StepRange whole{step_of(rest), step_of(rest)};
     if (!strides) return {};
     for (const auto& [term, stride] : *strides) {
         const std::optional<StepIndex> factor = step_of(stride);
@@ -147,11 +155,11 @@ StepRange IndexTerms::range_of(const Polynomial& polynomial, const Limits& limit
             part = {formula.minimum(*part.low, *part.high), formula.maximum(*part.low, *part.high)};
         }
         for (const auto end : {&StepRange::low, &StepRange::high}) {
-            const std::optional<StepIndex> so_far = total.*end, more = part.*end;
-            total.*end = so_far && more ? std::optional(formula.add(*so_far, *more)) : std::nullopt;
+            const std::optional<StepIndex> so_far = whole.*end, more = part.*end;
+            whole.*end = so_far && more ? std::optional(formula.add(*so_far, *more)) : std::nullopt;
         }
     }
-    return total;
+    return whole;
 }
 
 void IndexTerms::limit(Limits& limits, Polynomial value, bool is_zero) const {

@@ -37,6 +37,7 @@ struct IndexTerm {
         GroupId,
         // Of `a` and `b`.
         Wrapped,
+        Padded,  ///< a + a // b, which keeps work-items off each other's banks of local memory.
         Remainder,
         Quotient,
         Minimum,
@@ -49,7 +50,6 @@ struct IndexTerm {
     Polynomial b;
     unsigned axes = 0;  ///< A bit for each axis of the grid that it depends on.
     bool from_data = false;
-    bool is_nonzero = false;
 
     /// Whether knowing it may help to tell which point this is.
     bool tells_point() const { return kind != Kind::Number && kind <= Kind::Quotient && axes != 0; }
@@ -71,10 +71,10 @@ public:
     Polynomial number(StepIndex step);
     /// A new term that depends on what the operands do.
     Polynomial add(IndexTerm term, const std::vector<Polynomial>& operands = {});
-    /// A Wrapped, a Remainder, a Quotient or a Minimum. `b` is a number of the launch, except in the last.
+    /// A term of two operands. `b` is a number of the launch, except in a Minimum.
     Polynomial apply(Kind kind, const Polynomial& a, const Polynomial& b);
-    /// Writes group * size + local id as the grid's id.
-    Polynomial with_grid_ids(Polynomial polynomial);
+    /// The sum, as one term where it is a Padded, or the grid's id spelt as group * size + local id.
+    Polynomial total(const Polynomial& a, const Polynomial& b);
 
     /// None unless it has only numbers of the launch.
     std::optional<StepIndex> step_of(const Polynomial& polynomial) const;

@@ -63,8 +63,8 @@ public:
                                      : std::pair(formula_.maximum(is_fixed, found->second), true);
     }
 
-    /// Terms that are strides, and so must not be zero.
-    std::set<int> unknown_strides;
+    /// Terms that it has taken to be positive, which the work-items must test.
+    std::set<int> assumed_positive;
 
 private:
     StepIndex number(std::int64_t value) const { return formula_.constant(value); }
@@ -165,17 +165,49 @@ private:
         return true;
     }
 
+    /// A lower bound of at least `least`, if one is known, or can be tested by a group as a whole.
+    std::optional<ir::Integer> bound_from(int term, ir::Integer least) {
+        ir::Integer known = highest(ir::int32);
+        for (const Writer& writer : writers_) {
+            const std::optional<StepIndex> low = terms_.range_of(term, writer.limits).low;
+            known = std::min(known, low ? formula_.facts(*low).low : -1);
+        }
+        if (known >= least) return known;
+        const bool can_test =
+            terms_[term].sameness >= steady_ &&
+            std::ranges::all_of(writers_, [&](const Writer& writer) { return writer.held.contains(term); });
+        if (!can_test) return std::nullopt;
+        assumed_positive.insert(term);
+        return 1;
+    }
+
+    /// For the products of variables that ranges do not reach, such as `s * (2 * i + 2) - 1`.
+    bool is_never_negative(Polynomial value) {
+        ir::Integer least = take_constant(value);
+        for (const auto& [terms, factor] : value) {
+            ir::Integer part = factor;
+            for (const int term : terms) {
+                const std::optional<ir::Integer> low = factor > 0 ? bound_from(term, 0) : std::nullopt;
+                if (!low) return false;
+                part *= std::min<ir::Integer>(*low, 1);
+            }
+            least += part;
+        }
+        return least >= 0;
+    }
+
     /// Takes out the wrapping of indices that are likely never to be negative. Gives the condition for that.
-    StepIndex unwrap(Polynomial& index, const Limits& limits) const {
+    StepIndex unwrap(Polynomial& index, const Limits& limits) {
         StepIndex holds = number(1);
         Polynomial rest = index;
         for (const auto& [term, stride] :
              terms_.take_strides(rest, steady_).value_or(std::map<int, Polynomial>{})) {
             if (terms_[term].kind != TermKind::Wrapped || !terms_[term].tells_point()) continue;
             const std::optional<StepIndex> low = terms_.range_of(terms_[term].a, limits).low;
-            if (!low || formula_.facts(*low).typical < 0) continue;
+            if (low ? formula_.facts(*low).typical < 0 : !is_local_ || !is_never_negative(terms_[term].a))
+                continue;
             index = sum(index, product(stride, difference(terms_[term].a, IndexTerms::alone(term))));
-            holds = formula_.minimum(holds, formula_.at_most(number(0), *low));
+            if (low) holds = formula_.minimum(holds, formula_.at_most(number(0), *low));
         }
         return holds;
     }
@@ -204,21 +236,9 @@ private:
 
     /// One digit needs only a stride that is not zero, such as the `2 * s` of a reduction in a tree.
     void read_lone_digit(int key, const Polynomial& stride, StepIndex given) {
-        if (stride.size() != 1 || !is_local_) return;
-        std::set<int> doubtful;
-        for (const int term : stride.begin()->first) {
-            const auto is_positive = [&](const Writer& writer) {
-                const std::optional<StepIndex> low = terms_.range_of(term, writer.limits).low;
-                return low && formula_.facts(*low).low > 0;
-            };
-            if (terms_[term].is_nonzero || std::ranges::all_of(writers_, is_positive)) continue;
-            if (!std::ranges::all_of(writers_,
-                                     [&](const Writer& writer) { return writer.held.contains(term); }))
-                return;
-            doubtful.insert(term);
-        }
-        unknown_strides.merge(doubtful);
-        learn(key, given);
+        const auto is_positive = [&](int term) { return bound_from(term, 1).has_value(); };
+        if (is_local_ && stride.size() == 1 && std::ranges::all_of(stride.begin()->first, is_positive))
+            learn(key, given);
     }
 
     /// Learns from a value for each writer, which is the same for all that reach one element if `given`
@@ -280,13 +300,14 @@ private:
         for (const auto& key : keys) learn(key.first, given);
     }
 
-    /// Learns about x from x % n, from x counted from the end, or from x // n with x % n.
+    /// Learns about x from x % n, from x padded or counted from the end, or from x // n with x % n.
     void read_operand(int known, StepIndex given) {
         const IndexTerm term = terms_[known];
         const std::optional<StepIndex> divisor = terms_.step_of(term.b);
         if (term.kind < TermKind::Wrapped || !divisor) return;
         const std::vector<Polynomial> operands(writers_.size(), term.a);
         given = formula_.minimum(given, formula_.at_most(number(1), *divisor));
+        if (term.kind == TermKind::Padded) return read_digits(operands, given);
         if (term.kind != TermKind::Wrapped) {
             const auto partner = IndexTerms::only_term(terms_.apply(
                 term.kind == TermKind::Quotient ? TermKind::Remainder : TermKind::Quotient, term.a, term.b));
@@ -378,10 +399,10 @@ void find_owners(ir::Kernel& kernel) {
         for (const Writer& writer : rivals) {
             if (!writer.statement->update) continue;
             ir::Update update{writer.statement->update->array, is_own, ir::truth(true)};
-            for (const int term : finder.unknown_strides) {
+            for (const int term : finder.assumed_positive) {
                 const ir::ExprPtr& stride = writer.held.at(term);
                 update.provided = ir::both(
-                    update.provided, ir::binary(ir::Op::NotEqual, stride, ir::constant(stride->type, 0)));
+                    update.provided, ir::binary(ir::Op::Greater, stride, ir::constant(stride->type, 0)));
             }
             if (shared_axis >= 0) update.why_shared = why_shared(terms, writer, shared_axis);
             writer.statement->update = std::make_shared<const ir::Update>(std::move(update));

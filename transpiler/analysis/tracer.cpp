@@ -67,8 +67,7 @@ Traced Tracer::of(const ExprPtr& expr) {
     const bool may_change = is_load && (operands[0].array == nullptr || written_.contains(operands[0].array));
     const IndexTerm term{.sameness = may_change ? Sameness::None : Sameness::Grid,
                          .range = range_by_form(*expr, values),
-                         .from_data = is_load,
-                         .is_nonzero = expr->op == Op::ShiftLeft && ir::is_value(expr->left(), 1)};
+                         .from_data = is_load};
     return {terms_.add(term, values), facts_of(*expr, operands)};
 }
 
@@ -115,7 +114,7 @@ std::optional<Polynomial> Tracer::arithmetic(const ir::Expr& expr, const std::ve
     switch (expr.op) {
         case Op::Cast: return modular(a);
         case Op::Negate: return modular(difference({}, a));
-        case Op::Add: return modular(terms_.with_grid_ids(sum(a, b)));
+        case Op::Add: return modular(terms_.total(a, b));
         case Op::Subtract: return modular(difference(a, b));
         case Op::Multiply: return modular(product(a, b));
         case Op::ShiftLeft: return power.empty() ? std::nullopt : std::optional(modular(product(a, power)));
@@ -142,6 +141,7 @@ StepRange Tracer::range_by_form(const ir::Expr& expr, const std::vector<Polynomi
         return terms_.formula.constant(static_cast<std::int64_t>(value));
     };
     if (expr.op == Op::Cast && expr.operand()->type == ir::boolean) return {number(0), number(1)};
+    if (expr.op == Op::ShiftLeft && ir::is_value(expr.left(), 1)) return {number(1)};
     if (expr.op == Op::BitAnd && expr.type.is_integer()) {
         const std::optional<StepIndex> mask = terms_.step_of(values[1]);
         if (mask && terms_.formula.facts(*mask).low >= 0) return {number(0), mask};

@@ -194,7 +194,7 @@ private:
             return stepped(*variable, start, *steps.begin(), std::nullopt);
         const std::optional<StepIndex> first = grows ? terms_.step_of(start) : std::nullopt;
         if (!first || terms_.formula.facts(*first).low < 1) return std::nullopt;
-        return terms_.add({.sameness = sameness_of(*variable), .is_nonzero = true});
+        return terms_.add({.sameness = sameness_of(*variable), .range = {first}});
     }
 
     void enter_loop(const Statement& loop, const std::vector<ir::VariablePtr>& assigned) {

@@ -32,7 +32,11 @@ bool holds_old_value(const ExprPtr& expr) {
 }
 
 ExprPtr with_old_value(const ExprPtr& value, const std::function<ExprPtr(const Expr&)>& old) {
-    return transform(value, [&](const ExprPtr& node) { return node->is_old_value ? old(*node) : node; });
+    // Not `transform`: a fold may hand back part of a replacement, which must not be replaced in turn.
+    if (value->is_old_value) return old(*value);
+    Exprs args = value->args;
+    for (ExprPtr& arg : args) arg = with_old_value(arg, old);
+    return with_args(value, std::move(args));
 }
 
 /// The stores to the two parts of a complex number that a store to the whole of it stands for.
