@@ -1,7 +1,8 @@
 """Kernels written with small arrays, against the same kernels written out in scalars.
 
 The aim is a ratio of at most 1.10. It also times the first launch of a row expression, which should not grow
-with the length of the row.
+with the length of the row. D2Q9 in scalars leaves out the products with the directions' zeros, which the
+arrays must make, since 0 * inf is nan.
 """
 
 import argparse
@@ -156,7 +157,9 @@ class Problem(NamedTuple):
 
 
 def problems(side: int) -> list[Problem]:
-    random = functools.partial(np.random.default_rng(0).random, dtype=np.float32)
+    def random(shape: tuple[int, ...]) -> np.ndarray:
+        return np.random.default_rng(0).random(shape, np.float32)
+
     # No two particles are near half a box apart, where rounding either way would be right.
     particles = 0.45 * random((8 * side, 3))
     rk4 = {"RK4": rk4_arrays, "RK4, private_array": rk4_private}

@@ -128,3 +128,16 @@ def test_shapes_that_the_launch_fixes_are_not_checked_in_the_hot_path():
     assert_as_in_python(kernel, (9,), np.zeros_like(a), a, a[:, :1].copy())
     with pytest.raises(ValueError, match="an axis has length"):
         kernel[9](np.zeros_like(a), a, a[:, :299].copy())
+
+
+def test_periodic_neighbours_from_a_table_need_no_remainder_in_the_hot_path():
+    body = """
+        i, t = get_global_id(0), np.empty(4, np.float32)
+        for j in range(4): t[j] = a[(i + TABLE[j] - 2) % len(a)]
+        out[i] = t[0] - t[1:].sum()
+    """
+    a = np.random.default_rng(0).random(1003, np.float32)
+    launch = kernel_of("out, a", body, HELPERS), a.shape, np.zeros_like(a), a
+    hot_path = first_variant("gpu", *launch)[1].partition("} else if")[0]
+    assert "float4" in hot_path and "%" not in hot_path and "clary_mod" not in hot_path
+    assert_as_in_python(*launch)

@@ -12,7 +12,7 @@ from clary.cl import float4
 POINTS = 20_000  # Enough for the cores to collide.
 IDS = "i = get_global_id(0)\n"
 PLANE = "y, x = get_global_id(0), get_global_id(1)\n"
-GROUP = "i, own = get_global_id(0), get_local_id(0)\ntile = local_array(64, np.float32)\ntile[own] = a[i]\nbarrier()\n"
+GROUP = IDS + "own, tile = get_local_id(0), local_array(256, np.float32)\ntile[own] = a[i]\nbarrier()\n"
 RESULT = "\nbarrier()\np[i] = tile[own]"
 
 
@@ -40,9 +40,7 @@ OWN = {
     "two arrays": IDS + "p[i] += 1\nm[i, 0] *= 2",
     "the first of a group": GROUP + "if own == 0: p[get_group_id(0)] += tile[1]",
     "a group's ids": "p[get_group_id(0) * get_local_size(0) + get_local_id(0)] += 1",
-    "padded": GROUP
-    + "cell = (int(a[i]) % 2) * get_local_size(0) + own\ntile[cell + (cell >> 5)] += 1"
-    + RESULT,
+    "padded": GROUP + "c = int(a[i]) % 2 * 64 + own\ntile[c + (c >> 5)] += 1" + RESULT,
     "a tree": loop_in_group(32, "s > 0", "if own < s: tile[own] += tile[own + s]", "s //= 2")
     + "\nif own == 0: tile[0] += 1"
     + RESULT,
@@ -154,7 +152,8 @@ def test_arguments_that_overlap_share_their_elements():
     assert (whole.numpy() == 150).all()
 
 
-WHOLE = "r[0] += v; r[1] -= v; r[2] *= v | 1; r[3] |= v; r[4] &= v | 5; r[5] ^= v; r[6] = min(r[6], v); r[7] = np.maximum(v, r[7])"
+WHOLE = "r[0] += v; r[1] -= v; r[2] *= v | 1; r[3] |= v; r[4] &= v | 5; r[5] ^= v\n"
+WHOLE += "r[6] = min(r[6], v); r[7] = np.maximum(v, r[7])"
 REAL = "r[0] += v; r[1] -= v; r[2] *= 1 - 2 * (v > 0); r[3] = min(v, r[3]); r[4] = np.maximum(r[4], v)"
 COMPLEX = "r[0] += v; r[1] -= v.real; r[2] *= -1; r[3] *= 1j if v.real > 0 else -1j; r[4] = r[4] + v"
 LOGICAL = "r[0] |= v; r[1] &= v; r[2] ^= v"

@@ -15,10 +15,10 @@ __kernel void bounce(
         p->speed = -p->speed;
         p->bounces += 1;
     }
-    float z_real = waves[i].x;
-    float z_imag = waves[i].y;
-    float z_imag_2 = p->x;
-    waves[i] = (float2)(z_real * 0.0f - z_imag * z_imag_2 + 1.0f,
-            z_real * z_imag_2 + z_imag * 0.0f);
+    float z_imag = p->x;
+    float new_real = waves[i].x * 0.0f - waves[i].y * z_imag + 1.0f;
+    float new_imag = waves[i].x * z_imag + waves[i].y * 0.0f;
+    waves[i].x = new_real;
+    waves[i].y = new_imag;
     vstore_half(hypot(waves[i].x, waves[i].y), i, levels);
 }

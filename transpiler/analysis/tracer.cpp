@@ -1,5 +1,6 @@
 #include "transpiler/analysis/tracer.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "transpiler/analysis/effects.hpp"
@@ -23,7 +24,13 @@ std::array<std::vector<Fact>, 2> facts_of(const ir::Expr& expr, const std::vecto
         if (facts[outcome].size() < most_facts)
             facts[outcome].insert(facts[outcome].end(), b.facts[outcome].begin(), b.facts[outcome].end());
     }
-    if (!expr.left()->type.is_integer()) return facts;
+    // An unsigned difference may have wrapped around, and then it is not the polynomial that was compared.
+    const auto subtracts = [](const Traced& side) {
+        return std::ranges::any_of(side.value, [](const auto& term) { return term.second < 0; });
+    };
+    if (!expr.left()->type.is_integer() ||
+        (expr.left()->type.is_unsigned() && (subtracts(a) || subtracts(b))))
+        return facts;
     const Polynomial rise = difference(b.value, a.value), fall = difference(a.value, b.value);
     const auto positive = [](const Polynomial& value) { return Fact{difference(value, constant_term(1))}; };
     switch (expr.op) {

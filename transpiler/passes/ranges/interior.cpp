@@ -1,5 +1,6 @@
 #include "transpiler/passes/ranges/interior.hpp"
 
+#include <algorithm>
 #include <set>
 #include "transpiler/passes/ranges/prove.hpp"
 
@@ -85,6 +86,11 @@ public:
 
     bool is_last() const override { return false; }
 
+    /// Whether it met `x % n` before the neighbours that show it to be periodic.
+    bool has_missed_a_period() const {
+        return std::ranges::any_of(passed_over_, [&](const Ring& ring) { return rings_.contains(ring); });
+    }
+
     Box box = whole_grid(formula);
 
 private:
@@ -115,8 +121,12 @@ private:
             return std::nullopt;
         // An id modulo a width on its own picks a column of a flat grid. It is periodic only beside its
         // neighbours.
-        if (line.rest == Linear{} && !periods_.contains({line.axis, period})) return std::nullopt;
-        periods_.emplace(line.axis, period);
+        const Ring ring{line.axis, *bounds.bound(period, Side::Low)};
+        if (line.rest == Linear{} && !rings_.contains(ring)) {
+            passed_over_.insert(ring);
+            return std::nullopt;
+        }
+        rings_.insert(ring);
         shrink(bounds, line);
         shrink(bounds, {line.axis, -1, period - line.rest - 1});
         return true;
@@ -136,7 +146,9 @@ private:
         }
     }
 
-    std::set<std::pair<int, Linear>> periods_;
+    using Ring = std::pair<int, ir::StepIndex>;  ///< An axis, and its period.
+    std::set<Ring> rings_;
+    std::set<Ring> passed_over_;
 };
 
 }  // namespace
@@ -144,6 +156,7 @@ private:
 Box specialise_for_interior(ir::Block& body, ir::Formula& formula, Precondition& precondition) {
     InteriorFinder finder(formula, precondition);
     simplify_ranges(body, formula, whole_grid(formula), &finder);
+    if (finder.has_missed_a_period()) simplify_ranges(body, formula, whole_grid(formula), &finder);
     for (int axis = 0; axis < 3; ++axis) {
         for (const ir::StepIndex end : {finder.box.low[axis], finder.box.high[axis]}) {
             if (manifest::is_operation(formula[end].op))

@@ -79,7 +79,9 @@ void add_plain_store(Statement update, Block& out) {
     if (!held_by(update).is_complex()) return out.push_back(std::move(update));
     // Only scalars can be widened.
     std::array stores = by_parts(update);
-    for (Statement& part : stores) part.value() = let(out, "part", part.value(), update.location);
+    for (const int part : {0, 1})
+        stores[part].value() =
+            let(out, part == 0 ? "new_real" : "new_imag", stores[part].value(), update.location);
     out.insert(out.end(), stores.begin(), stores.end());
 }
 
