@@ -149,7 +149,7 @@ void augmented_assignment(Frame& frame, const Node& node) {
     if (target.reference) target = memory_target(frame, saved.parts[1], name);
     target.write(
         noted(frame, node, "value", with_rules_settled(frame, accumulate(frame, node.text, old, change))));
-    if (target.reference) mark_updates(frame, first, name);
+    if (target.reference || node[0].kind != Kind::Name) mark_updates(frame, first, name);
 }
 
 bool is_same_syntax(const Node& a, const Node& b) {
@@ -184,7 +184,7 @@ void plain_assignment(Frame& frame, const Node& target, const Node& source) {
     order.protect(value);
     found.write(value);
     // An index array may name an element twice, and then both mentions read the same old value.
-    if (found.reference && !found.index && mark_updates(frame, first, frame.text_of(target[0])))
+    if (!found.index && mark_updates(frame, first, frame.text_of(target[0])))
         note(frame, "operation", {}, op);
 }
 
