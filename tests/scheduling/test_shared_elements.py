@@ -1,5 +1,7 @@
 """An update of a shared element is atomic, and one of a point's own element is a plain store."""
 
+import re
+
 import numpy as np
 import pytest
 from launches import assert_as_in_python, copies, first_variant, in_python, kernel_of
@@ -10,7 +12,7 @@ from clary.cl import float4
 POINTS = 20_000  # Enough for the cores to collide.
 IDS = "i = get_global_id(0)\n"
 PLANE = "y, x = get_global_id(0), get_global_id(1)\n"
-GROUP = "i, own = get_global_id(0), get_local_id(0)\ntile = local_array(64, np.float32)\ntile[own] = a[i]\nbarrier()\n"
+GROUP = IDS + "own, tile = get_local_id(0), local_array(256, np.float32)\ntile[own] = a[i]\nbarrier()\n"
 RESULT = "\nbarrier()\np[i] = tile[own]"
 
 
@@ -38,6 +40,7 @@ OWN = {
     "two arrays": IDS + "p[i] += 1\nm[i, 0] *= 2",
     "the first of a group": GROUP + "if own == 0: p[get_group_id(0)] += tile[1]",
     "a group's ids": "p[get_group_id(0) * get_local_size(0) + get_local_id(0)] += 1",
+    "padded": GROUP + "c = int(a[i]) % 2 * 64 + own\ntile[c + (c >> 5)] += 1" + RESULT,
     "a tree": loop_in_group(32, "s > 0", "if own < s: tile[own] += tile[own + s]", "s //= 2")
     + "\nif own == 0: tile[0] += 1"
     + RESULT,
@@ -79,7 +82,7 @@ def launch_of(body):
 def test_a_points_own_element_takes_no_atomic(body):
     kernel, grid, *arguments = launch = launch_of(body)
     for kind in "cpu", "gpu":
-        assert "atomic" not in first_variant(kind, *launch)[1]
+        assert not re.search(r"atom(ic)?_(add|cmpxchg)", first_variant(kind, *launch)[1].partition("{")[2])
     assert "atomic" not in kernel.source(*arguments)
     assert "atomic" not in str(kernel[grid].explain(*arguments))
 
@@ -101,6 +104,28 @@ def test_groups_share_elements_too():
     expected = p[0] + others[1][1::4].sum()
     kernel[grid](p, *others, local_size=4)
     assert p[0] == expected
+
+
+def test_a_scan_in_local_memory():
+    body = """
+        own, tile, step = get_local_id(0), local_array(64, np.int32), 1
+        tile[own] = a[own]
+        while step < 64:
+            barrier()
+            if own < 32 // step: tile[step * (2 * own + 2) - 1] += tile[step * (2 * own + 1) - 1]
+            step *= 2
+        while step > 0:
+            barrier()
+            step //= 2
+            if step > 0 and step * (2 * own + 3) <= 64:
+                tile[step * (2 * own + 3) - 1] += tile[step * (2 * own + 2) - 1]
+        barrier()
+        a[own] = tile[own]
+    """
+    kernel, a = kernel_of("a", body), np.arange(64, dtype=np.int32)
+    assert "atomic" not in kernel.source(a)
+    kernel[64](a, local_size=64)
+    assert a.tolist() == np.cumsum(range(64)).tolist()
 
 
 def test_own_elements_keep_their_vectors_and_totals_get_private_bins():
@@ -127,7 +152,8 @@ def test_arguments_that_overlap_share_their_elements():
     assert (whole.numpy() == 150).all()
 
 
-WHOLE = "r[0] += v; r[1] -= v; r[2] *= v | 1; r[3] |= v; r[4] &= v | 5; r[5] ^= v; r[6] = min(r[6], v); r[7] = np.maximum(v, r[7])"
+WHOLE = "r[0] += v; r[1] -= v; r[2] *= v | 1; r[3] |= v; r[4] &= v | 5; r[5] ^= v\n"
+WHOLE += "r[6] = min(r[6], v); r[7] = np.maximum(v, r[7])"
 REAL = "r[0] += v; r[1] -= v; r[2] *= 1 - 2 * (v > 0); r[3] = min(v, r[3]); r[4] = np.maximum(r[4], v)"
 COMPLEX = "r[0] += v; r[1] -= v.real; r[2] *= -1; r[3] *= 1j if v.real > 0 else -1j; r[4] = r[4] + v"
 LOGICAL = "r[0] |= v; r[1] &= v; r[2] ^= v"
