@@ -37,6 +37,8 @@ def builtin_name(value: object) -> str | None:
         return None
     if getattr(value, "__module__", None) == "clary._algorithms.reductions" and name in _ALSO_IN_KERNELS:
         return _ALSO_IN_KERNELS[name]
+    if getattr(value, "__module__", None) == "clary._library.intrinsics":
+        return f"library.{name}"
     if name == "prange" and _package_of(value) == "numba":
         return "builtins.range"
     for module in (*_WHOLE_MODULES, _MODULE_OF.get(name, "")):

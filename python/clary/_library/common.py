@@ -1,0 +1,81 @@
+"""What the topics share: types, axes and polynomials."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from clary._library import F, stands_for
+from clary._library.intrinsics import each
+
+T = TypeVar("T")
+
+
+def inexact(value: Any) -> Any:
+    """An array or a number of a float or complex type. Integers take the kernel's real type."""
+    a = np.asarray(value)
+    return a if a.dtype in (np.float32, np.float64, np.complex64, np.complex128) else a.astype(float)
+
+
+def common_type(*arrays: Any) -> Any:
+    return np.array([a.dtype.type(0) for a in arrays]).dtype
+
+
+def squared_size(x: Any) -> Any:
+    return x.real * x.real + x.imag * x.imag if isinstance(x.dtype.type(0), complex) else x * x
+
+
+def epsilon(x: Any) -> Any:
+    return np.finfo(x.real.dtype).eps
+
+
+def by_precision(x: Any, single: T, double: T) -> T:
+    return double if x.real.dtype == np.float64 else single
+
+
+def axis_of(a: Any, axis: int) -> int:
+    """The axis, counted from the first."""
+    axes = tuple(range(a.ndim))
+    return axes[axis]
+
+
+def along(a: Any, axis: int, index: Any) -> Any:
+    """The subscript that applies `index` to one axis."""
+    return (slice(None),) * axis_of(a, axis) + (index,)
+
+
+def with_extent(a: Any, axis: int, extent: Any) -> Any:
+    """The shape of `a`, with one extent changed."""
+    place = axis_of(a, axis)
+    return (*a.shape[:place], extent, *a.shape[place + 1 :])
+
+
+def flat_unless(axis: int | None, value: Any) -> tuple[Any, int]:
+    """The array and the axis to work on, for functions that flatten the array if they get no axis."""
+    a = np.asarray(value)
+    return (a.ravel(), 0) if axis is None else (a, axis)
+
+
+def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
+    """The constant term comes first."""
+    total = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        total = total * x + coefficient
+    return total
+
+
+def ufunc(*names: str) -> Callable[[F], F]:
+    """As `stands_for`, for a function of floats of one type. Kernels may give it any numbers or arrays."""
+
+    def register(function: F) -> F:
+        def on_floats(*numbers: Any) -> Any:
+            return function(*inexact(numbers).tolist())
+
+        def on_elements(*arrays: Any) -> Any:
+            return each(on_floats, *arrays)
+
+        on_elements.__module__ = function.__module__
+        stands_for(*names)(on_elements)
+        return function
+
+    return register
