@@ -88,6 +88,74 @@ def test_blur(scale):
     assert_array_equal(blur.blur(image), expected)
 
 
+def test_lattice_boltzmann_damps_a_shear_wave_by_its_viscosity():
+    rows, columns, viscosity, steps = 32, 200, 0.1, 60
+    start = np.zeros((rows, columns, 2))
+    start[..., 1] = 0.01 * np.sin(2 * np.pi * np.arange(rows) / rows)[:, None]
+    _, vx = sample("lattice_boltzmann").flow(np.zeros((rows, columns), bool), (0, 0), viscosity, steps, start)
+    decay = math.exp(-viscosity * (2 * np.pi / rows) ** 2 * steps)
+    assert_allclose(vx[:, 100], decay * start[:, 100, 1], atol=1e-4)
+
+
+def test_lattice_boltzmann_with_an_obstacle(scale):
+    lattice = sample("lattice_boltzmann")
+    solid, inflow = np.zeros((4 * scale, 5 * scale), bool), np.array([0.01, 0.1])
+    solid[scale : 2 * scale, 2 * scale : 3 * scale] = True
+
+    def equilibrium(density, velocity):
+        along = np.tensordot(lattice.STEPS, velocity, 1)
+        return (
+            lattice.WEIGHTS[:, None, None]
+            * density
+            * (1 + 3 * along + 4.5 * along**2 - 1.5 * sum(velocity**2))
+        )
+
+    entering = equilibrium(1, inflow[:, None, None])
+    f = entering * np.ones(solid.shape)
+    for _ in range(3):
+        padded = np.pad(f, [(0, 0), (0, 0), (1, 1)], "edge")
+        f = np.array([np.roll(one, step, (0, 1)) for one, step in zip(padded, lattice.STEPS, strict=True)])[
+            ..., 1:-1
+        ]
+        relaxed = f + (equilibrium(f.sum(0), np.tensordot(lattice.STEPS.T, f, 1) / f.sum(0)) - f) / 0.8
+        f = np.where(solid, f[lattice.OPPOSITE], relaxed)
+        f[..., :1] = entering
+    assert_allclose(
+        lattice.flow(solid, inflow, 0.1, 3), np.tensordot(lattice.STEPS.T, f, 1) / f.sum(0), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_molecular_dynamics(scale, dimensions):
+    dynamics = sample("molecular_dynamics")
+    atoms = dynamics.gas(2 if scale == 1 else 6, dimensions, spacing=1.2, temperature=1.0)
+    before = dynamics.advance(atoms, 0)
+    assert dynamics.advance(atoms, 2 * scale**2, dt=0.002) == pytest.approx(before, abs=2e-3)
+    offsets = atoms.x.numpy().astype(float)[:, None] - atoms.x.numpy()
+    offsets -= atoms.box * np.round(offsets / atoms.box)
+    r = np.linalg.norm(offsets, axis=-1) + np.diag([np.inf] * len(offsets))
+    strengths = np.where(r < dynamics.CUTOFF, 48 * r**-14 - 24 * r**-8, 0)
+    assert_allclose(atoms.force.numpy(), np.einsum("ij,ijk->ik", strengths, offsets), atol=2e-3)
+
+
+def test_ray_tracer_lights_shadows_and_reflects(scale):
+    tracer = sample("ray_tracer")
+    vector, side = tracer.vector, 2 * scale + 1
+    # Seen from the camera the wall is flat, and the other sphere is out of sight.
+    wall = tracer.Sphere(vector(0, 0, 1005), 1000.0, vector(1, 0.5, 0), 0.0)
+    mirror = tracer.Sphere(wall.centre, 1000.0, wall.colour, 1.0)
+    aside = tracer.Sphere(vector(-30, 0, -35), 20.0, vector(0, 1, 0), 0.0)
+    behind = tracer.Sphere(vector(0, 0, -1005), 1000.0, vector(0, 1, 0), 0.0)
+
+    def middle(sun, *spheres):
+        return tracer.picture(side, side, spheres, sun)[scale, scale] ** 2
+
+    lit = tracer.AMBIENT + (1 - tracer.AMBIENT) * 0.8
+    assert_allclose(middle(vector(3, 0, -4), wall, aside), lit * wall.colour, atol=1e-3)
+    assert_allclose(middle(vector(-3, 0, -4), wall, aside), tracer.AMBIENT * wall.colour, atol=1e-3)
+    assert_allclose(middle(vector(0, 0, -1), mirror, behind), tracer.AMBIENT * behind.colour, atol=1e-3)
+
+
 @pytest.mark.parametrize(
     ("name", "words"),
     [
@@ -97,6 +165,9 @@ def test_blur(scale):
         ("matmul", "difference from NumPy"),
         ("histogram", "#" * 60),
         ("blur", "Wrote blur.png"),
+        ("lattice_boltzmann", "wrote lattice_boltzmann.png"),
+        ("molecular_dynamics", "wrote molecular_dynamics.png"),
+        ("ray_tracer", "Wrote ray_tracer.png"),
     ],
 )
 def test_runs_as_a_script(name, words, tmp_path, monkeypatch, capsys):

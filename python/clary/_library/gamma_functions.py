@@ -90,13 +90,13 @@ def log_beta(a: Any, b: Any) -> Any:
 
 
 def signed_log_beta(a: Any, b: Any) -> tuple[Any, Any]:
-    small, large = np.minimum(a, b), np.maximum(a, b)
     sign = gammasgn(a) * gammasgn(b) * (1 if is_pole(a + b) else gammasgn(a + b))
     if is_pole(a) or is_pole(b):
-        if not (is_whole(a) and is_whole(b) and large > 0 and a + b <= 0):
+        if not (is_whole(a) and is_whole(b) and a + b <= 0):
             return 1, np.inf
-        sign, small = 1 - 2 * (large % 2), 1 - small - large  # The poles above and below cancel.
-    return sign, log_beta(small, large)
+        a, b = 1 - a - b, b if is_pole(a) else a  # The poles above and below cancel.
+        sign = 1 - 2 * (b % 2)
+    return sign, log_beta(a, b)
 
 
 @ufunc("scipy.special.betaln")
