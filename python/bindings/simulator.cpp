@@ -65,39 +65,67 @@ py::object simulated_argument(const manifest::Kernel& kernel, std::size_t positi
     return py::make_tuple(binding.bytes.begin, view != nullptr ? binding.bytes.end : binding.size);
 }
 
-py::tuple span_tuple(const syntax::Span& span) {
-    return py::make_tuple(span.line, span.column, span.end_line, span.end_column);
+template <typename Noted>
+py::tuple span_of(const Noted& noted) {
+    return py::make_tuple(noted.span.line, noted.span.column, noted.span.end_line, noted.span.end_column);
 }
 
-/// As the fields of `clary._simulator.notes.Type`.
-py::tuple type_tuple(const transpiler::NotedType& type) {
-    py::list parts;
-    for (const transpiler::NotedType& part : type.parts) parts.append(type_tuple(part));
-    return py::make_tuple(type.kind, dtype_of(type.element), type.rank, type.literal, type.quotient,
-                          type.text, py::tuple(parts));
-}
-
-/// By key: (home, span, [(role, span, copy, name, type), ...]).
-py::dict notes_of(const transpiler::SimulatedForm& form, std::size_t kernel) {
-    py::dict functions;
-    for (const auto& [key, function] : form.notes.at(kernel)) {
-        py::list notes;
-        for (const transpiler::Note& note : function.notes) {
-            notes.append(py::make_tuple(note.role, span_tuple(note.span), note.copy, note.name,
-                                        type_tuple(note.type)));
-        }
-        functions[py::str(key)] = py::make_tuple(function.home, span_tuple(function.span), notes);
-    }
-    return functions;
+void bind_notes(py::module_& module) {
+    using transpiler::FunctionNotes, transpiler::Note, transpiler::NotedType, transpiler::Role;
+    py::enum_<Role>(module, "Role")
+        .value("REACHED", Role::Reached)
+        .value("PLACE", Role::Place)
+        .value("VALUE", Role::Value)
+        .value("UPDATED", Role::Updated)
+        .value("PARAMETER", Role::Parameter)
+        .value("RETURNED", Role::Returned)
+        .value("ASSIGNED", Role::Assigned)
+        .value("MERGED", Role::Merged)
+        .value("REPEATED", Role::Repeated)
+        .value("LANES", Role::Lanes)
+        .value("CALL", Role::Call)
+        .value("METHOD", Role::Method)
+        .value("CALLEE", Role::Callee)
+        .value("MAPPED", Role::Mapped)
+        .value("OUTPUT", Role::Output)
+        .value("ARGUMENTS", Role::Arguments)
+        .value("OPERATION", Role::Operation)
+        .value("OPERANDS", Role::Operands)
+        .value("COMPARED", Role::Compared);
+    py::class_<NotedType>(module, "NotedType")
+        .def_property_readonly("dtype", [](const NotedType& type) { return dtype_of(type.element); })
+        .def_readonly("kind", &NotedType::kind)
+        .def_readonly("rank", &NotedType::rank)
+        .def_readonly("literal", &NotedType::literal)
+        .def_readonly("quotient", &NotedType::quotient)
+        .def_readonly("zero_d", &NotedType::zero_d)
+        .def_readonly("computed", &NotedType::computed)
+        .def_readonly("can_change", &NotedType::can_change)
+        .def_readonly("of_class", &NotedType::of_class)
+        .def_readonly("text", &NotedType::text)
+        .def_readonly("shape", &NotedType::shape)
+        .def_readonly("parts", &NotedType::parts);
+    py::class_<Note>(module, "Note")
+        .def_property_readonly("span", &span_of<Note>)
+        .def_readonly("role", &Note::role)
+        .def_readonly("copy", &Note::copy)
+        .def_readonly("name", &Note::name)
+        .def_readonly("type", &Note::type)
+        .def_readonly("inner", &Note::inner);
+    py::class_<FunctionNotes>(module, "FunctionNotes")
+        .def_property_readonly("span", &span_of<FunctionNotes>)
+        .def_readonly("home", &FunctionNotes::home)
+        .def_readonly("notes", &FunctionNotes::notes);
 }
 
 }  // namespace
 
 void bind_simulator(py::module_& module) {
     using transpiler::SimulatedForm;
+    bind_notes(module);
     py::class_<SimulatedForm>(module, "SimulatedForm")
         .def_property_readonly("kernels", [](const SimulatedForm& form) { return form.manifest.kernels; })
-        .def("notes", &notes_of);
+        .def("notes", [](const SimulatedForm& form, std::size_t kernel) { return form.notes.at(kernel); });
     module.def("simulated_hardware", &simulated_hardware);
     module.def("simulated_sizes", &simulated_sizes);
     module.def("simulated_argument", &simulated_argument);

@@ -1,7 +1,7 @@
 import ast
 import os
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -87,9 +87,57 @@ class Transpiler:
 
 # The simulator
 
+class Role:
+    REACHED: ClassVar[Role]
+    PLACE: ClassVar[Role]
+    VALUE: ClassVar[Role]
+    UPDATED: ClassVar[Role]
+    PARAMETER: ClassVar[Role]
+    RETURNED: ClassVar[Role]
+    ASSIGNED: ClassVar[Role]
+    MERGED: ClassVar[Role]
+    REPEATED: ClassVar[Role]
+    LANES: ClassVar[Role]
+    CALL: ClassVar[Role]
+    METHOD: ClassVar[Role]
+    CALLEE: ClassVar[Role]
+    MAPPED: ClassVar[Role]
+    OUTPUT: ClassVar[Role]
+    ARGUMENTS: ClassVar[Role]
+    OPERATION: ClassVar[Role]
+    OPERANDS: ClassVar[Role]
+    COMPARED: ClassVar[Role]
+
+class NotedType:
+    kind: str
+    dtype: _DType
+    rank: int
+    literal: bool
+    quotient: bool
+    zero_d: bool
+    computed: bool
+    can_change: bool
+    of_class: int
+    text: str
+    shape: list[int]
+    parts: list[NotedType]
+
+class Note:
+    role: Role
+    span: tuple[int, int, int, int]
+    copy: str
+    name: str
+    type: NotedType
+    inner: list[Note]
+
+class FunctionNotes:
+    home: int
+    span: tuple[int, int, int, int]
+    notes: list[Note]
+
 class SimulatedForm:
     kernels: list[KernelManifest]
-    def notes(self, kernel: int, /) -> dict[str, Any]: ...
+    def notes(self, kernel: int, /) -> dict[str, FunctionNotes]: ...
 
 def simulated_hardware() -> Hardware: ...
 def simulated_sizes(

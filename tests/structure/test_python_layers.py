@@ -29,7 +29,7 @@ LATE_IMPORTS = {
     ("_device", "_interop.pyopencl"),  # `device.to_pyopencl` and `Device.from_pyopencl`
     ("_launch.arguments", "_interop.pyopencl"),  # A PyOpenCL array as an argument.
     ("_simulator.memory", "_simulator.views"),  # Records and arrays can hold each other.
-    ("_simulator.expressions", "_simulator.functions"),  # Only a type.
+    ("_simulator.rewriting.expressions", "_simulator.functions"),  # Only a type.
     ("_buffer", "_device"),  # Only the type of `buffer.device`.
 }
 

@@ -237,7 +237,7 @@ void merge(Frame& frame, const std::vector<Edge>& edges) {
         }
     }
     for (const Edge& edge : edges) conform(frame, edge, frame.bindings, point);
-    note_joins(frame, "merged", edges, frame.bindings);
+    note_joins(frame, Role::Merged, edges, frame.bindings);
 }
 
 bool widen_head(Frame& frame, Bindings& head, const Bindings& other, JoinPoint point) {

@@ -217,12 +217,13 @@ void assign_name(Frame& frame, const std::string& name, Value value) {
     }
     take_leaves(frame, local, value);
     frame.bindings[slot] = new_binding(frame, {std::move(value)});
-    note_variable(frame, "assigned", slot);
+    note_variable(frame, Role::Assigned, slot);
 }
 
 void rebind(Frame& frame, std::size_t slot, Value value) {
     take_leaves(frame, frame.locals[slot], value);
     frame.bindings[slot] = new_binding(frame, {std::move(value), frame.bindings[slot]->maybe_unassigned});
+    note_variable(frame, Role::Merged, slot);
 }
 
 void bind_name(Frame& frame, const std::string& name, const Value& value) {

@@ -7,6 +7,7 @@
 #include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/arrays/views.hpp"
 #include "transpiler/sema/values/launch_facts.hpp"
+#include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 
@@ -194,6 +195,7 @@ Value matrix_product(Frame& frame, const Value& a, const Value& b) {
         elementwise(frame, {left, right}, [is_logical](Frame& frame, const std::vector<Value>& factors) {
             return arithmetic(frame, is_logical ? "&" : "*", factors[0], factors[1]);
         });
+    note(frame, Role::Operands, products);
     return reduce_array(frame, is_logical ? Reduction::Any : Reduction::Sum, products, {products.rank - 1});
 }
 

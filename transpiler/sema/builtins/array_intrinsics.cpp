@@ -15,6 +15,7 @@
 #include "transpiler/sema/builtins/intrinsics.hpp"
 #include "transpiler/sema/values/launch_facts.hpp"
 #include "transpiler/sema/values/memory.hpp"
+#include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/values/type_names.hpp"
 
@@ -169,7 +170,9 @@ Value broadcast_to(Frame& frame, const Call& call) {
 
 /// For Clary's library: `each(function, *arrays)` applies a function of numbers to their elements.
 Value apply_to_each(Frame& frame, const Call& call) {
-    return elementwise(frame, call.args, [](Frame& frame, const std::vector<Value>& items) {
+    return elementwise(frame, call.args, [given = call.args](Frame& frame, std::vector<Value> items) {
+        for (std::size_t index = 1; index < items.size(); ++index)
+            items[index] = any_element(frame, given[index], items[index]);
         return frame.context.callbacks.call(frame, items[0], {.args = {items.begin() + 1, items.end()}});
     });
 }

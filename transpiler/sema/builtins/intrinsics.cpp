@@ -156,6 +156,7 @@ bool is_elementwise(const Value& callee, const Entry& entry, const Call& call) {
 }
 
 Value call_on_elements(Frame& frame, Value callee, const Call& call) {
+    note(frame, Role::Mapped);
     callee.parts.clear();
     if (callee.is(Value::Kind::Type))
         return converted_array(frame, as_array(frame, call.args[0]), callee.type);
@@ -201,7 +202,9 @@ std::optional<Value> take_output(const Value& callee, Call& call) {
 Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     if (const std::optional<Value> output = take_output(callee, call)) {
         if (!output->is_array()) frame.expected("an array for out", *output);
-        store_array(frame, *output, {}, {}, call_intrinsic(frame, callee, std::move(call)), "out");
+        store_array(frame, *output, {}, {},
+                    noted(frame, *frame.node, Role::Output, call_intrinsic(frame, callee, std::move(call))),
+                    "out");
         return *output;
     }
     call.args.insert(call.args.begin(), callee.parts.begin(), callee.parts.end());
@@ -220,7 +223,8 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     if (takes_words(callee.text, entry)) {
         for (Value& argument : call.args) argument = as_word(argument);
     }
-    note_types(frame, "arguments", call.args, entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
+    note_types(frame, Role::Arguments, call.args,
+               entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
     if (callee.is(Value::Kind::Type)) return construct(frame, as_type(frame, callee), call);
     if (entry.intrinsic != nullptr) {
         check_count(frame, call, entry.intrinsic->least, entry.intrinsic->most);
@@ -228,7 +232,7 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     }
     if (entry.builtin != nullptr) {
         check_count(frame, call, entry.builtin->arity, entry.builtin->arity);
-        note(frame, "operation", {}, entry.builtin->c_name);
+        note(frame, Role::Operation, {}, entry.builtin->c_name);
         const bool takes_complex = callee.text.starts_with("numpy.") && call.args[0].is(Value::Kind::Complex);
         return takes_complex ? complex_function(frame, call.name, call.args[0])
                              : apply_builtin(frame, *entry.builtin, call.args);

@@ -283,7 +283,7 @@ Value operator_call(Frame& frame, const Call& call) {
         if (std::find(names.begin() + 1, names.end(), call.name) == names.end()) continue;
         const std::string_view op = names[0];
         const bool inverts_bool = op == "~" && args[0].is_scalar() && args[0].expr->type.is_bool();
-        note(frame, "operation", {}, inverts_bool ? "not" : op);
+        note(frame, Role::Operation, {}, inverts_bool ? "not" : op);
         return args.size() == 1 ? operate(frame, inverts_bool ? "not" : op, args[0])
                                 : operate(frame, op, args[0], args[1]);
     }

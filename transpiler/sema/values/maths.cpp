@@ -63,7 +63,7 @@ Value apply_builtin(Frame& frame, const ir::Builtin& builtin, const std::vector<
         const auto result = std::bit_cast<double>(on_host->apply(bits(args.front()), bits(args.back())));
         return number(ir::real_constant(precision, result), weak);
     }
-    note(frame, "operands", unknown({type}));
+    note(frame, Role::Operands, unknown({type}));
     ir::Exprs operands;
     for (const Value& arg : args) {
         const bool is_count = builtin.rule == Rule::FloatInt && !operands.empty();

@@ -3,7 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 
+#include "transpiler/ir/build.hpp"
+#include "transpiler/sema/state/parts.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/values/type_names.hpp"
 
@@ -42,8 +46,14 @@ NotedType noted_type(const Type& type) {
             .rank = type.pointers};
 }
 
-NotedType noted_type(const Value& value) {
-    NotedType type{.kind = kind_name(value.kind), .element = ir::element_of(value.type)};
+NotedType noted_type(const Frame& frame, const Value& value) {
+    NotedType type{.kind = value.is_list ? "list" : kind_name(value.kind),
+                   .element = ir::element_of(value.type),
+                   .zero_d = value.is_zero_d,
+                   .computed = value.is(Value::Kind::Computed),
+                   .can_change = value.identity != nullptr};
+    if (value.of_class != nullptr)
+        type.of_class = static_cast<int>(value.of_class - frame.context.request.unit.classes.data());
     if (value.is(Value::Kind::Number)) {
         type.element = ir::element_of(value.expr->type);
         type.literal = value.weak && value.is_constant();
@@ -53,12 +63,14 @@ NotedType noted_type(const Value& value) {
         type.element.scalar = std::any_of(value.parts.begin(), value.parts.end(), is_single)
                                   ? Scalar::Complex64
                                   : Scalar::Complex128;
-    } else if (value.is(Value::Kind::Tuple)) {
-        for (const Value& part : value.parts) type.parts.push_back(noted_type(part));
+    } else if (value.is(Value::Kind::Tuple) || value.is(Value::Kind::Instance)) {
+        for (const Value& part : value.parts) type.parts.push_back(noted_type(frame, part));
     } else if (value.is(Value::Kind::Builtin) || value.is(Value::Kind::Foreign)) {
         type.text = value.text;
     } else {
         type.rank = value.type.is_pointer() ? value.type.pointers : value.rank;
+        for (const Value& extent : value.is_array() ? shape_of(value) : Shape{})
+            type.shape.push_back(extent.is_constant() ? longest_of(extent) : -1);
     }
     return type;
 }
@@ -77,9 +89,15 @@ transpiler::FunctionNotes& own_notes(Frame& frame) {
     return (*frame.context.notes)[frame.signature];
 }
 
-void add_note(Frame& frame, const Node& node, std::string_view role, std::string_view name, NotedType type) {
+void add_note(Frame& frame, const Node& node, Role role, std::string_view name, NotedType type) {
     own_notes(frame).notes.push_back(
-        {role, node.span, frame.unrolled_path, std::string(name), std::move(type)});
+        {role, node.span, frame.unrolled_path, std::string(name), std::move(type), {}});
+}
+
+std::string variable_name(const Frame& frame, std::size_t slot) {
+    const std::string& name = frame.locals[slot].name;
+    const auto visible = frame.slots.find(name);
+    return visible != frame.slots.end() && visible->second == slot ? name : "." + name;
 }
 
 /// A float16 is held in a float32, so only its annotation tells that it is rounded.
@@ -93,47 +111,76 @@ void apply_half_annotation(Frame& frame, const std::string& name) {
 
 }  // namespace
 
-void note(Frame& frame, std::string_view role, const Value& value, std::string_view name) {
-    if (takes_notes(frame)) add_note(frame, *frame.node, role, name, noted_type(value));
+void note(Frame& frame, Role role, const Value& value, std::string_view name) {
+    if (takes_notes(frame)) add_note(frame, *frame.node, role, name, noted_type(frame, value));
 }
 
-Value noted(Frame& frame, const Node& node, std::string_view role, Value value) {
-    if (takes_notes(frame)) add_note(frame, node, role, constant_spelling(value), noted_type(value));
+Value noted(Frame& frame, const Node& node, Role role, Value value) {
+    if (takes_notes(frame)) add_note(frame, node, role, constant_spelling(value), noted_type(frame, value));
     return value;
 }
 
-void note_types(Frame& frame, std::string_view role, std::span<const Value> values, std::string_view name) {
+Value noted_call(Frame& frame, Role role, const Value& callee, std::string_view name,
+                 const std::function<Value()>& call) {
+    if (!takes_notes(frame)) return call();
+    const auto earlier = static_cast<std::ptrdiff_t>(count_notes(frame));
+    Value result = call();
+    std::vector<transpiler::Note>& notes = own_notes(frame).notes;
+    const auto first =
+        std::stable_partition(notes.begin() + earlier, notes.end(),
+                              [](const transpiler::Note& one) { return one.role < Role::Call; });
+    std::vector<transpiler::Note> inner(std::make_move_iterator(first), std::make_move_iterator(notes.end()));
+    notes.erase(first, notes.end());
+    note_types(frame, role, std::array{callee, result}, name);
+    notes.back().inner = std::move(inner);
+    return result;
+}
+
+Value any_element(Frame& frame, const Value& array, Value element) {
+    if (frame.context.notes == nullptr ||
+        !(array.is_array() || array.is(Value::Kind::Tuple) || array.is(Value::Kind::Range)))
+        return element;
+    for_each_leaf(element, [&](Value& leaf, const std::string&) {
+        const ir::VariablePtr variable = ir::variable("item", leaf.expr->type, true);
+        frame.emit(ir::assign(variable, leaf.expr));
+        leaf = strong(ir::read(variable));
+    });
+    return element;
+}
+
+void note_types(Frame& frame, Role role, std::span<const Value> values, std::string_view name) {
     if (takes_notes(frame))
         note(frame, role, compound(Value::Kind::Tuple, {values.begin(), values.end()}), name);
 }
 
 void note_comparison(Frame& frame, const Value& a, const Value& b, const Type& common) {
-    if (takes_notes(frame)) note_types(frame, "compared", std::array{a, b, unknown({common})});
+    if (takes_notes(frame)) note_types(frame, Role::Compared, std::array{a, b, unknown({common})});
 }
 
 void note_lanes(Frame& frame, const Type& vector, const std::string& attribute, const std::string& lanes) {
-    if (takes_notes(frame)) add_note(frame, frame.tree, "lanes", attribute + " " + lanes, noted_type(vector));
+    if (takes_notes(frame))
+        add_note(frame, frame.tree, Role::Lanes, attribute + " " + lanes, noted_type(vector));
 }
 
-void note_variable(Frame& frame, std::string_view role, std::size_t slot) {
+void note_variable(Frame& frame, Role role, std::size_t slot) {
     if (!takes_notes(frame)) return;
     const Local& local = frame.locals[slot];
-    add_note(frame, *frame.node, role, local.name,
+    add_note(frame, *frame.node, role, variable_name(frame, slot),
              local.declared && !local.declared->record ? noted_type(*local.declared)
              : local.cell                              ? noted_type(local.cell->type.pointee())
-                                                       : noted_type(frame.bindings[slot]->value));
+                                                       : noted_type(frame, frame.bindings[slot]->value));
 }
 
-void note_joins(Frame& frame, std::string_view role, std::span<const Edge> edges, const Bindings& joined) {
+void note_joins(Frame& frame, Role role, std::span<const Edge> edges, const Bindings& joined) {
     for (std::size_t slot = 0; takes_notes(frame) && slot < joined.size(); ++slot) {
         const Binding* to = joined[slot];
         const auto changes = [&](const Edge& edge) {
             const Binding* from = edge.bindings[slot];
             return from != nullptr && from != to && to->conflict.empty() &&
-                   noted_type(from->value) != noted_type(to->value);
+                   noted_type(frame, from->value) != noted_type(frame, to->value);
         };
         if (std::any_of(edges.begin(), edges.end(), changes))
-            note(frame, role, to->value, frame.locals[slot].name);
+            note(frame, role, to->value, variable_name(frame, slot));
     }
 }
 
@@ -142,14 +189,14 @@ void note_entry(Frame& frame) {
     const auto home = static_cast<std::size_t>(&frame.home - frame.context.request.unit.functions.data());
     own_notes(frame) = {.home = home, .span = frame.tree.span};
     for (const Node& parameter : frame.tree[0].children) {
-        note_variable(frame, "parameter", frame.slots.at(parameter.text));
+        note_variable(frame, Role::Parameter, frame.slots.at(parameter.text));
         apply_half_annotation(frame, parameter.text);
     }
 }
 
 void note_result(Frame& frame, const Value& result) {
     if (!takes_notes(frame)) return;
-    note(frame, "returned", result);
+    note(frame, Role::Returned, result);
     apply_half_annotation(frame, "return");
 }
 

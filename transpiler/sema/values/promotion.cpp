@@ -225,12 +225,12 @@ ExprPtr truth_of(Frame& frame, const Value& value) {
             return truth_of(frame, *answer);
     }
     switch (value.kind) {
-        case Value::Kind::Instance:
-        case Value::Kind::Class:
-        case Value::Kind::Partial:
         case Value::Kind::None: return ir::truth(false);
         case Value::Kind::Text: return ir::truth(!value.text.empty());
         case Value::Kind::Tuple: return ir::truth(!value.parts.empty());
+        case Value::Kind::Instance:
+        case Value::Kind::Class:
+        case Value::Kind::Partial:
         case Value::Kind::Function:
         case Value::Kind::Builtin:
         case Value::Kind::Type: return ir::truth(true);

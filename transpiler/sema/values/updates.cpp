@@ -11,6 +11,7 @@
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/sema/values/aliasing.hpp"
 #include "transpiler/sema/values/memory.hpp"
+#include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/operators.hpp"
 
 namespace clary::sema {
@@ -215,7 +216,9 @@ private:
 void update_element(Frame& frame, const Value& reference, std::string_view op, const Value& change,
                     const std::string& name) {
     const std::size_t first = frame.block->size();
-    store(frame, reference, arithmetic(frame, op, fetch(frame, reference), change), name);
+    store(frame, reference,
+          noted(frame, *frame.node, Role::Updated, arithmetic(frame, op, fetch(frame, reference), change)),
+          name);
     mark_updates(frame, first, name);
 }
 

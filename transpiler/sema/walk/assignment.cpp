@@ -140,15 +140,15 @@ void augmented_assignment(Frame& frame, const Node& node) {
     if (old.is_list) refuse_growing_list(frame);
     if (old.is_array() && (target.reference || !may_still_be_number(frame, old, name))) {
         const std::optional<Value> index = target.index ? std::optional(saved.parts[2]) : std::nullopt;
-        noted(frame, node, "value", old);
+        noted(frame, node, Role::Value, old);
         if (node.text != "@") return store_array(frame, old, index, node.text, change, name);
         return store_array(frame, old, index, {},
                            operate(frame, "@", index ? subscript(frame, old, *index, name) : old, change),
                            name);
     }
     if (target.reference) target = memory_target(frame, saved.parts[1], name);
-    target.write(
-        noted(frame, node, "value", with_rules_settled(frame, accumulate(frame, node.text, old, change))));
+    target.write(noted(frame, node, Role::Value,
+                       with_rules_settled(frame, accumulate(frame, node.text, old, change))));
     if (target.reference) mark_updates(frame, first, name);
 }
 
@@ -185,7 +185,7 @@ void plain_assignment(Frame& frame, const Node& target, const Node& source) {
     found.write(value);
     // An index array may name an element twice, and then both mentions read the same old value.
     if (found.reference && !found.index && mark_updates(frame, first, frame.text_of(target[0])))
-        note(frame, "operation", {}, op);
+        note(frame, Role::Operation, {}, op);
 }
 
 /// The type that a local's annotation names. None for those that say nothing to a kernel, such as `tuple`.

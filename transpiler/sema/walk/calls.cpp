@@ -12,6 +12,7 @@
 #include "transpiler/sema/values/aliasing.hpp"
 #include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/narrow.hpp"
+#include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/pointers.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/walk/comprehensions.hpp"
@@ -109,9 +110,7 @@ Value address_expression(Frame& frame, const Node& node) {
     return address_of(frame, element);
 }
 
-}  // namespace
-
-Value call_value(Frame& frame, const Value& callee, Call call) {
+Value call_by_kind(Frame& frame, const Value& callee, Call call) {
     if (call.node == nullptr) call.node = frame.node;
     if (call.name.empty()) call.name = callee.text.substr(callee.text.rfind('.') + 1);
     if (!callee.is(Value::Kind::Function) && !callee.is(Value::Kind::Partial) && callee.of_class == nullptr) {
@@ -143,6 +142,13 @@ Value call_value(Frame& frame, const Value& callee, Call call) {
         frame.expected("a function", callee, "Only functions and types can be called.");
     // A free name that is kept for the plain form.
     return number(convert(frame, foreign_call(frame, callee.expr->text, call), frame.context.real), true);
+}
+
+}  // namespace
+
+Value call_value(Frame& frame, const Value& callee, Call call) {
+    return noted_call(frame, Role::Call, callee, {},
+                      [&] { return call_by_kind(frame, callee, std::move(call)); });
 }
 
 Value call_expression(Frame& frame, const Node& node) {

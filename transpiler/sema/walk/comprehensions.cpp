@@ -69,7 +69,7 @@ void list_items(Frame& frame, const Node& node, std::size_t index, std::vector<V
     for (ir::Integer position = 0; position < sequence.length->integer; ++position) {
         frame.unrolled_path = fmt::format("{}.{}", outer_path, position);
         frame.spend(100);
-        note(frame, "reached");
+        note(frame, Role::Reached);
         assign_to(frame, clause[0], sequence.item(ir::index_constant(position)));
         const bool is_kept =
             std::all_of(clause.children.begin() + 2, clause.children.end(), [&](const Node& test) {
@@ -102,7 +102,7 @@ void loop_over_clauses(Frame& frame, const Node& node, std::size_t index, const 
     const LocationScope location(frame, clause);
     const ForLoop loop{clause,
                        [&] {
-                           note(frame, "reached");
+                           note(frame, Role::Reached);
                            where_kept(frame, clause, 2,
                                       [&] { loop_over_clauses(frame, node, index + 1, body); });
                        },

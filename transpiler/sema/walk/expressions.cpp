@@ -190,13 +190,13 @@ void refuse_syntax(Frame& frame, const Node& node) {
 
 Value place(Frame& frame, const Node& node) {
     const LocationScope location(frame, node);
-    return noted(frame, node, "place", with_rules_settled(frame, place_by_kind(frame, node)));
+    return noted(frame, node, Role::Place, with_rules_settled(frame, place_by_kind(frame, node)));
 }
 
 Value expression(Frame& frame, const Node& node, ZeroD zero_d) {
     Value value = place(frame, node);
     if (is_reference(value) && !(value.is_zero_d && zero_d == ZeroD::Keep))
-        value = noted(frame, node, "value", fetch(frame, value));
+        value = noted(frame, node, Role::Value, fetch(frame, value));
     for (const Value& leaf : value.is(Value::Kind::Complex) ? std::span<const Value>(value.parts)
                                                             : std::span<const Value>(&value, 1)) {
         if (leaf.is_number() && !leaf.weak && !leaf.is_constant() &&

@@ -295,7 +295,7 @@ Value call_function(Frame& frame, const Value& function, const Call& call) {
     } else {
         frame.spend(found->second.operations);
     }
-    note(frame, "callee", {}, passing.key);
+    note(frame, Role::Callee, {}, passing.key);
     const Specialisation& callee = found->second;
     frame.reach_depth(frame.block_depth + callee.block_depth);
     for (const auto& [position, need] : callee.needs) specialise_on(frame, passing.passed[position], need);

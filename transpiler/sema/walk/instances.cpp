@@ -8,6 +8,7 @@
 #include "transpiler/sema/access/objects.hpp"
 #include "transpiler/sema/access/scope.hpp"
 #include "transpiler/sema/arrays/storage.hpp"
+#include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/walk/calls.hpp"
@@ -114,7 +115,9 @@ std::optional<Value> call_method(Frame& frame, const Value& self, const std::str
                                  std::vector<Value> args) {
     const std::optional<Value> method =
         self.is(Value::Kind::Class) ? std::nullopt : method_of(frame, self, name);
-    return method ? std::optional(call_value(frame, *method, {.args = std::move(args)})) : std::nullopt;
+    if (!method) return std::nullopt;
+    return noted_call(frame, Role::Method, self, name,
+                      [&] { return call_value(frame, *method, {.args = std::move(args)}); });
 }
 
 Value instance_attribute(Frame& frame, const Value& owner, const std::string& name) {

@@ -129,8 +129,8 @@ void loop(Frame& frame, const Node& node, const Node& otherwise, const LoopBuild
         if (head[slot] == entry.bindings[slot] || share_a_handle(frame, head[slot], entry.bindings[slot]))
             remembered[slot] = nullptr;
     }
-    note_joins(frame, "repeated", {&entry, 1}, head);
-    note_joins(frame, "repeated", edges.continues, head);
+    note_joins(frame, Role::Repeated, {&entry, 1}, head);
+    note_joins(frame, Role::Repeated, edges.continues, head);
     conform(frame, entry, head, point);
     for (const Edge& edge : edges.continues) conform(frame, edge, head, point);
     for (Edge& edge : edges.breaks) {

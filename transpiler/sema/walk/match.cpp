@@ -4,6 +4,7 @@
 #include "transpiler/sema/access/merge.hpp"
 #include "transpiler/sema/access/operations.hpp"
 #include "transpiler/sema/access/scope.hpp"
+#include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/walk/expressions.hpp"
 #include "transpiler/sema/walk/statements.hpp"
@@ -59,6 +60,7 @@ void match_from(Frame& frame, const Node& node, std::size_t index, const Value& 
     if (index == node.children.size()) return;
     const Node& option = node[index];
     const LocationScope location(frame, option);
+    note(frame, Role::Reached);
     ExprPtr fits = matches(frame, option[0], subject);
     if (option[1])
         fits = choose(

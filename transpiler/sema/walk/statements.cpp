@@ -83,7 +83,7 @@ void raise_statement(Frame& frame, const Node& node) {
 
 void statement(Frame& frame, const Node& node) {
     const LocationScope location(frame, node);
-    note(frame, "reached");
+    note(frame, Role::Reached);
     switch (node.kind) {
         case Kind::Assign:
         case Kind::AugAssign:

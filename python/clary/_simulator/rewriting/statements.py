@@ -3,12 +3,13 @@
 import ast
 from typing import Any, NoReturn
 
-from clary._simulator import access
 from clary._simulator.expressions import SYMBOLS, Expressions
+from clary._simulator.trees import assign, at, load, nowhere
+
+from clary._simulator import access
 from clary._simulator.memory import Reference, fetch
 from clary._simulator.notes import Type
 from clary._simulator.numbers import arithmetic
-from clary._simulator.trees import assign, at, load, nowhere
 from clary._source import FunctionNode
 
 Block = list[ast.stmt]

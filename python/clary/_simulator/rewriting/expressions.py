@@ -4,15 +4,6 @@ import ast
 import builtins
 from typing import TYPE_CHECKING, Any
 
-from clary._base.errors import DeviceError
-from clary._simulator import access
-from clary._simulator.builtins import printing
-from clary._simulator.builtins.intrinsics import intrinsic
-from clary._simulator.builtins.opencl_builtins import FENCES
-from clary._simulator.comparisons import Comparer
-from clary._simulator.memory import fetch
-from clary._simulator.notes import NOTHING, Note, Type
-from clary._simulator.numbers import Function, arithmetic, unary, unchanged
 from clary._simulator.trees import (
     at,
     bare,
@@ -24,6 +15,16 @@ from clary._simulator.trees import (
     text_of,
     walrus,
 )
+
+from clary._base.errors import DeviceError
+from clary._simulator import access
+from clary._simulator.builtins import printing
+from clary._simulator.builtins.intrinsics import intrinsic
+from clary._simulator.builtins.opencl_builtins import FENCES
+from clary._simulator.comparisons import Comparer
+from clary._simulator.memory import fetch
+from clary._simulator.notes import NOTHING, Note, Type
+from clary._simulator.numbers import Function, arithmetic, unary, unchanged
 from clary._simulator.views import address_of_variable, as_pointer, converter
 from clary._source import FunctionNode
 
