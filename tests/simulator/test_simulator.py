@@ -153,21 +153,21 @@ def test_unchecked_kernels_are_checked_too():
         kernel_of("a[len(a)] = 1", checked=False)[1](np.zeros(2))
 
 
-def test_a_racing_histogram_names_both_work_items_and_atomic_add():
+def test_a_race_names_both_work_items():
     @clary.kernel
     def count(h, values):
-        h[values[get_global_id(0)]] += 1
+        h[values[get_global_id(0)]] = get_global_id(0) + 1
 
     with pytest.raises(RuntimeError) as raised:
         count[3](np.zeros(3, np.int32), np.array([2, 0, 2]))
     where = f'  File "{__file__}", line {count.__wrapped__.__code__.co_firstlineno + 2}'
     assert str(raised.value).splitlines() == [
-        "data race on h[2]: work-item (0) writes it and work-item (2) reads it, in no fixed order. "
-        "Use atomic_add(array, index, value).",
+        "data race on h[2]: work-item (0) writes it and work-item (2) writes it, in no fixed order. "
+        "Give each work-item its own elements, or only update this one, with += or an atomic.",
         f"{where}, work-item (0)",
-        "    h[values[get_global_id(0)]] += 1",
+        "    h[values[get_global_id(0)]] = get_global_id(0) + 1",
         f"{where}, in kernel count, work-item (2)",
-        "    h[values[get_global_id(0)]] += 1",
+        "    h[values[get_global_id(0)]] = get_global_id(0) + 1",
     ]
 
 

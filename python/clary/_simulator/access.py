@@ -1,25 +1,42 @@
 """Subscripts, attributes and iteration."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
+from clary._simulator.arrays.elements import Gather, new_array, read
+from clary._simulator.arrays.layouts import part_of, reshaped
+from clary._simulator.arrays.selections import select
+from clary._simulator.conversions import converter
+from clary._simulator.instances import Partial
 from clary._simulator.memory import Lanes, Record, Reference, fetch
 from clary._simulator.notes import Type
 from clary._simulator.numbers import Function, Vector, lanewise, to_number
-from clary._simulator.views import ArrayView, Pointer, as_pointer, checked_index, converter
+from clary._simulator.views import ArrayView, Pointer, as_pointer, checked_index
 
 LanesByWidth = Mapping[int, tuple[int, ...]]
 
 
 def element(owner: Any, index: Any, name: str) -> Any:
-    """`owner[index]`, as a reference if it is in memory."""
-    if isinstance(owner, ArrayView | Pointer):
+    """`owner[index]`, as a reference or a Gather if it is in memory."""
+    if isinstance(owner, ArrayView):
+        if type(index) is int or (isinstance(index, tuple) and all(type(item) is int for item in index)):
+            return owner.element(index, name)
+        return part_of(owner, index) if isinstance(index, str) else select(owner, index, name)
+    if isinstance(owner, Pointer):
         return owner.element(index, name)
     if not isinstance(owner, Reference):
-        return owner[checked_index(index, len(owner), name)]
+        return owner[index if isinstance(index, slice) else checked_index(index, len(owner), name)]
     if isinstance(owner.layout, Lanes):
         return owner.lanes((checked_index(index, len(owner.layout.offsets), name),))
     return owner.field(index)
+
+
+def gathered(place: Any) -> Any:
+    """What index arrays pick is read as a copy."""
+    return new_array(read(place), place.dtype) if isinstance(place, Gather) else place
 
 
 def address_of_element(owner: Any, index: Any, name: str) -> Any:
@@ -33,30 +50,45 @@ def address_of_element(owner: Any, index: Any, name: str) -> Any:
 
 
 def attribute(name: str, result: Type, lanes: LanesByWidth) -> Function:
-    """`result` is of kind "none" inside a captured dotted name, where nothing was noted."""
     convert = converter(result)
 
-    def read(owner: Any) -> Any:
-        if isinstance(owner, Reference) and result.kind in ("array", "none"):
+    def attribute_of(owner: Any) -> Any:
+        if isinstance(owner, Reference) and result.kind == "array":
             return member(owner, name, lanes)
         owner = fetch(owner)
         if result.kind == "type":
             return result.dtype
         if result.kind == "builtin":
             return owner  # A method is known by its type, and only its receiver is needed.
+        if isinstance(owner, ArrayView):
+            return _array_attribute(owner, name, result)
         if isinstance(owner, Vector) and len(owner) in lanes:
             return pick(owner, lanes[len(owner)])
-        return convert(owner if name == "real" and isinstance(owner, float) else named(owner))
+        return convert(
+            owner if name in ("real", "value") and isinstance(owner, float | int) else named(owner)
+        )
 
     named = lanewise(lambda owner: getattr(owner, name))
-    return read
+    return attribute_of
+
+
+def _array_attribute(array: ArrayView, name: str, result: Type) -> Any:
+    if result.kind == "partial":  # A method from the library.
+        return Partial(None, array)
+    if name in ("shape", "ndim", "size", "itemsize"):
+        return getattr(array, name)
+    if name == "T":
+        return array.rearranged(np.transpose, ".T")
+    return reshaped(array, [-1], not result.computed) if name == "flat" else part_of(array, name)
 
 
 def pick(vector: Vector, lanes: tuple[int, ...]) -> Any:
     return Vector([vector[lane] for lane in lanes]) if len(lanes) > 1 else vector[lanes[0]]
 
 
-def member(owner: Reference, name: str, lanes: LanesByWidth) -> Any:
+def member(owner: Reference | ArrayView, name: str, lanes: LanesByWidth) -> Any:
+    if isinstance(owner, ArrayView):
+        return _array_attribute(owner, name, Type("array", owner.dtype))
     layout = owner.layout
     if isinstance(layout, Record):
         return owner.field(name)
@@ -92,7 +124,7 @@ def named_items(sequence: Any, name: str) -> Any:
 
 
 class Items:
-    """What `zip`, `enumerate` and `reversed` give. In a kernel they have a length, and can be reversed."""
+    """What `zip`, `enumerate` and the like give. In a kernel they have a length, and can be reversed."""
 
     def __init__(self, length: int, item: Function) -> None:
         self._length = length
@@ -106,7 +138,8 @@ class Items:
 
 
 def _item(sequence: Any, position: int) -> Any:
-    return sequence[position] if isinstance(sequence, tuple | range) else sequence.item(position)
+    is_plain = isinstance(sequence, tuple | list | range | str)
+    return fetch(sequence[position]) if is_plain else sequence.item(position)
 
 
 def zipped(*sequences: Any, strict: bool = False) -> Items:
@@ -122,3 +155,16 @@ def enumerated(sequence: Any, start: Any = 0) -> Items:
 
 def backwards(sequence: Any) -> Items:
     return Items(len(sequence), lambda at: _item(sequence, len(sequence) - 1 - at))
+
+
+def product(*sequences: Any, repeat: int = 1) -> Items:
+    factors = sequences * repeat
+
+    def item(position: int) -> tuple[Any, ...]:
+        found = []
+        for factor in reversed(factors):
+            position, own = divmod(position, len(factor))
+            found.append(_item(factor, own))
+        return tuple(reversed(found))
+
+    return Items(math.prod(map(len, factors)), item)

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
+from clary import _core
 from clary._frontend.job import Job
-from clary._request import Object
-from clary._simulator.memory import Reference, Region, layout_of
+from clary._simulator.calls import Calls
 from clary._simulator.notes import Notes
-from clary._simulator.statements import Statements
-from clary._simulator.trees import at, bare, define, find_function, local_names, parameters
-from clary._simulator.views import ArrayView
+from clary._simulator.objects import Objects
+from clary._simulator.rewriting.comprehensions import Comprehensions
+from clary._simulator.rewriting.trees import at, bare, define, find_function, local_names, parameters
 from clary._simulator.work_items import SOURCE_KEY
 
 # Rewriting takes a few frames for each level of syntax that the type checker accepts.
@@ -22,10 +22,12 @@ _FRAMES_FOR_REWRITING = 20_000
 class TypedKernel:
     """A kernel for one set of types, with all the helpers that it calls."""
 
-    def __init__(self, job: Job, notes: Mapping[str, Any]) -> None:
+    def __init__(self, job: Job, notes: Mapping[str, _core.FunctionNotes]) -> None:
         self.job = job
+        self.objects = Objects(job.request.classes)
         self._notes = notes
-        self._specialisations: dict[str, Specialisation] = {}
+        self._specialisations: list[Specialisation] = []
+        self._shared: dict[str, Specialisation] = {}
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(limit + _FRAMES_FOR_REWRITING)
         try:
@@ -34,38 +36,48 @@ class TypedKernel:
             sys.setrecursionlimit(limit)
 
     def specialisation(self, key: str) -> "Specialisation":
-        if key not in self._specialisations:
-            self._specialisations[key] = Specialisation(self, Notes(*self._notes[key]))
-        return self._specialisations[key]
+        if key in self._shared:
+            return self._shared[key]
+        made = Specialisation(self, Notes(self._notes[key], self.objects.classes))
+        self._specialisations.append(made)
+        if not made.has_local_memory:  # Each place that calls such a helper has that memory for itself.
+            self._shared[key] = made
+        return made
 
     def read_captured(self, hidden: Mapping[str, object]) -> None:
-        """`hidden` holds the captured numbers that arrive with each launch."""
-        for specialisation in self._specialisations.values():
-            specialisation.read_captured(hidden)
+        """`hidden` holds the captured numbers and arrays that arrive with each launch."""
+        self.objects.hidden = hidden
+        for specialisation in self._specialisations:
+            specialisation.read_captured()
 
 
 class Specialisation:
     def __init__(self, kernel: TypedKernel, notes: Notes) -> None:
-        self.kernel = kernel
-        self.notes = notes
+        self.objects = kernel.objects
+        self.calls = Calls(kernel.objects, kernel.specialisation)
+        self.notes: Notes = notes
         self._home = kernel.job.request.functions[notes.home]
         self.source = self._home.source
         self.captured = dict(self._home.names)
+        self.annotated: set[str] = {name for name, _ in self._home.annotations}
         node, around = find_function(self.source.node, notes.span)
-        self.variables = around | local_names(node)
+        self.variables: set[str] = around | local_names(node)
         self.waits = False  # If it can reach a barrier, it is a generator.
         self._is_nested = node is not self.source.node
 
         original = kernel.job.functions[notes.home]
-        self._globals = {**original.__globals__, SOURCE_KEY: self.source}
+        self._globals = dict(original.__globals__)
+        if not self._home.is_library:  # A fault in the library points at the call.
+            self._globals[SOURCE_KEY] = self.source
         self._bound: dict[int, str] = {}
         self._used: set[str] = set()
         name = getattr(node, "name", "<lambda>")
-        tree = at(node, define(name, bare(node.args), Statements(self).body(node)))
+        tree = at(node, define(name, bare(node.args), Comprehensions(self).body(node)))
         module = ast.Module([at(node, define(".outer", parameters(*sorted(around)), [tree]))], [])
         code = compile(ast.fix_missing_locations(module), self.source.filename, "exec", dont_inherit=True)
         self._code = _inner_code(_inner_code(code)).replace(co_qualname=name)
         self.function = self._with_variables({})
+        self.has_local_memory = self.calls.has_local_memory
 
     def bind(self, value: object) -> str:
         """A global name for the value. It is no identifier, so it hides none of the user's."""
@@ -77,10 +89,11 @@ class Specialisation:
         self._used.add(name)
         return f".captured {name}"
 
-    def read_captured(self, hidden: Mapping[str, object]) -> None:
+    def read_captured(self) -> None:
+        value_of = self.objects.value_of
         for name in self._used:
-            self._globals[self.bind_captured(name)] = value_of(self.captured[name], hidden)
-        defaults = {name: value_of(default, hidden) for name, default in self._home.defaults}
+            self._globals[self.bind_captured(name)] = value_of(self.captured[name])
+        defaults = {name: value_of(default) for name, default in self._home.defaults}
         positional = self._code.co_varnames[: self._code.co_argcount]
         self.function.__defaults__ = tuple(defaults[name] for name in positional if name in defaults)
         self.function.__kwdefaults__ = defaults
@@ -101,24 +114,3 @@ class Specialisation:
 
 def _inner_code(code: CodeType) -> CodeType:
     return next(constant for constant in code.co_consts if isinstance(constant, CodeType))
-
-
-def value_of(constant: Object, hidden: Mapping[str, object]) -> Any:
-    """Functions and built-ins are only ever compared: the notes say what each call calls."""
-    value: Any = constant.value
-    match constant.kind:
-        case "tuple":
-            return tuple(value_of(item, hidden) for item in value)
-        case "range":
-            return range(*(item.value for item in value))
-        case "argument":
-            return hidden.get(value)
-        case "type" if constant.type:
-            return constant.type.dtype
-        case "table" if constant.type and constant.shape:
-            return ArrayView.contiguous(Region(value), constant.type.dtype, constant.shape)
-        case "table" if constant.type:
-            return Reference(Region(value), 0, layout_of(constant.type.dtype)).load()
-        case "literal" if isinstance(value, float):
-            return float(value)  # Not np.float64, whose errors are not Python's.
-    return value

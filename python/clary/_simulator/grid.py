@@ -24,7 +24,9 @@ def run_grid(name: str, start: Callable[[], Any], waits: bool, grid: Point, size
                     waiting.append((running.item, start()))
                 while waits and _run_to_barrier(group, waiting):
                     pass
-    except _FAULTS as fault:
+    except Exception as fault:
+        if not isinstance(fault, _FAULTS) and not hasattr(fault, "_from_kernel"):
+            raise
         raise _located(fault, name) from None
 
 
@@ -55,5 +57,8 @@ def _located(fault: Exception, kernel: str) -> Exception:
     where = describe_line(
         steps[-1].tb_frame.f_globals, steps[-1].tb_lineno, f"in kernel {kernel}, {running.item}"
     )
-    kind = UnboundLocalError if isinstance(fault, NameError) else type(fault)
-    return kind(f"{fault}\n{where}").with_traceback(trace)
+    is_raised = hasattr(fault, "_from_kernel")
+    kind = UnboundLocalError if isinstance(fault, NameError) and not is_raised else type(fault)
+    located = kind(f"{fault.args[0] if is_raised else fault}\n{where}")
+    vars(located).update(vars(fault))
+    return located.with_traceback(trace)

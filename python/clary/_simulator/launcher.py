@@ -14,7 +14,7 @@ from clary._launch.arguments import adapt
 from clary._launch.host_arrays import upload_arrays
 from clary._request import Object
 from clary._simulator.builtins.opencl_builtins import local_region
-from clary._simulator.functions import TypedKernel, value_of
+from clary._simulator.functions import TypedKernel
 from clary._simulator.grid import run_grid
 from clary._simulator.memory import Region, from_bytes, layout_of
 from clary._simulator.notes import DType
@@ -115,6 +115,7 @@ class SimulatedLauncher:
                 bound.append(_LocalPointer(dtype, found[1]))
             else:
                 region = regions.setdefault(id(value._memory), Region(value._memory.data))
+                region.is_argument = True
                 if parameter.writes:
                     region.detector = RaceDetector("global")
                 bound.append(_view(parameter, value, region, *found))
@@ -131,7 +132,7 @@ class SimulatedLauncher:
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         for name, argument in zip(names, request.arguments, strict=False):
             if isinstance(argument, Object):
-                given.setdefault(name, value_of(argument, hidden))
+                given.setdefault(name, kernel.objects.value_of(argument))
         arguments = [
             given[name] if name in given else (function.__kwdefaults__ or {})[name] for name in names
         ]
@@ -152,6 +153,9 @@ def _view(parameter: _core.Parameter, view: _core.View, region: Region, first: i
     if parameter.kind == "pointer":
         return Pointer(region, first, layout_of(dtype), length)
     if view.dtype is None:
-        return ArrayView.contiguous(region, dtype, (length,))
+        return ArrayView.contiguous(region, dtype, (length,), parameter.name)
     strides = tuple(stride * dtype.itemsize for stride in view._strides)
-    return ArrayView(region, view._offset * dtype.itemsize, layout_of(dtype), view.shape, strides)
+    array = ArrayView(
+        region, view._offset * dtype.itemsize, layout_of(dtype), view.shape, strides, parameter.name
+    )
+    return array if view.shape else array.element((), parameter.name)

@@ -16,6 +16,8 @@ from clary._simulator.races import RaceDetector, Use
 class Region:
     """Memory. Where several work-items may write it, it has a detector."""
 
+    is_argument = False
+
     def __init__(self, data: Any, detector: RaceDetector | None = None) -> None:
         self.data = memoryview(data)
         self.detector = detector
@@ -35,6 +37,18 @@ class Region:
             use = Use.REWRITE if self.data[address:end] == data else Use.WRITE
             self.detector.note(use, address, len(data), reference)
         self.data[address:end] = data
+
+
+class Updated(Region):
+    """The same memory, as a statement such as `a[k] += v` uses it."""
+
+    def read(self, address: int, size: int, reference: "Reference") -> Any:
+        assert self.detector
+        self.detector.note(Use.UPDATE, address, size, reference)
+        return self.data[address : address + size]
+
+    def write(self, address: int, data: bytes, reference: "Reference") -> None:
+        self.read(address, len(data), reference)[:] = data
 
 
 class Layout:
@@ -66,7 +80,7 @@ class Lanes(Layout):
         return Vector([self.lane.load(reference, address + offset) for offset in self.offsets])
 
     def store(self, reference: "Reference", address: int, value: Any) -> None:
-        lanes = value if isinstance(value, tuple) else [value] * len(self.offsets)
+        lanes = value if isinstance(value, tuple | list) else [value] * len(self.offsets)
         for offset, lane in zip(self.offsets, lanes, strict=True):
             self.lane.store(reference, address + offset, lane)
 
@@ -90,7 +104,7 @@ class Record(Layout):
         return reference
 
     def store(self, reference: "Reference", address: int, value: Any) -> None:
-        if isinstance(value, tuple):
+        if isinstance(value, tuple | list):
             for name, item in zip(self.fields, value, strict=True):
                 reference.field(name).store(item)
             return
@@ -111,7 +125,7 @@ def layout_of(dtype: DType) -> Layout:
 class Reference:
     """One element in memory, with the words that the kernel reached it by."""
 
-    __slots__ = ("address", "atomic", "index", "layout", "name", "region")
+    __slots__ = ("address", "index", "layout", "name", "region")
 
     def __init__(self, region: Region, address: int, layout: Layout, name: str = "", index: Any = ()) -> None:
         self.region = region
@@ -119,7 +133,6 @@ class Reference:
         self.layout = layout
         self.name = name
         self.index = index
-        self.atomic = ""
 
     def describe(self) -> str:
         return f"{self.name}[{', '.join(map(str, self.index))}]" if self.index else self.name
@@ -157,7 +170,8 @@ class Reference:
         fields = self.layout.fields
         dtype, offset = fields[key] if isinstance(key, str) else list(fields.values())[key]
         if dtype.shape:
-            return ArrayView.contiguous(self.region, dtype.base, dtype.shape, self.address + offset)
+            name = f"{self.describe()}[{key!r}]"
+            return ArrayView.contiguous(self.region, dtype.base, dtype.shape, name, self.address + offset)
         return self.part(offset, layout_of(dtype))
 
     def item(self, position: int) -> Any:

@@ -23,6 +23,7 @@ OPERATORS: dict[str, Function] = {
     "//": operator.floordiv,
     "%": operator.mod,
     "**": operator.pow,
+    "@": operator.matmul,
     "<<": operator.lshift,
     ">>": operator.rshift,
     "&": operator.and_,
@@ -172,6 +173,15 @@ def fold(function: Function, items: Any) -> Any:
     for item in rest:
         total = function(total, item)
     return total
+
+
+def minimum(a: Any, b: Any) -> Any:
+    """As in NumPy, nan wins."""
+    return b if b != b else min(a, b)
+
+
+def maximum(a: Any, b: Any) -> Any:
+    return b if b != b else max(a, b)
 
 
 def _float_arithmetic(symbol: str, result: Type) -> Function:

@@ -11,7 +11,7 @@ from clary._simulator.work_items import WorkItem, describe_line, running, users_
 class Use(enum.IntEnum):
     READ = 0
     WRITE = 1
-    UPDATE = 2  # By an atomic.
+    UPDATE = 2  # By an atomic, or by a statement such as `a[k] += v`.
     SWAP = 3  # By compare-and-swap, whose loops start with a plain read.
     REWRITE = 4  # Of the value that is there, as when many work-items raise one flag.
 
@@ -23,12 +23,10 @@ _CONFLICTS = {
     Use.SWAP: (Use.WRITE,),
     Use.REWRITE: (Use.READ, Use.UPDATE, Use.SWAP),
 }
-_VERBS = ("reads", "writes", "atomically updates", "atomically updates", "writes")
+_VERBS = ("reads", "writes", "updates", "updates", "writes")
 
 
 class Subject(Protocol):
-    atomic: str  # The atomic that does what the statement in hand does.
-
     def describe(self) -> str: ...
 
 
@@ -82,12 +80,10 @@ def _ordered(earlier: _Access, now: _Access) -> bool:
 
 
 def _report(subject: Subject, first_use: Use, first: _Access, use: Use, now: _Access) -> str:
-    if subject.atomic:
-        way_out = f"Use {subject.atomic}(array, index, value)."
-    elif first.item.group is now.item.group:
-        way_out = "Put a barrier() between the two, or use an atomic such as atomic_add."
+    if first.item.group is now.item.group:
+        way_out = "Put a barrier() between the two, or give each work-item its own elements."
     else:
-        way_out = "Give each work-item its own elements, or use an atomic such as atomic_add."
+        way_out = "Give each work-item its own elements, or only update this one, with += or an atomic."
     return (
         f"data race on {subject.describe()}: {first.item} {_VERBS[first_use]} it and {now.item} "
         f"{_VERBS[use]} it, in no fixed order. {way_out}\n"

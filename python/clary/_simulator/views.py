@@ -1,18 +1,19 @@
 """Arrays and pointers, as a kernel's variables hold them."""
 
 import math
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
 from types import CellType
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from clary import _core
 from clary._base.layout import c_strides
 from clary._simulator.memory import Layout, Reference, Region, fetch, from_bytes, layout_of, to_bytes
 from clary._simulator.notes import DType, Type
-from clary._simulator.numbers import Function, to_number, unchanged
+
+NumPyArray = np.ndarray[Any, Any]
 
 
 def checked_index(index: int, extent: int, name: str, axis: str = "", wraps: bool = True) -> int:
@@ -22,26 +23,38 @@ def checked_index(index: int, extent: int, name: str, axis: str = "", wraps: boo
     return position
 
 
-class ArrayView:
-    """The address and the strides count bytes."""
+class ArrayView(NDArrayOperatorsMixin):
+    """The address and the strides count bytes. The name is for a race on an element."""
 
-    __slots__ = ("address", "layout", "region", "shape", "strides")
+    __slots__ = ("address", "layout", "name", "region", "shape", "strides")
 
     def __init__(
-        self, region: Region, address: int, layout: Layout, shape: tuple[int, ...], strides: tuple[int, ...]
+        self,
+        region: Region,
+        address: int,
+        layout: Layout,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+        name: str,
     ) -> None:
         self.region = region
         self.address = address
         self.layout = layout
         self.shape = shape
         self.strides = strides
+        self.name = name
 
     @classmethod
     def contiguous(
-        cls, region: Region, dtype: DType, shape: tuple[int, ...], address: int = 0
+        cls, region: Region, dtype: DType, shape: tuple[int, ...], name: str = "array", address: int = 0
     ) -> "ArrayView":
         strides = tuple(stride * dtype.itemsize for stride in c_strides(shape))
-        return cls(region, address, layout_of(dtype), shape, strides)
+        return cls(region, address, layout_of(dtype), shape, strides, name)
+
+    @classmethod
+    def of_element(cls, element: Reference) -> "ArrayView":
+        """An array with no axes. A variable holds one as a reference."""
+        return cls(element.region, element.address, element.layout, (), (), element.describe())
 
     @property
     def dtype(self) -> DType:
@@ -56,7 +69,7 @@ class ArrayView:
 
     def element(self, index: Any, name: str) -> Any:
         """A reference, or a view if there are fewer indices than axes."""
-        indices = index if type(index) is tuple else (index,)
+        indices = index if isinstance(index, tuple) else (index,)
         address, shape, used = self.address, self.shape, len(indices)
         for axis, position in enumerate(indices):
             if not 0 <= position < shape[axis]:
@@ -64,10 +77,24 @@ class ArrayView:
             address += position * self.strides[axis]
         if used == len(shape):
             return Reference(self.region, address, self.layout, name, indices)
-        return ArrayView(self.region, address, self.layout, shape[used:], self.strides[used:])
+        name = f"{name}[{', '.join(map(str, indices))}]"
+        return ArrayView(self.region, address, self.layout, shape[used:], self.strides[used:], name)
+
+    def rearranged(self, view: Callable[[NumPyArray], NumPyArray], suffix: str) -> Any:
+        """The elements that NumPy's view has. With no axes, a reference."""
+        whole = self.__array__()
+        part = view(whole)
+        address = self.address + (part.ctypes.data - whole.ctypes.data if part.size else 0)
+        name, layout = self.name + suffix, layout_of(part.dtype)
+        if part.ndim == 0:
+            return Reference(self.region, address, layout, name)
+        return ArrayView(self.region, address, layout, part.shape, part.strides, name)
+
+    def references(self) -> list[Reference]:
+        return [self.element(index, self.name) for index in np.ndindex(self.shape)]
 
     def item(self, position: int) -> Any:
-        return fetch(self.element(position, "array"))
+        return fetch(self.element(position, self.name))
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -75,8 +102,8 @@ class ArrayView:
     def __iter__(self) -> Iterator[Any]:
         return map(self.item, range(len(self)))
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
-        """For the debugger, as is the rest. Looking is no part of any race."""
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NumPyArray:
+        """Looking is no part of any race. What follows is for the debugger."""
         if self.size == 0:
             return np.empty(self.shape, self.dtype)
         return np.ndarray(self.shape, self.dtype, self.region.data, self.address, self.strides)
@@ -86,6 +113,19 @@ class ArrayView:
 
     def __setitem__(self, index: Any, value: Any) -> None:
         self.__array__()[index] = value
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        def plain(items: Any) -> tuple[Any, ...]:
+            return tuple(np.asarray(item) if isinstance(item, ArrayView) else item for item in items)
+
+        outputs = {"out": plain(keywords["out"])} if "out" in keywords else {}
+        result = getattr(ufunc, method)(*plain(inputs), **keywords | outputs)
+        return keywords["out"][0] if len(outputs.get("out", ())) == 1 else result
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.__array__(), name)
 
     def __repr__(self) -> str:
         return repr(self.__array__())
@@ -197,14 +237,3 @@ def address_of_variable(value: Any, cell: CellType, pointer: Type) -> Pointer:
     if pointer.rank > 1:
         return Pointer(_NOWHERE, 0, _PointerVariable(cell), 1)
     return Pointer(_Variable(cell, pointer.dtype), 0, layout_of(pointer.dtype), 1)
-
-
-@cache
-def converter(type_: Type, scalar: Function = to_number) -> Function:
-    """Converts anything to the type. `scalar` makes the conversion of each number."""
-    if type_.kind == "number":
-        return scalar(type_)  # type: ignore[no-any-return]
-    if type_.kind == "tuple":
-        parts = [converter(part, scalar) for part in type_.parts]
-        return lambda items: tuple([convert(item) for convert, item in zip(parts, items, strict=True)])
-    return as_pointer if type_.kind == "pointer" else unchanged

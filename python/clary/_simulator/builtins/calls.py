@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from clary._simulator.comparisons import Comparer
+from clary._simulator.conversions import converter
+from clary._simulator.instances import Site
 from clary._simulator.notes import Type
 from clary._simulator.numbers import Function, to_result
-from clary._simulator.views import converter
 
 
 class Call(NamedTuple):
@@ -15,7 +15,7 @@ class Call(NamedTuple):
     arguments: tuple[Type, ...]  # By position, with a method's receiver first.
     result: Type
     first_argument: str  # As the user wrote it.
-    comparer: Comparer
+    site: Site
 
 
 Maker = Callable[[Call], Function]

@@ -1,41 +1,51 @@
 """Finds the Python for a call of a built-in or a type."""
 
-import ast
 from typing import Any
 
+from clary._core import Role
+from clary._simulator.arrays.elements import elementwise, store_array
+from clary._simulator.builtins import array_builtins, object_builtins  # noqa: F401 (They add to the table.)
 from clary._simulator.builtins.calls import MAKERS, Call
 from clary._simulator.builtins.maths import numeric_builtin
 from clary._simulator.builtins.opencl_builtins import constructor, conversion, named_result
 from clary._simulator.builtins.python_builtins import operator_call
-from clary._simulator.comparisons import Comparer
-from clary._simulator.notes import Notes, Type
+from clary._simulator.instances import Site
+from clary._simulator.notes import NOTHING, Note, Type, having
 from clary._simulator.numbers import Function
 
 
-def intrinsic(notes: Notes, node: ast.Call, first_argument: str) -> Function:
-    callee, arguments = notes.place(node.func), notes.all("arguments", node)[-1]
+def intrinsic(callee: Type, result: Type, site: Site, first_argument: str) -> Function:
     module, _, name = callee.text.rpartition(".")
-    comparer = Comparer(notes.all("compared", node))
-    call = Call(module, name, arguments.type.parts, notes.place(node), first_argument, comparer)
-    function = _by_position(notes, node, callee, call)
-    if not node.keywords or arguments.name == "*":  # A star says that the keywords have no positions.
+    arguments = next(iter(having(Role.ARGUMENTS, site.notes)), Note(Role.ARGUMENTS, "", NOTHING, ()))
+    outputs = having(Role.OUTPUT, site.notes)
+    result = outputs[-1].type if outputs else result
+    call = Call(module, name, arguments.type.parts, result, first_argument, site)
+    if having(Role.MAPPED, site.notes):
+        function = elementwise(_by_position(callee, call._replace(result=result.element)), result.dtype)
+    else:
+        function = _by_position(callee, call)
+    names = arguments.name.split()[: len(call.arguments)]
+    if arguments.name == "*" or not (names or module == "numpy"):  # A star: the keywords have no positions.
         return function
-    names = arguments.name.split()
 
-    def with_keywords(*values: Any, **keywords: Any) -> Any:
-        return function(*values, *map(keywords.get, names[len(values) : len(call.arguments)]))
+    def with_keywords(*values: Any, out: Any = None, **keywords: Any) -> Any:
+        found = function(*values, *map(keywords.get, names[len(values) :]))
+        if out is None:
+            return found
+        store_array(out, found)
+        return out
 
     return with_keywords
 
 
-def _by_position(notes: Notes, node: ast.Call, callee: Type, call: Call) -> Function:
+def _by_position(callee: Type, call: Call) -> Function:
     if callee.kind == "type":
         return constructor(named_result(callee, call.result))
-    operation = notes.last("operation", node)
-    if operation and (operation.name == "not" or not operation.name[-1].isalnum()):
-        return operator_call(call, operation.name)
+    operation = next((note.name for note in reversed(having(Role.OPERATION, call.site.notes))), "")
+    if operation == "not" or (operation and not operation[-1].isalnum()):
+        return operator_call(call, operation)
     if operation and not call.arguments[0].is_number("c"):
         # A call whose arguments are constants is worked out in the type of its result.
-        operands = notes.last("operands", node)
-        return numeric_builtin(operation.name, operands.type if operands else call.result, call.result)
+        operands = having(Role.OPERANDS, call.site.notes)
+        return numeric_builtin(operation, operands[-1].type if operands else call.result, call.result)
     return (MAKERS.get(callee.text) or MAKERS.get(call.name) or conversion)(call)

@@ -7,12 +7,22 @@ from typing import Any
 import numpy as np
 
 from clary._simulator.access import element
+from clary._simulator.arrays.elements import (
+    as_shape,
+    boxed,
+    new_array,
+    read,
+    read_with_lanes,
+    stretched,
+    zeros,
+)
 from clary._simulator.builtins.calls import Call, exactly, finished, makes
-from clary._simulator.memory import Lanes, Region, fetch, from_bytes, layout_of, to_bytes
+from clary._simulator.conversions import converter
+from clary._simulator.memory import Lanes, Reference, Region, fetch, from_bytes, layout_of, to_bytes
 from clary._simulator.notes import Type, number
 from clary._simulator.numbers import Function, Vector, arithmetic, lanewise, limits, to_number
 from clary._simulator.races import RaceDetector, Use
-from clary._simulator.views import ArrayView, Pointer, as_pointer, converter
+from clary._simulator.views import ArrayView, Pointer, as_pointer
 from clary._simulator.work_items import running
 
 FENCES = {"CLK_LOCAL_MEM_FENCE": 1, "CLK_GLOBAL_MEM_FENCE": 2}
@@ -50,10 +60,10 @@ def _new_array(call: Call) -> Function:
     dtype = call.result.dtype
 
     def allocate(shape: Any, _dtype: object = None) -> ArrayView:
-        extents = shape if isinstance(shape, tuple) else (shape,)
-        size = math.prod(extents) * dtype.itemsize
+        extents = as_shape(shape)
         if call.name == "private_array":
-            return ArrayView.contiguous(Region(bytearray(size)), dtype, extents)
+            return zeros(extents, dtype)
+        size = math.prod(extents) * dtype.itemsize
         shared = running.item.group.local_memory
         if allocate not in shared:
             shared[allocate] = ArrayView.contiguous(local_region(size), dtype, extents)
@@ -69,7 +79,7 @@ def _atomic_change(operation: str, type_: Type) -> Function:
     if operation in ("exchange", "xchg"):
         return lambda old, value: value
     if operation in ("min", "max"):
-        return min if operation == "min" else max
+        return lanewise(min if operation == "min" else max)
     return lambda old, expected, value: (
         value if to_bytes(old, type_.dtype) == to_bytes(expected, type_.dtype) else old
     )
@@ -84,13 +94,24 @@ def _atomic(call: Call) -> Function:
     operation = call.name.removeprefix("atomic_")
     implied = (1,) if operation in ("inc", "dec") else ()
     use, count = (Use.SWAP, 2) if operation in _SWAPS else (Use.UPDATE, 1)
-    change = _atomic_change({"inc": "add", "dec": "sub"}.get(operation, operation), call.result)
-    convert = to_number(call.result)
+    type_ = number(call.arguments[0].dtype)
+    change = _atomic_change({"inc": "add", "dec": "sub"}.get(operation, operation), type_)
+    convert = to_number(type_)
+
+    def on_element(target: Reference, *values: Any) -> Any:
+        operands = [convert(tuple(one) if isinstance(one, ArrayView | list) else one) for one in values]
+        return target.exchange(use, lambda old: change(old, *operands))
 
     def atomic(memory: Any, *values: Any) -> Any:
         values += implied
-        target = element(memory, values[0] if len(values) > count else 0, call.first_argument)
-        return target.exchange(use, lambda old: change(old, *map(convert, values[-count:])))
+        memory = ArrayView.of_element(memory) if isinstance(memory, Reference) else memory
+        first = () if isinstance(memory, ArrayView) and not memory.shape else 0
+        target = element(memory, values[0] if len(values) > count else first, call.first_argument)
+        if isinstance(target, Reference):
+            return on_element(target, *values[-count:])
+        given = read(values[-1]) if type_.lanes > 1 else read_with_lanes(values[-1])
+        given = stretched(given, target.shape, "the value does not fit the target")
+        return new_array(boxed(map(on_element, target.references(), given.flat), target.shape), type_.dtype)
 
     return atomic
 
@@ -113,17 +134,13 @@ def _cast(call: Call) -> Function:
     return lambda _type, value: convert(value)
 
 
-@makes("astype")
-def _as_type(call: Call) -> Function:
-    convert = converter(named_result(call.arguments[1], call.result))
-    return lambda value, _type: convert(value)
-
-
 def constructor(type_: Type) -> Function:
     """`float32(x)`, `float4(x, y, zw)` and `new_int()`."""
     convert = converter(type_)
 
     def construct(*parts: Any) -> Any:
+        if len(parts) == 1 and isinstance(parts[0], ArrayView | list):
+            parts = tuple(parts[0])
         if len(parts) < 2:
             return convert(parts[0] if parts else 0)
         if type_.is_number("c"):

@@ -11,36 +11,29 @@ import numpy as np
 from clary._simulator import access
 from clary._simulator.builtins.calls import Call, exactly, finished, makes
 from clary._simulator.builtins.maths import FLOAT_FUNCTIONS
-from clary._simulator.comparisons import COMPARISONS
 from clary._simulator.numbers import (
     Function,
     Quotient,
     Vector,
     arithmetic,
-    fold,
     lanewise,
+    maximum,
+    minimum,
     quotient,
     rounded,
     to_number,
-    unary,
     unchanged,
 )
+from clary._simulator.operators import COMPARISONS, Comparer, binary_operator, unary_operator
 from clary._simulator.views import Pointer
 
 exactly("range", range)
-exactly("len", len)
 exactly("tuple", tuple)
 exactly("zip", access.zipped)
 exactly("enumerate", access.enumerated)
 exactly("reversed", access.backwards)
-exactly("any", any)
-exactly("all", all)
-exactly("bool truth", bool)
 exactly("complex", complex)
 exactly("float", lambda value=0.0: value if isinstance(value, float) else float(value))
-exactly("abs absolute", lanewise(lambda x: np.abs(x) if isinstance(x, complex) else abs(x)))
-exactly("real", lanewise(lambda x: x if isinstance(x, float) else x.real))
-exactly("imag", lanewise(lambda x: x.imag))
 exactly("conjugate conj", lanewise(lambda x: x.conjugate()))
 exactly("bit_length", lambda x: x.bit_length())
 exactly("bit_count bitwise_count", lambda x: x.bit_count())
@@ -54,7 +47,12 @@ exactly("dist", lambda a, b: math.dist(tuple(a), tuple(b)))
 exactly("sign", lanewise(lambda x: 1 if x > 0 else -1 if x < 0 else x))
 exactly("angle phase", lambda z: math.atan2(z.imag, z.real))
 exactly("polar", lambda z: (np.abs(complex(z)), math.atan2(z.imag, z.real)))
-exactly("where", lanewise(lambda holds, a, b: a if holds else b))
+
+
+@makes("abs absolute")
+def _absolute(call: Call) -> Function:
+    plain = lanewise(lambda x: np.abs(x) if isinstance(x, complex) else abs(x))
+    return call.site.method("__abs__") or finished(call, plain)
 
 
 @makes("exp log2 log10 sqrt sin cos tan sinh cosh tanh isnan isinf isfinite")
@@ -86,7 +84,7 @@ def _is_close(call: Call) -> Function:
     def is_close(a: Any, b: Any, relative: float | None = None, absolute: float = 0.0) -> bool:
         return cmath.isclose(a, b, rel_tol=1e-9 if relative is None else relative, abs_tol=absolute)
 
-    equal = call.comparer.make("==", *call.arguments[:2])
+    equal = Comparer(call.site).make("==", *call.arguments[:2])
     return lambda a, b, *tolerances: equal(a, b) or is_close(a, b, *tolerances)
 
 
@@ -106,43 +104,15 @@ def _nan_to_number(call: Call) -> Function:
     return finished(call, lanewise(replace))
 
 
-@makes("min max")
-def _extreme(call: Call) -> Function:
-    pick = lanewise(min if call.name == "min" else max)
-
-    def extreme(*values: Any) -> Any:
-        items = tuple(values[0]) if len(values) == 1 else values
-        if not items:
-            raise ValueError(f"{call.name}() got an empty sequence")
-        return fold(pick, items)
-
-    return finished(call, extreme)
-
-
-def _minimum(a: Any, b: Any) -> Any:
-    return b if b != b else min(a, b)
-
-
-def _maximum(a: Any, b: Any) -> Any:
-    return b if b != b else max(a, b)
-
-
 def _clip(x: Any, low: Any, high: Any) -> Any:
-    x = x if low is None else _maximum(x, low)
-    return x if high is None else _minimum(x, high)
+    x = x if low is None else maximum(x, low)
+    return x if high is None else minimum(x, high)
 
 
-exactly("minimum", lanewise(_minimum))
-exactly("maximum", lanewise(_maximum))
+exactly("minimum", lanewise(minimum))
+exactly("maximum", lanewise(maximum))
 exactly("clip", lanewise(_clip))
 exactly("clamp", lanewise(lambda x, low, high: min(max(x if x == x else low, low), high)))
-
-
-@makes("sum fsum prod")
-def _accumulate(call: Call) -> Function:
-    multiplies = call.name == "prod"
-    combine = arithmetic("*" if multiplies else "+", call.result)
-    return finished(call, lambda items, start=int(multiplies): fold(combine, [start, *items]))
 
 
 @makes("pow")
@@ -267,10 +237,10 @@ def operator_call(call: Call, symbol: str) -> Function:
     if symbol == "not":
         return operator.not_
     if symbol in COMPARISONS:
-        return call.comparer.make(symbol, *call.arguments)
+        return Comparer(call.site).make(symbol, *call.arguments)
     if len(call.arguments) == 1:
-        return unary(symbol, call.result)
-    apply = arithmetic(symbol, call.result)
+        return unary_operator(symbol, call.result, call.site)
+    apply = binary_operator(symbol, call.result, call.site)
     return (lambda a, b: apply(bool(a), bool(b))) if call.name.startswith("logical_") else apply
 
 

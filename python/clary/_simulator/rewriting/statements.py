@@ -1,45 +1,61 @@
 """Rewrites statements. Those that the type checker never reached are left out."""
 
 import ast
+import functools
+import itertools
+import sys
+from collections.abc import Callable
 from typing import Any, NoReturn
 
-from clary._simulator.expressions import SYMBOLS, Expressions
-from clary._simulator.trees import assign, at, load, nowhere
-
+from clary._core import Role
 from clary._simulator import access
-from clary._simulator.memory import Reference, fetch
-from clary._simulator.notes import Type
-from clary._simulator.numbers import arithmetic
+from clary._simulator.memory import fetch
+from clary._simulator.rewriting.assignments import Assignments
+from clary._simulator.rewriting.trees import Block, assign, at, load, nowhere
 from clary._source import FunctionNode
 
-Block = list[ast.stmt]
 
-_ATOMICS = {"+": "atomic_add", "-": "atomic_sub", "&": "atomic_and", "|": "atomic_or", "^": "atomic_xor"}
-
-
-class Statements(Expressions):
+class Statements(Assignments):
     def body(self, node: FunctionNode) -> Block:
-        self._result = self.notes.all("returned", node)[-1].type
+        self._result = self.notes.all(Role.RETURNED, node)[-1].type
         self._before_continue: list[Block] = []
-        entry = [
-            nowhere(assign(name, self.converted(load(name), type_)))
-            for name, type_ in self.notes.all("parameter", node)
-            if type_.kind in ("number", "tuple", "pointer")
-        ]
+        self.preamble: Block = []  # What the statement in hand needs defined first.
+        self.declared: set[str] = set()  # Variables that only a comprehension may assign.
+        entry: Block = []
+        for note in self.notes.all(Role.PARAMETER, node):
+            if note.type.kind in ("number", "tuple", "pointer"):
+                # An annotation reads the number out of an array with no axes.
+                given = (
+                    self.call(fetch, load(note.name))
+                    if note.name in self.function.annotated
+                    else load(note.name)
+                )
+                entry.append(nowhere(assign(note.name, self.converted(given, note.type))))
         if isinstance(node, ast.Lambda):
-            return [*entry, at(node.body, self._Return(ast.Return(node.body))[0])]
-        return entry + self._block(node.body)
+            body = self.prepared(node.body, functools.partial(self._Return, ast.Return(node.body)))
+        else:
+            body = self.block(node.body)
+        for name in sorted(self.declared):
+            entry.append(nowhere(ast.AnnAssign(ast.Name(name, ast.Store()), ast.Constant(None), None, 1)))
+        return entry + body
 
-    def _block(self, nodes: Block) -> Block:
+    def block(self, nodes: Block) -> Block:
         rewritten: Block = []
         for node in nodes:
-            if self.notes.last("reached", node):
-                for statement in getattr(self, f"_{type(node).__name__}")(node):
-                    rewritten.append(statement if hasattr(statement, "lineno") else at(node, statement))
+            if self.notes.last(Role.REACHED, node):
+                rewritten += self.prepared(
+                    node, functools.partial(getattr(self, f"_{type(node).__name__}"), node)
+                )
         return rewritten or [nowhere(ast.Pass())]
 
-    def _joined(self, role: str, node: ast.stmt) -> Block:
-        return [nowhere(ast.Expr(join)) for join in self.joins(role, node)]
+    def prepared(self, node: ast.AST, rewrite: Callable[[], Block]) -> Block:
+        """The statements, after their preamble, and on the node's line."""
+        outer, self.preamble = self.preamble, []
+        statements = rewrite()
+        statements, self.preamble = self.preamble + statements, outer
+        return [
+            statement if hasattr(statement, "lineno") else at(node, statement) for statement in statements
+        ]
 
     def _Pass(self, node: ast.Pass) -> Block:
         return [ast.Pass()]
@@ -59,13 +75,18 @@ class Statements(Expressions):
 
     def _Assert(self, node: ast.Assert) -> Block:
         """As an `if`, which `python -O` keeps."""
-        pieces = node.msg.values if isinstance(node.msg, ast.JoinedStr) else [node.msg]
-        shown = [self._message(piece) if piece else ast.Constant("assertion failed") for piece in pieces]
-        return [
-            ast.If(
-                ast.UnaryOp(ast.Not(), self.condition(node.test)), [ast.Expr(self.call(_fail, *shown))], []
-            )
-        ]
+        shown = self._pieces(node.msg) if node.msg else [ast.Constant("assertion failed")]
+        fail = ast.Expr(self.call(_fail, load(self.function.bind(AssertionError)), *shown))
+        return [ast.If(ast.UnaryOp(ast.Not(), self.condition(node.test)), [fail], [])]
+
+    def _Raise(self, node: ast.Raise) -> Block:
+        assert node.exc
+        named, given = (node.exc.func, node.exc.args) if isinstance(node.exc, ast.Call) else (node.exc, [])
+        kind = load(self.function.bind(_error_named(self.notes.place(named).text)))
+        return [ast.Expr(self.call(_fail, kind, *(self._pieces(given[0]) if given else [])))]
+
+    def _pieces(self, message: ast.expr) -> list[ast.expr]:
+        return list(map(self._message, message.values if isinstance(message, ast.JoinedStr) else [message]))
 
     def _message(self, piece: ast.expr) -> ast.expr:
         shown = piece.value if isinstance(piece, ast.FormattedValue) else piece
@@ -73,13 +94,13 @@ class Statements(Expressions):
             return ast.Constant(shown.value)
         return (
             self._printed(shown)
-            if self.notes.last("place", shown)
+            if self.notes.last(Role.PLACE, shown)
             else ast.Constant(f"{{{self.text(shown)}}}")
         )
 
     def _If(self, node: ast.If) -> Block:
-        branch = ast.If(self.condition(node.test), self._block(node.body), self._block(node.orelse))
-        return [branch, *self._joined("merged", node)]
+        branch = ast.If(self.condition(node.test), self.block(node.body), self.block(node.orelse))
+        return [branch, *self.joined(Role.MERGED, node)]
 
     def _Break(self, node: ast.Break) -> Block:
         return [ast.Break()]
@@ -87,110 +108,47 @@ class Statements(Expressions):
     def _Continue(self, node: ast.Continue) -> Block:
         return [*self._before_continue[-1], ast.Continue()]
 
-    def _pass_through(self, node: ast.For | ast.While, role: str) -> Block:
-        self._before_continue.append(self._joined(role, node))
-        return self._block(node.body) + self._before_continue.pop()
+    def _pass_through(self, node: ast.AST, role: Role, body: Callable[[], Block]) -> Block:
+        self._before_continue.append(self.joined(role, node))
+        return body() + self._before_continue.pop()
 
     def _While(self, node: ast.While) -> Block:
-        loop = ast.While(
-            self.condition(node.test), self._pass_through(node, "repeated"), self._block(node.orelse)
-        )
-        return [*self._joined("repeated", node), loop, *self._joined("merged", node)]
+        test = self.condition(node.test)
+        body = self._pass_through(node, Role.REPEATED, lambda: self.block(node.body))
+        loop = ast.While(test, body, self.block(node.orelse))
+        return [*self.joined(Role.REPEATED, node), loop, *self.joined(Role.MERGED, node)]
 
     def _For(self, node: ast.For) -> Block:
+        start, loop = self.loop(node, self.value(node.iter), lambda: self.block(node.body))
+        loop.orelse = self.block(node.orelse)
+        return [*start, loop, *self.joined(Role.MERGED, node)]
+
+    def loop(
+        self, node: ast.For | ast.comprehension, items: ast.expr, body: Callable[[], Block]
+    ) -> tuple[Block, ast.For]:
+        """What comes before the loop, and the loop."""
+        # Where its notes are, and what each pass reaches. A clause has the span of its target.
+        where, first = (node, node.body[0]) if isinstance(node, ast.For) else (node.target, node.target)
         iterable, item, position = self.temporary(), self.temporary(), self.temporary()
-        start = [assign(iterable, self.value(node.iter)), *self._joined("repeated", node)]
-        target: ast.expr = ast.Name(item, ast.Store())
-        if copies := self._copies(node, item):
-            target = ast.Tuple([ast.Name(position, ast.Store()), target], ast.Store())
-            items, body = self.call(enumerate, load(iterable)), _choose(position, copies, 0)
-        else:
-            items = self.call(access.named_items, load(iterable), ast.Constant(self.text(node.iter)))
-            body = self._assign(node.target, load(item), node) + self._pass_through(node, "repeated")
-        return [*start, ast.For(target, items, body, self._block(node.orelse)), *self._joined("merged", node)]
+        start = [assign(iterable, items), *self.joined(Role.REPEATED, where)]
 
-    def _copies(self, node: ast.For, item: str) -> list[Block]:
-        """A loop over a tuple is typed once for each item."""
+        def one_pass(role: Role) -> Block:
+            return self.assign(node.target, load(item), where) + self._pass_through(where, role, body)
+
         outer, copies = self.notes.copy, list[Block]()
-        while True:
-            self.notes.copy = f"{outer}.{len(copies)}"
-            if not self.notes.last("reached", node.body[0]):
-                self.notes.copy = outer
-                return copies
-            copies.append(self._assign(node.target, load(item), node) + self._pass_through(node, "merged"))
-
-    def _Assign(self, node: ast.Assign) -> Block:
-        value, source = self.value(node.value), self.notes.value(node.value)
-        if len(node.targets) == 1:
-            return self._assign(node.targets[0], value, node, source)
-        held = self.temporary()
-        steps = [step for target in node.targets for step in self._assign(target, load(held), node, source)]
-        return [assign(held, value), *steps]
-
-    def _AnnAssign(self, node: ast.AnnAssign) -> Block:
-        return self._assign(node.target, self.value(node.value), node) if node.value else []
-
-    def _AugAssign(self, node: ast.AugAssign) -> Block:
-        symbol, target, result = SYMBOLS[type(node.op)], node.target, self.notes.value(node)
-        operation, change, held = arithmetic(symbol, result), self.value(node.value), self.temporary()
-        if isinstance(target, ast.Name):
-            return self._assign(target, self.call(operation, load(target.id), change), node, result)
-        if self._is_lane_of_variable(target):
-            old = self.call(
-                _lanes_at, self.place(target.value), load(held), ast.Constant(self.text(target.value))
-            )
-            new = self._replace_lanes(target, self.call(operation, old, change), load(held))
-            return [assign(held, self._lanes(target)), new]
-        reference = self.call(_to_update, self._reference(target), ast.Constant(_ATOMICS.get(symbol, "")))
-        new_value = self.call(operation, self.call(fetch, load(held)), change)
-        return [assign(held, reference), ast.Expr(self.call(_store, new_value, load(held)))]
-
-    def _assign(self, target: Any, value: ast.expr, where: ast.AST, source: Type | None = None) -> Block:
-        """`where` is the syntax that the notes on the variables' types belong to."""
-        if isinstance(target, ast.Name):
-            return [assign(target.id, self.assigned(target.id, value, where, source))]
-        if isinstance(target, ast.Tuple):
-            return self._unpack(target, value)
-        if self._is_lane_of_variable(target):
-            return [self._replace_lanes(target, value, self._lanes(target))]
-        return [ast.Expr(self.call(_store, value, self._reference(target)))]
-
-    def _unpack(self, target: ast.Tuple, value: ast.expr) -> Block:
-        held: list[ast.expr] = []
-        steps: Block = []
-        for part in target.elts:
-            name = self.temporary()
-            if isinstance(part, ast.Starred):
-                held.append(ast.Starred(ast.Name(name, ast.Store()), ast.Store()))
-                steps += self._assign(part.value, self.call(tuple, load(name)), target)
-            else:
-                held.append(ast.Name(name, ast.Store()))
-                steps += self._assign(part, load(name), target)
-        if not any(isinstance(part, ast.Starred) for part in held):
-            value = self.call(access.unpack, value, ast.Constant(len(held)))
-        return [ast.Assign([ast.Tuple(held, ast.Store())], value), *steps]
-
-    def _reference(self, target: ast.Attribute | ast.Subscript) -> ast.expr:
-        owner = self.place(target.value)
-        if isinstance(target, ast.Subscript):
-            name = ast.Constant(self.text(target.value))
-            return at(target, self.call(access.element, owner, self.value(target.slice), name))
-        name, lanes = ast.Constant(target.attr), self.function.bind(self.notes.lanes[target.attr])
-        return self.call(access.member, owner, name, load(lanes))
-
-    def _is_lane_of_variable(self, target: ast.Attribute | ast.Subscript) -> bool:
-        return self.notes.place(target.value).kind == "number"
-
-    def _lanes(self, target: ast.Attribute | ast.Subscript) -> ast.expr:
-        """An index, or a tuple of lanes."""
-        if isinstance(target, ast.Subscript):
-            return self.value(target.slice)
-        return load(self.function.bind(self.notes.lanes[target.attr][self.notes.place(target.value).lanes]))
-
-    def _replace_lanes(self, target: Any, value: ast.expr, lanes: ast.expr) -> ast.stmt:
-        name = target.value.id
-        replace = access.with_lanes(self.notes.place(target.value), name)
-        return assign(name, self.call(replace, value, load(name), lanes))
+        for count in itertools.count():  # A loop over a tuple is typed once for each item.
+            self.notes.copy = f"{outer}.{count}"
+            if not self.notes.last(Role.REACHED, first):
+                break
+            copies.append(one_pass(Role.MERGED))
+        self.notes.copy = outer
+        target: ast.expr = ast.Name(item, ast.Store())
+        items = self.call(access.named_items, load(iterable), ast.Constant(self.text(node.iter)))
+        if not copies:
+            passes: Block = one_pass(Role.REPEATED) if self.notes.last(Role.REACHED, first) else [ast.Pass()]
+            return start, ast.For(target, items, passes, [])
+        target = ast.Tuple([ast.Name(position, ast.Store()), target], ast.Store())
+        return start, ast.For(target, self.call(enumerate, items), _choose(position, copies, 0), [])
 
 
 def _choose(position: str, copies: list[Block], first: int) -> Block:
@@ -203,18 +161,13 @@ def _choose(position: str, copies: list[Block], first: int) -> Block:
     ]
 
 
-def _lanes_at(vector: Any, where: Any, name: str) -> Any:
-    return access.pick(vector, where) if isinstance(where, tuple) else access.element(vector, where, name)
+def _fail(kind: type[Exception], *pieces: object) -> NoReturn:
+    error = kind("".join(map(str, pieces)))
+    vars(error)["_from_kernel"] = True  # As a device marks it.
+    raise error
 
 
-def _store(value: Any, reference: Reference) -> None:
-    reference.store(value)
-
-
-def _to_update(reference: Reference, atomic: str) -> Reference:
-    reference.atomic = atomic
-    return reference
-
-
-def _fail(*pieces: object) -> NoReturn:
-    raise AssertionError("".join(map(str, pieces)))
+def _error_named(name: str) -> Any:
+    """Such as "builtins.ValueError" or "numpy.linalg.LinAlgError"."""
+    module, _, own = name.rpartition(".")
+    return getattr(sys.modules[module], own)

@@ -1,12 +1,14 @@
 """Reading and making pieces of Python's `ast`."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from clary._simulator.notes import Span, span_of
 from clary._source import FunctionNode, Source
 
+Block = list[ast.stmt]
+Comprehension = ast.ListComp | ast.GeneratorExp
 N = TypeVar("N", bound=ast.AST)
 
 
@@ -75,31 +77,41 @@ def dotted_name(node: ast.expr) -> list[str]:
     return [node.id, *names] if isinstance(node, ast.Name) else []
 
 
-def _own_nodes(function: FunctionNode) -> Iterator[ast.AST]:
-    """Those of its body, down to the functions nested in it."""
-    pending: list[ast.AST] = [function.body] if isinstance(function, ast.Lambda) else [*function.body]
+def _own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """Down to nested functions, and without the targets of comprehensions."""
+    pending = list(nodes)
     while pending:
         node = pending.pop()
         yield node
-        pending += ast.iter_child_nodes(node.args if isinstance(node, FunctionNode) else node)
+        if isinstance(node, ast.comprehension):
+            pending += [node.iter, *node.ifs]
+        else:
+            pending += ast.iter_child_nodes(node.args if isinstance(node, FunctionNode) else node)
 
 
-def local_names(function: FunctionNode) -> set[str]:
-    arguments = bare(function.args)
-    names = {node.arg for node in ast.walk(arguments) if isinstance(node, ast.arg)}
-    for node in _own_nodes(function):
-        if isinstance(node, ast.FunctionDef):
+def assigned_names(nodes: Iterable[ast.AST]) -> set[str]:
+    names = set()
+    for node in _own_nodes(nodes):
+        if isinstance(node, ast.FunctionDef | ast.MatchAs) and node.name:
             names.add(node.name)
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             names.add(node.id)
     return names
 
 
+def local_names(scope: FunctionNode | Comprehension) -> set[str]:
+    if isinstance(scope, Comprehension):
+        return assigned_names(clause.target for clause in scope.generators)
+    names = {node.arg for node in ast.walk(bare(scope.args)) if isinstance(node, ast.arg)}
+    return names | assigned_names([scope.body] if isinstance(scope, ast.Lambda) else scope.body)
+
+
 def find_function(outer: FunctionNode, span: Span) -> tuple[FunctionNode, set[str]]:
-    """The function at the span, and the variables of those around it."""
-    pending: list[tuple[FunctionNode, set[str]]] = [(outer, set())]
-    while span_of(pending[-1][0]) != span:
-        function, around = pending.pop()
-        visible = around | local_names(function)
-        pending += [(node, visible) for node in _own_nodes(function) if isinstance(node, FunctionNode)]
-    return pending[-1]
+    """The function at the span, and the variables of the functions and comprehensions around it."""
+    pending: list[tuple[ast.AST, set[str]]] = [(outer, set())]
+    while True:
+        node, around = pending.pop()
+        if isinstance(node, FunctionNode) and span_of(node) == span:
+            return node, around
+        visible = around | local_names(node) if isinstance(node, FunctionNode | Comprehension) else around
+        pending += [(child, visible) for child in ast.iter_child_nodes(node)]
