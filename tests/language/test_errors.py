@@ -13,17 +13,17 @@ from clary._kernel import transpile_together
 
 PROBLEMS = Path(__file__).parents[2] / "transpiler/base/problems.hpp"
 HEAD = """\
-import math
-import numpy as np
+import collections, math, numpy as np
 from clary import *
-LARGE, SMALL, ITEMS = np.zeros(5000), np.zeros(3), [1, 2]
+SMALL, FIXED, ITEMS, NAMES = np.zeros(3), np.broadcast_to(1.0, 3), [1, 2], {"x": 1}
 hidden = eval(compile("lambda x: x", "<nowhere>", "eval"))
-
+HUGE, Pair = np.zeros(1, [("items", "f8", 999)])[0], collections.namedtuple("Pair", "x y")
+class Custom(Exception): pass
 def forever(n):
     return forever(n - 1) if n else 0  # forever
 
-def shared():
-    return local_array(4, int32)  # shared
+def address(x):
+    return ADDR(x)  # address
 
 def whole(n: int32):
     return n
@@ -33,19 +33,13 @@ def k(a, m, n):
 """
 # The kind, the kernel's body, and words of the message. The last line is the wrong one, unless one is marked.
 ERRORS = [
-    ("unsupported", "x = [1, 2]", "tuple"),
     ("unsupported", "x = {1: 2}", "dict"),
-    ("unsupported", "a[0] = sum(x for x in a)", "for loop"),
     ("unsupported", "try:  #\n    pass\nfinally:\n    pass", "try"),
-    ("unsupported", "raise ValueError", "assert"),
     ("unsupported", "with a: pass", "with"),
     ("unsupported", "import os", "import"),
     ("unsupported", "global SMALL", "constants"),
     ("unsupported", "del i", "del"),
-    ("unsupported", "a[1:] = 0", "slice"),
-    ("unsupported", "x = m[:, 0]", "slice"),
     ("unsupported", "x = f'{i}'", "f-string"),
-    ("unsupported", "a[0] = np.mean(a)", "helper"),
     ("unsupported", "a[0] = i is n", "=="),
     ("too-deep", "if i == 0: pass\n" + "".join(f"elif i == {j}: a[0] = {j}\n" for j in range(300)), None),
     ("too-large", "x = (1,) * 10**9", "operations"),
@@ -59,12 +53,9 @@ ERRORS = [
     ("unknown-attribute", "a[0] = float2(1).z", "lanes"),
     ("unassigned", "a[0] = x  #\nx = 1", "'x'"),
     ("unassigned", "for j in range(n):\n    x += 1", "'x'"),
-    ("unusable-object", "a[0] = ITEMS[0]", "a list"),
     ("unreadable-function", "a[0] = hidden(1)", "kernel_from_source"),
-    ("table-too-large", "a[0] = LARGE[i]", "argument"),
     ("bad-type", "p = private_array(2, 'flaot')", "flaot"),
     ("wrong-type", "a[i / 2] = 1", "//"),
-    ("wrong-type", "a[0] = a + 1", "index it"),
     ("wrong-type", "a[0] = 1j", ".real"),
     ("wrong-type", "a[0] = 'text'", "string"),
     ("wrong-type", "if a: pass", "condition"),
@@ -84,16 +75,11 @@ ERRORS = [
     ("no-common-type", "x = 1\nif i:\n    x = (1, 2)\na[0] = x", "'x'"),
     ("no-common-type", "x = a if i else m", "array"),
     ("redeclared", "x = new_int(1)\nx = new_float(1)", "int32"),
-    ("not-constant", "p = private_array(n, float32)", "shape"),
     ("bad-index", "a[0, 1] = 1", "1 axis"),
     ("bad-index", "a[0] = a.shape[1]", "1 items"),
-    ("read-only", "SMALL[0] = 1", "constant"),
-    ("unsupported", "m[0] = 1", "Assign its elements"),
-    ("unsupported", "w = np.zeros(3)", "private_array"),
     ("unusable-object", "a[0] = np.random.normal()", "clary.random"),
     ("bad-target", "t = (1, 2)\nt[0] = 1", "tuple"),
     ("bad-unpacking", "x, y = 1, 2, 3", "3 values"),
-    ("misplaced-array", "s = shared()", "Called from"),
     ("bad-call", "a[0] = whole(1, 2)", "2 were given"),
     ("bad-call", "a[0] = math.sqrt()", "1 argument"),
     ("recursion", "a[0] = forever(n)", "loop"),
@@ -101,6 +87,38 @@ ERRORS = [
     ("divergent-barrier", "if i == n:\n    return\nbarrier()", "line 18"),
     ("divergent-barrier", "for j in range(i):\n    barrier()", "line 18"),
     ("divergent-barrier", "while True:\n    barrier()  #\n    if a[i] > 0: break", "line 20"),
+    ("unsupported", "x = []\nx.append(1)", "comprehension"),
+    ("unsupported", "x = [1]\nx += [2]", "comprehension"),
+    ("unsupported", "x = [k for k in range(i)]", "np.zeros(n)"),
+    ("unsupported", "x = [k for k in range(3) if a[k]]", "depends on data"),
+    ("unsupported", "x = {1, 2}", "array of bools"),
+    ("unsupported", "x = dict(a=1)", "named tuple"),
+    ("unsupported", "x = (v for v in (1, 2))", "list"),
+    ("unsupported", "raise Custom()", "ValueError"),
+    ("unsupported", "match i:\n    case int(): pass", "constants"),
+    ("unsupported", "a[0] = np.einsum('i->', a)", "helper"),
+    ("unsupported", "a[0] = np.linalg.pinv(m)[0, 0]", "helper"),
+    ("unsupported", "x = np.insert(a, 0, 1)", "full size"),
+    ("unsupported", "p = Pair(1, 2)\np.x = 3", "_replace"),
+    ("unusable-object", "a[0] = NAMES['x']", "named tuple"),
+    ("unusable-object", "x = Custom()", "dataclass"),
+    ("unknown-attribute", "a[0] = Pair(1, 2).z", "x, y"),
+    ("table-too-large", "x = HUGE['items']", "argument"),
+    ("wrong-type", "a[0] = a + 1", "sum()"),
+    ("wrong-type", "a[0] = math.sqrt(a)", "NumPy"),
+    ("wrong-type", "m[0] += 0.5", "wider dtype"),
+    ("wrong-type", "x = a[a]", "astype(int)"),
+    ("not-constant", "p = local_array(i, float32)", "shape"),
+    ("read-only", "FIXED[0] = 1", "copy"),
+    ("read-only", "ITEMS[0] = 1", "host"),
+    ("bad-shape", "a[0] = m.sum(axis=2)", "axis 2"),
+    ("bad-shape", "x = np.array([[1, 2], 3])", "same shape"),
+    ("misplaced-array", "p = address(i)", "own variable"),
+    (
+        "uncertain-alias",
+        "x = y = np.zeros(2)\nfor j in range(n):\n    x += 1\n    a[j] = y[0]  #\n    x = y = x * 2",
+        "copy",
+    ),
     ("bad-format", "printf('%d %d', i)", "more conversions"),
     ("bad-format", "print(f'{a[0]:d}')", "'d'"),
 ]

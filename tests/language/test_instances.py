@@ -68,7 +68,7 @@ def comprehensions(out, a):
     out[i, 11] = min((a[i, k], k) for k in range(6))[1]
 
 
-@on_rows(5)
+@on_rows(8)
 def products_and_constants(out, a):
     i = get_global_id(0)
     for r, c in np.ndindex(i + 1, 2):
@@ -83,6 +83,9 @@ def products_and_constants(out, a):
         out[i, 2] += f(a[i, k])
     out[i, 3] = b"ACGT"[i] + (ord("C") in b"AC") + len("héllo") + ord("é") + ord(chr(0x20AC))
     out[i, 4] = sum(ord(letter) for letter in "abc"[1:]) + a[i, slice(1, None, 2)].sum()
+    out[i, 5] = int("-12") + int("ff", 16) + len(str(123) + hex(-255) + bin(5) + oct(8)) + "é".encode()[i % 2]
+    out[i, 6] = sum(map(scaled, a[i, :3], bytes([1, 2, 3])))
+    out[i, 7] = np.full(2, 2.5, np.dtype("i4")).sum() + len(np.where(a[i] > 0.5)[0])
 
 
 @dataclasses.dataclass(frozen=True)

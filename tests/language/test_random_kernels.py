@@ -1,5 +1,5 @@
 import pytest
-from random_kernels import BATCH, disagreements, in_cpython, unsafe_accesses
+from random_kernels import BATCH, array_disagreements, disagreements, in_cpython, unsafe_accesses
 from random_programs import program
 
 COUNT = 200
@@ -24,3 +24,10 @@ def test_extreme_values_never_defeat_a_check(form, first):
     found, counts = unsafe_accesses(range(first, first + BATCH), [form])
     assert not found, "\n\n".join(found)
     assert 0 < counts["faulting"] < counts[form] == BATCH
+
+
+@pytest.mark.parametrize(("tuned", "first"), [("tuned", 0), ("gpu", BATCH)])
+def test_array_programs_agree_with_cpython(tuned, first):
+    found, counts = array_disagreements(range(first, first + BATCH), ["plain", tuned, "python"])
+    assert not found, "\n\n".join(found)
+    assert counts["refused"] <= 1

@@ -183,6 +183,8 @@ Value attribute(Frame& frame, const Value& owner, const std::string& name) {
             frame.fail(problem::unsupported, fmt::format("a list's {}()", name),
                        "Use items = sorted(items), or items = items[::-1].");
         known = {"index", "count"};
+    } else if (owner.is(Value::Kind::Text) && name == "encode") {
+        result = method_of(owner, name);
     } else if (owner.is(Value::Kind::Slice) && (name == "start" || name == "stop" || name == "step")) {
         result = owner.parts[name == "start" ? 0 : name == "stop" ? 1 : 2];
     } else if (owner.is_integral() && name == "value" && frame.names_int_enum()) {

@@ -56,7 +56,8 @@ const std::map<std::string, Entry>& registry() {
         for (const auto table :
              {python_intrinsics(), maths_intrinsics(), opencl_intrinsics(), atomic_intrinsics()})
             add(table, false);
-        for (const auto table : {object_intrinsics(), array_intrinsics(), creation_intrinsics()})
+        for (const auto table :
+             {object_intrinsics(), text_intrinsics(), array_intrinsics(), creation_intrinsics()})
             add(table, true);
         return all;
     }();
@@ -186,7 +187,7 @@ std::optional<Value> take_output(const Value& callee, Call& call) {
     const std::string way_out =
         module == "builtins" && is_one_of("dict set frozenset")
             ? "Use a named tuple for names, or an array for keys that are numbers."
-        : module == "builtins" && is_one_of("map filter") ? "Write a comprehension."
+        : module == "builtins" && is_one_of("filter") ? "Write a comprehension."
         : module == "numpy" && is_one_of("append insert delete resize")
             ? "Make the array at its full size, and count the elements in use."
         : module.ends_with("random")
@@ -210,7 +211,11 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     call.args.insert(call.args.begin(), callee.parts.begin(), callee.parts.end());
     const auto found = registry().find(callee.text);
     const Entry entry = found == registry().end() ? Entry{} : found->second;
-    if (callee.is(Value::Kind::Type)) call.name = ir::describe(callee.type);
+    if (callee.is(Value::Kind::Type)) {
+        call.name = ir::describe(callee.type);
+    } else if (found == registry().end() && !callee.text.starts_with("cl.")) {
+        refuse_function(frame, callee, call);
+    }
     place_keywords(frame, call, entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
     if (callee.text == "numpy.where" && call.args.size() == 1)
         return call_intrinsic(frame, {.kind = callee.kind, .text = "numpy.nonzero"}, call);

@@ -1,4 +1,4 @@
-// Python's functions on lists, strings, slices, iterators and instances.
+// Python's functions on lists, slices, iterators and instances.
 
 #include <algorithm>
 
@@ -83,27 +83,15 @@ Value find_item(Frame& frame, const Call& call) {
     return strong(answer);
 }
 
-Value code_point(Frame& frame, const Call& call) {
-    const Value& given = call.args[0];
-    if (given.is(Value::Kind::Tuple) && given.parts.size() == 1 && given.parts[0].is_integral())
-        return given.parts[0];
-    if (!given.is(Value::Kind::Text) || characters_of(frame, given).parts.size() != 1)
-        frame.expected("one character", given, "Use a string of length 1.");
-    const std::size_t length = given.text.size();
-    unsigned code = static_cast<unsigned char>(given.text[0]) & (length == 1 ? 0x7fU : 0xffU >> (length + 1));
-    for (const char byte : given.text.substr(1))
-        code = code << 6U | (static_cast<unsigned char>(byte) & 0x3fU);
-    return weak_integer(code);
-}
-
-Value character(Frame& frame, const Call& call) {
-    const std::int64_t code = as_constant_index(frame, call.args[0], "the argument of chr");
-    if (code < 0 || code > 0x10ffff)
-        frame.expected("a code point", call.args[0], "They run from 0 to 0x10ffff.");
-    const int further = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    std::string text(1, static_cast<char>((further == 0 ? 0 : 0xff80 >> further) | code >> 6 * further));
-    for (int left = further; left-- > 0;) text += static_cast<char>(0x80 | (code >> 6 * left & 0x3f));
-    return text_value(text);
+/// Like a generator that is not summed, it is written out.
+Value map_items(Frame& frame, const Call& call) {
+    const Value zipped{
+        .kind = Value::Kind::Iterator, .parts = {call.args.begin() + 1, call.args.end()}, .text = "zip"};
+    Value results{.kind = Value::Kind::Iterator, .text = "generator"};
+    for (const Value& items : items_of(frame, zipped, "the argument of map"))
+        results.parts.push_back(
+            frame.freeze(frame.context.callbacks.call(frame, call.args[0], {.args = items.parts}), "item"));
+    return results;
 }
 
 bool is_of_type(Frame& frame, const Value& value, const Value& type) {
@@ -189,8 +177,7 @@ constexpr Intrinsic object_rows[] = {
     {"b:slice", 1, 3, make_slice},
     {"b:sorted", 1, 3, sorted_list, "iterable key reverse"},
     {".:index .:count", 2, 2, find_item},
-    {"b:ord", 1, 1, code_point},
-    {"b:chr", 1, 1, character},
+    {"b:map", 2, any_number, map_items},
     {"b:isinstance", 2, 2,
      [](Frame& frame, const Call& call) {
          return strong(ir::truth(is_of_type(frame, call.args[0], call.args[1])));

@@ -1,5 +1,7 @@
 // Python's own built-ins, the methods of numbers, and operators that are called as functions.
 #include <fmt/format.h>
+#include <algorithm>
+#include <charconv>
 
 #include "transpiler/base/words.hpp"
 #include "transpiler/sema/access/attributes.hpp"
@@ -178,6 +180,21 @@ Value length_of(Frame& frame, const Call& call) {
     return number(sequence.length, sequence.unroll);
 }
 
+Value to_whole_number(Frame& frame, const Call& call) {
+    if (call.args.empty()) return weak_integer(0);
+    if (!call.args[0].is(Value::Kind::Text) && !call.has(1))
+        return round_to_integer(frame, call.args[0], Rounding::Truncate);
+    const std::string& text = call.args[0].text;
+    const std::int64_t base = call.has(1) ? as_constant_index(frame, call.args[1], "a base") : 10;
+    std::int64_t value = 0;
+    const char* end = text.data() + text.size();
+    const auto parsed =
+        std::from_chars(text.data(), end, value, static_cast<int>(std::clamp<std::int64_t>(base, 2, 36)));
+    if (base < 2 || base > 36 || parsed.ec != std::errc() || parsed.ptr != end)
+        frame.expected("a string of digits in a base from 2 to 36", call.args[0], "Convert it on the host.");
+    return weak_integer(value);
+}
+
 Value to_float(Frame& frame, const Call& call) {
     const Value value = call.args.empty() ? weak_real(0) : call.args[0];
     if (value.is(Value::Kind::Text)) {
@@ -312,11 +329,7 @@ constexpr Intrinsic python_rows[] = {
                               : std::nullopt;
          return own ? *own : absolute(frame, call.args[0]);
      }},
-    {"b:int", 0, 1,
-     [](Frame& frame, const Call& call) {
-         return call.args.empty() ? weak_integer(0)
-                                  : round_to_integer(frame, call.args[0], Rounding::Truncate);
-     }},
+    {"b:int", 0, 2, to_whole_number, "x base"},
     {"b:float", 0, 1, to_float},
     {"b:bool o:truth", 0, 1,
      [](Frame& frame, const Call& call) {

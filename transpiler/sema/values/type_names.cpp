@@ -1,6 +1,7 @@
 #include "transpiler/sema/values/type_names.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "transpiler/base/words.hpp"
 #include "transpiler/sema/values/complex.hpp"
@@ -111,6 +112,10 @@ Type as_type(Frame& frame, const Value& value) {
                                                 : Scalar::Float16};
         }
         if (const std::optional<Type> type = type_named(name)) return *type;
+        // NumPy's codes, in the order of Scalar.
+        const std::vector<std::string_view> codes = base::words("? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16");
+        if (const auto code = std::ranges::find(codes, name); code != codes.end())
+            return {.scalar = static_cast<Scalar>(code - codes.begin())};
     }
     // A name with no value, which the plain form keeps for a constant that is given later.
     if (value.is_number() && value.expr->op == Op::Symbol)

@@ -24,7 +24,10 @@ from clary._simulator.views import ArrayView
 
 exactly("list", list)
 exactly("slice", slice)
-exactly("chr", chr)
+for _function in (chr, str, bin, oct, hex):
+    exactly(_function.__name__, _function)
+exactly("bytes", tuple)
+exactly("method.encode", lambda text: tuple(text.encode()))
 exactly("ord", lambda text: ord(text) if isinstance(text, str) else text[0])
 exactly("itertools.product", access.product)
 exactly("functools.partial", Partial)
@@ -37,6 +40,20 @@ def _all_indices(call: Call) -> Function:
         return access.product(*map(range, extents[0] if is_shape else extents))
 
     return ndindex
+
+
+@makes("numpy.dtype")
+def _dtype(call: Call) -> Function:
+    return lambda _: call.result.dtype
+
+
+@makes("map")
+def _map(call: Call) -> Function:
+    def mapped(function: Any, *sequences: Any) -> tuple[Any, ...]:
+        """Each item has its own specialisation of the function."""
+        return tuple(own(function, *items) for own, *items in zip(call.site.calls, *sequences, strict=False))
+
+    return mapped
 
 
 @makes("len")

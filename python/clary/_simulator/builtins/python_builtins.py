@@ -181,6 +181,8 @@ def _round(call: Call) -> Function:
     rounding, convert = _ROUNDINGS[call.name], to_number(call.result.lane)
 
     def to_whole(x: Any = 0, digits: int | None = None) -> Any:
+        if isinstance(x, str):
+            return int(x, 10 if digits is None else digits)
         if digits is not None:
             return round(x, digits) if abs(digits) < 300 else x * (digits > 0)
         if not call.result.is_number("f"):
