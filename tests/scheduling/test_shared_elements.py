@@ -171,6 +171,35 @@ def test_every_element_type(dtype):
     assert_as_in_python(kernel, (POINTS,), np.full((3, 9), 7, dtype), a.astype(dtype))
 
 
+def test_bytes_in_local_memory_and_at_the_end_of_a_buffer():
+    body = """
+        own, tile = get_local_id(0), local_array(3, np.uint8)
+        if own < 3: tile[own] = 0
+        barrier()
+        tile[own % 3] += 1
+        barrier()
+        if own < 3: out[own] += tile[own]
+    """
+    out = clary.zeros(3, np.uint8)
+    kernel_of("out", body)[64](out, local_size=16)
+    assert out.numpy().tolist() == [24, 20, 20]
+
+
+def test_the_plain_form_counts_rightly():
+    kernel = kernel_of("counts, top, a", IDS + "counts[a[i] % 3] += 1\ntop[0] = max(top[0], a[i] / 2)")
+    arguments = np.zeros(3, np.int16), np.zeros(1, np.float32), np.arange(POINTS, dtype=np.int32)
+    counts, top, a = arguments
+    device = clary.Device()
+    plain = device.compile(str(kernel.source(*arguments)))["k"]
+    plain(device.queue, (POINTS,), None, counts, 3, top, 1, a, POINTS)
+    assert (counts.tolist(), top[0]) == (np.bincount(a % 3).tolist(), (POINTS - 1) / 2)
+
+
+def test_a_total_with_no_axes():
+    kernel = kernel_of("total, a", IDS + "total[()] += a[i]\ntotal -= 1")
+    assert_as_in_python(kernel, (POINTS,), np.zeros(()), np.arange(float(POINTS)))
+
+
 def test_the_store_converts_each_result():
     kernel = kernel_of("counts, small", IDS + "counts[i % 2] += 1.5\nsmall[0] += i")
     counts, small = np.zeros(2, np.int32), np.zeros(1, np.int32)

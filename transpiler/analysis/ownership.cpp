@@ -43,6 +43,7 @@ public:
         const ir::Variable* array = writers[0].array;
         if (array == nullptr) return;
         std::vector<Polynomial> indices;
+        indices.reserve(writers.size());
         for (const Writer& writer : writers) indices.push_back(writer.index);
         if (array->parameter < 0 ||
             !read_axes(array->parameter, kernel.parameters[array->parameter].rank, indices))

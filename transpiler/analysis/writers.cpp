@@ -127,6 +127,7 @@ private:
         const Traced condition = tracer_.of(statement.condition());
         const std::vector<ir::VariablePtr> assigned = ir::assigned_in(statement);
         std::vector<Traced> before;
+        before.reserve(assigned.size());
         for (const ir::VariablePtr& variable : assigned) before.push_back(tracer_.variables[variable]);
         const Limits outer = limits_;
         Recent reached = recent_;
@@ -201,6 +202,7 @@ private:
         const Polynomial start =
             loop.kind == StatementKind::For ? tracer_.of(loop.start()).value : Polynomial{};
         std::vector<Polynomial> before;
+        before.reserve(assigned.size());
         for (const ir::VariablePtr& variable : assigned) before.push_back(tracer_.variables[variable].value);
         forget(assigned);
         for (std::size_t index = 0; index < assigned.size(); ++index) {

@@ -91,7 +91,8 @@ Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const 
     if (choice.tile.is_wide()) fill_tile(draft, choice, inspector);
     inspector.run("remove-dead-code", remove_dead_code, draft.mapping.wide);
     if (choice.bins)
-        use_private_bins(draft.mapping, choice.bins, ir::Space::Private, variant.formula, draft.precondition);
+        use_private_bins(draft.mapping, scheduling.kernel, choice.bins, ir::Space::Private, variant.formula,
+                         draft.precondition);
     require_enough_points(draft, scheduling, 1);
     variant.precondition = draft.precondition.step(variant.formula);
     draft.mapping.overlaps =

@@ -122,7 +122,8 @@ Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const 
     if (choice.tile.is_wide()) fill_tile(draft, choice, widest_access, inspector);
     inspector.run("remove-dead-code", remove_dead_code, draft.mapping.wide);
     if (choice.bins)
-        use_private_bins(draft.mapping, choice.bins, ir::Space::Local, variant.formula, draft.precondition);
+        use_private_bins(draft.mapping, scheduling.kernel, choice.bins, ir::Space::Local, variant.formula,
+                         draft.precondition);
     require_enough_points(draft, scheduling,
                           choice.tile.rows > 1 ? block_tiles_per_unit : row_tiles_per_unit);
     variant.precondition = draft.precondition.step(variant.formula);

@@ -46,12 +46,15 @@ VariablePtr find_bins(const Block& body, const Kernel& kernel, Space space) {
     return nullptr;
 }
 
-void use_private_bins(WorkMapping& mapping, const VariablePtr& bins, Space space, Formula& formula,
-                      Precondition& precondition) {
+void use_private_bins(WorkMapping& mapping, const Kernel& kernel, const VariablePtr& bins, Space space,
+                      Formula& formula, Precondition& precondition) {
     const bool is_private = space == Space::Private;
     const Type element = bins->type.pointee();
-    const std::size_t capacity = limits::bins_bytes / size_of(element);
-    const StepIndex length = formula.number(StepOp::Extent, bins->parameter);
+    const manifest::Parameter& array = kernel.parameters[bins->parameter];
+    const bool has_no_axes = array.kind == manifest::ParameterKind::Array && array.rank == 0;
+    const std::size_t capacity = has_no_axes ? 1 : limits::bins_bytes / size_of(element);
+    const StepIndex length =
+        has_no_axes ? formula.constant(1) : formula.number(StepOp::Extent, bins->parameter);
     precondition.require_nonnegative(
         formula.subtract(formula.constant(static_cast<std::int64_t>(capacity)), length));
     precondition.require_one(formula, formula.number(StepOp::Disjoint));

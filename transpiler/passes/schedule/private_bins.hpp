@@ -11,7 +11,7 @@ ir::VariablePtr find_bins(const ir::Block& body, const ir::Kernel& kernel, ir::S
 
 /// Sends the additions to a copy in `space`: a private one for each work-item, or a local one for each group.
 /// Gives the mapping the code that clears the copy and adds it to the array.
-void use_private_bins(WorkMapping& mapping, const ir::VariablePtr& bins, ir::Space space,
-                      ir::Formula& formula, Precondition& precondition);
+void use_private_bins(WorkMapping& mapping, const ir::Kernel& kernel, const ir::VariablePtr& bins,
+                      ir::Space space, ir::Formula& formula, Precondition& precondition);
 
 }  // namespace clary::passes
