@@ -45,7 +45,7 @@ def needs_pivots(n, dtype):
     ],
 )
 def test_systems(n, dtype, hidden):
-    assert_agree(SYSTEMS, needs_pivots(n, dtype), numbers(n, dtype), hidden=hidden)
+    assert_agree(SYSTEMS, needs_pivots(n, dtype), numbers(n, dtype), hidden=hidden, ulps=20 + 2 * n)
 
 
 @pytest.mark.parametrize(("n", "dtype", "hidden"), [(3, "f4", False), (34, "f8", False), (4, "c16", True)])

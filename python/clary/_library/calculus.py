@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from clary._library import stands_for
-from clary._library.common import along, axis_of, flat_unless, inexact, with_extent
+from clary._library.common import along, as_array, axis_of, flat_unless, inexact, with_extent
 from clary._library.intrinsics import each
 
 
@@ -44,7 +44,7 @@ def as_edge(value: Any, a: Any, axis: int) -> Any:
 
 @stands_for("numpy.diff")
 def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
-    x = np.asarray(a)
+    x = as_array(a)
     if n < 0:
         raise ValueError("order must be non-negative")
     if n > 0 and prepend is not None:

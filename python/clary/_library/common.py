@@ -6,14 +6,22 @@ from typing import Any, TypeVar
 import numpy as np
 
 from clary._library import F, stands_for
-from clary._library.intrinsics import each
+from clary._library.intrinsics import each, is_short
 
 T = TypeVar("T")
 
 
+def as_array(value: Any) -> Any:
+    """As `np.asarray`, with its short extents compiled in."""
+    a = np.asarray(value)
+    for extent in np.shape(a):
+        is_short(extent)
+    return a
+
+
 def inexact(value: Any) -> Any:
     """An array or a number of a float or complex type. Integers take the kernel's real type."""
-    a = np.asarray(value)
+    a = as_array(value)
     return a if a.dtype in (np.float32, np.float64, np.complex64, np.complex128) else a.astype(float)
 
 
@@ -52,7 +60,7 @@ def with_extent(a: Any, axis: int, extent: Any) -> Any:
 
 def flat_unless(axis: int | None, value: Any) -> tuple[Any, int]:
     """The array and the axis to work on, for functions that flatten the array if they get no axis."""
-    a = np.asarray(value)
+    a = as_array(value)
     return (a.ravel(), 0) if axis is None else (a, axis)
 
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from clary._library import stands_for
-from clary._library.common import inexact
-from clary._library.intrinsics import is_short
+from clary._library.common import as_array, inexact
 
 
 @stands_for("numpy.linspace")
@@ -26,10 +25,9 @@ def linspace(
 
 @stands_for("numpy.diag")
 def diag(v: Any, k: int = 0) -> Any:
-    a = np.asarray(v)
+    a = as_array(v)
     if a.ndim != 1:
         return a.diagonal(k)
-    is_short(len(a))
     matrix = np.zeros((len(a) + abs(k),) * 2, a.dtype)
     for i in range(len(a)):
         matrix[i + max(-k, 0), i + max(k, 0)] = a[i]
@@ -43,11 +41,11 @@ def diagonal_numbers(a: Any) -> Any:
 
 @stands_for("numpy.tril")
 def tril(m: Any, k: int = 0) -> Any:
-    a = np.asarray(m)
+    a = as_array(m)
     return np.where(diagonal_numbers(a) <= k, a, a.dtype.type(0))
 
 
 @stands_for("numpy.triu")
 def triu(m: Any, k: int = 0) -> Any:
-    a = np.asarray(m)
+    a = as_array(m)
     return np.where(diagonal_numbers(a) >= k, a, a.dtype.type(0))

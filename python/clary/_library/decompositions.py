@@ -9,7 +9,6 @@ import numpy as np
 
 from clary._library import stands_for
 from clary._library.common import epsilon, inexact, squared_size
-from clary._library.intrinsics import is_short
 from clary._library.linalg import square
 
 MOST_SWEEPS = 40  # Convergence is quadratic: a sweep over all pairs is seldom needed ten times.
@@ -130,8 +129,6 @@ def orthonormal_columns(b: Any, lengths: Any, count: int) -> Any:
 def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
     given = inexact(a)
     rows, columns = given.shape
-    is_short(rows)
-    is_short(columns)
     scale = scale_of(given)
     if np.isnan(scale):
         raise np.linalg.LinAlgError("SVD did not converge")

@@ -5,27 +5,23 @@ from typing import Any
 import numpy as np
 
 from clary._library import stands_for
-from clary._library.common import along, common_type, with_extent
-from clary._library.intrinsics import is_short
+from clary._library.common import along, as_array, common_type, with_extent
 
 
 @stands_for("numpy.atleast_1d")
 def atleast_1d(a: Any) -> Any:
-    return np.array([a]) if np.ndim(a) == 0 else np.asarray(a)
+    return np.array([a]) if np.ndim(a) == 0 else as_array(a)
 
 
 @stands_for("numpy.atleast_2d")
 def atleast_2d(a: Any) -> Any:
-    return atleast_1d(a)[None] if np.ndim(a) < 2 else np.asarray(a)
+    return atleast_1d(a)[None] if np.ndim(a) < 2 else as_array(a)
 
 
 @stands_for("numpy.concatenate")
 def concatenate(arrays: Any, axis: int | None = 0, *, dtype: Any = None) -> Any:
-    parts = [atleast_1d(a).ravel() if axis is None else np.asarray(a) for a in arrays]
+    parts = [atleast_1d(a).ravel() if axis is None else as_array(a) for a in arrays]
     chosen = 0 if axis is None else axis
-    for part in parts:
-        for extent in part.shape:
-            is_short(extent)
     shape = with_extent(parts[0], chosen, sum([part.shape[chosen] for part in parts]))
     result = np.empty(shape, common_type(*parts) if dtype is None else dtype)
     start = 0

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary._library import stands_for
-from clary._library.common import by_precision, common_type, inexact, squared_size
+from clary._library.common import as_array, by_precision, common_type, inexact, squared_size
 from clary._library.intrinsics import is_short
 
 
@@ -17,8 +17,6 @@ class SlogdetResult(NamedTuple):
 def square(value: Any) -> Any:
     """A square matrix of floats, or a stack of them. It is square even after the error."""
     a = inexact(value)
-    is_short(a.shape[-2])
-    is_short(a.shape[-1])
     if a.shape[-2] != a.shape[-1]:
         raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
     n = min(a.shape[-2], a.shape[-1])
@@ -127,9 +125,8 @@ def inv(a: Any) -> Any:
 
 @stands_for("numpy.linalg.solve")
 def solve(a: Any, b: Any) -> Any:
-    m, given = square(a), np.asarray(b)
+    m, given = square(a), as_array(b)
     n, _ = m.shape
-    is_short(len(given))
     if len(given) != n:
         raise ValueError("solve: the right side must have as many rows as the matrix")
     x = np.empty((n, *given.shape[1:]), common_type(m, given))
@@ -169,7 +166,7 @@ def cholesky(a: Any, *, upper: bool = False) -> Any:
 
 @stands_for("numpy.linalg.matrix_power")
 def matrix_power(a: Any, n: int) -> Any:
-    m = np.asarray(a)
+    m = as_array(a)
     size = len(square(m))
     if not isinstance(n, int):
         raise TypeError("exponent must be an integer")

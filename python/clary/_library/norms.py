@@ -10,7 +10,10 @@ from clary._library.common import axis_of, inexact, squared_size
 
 @stands_for("numpy.linalg.norm")
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    a = inexact(x)
+    a = np.asarray(x)
+    if ord is None and a.dtype in (np.float32, np.float64):  # The usual call reads well in the plain form.
+        return np.sqrt(np.sum(a * a, axis, keepdims=keepdims))
+    a = inexact(a)
     if ord is None:
         return np.sqrt(np.sum(squared_size(a), axis, keepdims=keepdims))
     axes = tuple(range(np.ndim(a))) if axis is None else axis if isinstance(axis, tuple) else (axis,)

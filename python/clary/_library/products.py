@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 
 from clary._library import stands_for
+from clary._library.common import as_array
 from clary._library.intrinsics import is_short
 
 
 @stands_for("numpy.cross", "numpy.linalg.cross")
 def cross(a: Any, b: Any, *, axis: int = -1) -> Any:
-    u, v = np.moveaxis(np.asarray(a), axis, -1), np.moveaxis(np.asarray(b), axis, -1)
-    if is_short(u.shape[-1]) and is_short(v.shape[-1]) and u.shape[-1] == v.shape[-1] == 2:
+    u, v = np.asarray(a), np.asarray(b)
+    if axis != -1:
+        u, v = np.moveaxis(u, axis, -1), np.moveaxis(v, axis, -1)
+    if is_short(u.shape[-1]) & is_short(v.shape[-1]) and u.shape[-1] == v.shape[-1] == 2:
         return u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
     if u.shape[-1] != 3 or v.shape[-1] != 3:
         raise ValueError("incompatible dimensions for cross product (both must be 3, or both 2)")
@@ -23,22 +26,22 @@ def cross(a: Any, b: Any, *, axis: int = -1) -> Any:
 
 @stands_for("numpy.outer", "numpy.linalg.outer")
 def outer(a: Any, b: Any) -> Any:
-    return np.asarray(a).ravel()[:, None] * np.asarray(b).ravel()
+    return as_array(a).ravel()[:, None] * as_array(b).ravel()
 
 
 @stands_for("numpy.inner")
 def inner(a: Any, b: Any) -> Any:
-    return np.dot(a, np.asarray(b).T if np.ndim(b) == 2 else b)
+    return np.dot(a, as_array(b).T if np.ndim(b) == 2 else b)
 
 
 @stands_for("numpy.vdot")
 def vdot(a: Any, b: Any) -> Any:
-    return np.conj(np.asarray(a).ravel()) @ np.asarray(b).ravel()
+    return np.conj(as_array(a).ravel()) @ as_array(b).ravel()
 
 
 @stands_for("numpy.kron")
 def kron(a: Any, b: Any) -> Any:
-    left, right = np.asarray(a), np.asarray(b)
+    left, right = as_array(a), as_array(b)
     if left.ndim == right.ndim == 1:
         return outer(left, right).ravel()
     p, q = np.atleast_2d(left), np.atleast_2d(right)
@@ -48,4 +51,4 @@ def kron(a: Any, b: Any) -> Any:
 
 @stands_for("numpy.trace", ".trace")
 def trace(a: Any, offset: int = 0, *, dtype: Any = None) -> Any:
-    return np.asarray(a).diagonal(offset).sum(dtype=dtype)
+    return as_array(a).diagonal(offset).sum(dtype=dtype)

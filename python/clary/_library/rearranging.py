@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from clary._library import stands_for
-from clary._library.common import along, axis_of, flat_unless
-from clary._library.intrinsics import is_short
+from clary._library.common import along, as_array, axis_of, flat_unless
 
 
 def as_tuple(value: Any) -> Any:
@@ -20,7 +19,9 @@ def moveaxis(a: Any, source: Any, destination: Any) -> Any:
     others = [axis for axis in range(a.ndim) if axis not in sources]
     other_places = [axis for axis in range(a.ndim) if axis not in places]
     pairs = list(zip(sources + others, places + other_places, strict=True))
-    return a.transpose(tuple(axis for place in range(a.ndim) for axis, its in pairs if its == place))
+    return as_array(a).transpose(
+        tuple(axis for place in range(a.ndim) for axis, its in pairs if its == place)
+    )
 
 
 @stands_for("numpy.take", ".take")
@@ -38,7 +39,7 @@ def take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") 
 
 @stands_for("numpy.roll")
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
-    x = np.asarray(a)
+    x = as_array(a)
     if axis is None:
         return roll_along(x.ravel(), sum(as_tuple(shift)), 0).reshape(x.shape)
     shifts, axes = as_tuple(shift), as_tuple(axis)
@@ -50,14 +51,13 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
 
 def roll_along(a: Any, shift: int, axis: int) -> Any:
     n = a.shape[axis]
-    is_short(n)
     index = np.arange(n) - shift % max(n, 1)  # A negative index counts from the end.
     return a[along(a, axis, index)]
 
 
 @stands_for("numpy.flip")
 def flip(m: Any, axis: Any = None) -> Any:
-    x = np.asarray(m)
+    x = as_array(m)
     for one in tuple(range(x.ndim)) if axis is None else as_tuple(axis):
         x = x[along(x, one, slice(None, None, -1))]
     return x
@@ -71,7 +71,6 @@ def tile(A: Any, reps: Any) -> Any:
         if count < 0:
             raise ValueError("negative dimensions are not allowed")
         n = x.shape[axis]
-        is_short(n)
         x = x[along(x, axis, np.arange(n * count) % max(n, 1))]
     return x
 
@@ -80,7 +79,6 @@ def tile(A: Any, reps: Any) -> Any:
 def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
     x, chosen = flat_unless(axis, np.atleast_1d(a))
     n = x.shape[chosen]
-    is_short(n)
     if np.any(np.asarray(repeats) < 0):
         raise ValueError("repeats may not contain negative values.")
     if np.ndim(repeats) == 0:
@@ -91,4 +89,4 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 
 @stands_for("numpy.flatnonzero")
 def flatnonzero(a: Any) -> Any:
-    return np.asarray(a).ravel().nonzero()[0]
+    return as_array(a).ravel().nonzero()[0]

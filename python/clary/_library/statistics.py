@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from clary._library import stands_for
-from clary._library.common import along, axis_of, flat_unless, inexact, squared_size
-from clary._library.intrinsics import is_short
+from clary._library.common import along, as_array, axis_of, flat_unless, inexact, squared_size
 
 
 def count_along(a: Any, axis: Any) -> Any:
@@ -57,7 +56,6 @@ def average(
 def median(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
     x, chosen = flat_unless(axis, inexact(a))
     n = x.shape[chosen]
-    is_short(n)
     ordered = np.sort(x, chosen)
     middle = ordered[along(x, chosen, slice(max(n - 1, 0) // 2, n // 2 + 1))].mean(chosen)
     result = np.where(np.isnan(ordered[along(x, chosen, slice(-1, None))]).any(chosen), np.nan, middle)
@@ -79,9 +77,7 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
 
 @stands_for("numpy.array_equal")
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Any:
-    a, b = np.asarray(a1), np.asarray(a2)
-    for extent in np.shape(a) + np.shape(b):
-        is_short(extent)
+    a, b = as_array(a1), as_array(a2)
     if np.ndim(a) != np.ndim(b) or np.shape(a) != np.shape(b):
         return False
     return np.all((a == b) | ((a != a) & (b != b)) if equal_nan else a == b)
