@@ -32,7 +32,11 @@ bool holds_old_value(const ExprPtr& expr) {
 }
 
 ExprPtr with_old_value(const ExprPtr& value, const std::function<ExprPtr(const Expr&)>& old) {
-    return transform(value, [&](const ExprPtr& node) { return node->is_old_value ? old(*node) : node; });
+    // Not `transform`: a fold may hand back part of a replacement, which must not be replaced in turn.
+    if (value->is_old_value) return old(*value);
+    Exprs args = value->args;
+    for (ExprPtr& arg : args) arg = with_old_value(arg, old);
+    return with_args(value, std::move(args));
 }
 
 /// The stores to the two parts of a complex number that a store to the whole of it stands for.
@@ -75,7 +79,9 @@ void add_plain_store(Statement update, Block& out) {
     if (!held_by(update).is_complex()) return out.push_back(std::move(update));
     // Only scalars can be widened.
     std::array stores = by_parts(update);
-    for (Statement& part : stores) part.value() = let(out, "part", part.value(), update.location);
+    for (const int part : {0, 1})
+        stores[part].value() =
+            let(out, part == 0 ? "new_real" : "new_imag", stores[part].value(), update.location);
     out.insert(out.end(), stores.begin(), stores.end());
 }
 

@@ -85,7 +85,7 @@ void unpack(Frame& frame, const Node& target, const Value& value) {
                 return std::any_of(leaves.begin(), leaves.end(),
                                    [&](const ExprPtr& leaf) { return disturbs(frame, earlier, leaf); });
             });
-        if (at_risk && items[index].rule) frame.learn({.stored = {items[index].tree}});
+        if (at_risk && items[index].is_deferred()) frame.learn({.stored = {items[index].tree}});
         if (at_risk)
             items[index] = frame.freeze(
                 items[index], targets[index].kind == Kind::Name ? "next_" + targets[index].text : "next");
@@ -149,7 +149,7 @@ void augmented_assignment(Frame& frame, const Node& node) {
     if (target.reference) target = memory_target(frame, saved.parts[1], name);
     target.write(
         noted(frame, node, "value", with_rules_settled(frame, accumulate(frame, node.text, old, change))));
-    if (target.reference) mark_updates(frame, first, name);
+    if (target.reference || node[0].kind != Kind::Name) mark_updates(frame, first, name);
 }
 
 bool is_same_syntax(const Node& a, const Node& b) {
@@ -184,7 +184,7 @@ void plain_assignment(Frame& frame, const Node& target, const Node& source) {
     order.protect(value);
     found.write(value);
     // An index array may name an element twice, and then both mentions read the same old value.
-    if (found.reference && !found.index && mark_updates(frame, first, frame.text_of(target[0])))
+    if (!found.index && mark_updates(frame, first, frame.text_of(target[0])))
         note(frame, "operation", {}, op);
 }
 
@@ -247,7 +247,7 @@ void assignment_statement(Frame& frame, const Node& node) {
     if (node.kind == Kind::AnnAssign) return annotated_assignment(frame, node);
     if (node.children.size() == 2) return plain_assignment(frame, node[1], node[0]);
     const Value value = frame.freeze(held(frame, expression(frame, node[0]), "value"), "value");
-    if (value.rule) frame.learn({.stored = {value.tree}});
+    if (value.is_deferred()) frame.learn({.stored = {value.tree}});
     for (const Node* target : children_of(node, 1)) {
         declare_from(frame, *target, node[0]);
         assign_to(frame, *target, value);
