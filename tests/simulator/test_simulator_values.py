@@ -26,7 +26,9 @@ SHADOWED = 100
 def launched(device, kernel, *arguments, grid=1, **options):
     """What the arrays hold afterwards."""
     device = clary.Device(device)
-    moved = [clary.array(one, device=device) if isinstance(one, np.ndarray) else one for one in arguments]
+    moved = [
+        clary.asarray(one.copy(), device=device) if isinstance(one, np.ndarray) else one for one in arguments
+    ]
     kernel[grid](*moved, **options)
     return [one.numpy() for one in moved if isinstance(one, clary.Array)]
 
@@ -151,7 +153,7 @@ def scopes(out, f, n):
     put(out, [[r * c for c in range(3) if c != r] for r in (0, 2)], [(lambda x: x + k)(1) for k in range(2)])  # noqa: B023
     put(out, sum((last := v) > 0 for v in n), last, all(0 < v < 5 or v < 0 for v in n[:2]))
     put(out, sum(a * b for a, b in itertools.product(n[:2], (1, 2))), list(zip(b"ab", f, strict=False)))
-    match n[1], (n[0] < 0, "x"):
+    match n[1], (bool(n[0] < 0), "x"):
         case 3 | 4, (True, "y"):
             k = 1
         case 4, (True, _) as pair if pair[0]:
@@ -204,7 +206,7 @@ def test_an_array_with_no_axes_is_shared_by_reference():
     @clary.kernel
     def alone(z):
         z[...] = math.sqrt(z) + twice(z) + z[None][0]
-        atomic_add(z, 1)
+        atomic_add(z, (), 1)
 
     total, top, _ = launched("python", k, np.zeros(()), np.zeros(()), np.array([1.0, 5, 2]), grid=3)
     assert (total, top) == (8, 5)
@@ -280,10 +282,8 @@ def test_faults_are_a_devices(line):
 
 
 def test_a_fault_in_the_library_points_at_the_call():
-    with pytest.raises(OverflowError, match="line 3, in kernel k") as caught:
-        launched(
-            "python", kernel_of("a[0] = np.linalg.norm(a)"), np.full(2, 2**31 - 1, np.int32) * np.int64(4)
-        )
+    with pytest.raises(np.linalg.LinAlgError, match="line 3, in kernel k") as caught:
+        launched("python", kernel_of("a[:] = np.linalg.inv(a)"), np.zeros((2, 2)))
     assert list(traceback.walk_tb(caught.tb))[-1][0].f_code.co_name == "k"
 
 

@@ -40,7 +40,7 @@ def field(owner: Any, name: str) -> Slot:
 def within(place: Any, holds_array: bool) -> Any:
     """An augmented assignment changes the array that a slot holds, and not the slot."""
     if not isinstance(place, Slot):
-        return place
+        return ArrayView.of_element(place) if holds_array and isinstance(place, Reference) else place
     held = place.load()
     return held if holds_array or isinstance(held, Reference) else Slot(lambda: held, place.store)
 

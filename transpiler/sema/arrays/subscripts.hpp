@@ -23,6 +23,8 @@ Selection select(Frame& frame, const Value& array, const Value& index, const std
 /// A reference to one element, a view, or a copy of what index arrays pick.
 Value subscript_array(Frame& frame, const Value& array, const Value& index, const std::string& name);
 
+/// An IndexError unless the mask has the array's extents from `first_axis` on.
+void check_mask(Frame& frame, const Value& mask, const Value& array, int first_axis, const std::string& name);
 /// For each axis, the positions of the elements that are true.
 std::vector<Value> nonzero(Frame& frame, const Value& mask);
 
