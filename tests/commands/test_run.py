@@ -230,9 +230,8 @@ def test_mistakes_are_named_and_cost_no_file(shell, line, message):
 
 
 def test_the_simulator_reports_a_race_as_a_message(shell):
-    assert "data race" in shell.fails(
-        "run k.py -k bump -o o.npy --shape 6 --set by=1 --grid 6,2 --device python"
-    )
+    Path("racy.py").write_text("import clary\n@clary.kernel\ndef last(a):\n    a[0] = get_global_id(0) + 1\n")
+    assert "data race" in shell.fails("run racy.py -k last -o o.npy --shape 6 --grid 6 --device python")
 
 
 def test_ctrl_c_costs_no_file_and_a_terminal_gets_a_bar(tmp_path):

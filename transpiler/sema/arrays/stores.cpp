@@ -259,6 +259,7 @@ void store_array(Frame& frame, const Value& array, const std::optional<Value>& i
     ArrayStore store{frame, {whole, shape_of(whole)}, op, name};
     if (index && index->is_array() && index->type.is_bool() && index->rank == whole.rank &&
         !value.is_array()) {
+        check_mask(frame, *index, whole, 0, name);
         store.mask = *index;
         for (int axis = 0; axis < whole.rank; ++axis)
             store.mask = with_extent(frame, *store.mask, axis, extent_of(whole, axis),

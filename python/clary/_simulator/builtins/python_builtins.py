@@ -104,7 +104,7 @@ def _nan_to_number(call: Call) -> Function:
     return finished(call, lanewise(replace))
 
 
-def _clip(x: Any, low: Any, high: Any) -> Any:
+def _clip(x: Any, low: Any, high: Any = None) -> Any:
     x = x if low is None else maximum(x, low)
     return x if high is None else minimum(x, high)
 
