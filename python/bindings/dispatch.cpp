@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "python/bindings/bound_struct.hpp"
 #include "python/bindings/conditions.hpp"

@@ -1,6 +1,8 @@
 #include "transpiler/emit/functions.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <algorithm>
 
 #include "transpiler/analysis/scopes.hpp"
 #include "transpiler/base/words.hpp"

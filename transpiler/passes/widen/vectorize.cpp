@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "transpiler/analysis/variation.hpp"
 #include "transpiler/ir/build.hpp"

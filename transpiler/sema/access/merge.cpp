@@ -1,6 +1,7 @@
 #include "transpiler/sema/access/merge.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "transpiler/sema/access/moves.hpp"
 #include "transpiler/sema/access/scope.hpp"

@@ -1,6 +1,7 @@
 #include "transpiler/sema/access/scope.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 #include <span>
 
 #include "transpiler/base/limits.hpp"

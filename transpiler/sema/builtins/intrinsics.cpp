@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <numbers>
+#include <utility>
 
 #include "transpiler/base/words.hpp"
 #include "transpiler/ir/builtins.hpp"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "transpiler/ir/spelling.hpp"
 #include "transpiler/sema/values/operators.hpp"

@@ -1,6 +1,7 @@
 #include "transpiler/sema/values/memory.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "transpiler/base/limits.hpp"
 #include "transpiler/ir/spelling.hpp"

@@ -1,6 +1,7 @@
 #include "transpiler/sema/walk/loops.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/sema/access/merge.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "transpiler/sema/access/scope.hpp"
 #include "transpiler/sema/arrays/storage.hpp"
