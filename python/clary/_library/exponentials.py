@@ -7,6 +7,7 @@ import numpy as np
 from clary import cl
 from clary._library import stands_for
 from clary._library.common import inexact, ufunc
+from clary._library.intrinsics import is_short
 
 
 @ufunc("scipy.special.cbrt")
@@ -110,7 +111,7 @@ def logsumexp(
 @stands_for("scipy.special.softmax")
 def softmax(x: Any, axis: Any = None) -> Any:
     a = inexact(x)
-    if axis is None:
+    if axis is None and not is_short(a.size):  # Computing the powers twice takes no memory.
         peak = a.max()
         return np.exp(a - peak) / np.exp(a - peak).sum()
     powers = np.exp(a - a.max(axis, keepdims=True))

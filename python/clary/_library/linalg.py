@@ -17,6 +17,9 @@ class SlogdetResult(NamedTuple):
 def square(value: Any) -> Any:
     """A square matrix of floats, or a stack of them. It is square even after the error."""
     a = inexact(value)
+    if np.ndim(a) < 2:
+        raise np.linalg.LinAlgError("Array must be at least two-dimensional")
+    a = np.atleast_2d(a)
     if a.shape[-2] != a.shape[-1]:
         raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
     n = min(a.shape[-2], a.shape[-1])
@@ -167,7 +170,7 @@ def cholesky(a: Any, *, upper: bool = False) -> Any:
 @stands_for("numpy.linalg.matrix_power")
 def matrix_power(a: Any, n: int) -> Any:
     m = as_array(a)
-    size = len(square(m))
+    size, _ = square(m).shape
     if not isinstance(n, int):
         raise TypeError("exponent must be an integer")
     base = inv(m) if n < 0 else m[:size, :size].copy()
