@@ -329,7 +329,7 @@ def test_faults_read_the_same(which):
 
 
 @pytest.mark.parametrize(
-    "body", ["x = [1]", "out[0] = f[0.5]", "out[0] = sqr(1)", "if get_local_id(0): barrier()"]
+    "body", ["x = {1}", "out[0] = f[0.5]", "out[0] = sqr(1)", "if get_local_id(0): barrier()"]
 )
 def test_compile_errors_are_the_same(body):
     def message(device):

@@ -119,16 +119,7 @@ private:
     }
 
     void add_mask(const Value& mask) {
-        for (int axis = 0; axis < mask.rank; ++axis) {
-            const ExprPtr &own = extent_of(mask, axis).expr,
-                          &wanted = extent_of(array_, next_axis() + axis).expr;
-            if (ir::same(own, wanted)) continue;
-            frame_.check(ir::binary(Op::Equal, own, wanted),
-                         {manifest::FaultKind::Index,
-                          {"the mask has length ", fmt::format(" where '{}' has ", name_), ""},
-                          "the mask's shape"},
-                         {own, wanted});
-        }
+        check_mask(frame_, mask, array_, next_axis(), name_);
         for (const Value& positions : nonzero(frame_, mask)) add_array(positions);
     }
 
@@ -209,6 +200,19 @@ Value subscript_array(Frame& frame, const Value& array, const Value& index, cons
     const Selection selection = Selector(frame, array, name).run(std::move(items));
     return selection.gather ? compute(frame, selection.shape, gather_operands(selection), {selection.gather})
                             : selection.view;
+}
+
+void check_mask(Frame& frame, const Value& mask, const Value& array, int first_axis,
+                const std::string& name) {
+    for (int axis = 0; axis < mask.rank; ++axis) {
+        const ExprPtr &own = extent_of(mask, axis).expr, &wanted = extent_of(array, first_axis + axis).expr;
+        if (ir::same(own, wanted)) continue;
+        frame.check(ir::binary(Op::Equal, own, wanted),
+                    {manifest::FaultKind::Index,
+                     {"the mask has length ", fmt::format(" where '{}' has ", name), ""},
+                     "the mask's shape"},
+                    {own, wanted});
+    }
 }
 
 std::vector<Value> nonzero(Frame& frame, const Value& mask) {

@@ -56,7 +56,8 @@ const std::map<std::string, Entry>& registry() {
         for (const auto table :
              {python_intrinsics(), maths_intrinsics(), opencl_intrinsics(), atomic_intrinsics()})
             add(table, false);
-        for (const auto table : {object_intrinsics(), array_intrinsics(), creation_intrinsics()})
+        for (const auto table :
+             {object_intrinsics(), text_intrinsics(), array_intrinsics(), creation_intrinsics()})
             add(table, true);
         return all;
     }();
@@ -156,6 +157,7 @@ bool is_elementwise(const Value& callee, const Entry& entry, const Call& call) {
 }
 
 Value call_on_elements(Frame& frame, Value callee, const Call& call) {
+    note(frame, Role::Mapped);
     callee.parts.clear();
     if (callee.is(Value::Kind::Type))
         return converted_array(frame, as_array(frame, call.args[0]), callee.type);
@@ -185,7 +187,7 @@ std::optional<Value> take_output(const Value& callee, Call& call) {
     const std::string way_out =
         module == "builtins" && is_one_of("dict set frozenset")
             ? "Use a named tuple for names, or an array for keys that are numbers."
-        : module == "builtins" && is_one_of("map filter") ? "Write a comprehension."
+        : module == "builtins" && is_one_of("filter") ? "Write a comprehension."
         : module == "numpy" && is_one_of("append insert delete resize")
             ? "Make the array at its full size, and count the elements in use."
         : module.ends_with("random")
@@ -201,13 +203,19 @@ std::optional<Value> take_output(const Value& callee, Call& call) {
 Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     if (const std::optional<Value> output = take_output(callee, call)) {
         if (!output->is_array()) frame.expected("an array for out", *output);
-        store_array(frame, *output, {}, {}, call_intrinsic(frame, callee, std::move(call)), "out");
+        store_array(frame, *output, {}, {},
+                    noted(frame, *frame.node, Role::Output, call_intrinsic(frame, callee, std::move(call))),
+                    "out");
         return *output;
     }
     call.args.insert(call.args.begin(), callee.parts.begin(), callee.parts.end());
     const auto found = registry().find(callee.text);
     const Entry entry = found == registry().end() ? Entry{} : found->second;
-    if (callee.is(Value::Kind::Type)) call.name = ir::describe(callee.type);
+    if (callee.is(Value::Kind::Type)) {
+        call.name = ir::describe(callee.type);
+    } else if (found == registry().end() && !callee.text.starts_with("cl.")) {
+        refuse_function(frame, callee, call);
+    }
     place_keywords(frame, call, entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
     if (callee.text == "numpy.where" && call.args.size() == 1)
         return call_intrinsic(frame, {.kind = callee.kind, .text = "numpy.nonzero"}, call);
@@ -220,7 +228,8 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     if (takes_words(callee.text, entry)) {
         for (Value& argument : call.args) argument = as_word(argument);
     }
-    note_types(frame, "arguments", call.args, entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
+    note_types(frame, Role::Arguments, call.args,
+               entry.intrinsic != nullptr ? entry.intrinsic->parameters : "");
     if (callee.is(Value::Kind::Type)) return construct(frame, as_type(frame, callee), call);
     if (entry.intrinsic != nullptr) {
         check_count(frame, call, entry.intrinsic->least, entry.intrinsic->most);
@@ -228,7 +237,7 @@ Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     }
     if (entry.builtin != nullptr) {
         check_count(frame, call, entry.builtin->arity, entry.builtin->arity);
-        note(frame, "operation", {}, entry.builtin->c_name);
+        note(frame, Role::Operation, {}, entry.builtin->c_name);
         const bool takes_complex = callee.text.starts_with("numpy.") && call.args[0].is(Value::Kind::Complex);
         return takes_complex ? complex_function(frame, call.name, call.args[0])
                              : apply_builtin(frame, *entry.builtin, call.args);
