@@ -128,7 +128,7 @@ def test_lattice_boltzmann_with_an_obstacle(scale):
 @pytest.mark.parametrize("dimensions", [2, 3])
 def test_molecular_dynamics(scale, dimensions):
     dynamics = sample("molecular_dynamics")
-    atoms = dynamics.gas(2 if scale == 1 else 6, dimensions, spacing=1.2, temperature=1.0)
+    atoms = dynamics.gas(3 if scale == 1 else 6, dimensions, spacing=1.2, temperature=1.0)
     before = dynamics.advance(atoms, 0)
     assert dynamics.advance(atoms, 2 * scale**2, dt=0.002) == pytest.approx(before, abs=2e-3)
     offsets = atoms.x.numpy().astype(float)[:, None] - atoms.x.numpy()

@@ -11,17 +11,13 @@ import clary
 MOST_AXES = 4
 
 
-def as_given(array, extents):
-    return array
-
-
 def with_hidden_extents(array, extents):
     """The same elements, with a shape that comes from data, as if the launch were not known."""
     return array[tuple(slice(extents[axis]) for axis in range(array.ndim))]
 
 
-def evaluate(out, forms, calls, view, arrays, extents):
-    arguments = [view(array, extents[k]) for k, array in enumerate(arrays)]
+def evaluate(out, forms, calls, arrays, extents):
+    arguments = [a if extents is None else with_hidden_extents(a, extents[k]) for k, a in enumerate(arrays)]
     start = k = 0
     for call in calls:
         results = call(*arguments)
@@ -30,8 +26,8 @@ def evaluate(out, forms, calls, view, arrays, extents):
             forms[k, 0] = np.zeros(1, value.dtype).itemsize
             for axis, extent in enumerate(np.shape(value), 1):
                 forms[k, axis] = extent
-            for item in value.flat if np.ndim(value) else (value,):
-                out[start] = item
+            for index in np.ndindex(np.shape(value)):
+                out[start] = value[index] if np.ndim(value) else value
                 start += 1
             k += 1
 
@@ -52,15 +48,15 @@ def assert_agree(calls, *arrays, hidden=False, ulps=20):
     out = np.zeros(sum(value.size for _, value in expected), complex if is_complex else float)
     forms = np.full((len(expected), 1 + MOST_AXES), -1)
     extents = np.array([(*array.shape, *[0] * (MOST_AXES - array.ndim)) for array in arrays])
-    view = with_hidden_extents if hidden else as_given
-    clary.kernel(evaluate, real=real)[1](out, forms, calls, view, tuple(a.copy() for a in arrays), extents)
+    copies = tuple(array.copy() for array in arrays)
+    clary.kernel(evaluate, real=real)[1](out, forms, calls, copies, extents if hidden else None)
 
     start = 0
     for (words, value), (itemsize, *shape) in zip(expected, forms.tolist(), strict=True):
         assert tuple(extent for extent in shape if extent >= 0) == value.shape, words
-        # Where NumPy falls back on float64, a kernel has its real type.
-        assert itemsize == value.itemsize or (value.dtype.kind in "fc" and real == np.float32), words
-        assert itemsize <= value.itemsize, words
+        # A kernel sums integers in 64 bits, and has its real type where NumPy falls back on float64.
+        other = 8 if value.dtype.kind == "i" else value.itemsize // 2 if real == np.float32 else None
+        assert itemsize in (value.itemsize, other), words
         size = np.abs(value[np.isfinite(value)].astype(complex)).max(initial=0.1)
         error = ulps * np.finfo(real).eps * size if value.dtype.kind in "fc" else 0
         found = out[start : start + value.size].reshape(value.shape)

@@ -50,14 +50,22 @@ GROUPS = {"sorting": SORTING, "sums": SUMS, "joins": JOINS, "reals": OF_REALS}
 
 
 @pytest.mark.parametrize(
-    ("n", "dtype", "hidden"),
-    [(3, "f4", False), (40, "f8", False), (6, "f8", True), (5, "i4", False), (4, "c8", False)],
+    ("group", "n", "dtype", "hidden"),
+    [
+        *[(group, 3, "f4", False) for group in GROUPS],
+        *[(group, 40, "f8", group in ("sums", "joins")) for group in GROUPS],
+        *[("sorting", 4, "c8", True), ("sums", 4, "c8", False), ("reals", 5, "i4", True)],
+    ],
 )
-@pytest.mark.parametrize("group", GROUPS)
 def test_agrees_with_numpy(group, n, dtype, hidden):
-    dtype = "f4" if group == "reals" and dtype == "c8" else dtype
     arrays = numbers(n, dtype, 1), numbers(n, dtype, 2), numbers((2, n), dtype, 3)
     assert_agree(GROUPS[group], *arrays, hidden=hidden)
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_in_the_simulator(group, monkeypatch):
+    monkeypatch.setenv("CLARY_DEVICE", "python")
+    assert_agree(GROUPS[group], numbers(3, "i4", 1), numbers(3, "i4", 2), numbers((2, 3), "i4", 3))
 
 
 EDGES = (

@@ -40,17 +40,39 @@ def needs_pivots(n, dtype):
 @pytest.mark.parametrize(
     ("n", "dtype", "hidden"),
     [
-        *[(n, "f4", False) for n in (1, 2, 3, 4)],
-        *[(3, "i4", False), (3, "c16", False), (4, "c8", False), (34, "f8", False), (3, "f8", True)],
+        *[(n, "f4", False) for n in (2, 3, 4)],
+        *[(3, "i4", False), (4, "c8", False), (34, "f8", False), (3, "f8", True)],
     ],
 )
 def test_systems(n, dtype, hidden):
     assert_agree(SYSTEMS, needs_pivots(n, dtype), numbers(n, dtype), hidden=hidden, ulps=20 + 2 * n)
 
 
-@pytest.mark.parametrize(("n", "dtype", "hidden"), [(3, "f4", False), (34, "f8", False), (4, "c16", True)])
+@pytest.mark.parametrize(("n", "dtype", "hidden"), [(3, "f4", False), (34, "f8", True)])
 def test_norms_and_cross_products(n, dtype, hidden):
     assert_agree(NORMS, numbers((n, n), dtype), numbers(n, dtype), hidden=hidden)
+
+
+def test_in_the_simulator(monkeypatch):
+    monkeypatch.setenv("CLARY_DEVICE", "python")
+    assert_agree(SYSTEMS + NORMS, needs_pivots(3, "c16"), numbers(3, "c16"))
+
+
+def test_a_bundle_built_from_types_alone_takes_any_size(write, run_clary, device, tmp_path):
+    source = """
+        import numpy as np
+        from clary import Array1D, Array2D, float64, kernel
+
+        @kernel
+        def solve(x: Array1D[float64], m: Array2D[float64], b: Array1D[float64]):
+            x[:] = np.sort(np.linalg.solve(m, b)) * np.linalg.det(m) / np.linalg.norm(b)
+    """
+    run_clary("build", write("kernels.py", source), "-o", "kernels.clb")
+    program = device.load(tmp_path / "kernels.clb")
+    for n in (1, 3, 7):
+        m, b, x = needs_pivots(n, "f8"), numbers(n, "f8"), np.zeros(n)
+        program.solve(device.queue, [1], None, x, m, b)
+        assert_allclose(x, np.sort(linalg.solve(m, b)) * linalg.det(m) / linalg.norm(b))
 
 
 def test_stacks_and_rarer_arguments():

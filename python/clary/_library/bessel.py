@@ -54,7 +54,7 @@ def far_waves(order: int, x: Any) -> tuple[Any, Any]:
 
 def near_waves(order: int, x: Any) -> tuple[Any, Any]:
     """Miller's recurrence down from a high order gives J, to a factor, and Neumann's sums give Y."""
-    odd, even, total, neumann = 0, 1, 0, 0
+    odd, even, total, neumann = 0.0, 1.0, 0.0, 0.0
     for k in range(int(0.75 * x) + by_precision(x, 6, 12), 0, -1):
         above, weight = odd, x.dtype.type(1 - 2 * (k & 1)) / k
         odd = 4 * k / x * even - above
