@@ -192,6 +192,25 @@ def test_values_are_cpythons(function):
     assert_allclose(found[0], arguments[0])
 
 
+def test_whole_arrays_of_records_and_vectors():
+    @clary.kernel
+    def k(a, bodies, lanes):
+        bodies[1:] = bodies[:-1]
+        bodies["id"] += 1
+        lanes[1:] = lanes[:-1] * 2
+        lanes[0] = a[0]
+        row = a[1] if a[0, 0] > 0 else np.zeros(2)
+        row[:] = bodies[[2, 0]][0].at + lanes.sum()[1]
+        row[0] += 1
+
+    bodies = np.array([((1, 2), 1), ((3, 4), 2), ((5, 6), 3)], [("at", "f4", 2), ("id", "i4")])
+    lanes = np.array([(1, 2), (3, 4), (5, 6)], float2)
+    expected, found = (launched(device, k, np.ones((2, 2)), bodies, lanes) for device in (None, "python"))
+    assert found[0].tolist() == [[1, 1], [17, 17]]
+    for own, wanted in zip(found, expected, strict=True):
+        assert_array_equal(own, wanted)
+
+
 def twice(x: np.float32):
     return 2 * x
 

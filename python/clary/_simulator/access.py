@@ -79,7 +79,7 @@ def _array_attribute(array: ArrayView, name: str, result: Type) -> Any:
         return getattr(array, name)
     if name == "T":
         return array.rearranged(np.transpose, ".T")
-    return reshaped(array, [-1], not result.computed) if name == "flat" else part_of(array, name)
+    return reshaped(array, [-1]) if name == "flat" else part_of(array, name)
 
 
 def pick(vector: Vector, lanes: tuple[int, ...]) -> Any:

@@ -115,7 +115,6 @@ class SimulatedLauncher:
                 bound.append(_LocalPointer(dtype, found[1]))
             else:
                 region = regions.setdefault(id(value._memory), Region(value._memory.data))
-                region.is_argument = True
                 if parameter.writes:
                     region.detector = RaceDetector("global")
                 bound.append(_view(parameter, value, region, *found))

@@ -16,8 +16,6 @@ from clary._simulator.races import RaceDetector, Use
 class Region:
     """Memory. Where several work-items may write it, it has a detector."""
 
-    is_argument = False
-
     def __init__(self, data: Any, detector: RaceDetector | None = None) -> None:
         self.data = memoryview(data)
         self.detector = detector

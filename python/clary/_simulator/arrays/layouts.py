@@ -19,7 +19,7 @@ def part_of(array: ArrayView, name: str) -> Any:
     return array if name == "real" else zeros(array.shape, array.dtype)
 
 
-def reshaped(array: ArrayView, extents: Sequence[int], must_share: bool) -> Any:
+def reshaped(array: ArrayView, extents: Sequence[int]) -> Any:
     """A view where there is one, and else a copy."""
     given = list(extents)
     if -1 in given:
@@ -31,10 +31,6 @@ def reshaped(array: ArrayView, extents: Sequence[int], must_share: bool) -> Any:
     if (size := math.prod(shape)) != array.size:
         raise ValueError(f"cannot reshape an array of size {array.size} into a shape of size {size}")
     whole = np.asarray(array)
-    if size and must_share and array.region.is_argument and not np.may_share_memory(whole, whole.reshape(-1)):
-        raise ValueError(
-            "this array is not contiguous, so it has no such view. Use flatten() or copy() first."
-        )
     if not np.may_share_memory(whole, whole.reshape(shape)):
         return new_array(read(array).reshape(shape), array.dtype)
     return array.rearranged(lambda whole: whole.reshape(shape), f".reshape({', '.join(map(str, shape))})")

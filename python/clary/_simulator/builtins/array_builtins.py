@@ -227,10 +227,10 @@ def _view(call: Call) -> Function:
 @makes("reshape ravel flatten")
 def _reshape(call: Call) -> Function:
     def reshape(given: Any, *extents: Any) -> Any:
-        array, computed = _in_memory(call, given), call.result.computed
-        has_gaps = computed and not np.asarray(array).flags.c_contiguous
+        array = _in_memory(call, given)
+        has_gaps = call.result.computed and not np.asarray(array).flags.c_contiguous
         if call.name == "flatten" or (call.name == "ravel" and has_gaps):
             return new_array(read(array).ravel(), array.dtype)
-        return fetch(reshaped(array, _spread(extents) if extents else [-1], not computed))
+        return fetch(reshaped(array, _spread(extents) if extents else [-1]))
 
     return reshape
