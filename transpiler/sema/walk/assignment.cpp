@@ -147,8 +147,8 @@ void augmented_assignment(Frame& frame, const Node& node) {
                            name);
     }
     if (target.reference) target = memory_target(frame, saved.parts[1], name);
-    target.write(noted(frame, node, Role::Value,
-                       with_rules_settled(frame, accumulate(frame, node.text, old, change))));
+    target.write(
+        noted(frame, node, Role::Value, with_rules_settled(frame, accumulate(frame, node.text, old, change))));
     if (target.reference || node[0].kind != Kind::Name) mark_updates(frame, first, name);
 }
 
