@@ -290,6 +290,18 @@ def test_a_long_row_is_a_loop_and_costs_no_build(builds):
     assert len(sources.pop()) < 3000
 
 
+def test_an_extent_is_compiled_in_through_the_helpers_that_return_it():
+    def tail(row):
+        return row[1:]
+
+    @clary.kernel
+    def lengths(out, x):
+        r = limited(tail(x[get_global_id(0)]), 1)
+        out[0] = (r * r).sum()
+
+    assert "for" not in lengths.source(np.zeros(1), np.zeros((100, 3)))
+
+
 FAULTS = [
     ("out[i] = a[i, :2] + a[i]", ValueError, "broadcast"),
     ("out[i, 1:] = a[i]", ValueError, "does not fit"),

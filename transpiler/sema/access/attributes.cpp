@@ -63,6 +63,8 @@ std::optional<Value> number_attribute(const Value& value, const std::string& nam
             base::words("conjugate conj bit_length bit_count is_integer astype item copy clip round"), name) >
         0)
         return method_of(value, name);
+    if (!value.weak && (name == "ndim" || name == "size")) return weak_integer(name == "size" ? 1 : 0);
+    if (!value.weak && name == "shape") return compound(Value::Kind::Tuple, {});
     if (name != "dtype" || value.weak) return std::nullopt;
     if (!is_complex) return Value{.kind = Value::Kind::Type, .type = value.expr->type};
     const bool single = value.parts[0].expr->type == ir::float32;

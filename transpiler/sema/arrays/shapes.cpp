@@ -142,7 +142,7 @@ ExprPtr require_extent(Frame& frame, const ExprPtr& found, const ExprPtr& wanted
     fits = frame.share(fits, "fits");
     frame.check(
         fits,
-        {manifest::FaultKind::Value, {what + ": an axis has length ", " where ", " is needed"}, "the shapes"},
+        {manifest::FaultKind::Value, {what + ": an axis has length ", " where ", " is needed"}, "the shape"},
         {found, wanted});
     return fits;
 }

@@ -138,7 +138,7 @@ ExprPtr resolve_extents(Frame& frame, const ExprPtr& size, std::vector<Value>& e
     frame.check(fits,
                 {manifest::FaultKind::Value,
                  {"cannot reshape an array of size ", " into a shape of size ", ""},
-                 "the shapes"},
+                 "the shape"},
                 {size, size_of(extents)});
     return fits;
 }

@@ -148,6 +148,21 @@ Value copied(Frame& frame, Value value, bool is_deep) {
     return value;
 }
 
+/// Python keeps the sharing within what it copies, and a copy of each part would not.
+Value deep_copy(Frame& frame, const Call& call) {
+    std::vector<Value> seen;
+    any_part(call.args[0], [&](const Value& part) {
+        if (!part.identity && !part.is(Value::Kind::Array)) return false;
+        if (!call.args[0].is_array() &&
+            std::ranges::any_of(seen, [&](const Value& other) { return same_value(part, other); }))
+            frame.fail(problem::unsupported, "deepcopy() of a value that holds one thing twice",
+                       "Copy its parts yourself.");
+        seen.push_back(part);
+        return false;
+    });
+    return copied(frame, call.args[0], true);
+}
+
 Value replace_fields(Frame& frame, const Call& call) {
     const Value& given = call.args[0];
     if (given.of_class == nullptr || given.is(Value::Kind::Class))
@@ -183,8 +198,9 @@ constexpr Intrinsic object_rows[] = {
          return strong(ir::truth(is_of_type(frame, call.args[0], call.args[1])));
      }},
     {"itertools.product n:ndindex", 0, any_number, make_product, own_keywords},
-    {"copy.copy copy.deepcopy .:copy", 1, 1,
-     [](Frame& frame, const Call& call) { return copied(frame, call.args[0], call.name == "deepcopy"); }},
+    {"copy.copy .:copy", 1, 1,
+     [](Frame& frame, const Call& call) { return copied(frame, call.args[0], false); }},
+    {"copy.deepcopy", 1, 1, deep_copy},
     {"n:copy", 1, 1,
      [](Frame& frame, const Call& call) { return copied(frame, as_array(frame, call.args[0]), false); }},
     {"dataclasses.replace .:_replace", 1, 1, replace_fields, own_keywords},

@@ -152,7 +152,7 @@ std::vector<ir::VariablePtr> hoist(const Frame& frame, ir::Function& function, c
     };
     ir::for_each_expr(function.body, add);
     for (const ExprPtr& leaf : leaves_of(result)) {
-        if (!is_returned(leaf)) add(leaf);
+        if (leaf->variable && is_owned(leaf->variable)) add(leaf);
     }
     if (!supplied.empty())
         ir::transform(function.body, [&](const ExprPtr& expr) {
@@ -234,9 +234,43 @@ private:
     std::map<Handle, std::set<Handle>> known_;
 };
 
+/// What a call passes for the parameters that an integer of the callee is worked out from.
+ir::Exprs arguments_behind(const Frame& frame, const ir::Function& callee, const ExprPtr& number,
+                           const ir::Exprs& passed) {
+    ir::Exprs found;
+    ir::VariableSet seen;
+    for (ir::Exprs pending{number}; !pending.empty();) {
+        const ExprPtr next = pending.back();
+        pending.pop_back();
+        ir::for_each_expr(next, [&](const ExprPtr& part) {
+            if (part->op == Op::Load || part->op == Op::GridId) found.push_back(ir::grid_id(0));
+            if (!part->variable || !seen.insert(part->variable.get()).second) return;
+            const auto parameter = std::ranges::find(callee.parameters, part->variable);
+            const auto sources = frame.context.flows.find(part->variable);
+            if (parameter != callee.parameters.end() || sources == frame.context.flows.end())
+                return found.push_back(parameter != callee.parameters.end()
+                                           ? passed[parameter - callee.parameters.begin()]
+                                           : part);
+            pending.insert(pending.end(), sources->second.begin(), sources->second.end());
+        });
+    }
+    return found;
+}
+
 /// Emits the call, and gives the callee's result over the caller's variables.
 Value invoke(Frame& frame, const Specialisation& callee, const std::string& name, ir::Exprs passed,
              CallersHandles& handles) {
+    const std::vector<bool> is_returned = returned_leaves(callee.result);
+    const ir::Exprs leaves = leaves_of(callee.result);
+    ir::Substitution known;
+    for (std::size_t index = 0; index < passed.size(); ++index) {
+        const ir::VariablePtr& parameter = callee.function->parameters[index];
+        for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
+            if (!is_returned[leaf] && leaves[leaf]->variable == parameter)
+                known[parameter.get()] = passed[index] =
+                    frame.freeze(strong(passed[index]), parameter->name).expr;
+        }
+    }
     bool fills_memory = false;
     for (const ir::VariablePtr& supplied : callee.supplied) {
         fills_memory = fills_memory || is_owned(supplied);
@@ -247,10 +281,12 @@ Value invoke(Frame& frame, const Specialisation& callee, const std::string& name
     ir::Statement statement{.kind = ir::StatementKind::Invoke, .args = passed, .function = callee.function};
     Value result = callee.result;
     rename_objects(result, [&](const Handle& object) { return handles.one(object); });
+    std::size_t next = 0;
     for_each_leaf(result, [&](Value& leaf, const std::string& suffix) {
         const ExprPtr own = leaf.expr;
-        if (!is_returned(own)) {
-            if (own->variable) leaf.expr = ir::read(handles.one(own->variable));
+        if (!is_returned[next++]) {
+            leaf.expr = own->variable && is_owned(own->variable) ? ir::read(handles.one(own->variable))
+                                                                 : ir::substitute(own, known);
         } else if (is_expression) {
             leaf.expr =
                 ir::make({.op = Op::Invoke, .type = own->type, .args = passed, .function = callee.function});
@@ -260,9 +296,10 @@ Value invoke(Frame& frame, const Specialisation& callee, const std::string& name
                 ir::variable(name + "_result" + suffix.substr(suffix.starts_with("_0") ? 2 : 0), own->type,
                              true, is_python_scalar(leaf));
             leaf.expr = ir::read(statement.targets.emplace_back(target));
-            if (own->type.is_integer())
-                std::ranges::for_each(passed,
-                                      [&](const ExprPtr& source) { frame.note_flow(target, source); });
+            for (const ExprPtr& source : own->type.is_integer()
+                                             ? arguments_behind(frame, *callee.function, own, passed)
+                                             : ir::Exprs{})
+                frame.note_flow(target, source);
             for (const Handle& root : roots_of(frame, own)) {
                 for (const Handle& outer : handles.all(root)) frame.note_flow(target, ir::read(outer));
             }

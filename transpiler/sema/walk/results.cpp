@@ -29,6 +29,15 @@ void find_last_statements(const Node& block, std::set<const Node*>& found) {
     }
 }
 
+void add_returned(const Value& value, bool is_in_array, std::vector<bool>& returned) {
+    if (value.is(Value::Kind::Number)) {
+        const ir::VariablePtr& variable = value.expr->variable;
+        returned.push_back(!value.is_constant() &&
+                           !(variable && (is_owned(variable) || (is_in_array && variable->fixed))));
+    }
+    for (const Value& part : value.parts) add_returned(part, is_in_array || value.is_array(), returned);
+}
+
 /// A value of the same form that is safe to use after a fault.
 Value harmless(Frame& frame, Value value) {
     if (value.is(Value::Kind::Number))
@@ -84,8 +93,10 @@ Value join_exits(Frame& frame, JoinPoint point) {
 
 }  // namespace
 
-bool is_returned(const ExprPtr& leaf) {
-    return !ir::is_constant(leaf) && !(leaf->variable && is_owned(leaf->variable));
+std::vector<bool> returned_leaves(const Value& result) {
+    std::vector<bool> returned;
+    add_returned(result, false, returned);
+    return returned;
 }
 
 void leave_function(Frame& frame, const Value& value, bool has_failed) {
@@ -114,8 +125,9 @@ Value type_body(Frame& frame, ir::Function& function) {
         frame.fail(problem::misplaced_array, "a function cannot return the address of its own variable");
     }
     const ir::Exprs leaves = leaves_of(outcome);
-    for (const ExprPtr& leaf : leaves) {
-        if (is_returned(leaf)) function.results.push_back(leaf->type);
+    const std::vector<bool> is_returned = returned_leaves(outcome);
+    for (std::size_t index = 0; index < leaves.size(); ++index) {
+        if (is_returned[index]) function.results.push_back(leaves[index]->type);
     }
     for (const Exit& exit : frame.exits) {
         const LocationScope location(frame, *exit.node);
@@ -123,7 +135,7 @@ Value type_body(Frame& frame, ir::Function& function) {
         ir::Statement leaving{.kind = ir::StatementKind::Return};
         const ir::Exprs converted = converted_leaves(frame, exit.value, outcome, point);
         for (std::size_t index = 0; index < leaves.size(); ++index) {
-            if (is_returned(leaves[index])) leaving.args.push_back(converted[index]);
+            if (is_returned[index]) leaving.args.push_back(converted[index]);
         }
         frame.emit(std::move(leaving));
     }

@@ -11,8 +11,8 @@ Value type_body(Frame& frame, ir::Function& function);
 /// Leaves the function with this value.
 void leave_function(Frame& frame, const Value& value, bool has_failed = false);
 
-/// Whether a leaf of a result is returned. A constant is not, and the function's own memory is supplied by
-/// its caller.
-bool is_returned(const ExprPtr& leaf);
+/// For each leaf of a result, whether the function returns it. Its caller knows the others: constants, the
+/// memory that it supplies, and the parts of an array that it passed.
+std::vector<bool> returned_leaves(const Value& result);
 
 }  // namespace clary::sema
