@@ -246,7 +246,7 @@ def test_raise_gives_the_error_that_it_names(statement, error, words, device):
             if i == 1:
                 {statement}
     """
-    a = clary.array(np.ones(2), device=clary.Device(device))
+    a = clary.asarray(np.ones(2), device=clary.Device(device))
     with pytest.raises(error, match=words) as caught:
         clary.kernel_from_source(text, "k", checked=False)[2](a)
         a.numpy()
