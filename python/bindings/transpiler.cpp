@@ -256,6 +256,7 @@ void bind_manifest(py::module_& module) {
         .def_readonly("assumptions", &manifest::Kernel::assumptions)
         .def_readonly("cooperative", &manifest::Kernel::cooperative)
         .def_readonly("flat", &manifest::Kernel::one_dimensional)
+        .def_readonly("grid_rank", &manifest::Kernel::grid_rank)
         .def_readonly("variants", &manifest::Kernel::variants);
     py::class_<manifest::Target>(module, "Target")
         .def(py::init([](const std::string& kind, bool has_float64, int float_lanes) {

@@ -52,6 +52,7 @@ class KernelManifest:
     assumptions: list[Assumption]
     cooperative: bool
     flat: bool
+    grid_rank: int
     variants: list[Variant]
 
 class Target:

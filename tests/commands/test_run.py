@@ -87,6 +87,15 @@ def test_a_bundle_of_a_flat_python_kernel_covers_an_image(shell, write):
     assert_allclose(np.load("out.npy"), 2 * FOO)
 
 
+def test_a_kernel_of_rows_runs_once_for_each_row(shell, write):
+    write(
+        "rows.py",
+        "import clary\n@clary.kernel\ndef add(out, a):\n    i = get_global_id(0)\n    out[i] += a[i]",
+    )
+    shell("run rows.py -i a=foo.npy -o out=out.npy")
+    assert_allclose(np.load("out.npy"), FOO)
+
+
 def test_const_decides_the_binding_and_outputs_start_zeroed(shell):
     shell("run k.cl -k shift -i counts.npy -o out.csv --set by=-3")
     assert Path("out.csv").read_text().splitlines()[0] == "-3,-2,-1,0,1,2,3,4"

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from mirror import Mirror
+from mirror import Mirror, assert_same, in_cpython
 
 import clary
 from clary import get_global_id
@@ -188,6 +188,17 @@ def a_view_on_some_paths_only(out, a, b):
     out[i, 0], out[i, 1], out[i, 2] = v, w, u
 
 
+@on_rows(2)
+def a_long_chain_of_names_and_a_repeated_list(out, a, b):
+    i = get_global_id(0)
+    u = a[i] + 0.5
+    for _ in (None,) * 12:
+        u = u * (1 - u) + u / 2
+    twice = [np.zeros(len(u))] * 2
+    twice[0] += 1
+    out[i, 0], out[i, 1] = u, twice[1]
+
+
 @mirror(np.zeros((2, 8, 3, 3)), random((2, 3, 3)), random((2, 9)), grid=(2,))
 def matrices(out, m, flat):
     i = get_global_id(0)
@@ -300,6 +311,23 @@ def test_an_extent_is_compiled_in_through_the_helpers_that_return_it():
         out[0] = (r * r).sum()
 
     assert "for" not in lengths.source(np.zeros(1), np.zeros((100, 3)))
+
+
+def test_a_kalman_filter_of_many_states_compiles_and_agrees():
+    def track(out, z, a, h):
+        i = get_global_id(0)
+        x, p = np.zeros(len(a)), np.eye(len(a))
+        for measured in z[i]:
+            x, p = a @ x, a @ p @ a.T + 0.01 * np.eye(len(a))
+            gain = p @ h.T @ np.linalg.inv(h @ p @ h.T + np.eye(len(h)))
+            x += gain @ (measured - h @ np.tanh(x))
+            p = (np.eye(len(a)) - gain @ h) @ p
+        out[i] = x
+
+    arguments = np.zeros((2, 9)), random((2, 4, 3)), np.eye(9) + random((9, 9)) / 100, random((3, 9))
+    expected = in_cpython(track, arguments, (2,))
+    clary.kernel(track)[2](*arguments)
+    assert_same(arguments, expected)
 
 
 FAULTS = [

@@ -229,7 +229,7 @@ test_kernels_do_what_cpython_does = mirror.as_test()
     ("statement", "error", "words"),
     [
         ("raise ValueError(f'bad row {i}')", ValueError, "bad row 1"),
-        ("raise OverflowError", OverflowError, ""),
+        ("raise OverflowError", OverflowError, None),
         ("raise NotImplementedError('later') from None", NotImplementedError, "later"),
         ("a[0] = root(-a)[1]", ArithmeticError, "negative"),
     ],

@@ -36,6 +36,8 @@ JOINS = (
     lambda a, b, m: (np.tile(a, 2), np.tile(a[:2], (2, 3)), np.repeat(a, 2), m.repeat([1, 2], axis=0)),
     lambda a, b, m: (np.take(m, [0, -1]), m.take(1, 1), a.take([99, -99], mode="wrap"), np.flatnonzero(a)),
     lambda a, b, m: (np.diag(a[:3], -1), np.diag(m), np.tril(m), np.triu(m, 1)),
+    lambda a, b, m: (m[np.ix_([1, 0], [2, 0])], *np.unravel_index(len(a) + 1, m.shape)),
+    lambda a, b, m: (np.fill_diagonal(m, a[:2]) is None, m),
 )
 OF_REALS = (
     lambda a, b, m: (np.median(a), np.median(m[:, 1:], axis=1), np.median(m[:, :3], keepdims=True)),

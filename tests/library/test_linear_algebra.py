@@ -23,7 +23,8 @@ NORMS = (
     lambda m, v: (np.cross(v[:3], m[0, :3]), np.cross(m[:, :3], v[:3]), np.cross(m[:3], m[:3] + 1, axis=0)),
 )
 EXTRAS = (
-    lambda m, v: (linalg.det(np.stack((m, m.T))), linalg.inv(np.stack((m, m.T))), np.cross(v, m[0])),
+    lambda m, v: (linalg.det(np.stack((m, m.T))), linalg.inv(np.stack((m, m.T)))),
+    lambda m, v: np.cross(np.append(v, 1), np.append(m[0], 2)),
     lambda m, v: (linalg.matrix_power(m, 0), linalg.matrix_power(m, -2), linalg.norm(m, "nuc", None, True)),
     lambda m, v: (linalg.cholesky(m @ m.conj().T, upper=True), linalg.solve([[2, 1], [1, 3]], (v[0], 1))),
     lambda m, v: (linalg.det(0 * m), *linalg.slogdet(0 * m), linalg.det(m[:0, :0])),

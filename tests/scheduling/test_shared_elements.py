@@ -285,3 +285,25 @@ def test_no_launch_that_shares_an_element_gets_a_plain_store(seed):
         in_python(kernel, grid := tuple(grid), recorder, n)
         if any(len(points) > 1 for points in recorder.points.values()):
             assert "atomic" in str(kernel[grid].explain(*copies([np.zeros(1000, np.int32), n])))
+
+
+@clary.kernel
+def spelt_out_on_rows(low, high, total, pair, counts, x, corners):
+    i = clary.get_global_id(0)
+    low[:] = np.minimum(low, x[i])
+    np.maximum(high, x[i], out=high)
+    total[0, :] = total[0] + x[i]
+    pair[0], pair[1] = pair[0] + x[i, 0], max(pair[1], x[i, 1])
+    counts[corners[i]] = counts[corners[i]] + 1
+
+
+@pytest.mark.parametrize(("device", "points"), [(None, POINTS), ("python", 20)])
+def test_rows_and_tuples_may_be_spelt_out(device, points):
+    generator = np.random.default_rng(3)
+    x, corners = generator.integers(-999, 999, (points, 3)), generator.integers(0, 4, (points, 3))
+    outputs = [clary.zeros(shape, int, device=clary.Device(device)) for shape in (3, 3, (1, 3), 2, 4)]
+    spelt_out_on_rows[points](*outputs, x, corners)
+    counts = [(corners == corner).any(axis=1).sum() for corner in range(4)]
+    expected = x.min(0), x.max(0), [x.sum(0)], [x[:, 0].sum(), x[:, 1].max()], counts
+    for found, wanted in zip(outputs, expected, strict=True):
+        np.testing.assert_array_equal(found.numpy(), wanted)

@@ -37,7 +37,7 @@ inline constexpr Problem wrong_type{"wrong-type", "expected {0}, not {1}", "{2}"
 inline constexpr Problem bad_operands{"bad-operands", "'{0}' does not apply to {1}", "Convert the operands first, as in int(x) or float32(x)."};
 inline constexpr Problem mixed_signs{"mixed-signs", "no integer type holds both {0} and {1}", "Cast one side, as in uint64(i) or int64(u)."};
 inline constexpr Problem constant_range{"constant-range", "the constant {0} does not fit in {1}", "Use a wider type or a float, or mask the constant."};
-inline constexpr Problem no_common_type{"no-common-type", "{0} is {1} on one path and {2} on another", "Give it values of one kind on every path."};
+inline constexpr Problem no_common_type{"no-common-type", "{0} is {1} on one path and {2} on another", "Give it values of one kind on every path. In place of None, use a value such as -1 or math.inf."};
 inline constexpr Problem redeclared{"redeclared", "'{0}' is declared as {1}, and here as {2}", "Use another name."};
 inline constexpr Problem not_constant{"not-constant", "{0} must be known when the kernel is compiled", "Use a literal or a global constant."};
 

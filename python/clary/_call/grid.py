@@ -35,6 +35,8 @@ def default_grid(
     is_direct = is_flat or accesses is None or accesses.uses[model].strides
     alike = [name for name in shown if name == model or (not is_direct and arrays[name].shape == shape)]
     grid = shown[alike[0]] if alike else extents
+    if kernel.grid_rank and any(formal.name == model and formal.kind == "array" for formal in kernel.formals):
+        grid = grid[: kernel.grid_rank]  # Each point then has a row, or a block, of its own.
     if len(grid) > 3:
         raise ValueError(f"a grid has at most three axes, so the shape {grid} is none; give {option}")
     if not kernel.is_checked:

@@ -63,6 +63,7 @@ class TypedKernel(NamedTuple):
     options: str = ""
     loaded: _core.Launcher | None = None
     has_one_axis: bool = False  # As the manifest of a loaded program tells.
+    grid_rank: int = 0  # The axes that a Python kernel asks about, if they are known.
     captured: Mapping[str, object] = {}  # The hidden arguments, which are not among the formals.
     order: Sequence[str] = ()  # Of all the launcher's parameters, where a job gives them.
 
@@ -176,7 +177,9 @@ def _load(path: Path, name: str | None, definitions: Definitions, backend: Backe
         source = code_of(name, io.StringIO(code.source_image().data.decode(errors="replace"), None).read())
     formals = [_formal(parameter) for parameter in manifest.parameters]
     kernel = TypedKernel(name, formals, not program.hand_written, manifest.cooperative, source)
-    return kernel._replace(loaded=built.launcher(name), has_one_axis=manifest.flat)
+    return kernel._replace(
+        loaded=built.launcher(name), has_one_axis=manifest.flat, grid_rank=manifest.grid_rank
+    )
 
 
 def _from_job(job: Job, options: str) -> TypedKernel:
@@ -196,7 +199,9 @@ def _from_job(job: Job, options: str) -> TypedKernel:
     kernel = TypedKernel(
         request.name, formals, request.options.checked, manifest.cooperative, source, job, options
     )
-    return kernel._replace(captured=captured, order=[found.name for found in manifest.parameters])
+    return kernel._replace(
+        grid_rank=manifest.grid_rank, captured=captured, order=[found.name for found in manifest.parameters]
+    )
 
 
 def _formal(parameter: _core.Parameter) -> Formal:

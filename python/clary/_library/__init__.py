@@ -33,7 +33,12 @@ TOPICS: dict[str, tuple[str, ...]] = {
     ),
     "calculus": (*_names("numpy", "cumsum cumprod diff trapezoid polyval"), ".cumsum", ".cumprod"),
     "joining": _names("numpy", "atleast_1d atleast_2d concatenate append stack hstack vstack column_stack"),
-    "rearranging": (*_names("numpy", "moveaxis take roll flip tile repeat flatnonzero"), ".take", ".repeat"),
+    "rearranging": (
+        *_names("numpy", "moveaxis take roll flip tile repeat flatnonzero"),
+        *_names("numpy", "ix_ unravel_index fill_diagonal"),
+        ".take",
+        ".repeat",
+    ),
     "creation": _names("numpy", "linspace diag tril triu"),
     "error_functions": _names("scipy.special", "erf erfc erfcx erfinv erfcinv ndtr ndtri log_ndtr"),
     "gamma_functions": _names("scipy.special", "gamma gammaln gammasgn psi beta betaln binom comb factorial"),

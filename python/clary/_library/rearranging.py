@@ -1,5 +1,6 @@
 """Functions that pick, repeat or reorder the elements of an array. Most are gathers, and need no memory."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -90,3 +91,23 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 @stands_for("numpy.flatnonzero")
 def flatnonzero(a: Any) -> Any:
     return as_array(a).ravel().nonzero()[0]
+
+
+@stands_for("numpy.ix_")
+def ix_(rows: Any, columns: Any) -> Any:
+    return np.asarray(rows)[:, None], np.asarray(columns)[None, :]
+
+
+@stands_for("numpy.unravel_index")
+def unravel_index(indices: Any, shape: Any) -> Any:
+    if np.any(indices < 0) or np.any(indices >= math.prod(shape)):
+        raise ValueError("the index is out of bounds for the shape")
+    return tuple([indices // math.prod(shape[axis + 1 :]) % shape[axis] for axis in range(len(shape))])
+
+
+@stands_for("numpy.fill_diagonal")
+def fill_diagonal(a: Any, val: Any) -> None:
+    values = np.array([val]).ravel()
+    rows, columns = a.shape
+    for k in range(min(rows, columns)):
+        a[k, k] = values[k % len(values)]

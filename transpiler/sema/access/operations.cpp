@@ -4,6 +4,7 @@
 #include "transpiler/sema/access/merge.hpp"
 #include "transpiler/sema/arrays/elementwise.hpp"
 #include "transpiler/sema/arrays/reductions.hpp"
+#include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/promotion.hpp"
 
@@ -66,6 +67,9 @@ Value operate_on_numbers(Frame& frame, std::string_view op, const Value& a, cons
 Value operate(Frame& frame, std::string_view op, const Value& a, const Value& b) {
     if (op == "not in") return unary_operation(frame, "not", operate(frame, "in", a, b));
     if (std::optional<Value> result = overloaded(frame, op, a, b, false)) return *result;
+    // The repeats of a list share its arrays.
+    if (op == "*" && (a.is(Value::Kind::Tuple) || b.is(Value::Kind::Tuple)) && !a.is_array() && !b.is_array())
+        return arithmetic(frame, op, held(frame, a, "item"), held(frame, b, "item"));
     if ((!a.is_array() && !b.is_array()) || op.starts_with("is")) return operate_on_numbers(frame, op, a, b);
     if (op == "@") return matrix_product(frame, a, b);
     if (op == "in") {

@@ -130,7 +130,19 @@ void take_leaves(Frame& frame, Local& local, Value& value) {
         }
         leaf.expr = ir::read(target);
     };
+    // The operands of a rule repeat each other, and lie deep in it.
+    std::vector<std::pair<ExprPtr, ExprPtr>> taken;
+    const bool is_deferred = value.is_deferred();
     for_each_leaf(value, [&](Value& leaf, const std::string& suffix) {
+        if (is_deferred && !is_settled(leaf.expr)) {
+            const auto same = std::ranges::find_if(
+                taken, [&](const auto& pair) { return ir::same(pair.first, leaf.expr); });
+            if (same != taken.end()) return void(leaf.expr = same->second);
+            const ExprPtr source = leaf.expr;
+            leaf.quotient.clear();
+            take(leaf, fmt::format("_{}", taken.size()));
+            return void(taken.emplace_back(source, leaf.expr));
+        }
         take(leaf, suffix);
         for (std::size_t index = 0; index < leaf.quotient.size(); ++index) {
             take(leaf.quotient[index], suffix + (index == 0 ? "_dividend" : "_divisor"));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "transpiler/ir/builtins.hpp"
+#include "transpiler/ir/walk.hpp"
 #include "transpiler/sema/arrays/storage.hpp"
 #include "transpiler/sema/values/memory.hpp"
 #include "transpiler/sema/values/promotion.hpp"
@@ -105,6 +107,12 @@ Value compute(Frame& frame, const Shape& shape, std::vector<Value> operands, Ele
             fetch(frame,
                   rule.element(frame, operands, Index(shape.size(), ir::read(ir::variable("k", ir::int64)))));
         array.type = element_type(frame, {&sample, 1});
+        const auto is_slow = [](const ir::Expr& expr) {
+            return expr.builtin != nullptr && !expr.builtin->has(ir::trait::cheap);
+        };
+        rule.is_slow = ir::any_expr(unused, is_slow) ||
+                       std::ranges::any_of(leaves_of(sample),
+                                           [&](const ExprPtr& leaf) { return ir::any_expr(leaf, is_slow); });
     }
     array.parts.insert(array.parts.end(), operands.begin(), operands.end());
     array.rule = std::make_shared<const ElementRule>(std::move(rule));

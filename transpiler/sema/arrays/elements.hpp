@@ -13,7 +13,9 @@ using ElementFunction = std::function<Value(Frame&, std::span<const Value> opera
 struct ElementRule {
     ElementFunction element;
     bool is_elementwise = false;  ///< Whether it reads its operands only at its own index.
-    bool is_costly = false;       ///< Whether an element takes a loop, so that it should be computed once.
+    bool is_costly = false;  ///< Whether an element takes a reduction, so that it should be computed once.
+    bool is_slow =
+        false;  ///< Whether it takes a function such as sin, which is worth computing once for many uses.
     base::Location location;
 };
 

@@ -149,14 +149,14 @@ Value reduce_array(Frame& frame, Reduction reduction, const Value& array, std::v
     }
     order.insert(order.end(), axes.begin(), axes.end());
     const Value source = transposed(frame, array, order);
-    const Shape all = shape_of(source);
+
     Value result =
         compute(frame, shape, {source},
                 {.element =
                      [reduction](Frame& frame, std::span<const Value> operands, const Index& index) {
                          return reduce_last_axes(frame, reduction, operands[0], index);
                      },
-                 .is_costly = !is_small({all.begin() + std::ssize(shape), all.end()})});
+                 .is_costly = true});
     if (!keeps_axes) return result;
     if (shape.empty()) return list_elements(frame, Shape(axes.size(), constant_extent(1)), {result});
     for (const int axis : axes) result = with_new_axis(frame, result, axis);

@@ -189,7 +189,12 @@ Value held(Frame& frame, Value value, const std::string& name) {
     }
     if (value.is_either) return value;
     const bool is_short = largest_size(shape_of(value)).value_or(INT64_MAX) <= base::limits::small_array;
-    if (value.rule && !value.rule->is_costly && !is_short) {
+    // Each use of a name repeats its rules, so a chain of names would grow exponentially.
+    constexpr std::size_t most_rules = 12;
+    std::size_t rules = 0;
+    const bool is_large =
+        any_part(value, [&](const Value& part) { return part.rule && ++rules > most_rules; });
+    if (value.rule && !value.rule->is_costly && !is_short && !is_large) {
         value.is_held = true;
         return with_rules_settled(frame, std::move(value));
     }

@@ -299,7 +299,10 @@ Value stretched(Frame& frame, const Value& array, const Shape& shape, const std:
     }
     if (is_as_it_was) return array;
     Value source = array;
-    if (repeats && array.rule && array.rule->is_costly) source = stored_copy(frame, array);
+    if (repeats && array.rule &&
+        (array.rule->is_costly ||
+         (array.rule->is_slow && !ir::same(size_of(shape), size_of(shape_of(array))))))
+        source = stored_copy(frame, array);
     if (repeats && is_listed(array)) source = frame.share(array);
     Value view = remapped(frame, guarded(frame, source, fits), shape, maps);
     view.is_sliced = view.is_sliced || repeats;

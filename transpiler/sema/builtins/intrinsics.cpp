@@ -21,6 +21,7 @@
 #include "transpiler/sema/values/narrow.hpp"
 #include "transpiler/sema/values/notes.hpp"
 #include "transpiler/sema/values/type_names.hpp"
+#include "transpiler/sema/values/updates.hpp"
 
 namespace clary::sema {
 namespace {
@@ -185,16 +186,17 @@ std::optional<Value> take_output(const Value& callee, Call& call) {
     const auto is_one_of = [&](std::string_view names) {
         return std::ranges::count(base::words(names), call.name) > 0;
     };
-    const std::string way_out =
-        module == "builtins" && is_one_of("dict set frozenset")
-            ? "Use a named tuple for names, or an array for keys that are numbers."
-        : module == "builtins" && is_one_of("filter") ? "Write a comprehension."
-        : module == "numpy" && is_one_of("append insert delete resize")
-            ? "Make the array at its full size, and count the elements in use."
-        : module.ends_with("random")
-            ? "For random numbers, use the helpers in clary.random."
-            : base::suggestion(call.name, intrinsic_names(module),
-                               "Write it as a helper, or call it on the host and pass the result.");
+    const std::string way_out = module == "builtins" && is_one_of("dict set frozenset")
+                                    ? "Use a named tuple for names, or an array for keys that are numbers."
+                                : module == "builtins" && is_one_of("filter") ? "Write a comprehension."
+                                : module == "numpy" && is_one_of("append insert delete resize")
+                                    ? "Make the array at its full size, and count the elements in use."
+                                : module.ends_with("random")
+                                    ? "For random numbers, use the helpers in clary.random."
+                                : module == "builtins" && is_one_of("next iter")
+                                    ? "Write a for loop, with break."
+                                    : "Write it as a helper, or call it on the host and pass the result. "
+                                      "docs/values.md lists what there is.";
     frame.fail(problem::unsupported,
                fmt::format("the function '{}'", module == "builtins" ? call.name : callee.text), way_out);
 }
@@ -204,9 +206,11 @@ std::optional<Value> take_output(const Value& callee, Call& call) {
 Value call_intrinsic(Frame& frame, const Value& callee, Call call) {
     if (const std::optional<Value> output = take_output(callee, call)) {
         if (!output->is_array()) frame.expected("an array for out", *output);
+        const std::size_t first = frame.block->size();
         store_array(frame, *output, {}, {},
                     noted(frame, *frame.node, Role::Output, call_intrinsic(frame, callee, std::move(call))),
                     "out");
+        mark_updates(frame, first, "out");
         return *output;
     }
     call.args.insert(call.args.begin(), callee.parts.begin(), callee.parts.end());

@@ -259,8 +259,12 @@ ExprPtr as_int64(Frame& frame, const Value& value, std::string_view what) {
 
 ExprPtr as_index(Frame& frame, const Value& value, std::string_view what) {
     if (!value.is_scalar() || value.is_float()) {
-        frame.expected(fmt::format("an integer for {}", what), value,
-                       value.is_float() ? "Use // or int()." : "");
+        frame.expected(
+            fmt::format("an integer for {}", what), value,
+            value.is_float() ? "Use // or int()."
+            : value.is(Value::Kind::Slice)
+                ? "Only arrays, tuples and lists have slices. Annotate a pointer as Array1D[...] instead."
+                : "");
     }
     if (value.is_constant() && !holds(ir::int64, value.expr->integer)) {
         frame.fail(problem::constant_range, fmt::to_string(value.expr->integer), "int64");

@@ -147,20 +147,29 @@ void augmented_assignment(Frame& frame, const Node& node) {
                            name);
     }
     if (target.reference) target = memory_target(frame, saved.parts[1], name);
-    target.write(
-        noted(frame, node, Role::Value, with_rules_settled(frame, accumulate(frame, node.text, old, change))));
+    target.write(noted(frame, node, Role::Value,
+                       with_rules_settled(frame, accumulate(frame, node.text, old, change))));
     if (target.reference || node[0].kind != Kind::Name) mark_updates(frame, first, name);
 }
 
-bool is_same_syntax(const Node& a, const Node& b) {
-    return a.kind == b.kind && a.text == b.text && a.literal == b.literal &&
-           std::ranges::equal(a.children, b.children, is_same_syntax);
+/// The name that a chain of subscripts and attributes starts from. Empty for any other expression.
+std::string_view root_name(const Node& node) {
+    if (node.kind == Kind::Subscript || node.kind == Kind::Attribute) return root_name(node[0]);
+    return node.kind == Kind::Name ? std::string_view(node.text) : "";
 }
 
-/// The operator of `a[k] = a[k] + v` and its like, or "min" or "max". Empty for any other assignment.
+/// The operator of what may be `a[k] = a[k] + v` or `t[:] = t + row`, or "min" or "max". Empty for any other
+/// assignment.
 std::string spelt_out_update(const Node& target, const Node& source) {
+    if (target.kind == Kind::Tuple && source.kind == Kind::Tuple) {
+        for (std::size_t index = 0; index < std::min(target.children.size(), source.children.size());
+             ++index) {
+            if (std::string op = spelt_out_update(target[index], source[index]); !op.empty()) return op;
+        }
+    }
+    if (target.kind != Kind::Subscript && target.kind != Kind::Attribute) return {};
     const auto leads_to_target = [&](const Node& operand) {
-        return is_same_syntax(operand, target) || !spelt_out_update(target, operand).empty();
+        return root_name(operand) == root_name(target) || !spelt_out_update(target, operand).empty();
     };
     if (source.kind == Kind::BinOp && std::ranges::count(base::words("+ - * | & ^"), source.text) > 0)
         return leads_to_target(source[0]) || (source.text != "-" && leads_to_target(source[1])) ? source.text
@@ -173,18 +182,37 @@ std::string spelt_out_update(const Node& target, const Node& source) {
     return source[0].text.find("min") != std::string::npos ? "min" : "max";
 }
 
+bool is_same_syntax(const Node& a, const Node& b) {
+    return a.kind == b.kind && a.text == b.text && a.literal == b.literal &&
+           std::ranges::equal(a.children, b.children, is_same_syntax);
+}
+
 void plain_assignment(Frame& frame, const Node& target, const Node& source) {
-    const bool is_element = target.kind == Kind::Subscript || target.kind == Kind::Attribute;
-    const std::string op = is_element ? spelt_out_update(target, source) : "";
+    const std::string op = spelt_out_update(target, source);
     if (op.empty()) return assign_to(frame, target, source);
     const std::size_t first = frame.block->size();
+    const int effects = frame.effects;
+    declare_from(frame, target, source);
     Value value = expression(frame, source);
-    const OrderGuard order(frame);
-    const Target found = target_of(frame, target);
-    order.protect(value);
-    found.write(value);
-    // An index array may name an element twice, and then both mentions read the same old value.
-    if (!found.index && mark_updates(frame, first, frame.text_of(target[0])))
+    const std::string name(root_name(target.kind == Kind::Tuple ? target[0] : target));
+    if (target.kind == Kind::Tuple) {
+        assign_to(frame, target, value);
+    } else {
+        const OrderGuard order(frame);
+        const Target found = target_of(frame, target);
+        order.protect(value);
+        // An index array may name an element twice, and only an augmented assignment allows for that.
+        const bool is_augmented = found.index && source.kind == Kind::BinOp &&
+                                  is_same_syntax(source[0], target) && frame.effects == effects &&
+                                  value.type == found.reference->type;
+        if (is_augmented) {
+            store_array(frame, *found.reference, found.index, op, expression(frame, source[1]), name);
+            return note(frame, Role::Operation, {}, op);
+        }
+        found.write(value);
+        if (found.index) return;
+    }
+    if (mark_updates(frame, first, target.kind == Kind::Tuple ? name : frame.text_of(target[0])))
         note(frame, Role::Operation, {}, op);
 }
 

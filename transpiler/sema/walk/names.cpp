@@ -76,6 +76,10 @@ std::string way_out_for(const Object& object, const std::string& name) {
         return "For random numbers, use the helpers in clary.random.";
     if (says("a dict") || says("a set"))
         return "Use a named tuple for names, or a NumPy array for keys that are numbers.";
+    if (name.ends_with(".at")) return "Write a loop, and update each element, as in a[k] += v.";
+    if (name.find("linalg.") != std::string::npos) return "Use the function of that name in np.linalg.";
+    if (name.starts_with("np.") || name.starts_with("numpy.") || name.starts_with("itertools."))
+        return "Write it out, with loops or slices.";
     if (says("the function"))
         return "It is not written in the kernel language. Write it as a helper, or call it on the host and "
                "pass the result.";

@@ -3,7 +3,7 @@
 from typing import Any
 
 from clary._core import Role
-from clary._simulator.arrays.elements import elementwise, store_array
+from clary._simulator.arrays.elements import elementwise, for_update, store_array
 from clary._simulator.builtins import array_builtins, object_builtins  # noqa: F401 (They add to the table.)
 from clary._simulator.builtins.calls import MAKERS, Call
 from clary._simulator.builtins.maths import numeric_builtin
@@ -29,6 +29,11 @@ def intrinsic(callee: Type, result: Type, site: Site, first_argument: str) -> Fu
         return function
 
     def with_keywords(*values: Any, out: Any = None, **keywords: Any) -> Any:
+        if out is not None:  # Its elements are updated, where it is an operand too.
+            values, out = (
+                tuple(for_update(value) if value is out else value for value in values),
+                for_update(out),
+            )
         found = function(*values, *map(keywords.get, names[len(values) :]))
         if out is None:
             return found

@@ -31,12 +31,20 @@ class Assignments(Expressions):
         return [assign(held, value), *steps, *self.joined(Role.MERGED, node)]
 
     def _spelt_out_update(self, node: ast.Assign) -> Block:
-        """Such as `a[k] = min(a[k], v)`."""
-        target = node.targets[0]
-        alike = (part for part in ast.walk(node.value) if type(part) is type(target))
-        self.updated = {part for part in alike if ast.unparse(part) == ast.unparse(target)}
-        value, self.updated = self.value(node.value), set()
-        return [ast.Expr(self.call(places.store, value, self.call(for_update, self._place(target, node))))]
+        """Such as `a[k] = min(a[k], v)`, `t[:] = t + row`, or a tuple of them."""
+        whole = node.targets[0]
+        targets = whole.elts if isinstance(whole, ast.Tuple | ast.List) else [whole]
+        texts, roots = set(map(ast.unparse, targets)), set(map(_root_name, targets))
+        self.updated = set(targets)
+        for operation in ast.walk(node.value):
+            operands = ast.iter_child_nodes(operation) if isinstance(operation, ast.BinOp | ast.Call) else ()
+            for part in operands:
+                is_row = isinstance(part, ast.expr) and self.notes.place(part).is_array
+                if ast.unparse(part) in texts or (is_row and _root_name(part) in roots):
+                    # An index array reads as it picks.
+                    self.updated.add(part.value if is_row and isinstance(part, ast.Subscript) else part)
+        block, self.updated = self.assign(whole, self.value(node.value), node), set()
+        return block
 
     def _AnnAssign(self, node: ast.AnnAssign) -> Block:
         if node.value is None:
@@ -86,7 +94,14 @@ class Assignments(Expressions):
             return self._unpack(target, value)
         if self._is_lane_of_variable(target):
             return [self._replace_lanes(target, value, self._lanes(target))]
-        return [ast.Expr(self.call(places.store, value, self._place(target, where)))]
+        place = self._place(target, where)
+        return [
+            ast.Expr(
+                self.call(
+                    places.store, value, self.call(for_update, place) if target in self.updated else place
+                )
+            )
+        ]
 
     def _unpack(self, target: ast.Tuple | ast.List, value: ast.expr) -> Block:
         held: list[ast.expr] = []
@@ -128,6 +143,12 @@ class Assignments(Expressions):
         name = target.value.id
         replace = access.with_lanes(self.notes.place(target.value), name)
         return assign(name, self.call(replace, value, load(name), lanes))
+
+
+def _root_name(node: ast.AST) -> str | None:
+    while isinstance(node, ast.Subscript | ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None
 
 
 def _lanes_at(vector: Any, where: Any, name: str) -> Any:
