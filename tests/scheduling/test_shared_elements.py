@@ -134,6 +134,7 @@ def test_own_elements_keep_their_vectors_and_totals_get_private_bins():
     assert "'p' is counted in private copies" in first_variant("cpu", *launch_of(SHARED["bins"][0]))[0]
 
 
+@pytest.mark.filterwarnings("ignore:the grid .* has 2 axes")
 def test_the_launch_decides():
     kernel = kernel_of("p, n", PLANE + "p[y * n + x] += 1")
     for n in 500, 1, 0:
@@ -223,6 +224,7 @@ def test_fields_and_lanes():
     assert v.numpy().view(np.float32).reshape(4, 4).tolist() == [*expected, [POINTS - 1] * 4]
 
 
+@pytest.mark.filterwarnings("ignore:the grid .* has 2 axes")
 def test_a_misaligned_field_is_refused_only_where_it_is_shared():
     cells = np.zeros(4, [("flag", "u1"), ("mass", "f4")])
     own = kernel_of("cells", IDS + "cells[i].mass += 1")

@@ -139,7 +139,7 @@ def constructor(type_: Type) -> Function:
     convert = converter(type_)
 
     def construct(*parts: Any) -> Any:
-        if len(parts) == 1 and isinstance(parts[0], ArrayView | list):
+        if type_.lanes > 1 and len(parts) == 1 and isinstance(parts[0], ArrayView | list):
             parts = tuple(parts[0])
         if len(parts) < 2:
             return convert(parts[0] if parts else 0)
