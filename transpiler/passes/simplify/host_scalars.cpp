@@ -64,6 +64,7 @@ private:
     void walk_branches(Statement& statement, MaybeStep condition) {
         const std::vector<VariablePtr> assigned = assigned_in(statement);
         std::vector<MaybeStep> other;
+        other.reserve(assigned.size());
         for (const VariablePtr& variable : assigned) other.push_back(steps_[variable.get()]);
         walk(statement.body);
         for (std::size_t index = 0; index < assigned.size(); ++index)

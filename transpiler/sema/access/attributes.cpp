@@ -170,6 +170,7 @@ Value attribute(Frame& frame, const Value& owner, const std::string& name) {
         return owner.type.record || is_part || is_lane ? member_of(frame, owner, name)
                                                        : attribute(frame, fetch(frame, owner), name);
     }
+    if (owner.is_integral() && name == "value" && frame.names_int_enum()) return owner;
     std::optional<Value> result;
     std::vector<std::string> known;
     if (owner.is_array()) {
@@ -190,8 +191,6 @@ Value attribute(Frame& frame, const Value& owner, const std::string& name) {
         result = method_of(owner, name);
     } else if (owner.is(Value::Kind::Slice) && (name == "start" || name == "stop" || name == "step")) {
         result = owner.parts[name == "start" ? 0 : name == "stop" ? 1 : 2];
-    } else if (owner.is_integral() && name == "value" && frame.names_int_enum()) {
-        result = owner;
     } else if (owner.is_number() || owner.is(Value::Kind::Complex)) {
         result = number_attribute(owner, name);
         known = {"real", "imag", "conjugate", "dtype", "astype"};

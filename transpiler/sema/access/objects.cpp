@@ -40,7 +40,7 @@ void set_item_if(Frame& frame, Value object, const ExprPtr& condition, const Exp
         frame.spend(1);
         const ExprPtr is_it = ir::both(
             condition, ir::binary(Op::Equal, position, ir::index_constant(static_cast<ir::Integer>(index))));
-        const Value old = object.parts[index];
+        Value old = object.parts[index];
         object.parts[index] = choose(
             frame, is_it, [&] { return item; }, [&] { return old; }, fmt::format("an item of '{}'", name));
     }

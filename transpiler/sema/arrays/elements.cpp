@@ -67,7 +67,7 @@ Type element_type(Frame& frame, std::span<const Value> elements) {
         if (!numbers.back().is_number()) frame.expected("a number for an element of an array", element);
     }
     const auto [common, weak] = common_type(frame, "array", numbers, Widen::No);
-    const Type type = weak && common.is_float() ? frame.context.real : common;
+    Type type = weak && common.is_float() ? frame.context.real : common;
     if (!is_complex) return type;
     return {.scalar = type == ir::float32 ? Scalar::Complex64 : Scalar::Complex128};
 }

@@ -74,8 +74,8 @@ ExprPtr can_stream(Frame& frame, const Value& target, const Read& read) {
     const ExprPtr gap = frame.share(distance_between(to, from), "gap");
     const auto [to_low, to_high] = reach_of(frame, to);
     const auto [from_low, from_high] = reach_of(frame, from);
-    const ExprPtr is_apart = ir::either(ir::binary(Op::Less, ir::add(gap, from_high), to_low),
-                                        ir::binary(Op::Greater, ir::add(gap, from_low), to_high));
+    ExprPtr is_apart = ir::either(ir::binary(Op::Less, ir::add(gap, from_high), to_low),
+                                  ir::binary(Op::Greater, ir::add(gap, from_low), to_high));
     if (!read.is_in_step) return is_apart;
 
     const ir::Exprs to_strides = strides_of(to), from_strides = strides_of(from);
@@ -224,7 +224,7 @@ void refuse_lossy_update(Frame& frame, const Value& array, std::string_view op, 
 /// A stand-in that is written back to the very row that it may be has the same elements afterwards.
 Handle spared_by(const Frame& frame, const Value& target, const Value& value) {
     if (!value.is(Value::Kind::Array) || value.is_sliced || value.has_gaps) return nullptr;
-    const Handle root = array_parts(value).base->variable;
+    Handle root = array_parts(value).base->variable;
     for (const Handle& origin : origins_of(frame, root)) {
         const auto found = frame.stand_ins.find(origin);
         if (found == frame.stand_ins.end()) continue;

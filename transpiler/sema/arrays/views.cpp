@@ -194,7 +194,7 @@ std::pair<AxisMap, Value> slice_axis(Frame& frame, const Value& slice, const Val
     const auto given = [&](int part) { return as_int64(frame, slice.parts[part], "the bound of a slice"); };
     const ExprPtr start = has_start ? given(0) : nullptr, stop = has_stop ? given(1) : nullptr;
     const auto clamped = [&](const ExprPtr& bound, const char* name) {
-        const ExprPtr position = ir::binary(Op::Wrap, frame.share(bound, name), length);
+        ExprPtr position = ir::binary(Op::Wrap, frame.share(bound, name), length);
         if (!ir::is_constant(bound))
             return frame.share(ir::binary(Op::Minimum, ir::binary(Op::Maximum, position, lowest), highest),
                                name);

@@ -71,7 +71,7 @@ ExprPtr convert_foreign(Frame& frame, const Value& value, const Type& type) {
 
 }  // namespace
 
-Typed with_python_precision(Typed typed, std::span<const Value> operands) {
+Typed with_python_precision(const Typed& typed, std::span<const Value> operands) {
     const auto is_literal = [](const Value& value) {
         return value.is_constant() && (value.weak || value.expr->type == ir::boolean);
     };

@@ -19,7 +19,7 @@ enum class Widen : bool { No, Yes };
 /// The type that holds both numbers, if there is one.
 std::optional<Typed> find_common_type(const Context& context, const Value& a, const Value& b, Widen widen);
 /// A weak double in place of a float type, if the operands come from Python scalar arguments alone.
-Typed with_python_precision(Typed typed, std::span<const Value> operands);
+Typed with_python_precision(const Typed& typed, std::span<const Value> operands);
 /// The type that holds all the operands of `operation`, or an error.
 Typed common_type(Frame& frame, std::string_view operation, std::span<const Value> operands, Widen widen);
 /// The same, where integers give the real type.
