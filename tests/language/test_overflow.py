@@ -10,7 +10,7 @@ import clary
 from clary import get_global_id
 from clary._frontend.job import transpiler
 from clary._kernel import together
-from clary.cl import mul24, uchar2
+from clary.cl import convert_int_sat, convert_long_sat, convert_uchar4_sat, float4, mul24, uchar2
 
 suite = Suite()
 tuned_forms = pytest.mark.parametrize("form", ["tuned", "gpu"])
@@ -118,6 +118,19 @@ def by_a_huge_constant(marks):
 def test_such_a_float_is_no_index(kernel, form):
     with pytest.raises(IndexError):
         kernel(form)
+
+
+@suite.kernel(np.ones(4, np.int64), np.array([np.nan], np.float32))
+def saturated_nans(out, x):
+    out[0] = convert_int_sat(x[0])
+    out[1] = convert_long_sat(np.float64(x[0]))
+    out[2] = convert_uchar4_sat(float4(x[0])).w
+    out[3] = convert_int_sat(np.float64(np.float32(np.nan) + out[0]))
+
+
+@tuned_forms
+def test_a_nan_saturates_to_zero(form):
+    assert saturated_nans(form)[0].tolist() == [0, 0, 0, 0]
 
 
 @suite.kernel(np.zeros(2, np.int32), np.zeros(256, np.int32), np.array([200], np.uint8).view(bool))

@@ -101,12 +101,14 @@ bool truncates_float(const ir::Expr& conversion) {
     return conversion.type.is_integer() && conversion.operand()->type.is_float();
 }
 
-/// The function's name, with `_sat` if it converts a float to an integer.
-std::string saturating(const ir::Expr& function) {
-    std::string name = function.text;
-    if (name.starts_with("convert_") && truncates_float(function) && name.find("_sat") == std::string::npos)
-        name.insert(name.rfind('_'), "_sat");
-    return name;
+/// The call, made to saturate if it converts a float to an integer. PoCL's leaves a nan undefined even so.
+ExprPtr saturating(const ExprPtr& function) {
+    std::string name = function->text;
+    if (!name.starts_with("convert_") || !truncates_float(*function)) return function;
+    if (name.find("_sat") == std::string::npos) name.insert(name.rfind('_'), "_sat");
+    const ExprPtr& value = function->operand();
+    return ir::named(Op::Call, function->type, name,
+                     {ir::named(Op::Support, value->type, "nan_to_zero", {value})});
 }
 
 /// The operand of a cast from a float to an integer, moved into that integer's range.
@@ -437,7 +439,10 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
             if (module_.options.tuned && is_replaced(*expr)) return support(expr->text, expr);
             return type.is_bool() ? as_mask(call(expr->text, arguments(args)), expr->operand()->type)
                                   : call(expr->text, arguments(args));
-        case Op::Call: return call(module_.options.tuned ? saturating(*expr) : expr->text, arguments(args));
+        case Op::Call: {
+            const ExprPtr function = module_.options.tuned ? saturating(expr) : expr;
+            return call(function->text, arguments(function->args));
+        }
         case Op::Support: return support(expr->text, expr);
         case Op::Invoke: {
             std::vector<std::string> operands;

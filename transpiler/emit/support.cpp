@@ -36,6 +36,7 @@ constexpr SupportRow support_rows[] = {
     // A float out of range converts to poison, with which an optimiser may do anything. Nan takes the low
     // end.
     {"within", "", "$T @($T x, $T low, $T high)", "x = x > low ? x : low;\nreturn x < high ? x : high;"},
+    {"nan_to_zero", "", "$T @($T x)", "return x == x ? x : ($T)0;"},
     // A zero that NVIDIA's optimiser cannot see through. It would take any form of abs for never negative,
     // and lose the sign of a sum of small numbers.
     {"zero", "", "ulong @(void)",
