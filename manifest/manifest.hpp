@@ -56,6 +56,9 @@ struct Variant {
     std::array<StepIndex, 3> items{};  ///< The work-items needed along each dimension.
     std::array<StepIndex, 3> group{};  ///< The preferred work-group.
     std::array<int, 3> axes{0, 1, 2};  ///< The grid axis of each dimension, to place a caller's work-group.
+    /// Whether its work-items work together, and so need exactly `group`, whatever the caller asks for. The
+    /// runtime passes over it if the device cannot give it that group, or its local memory.
+    bool needs_group = false;
 };
 
 /// The Python exception that a fault raises.

@@ -19,6 +19,10 @@ struct Schedule {
     int lanes = 0;  ///< Neighbouring points along the unit-stride axis that are computed at once.
     int rows = 0;   ///< The same along the next axis.
     std::array<int, 3> group{};  ///< The work-group, unit-stride axis first.
+    /// One of the families that suit only some kernels, such as "teams". Without one, a choice above rules
+    /// them all out.
+    std::string family;
+    int size = 0;  ///< What that family leaves to choose, such as the work-items of a team.
 };
 
 struct KernelOptions {

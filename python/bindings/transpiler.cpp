@@ -153,7 +153,9 @@ transpiler::KernelOptions read_options(py::handle source) {
     if (const py::object fixed = source.attr("fixed"); !fixed.is_none()) {
         options.fixed = {.lanes = fixed.attr("lanes").cast<int>(),
                          .rows = fixed.attr("rows").cast<int>(),
-                         .group = fixed.attr("group").cast<std::array<int, 3>>()};
+                         .group = fixed.attr("group").cast<std::array<int, 3>>(),
+                         .family = fixed.attr("family").cast<std::string>(),
+                         .size = fixed.attr("size").cast<int>()};
     }
     if (const py::object real = source.attr("real"); !real.is_none()) options.real = element_of(real).scalar;
     return options;
@@ -300,7 +302,9 @@ void bind_transpiler(py::module_& module) {
     py::class_<Schedule>(module, "Schedule")
         .def_readonly("lanes", &Schedule::lanes)
         .def_readonly("rows", &Schedule::rows)
-        .def_readonly("group", &Schedule::group);
+        .def_readonly("group", &Schedule::group)
+        .def_readonly("family", &Schedule::family)
+        .def_readonly("size", &Schedule::size);
     py::class_<Request>(module, "Transpiler")
         .def(py::init(&read_requests))
         .def("plain_form", &transpiler::plain_form, without_gil())

@@ -77,6 +77,8 @@ class Schedule:
     lanes: int
     rows: int
     group: list[int]
+    family: str
+    size: int
 
 class Transpiler:
     def __init__(self, parts: Sequence[tuple[Request, list[list[str]], Facts]], /) -> None: ...

@@ -61,6 +61,8 @@ class Schedule(NamedTuple):
     lanes: int = 0
     rows: int = 0
     group: tuple[int, ...] = (0, 0, 0)
+    family: str = ""
+    size: int = 0
 
 
 class Options(NamedTuple):

@@ -90,10 +90,15 @@ inline constexpr auto stored_keys<manifest::Field> = std::tuple{
 
 template <>
 inline constexpr auto stored_keys<manifest::Variant> = std::tuple{
-    Key{"entry", &manifest::Variant::entry}, Key{"schedule", &manifest::Variant::schedule},
-    Key{"steps", &manifest::Variant::steps}, Key{"precondition", &manifest::Variant::precondition},
-    Key{"slots", &manifest::Variant::slots}, Key{"items", &manifest::Variant::items},
-    Key{"group", &manifest::Variant::group}, Key{"axes", &manifest::Variant::axes},
+    Key{"entry", &manifest::Variant::entry},
+    Key{"schedule", &manifest::Variant::schedule},
+    Key{"steps", &manifest::Variant::steps},
+    Key{"precondition", &manifest::Variant::precondition},
+    Key{"slots", &manifest::Variant::slots},
+    Key{"items", &manifest::Variant::items},
+    Key{"group", &manifest::Variant::group},
+    Key{"axes", &manifest::Variant::axes},
+    Key{"needs_group", &manifest::Variant::needs_group, false},
 };
 
 template <>

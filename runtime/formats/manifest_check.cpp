@@ -91,6 +91,8 @@ void check_variant(const manifest::Variant& variant, const manifest::Kernel& ker
         require_sound(is_sound(slot, variant, kernel), kernel, "slot");
     require_sound(&variant == &kernel.variants.back() || is_step(variant.precondition), kernel,
                   "precondition");
+    require_sound(!variant.needs_group || (!kernel.cooperative && &variant != &kernel.variants.back()),
+                  kernel, "work-group");
     if (kernel.cooperative) return;
     constexpr std::array axes{0, 1, 2};
     require_sound(std::all_of(variant.items.begin(), variant.items.end(), is_step) &&

@@ -123,7 +123,9 @@ void Planner::plan(const Launch& launch, LaunchNumbers& numbers, PreparedLaunch&
             numbers.group = cooperative_group(kernel, hardware_, launch, find_entry(prepared).limits());
         prepared.steps.resize(variant.steps.size());
         numbers.evaluate(variant.steps, prepared.steps);
-        if (prepared.variant + 1 == kernel.variants.size() || prepared.steps[variant.precondition] > 0) break;
+        if (prepared.variant + 1 == kernel.variants.size() ||
+            (prepared.steps[variant.precondition] > 0 && (!variant.needs_group || fits_device(prepared))))
+            break;
     }
     check_assumptions(numbers);
     const EntryPoint& entry = find_entry(prepared);
@@ -135,6 +137,12 @@ void Planner::plan(const Launch& launch, LaunchNumbers& numbers, PreparedLaunch&
         geometry = free_geometry(kernel, entry.variant(), prepared.steps, launch, entry.limits());
     }
     check_countable(kernel, hardware_, geometry);
+}
+
+bool Planner::fits_device(PreparedLaunch& prepared) const {
+    const EntryPoint& entry = find_entry(prepared);
+    return entry.local_bytes() <= hardware_.target.local_bytes &&
+           holds_group(entry.variant(), prepared.steps, entry.limits());
 }
 
 void Planner::copy_arguments(PlanCache& cache) const {

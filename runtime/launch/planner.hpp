@@ -38,6 +38,7 @@ private:
     [[noreturn]] void refuse_count(std::size_t given) const;
     bool take_inputs(const Launch& launch, const LaunchNumbers& numbers, PlanCache& cache) const;
     void plan(const Launch& launch, LaunchNumbers& numbers, PreparedLaunch& prepared) const;
+    bool fits_device(PreparedLaunch& prepared) const;
     void copy_arguments(PlanCache& cache) const;
     const EntryPoint& find_entry(PreparedLaunch& prepared) const;
 

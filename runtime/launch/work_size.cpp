@@ -138,6 +138,14 @@ WorkSize cooperative_group(const manifest::Kernel& kernel, const Hardware& hardw
     return group;
 }
 
+bool holds_group(const manifest::Variant& variant, std::span<const std::int64_t> steps,
+                 const GroupLimits& limits) {
+    WorkSize group{};
+    for (std::size_t dimension = 0; dimension < 3; ++dimension)
+        group[dimension] = steps[variant.group[dimension]];
+    return shrink_group(group, limits) == group;
+}
+
 LaunchGeometry free_geometry(const manifest::Kernel& kernel, const manifest::Variant& variant,
                              std::span<const std::int64_t> steps, const Launch& launch,
                              const GroupLimits& limits) {
@@ -145,7 +153,8 @@ LaunchGeometry free_geometry(const manifest::Kernel& kernel, const manifest::Var
     for (std::size_t dimension = 0; dimension < 3; ++dimension) {
         const int axis = variant.axes[dimension];
         std::int64_t side = steps[variant.group[dimension]];
-        if (launch.group) side = axis < launch.grid.rank ? launch.group->along[axis] : 1;
+        if (launch.group && !variant.needs_group)
+            side = axis < launch.grid.rank ? launch.group->along[axis] : 1;
         group[dimension] = std::max<std::int64_t>(side, 1);
     }
     LaunchGeometry geometry{.dimensions = 3, .group = shrink_group(group, limits)};

@@ -19,6 +19,10 @@ void check_sizes(const manifest::Kernel& kernel, const Hardware& hardware, const
 WorkSize cooperative_group(const manifest::Kernel& kernel, const Hardware& hardware, const Launch& launch,
                            const GroupLimits& limits);
 
+/// Whether the variant's own work-group is within the limits.
+bool holds_group(const manifest::Variant& variant, std::span<const std::int64_t> steps,
+                 const GroupLimits& limits);
+
 /// Of a kernel that is not cooperative. `steps` holds the values of the variant's.
 LaunchGeometry free_geometry(const manifest::Kernel& kernel, const manifest::Variant& variant,
                              std::span<const std::int64_t> steps, const Launch& launch,

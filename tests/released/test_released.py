@@ -18,6 +18,7 @@ import clary
 from clary import get_global_id
 from clary._backends import tuning_results
 from clary._frontend.job import transpiler
+from clary._request import Schedule
 from support import ROOT
 
 STORED = Path(__file__).parent / "0.1"
@@ -92,7 +93,7 @@ def place_tuning_result(folder, code, hardware, **changes):
 
 def test_a_tuning_result(tmp_path, monkeypatch, device):
     monkeypatch.setenv("CLARY_CACHE_DIR", str(tmp_path))
-    assert tuning_results.recall(str(STORED / "tuning.json")) == (16, 1, (0, 0, 0))
+    assert tuning_results.recall(str(STORED / "tuning.json")) == Schedule(16, 1)
     y, x = np.ones(4096, np.float32), np.ones(4096, np.float32)
     job = clary.kernel(saxpy)._signature.for_values((y, x)).job()
     code = transpiler([job]).tuned_form(device._backend.target).source

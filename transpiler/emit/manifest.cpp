@@ -23,7 +23,8 @@ public:
                                     .precondition = variant.precondition,
                                     .items = variant.items,
                                     .group = variant.group,
-                                    .axes = variant.axes};
+                                    .axes = variant.axes,
+                                    .needs_group = variant.needs_group};
         const auto receive = [&](const ir::VariablePtr& variable, SlotKind kind, int index) {
             function.parameters.push_back(variable);
             described.slots.push_back({kind, index});

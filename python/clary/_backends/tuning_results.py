@@ -109,10 +109,11 @@ def recall(path: str) -> Schedule | None:
     try:
         record = json.loads(_core.read_file(path))
         version, numbers = record["version"], [record["lanes"], record["rows"], *record["group"]]
+        family, size = record.get("family", ""), record.get("size", 0)
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
-    if version != VERSION or len(numbers) != 5:
+    if version != VERSION or len(numbers) != 5 or not isinstance(family, str) or not family.isascii():
         return None
-    if not all(type(number) is int and 0 <= number <= _LARGEST_FACTOR for number in numbers):
+    if not all(type(number) is int and 0 <= number <= _LARGEST_FACTOR for number in (*numbers, size)):
         return None
-    return Schedule(numbers[0], numbers[1], tuple(numbers[2:]))
+    return Schedule(numbers[0], numbers[1], tuple(numbers[2:]), family, size)

@@ -100,7 +100,7 @@ def tune(
         raise DeviceError("tuning needs an OpenCL device that can hold several programs")
     name = job.request.kernels[0].name
     candidates = transpiler([job]).candidate_schedules(backend.target)
-    schedules = [Schedule(found.lanes, found.rows, tuple(found.group)) for found in candidates] or [
+    schedules = [Schedule(s.lanes, s.rows, tuple(s.group), s.family, s.size) for s in candidates] or [
         Schedule()
     ]
 
@@ -110,7 +110,12 @@ def tune(
         return launcher, built.explain(name, launcher.variant(grid, local_size, arguments)).partition("\n")[0]
 
     choices = [
-        Candidate(s, f"{s.lanes} lanes, {s.rows} rows, work-group {s.group}", local_size, partial(build, s))
+        Candidate(
+            s,
+            s.family or f"{s.lanes} lanes, {s.rows} rows, work-group {s.group}",
+            local_size,
+            partial(build, s),
+        )
         for s in schedules
     ]
     result = compare(name, backend.build([job], options)[0].launcher(name), choices, grid, values)

@@ -49,6 +49,11 @@ bool Scheduling::has(std::string_view label) const {
     return std::ranges::any_of(variants, [&](const Variant& variant) { return variant.label == label; });
 }
 
+bool Scheduling::allows(std::string_view label) const {
+    if (!chooses || !proved) return false;
+    return fixed.family.empty() ? !fixes_tile(fixed) && fixed.group[0] == 0 : fixed.family == label;
+}
+
 Draft proved_draft(const Scheduling& scheduling, const ScheduleChoice& choice, const Inspector& inspector) {
     const Proved& proved = proved_of(scheduling);
     Draft draft{.variant = {.formula = proved.formula,

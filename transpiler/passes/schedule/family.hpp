@@ -15,11 +15,15 @@ struct Scheduling {
     const ir::Kernel& kernel;
     const transpiler::Schedule& fixed;
     const manifest::Target& target;
+    bool chooses = false;           ///< False under `schedule=False`.
     std::optional<Proved> proved;   ///< None for a very large kernel.
     ScheduleChoice choice;          ///< The wide family scales it back, for those after it too.
     std::vector<Variant> variants;  ///< From the families so far.
+    std::vector<Remark> declined;   ///< Why the families so far do not take a launch, for `explain`.
 
     bool has(std::string_view label) const;
+    /// Whether `schedule=False` and tuning leave room for a family that suits only some kernels.
+    bool allows(std::string_view label) const;
 };
 
 struct ScheduleFamily {
@@ -29,6 +33,8 @@ struct ScheduleFamily {
     std::optional<Variant> (*build)(Scheduling&, const Inspector&);
     /// The first line of `explain`.
     std::string (*describe)(const Scheduling&, const Variant&);
+    /// For a family that suits only some kernels: the values of Schedule::size that are worth timing.
+    std::span<const int> sizes;
 };
 
 /// How a kind of device, or of kernel, is scheduled.

@@ -21,10 +21,26 @@ Scheduling prove_and_choose(const Schedules& schedules, const ir::Kernel& kernel
                           .target = target,
                           .choice = {.group = schedules.plain_group}};
     if (ir::size_of(kernel.function.body) > limits::largest_proved) return scheduling;
-    const bool chooses = options.schedule && schedules.choose != nullptr;
+    const bool chooses = scheduling.chooses = options.schedule && schedules.choose != nullptr;
     const Proved& proved = scheduling.proved.emplace(prove(kernel, target, chooses, inspector));
     if (chooses) scheduling.choice = schedules.choose(scheduling, proved);
     return scheduling;
+}
+
+void build_variants(const Schedules& schedules, Scheduling& scheduling, const Inspector& inspector) {
+    for (const ScheduleFamily& family : schedules.families) {
+        if (!family.applies(scheduling)) continue;
+        const Inspector within = inspector.within(family.label);
+        std::optional<Variant> variant = family.build(scheduling, within);
+        if (!variant) continue;
+        if (scheduling.target.kind != manifest::DeviceKind::Cpu)
+            within.run("hide-small-terms", hide_small_terms, variant->body);
+        variant->label = family.label;
+        variant->schedule = family.describe(scheduling, *variant);
+        variant->remarks.insert(variant->remarks.end(), scheduling.declined.begin(),
+                                scheduling.declined.end());
+        scheduling.variants.push_back(std::move(*variant));
+    }
 }
 
 }  // namespace
@@ -33,17 +49,7 @@ std::vector<Variant> make_variants(const ir::Kernel& kernel, const transpiler::K
                                    const manifest::Target& target, const Inspector& inspector) {
     const Schedules& schedules = schedules_for(kernel, target);
     Scheduling scheduling = prove_and_choose(schedules, kernel, options, target, inspector);
-    for (const ScheduleFamily& family : schedules.families) {
-        if (!family.applies(scheduling)) continue;
-        const Inspector within = inspector.within(family.label);
-        std::optional<Variant> variant = family.build(scheduling, within);
-        if (!variant) continue;
-        if (target.kind != manifest::DeviceKind::Cpu)
-            within.run("hide-small-terms", hide_small_terms, variant->body);
-        variant->label = family.label;
-        variant->schedule = family.describe(scheduling, *variant);
-        scheduling.variants.push_back(std::move(*variant));
-    }
+    build_variants(schedules, scheduling, inspector);
     return std::move(scheduling.variants);
 }
 
@@ -51,7 +57,19 @@ std::vector<transpiler::Schedule> candidate_schedules(const ir::Kernel& kernel,
                                                       const manifest::Target& target,
                                                       const Inspector& inspector) {
     const Schedules& schedules = schedules_for(kernel, target);
-    return schedules.alternatives(prove_and_choose(schedules, kernel, {}, target, inspector).choice);
+    const transpiler::KernelOptions options;
+    Scheduling scheduling = prove_and_choose(schedules, kernel, options, target, inspector);
+    const ScheduleChoice choice = scheduling.choice;
+    std::vector<transpiler::Schedule> candidates = schedules.alternatives(choice);
+    build_variants(schedules, scheduling, inspector);
+    const std::size_t ordinary = candidates.size();
+    for (const ScheduleFamily& family : schedules.families) {
+        if (!scheduling.has(family.label)) continue;
+        for (const int size : family.sizes)
+            candidates.push_back({.family = std::string(family.label), .size = size});
+    }
+    if (candidates.size() > ordinary) candidates.push_back({choice.tile.lanes, choice.tile.rows});
+    return candidates;
 }
 
 }  // namespace clary::passes

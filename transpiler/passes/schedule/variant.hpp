@@ -30,7 +30,8 @@ struct Variant {
     std::array<ir::StepIndex, 3> items{};
     std::array<ir::StepIndex, 3> group{};
     std::array<int, 3> axes{0, 1, 2};
-    int rank = 3;  ///< The grid has size 1 along the later of `axes`.
+    int rank = 3;              ///< The grid has size 1 along the later of `axes`.
+    bool needs_group = false;  ///< As in the manifest.
     bool restrict_pointers = false;
 
     // What its family tells `explain`.
