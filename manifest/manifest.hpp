@@ -35,6 +35,9 @@ enum class SlotKind : std::uint8_t {
     Step,         ///< The value of step `index`, as a `long`.
     FaultRecord,  ///< The device's FaultRecord buffer.
     FaultToken,   ///< A `uint` by which the runtime knows this kernel again in a FaultRecord.
+    /// Global memory with any contents, for this launch alone. Step `index` gives its bytes, and with none it
+    /// is null. The runtime passes over the variant if it has no room.
+    Scratch,
 };
 
 /// One argument of the C function.

@@ -11,6 +11,8 @@
 #include "transpiler/ir/build.hpp"
 #include "transpiler/passes/pipeline.hpp"
 #include "transpiler/passes/schedule/schedule.hpp"
+#include "transpiler/passes/simplify/collectives.hpp"
+#include "transpiler/passes/simplify/inline_calls.hpp"
 #include "transpiler/passes/simplify/updates.hpp"
 #include "transpiler/passes/simplify/validate.hpp"
 #include "transpiler/sema/builtins/intrinsics.hpp"
@@ -81,6 +83,23 @@ private:
     bool is_examined_ = false;
 };
 
+bool reaches_collective(const ir::Function& function) {
+    std::vector<const ir::Function*> functions;
+    analysis::add_with_callees(function, functions);
+    return std::ranges::any_of(functions, [](const ir::Function* one) {
+        return ir::contains(one->body, ir::StatementKind::Collective);
+    });
+}
+
+/// Only a kernel can own the local memory that they need, so it takes in the helpers that call them.
+void write_out_collectives(ir::Function& kernel) {
+    if (ir::any_statement(kernel.body, [](const ir::Statement& call) {
+            return call.function && reaches_collective(*call.function);
+        }))
+        passes::inline_calls(kernel.body);
+    passes::lower_collectives(kernel.body, {});
+}
+
 }  // namespace
 
 PlainForm plain_form(const Request& request) {
@@ -92,13 +111,18 @@ PlainForm plain_form(const Request& request) {
     };
     std::vector<ir::FunctionPtr> declared;
     for (const std::size_t helper : request.helpers) {
-        if (ir::FunctionPtr function = sema::type_helper(context, helper))
+        if (ir::FunctionPtr function = sema::type_helper(context, helper);
+            function && !reaches_collective(*function))
             declared.push_back(std::move(function));
     }
     std::vector<ir::Kernel> kernels;
     for (const KernelRequest& kernel : request.kernels) {
         ir::Kernel& typed = kernels.emplace_back(sema::type_kernel(context, kernel));
         whole.lower_updates(typed.function);
+        if (reaches_collective(typed.function)) {
+            whole.examine();
+            write_out_collectives(typed.function);
+        }
         passes::tidy(typed, inspector_for(context, kernel.name));
     }
     std::vector<const ir::Function*> functions;

@@ -27,6 +27,27 @@ def get_work_dim() -> int:
 def barrier(flags: int = ..., /) -> None:
     """Wait for the whole work-group. All of its work-items must reach the call."""
 
+def group_sum(value: Any) -> Any:
+    """The sum of the values of the whole work-group."""
+
+def group_min(value: Any) -> Any:
+    """The least value in the work-group."""
+
+def group_max(value: Any) -> Any:
+    """The greatest value in the work-group."""
+
+def group_any(value: Any) -> Any:
+    """Whether the value is true for any work-item of the group."""
+
+def group_all(value: Any) -> Any:
+    """Whether the value is true for every work-item of the group."""
+
+def group_scan(value: Any) -> Any:
+    """The sum of the group's values up to and including this work-item's own."""
+
+def group_broadcast(value: Any, local_id: int | tuple[int, ...]) -> Any:
+    """The value that one work-item of the group has."""
+
 def local_array(shape: int | tuple[int, ...], dtype: Any = ...) -> Any:
     """An array that the work-group shares. The shape is a constant."""
 

@@ -27,12 +27,19 @@ bool Variation::varies(const ir::ExprPtr& expr) const {
                        [&](const ir::ExprPtr& arg) { return varies(arg); });
 }
 
+bool Variation::gives_several(const ir::Statement& collective) const {
+    if (collective.collective == ir::Collective::Broadcast) return varies(collective.args[1]);
+    return collective.collective == ir::Collective::Scan || collective.args.size() > 1;
+}
+
 void Variation::walk(const ir::Block& block, const Control& control) {
     for (const ir::Statement& statement : block) {
         const ir::Exprs& args = statement.args;
-        const bool differs =
-            statement.kind == ir::StatementKind::Atomic ||
-            std::any_of(args.begin(), args.end(), [&](const ir::ExprPtr& arg) { return varies(arg); });
+        const bool differs = statement.kind == ir::StatementKind::Collective
+                                 ? gives_several(statement)
+                                 : statement.kind == ir::StatementKind::Atomic ||
+                                       std::any_of(args.begin(), args.end(),
+                                                   [&](const ir::ExprPtr& arg) { return varies(arg); });
         for (const ir::VariablePtr& target : statement.targets) {
             const bool value_differs = statement.kind == ir::StatementKind::For
                                            ? varies(statement.start()) || varies(statement.step())

@@ -32,6 +32,7 @@ private:
         const ir::Statement* divergent_if = nullptr;  ///< Inside that loop.
     };
 
+    bool gives_several(const ir::Statement& collective) const;
     void walk(const ir::Block& block, const Control& control);
 
     Seed differs_;

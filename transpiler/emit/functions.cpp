@@ -374,7 +374,9 @@ private:
                 return line("printf({}{}{});", ir::string_literal(statement.text),
                             statement.args.empty() ? "" : ", ", printer_.arguments(statement.args));
             case StatementKind::Check: return check(statement);
-            case StatementKind::Pending: throw std::logic_error("a pending statement reached the printer");
+            case StatementKind::Collective:
+            case StatementKind::Pending:
+                throw std::logic_error("a statement that C lacks reached the printer");
         }
     }
 

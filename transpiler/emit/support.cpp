@@ -190,6 +190,17 @@ constexpr SupportRow support_rows[] = {
      "p *= t;\n"
      "p = (p + p * fma(-a, a, square)) * exp(-square);\n"
      "return x < 0.0f ? 2.0f - p : p;"},
+    // On NVIDIA's devices, each 32 work-items of a group can trade registers with no memory and no barrier.
+    {"in_warps", "", "bool @(int group_size)",
+     "#ifdef __NV_CL_C_VERSION\nreturn group_size % 32 == 0;\n#else\nreturn false;\n#endif"},
+    {"swap_in_warp", "", "$T @($T x, int distance)",
+     "union { $T whole; uint words[$B / 32]; } value = {x};\n"
+     "#ifdef __NV_CL_C_VERSION\n"
+     "for (int k = 0; k < $B / 32; ++k)\n"
+     "    __asm__ volatile(\"shfl.sync.bfly.b32 %0, %0, %1, 31, 0xffffffff;\"\n"
+     "                     : \"+r\"(value.words[k]) : \"r\"(distance));\n"
+     "#endif\n"
+     "return value.whole;"},
     {"in_range", "", "bool @(long i, long stop, long step)",
      "return step > 0 ? i < stop : step < 0 && i > stop;"},
     {"next_in_range", "", "long @(long i, long stop, long step)",

@@ -34,8 +34,9 @@ struct Variable {
         false;          ///< Private memory for an array of unknown size, with a share of a fixed budget.
     std::string bytes;  ///< Of a table.
 
-    int parameter = -1;   ///< Of the kernel, if it arrives as one, or points to one.
-    StepIndex step = -1;  ///< If it starts as a number of the launch.
+    int parameter = -1;  ///< Of the kernel, if it arrives as one, or points to one.
+    StepIndex step =
+        -1;  ///< If it starts as a number of the launch. Of a pointer: the bytes of its scratch memory.
 };
 using VariablePtr = std::shared_ptr<const Variable>;
 
@@ -162,6 +163,9 @@ enum class StatementKind : std::uint8_t {
     Print,     ///< printf with the format `text`
     Barrier,   ///< Waits for the work-group. args: OpenCL's flags
     Fence,     ///< Orders the accesses that `fence` names. args: OpenCL's flags
+    /// target = `collective` of the scalar value over the work-group. All its work-items must get here, as to
+    /// a barrier, but it orders none of their accesses. See passes/simplify/collectives.hpp.
+    Collective,
     /// Records `fault` unless the condition holds. Up to two int64 for its message follow the condition.
     /// After finish_checks there are two, and then the grid's three ids.
     Check,
@@ -178,7 +182,20 @@ enum class AtomicOp : std::uint8_t {
     Or,
     Xor,
     Exchange,
-    CompareExchange
+    CompareExchange,
+    Multiply
+};
+
+/// Work-items are in OpenCL's order, with the first dimension fastest.
+enum class Collective : std::uint8_t {
+    /// All the values, by `combine`. An int64 may follow the value: then each run of that many work-items is
+    /// a
+    /// team with a result of its own. It is a power of two, the same for the whole launch, that divides the
+    /// group.
+    Reduce,
+    Scan,       ///< The values up to this work-item's own, by `combine`.
+    Broadcast,  ///< The value of the work-item at the int64 position that follows it, or zero if there is
+                ///< none.
 };
 
 enum class Fence : std::uint8_t { All, Reads, Writes };
@@ -212,6 +229,9 @@ struct Statement {
     Block otherwise;
     AtomicOp atomic = AtomicOp::Add;
     Fence fence = Fence::All;
+    Collective collective = Collective::Reduce;
+    /// Add, Multiply, Minimum, Maximum, BitAnd, BitOr, BitXor, And or Or. As in NumPy, a nan wins.
+    Op combine = Op::Add;
     std::string text;
     std::string member;
     bool aligned = false;
@@ -228,7 +248,7 @@ struct Statement {
 
     const VariablePtr& target() const { return targets[0]; }
     VariablePtr& target() { return targets[0]; }
-    // Of an Assign, a Store or an Atomic.
+    // Of an Assign, a Store, an Atomic or a Collective.
     const ExprPtr& value() const { return args[writes_memory() ? 3 : 0]; }
     ExprPtr& value() { return args[writes_memory() ? 3 : 0]; }
     // Of an If, a While or a Check.

@@ -147,6 +147,14 @@ private:
                 return fmt::format("print {} % ({})", string_literal(statement.text), listed(args));
             case StatementKind::Barrier:
             case StatementKind::Fence: return call(synchronising_function(statement), args);
+            case StatementKind::Collective:
+                return left +
+                       call(statement.collective == Collective::Broadcast
+                                ? "broadcast"
+                                : fmt::format("{}_{}",
+                                              statement.collective == Collective::Scan ? "scan" : "reduce",
+                                              signature_of(statement.combine).name),
+                            args);
             case StatementKind::Check:
                 return fmt::format("check {}{}", print(statement.condition()),
                                    statement.fault ? "  # " + statement.fault->subject : "");

@@ -71,6 +71,7 @@ constexpr std::pair<StatementKind, Signature> statement_rows[] = {
     {StatementKind::Print, {"print", 0, many}},
     {StatementKind::Barrier, {"barrier", 1, 1}},
     {StatementKind::Fence, {"fence", 1, 1}},
+    {StatementKind::Collective, {"collective", 1, 2}},
     {StatementKind::Check, {"check", 1, 6}},
     {StatementKind::Pending, {"pending"}},
 };
@@ -88,8 +89,8 @@ static_assert(is_in_order(statement_rows) && std::end(statement_rows)[-1].first 
 
 constexpr std::string_view query_names[] = {"get_global_id",  "get_global_size", "get_local_id",
                                             "get_local_size", "get_group_id",    "get_num_groups"};
-constexpr std::string_view atomic_names[] = {"add", "sub", "min",  "max",    "and",
-                                             "or",  "xor", "xchg", "cmpxchg"};
+constexpr std::string_view atomic_names[] = {"add", "sub", "min",  "max",     "and",
+                                             "or",  "xor", "xchg", "cmpxchg", "mul"};
 constexpr std::string_view fence_names[] = {"mem_fence", "read_mem_fence", "write_mem_fence"};
 
 template <typename Enumeration, std::size_t count>

@@ -120,6 +120,13 @@ void verify_types(const Statement& statement) {
             [[fallthrough]];
         case StatementKind::Store:
             return verify_access(access_of(statement), statement.value()->type, statement.member);
+        case StatementKind::Collective:
+            require(statement.args.size() == 1 || statement.args[1]->type == int64,
+                    "a width or a position is an int64");
+            return require(
+                statement.value()->type.is_scalar() &&
+                    (statement.targets.empty() || statement.target()->type == statement.value()->type),
+                "a collective takes a scalar, and gives one of that type");
         case StatementKind::If:
         case StatementKind::While:
         case StatementKind::Check:

@@ -145,7 +145,7 @@ bool jumps(const Statement& statement) {
 }
 
 bool holds_barrier(const Block& block) {
-    return contains(block, StatementKind::Barrier);
+    return any_statement(block, waits_for_group);
 }
 
 bool never_ends(const Block& block) {

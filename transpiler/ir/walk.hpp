@@ -49,6 +49,10 @@ bool never_ends(const Block& block);
 /// The number of statements and expression nodes.
 std::size_t size_of(const Block& block);
 
+inline bool waits_for_group(const Statement& statement) {
+    return statement.kind == StatementKind::Barrier || statement.kind == StatementKind::Collective;
+}
+
 inline bool is_loop(const Statement& statement) {
     return statement.kind == StatementKind::For || statement.kind == StatementKind::While;
 }

@@ -76,6 +76,8 @@ class Calls:
 
         if called.text == "cl.barrier":
             return Callee(lambda _: wait, waits=True)
+        if called.text.startswith("cl.group_"):
+            return Callee(lambda _: function, waits=True)
         if called.text.startswith("method."):
             return Callee(lambda receiver: functools.partial(function, receiver))
         return Callee(lambda _: function)

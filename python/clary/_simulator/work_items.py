@@ -10,6 +10,14 @@ Point = tuple[int, ...]
 SOURCE_KEY = "__clary_source__"
 
 
+class Exchange:
+    """One call of a work-group function. Both go by the position in the group."""
+
+    def __init__(self) -> None:
+        self.values: dict[int, Any] = {}
+        self.results: list[Any] = []
+
+
 class Group:
     def __init__(self, grid: Point, size: Point, position: Point) -> None:
         self.rank = len(grid)
@@ -18,6 +26,7 @@ class Group:
         self.position = position
         self.barriers = {"local": 0, "global": 0}  # Those passed so far that order each kind of memory.
         self.local_memory: dict[Hashable, Any] = {}
+        self.exchange = Exchange()
 
 
 class WorkItem:

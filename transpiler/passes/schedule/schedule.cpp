@@ -3,6 +3,7 @@
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/passes/schedule/family.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
+#include "transpiler/passes/simplify/collectives.hpp"
 #include "transpiler/passes/widen/small_terms.hpp"
 
 namespace clary::passes {
@@ -35,6 +36,9 @@ void build_variants(const Schedules& schedules, Scheduling& scheduling, const In
         if (!variant) continue;
         if (scheduling.target.kind != manifest::DeviceKind::Cpu)
             within.run("hide-small-terms", hide_small_terms, variant->body);
+        if (ir::contains(variant->body, ir::StatementKind::Collective))
+            within.run("lower-collectives", lower_collectives, variant->body,
+                       GroupFacts{scheduling.target.kind});
         variant->label = family.label;
         variant->schedule = family.describe(scheduling, *variant);
         variant->remarks.insert(variant->remarks.end(), scheduling.declined.begin(),

@@ -150,7 +150,7 @@ private:
 
     void walk(const Block& block, const Statement* cause) {
         for (const Statement& statement : block) {
-            if (statement.kind == StatementKind::Barrier && cause != nullptr) {
+            if (waits_for_group(statement) && cause != nullptr) {
                 if (!plan(*cause, statement)) plan_for_flags(*cause, statement);
                 if (barrier_ == nullptr) std::tie(barrier_, cause_) = std::pair(&statement, cause);
             }

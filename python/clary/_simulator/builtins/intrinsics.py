@@ -4,7 +4,11 @@ from typing import Any
 
 from clary._core import Role
 from clary._simulator.arrays.elements import elementwise, for_update, store_array
-from clary._simulator.builtins import array_builtins, object_builtins  # noqa: F401 (They add to the table.)
+from clary._simulator.builtins import (  # noqa: F401 (They add to the table.)
+    array_builtins,
+    group_builtins,
+    object_builtins,
+)
 from clary._simulator.builtins.calls import MAKERS, Call
 from clary._simulator.builtins.maths import numeric_builtin
 from clary._simulator.builtins.opencl_builtins import constructor, conversion, named_result
