@@ -8,6 +8,7 @@
 
 #include "manifest/element.hpp"
 #include "manifest/formula.hpp"
+#include "manifest/stencil.hpp"
 
 namespace clary::manifest {
 
@@ -62,6 +63,7 @@ struct Variant {
     /// Whether its work-items work together, and so need exactly `group`, whatever the caller asks for. The
     /// runtime passes over it if the device cannot give it that group, or its local memory.
     bool needs_group = false;
+    Window window;
 };
 
 /// The Python exception that a fault raises.
@@ -114,6 +116,7 @@ struct Kernel {
     std::vector<Variant> variants;  ///< The first whose precondition holds is launched. The last always does.
     std::vector<FaultSite> sites;
     std::vector<Assumption> assumptions;
+    Stencil stencil;
 };
 
 struct Program {

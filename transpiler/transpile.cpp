@@ -18,6 +18,7 @@
 #include "transpiler/sema/builtins/intrinsics.hpp"
 #include "transpiler/sema/values/type_names.hpp"
 #include "transpiler/sema/walk/program.hpp"
+#include "transpiler/emit/stencil.hpp"
 
 namespace clary::transpiler {
 namespace {
@@ -160,8 +161,9 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     emit::Module module(emit_options(context, target.kind));
     TunedForm form;
     for (const KernelRequest& wanted : request.kernels) {
-        const ir::Kernel kernel = flat_kernel(context, wanted);
+        ir::Kernel kernel = flat_kernel(context, wanted);
         passes::validate_for(kernel, target);
+        manifest::Stencil stencil = emit::describe_stencil(kernel, wanted.options, target, module.options);
         std::vector<passes::Variant> variants =
             passes::make_variants(kernel, wanted.options, target, inspector_for(context, wanted.name));
         auto& remarks = form.remarks.emplace_back();
@@ -172,7 +174,7 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
                 listed.push_back({place.filename, place.line, place.source, text});
             }
         }
-        form.manifest.kernels.push_back(emit::add_tuned_kernel(module, kernel, std::move(variants)));
+        form.manifest.kernels.push_back(emit::add_tuned_kernel(module, kernel, std::move(variants), std::move(stencil)));
     }
     // It is an option of the whole program, so every kernel has to ask for it.
     const auto wants_fast_math = [](const KernelRequest& kernel) { return kernel.options.fast_math; };

@@ -54,6 +54,42 @@ inline constexpr auto stored_keys<manifest::Kernel> = std::tuple{
     Key{"variants", &manifest::Kernel::variants},
     Key{"sites", &manifest::Kernel::sites},
     Key{"assumptions", &manifest::Kernel::assumptions, false},
+    Key{"stencil", &manifest::Kernel::stencil, false},
+};
+
+template <>
+inline constexpr auto stored_keys<manifest::Stencil> = std::tuple{
+    Key{"nodes", &manifest::Stencil::nodes},
+    Key{"steps", &manifest::Stencil::steps},
+    Key{"views", &manifest::Stencil::views},
+    Key{"definitions", &manifest::Stencil::definitions},
+    Key{"reproducible", &manifest::Stencil::is_reproducible},
+    Key{"refusal", &manifest::Stencil::refusal},
+};
+
+template <>
+inline constexpr auto stored_keys<manifest::Node> = std::tuple{
+    Key{"op", &manifest::Node::op},
+    Key{"value", &manifest::Node::value},
+    Key{"operands", &manifest::Node::operands},
+    Key{"scalar", &manifest::Node::scalar},
+    Key{"type", &manifest::Node::type},
+    Key{"code", &manifest::Node::code},
+};
+
+template <>
+inline constexpr auto stored_keys<manifest::ViewSteps> = std::tuple{
+    Key{"offset", &manifest::ViewSteps::offset},
+    Key{"extents", &manifest::ViewSteps::extents},
+    Key{"strides", &manifest::ViewSteps::strides},
+};
+
+template <>
+inline constexpr auto stored_keys<manifest::Window> = std::tuple{
+    Key{"axis", &manifest::Window::axis},
+    Key{"start", &manifest::Window::start},
+    Key{"stop", &manifest::Window::stop},
+    Key{"unit", &manifest::Window::unit},
 };
 
 template <>
@@ -99,6 +135,7 @@ inline constexpr auto stored_keys<manifest::Variant> = std::tuple{
     Key{"group", &manifest::Variant::group},
     Key{"axes", &manifest::Variant::axes},
     Key{"needs_group", &manifest::Variant::needs_group, false},
+    Key{"window", &manifest::Variant::window, false},
 };
 
 template <>
@@ -197,6 +234,35 @@ inline constexpr Names<manifest::StepOp> stored_names<manifest::StepOp> = {
     {manifest::StepOp::Maximum, "maximum"},
     {manifest::StepOp::LessEqual, "less_equal"},
     {manifest::StepOp::Function, "function"},
+};
+
+template <>
+inline constexpr Names<manifest::NodeOp> stored_names<manifest::NodeOp> = {
+    {manifest::NodeOp::Opaque, "opaque"},
+    {manifest::NodeOp::Constant, "constant"},
+    {manifest::NodeOp::Id, "id"},
+    {manifest::NodeOp::Number, "number"},
+    {manifest::NodeOp::Value, "value"},
+    {manifest::NodeOp::Convert, "convert"},
+    {manifest::NodeOp::Add, "add"},
+    {manifest::NodeOp::Subtract, "subtract"},
+    {manifest::NodeOp::Multiply, "multiply"},
+    {manifest::NodeOp::Divide, "divide"},
+    {manifest::NodeOp::Remainder, "remainder"},
+    {manifest::NodeOp::FloorDivide, "floor_divide"},
+    {manifest::NodeOp::Modulo, "modulo"},
+    {manifest::NodeOp::BitAnd, "bit_and"},
+    {manifest::NodeOp::Minimum, "minimum"},
+    {manifest::NodeOp::Maximum, "maximum"},
+    {manifest::NodeOp::Less, "less"},
+    {manifest::NodeOp::Equal, "equal"},
+    {manifest::NodeOp::Not, "not"},
+    {manifest::NodeOp::And, "and"},
+    {manifest::NodeOp::Or, "or"},
+    {manifest::NodeOp::Select, "select"},
+    {manifest::NodeOp::Load, "load"},
+    {manifest::NodeOp::Store, "store"},
+    {manifest::NodeOp::Fault, "fault"},
 };
 
 }  // namespace clary::runtime

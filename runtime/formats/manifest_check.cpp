@@ -93,12 +93,57 @@ void check_variant(const manifest::Variant& variant, const manifest::Kernel& ker
                   "precondition");
     require_sound(!variant.needs_group || (!kernel.cooperative && &variant != &kernel.variants.back()),
                   kernel, "work-group");
+    if (const auto& [axis, start, stop, unit] = variant.window; axis >= 0)
+        require_sound(axis < 3 && is_step(start) && is_step(stop) && is_step(unit), kernel, "window");
     if (kernel.cooperative) return;
     constexpr std::array axes{0, 1, 2};
     require_sound(std::all_of(variant.items.begin(), variant.items.end(), is_step) &&
                       std::all_of(variant.group.begin(), variant.group.end(), is_step) &&
                       std::is_permutation(axes.begin(), axes.end(), variant.axes.begin()),
                   kernel, "grid mapping");
+}
+
+bool is_sound(const manifest::Node& node, std::size_t position, const manifest::Kernel& kernel) {
+    using enum manifest::NodeOp;
+    const std::size_t count = node.operands.size();
+    if (!std::ranges::all_of(node.operands, [&](auto operand) { return is_position(operand, position); }))
+        return false;
+    const auto names_parameter = [&](bool is_value) {
+        return is_position(node.value, kernel.parameters.size()) &&
+               (kernel.parameters[node.value].kind == manifest::ParameterKind::Value) == is_value;
+    };
+    switch (node.op) {
+        case Opaque: return true;
+        case Constant: return count == 0;
+        case Id: return count == 0 && is_position(node.value, 3);
+        case Number: return count == 0 && is_position(node.value, kernel.stencil.steps.size());
+        case Value: return count == 0 && names_parameter(true);
+        case Convert:
+        case Not:
+        case Fault: return count == 1;
+        case Select: return count == 3;
+        case Load: return count == 2 && names_parameter(false);
+        case Store: return count == 3 && names_parameter(false) && kernel.parameters[node.value].writes;
+        default: return count == 2;
+    }
+}
+
+void check_stencil(const manifest::Kernel& kernel) {
+    const manifest::Stencil& stencil = kernel.stencil;
+    const auto require = [&](bool sound) { require_sound(sound, kernel, "stencil"); };
+    for (std::size_t position = 0; position < stencil.steps.size(); ++position)
+        require(is_sound(stencil.steps[position], position, kernel));
+    if (stencil.nodes.empty()) return;
+    require(!kernel.cooperative && !kernel.prints && stencil.views.size() == kernel.parameters.size());
+    for (std::size_t position = 0; position < stencil.nodes.size(); ++position)
+        require(is_sound(stencil.nodes[position], position, kernel));
+    const auto is_step = [&](manifest::StepIndex index) { return is_position(index, stencil.steps.size()); };
+    for (std::size_t index = 0; index < stencil.views.size(); ++index) {
+        const auto& [offset, extents, strides] = stencil.views[index];
+        require(kernel.parameters[index].kind == manifest::ParameterKind::Value ||
+                (is_step(offset) && extents.size() == strides.size() &&
+                 std::ranges::all_of(extents, is_step) && std::ranges::all_of(strides, is_step)));
+    }
 }
 
 }  // namespace
@@ -112,6 +157,7 @@ void check_manifest(const manifest::Program& program) {
             require_sound(is_sound(parameter), kernel, "parameter");
         require_sound(!kernel.variants.empty(), kernel, "list of variants");
         for (const manifest::Variant& variant : kernel.variants) check_variant(variant, kernel);
+        check_stencil(kernel);
         for (const manifest::Assumption& assumption : kernel.assumptions)
             require_sound(is_sound(assumption, kernel), kernel, "assumption");
         for (const manifest::FaultSite& site : kernel.sites) {

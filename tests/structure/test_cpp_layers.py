@@ -18,7 +18,7 @@ SEMA = under("transpiler/sema", "state values arrays access builtins walk")
 BACK_END = under(
     "transpiler", "analysis passes/simplify passes/ranges passes/widen passes passes/schedule emit"
 )
-RUNTIME = under("runtime", "support opencl c_source formats queue device launch programs native")
+RUNTIME = under("runtime", "support opencl c_source formats fusion queue device launch programs native")
 ORDERS = [
     [*COMMON, *SEMA, "transpiler"],
     [*COMMON, *BACK_END, "transpiler"],  # Typing and the back end meet only in transpile.cpp.

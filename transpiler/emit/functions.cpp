@@ -68,6 +68,7 @@ public:
 
     std::string print(const std::string& name) {
         const std::string head = signature(name);
+        if (kernel_ != nullptr && kernel_->rounds_as_written) line("#pragma OPENCL FP_CONTRACT OFF");
         for (const VariablePtr& parameter : function_.parameters) {
             if (kernel_ != nullptr && kernel_->offsets.contains(parameter.get())) {
                 line("{} += {};", printer_.names.at(parameter.get()),

@@ -13,8 +13,10 @@ using manifest::SlotKind;
 
 class KernelWriter {
 public:
-    KernelWriter(Module& module, const ir::Kernel& kernel)
-        : module_(module), described_(analysis::describe_kernel(kernel)) {}
+    KernelWriter(Module& module, const ir::Kernel& kernel, manifest::Stencil stencil)
+        : module_(module), described_(analysis::describe_kernel(kernel)) {
+        described_.stencil = std::move(stencil);
+    }
 
     void add(passes::Variant variant) {
         ir::Function function{.body = std::move(variant.body)};
@@ -25,12 +27,15 @@ public:
                                     .group = variant.group,
                                     .axes = variant.axes,
                                     .needs_group = variant.needs_group};
+        const bool has_stencil = !described_.stencil.nodes.empty();
+        if (has_stencil) described.window = variant.window;
         const auto receive = [&](const ir::VariablePtr& variable, SlotKind kind, int index) {
             function.parameters.push_back(variable);
             described.slots.push_back({kind, index});
             return variable;
         };
         KernelExtras extras{.restrict_pointers = variant.restrict_pointers,
+ .rounds_as_written = has_stencil,
                             .site_of = [&](const ir::Statement& check) { return site_of(check); }};
         for (const ir::VariablePtr& variable : received_by(function.body)) {
             const bool is_memory = variable->type.is_pointer() && !variable->cell;
@@ -60,6 +65,8 @@ public:
         for (manifest::Slot& slot : described.slots) {
             if (slot.kind == SlotKind::Step) roots.push_back(&slot.index);
         }
+        if (manifest::Window& window = described.window; window.axis >= 0)
+            roots.insert(roots.end(), {&window.start, &window.stop, &window.unit});
         described.steps = variant.formula.extract(roots);
         described_.variants.push_back(std::move(described));
     }
@@ -103,8 +110,8 @@ private:
 }  // namespace
 
 manifest::Kernel add_tuned_kernel(Module& module, const ir::Kernel& kernel,
-                                  std::vector<passes::Variant> variants) {
-    KernelWriter writer(module, kernel);
+                                  std::vector<passes::Variant> variants, manifest::Stencil stencil) {
+ KernelWriter writer(module, kernel, std::move(stencil));
     for (passes::Variant& variant : variants) writer.add(std::move(variant));
     return writer.finish();
 }

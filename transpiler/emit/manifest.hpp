@@ -8,6 +8,6 @@
 namespace clary::emit {
 
 manifest::Kernel add_tuned_kernel(Module& module, const ir::Kernel& kernel,
-                                  std::vector<passes::Variant> variants);
+                                  std::vector<passes::Variant> variants, manifest::Stencil stencil);
 
 }  // namespace clary::emit

@@ -28,6 +28,10 @@ std::string wrapped_list(const std::vector<std::string>& items) {
     return text.empty() ? "{" + line.substr(1, line.size() - 2) + "}" : "{" + text + "\n   " + line + "\n}";
 }
 
+std::string enabling_pragma(const std::string& extension) {
+    return fmt::format("#pragma OPENCL EXTENSION {} : enable\n", extension);
+}
+
 }  // namespace
 
 std::string literal(const ir::Expr& constant, bool exactly) {
@@ -174,6 +178,13 @@ std::string Module::support(std::string_view name, const ir::Type& type, const i
     return function.name;
 }
 
+std::vector<std::string> Module::definitions() const {
+    std::vector<std::string> all;
+    for (const std::string& extension : extensions_) all.push_back(enabling_pragma(extension));
+    all.insert(all.end(), definitions_.begin(), definitions_.end());
+    return all;
+}
+
 std::string Module::finish() const {
     std::vector<std::string> pieces;
     // Drivers print their count of warnings, such as those about passing wide vectors, and nobody reads this
@@ -181,7 +192,7 @@ std::string Module::finish() const {
     std::string head =
         options.tuned ? "#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n" : "";
     for (const std::string& extension : extensions_)
-        head += fmt::format("#pragma OPENCL EXTENSION {} : enable\n", extension);
+        head += enabling_pragma(extension);
     for (const std::string& line : options.includes) head += line + "\n";
     if (!head.empty()) pieces.push_back(head);
     pieces.insert(pieces.end(), definitions_.begin(), definitions_.end());

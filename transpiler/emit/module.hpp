@@ -41,6 +41,9 @@ public:
 
     void add_function(std::string text) { functions_.push_back(std::move(text)); }
     void enable(const std::string& extension) { extensions_.insert(extension); }
+    /// The pragmas, types, tables and support functions so far, each after those that it uses.
+    std::vector<std::string> definitions() const;
+
     std::string finish() const;
 
     const Options options;

@@ -37,6 +37,11 @@ public:
     /// 1, unless the step overflows at launch. It is never folded away.
     StepIndex is_defined(StepIndex step) { return intern({StepOp::LessEqual, step, step}, {0, 1, 1}); }
 
+    /// A size that equals `step`, unless the runtime replaces it. See manifest::Window.
+    StepIndex replaceable(StepIndex step) {
+        return intern({StepOp::Maximum, step, step}, {0, manifest::largest_size, facts(step).typical});
+    }
+
     StepIndex add(StepIndex a, StepIndex b) { return apply(StepOp::Add, a, b); }
     StepIndex subtract(StepIndex a, StepIndex b) { return apply(StepOp::Subtract, a, b); }
     StepIndex multiply(StepIndex a, StepIndex b) { return apply(StepOp::Multiply, a, b); }

@@ -33,6 +33,7 @@ struct Variant {
     int rank = 3;              ///< The grid has size 1 along the later of `axes`.
     bool needs_group = false;  ///< As in the manifest.
     bool restrict_pointers = false;
+    manifest::Window window;
 
     // What its family tells `explain`.
     Tile tile;

@@ -219,24 +219,36 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
     run = formula.maximum(
         multiple_of(formula.minimum(run, number(limits::cpu::longest_run)), variant.tile.lanes),
         number(variant.tile.lanes));
+    // A launch may cover only a window of the slowest axis. Its runs and its tiles stay where they are.
+    const int slowest = variant.rank - 1;
+    variant.window = {variant.axes[slowest], formula.replaceable(number(0)),
+                      formula.replaceable(mapper.size_steps[slowest]),
+                      std::array{run, number(variant.tile.rows), number(1)}[slowest]};
+    std::array lengths = mapper.size_steps;
+    lengths[slowest] = formula.subtract(variant.window.stop, variant.window.start);
+    const auto from_start = [&](int dimension, const ExprPtr& id) {
+        return dimension == slowest ? plus(mapper.value("window_start", variant.window.start), id) : id;
+    };
+    std::array stops = mapper.sizes;
+    stops[slowest] = mapper.value("window_stop", variant.window.stop);
     const StepIndex fair_band = formula.divide(
-        formula.multiply(formula.multiply(height, depth), formula.divide_up(width, run)), wanted);
+        formula.multiply(formula.multiply(lengths[1], lengths[2]), formula.divide_up(width, run)), wanted);
     const StepIndex long_band = mapping.blocked ? number(limits::cpu::block_side)
                                                 : formula.divide_up(number(limits::cpu::band_points), run);
     const StepIndex band =
         variant.rank == 1 ? number(1)
                           : multiple_of(formula.maximum(formula.minimum(fair_band, long_band), number(1)),
                                         variant.tile.rows);
-    variant.items = {formula.divide_up(width, run), formula.divide_up(height, band), depth};
+    variant.items = {formula.divide_up(lengths[0], run), formula.divide_up(lengths[1], band), lengths[2]};
 
     Block block;
     const ExprPtr one = index_constant(1), run_length = mapper.value("run", run),
                   band_height = mapper.value("band", band);
-    const ExprPtr begin = let(block, "begin", times(mapper.items[0], run_length)),
-                  end = let(block, "end", lesser(plus(begin, run_length), mapper.sizes[0]));
-    const ExprPtr top = let(block, "top", times(mapper.items[1], band_height)),
-                  bottom = let(block, "bottom", lesser(plus(top, band_height), mapper.sizes[1]));
-    const ExprPtr plane = let(block, mapper.id_name(2), mapper.items[2]);
+    const ExprPtr begin = let(block, "begin", from_start(0, times(mapper.items[0], run_length))),
+                  end = let(block, "end", lesser(plus(begin, run_length), stops[0]));
+    const ExprPtr top = let(block, "top", from_start(1, times(mapper.items[1], band_height))),
+                  bottom = let(block, "bottom", lesser(plus(top, band_height), stops[1]));
+    const ExprPtr plane = let(block, mapper.id_name(2), from_start(2, mapper.items[2]));
     const VariablePtr row = variable(mapper.id_name(1), int64), column = variable(mapper.id_name(0), int64);
     Block line;
     if (mapping.wide.empty()) {
@@ -280,7 +292,7 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
                                    block_of(std::move(edge))));
     }
     block.push_back(
-        branch(below(plane, mapper.sizes[2]),
+        branch(below(plane, stops[2]),
                block_of(count(row, top, bottom, index_constant(variant.tile.rows), std::move(line)))));
     for (int dimension = 0; dimension < 3; ++dimension)
         variant.group[dimension] = number(dimension < variant.rank ? mapping.group[dimension] : 1);

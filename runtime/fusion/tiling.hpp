@@ -1,0 +1,45 @@
+// Overlapped tiling, for GPUs. A work-group loads a tile of cells into its registers, runs many launches on
+// it, and stores the middle. The rim that has gone stale by then, the halo, is other groups' middle. Each
+// work-item holds a patch of the tile, and trades the cells on its edges through local memory.
+#pragma once
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "runtime/fusion/gather.hpp"
+
+namespace clary::runtime::fusion {
+
+struct GpuShape {
+    std::int64_t compute_units = 1;
+    std::int64_t largest_group = 1;
+    std::int64_t local_bytes = 0;
+};
+
+/// How a pass of some cycles lays its tiles over the arrays.
+struct Pass {
+    Point halo{};           ///< On the low side.
+    Point middle{1, 1, 1};  ///< Its sides, and so the distance between tiles.
+    std::int64_t tiles = 0;
+};
+
+struct Tiling {
+    Point patch{1, 1, 1};
+    Point group{1, 1, 1};
+    std::vector<Pass> passes;  ///< For one cycle, for two, and so on.
+    /// By field: whether the bulk overwrites it before anything reads it, so that only a last pass stores it.
+    std::vector<bool> is_overwritten;
+};
+
+/// The cells of a patch, as fields and places in it, that other work-items read in these parts.
+using SharedCells = std::set<std::pair<int, Point>>;
+SharedCells shared_cells(const std::vector<Part>& parts, const Point& patch);
+
+/// In the order of memory.
+std::vector<Point> cells_of_patch(const Point& patch);
+
+/// The one that is likely to be the fastest. Throws a Refusal.
+Tiling choose_tiling(const Dataflow& flow, const std::vector<Gather>& gathers, const GpuShape& gpu);
+
+}  // namespace clary::runtime::fusion
