@@ -131,6 +131,24 @@ void Pool::give_back(const Allocation& allocation, bool reusable) {
     while (idle_.size() > most_idle_allocations || use_.pooled_bytes > most_idle_bytes) release(0);
 }
 
+std::shared_ptr<const Allocation> Pool::scratch(std::size_t size) {
+    {
+        const std::lock_guard lock(mutex_);
+        scratch_used_ = clock_;
+        if (scratch_ && scratch_->size >= size) return scratch_;
+    }
+    // It only buys speed, so it neither takes much of the memory nor makes the pool give any up.
+    if (size > std::min(hardware_.global_bytes / 4, hardware_.largest_buffer)) return nullptr;
+    Allocation fresh{.size = size, .serial = next_allocation_serial()};
+    if (allocate(fresh) != CL_SUCCESS) return nullptr;
+    const std::lock_guard lock(mutex_);
+    scratch_.reset(new Allocation(fresh), [](const Allocation* allocation) {
+        if (!system::forked) clReleaseMemObject(allocation->memory);
+        delete allocation;
+    });
+    return scratch_;
+}
+
 void Pool::note_wait() {
     const std::lock_guard lock(mutex_);
     tick();
@@ -141,6 +159,7 @@ void Pool::tick() {
     if (++clock_ % interval != 0) return;
     peak_ = use_.live_bytes;
     last_fall_ = std::exchange(fall_, 0);
+    if (clock_ - scratch_used_ > interval) scratch_.reset();
     for (std::size_t position = 0; position < idle_.size() && use_.pooled_bytes > spare_bytes;) {
         const Idle& idle = idle_[position];
         if (clock_ - idle.since > std::max(interval, 2 * idle.allocation.period)) {
@@ -184,6 +203,7 @@ std::uint64_t Pool::period_of(std::size_t size) {
 void Pool::empty() {
     const std::lock_guard lock(mutex_);
     while (!idle_.empty()) release(idle_.size() - 1);
+    scratch_.reset();
     released_.clear();
     peak_ = use_.live_bytes;
     fall_ = last_fall_ = 0;
@@ -191,7 +211,9 @@ void Pool::empty() {
 
 MemoryUse Pool::use() {
     const std::lock_guard lock(mutex_);
-    return use_;
+    MemoryUse now = use_;
+    if (scratch_) now.pooled_bytes += scratch_->size;
+    return now;
 }
 
 }  // namespace clary::runtime

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,8 @@ public:
     void give_back(const Allocation& allocation, bool reusable);
     /// Throws an ErrorKind::Device unless the process may allocate this much, if need be with an empty pool.
     void require_host_memory(std::size_t size, std::string_view purpose);
+    /// Memory of at least this size that kernels may use while they run. Null if there is no room.
+    std::shared_ptr<const Allocation> scratch(std::size_t size);
     void note_wait();
     void empty();
     MemoryUse use();
@@ -65,6 +68,8 @@ private:
     std::mutex mutex_;
     std::vector<Idle> idle_;         ///< Oldest first.
     std::deque<Released> released_;  ///< The latest few.
+    std::shared_ptr<const Allocation> scratch_;
+    std::uint64_t scratch_used_ = 0;  ///< When it was last asked for.
     MemoryUse use_;
     std::uint64_t untrimmed_ = 0;  ///< Bytes released since the heap was last trimmed.
     std::uint64_t clock_ = 0;

@@ -165,6 +165,7 @@ inline constexpr Names<manifest::SlotKind> stored_names<manifest::SlotKind> = {
     {manifest::SlotKind::Step, "step"},
     {manifest::SlotKind::FaultRecord, "fault_record"},
     {manifest::SlotKind::FaultToken, "fault_token"},
+    {manifest::SlotKind::Scratch, "scratch"},
 };
 
 template <>

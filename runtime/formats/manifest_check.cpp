@@ -61,7 +61,13 @@ bool is_sound(const manifest::Step& step, std::size_t position, const manifest::
 
 bool is_sound(const manifest::Slot& slot, const manifest::Variant& variant, const manifest::Kernel& kernel) {
     using manifest::SlotKind;
-    if (slot.kind == SlotKind::Step) return is_position(slot.index, variant.steps.size());
+    // A variant that needs its group is in version 2 of bundles, and is never the last, which needs no room.
+    if (slot.kind == SlotKind::Scratch &&
+        (!variant.needs_group ||
+         std::ranges::count(variant.slots, SlotKind::Scratch, &manifest::Slot::kind) > 1))
+        return false;
+    if (slot.kind == SlotKind::Step || slot.kind == SlotKind::Scratch)
+        return is_position(slot.index, variant.steps.size());
     if (slot.kind != SlotKind::Memory && slot.kind != SlotKind::Value) return true;
     return is_position(slot.index, kernel.parameters.size()) &&
            (slot.kind == SlotKind::Value) ==

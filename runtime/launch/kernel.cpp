@@ -18,6 +18,7 @@ void Kernel::launch(const Launch& launch) {
     } const release{is_last_in_use_};
     planner_.prepare(launch, last_);
     queue_.launch(last_.prepared);
+    last_.prepared.scratch.reset();  // So that the pool can free it.
 }
 
 double Kernel::time(const Launch& launch) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/device/device_state.hpp"
 #include "runtime/launch/assumptions.hpp"
 #include "runtime/launch/launch_numbers.hpp"
 #include "runtime/queue/entry_point.hpp"
@@ -57,6 +58,7 @@ void copy_argument(const Formal& formal, const Binding& binding, KernelArgument&
 
 Planner::Planner(const Device& device, cl_program program, const manifest::Kernel& kernel, bool hand_written)
     : hardware_(device.hardware()),
+      pool_(device.state().pool),
       program_(program),
       kernel_(std::make_shared<manifest::Kernel>(kernel)),
       input_steps_(argument_steps(kernel)),
@@ -79,7 +81,7 @@ void Planner::prepare(const Launch& launch, PlanCache& cache) const {
     for (std::size_t index = 0; index < count; ++index)
         bind_argument(formals_[index], launch.arguments[index], cache.bindings[index]);
     LaunchNumbers numbers{*kernel_, cache.bindings, launch.grid, hardware_.compute_units};
-    if (!take_inputs(launch, numbers, cache)) {
+    if (!take_inputs(launch, numbers, cache) || !take_scratch(cache.prepared)) {
         cache.is_valid = false;
         plan(launch, numbers, cache.prepared);
         cache.is_valid = true;
@@ -117,6 +119,8 @@ void Planner::plan(const Launch& launch, LaunchNumbers& numbers, PreparedLaunch&
     }
     prepared.grid = launch.grid;
     prepared.group = launch.group;
+    prepared.scratch_bytes = 0;
+    prepared.scratch.reset();
     for (prepared.variant = 0;; ++prepared.variant) {
         const manifest::Variant& variant = kernel.variants[prepared.variant];
         if (kernel.cooperative)
@@ -141,8 +145,23 @@ void Planner::plan(const Launch& launch, LaunchNumbers& numbers, PreparedLaunch&
 
 bool Planner::fits_device(PreparedLaunch& prepared) const {
     const EntryPoint& entry = find_entry(prepared);
-    return entry.local_bytes() <= hardware_.target.local_bytes &&
-           holds_group(entry.variant(), prepared.steps, entry.limits());
+    if (entry.local_bytes() > hardware_.target.local_bytes ||
+        !holds_group(entry.variant(), prepared.steps, entry.limits()))
+        return false;
+    for (const manifest::Slot& slot : entry.variant().slots) {
+        if (slot.kind == manifest::SlotKind::Scratch)
+            prepared.scratch_bytes = static_cast<std::size_t>(prepared.steps[slot.index]);
+    }
+    if (take_scratch(prepared)) return true;
+    prepared.scratch_bytes = 0;
+    return false;
+}
+
+/// Returns whether the launch has all the scratch memory that it needs.
+bool Planner::take_scratch(PreparedLaunch& prepared) const {
+    if (prepared.scratch_bytes == 0) return true;
+    prepared.scratch = pool_.scratch(prepared.scratch_bytes);
+    return prepared.scratch != nullptr;
 }
 
 void Planner::copy_arguments(PlanCache& cache) const {

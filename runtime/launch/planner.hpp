@@ -13,6 +13,7 @@
 namespace clary::runtime {
 
 struct LaunchNumbers;
+class Pool;
 
 /// A prepared launch, with what its variant and geometry were worked out from.
 struct PlanCache {
@@ -39,10 +40,12 @@ private:
     bool take_inputs(const Launch& launch, const LaunchNumbers& numbers, PlanCache& cache) const;
     void plan(const Launch& launch, LaunchNumbers& numbers, PreparedLaunch& prepared) const;
     bool fits_device(PreparedLaunch& prepared) const;
+    bool take_scratch(PreparedLaunch& prepared) const;
     void copy_arguments(PlanCache& cache) const;
     const EntryPoint& find_entry(PreparedLaunch& prepared) const;
 
     const Hardware& hardware_;
+    Pool& pool_;
     cl_program program_;
     std::shared_ptr<const manifest::Kernel> kernel_;  ///< A copy, which prepared launches keep alive.
     std::vector<Formal> formals_;

@@ -94,6 +94,15 @@ cl::Program create_from_binary(const Device& device, const std::string& bytes, s
     return program;
 }
 
+/// NVIDIA's devices have had the instruction since compute capability 6.
+bool adds_doubles_atomically(const Hardware& hardware) {
+    constexpr cl_device_info major_capability = 0x4000;
+    cl_uint major = 0;
+    return hardware.has_extension("cl_nv_device_attribute_query") &&
+           clGetDeviceInfo(hardware.id, major_capability, sizeof major, &major, nullptr) == CL_SUCCESS &&
+           major >= 6;
+}
+
 }  // namespace
 
 std::string driver_options(const Hardware& hardware, const Image& image) {
@@ -106,6 +115,8 @@ std::string driver_options(const Hardware& hardware, const Image& image) {
         is_source || image.format == ImageFormat::Spir || image.format == ImageFormat::SpirV;
     if (is_compiled_now && hardware.rounds_division && wants_exact_division(image))
         options += fmt::format(" {}", exact_division_option);
+    if (is_source && !image.hand_written && adds_doubles_atomically(hardware))
+        options += " -DCLARY_NV_ADDS_DOUBLES";
     return std::string(trim(options));
 }
 

@@ -141,6 +141,9 @@ std::vector<cl::Buffer> EntryPoint::set_arguments(const PreparedLaunch& launch, 
                                                 : set_without_key(position, argument, sub_buffers);
         } else if (slot.kind == SlotKind::Step) {
             status = set(position, ArgumentKey::of_number(launch.steps[slot.index]));
+        } else if (slot.kind == SlotKind::Scratch) {
+            const Allocation scratch = launch.scratch ? *launch.scratch : Allocation{};
+            status = set(position, ArgumentKey::of_memory(scratch.memory, scratch.serial));
         } else if (slot.kind == SlotKind::FaultToken) {
             status = set(position, ArgumentKey::of_number(fault_source_->token));
         } else {

@@ -81,6 +81,8 @@ struct PreparedLaunch {
     std::shared_ptr<EntryPoint> entry;  ///< The variant's. Null if the grid has no points.
     std::vector<std::int64_t> steps;    ///< The values of its steps, among them its hidden arguments.
     LaunchGeometry geometry;
+    std::size_t scratch_bytes = 0;              ///< What the variant needs.
+    std::shared_ptr<const Allocation> scratch;  ///< Launches share it, since they run one after another.
 };
 
 }  // namespace clary::runtime

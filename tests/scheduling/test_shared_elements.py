@@ -128,10 +128,10 @@ def test_a_scan_in_local_memory():
     assert a.tolist() == np.cumsum(range(64)).tolist()
 
 
-def test_own_elements_keep_their_vectors_and_totals_get_private_bins():
+def test_own_elements_keep_their_vectors_and_bins_get_private_copies():
     assert "in vectors" in first_variant("cpu", *launch_of(OWN["an element"]))[0]
     assert "16-byte accesses" in first_variant("gpu", *launch_of(OWN["in a loop"]))[0]
-    assert "'p' is counted in private copies" in first_variant("cpu", *launch_of(SHARED["bins"][0]))[0]
+    assert "'p' is updated in private copies" in first_variant("cpu", *launch_of(SHARED["bins"][0]))[0]
 
 
 @pytest.mark.filterwarnings("ignore:the grid .* has 2 axes")

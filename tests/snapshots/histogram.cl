@@ -9,7 +9,8 @@ static float clary_atomic_add_float(volatile __global float *target, float value
     uint seen = *bits, expected;
     do {
         expected = seen;
-        seen = atomic_cmpxchg(bits, expected, as_uint(as_float(expected) + value));
+        uint wanted = as_uint(as_float(expected) + value);
+        if (wanted != expected) seen = atomic_cmpxchg(bits, expected, wanted);
     } while (seen != expected);
     return as_float(seen);
 }

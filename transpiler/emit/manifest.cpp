@@ -35,11 +35,11 @@ public:
         for (const ir::VariablePtr& variable : received_by(function.body)) {
             const bool is_memory = variable->type.is_pointer() && !variable->cell;
             receive(variable,
-                    variable->parameter < 0 ? SlotKind::Step
+                    variable->parameter < 0 ? (is_memory ? SlotKind::Scratch : SlotKind::Step)
                     : is_memory             ? SlotKind::Memory
                                             : SlotKind::Value,
                     variable->parameter < 0 ? variable->step : variable->parameter);
-            if (!is_memory || variable->type.space == ir::Space::Local) continue;
+            if (!is_memory || variable->parameter < 0 || variable->type.space == ir::Space::Local) continue;
             const ir::StepIndex offset = variant.formula.number(ir::StepOp::Offset, variable->parameter);
             extras.offsets[variable.get()] =
                 ir::read(receive(ir::variable(variable->name + "_start", ir::int64), SlotKind::Step, offset));
@@ -58,7 +58,7 @@ public:
         for (int dimension = 0; dimension < 3; ++dimension)
             roots.insert(roots.end(), {&described.items[dimension], &described.group[dimension]});
         for (manifest::Slot& slot : described.slots) {
-            if (slot.kind == SlotKind::Step) roots.push_back(&slot.index);
+            if (slot.kind == SlotKind::Step || slot.kind == SlotKind::Scratch) roots.push_back(&slot.index);
         }
         described.steps = variant.formula.extract(roots);
         described_.variants.push_back(std::move(described));

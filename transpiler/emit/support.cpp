@@ -227,7 +227,8 @@ constexpr SupportRow support_rows[] = {
      "$U seen = *bits, expected;\n"
      "do {\n"
      "    expected = seen;\n"
-     "    seen = $Acmpxchg(bits, expected, as_$U($E));\n"
+     "    $U wanted = as_$U($E);\n"
+     "    if (wanted != expected) seen = $Acmpxchg(bits, expected, wanted);\n"
      "} while (seen != expected);\n"
      "return as_$T(seen);"},
     {"report", "",
@@ -243,9 +244,8 @@ constexpr SupportRow support_rows[] = {
 };
 
 constexpr std::pair<std::string_view, std::string_view> float_updates[] = {
-    {"atomic_add", "as_$T(expected) + value"},
-    {"atomic_sub", "as_$T(expected) - value"},
-    {"atomic_min", "$[min](as_$T(expected), value)"},
+    {"atomic_add", "as_$T(expected) + value"},        {"atomic_sub", "as_$T(expected) - value"},
+    {"atomic_mul", "as_$T(expected) * value"},        {"atomic_min", "$[min](as_$T(expected), value)"},
     {"atomic_max", "$[max](as_$T(expected), value)"},
 };
 
@@ -254,15 +254,23 @@ std::string fold_halves(const std::string& vector, int lanes, char op) {
     return fold_halves(fmt::format("({0}.lo {1} {0}.hi)", vector, op), lanes / 2, op);
 }
 
-/// NVIDIA adds floats in hardware, which is many times faster than a loop when work-items collide.
-std::string hardware_add(const ir::Type& type, const ir::Type& pointer) {
-    if (pointer.space != ir::Space::Global || type.bits() != 32) return {};
-    return "#ifdef __NV_CL_C_VERSION\n"
-           "float old;\n"
-           "__asm__ volatile(\"atom.global.add.f32 %0, [%1], %2;\" : \"=f\"(old) : \"l\"(target), "
-           "\"f\"(value) : \"memory\");\n"
-           "return old;\n"
-           "#endif\n";
+/// NVIDIA adds floats in hardware, which is many times faster than a loop when work-items collide. In global
+/// memory that flushes subnormal floats to zero, so it gets only values beside which they do not count.
+/// Doubles need a newer device, for which the runtime defines the macro.
+std::string hardware_add(const ir::Type& type, const ir::Type& pointer, bool subtracts) {
+    const bool is_single = type.bits() == 32, is_global = pointer.space == ir::Space::Global;
+    return fmt::format(
+        "#ifdef {0}\n"
+        "if ({1}) {{\n"
+        "    {2} old;\n"
+        "    __asm__ volatile(\"atom.{3}.add.f{4} %0, [%1], %2;\" : \"={5}\"(old) : \"l\"(target), "
+        "\"{5}\"({6}value) : \"memory\");\n"
+        "    return old;\n"
+        "}}\n"
+        "#endif\n",
+        is_single ? "__NV_CL_C_VERSION" : "CLARY_NV_ADDS_DOUBLES",
+        is_single && is_global ? "!(fabs(value) < 0x1p-100f)" : "true", is_single ? "float" : "double",
+        is_global ? "global" : "shared", type.bits(), is_single ? 'f' : 'd', subtracts ? "-" : "");
 }
 
 }  // namespace
@@ -321,8 +329,10 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
         return out;
     };
     function.definition = "static " + expand(row->signature) + " {\n";
-    const std::string body =
-        (name == "atomic_add" && module.options.tuned ? hardware_add(type, other) : "") + expand(row->body);
+    const std::string body = ((name == "atomic_add" || name == "atomic_sub") && module.options.tuned
+                                  ? hardware_add(type, other, name == "atomic_sub")
+                                  : "") +
+                             expand(row->body);
     for (const std::string_view line : base::words(body, '\n'))
         function.definition += fmt::format("{}{}\n", line.starts_with('#') ? "" : "    ", line);
     function.definition += "}\n";

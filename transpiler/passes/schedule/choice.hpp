@@ -23,7 +23,6 @@ struct ScheduleChoice {
     bool transposes = false;
     bool has_long_loops = false;
     bool can_widen = false;
-    ir::VariablePtr bins;
 };
 
 using Accesses = std::vector<analysis::AccessPattern>;

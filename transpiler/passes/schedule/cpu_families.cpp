@@ -7,7 +7,8 @@
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/family.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
-#include "transpiler/passes/schedule/private_bins.hpp"
+#include "transpiler/passes/schedule/private_copies.hpp"
+#include "transpiler/passes/schedule/shared_arrays.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
@@ -45,7 +46,6 @@ ScheduleChoice choose(const Scheduling& scheduling, const Proved& proved) {
     if (choice.can_widen)
         choice.tile =
             choose_tile(choice, body, traits_of(choice, body, accesses), scheduling.target.float_lanes);
-    choice.bins = find_bins(body, scheduling.kernel, ir::Space::Private);
     choice.group = group;
     keep_fixed(choice, scheduling.fixed);
     return choice;
@@ -90,14 +90,15 @@ Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const 
     restrict_pointers(draft, scheduling);
     if (choice.tile.is_wide()) fill_tile(draft, choice, inspector);
     inspector.run("remove-dead-code", remove_dead_code, draft.mapping.wide);
-    if (choice.bins)
-        use_private_bins(draft.mapping, scheduling.kernel, choice.bins, ir::Space::Private, variant.formula,
-                         draft.precondition);
     require_enough_points(draft, scheduling, 1);
     variant.precondition = draft.precondition.step(variant.formula);
     draft.mapping.overlaps =
         variant.tile.lanes > 1 && variant.rank > 1 && !reads_what_it_writes(scheduling.kernel);
     return finish(std::move(draft), inspector);
+}
+
+std::optional<Variant> build_combined(Scheduling& scheduling, const Inspector& inspector) {
+    return combine_on_cpu(scheduling, inspector, build);
 }
 
 std::optional<Variant> build_wide(Scheduling& scheduling, const Inspector& inspector) {
@@ -106,8 +107,7 @@ std::optional<Variant> build_wide(Scheduling& scheduling, const Inspector& inspe
 
 /// Only small grids miss the wide variant, and they matter only if each point is long.
 bool wants_proved(const Scheduling& scheduling) {
-    return scheduling.proved &&
-           (!scheduling.has("wide") || scheduling.choice.has_long_loops || scheduling.choice.bins);
+    return scheduling.proved && (!scheduling.has("wide") || scheduling.choice.has_long_loops);
 }
 
 std::optional<Variant> build_proved(Scheduling& scheduling, const Inspector& inspector) {
@@ -122,7 +122,7 @@ std::string describe(const Scheduling& /*scheduling*/, const Variant& variant) {
     const Tile& tile = variant.tile;
     return fmt::format("long runs along axis {}; {} at a time{}{}", variant.axes[0],
                        tile.points() == 1 ? "one point" : describe_points(tile),
-                       tile.lanes > 1 ? ", in vectors" : "", describe_extras(variant, "private"));
+                       tile.lanes > 1 ? ", in vectors" : "", describe_extras(variant));
 }
 
 std::string describe_general(const Scheduling& scheduling, const Variant& variant) {
@@ -130,6 +130,7 @@ std::string describe_general(const Scheduling& scheduling, const Variant& varian
 }
 
 constexpr ScheduleFamily families[] = {
+    {"combined", has_shared_updates, build_combined, describe, copies_to_time},
     {"wide", wants_wide_variant, build_wide, describe},
     {"proved", wants_proved, build_proved, describe},
     {"general", always_applies, build_general, describe_general},

@@ -60,8 +60,7 @@ Draft proved_draft(const Scheduling& scheduling, const ScheduleChoice& choice, c
                             .axes = choice.axes,
                             .rank = choice.rank,
                             .tile = choice.tile,
-                            .has_edges = proved.has_edges,
-                            .bins = choice.bins},
+                            .has_edges = proved.has_edges},
                 .mapping = mapping_for(scheduling, proved.box),
                 .precondition = proved.precondition};
     Formula& formula = draft.variant.formula;
@@ -112,24 +111,23 @@ void replicate_rows(Draft& draft, const Inspector& inspector) {
 
 void require_enough_points(Draft& draft, const Scheduling& scheduling, int tiles_per_unit) {
     const Variant& variant = draft.variant;
-    if (fixes_tile(scheduling.fixed) || (variant.tile.points() == 1 && !variant.bins)) return;
+    if (fixes_tile(scheduling.fixed) || variant.tile.points() == 1 || !scheduling.choice.has_long_loops)
+        return;
     Formula& formula = draft.variant.formula;
     StepIndex points = formula.constant(1);
     for (int axis = 0; axis < 3; ++axis)
         points = formula.multiply(points, formula.number(StepOp::GridSize, axis));
-    if (!variant.bins && !scheduling.choice.has_long_loops) return;
-    const int per_unit = variant.bins ? limits::points_for_bins : variant.tile.points() * tiles_per_unit;
+    const int per_unit = variant.tile.points() * tiles_per_unit;
     draft.precondition.require_nonnegative(formula.subtract(
         points, formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(per_unit))));
 }
 
 bool wants_wide_variant(const Scheduling& scheduling) {
-    return scheduling.choice.tile.is_wide() || scheduling.choice.bins;
+    return scheduling.choice.tile.is_wide();
 }
 
 std::optional<Variant> affordable_variant(Scheduling& scheduling, const Inspector& inspector,
-                                          Variant (*build)(const Scheduling&, const ScheduleChoice&,
-                                                           const Inspector&)) {
+                                          VariantBuilder build) {
     const std::size_t budget = limits::spare_build_cost +
                                limits::build_cost_factor * analysis::build_cost(proved_of(scheduling).edge);
     while (wants_wide_variant(scheduling)) {
@@ -144,7 +142,6 @@ std::optional<Variant> affordable_variant(Scheduling& scheduling, const Inspecto
 ScheduleChoice narrowed(ScheduleChoice choice) {
     choice.tile = {};
     choice.phase = 0;
-    choice.bins = nullptr;
     return choice;
 }
 
@@ -153,9 +150,8 @@ std::string describe_points(const Tile& tile) {
                          : fmt::format("{} points", tile.lanes);
 }
 
-std::string describe_extras(const Variant& variant, std::string_view copies) {
-    return (variant.has_edges ? "; boundaries handled outside the hot path" : "") +
-           (variant.bins ? fmt::format("; '{}' is counted in {} copies", variant.bins->name, copies) : "");
+std::string describe_extras(const Variant& variant) {
+    return (variant.has_edges ? "; boundaries handled outside the hot path" : "") + variant.combining;
 }
 
 }  // namespace clary::passes

@@ -73,13 +73,12 @@ void replicate_rows(Draft& draft, const Inspector& inspector);
 /// Fewer, longer work-items pay only while there are enough of them: this many tiles for each compute unit.
 void require_enough_points(Draft& draft, const Scheduling& scheduling, int tiles_per_unit);
 
-/// Whether the choice has a tile or bins.
 bool wants_wide_variant(const Scheduling& scheduling);
+using VariantBuilder = Variant (*)(const Scheduling&, const ScheduleChoice&, const Inspector&);
 /// Scales the choice back until its first build is not much longer than that of the kernel as written.
 std::optional<Variant> affordable_variant(Scheduling& scheduling, const Inspector& inspector,
-                                          Variant (*build)(const Scheduling&, const ScheduleChoice&,
-                                                           const Inspector&));
-/// The same axes and work-group, with one point at a time and no bins.
+                                          VariantBuilder build);
+/// The same axes and work-group, with one point at a time.
 ScheduleChoice narrowed(ScheduleChoice choice);
 inline bool always_applies(const Scheduling& /*scheduling*/) {
     return true;
@@ -87,7 +86,7 @@ inline bool always_applies(const Scheduling& /*scheduling*/) {
 
 /// "4 points", "2 x 8 points"
 std::string describe_points(const Tile& tile);
-/// What follows that about boundaries and bins. The `copies` are "private" or "local".
-std::string describe_extras(const Variant& variant, std::string_view copies);
+/// What follows that about boundaries and shared updates.
+std::string describe_extras(const Variant& variant);
 
 }  // namespace clary::passes

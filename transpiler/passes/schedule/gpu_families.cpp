@@ -7,8 +7,9 @@
 
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/family.hpp"
+#include "transpiler/passes/schedule/group_totals.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
-#include "transpiler/passes/schedule/private_bins.hpp"
+#include "transpiler/passes/schedule/shared_arrays.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/merge_accesses.hpp"
@@ -64,10 +65,8 @@ ScheduleChoice choose(const Scheduling& scheduling, const Proved& proved) {
     const ir::Block& body = proved.hot;
     const Accesses accesses = analysis::find_accesses(body, proved.formula);
     ScheduleChoice choice = choose_axes(body, accesses);
-    if (scheduling.target.kind == manifest::DeviceKind::Gpu) {
-        if (choice.can_widen) choose_tile(choice, body, accesses);
-        choice.bins = find_bins(body, scheduling.kernel, ir::Space::Local);
-    }
+    if (scheduling.target.kind == manifest::DeviceKind::Gpu && choice.can_widen)
+        choose_tile(choice, body, accesses);
     keep_fixed(choice, scheduling.fixed);
     choice.phase = choose_phase(choice, accesses);
     if (scheduling.fixed.group[0] > 0) return choice;
@@ -121,13 +120,15 @@ Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const 
     restrict_pointers(draft, scheduling);
     if (choice.tile.is_wide()) fill_tile(draft, choice, widest_access, inspector);
     inspector.run("remove-dead-code", remove_dead_code, draft.mapping.wide);
-    if (choice.bins)
-        use_private_bins(draft.mapping, scheduling.kernel, choice.bins, ir::Space::Local, variant.formula,
-                         draft.precondition);
     require_enough_points(draft, scheduling,
                           choice.tile.rows > 1 ? block_tiles_per_unit : row_tiles_per_unit);
     variant.precondition = draft.precondition.step(variant.formula);
     return finish(std::move(draft), inspector);
+}
+
+template <bool is_wide>
+std::optional<Variant> build_combined(Scheduling& scheduling, const Inspector& inspector) {
+    return combine_on_gpu(scheduling, inspector, build<access_bytes>, is_wide);
 }
 
 std::optional<Variant> build_wide(Scheduling& scheduling, const Inspector& inspector) {
@@ -145,8 +146,7 @@ std::optional<Variant> build_unaligned(Scheduling& scheduling, const Inspector& 
 
 /// The unaligned variant takes its place, unless that asks for a large grid.
 bool wants_proved(const Scheduling& scheduling) {
-    return scheduling.proved &&
-           (!scheduling.has("unaligned") || scheduling.choice.has_long_loops || scheduling.choice.bins);
+    return scheduling.proved && (!scheduling.has("unaligned") || scheduling.choice.has_long_loops);
 }
 
 std::optional<Variant> build_proved(Scheduling& scheduling, const Inspector& inspector) {
@@ -168,7 +168,7 @@ std::string describe(const Scheduling& scheduling, const Variant& variant) {
                           : tile.unroll > 1 ? fmt::format("{} passes of a loop at a time", tile.unroll)
                                             : "one point at a time";
     if (variant.access_bytes > 0) details += fmt::format(", with {}-byte accesses", variant.access_bytes);
-    return describe_with(scheduling.choice, details + describe_extras(variant, "local"));
+    return describe_with(scheduling.choice, details + describe_extras(variant));
 }
 
 std::string describe_general(const Scheduling& scheduling, const Variant& /*variant*/) {
@@ -176,6 +176,8 @@ std::string describe_general(const Scheduling& scheduling, const Variant& /*vari
 }
 
 constexpr ScheduleFamily families[] = {
+    {"combined_wide", has_shared_updates, build_combined<true>, describe_looping_groups},
+    {"combined", has_shared_updates, build_combined<false>, describe_looping_groups, looping_groups_to_time},
     {"wide", wants_wide_variant, build_wide, describe},
     {"unaligned", wants_unaligned, build_unaligned, describe},
     {"proved", wants_proved, build_proved, describe},

@@ -50,12 +50,12 @@ inline constexpr double store_weight = 1.5;
 inline constexpr int log_trips = 3;
 inline constexpr int deepest_weighed_loop = 4;
 
-// Private copies of an array that is only added to (histogram).
+// The guess at a launch's work, by which updates go to copies of their arrays (benchmarks/updates.py).
 
-/// Half the local memory that OpenCL promises, and the language's limit on private memory.
-inline constexpr std::size_t bins_bytes = std::size_t{16} << 10;
-/// With fewer points for each compute unit, clearing and adding the copies outweighs what they save.
-inline constexpr int points_for_bins = 8192;
+/// What stands in a branch is taken to run once in this many times.
+inline constexpr int branch_odds = 4;
+/// A function such as exp counts as this many operations.
+inline constexpr int nodes_for_a_call = 40;
 
 namespace cpu {
 
@@ -83,6 +83,20 @@ inline constexpr int longest_run = 1 << 20;
 /// A work-item is already a core's loop.
 inline constexpr Group group{1, 1, 1};
 
+/// Times, in operations, of which a core does about four in a nanosecond: an update of a copy, an atomic,
+/// clearing and merging a byte of a copy, and waiting for the other cores to start.
+inline constexpr int plain_update_cost = 4;
+inline constexpr int atomic_cost = 32;
+inline constexpr int copied_byte_cost = 1;
+inline constexpr int second_core_cost = 20000;
+/// For the copies of all the cores. Past this, fewer cores get one.
+inline constexpr std::int64_t most_scratch_bytes = std::int64_t{1} << 30;
+/// Copies and locks do not share lines of the cache, or pairs of them.
+inline constexpr int copy_alignment = 128;
+/// Copies are merged in up to this many stripes, of at least so many elements, each under a lock of its own.
+inline constexpr int stripes = 64;
+inline constexpr int shortest_stripe = 2048;
+
 }  // namespace cpu
 
 namespace gpu {
@@ -104,8 +118,17 @@ inline constexpr std::size_t word_bytes = 4;
 /// Long work-items fill a compute unit only if it gets this many tiles: of one row, and of several.
 inline constexpr int row_tiles_per_unit = 128;
 inline constexpr int block_tiles_per_unit = 32;
-/// Groups that loop over the grid: more than fit at once, so that little idles while the last ones run.
-inline constexpr int looping_groups_per_unit = 16;
+/// Groups that loop over the grid: their size, and as many as a compute unit holds at once.
+inline constexpr int looping_group = 256;
+inline constexpr int looping_groups_per_unit = 8;
+/// A row that has a total gets few enough work-items for each to make this many trips along it.
+inline constexpr int trips_along_row = 8;
+/// The local copies of one array, and of all. More would leave a compute unit room for too few groups.
+inline constexpr std::size_t local_copy_bytes = std::size_t{16} << 10;
+inline constexpr std::size_t all_local_copies_bytes = std::size_t{24} << 10;
+/// With fewer for each element of a group's copies, clearing and merging them outweighs what they save.
+inline constexpr int updates_per_local_element = 2;
+
 /// The work-groups. `benchmarks/kernels.py --tune` times them against the others.
 inline constexpr Group line_group{256, 1, 1};
 inline constexpr Group plane_group{32, 8, 1};

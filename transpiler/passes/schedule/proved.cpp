@@ -7,9 +7,25 @@
 #include "transpiler/passes/simplify/join_stores.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/simplify/private_arrays.hpp"
+#include "transpiler/passes/simplify/promote_updates.hpp"
 #include "transpiler/passes/simplify/split_variables.hpp"
 
 namespace clary::passes {
+namespace {
+
+void promote(Proved& proved, const Inspector& hot, const Inspector& edge) {
+    bool has_promoted = false;
+    for (const auto& [body, inspector] : {std::pair(&proved.hot, &hot), std::pair(&proved.edge, &edge)}) {
+        if (promote_updates(*body).empty()) continue;
+        has_promoted = true;
+        inspector->inspect("promote-updates", *body);
+        inspector->run("remove-dead-code", remove_dead_code, *body);
+    }
+    if (has_promoted)
+        proved.precondition.require_one(proved.formula, proved.formula.number(ir::StepOp::Disjoint));
+}
+
+}  // namespace
 
 Proved prove(const ir::Kernel& kernel, const manifest::Target& target, bool split_edges,
              const Inspector& inspector) {
@@ -41,6 +57,7 @@ Proved prove(const ir::Kernel& kernel, const manifest::Target& target, bool spli
     hot.run("structure-jumps", structure_jumps, proved.hot);
     // The proofs have made constants of more extents and indices.
     hot.run("replace-private-arrays", replace_private_arrays, proved.hot);
+    if (split_edges) promote(proved, hot, edge);
     // It serves only tiles, which a kernel that is not split never gets.
     if (split_edges) hot.run("join-stores", join_stores, proved.hot);
     clean(proved.hot, hot);

@@ -38,7 +38,7 @@ struct Variant {
     Tile tile;
     std::size_t access_bytes = 0;  ///< Of the widest access that was merged from several.
     bool has_edges = false;        ///< Whether the points at the boundaries run code of their own.
-    ir::VariablePtr bins;          ///< An array that is counted in copies.
+    std::string combining;         ///< What it does about shared updates.
 };
 
 }  // namespace clary::passes

@@ -133,20 +133,10 @@ void fit_group(Variant& variant, const std::array<int, 3>& wanted) {
     }
 }
 
-void finish(Variant& variant, WorkMapping& mapping, Block points) {
-    variant.body = std::move(mapping.before);
-    append(variant.body, std::move(points));
-    append(variant.body, std::move(mapping.after));
-}
-
 }  // namespace
 
 void map_to_tiles(Variant& variant, WorkMapping mapping) {
     WorkMapper mapper(variant, mapping);
-    const bool persists = mapping.persists;
-    const Exprs hardware_ids(mapper.items.begin(), mapper.items.end());
-    for (int dimension = 0; persists && dimension < variant.rank; ++dimension)
-        mapper.items[dimension] = read(variable("item", int64));
     const std::array factors{variant.tile.lanes, variant.tile.rows, 1};
     Block block;
     std::array<Span, 3> spans;
@@ -179,26 +169,14 @@ void map_to_tiles(Variant& variant, WorkMapping mapping) {
                                  : branch(all_wide, std::move(wide), block_of(std::move(guarded))));
     fit_group(variant, mapping.group);
     Formula& formula = variant.formula;
-    if (mapping.spreads && !persists && variant.rank == 1) {
+    if (mapping.spreads && variant.rank == 1) {
         const StepIndex warp = formula.constant(limits::gpu::warp),
                         share = formula.divide_up(variant.items[0], formula.number(StepOp::ComputeUnits));
         variant.group[0] = formula.minimum(
             variant.group[0],
             formula.multiply(formula.maximum(formula.divide_up(share, warp), formula.constant(1)), warp));
     }
-    StepIndex groups_left = formula.multiply(formula.number(StepOp::ComputeUnits),
-                                             formula.constant(limits::gpu::looping_groups_per_unit));
-    for (int dimension = 0; persists && dimension < variant.rank; ++dimension) {
-        const StepIndex needed = variant.items[dimension],
-                        groups =
-                            formula.minimum(formula.divide_up(needed, variant.group[dimension]), groups_left);
-        block = block_of(count(mapper.items[dimension]->variable, hardware_ids[dimension],
-                               mapper.value("items", needed), query(Query::GlobalSize, dimension),
-                               std::move(block)));
-        variant.items[dimension] = formula.multiply(groups, variant.group[dimension]);
-        groups_left = formula.divide_up(groups_left, formula.maximum(groups, formula.constant(1)));
-    }
-    finish(variant, mapping, std::move(block));
+    variant.body = std::move(block);
 }
 
 void map_to_runs(Variant& variant, WorkMapping mapping) {
@@ -284,7 +262,7 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
                block_of(count(row, top, bottom, index_constant(variant.tile.rows), std::move(line)))));
     for (int dimension = 0; dimension < 3; ++dimension)
         variant.group[dimension] = number(dimension < variant.rank ? mapping.group[dimension] : 1);
-    finish(variant, mapping, std::move(block));
+    variant.body = std::move(block);
 }
 
 }  // namespace clary::passes

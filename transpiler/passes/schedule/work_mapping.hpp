@@ -16,11 +16,7 @@ struct WorkMapping {
     /// Whether a row's last tile may compute some points again, if no arguments share memory.
     bool overlaps = false;
     std::array<int, 3> group{};
-    bool spreads = false;   ///< Whether a GPU's groups shrink until each compute unit has one.
-    bool persists = false;  ///< Whether a GPU's work-items are few, and each loops over the grid.
-    /// Run once by each work-item, around all its points.
-    ir::Block before;
-    ir::Block after;
+    bool spreads = false;  ///< Whether a GPU's groups shrink until each compute unit has one.
 };
 
 /// For GPUs: a work-item takes one tile of the box, or one point outside it. Both set the variant's body,

@@ -85,12 +85,13 @@ void add_plain_store(Statement update, Block& out) {
     out.insert(out.end(), stores.begin(), stores.end());
 }
 
-/// The atomic that does the whole update, with its operand, if OpenCL has one.
+/// The atomic that does the whole update, with its operand, if there is one.
 std::optional<std::pair<AtomicOp, ExprPtr>> single_atomic(const Statement& update) {
     constexpr std::pair<Op, AtomicOp> operations[] = {
-        {Op::Add, AtomicOp::Add},        {Op::Subtract, AtomicOp::Subtract}, {Op::BitAnd, AtomicOp::And},
-        {Op::BitOr, AtomicOp::Or},       {Op::BitXor, AtomicOp::Xor},        {Op::Minimum, AtomicOp::Minimum},
-        {Op::Maximum, AtomicOp::Maximum}};
+        {Op::Add, AtomicOp::Add},         {Op::Subtract, AtomicOp::Subtract},
+        {Op::BitAnd, AtomicOp::And},      {Op::BitOr, AtomicOp::Or},
+        {Op::BitXor, AtomicOp::Xor},      {Op::Minimum, AtomicOp::Minimum},
+        {Op::Maximum, AtomicOp::Maximum}, {Op::Multiply, AtomicOp::Multiply}};
     const Type held = held_by(update), &type = update.value()->type;
     if (held.bits() < 32 || held.is_complex()) return std::nullopt;
     const bool is_widened = update.value()->op == Op::Cast;
@@ -99,10 +100,13 @@ std::optional<std::pair<AtomicOp, ExprPtr>> single_atomic(const Statement& updat
     if (row == std::end(operations) || value->type.is_float() != type.is_float() ||
         value->type.bits() < type.bits())
         return std::nullopt;
-    // A loop is better for floats: most of its trips find nothing to change.
-    if ((value->op == Op::Minimum || value->op == Op::Maximum) && (is_widened || type.is_float()))
+    const bool is_extreme = value->op == Op::Minimum || value->op == Op::Maximum;
+    if (((is_extreme || value->op == Op::Multiply) && is_widened) ||
+        (value->op == Op::Multiply && !type.is_float()))
         return std::nullopt;
-    for (int side = 0; side < (value->op == Op::Subtract ? 1 : 2); ++side) {
+    // With a nan about, the operands of min and max cannot change places.
+    for (int side = 0; side < (value->op == Op::Subtract || (is_extreme && type.is_float()) ? 1 : 2);
+         ++side) {
         const ExprPtr &old = value->args[side], &change = value->args[1 - side];
         const bool is_old = (is_widened && old->op == Op::Cast ? old->operand() : old)->is_old_value;
         if (is_old && !holds_old_value(change)) return std::pair(row->second, cast(type, change));
