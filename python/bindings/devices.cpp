@@ -182,6 +182,11 @@ void bind_devices(py::module_& module) {
         .def("finish", &Device::finish, py::call_guard<WithoutGil>())
         .def("wait", &Device::finish, py::call_guard<WithoutGil>())
         .def("empty_pool", &Device::empty_pool, py::call_guard<WithoutGil>())
+        .def("fusion_status",
+             [](Device& self) {
+                 const runtime::FusionStatus status = self.fusion_status();
+                 return py::make_tuple(status.launches, status.is_undecided, status.reason);
+             })
         .def("memory_use", [](const Device& self) {
             const runtime::MemoryUse use = self.memory_use();
             return py::make_tuple(use.live_bytes, use.pooled_bytes, use.allocations);

@@ -48,7 +48,7 @@ std::shared_ptr<Device> find_or_open(Matches matches, Make make) {
 DeviceState::DeviceState(Hardware described, cl::Context its_context, cl_command_queue adopted)
     : hardware(std::move(described)),
       context(std::move(its_context)),
-      queue(hardware, context(), adopted, [this] { pool.note_wait(); }),
+      queue(hardware, context(), adopted, [this] { pool.note_wait(); }, [this](std::size_t size) { return pool.scratch(size); }),
       pool(hardware, context(), queue) {}
 
 std::vector<std::shared_ptr<Program>> DeviceState::live_programs() {
@@ -129,6 +129,10 @@ void Device::launch(const PreparedLaunch& launch) {
 
 void Device::finish() {
     state_->queue.wait_and_check();
+}
+
+FusionStatus Device::fusion_status() {
+    return state_->queue.fusion_status();
 }
 
 MemoryUse Device::memory_use() const {

@@ -7,6 +7,7 @@
 
 #include "runtime/opencl/hardware.hpp"
 #include "runtime/support/error.hpp"
+#include "runtime/queue/observer.hpp"
 
 namespace clary::runtime {
 
@@ -50,6 +51,7 @@ public:
     /// device stays usable.
     void finish();
 
+    FusionStatus fusion_status();
     MemoryUse memory_use() const;
     /// Releases the memory that is kept for reuse. Waits for the work that may still use it, and raises no
     /// fault.

@@ -81,6 +81,10 @@ void Wavefront::order(std::size_t count, const Run& run) const {
         const Cut& cut = cuts_[launch % cuts_.size()];
         return std::clamp<std::int64_t>(divide_up(row - cut.shift, cut.unit) * cut.unit, 0, cut.size);
     };
+    const auto run_ids = [&](std::size_t launch, std::int64_t start, std::int64_t stop) {
+        const bool is_whole = stop - start == cuts_[launch % cuts_.size()].size;
+        if (start < stop) run(launch, is_whole ? std::nullopt : std::optional(Ids{start, stop}));
+    };
     // Where the last rows feed the first, each launch leaves a wedge at both ends until the slabs are done.
     const bool wraps = std::ranges::any_of(cuts_, &Cut::wraps);
     std::vector<std::int64_t> first(count), next(count), last(count);
@@ -93,15 +97,13 @@ void Wavefront::order(std::size_t count, const Run& run) const {
         for (std::size_t launch = 0; launch < count; ++launch) {
             const std::int64_t stop =
                 front >= rows_ + lag.back() ? last[launch] : std::min(id_at(launch, front - lag[launch]), last[launch]);
-            if (stop <= next[launch]) continue;
-            run(launch, next[launch], stop);
-            next[launch] = stop;
+            run_ids(launch, next[launch], stop);
+            next[launch] = std::max(next[launch], stop);
         }
     }
     for (std::size_t launch = 0; launch < count; ++launch) {
-        const std::int64_t size = cuts_[launch % cuts_.size()].size;
-        if (first[launch] > 0) run(launch, 0, first[launch]);
-        if (last[launch] < size) run(launch, last[launch], size);
+        run_ids(launch, 0, first[launch]);
+        run_ids(launch, last[launch], cuts_[launch % cuts_.size()].size);
     }
 }
 

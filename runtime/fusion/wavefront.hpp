@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <vector>
+#include <optional>
 
 #include "runtime/fusion/dataflow.hpp"
 
@@ -19,8 +20,12 @@ public:
     /// How many launches are worth running together.
     std::size_t depth() const { return depth_; }
 
-    /// Takes a launch's number, and the ids of its window. A launch with no window comes once.
-    using Run = std::function<void(std::size_t launch, std::int64_t start, std::int64_t stop)>;
+    struct Ids {
+        std::int64_t start;
+        std::int64_t stop;
+    };
+    /// Takes a launch's number, and the ids of its window, or none if it is to run whole.
+    using Run = std::function<void(std::size_t launch, const std::optional<Ids>& window)>;
 
     /// Covers `count` launches, from the start of a cycle.
     void order(std::size_t count, const Run& run) const;
@@ -28,7 +33,7 @@ public:
 private:
     /// How a launch is cut. Each unit of ids counts as being at the row of its first, `id + shift`.
     struct Cut {
-        std::int64_t size = 1;
+        std::int64_t size = 1;  ///< A launch that is not cut counts as one id.
         std::int64_t unit = 1;
         std::int64_t shift = 0;
         // How many rows from its own an id may reach.

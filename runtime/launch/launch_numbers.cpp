@@ -69,6 +69,7 @@ std::vector<manifest::Step> argument_steps(const manifest::Kernel& kernel) {
         if (depends && std::find(found.begin(), found.end(), step) == found.end()) found.push_back(step);
     };
     for (const manifest::Variant& variant : kernel.variants) std::ranges::for_each(variant.steps, add);
+    std::ranges::for_each(kernel.stencil.steps, add);
     for (const manifest::Assumption& assumption : kernel.assumptions) {
         if (assumption.is_needed) add(assumption.number);
     }

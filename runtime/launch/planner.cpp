@@ -132,6 +132,8 @@ void Planner::plan(const Launch& launch, LaunchNumbers& numbers, PreparedLaunch&
             break;
     }
     check_assumptions(numbers);
+    prepared.stencil_steps.resize(kernel.stencil.steps.size());
+    numbers.evaluate(kernel.stencil.steps, prepared.stencil_steps);
     const EntryPoint& entry = find_entry(prepared);
     LaunchGeometry& geometry = prepared.geometry;
     if (kernel.cooperative) {

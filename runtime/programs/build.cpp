@@ -14,6 +14,7 @@
 #include "runtime/support/fork.hpp"
 #include "runtime/support/settings.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/queue/observer.hpp"
 
 namespace clary::runtime {
 namespace {
@@ -66,6 +67,9 @@ Job plan_job(const Code& code, const Compiler& compiler, const Device* device) {
     Job job = gather_source(code, compiler);
     std::vector<std::string> parts{digest(job.source.bytes), job.source.options,
                                    job.source.hand_written ? "c" : "tuned"};
+    if (job.source.manifest && (!compiler.is_driver() || contains(job.source.options, "-cl-"))) {
+        for (manifest::Kernel& kernel : job.source.manifest->kernels) kernel.stencil.is_reproducible = false;
+    }
     if (!compiler.is_driver()) {
         job.recipe = recipe_for(compiler, job.source);
         parts.push_back(fingerprint(*job.recipe));
@@ -139,6 +143,27 @@ std::unique_ptr<ProgramState> run_job(const Job& job, const Compiler& compiler,
 }
 
 }  // namespace
+
+cl::Program build_fused(const Device& device, const std::string& source, const std::string& options,
+                        bool may_compile) {
+    const Job job = plan_job({source, manifest::Program{}, options}, {}, &device);
+    const std::optional<Image> cached = cached_binary(job);
+    if (!cached && !may_compile) return {};
+    const ObservedCall call(Activity::Kind::Build, device.hardware(), 0, "a fused kernel", false);
+    try {
+        if (cached) return build_with_driver(device, *cached, "a cached binary");
+    } catch (const Error& error) {
+        if (error.kind != ErrorKind::Build) throw;
+    }
+    if (!may_compile) return {};
+    require_builds_allowed();
+    cl::Program program = build_with_driver(device, job.source, "the fused kernel");
+    if (job.key.empty()) return program;
+    Image binary = fetch_binary(device, program);
+    binary.manifest = job.source.manifest;
+    store_in_cache(job.key, binary);
+    return program;
+}
 
 Image source_image(const Code& code) {
     return gather_source(code, {}).source;

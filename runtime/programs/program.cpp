@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <utility>
+#include <functional>
 
 #include "runtime/device/device_state.hpp"
 #include "runtime/formats/bundle.hpp"
@@ -12,6 +13,7 @@
 #include "runtime/programs/program_state.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/support/background.hpp"
 
 namespace clary::runtime {
 namespace {
@@ -29,6 +31,7 @@ ProgramState::ProgramState(std::shared_ptr<Device> owner, Image loaded, Origin o
       image(std::move(loaded)),
       origin(origin),
       handle(build_with_driver(*device, image, name)) {
+    device->state().queue.set_builder(std::bind_front(build_fused, std::cref(*device)));
     if (image.hand_written) image.manifest = inspect_program(handle, image.manifest);
     for (const manifest::Kernel& kernel : image.manifest->kernels)
         kernels.emplace_back(*device, handle(), kernel, image.hand_written);
@@ -82,7 +85,13 @@ std::shared_ptr<Program> share_program(Device& device, const std::string& identi
         }
         state.queue.wait();  // The last program's kernels may still be running.
     }
-    auto program = std::make_shared<Program>(make());
+    std::shared_ptr<Program> program;
+    {
+        std::string names;
+        ObservedCall call(Activity::Kind::Build, state.hardware);
+        program = std::make_shared<Program>(make());
+        if (call.is_observed()) call.activity.text = names = kernel_names(program->manifest());
+    }
     const std::lock_guard lock(state.programs_mutex);
     // Another thread may have made the same program meanwhile, and both must be listed.
     if (!state.programs.emplace(identity, program).second) state.programs.emplace(unique_name(), program);
@@ -140,6 +149,7 @@ std::vector<Fault> finish_devices() {
         for (const std::shared_ptr<Program>& program : device->state().live_programs())
             program->state().write_pending_cache_entry();
     }
+    end_background();
     return faults;
 }
 

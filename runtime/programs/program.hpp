@@ -55,7 +55,7 @@ std::shared_ptr<Program> load_file(const std::shared_ptr<Device>& device, const 
 std::shared_ptr<Program> load_bytes(const std::shared_ptr<Device>& device, std::string_view bytes,
                                     const Compiler& compiler, std::string_view name = "the program");
 
-/// For the end of a process: waits for every open device, writes the pending cache entries, and returns
+/// For the end of a process: waits for every open device, finishes the pending cache entries, and returns
 /// the faults that nobody waited for. Does nothing if no device is open, or in a forked child.
 std::vector<Fault> finish_devices();
 

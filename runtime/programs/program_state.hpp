@@ -38,4 +38,8 @@ struct ProgramState {
 std::shared_ptr<Program> share_program(Device& device, const std::string& identity,
                                        const std::function<std::unique_ptr<ProgramState>()>& make);
 
+/// The queue's FusedBuilder.
+cl::Program build_fused(const Device& device, const std::string& source, const std::string& options,
+                        bool may_compile);
+
 }  // namespace clary::runtime

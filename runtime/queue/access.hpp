@@ -17,6 +17,7 @@ struct Allocation {
     std::size_t size = 0;
     std::uint64_t serial = 0;  ///< Never used twice, as the value of a handle may be. Zero if empty.
     std::uint64_t period = 0;  ///< The pool's: the length of a loop that is known to need it.
+    bool is_exposed = false;   ///< Whether the host or another library may use it unseen.
 };
 
 /// The bytes of a buffer that a command uses. It points into the Buffer, and is all null where there is none.

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "runtime/support/error.hpp"
+#include "runtime/fusion/cycle.hpp"
+#include "runtime/support/text.hpp"
 
 namespace clary::runtime {
 namespace {
@@ -84,6 +86,22 @@ EntryPoint::EntryPoint(cl_program program, std::shared_ptr<const manifest::Kerne
         if (parameter.reads) memory_read_.push_back(index);
         if (parameter.writes) memory_written_.push_back(index);
     }
+    for (const manifest::Node& node : kernel_->stencil.nodes) {
+        if (fusion::is_input(node)) stencil_inputs_.push_back(&node);
+    }
+}
+
+const std::string& EntryPoint::stencil_digest() {
+    if (!stencil_digest_.empty()) return stencil_digest_;
+    const manifest::Stencil& stencil = kernel_->stencil;
+    std::string text = fmt::format("{} {} {} {} {}", kernel_->name, may_fault_, variant_.window.axis,
+                                   stencil.is_reproducible, join(stencil.definitions, ""));
+    for (const manifest::Parameter& parameter : kernel_->parameters) text += " " + parameter.name;
+    for (const manifest::Node& node : stencil.nodes) {
+        text += fmt::format("\n{} {} {} {}", static_cast<int>(node.op), node.value, node.type, node.code);
+        for (const int operand : node.operands) text += fmt::format(" {}", operand);
+    }
+    return stencil_digest_ = digest(text);
 }
 
 inline cl_int EntryPoint::set(std::size_t slot, const ArgumentKey& key) {
@@ -115,7 +133,7 @@ void EntryPoint::fail_to_set(const manifest::Slot& slot, cl_int status) const {
     fail_call(status, "clSetKernelArg");
 }
 
-inline const Faults::Handle* EntryPoint::trace(const PreparedLaunch& launch, Faults& faults) {
+const Faults::Handle* EntryPoint::trace(const PreparedLaunch& launch, Faults& faults) {
     Faults::Trace trace(faults);
     const Faults::Handle* record = nullptr;
     if (may_fault_) {

@@ -33,9 +33,17 @@ public:
     const GroupLimits& limits() const { return limits_; }
     /// Of its own local arrays.
     std::size_t local_bytes() const { return local_bytes_; }
+    bool may_fault() const { return may_fault_; }
+
+    // For fusion.
+    const std::shared_ptr<const manifest::Kernel>& shared_kernel() const { return kernel_; }
+    const std::vector<const manifest::Node*>& stencil_inputs() const { return stencil_inputs_; }
+    /// The same for variants that fuse alike. Only the queue may ask.
+    const std::string& stencil_digest();
 
 private:
     friend class Queue;
+    friend class FusedRun;
 
     /// Tells the driver of each argument that has changed, and `faults` of the launch. Returns the
     /// sub-buffers, which must last until it is enqueued.
@@ -58,6 +66,8 @@ private:
     // The positions of the parameters that are memory.
     std::vector<std::size_t> memory_read_;
     std::vector<std::size_t> memory_written_;
+    std::vector<const manifest::Node*> stencil_inputs_;
+    std::string stencil_digest_;
 
     cl::Kernel handle_;
     std::vector<ArgumentKey> keys_;  ///< By slot.

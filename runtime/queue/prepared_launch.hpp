@@ -80,6 +80,7 @@ struct PreparedLaunch {
     std::size_t variant = 0;            ///< A position in the manifest's list.
     std::shared_ptr<EntryPoint> entry;  ///< The variant's. Null if the grid has no points.
     std::vector<std::int64_t> steps;    ///< The values of its steps, among them its hidden arguments.
+    std::vector<std::int64_t> stencil_steps;
     LaunchGeometry geometry;
     std::size_t scratch_bytes = 0;              ///< What the variant needs.
     std::shared_ptr<const Allocation> scratch;  ///< Launches share it, since they run one after another.

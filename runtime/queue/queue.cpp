@@ -2,11 +2,18 @@
 #include "runtime/queue/queue.hpp"
 
 #include <cstdio>
+#include <utility>
 
 #include "runtime/queue/events.hpp"
 #include "runtime/support/hooks.hpp"
 
 namespace clary::runtime {
+
+namespace {
+
+constexpr const char* is_shared_queue = "the device's queue is shared with another library, such as PyOpenCL";
+
+}  // namespace
 
 std::pair<Hardware, cl::Context> describe_queue(cl_command_queue handle) {
     const cl::CommandQueue queue(handle, true);
@@ -19,14 +26,16 @@ std::pair<Hardware, cl::Context> describe_queue(cl_command_queue handle) {
 }
 
 Queue::Queue(const Hardware& hardware, cl_context context, cl_command_queue adopted,
-             std::function<void()> on_wait)
+             std::function<void()> on_wait, ScratchSource scratch)
     : hardware_(hardware),
       context_(context),
       handle_(adopted != nullptr ? cl::CommandQueue(adopted, true) : new_handle(0)),
       on_wait_(std::move(on_wait)),
       stages_transfers_(hardware.target.kind == manifest::DeviceKind::Gpu && !hardware.shares_host_memory),
       staging_(*this),
-      faults_(context) {
+      faults_(context),
+      holder_(*this, std::move(scratch)) {
+    if (adopted != nullptr) holder_.stop(is_shared_queue);
     if (!stages_transfers_) return;
     // Now, because mapping waits for the queue. Further records arrive in plain memory, which is slower.
     constexpr std::size_t pinned_records = 64;
@@ -41,7 +50,44 @@ cl::CommandQueue Queue::new_handle(cl_command_queue_properties properties) const
     return queue;
 }
 
+cl_command_queue Queue::export_handle() {
+    require_unforked();
+    const std::lock_guard lock(mutex_);
+    holder_.stop(is_shared_queue);
+    return handle_();
+}
+
+void Queue::expose(Allocation& allocation) {
+    require_unforked();
+    const std::lock_guard lock(mutex_);
+    holder_.forget(allocation.memory, "the sharing of an array");
+    allocation.is_exposed = true;
+}
+
+void Queue::set_builder(FusedBuilder builder) {
+    const std::lock_guard lock(mutex_);
+    holder_.builder = std::move(builder);
+}
+
+FusionStatus Queue::fusion_status() {
+    require_unforked();
+    release_held("a wait");
+    const std::lock_guard lock(mutex_);
+    return holder_.status();
+}
+
+void Queue::release_held(const char* cause) noexcept {
+    if (!holder_.is_watching() || system::forked) return;
+    const std::lock_guard lock(mutex_);
+    holder_.interrupt(cause);
+}
+
 void Queue::close() noexcept {
+    {
+        const std::lock_guard lock(mutex_);
+        holder_.stop("the device is closed");
+    }
+    holder_.close();
     finish();
     if (has_printed_) std::fflush(stdout);
     try {
@@ -56,8 +102,10 @@ void Queue::close() noexcept {
 }
 
 void Queue::wait_and_check(const Access& read) {
+    const ObservedCall call(Activity::Kind::Wait, hardware_);
     collect_faults(read.lineage != nullptr);
     const std::lock_guard lock(mutex_);
+    if (held_failure_) std::rethrow_exception(std::exchange(held_failure_, nullptr));
     faults_.raise(read);
 }
 
@@ -69,6 +117,7 @@ std::vector<Fault> Queue::take_unseen_faults() {
 
 void Queue::collect_faults(bool precedes_read) {
     require_unforked();
+    release_held("a wait");
     flush_prints();
     if (const std::optional<Fetches> fetches = start_fetches()) {
         wait_through(fetches->last);
@@ -104,6 +153,7 @@ void Queue::flush_prints() {
 }
 
 void Queue::wait() {
+    const ObservedCall call(Activity::Kind::Wait, hardware_);
     wait_through({});
 }
 
@@ -114,6 +164,7 @@ void Queue::wait_if_busy() {
 void Queue::wait_through(const cl::Event& last) {
     require_unforked();
     const std::uint64_t started = started_;
+    if (last() == nullptr) release_held("a wait");
     if (last() != nullptr) {
         wait_for(last);
     } else if (hooks().check_interrupt != nullptr) {
@@ -136,6 +187,7 @@ void Queue::wait_for(const cl::Event& event) const {
 }
 
 void Queue::wait_without_hooks() noexcept {
+    release_held("a wait");
     cl::Event last;
     if (handle_.enqueueMarkerWithWaitList(nullptr, &last) != CL_SUCCESS || last.wait() != CL_SUCCESS)
         finish();

@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <vector>
+#include <exception>
 
 #include "runtime/opencl/hardware.hpp"
 #include "runtime/opencl/opencl.hpp"
@@ -18,17 +19,20 @@
 #include "runtime/queue/region.hpp"
 #include "runtime/queue/staging.hpp"
 #include "runtime/support/fork.hpp"
+#include "runtime/queue/holder.hpp"
+#include "runtime/queue/stream.hpp"
 
 namespace clary::runtime {
 
-/// Commands run in the order of the calls. Each method does the waiting that its command needs, through the
+/// Commands take effect in the order of the calls, though a loop's launches may be held back for a moment and
+/// fused. Each method does the waiting that its command needs, through the
 /// Hooks, so call it with no lock held unless it says that it never waits.
 class Queue {
 public:
     /// Works in another library's queue, or in a new one if `adopted` is null. `on_wait` hears of each
     /// `wait_and_check`, before any fault is thrown.
     Queue(const Hardware& hardware, cl_context context, cl_command_queue adopted,
-          std::function<void()> on_wait);
+          std::function<void()> on_wait, ScratchSource scratch);
 
     // These return before the command has run. They wait only if thousands of commands are in flight.
 
@@ -74,10 +78,19 @@ public:
     void close() noexcept;
 
     /// For another library, whose commands and waits this class will not see.
-    cl_command_queue export_handle() { return handle_(); }
+    cl_command_queue export_handle();
+    /// The same for memory.
+    void expose(Allocation& allocation);
     bool has_handle(cl_command_queue handle) const { return handle == handle_(); }
 
+    void set_builder(FusedBuilder builder);
+    /// Lets go of what is held first.
+    FusionStatus fusion_status();
+
 private:
+    friend class FusedRun;
+    friend class Holder;
+    friend class Stream;
     // The steps of `read` and `write`, which reach the driver through what follows.
     friend class Staging;
     friend class Pinned;
@@ -94,6 +107,9 @@ private:
             end_batch();
     }
     void end_batch();
+
+    /// Precedes every other command and wait. `cause` names that, as in "a read".
+    void release_held(const char* cause) noexcept;
 
     /// So that a blocking call that follows, which cannot be interrupted, is short.
     void wait_if_busy();
@@ -114,8 +130,9 @@ private:
     void flush_prints();
 
     /// With the lock held.
-    void enqueue(cl_command_queue queue, const PreparedLaunch& launch, cl_event* event);
-    cl::Event start_timed(const PreparedLaunch& launch);
+    void enqueue(Stream& stream, const PreparedLaunch& launch);
+    /// The same once its caller has returned. A failure is kept for the next wait.
+    void enqueue_held(Stream& stream, const PreparedLaunch& launch) noexcept;
 
     // One command each, with no hooks, so any thread may call them.
     cl::Event marker() const;
@@ -142,7 +159,9 @@ private:
     std::mutex mutex_;
     Faults faults_;
     std::deque<cl::Event> batch_ends_;
-    cl::CommandQueue timing_handle_;  ///< A second queue, since profiling would slow the first's launches.
+    cl::CommandQueue timing_handle_;  ///< See Stream.
+    std::exception_ptr held_failure_;
+    Holder holder_;
 };
 
 /// The device and the context of another library's queue. One that is out of order is an ErrorKind::Value.

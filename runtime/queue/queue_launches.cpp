@@ -22,14 +22,14 @@ namespace {
 
 }  // namespace
 
-void Queue::enqueue(cl_command_queue queue, const PreparedLaunch& launch, cl_event* event) {
+void Queue::enqueue(Stream& stream, const PreparedLaunch& launch) {
     EntryPoint& entry = *launch.entry;
     const LaunchGeometry& geometry = launch.geometry;
     try {
         const std::vector<cl::Buffer> sub_buffers = entry.set_arguments(launch, faults_);
         const cl_int status =
-            clEnqueueNDRangeKernel(queue, entry.handle_(), geometry.dimensions, nullptr,
-                                   geometry.items.data(), geometry.group.data(), 0, nullptr, event);
+            clEnqueueNDRangeKernel(stream.handle(), entry.handle_(), geometry.dimensions, nullptr,
+                                   geometry.items.data(), geometry.group.data(), 0, nullptr, stream.event());
         if (status != CL_SUCCESS) fail_launch(launch, hardware_, status);
     } catch (const Error& error) {
         rethrow_with_cause(error, entry.kernel(), entry.variant(), hardware_);
@@ -37,39 +37,49 @@ void Queue::enqueue(cl_command_queue queue, const PreparedLaunch& launch, cl_eve
     if (entry.kernel().prints) has_printed_ = true;
 }
 
+void Queue::enqueue_held(Stream& stream, const PreparedLaunch& launch) noexcept {
+    // The driver has taken such launches before, so it most likely lacks room that earlier work will free.
+    for (const bool is_last_try : {false, true}) {
+        try {
+            return enqueue(stream, launch);
+        } catch (...) {
+            if (is_last_try && !held_failure_) held_failure_ = std::current_exception();
+            if (!is_last_try) clFinish(stream.handle());
+        }
+    }
+}
+
 void Queue::launch(const PreparedLaunch& launch) {
     if (launch.is_empty()) return;
     throttle();
+    holder_.pause_if_due();
+    const std::shared_ptr<Observer> observer = current_observer();
+    const Tag tag = observer ? observer->tag() : 0;
     const std::lock_guard lock(mutex_);
-    enqueue(handle_(), launch, nullptr);
-}
-
-cl::Event Queue::start_timed(const PreparedLaunch& launch) {
-    throttle();
-    const std::lock_guard lock(mutex_);
-    if (timing_handle_() == nullptr) timing_handle_ = new_handle(CL_QUEUE_PROFILING_ENABLE);
-    cl::Event event;
-    enqueue(timing_handle_(), launch, &event());
-    // Later work must follow it, also if the wait for it is interrupted.
-    cl_int status = clFlush(timing_handle_());
-    if (status == CL_SUCCESS) status = clEnqueueBarrierWithWaitList(handle_(), 1, &event(), nullptr);
-    if (status != CL_SUCCESS) clFinish(timing_handle_());
-    check(status, "clFlush or clEnqueueBarrierWithWaitList");
-    return event;
+    holder_.launch(launch, tag, observer.get());
 }
 
 double Queue::time(const PreparedLaunch& launch) {
     wait();
     if (launch.is_empty()) return 0;
-    const cl::Event event = start_timed(launch);
-    wait_for(event);
+    DeviceTimer timer;
+    IssuedLaunch issued;
+    {
+        throttle();
+        ObservedCall call(Activity::Kind::Launch, hardware_, 0, "it was timed alone");
+        const std::lock_guard lock(mutex_);
+        holder_.interrupt("a timed launch");
+        Stream stream(*this, true);
+        enqueue(stream, launch);
+        call.activity.timer = timer = stream.timer();
+        if (call.is_observed()) issued = {launch, call.activity.tag};
+ call.activity.launches = {&issued, 1};
+    }
+    wait();
     wait_and_check();
-
-    cl_ulong start = 0;
-    cl_ulong end = 0;
-    check(event.getProfilingInfo(CL_PROFILING_COMMAND_START, &start), "clGetEventProfilingInfo");
-    check(event.getProfilingInfo(CL_PROFILING_COMMAND_END, &end), "clGetEventProfilingInfo");
-    return static_cast<double>(end - start) * 1e-9;
+    const std::optional<DeviceInterval> interval = timer();
+    if (!interval) throw Error(ErrorKind::Device, "The driver gives no time for the launch (clGetEventProfilingInfo).");
+    return static_cast<double>(interval->end - interval->start) * 1e-9;
 }
 
 }  // namespace clary::runtime

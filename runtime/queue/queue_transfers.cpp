@@ -57,6 +57,8 @@ void move_region(Packed packed, Strided strided, std::string_view call, cl_comma
 }  // namespace
 
 void Queue::read(const Access& from, const Region& region, std::byte* host) {
+    const ObservedCall call(Activity::Kind::Read, hardware_, region.width * region.rows * region.slices);
+    release_held("a read");
     if (stages_transfers_ && !region.is_empty() && region.is_packed()) return staging_.download(from, host);
     wait_and_check(from);
     if (region.is_empty()) return;
@@ -66,6 +68,8 @@ void Queue::read(const Access& from, const Region& region, std::byte* host) {
 
 void Queue::write(const Access& to, const Region& region, const std::byte* host) {
     if (region.is_empty()) return;
+    const ObservedCall call(Activity::Kind::Write, hardware_, region.width * region.rows * region.slices);
+    release_held("a write from the host");
     if (stages_transfers_ && region.is_packed()) return staging_.upload(to, host);
     wait_if_busy();
     move_region(clEnqueueWriteBuffer, clEnqueueWriteBufferRect, "clEnqueueWriteBuffer", handle_(), to, region,
@@ -74,25 +78,34 @@ void Queue::write(const Access& to, const Region& region, const std::byte* host)
 
 void Queue::fill(const Access& to, std::span<const std::byte> pattern) {
     throttle();
-    check(clEnqueueFillBuffer(handle_(), to.memory(), pattern.data(), pattern.size(), to.bytes.begin,
-                              to.bytes.size(), 0, nullptr, nullptr),
+    ObservedCall call(Activity::Kind::Fill, hardware_, to.bytes.size());
+    const std::lock_guard lock(mutex_);
+    holder_.interrupt("a fill of an array");
+    Stream stream(*this, call.is_observed());
+    check(clEnqueueFillBuffer(stream.handle(), to.memory(), pattern.data(), pattern.size(), to.bytes.begin,
+                              to.bytes.size(), 0, nullptr, stream.event()),
           "clEnqueueFillBuffer");
+    if (call.is_observed()) call.activity.timer = stream.timer();
 }
 
 void Queue::copy(const Access& from, const Access& to) {
     throttle();
-    {
-        const std::lock_guard lock(mutex_);
-        Faults::Trace trace(faults_);
-        trace.reads(from);
-        trace.writes(to);
-    }
-    check(clEnqueueCopyBuffer(handle_(), from.memory(), to.memory(), from.bytes.begin, to.bytes.begin,
-                              to.bytes.size(), 0, nullptr, nullptr),
+    ObservedCall call(Activity::Kind::Copy, hardware_, to.bytes.size());
+    const std::lock_guard lock(mutex_);
+    holder_.interrupt("a copy of an array, which a swap might replace,");
+    Faults::Trace trace(faults_);
+    trace.reads(from);
+    trace.writes(to);
+    Stream stream(*this, call.is_observed());
+    check(clEnqueueCopyBuffer(stream.handle(), from.memory(), to.memory(), from.bytes.begin, to.bytes.begin,
+                              to.bytes.size(), 0, nullptr, stream.event()),
           "clEnqueueCopyBuffer");
+    if (call.is_observed()) call.activity.timer = stream.timer();
 }
 
 void* Queue::map(const Access& access, bool writable) {
+    const ObservedCall call(Activity::Kind::Map, hardware_, access.bytes.size());
+    release_held("a read");
     wait_and_check(access);
     void* mapped = nullptr;
     if (access.bytes.size() != 0)
@@ -111,6 +124,10 @@ cl_int Queue::migrate(cl_mem memory) {
 }
 
 void Queue::retire(cl_mem memory, std::span<const Mapping> mappings, bool is_on_host) noexcept {
+    if (holder_.is_watching()) {
+        const std::lock_guard lock(mutex_);
+        holder_.forget(memory, "the freeing of one of its arrays");
+    }
     for (const Mapping& mapping : mappings) start_unmap(memory, mapping.data);
     if (is_on_host) run_blocking([&] { wait_without_hooks(); });
 }

@@ -6,9 +6,19 @@
 
 namespace clary::runtime {
 
+namespace {
+
+thread_local bool hooks_are_disabled = false;
+
+}  // namespace
+
 Hooks& hooks() {
-    static Hooks installed;
-    return installed;
+    static Hooks installed, none;
+    return hooks_are_disabled ? none : installed;
+}
+
+void disable_hooks_on_this_thread() {
+    hooks_are_disabled = true;
 }
 
 void warn(const std::string& message) {

@@ -20,6 +20,9 @@ struct Hooks {
 /// Set these before using the runtime.
 Hooks& hooks();
 
+/// For a thread that the host knows nothing of.
+void disable_hooks_on_this_thread();
+
 void warn(const std::string& message);
 
 /// Calls `wait` through the hook, if there is one.

@@ -40,4 +40,12 @@ void require_builds_allowed() {
         "build`, or run once without the setting to fill the cache.");
 }
 
+FuseMode fuse_mode() {
+    const std::string text = system::setting("CLARY_FUSE");
+    if (text == "0") return FuseMode::Never;
+    if (text == "always") return FuseMode::Always;
+    if (text.empty() || text == "1") return FuseMode::IfItPays;
+    throw Error(ErrorKind::Value, fmt::format("CLARY_FUSE must be 0, 1 or always, got \"{}\".", text));
+}
+
 }  // namespace clary::runtime

@@ -14,4 +14,13 @@ double build_timeout_seconds();
 /// Throws an ErrorKind::Build if CLARY_NO_BUILD is set.
 void require_builds_allowed();
 
+enum class FuseMode : std::uint8_t {
+    Never,      ///< "0"
+    IfItPays,   ///< The default.
+    Always,     ///< "always": at any size, with no trial, and waiting for the build.
+};
+
+/// CLARY_FUSE.
+FuseMode fuse_mode();
+
 }  // namespace clary::runtime

@@ -78,8 +78,8 @@ inline constexpr int block_side = 64;
 inline constexpr int items_per_core = 32;
 /// A work-item takes rows up to this many points, which hides the cost of starting it,
 inline constexpr int band_points = 1 << 14;
-/// and no more than this of one row, so that a long row is still shared out.
-inline constexpr int longest_run = 1 << 20;
+/// and no more than this of one row, so that a long row is still shared out, and a slab of it fits the cache.
+inline constexpr int longest_run = 1 << 15;
 /// A work-item is already a core's loop.
 inline constexpr Group group{1, 1, 1};
 
