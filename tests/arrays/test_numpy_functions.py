@@ -227,7 +227,6 @@ def test_a_write_before_an_error_stays():
         (lambda a: np.subtract.outer(a[0], a[1]), np.ndarray),
         (lambda a: np.spacing(a), np.ndarray),
         (lambda a: divmod(a, 3)[1], np.ndarray),
-        (lambda a: a[None] @ a, np.ndarray),
         (lambda a: np.where(a > 2, a, 0), np.ndarray),
         (lambda a: np.histogram(a, a[0])[1], np.ndarray),
         (lambda a: np.concatenate(collections.UserList([a, a])), np.ndarray),

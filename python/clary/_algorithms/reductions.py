@@ -13,7 +13,7 @@ import numpy as np
 
 from clary._algorithms import operations
 from clary._algorithms.lines import TuningPolicy, axis_position, lines_along, with_tuning
-from clary._algorithms.operands import broadcast, into_out, on_one_device
+from clary._algorithms.operands import broadcast, into_out
 from clary._algorithms.operations import Operation, reduce_parts, sum_dtype, working_dtype
 from clary._array import Array, Axes, asarray
 from clary._base.layout import Sizes, c_strides
@@ -24,13 +24,13 @@ BOOL = np.dtype(np.bool_)
 
 def sum(a: Any, axis: Axes = None, *, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
     """Floats are added pairwise, in an order that is the same each time."""
-    a = _numbers(a, "sum")
+    a = numbers(a, "sum")
     dtype = sum_dtype(a.dtype) if dtype is None else np.dtype(dtype)
     return _result(_reduce(operations.SUM, a, axis, dtype, keepdims), dtype, out)
 
 
 def mean(a: Any, axis: Axes = None, *, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
-    a = _numbers(a, "mean")
+    a = numbers(a, "mean")
     if dtype is None:
         widest = np.float64 if a.device._backend.hardware.has_float64 else np.float32
         dtype = a.dtype if a.dtype.kind in "fc" else widest
@@ -44,49 +44,38 @@ def mean(a: Any, axis: Axes = None, *, dtype: Any = None, out: Any = None, keepd
 
 def min(a: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
     """NaN if any element is."""
-    a = _numbers(a, "min", "buif")
+    a = numbers(a, "min", "buif")
     return _result(_reduce(operations.MIN, a, axis, a.dtype, keepdims), a.dtype, out)
 
 
 def max(a: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
     """NaN if any element is."""
-    a = _numbers(a, "max", "buif")
+    a = numbers(a, "max", "buif")
     return _result(_reduce(operations.MAX, a, axis, a.dtype, keepdims), a.dtype, out)
 
 
 def argmin(a: Any, axis: int | None = None, *, out: Any = None, keepdims: bool = False) -> Any:
     """The position of the first NaN, or else of the first smallest element."""
-    a = _numbers(a, "argmin", "buif")
+    a = numbers(a, "argmin", "buif")
     return _result(_reduce(operations.ARGMIN, a, axis, a.dtype, keepdims), operations.POSITION, out)
 
 
 def argmax(a: Any, axis: int | None = None, *, out: Any = None, keepdims: bool = False) -> Any:
     """The position of the first NaN, or else of the first largest element."""
-    a = _numbers(a, "argmax", "buif")
+    a = numbers(a, "argmax", "buif")
     return _result(_reduce(operations.ARGMAX, a, axis, a.dtype, keepdims), operations.POSITION, out)
 
 
 def any(a: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
-    return _result(_reduce(operations.ANY, _numbers(a, "any"), axis, BOOL, keepdims), BOOL, out)
+    return _result(_reduce(operations.ANY, numbers(a, "any"), axis, BOOL, keepdims), BOOL, out)
 
 
 def all(a: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
-    return _result(_reduce(operations.ALL, _numbers(a, "all"), axis, BOOL, keepdims), BOOL, out)
+    return _result(_reduce(operations.ALL, numbers(a, "all"), axis, BOOL, keepdims), BOOL, out)
 
 
-def dot(a: Any, b: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
-    """NumPy's `dot` of vectors and matrices. With an axis it is `sum(a * b, axis)`, with no array between."""
-    a, b = (_numbers(array, "dot") for array in on_one_device([a, b], scalars_too=True))
+def sum_of_products(a: Array, b: Array, axis: Axes, out: Any, keepdims: bool) -> Any:
     dtype = np.result_type(a.dtype, b.dtype)
-    if axis is None:
-        if not (a.ndim in (1, 2) and b.ndim in (1, 2) and a.shape[-1] == b.shape[0]):
-            raise ValueError(
-                f"dot takes vectors and matrices whose inner extents match, not {a.shape} and {b.shape}. "
-                "For a sum of products, give the axes."
-            )
-        axis = a.ndim - 1
-        if b.ndim == 2:
-            a = a[..., None]
     if a.shape != b.shape:
         shape = np.broadcast_shapes(a.shape, b.shape)
         a, b = broadcast(a, shape), broadcast(b, shape)
@@ -105,12 +94,12 @@ def reduce(
 ) -> Any:
     """Combine the elements, in order, with an associative function. `identity` is the result for none."""
     operation = operations.users_operation(function, identity)
-    a = _numbers(a, "reduce")
+    a = numbers(a, "reduce")
     dtype = a.dtype if dtype is None else np.dtype(dtype)
     return _result(_reduce(operation, a, axis, dtype, keepdims), dtype, out)
 
 
-def _numbers(data: Any, name: str, kinds: str = "buifc") -> Array:
+def numbers(data: Any, name: str, kinds: str = "buifc") -> Array:
     array = data if isinstance(data, Array) else asarray(data)
     if array.dtype.kind not in kinds:
         raise TypeError(f"{name} takes {'' if 'c' in kinds else 'real '}numbers, not {array.dtype}")

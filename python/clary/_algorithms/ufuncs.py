@@ -8,7 +8,7 @@ import numpy as np
 
 from clary._algorithms.maps import Map
 from clary._algorithms.operands import on_one_device
-from clary._algorithms.reductions import dot
+from clary._algorithms.products import matmul
 from clary._array import Array, device_of
 from clary._request import Options
 
@@ -20,8 +20,7 @@ def apply_ufunc(ufunc: np.ufunc, inputs: Sequence[Any], out: Any = None) -> Any:
     if vars(np).get(ufunc.__name__) is not ufunc:
         return NotImplemented
     if ufunc.signature is not None:  # Of those that work on whole rows, the device has the plain product.
-        is_dot = ufunc is np.matmul and all(np.ndim(operand) <= 2 for operand in inputs)
-        return dot(*inputs, out=out) if is_dot else NotImplemented
+        return matmul(inputs[0], inputs[1], out) if ufunc is np.matmul else NotImplemented
     operands = on_one_device(inputs, out)
     if ufunc is np.power and type(operands[1]) is int and operands[1] == 2:
         ufunc, operands = np.square, operands[:1]

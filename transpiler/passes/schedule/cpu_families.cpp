@@ -12,6 +12,7 @@
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
 #include "transpiler/passes/widen/vectorize.hpp"
+#include "transpiler/passes/schedule/products.hpp"
 
 namespace clary::passes {
 namespace {
@@ -130,6 +131,7 @@ std::string describe_general(const Scheduling& scheduling, const Variant& varian
 }
 
 constexpr ScheduleFamily families[] = {
+    cpu_product,
     {"wide", wants_wide_variant, build_wide, describe},
     {"proved", wants_proved, build_proved, describe},
     {"general", always_applies, build_general, describe_general},

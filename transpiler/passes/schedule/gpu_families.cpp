@@ -13,6 +13,7 @@
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/merge_accesses.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
+#include "transpiler/passes/schedule/products.hpp"
 
 namespace clary::passes {
 namespace {
@@ -176,6 +177,8 @@ std::string describe_general(const Scheduling& scheduling, const Variant& /*vari
 }
 
 constexpr ScheduleFamily families[] = {
+    gpu_product,
+    small_gpu_product,
     {"wide", wants_wide_variant, build_wide, describe},
     {"unaligned", wants_unaligned, build_unaligned, describe},
     {"proved", wants_proved, build_proved, describe},

@@ -114,4 +114,50 @@ inline constexpr Group transposed_group{16, 16, 1};
 
 }  // namespace gpu
 
+// Tiled products. benchmarks/products.py shows all of these.
+namespace products {
+
+/// The points outside the box run one at a time on few work-items, so there may be only so many.
+inline constexpr int edge_points_per_point = 3;
+
+/// A GPU's tile. Each pair is of columns and rows. A group copies whole trips at once, so `depth` is a multiple
+/// of four times its work-items over either side.
+struct GroupTile {
+    std::array<int, 2> points{};  ///< Of a work-item.
+    std::array<int, 2> items{};   ///< Of the group.
+    int depth = 0;                ///< The trips between two barriers.
+};
+/// The first that suits a kernel is taken.
+inline constexpr GroupTile group_tiles[] = {
+    {{8, 8}, {16, 16}, 8},
+    {{8, 4}, {8, 16}, 8},
+    {{4, 4}, {8, 8}, 16},
+    {{4, 4}, {8, 8}, 8},
+};
+inline constexpr std::array timed_sides{32, 64, 128};
+/// The side for grids that would leave compute units without a large tile.
+inline constexpr int small_side = 32;
+/// For the variables of a work-item's points, of the 128 or so that let two groups share a compute unit.
+inline constexpr std::size_t registers = 64;
+inline constexpr int warp_columns = 8;
+/// The build cost of one trip for all of a work-item's points, and of a loop that is written out.
+inline constexpr std::size_t largest_step = 8000;
+inline constexpr std::size_t largest_written_out = 8000;
+
+/// On a CPU, the totals get this many of the sixteen vector registers.
+inline constexpr int vector_registers = 12;
+inline constexpr std::array timed_rows{2, 4, 6, 8};
+inline constexpr std::size_t largest_vector_step = 1000;
+inline constexpr std::size_t most_operands = 16;
+/// A block's width. Its panels and the variables of its points are sized to share a second-level cache.
+inline constexpr int block_columns = 256;
+inline constexpr int panel_bytes = 192 << 10;
+inline constexpr int slot_bytes = 256 << 10;
+inline constexpr int blocks_per_core = 2;
+/// With fewer, packing costs more than it saves.
+inline constexpr int fewest_rows = 24;
+inline constexpr int fewest_trips = 16;
+
+}  // namespace products
+
 }  // namespace clary::passes::limits

@@ -12,13 +12,13 @@
 namespace clary::passes {
 
 Proved prove(const ir::Kernel& kernel, const manifest::Target& target, bool split_edges,
-             const Inspector& inspector) {
+             const Inspector& inspector, Strides strides) {
     const Inspector hot = inspector.within("hot"), edge = inspector.within("edge");
     Proved proved(kernel);
     inspector.run("assume-likely-sharing", assume_likely_sharing, proved.edge, proved.formula,
                   proved.precondition, target);
     inspector.run("hide-opaque-arguments", hide_opaque_arguments, proved.edge);
-    inspector.run("assume-unit-strides", assume_unit_strides, proved.edge, kernel, proved.formula,
+    if (strides == Strides::Unit) inspector.run("assume-unit-strides", assume_unit_strides, proved.edge, kernel, proved.formula,
                   proved.precondition);
     const Box whole = proved.box;
     if (split_edges) {

@@ -32,6 +32,7 @@ void build_variants(const Schedules& schedules, Scheduling& scheduling, const In
     for (const ScheduleFamily& family : schedules.families) {
         if (!family.applies(scheduling)) continue;
         const Inspector within = inspector.within(family.label);
+        const std::vector<Remark> declined = scheduling.declined;
         std::optional<Variant> variant = family.build(scheduling, within);
         if (!variant) continue;
         if (scheduling.target.kind != manifest::DeviceKind::Cpu)
@@ -41,8 +42,7 @@ void build_variants(const Schedules& schedules, Scheduling& scheduling, const In
                        GroupFacts{scheduling.target.kind});
         variant->label = family.label;
         variant->schedule = family.describe(scheduling, *variant);
-        variant->remarks.insert(variant->remarks.end(), scheduling.declined.begin(),
-                                scheduling.declined.end());
+        variant->remarks.insert(variant->remarks.end(), declined.begin(), declined.end());
         scheduling.variants.push_back(std::move(*variant));
     }
 }

@@ -1,0 +1,130 @@
+"""Products of matrices and vectors. They are plain loops, which get the schedules that any kernel would."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from clary._algorithms import reductions
+from clary._algorithms.operands import broadcast, into_out, on_one_device
+from clary._algorithms.operations import working_dtype
+from clary._array import Array, Axes, allocate
+from clary._kernel import Kernel
+from clary._request import Options
+from clary.cl import get_global_id
+
+# A product with few results and long sums is cut into a batch of shorter ones, which are then added. That
+# gives the device enough to do at once, and keeps rounding errors small.
+SHORTEST_PIECE = 1024
+ENOUGH_POINTS = 1 << 20
+
+
+def multiply_add(kind: Any, total: Any, x: Any, y: Any) -> Any:
+    return kind(total + kind(x) * kind(y))
+
+
+def matrix_product(kind: Any, out: Any, a: Any, b: Any) -> None:
+    j, i, item = get_global_id(0), get_global_id(1), get_global_id(2)
+    total = kind(0)
+    for k in range(a.shape[2]):
+        total = multiply_add(kind, total, a[item, i, k], b[item, k, j])
+    out[item, i, j] = total
+
+
+def rows_by_vector(kind: Any, out: Any, rows: Any, vector: Any) -> None:
+    i, item = get_global_id(0), get_global_id(1)
+    total = kind(0)
+    for k in range(vector.shape[1]):
+        total = multiply_add(kind, total, rows[item, i, k], vector[item, k])
+    out[item, i] = total
+
+
+def columns_by_vector(kind: Any, out: Any, columns: Any, vector: Any) -> None:
+    i, item = get_global_id(0), get_global_id(1)
+    total = kind(0)
+    for k in range(vector.shape[1]):
+        total = multiply_add(kind, total, columns[item, k, i], vector[item, k])
+    out[item, i] = total
+
+
+MATRICES, ROWS, COLUMNS = (
+    Kernel(function, Options(), None) for function in (matrix_product, rows_by_vector, columns_by_vector)
+)
+
+
+def dot(a: Any, b: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
+    """NumPy's `dot` of vectors and matrices. With an axis it is `sum(a * b, axis)`, with no array between."""
+    a, b = (reductions.numbers(array, "dot") for array in on_one_device([a, b], scalars_too=True))
+    if axis is not None:
+        return reductions.sum_of_products(a, b, axis, out, keepdims)
+    if not (a.ndim in (1, 2) and b.ndim in (1, 2) and a.shape[-1] == b.shape[0]):
+        raise ValueError(
+            f"dot takes vectors and matrices whose inner extents match, not {a.shape} and {b.shape}. "
+            "For a sum of products, give the axes."
+        )
+    if a.ndim == b.ndim == 1:
+        return reductions.sum_of_products(a, b, 0, out, keepdims)
+    result = _product(a, b)
+    return into_out(result.reshape(*a.shape[:-1], 1, *b.shape[1:]) if keepdims else result, out)
+
+
+def matmul(a: Any, b: Any, out: Any = None) -> Any:
+    """`a @ b`, where the axes before the last two broadcast."""
+    a, b = (reductions.numbers(array, "matmul") for array in on_one_device([a, b], scalars_too=True))
+    if a.ndim <= 2 and b.ndim <= 2:
+        return dot(a, b, out=out)
+    if not (a.ndim and b.ndim and a.shape[-1] == b.shape[-min(b.ndim, 2)]):
+        raise ValueError(f"matmul takes arrays whose inner extents match, not {a.shape} and {b.shape}")
+    return into_out(_product(a, b), out)
+
+
+def _product(a: Array, b: Array) -> Array:
+    dtype = np.result_type(a.dtype, b.dtype)
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    shape = (*batch, *a.shape[-2:-1], *b.shape[-1:][: b.ndim - 1])
+    a, b = a if a.ndim > 1 else a[None], b if b.ndim > 1 else b[:, None]
+    count, (rows, length), columns = math.prod(batch), a.shape[-2:], b.shape[-1]
+    if b.ndim == 2 and a._is_contiguous:  # A stack of matrices times one is a single taller product.
+        a, batch, count, rows = a.reshape(count * rows, length), (), 1, count * rows
+    a, b = (broadcast(x, (*batch, *x.shape[-2:])).reshape(count, *x.shape[-2:]) for x in (a, b))
+    pieces = min(length // SHORTEST_PIECE, ENOUGH_POINTS // max(count * rows * columns, 1))
+    if count == 1 and pieces > 1:
+        return _in_pieces(a[0], b[0], pieces, working_dtype(dtype)).astype(dtype, copy=False).reshape(shape)
+    result = allocate(a.device, (count, rows, columns), dtype)
+    _multiply(result, a, b)
+    return result.reshape(shape)
+
+
+def _in_pieces(a: Array, b: Array, pieces: int, dtype: np.dtype[Any]) -> Array:
+    (rows, length), columns = a.shape, b.shape[1]
+    piece, rest = divmod(length, pieces)
+    whole = length - rest
+    parts = allocate(a.device, (pieces + (rest > 0), rows, columns), dtype)
+    left = a[:, :whole].reshape(rows, pieces, piece).transpose(1, 0, 2)
+    _multiply(parts[:pieces], left, b[:whole].reshape(pieces, piece, columns))
+    _multiply(parts[pieces:], a[None, :, whole:], b[None, whole:])
+    total: Array = reductions.sum(parts, 0, dtype=dtype)
+    return total
+
+
+def _multiply(out: Array, a: Array, b: Array) -> None:
+    """Fills a stack of matrices."""
+    if out.size == 0:
+        return
+    kind = working_dtype(out.dtype).type
+    if out.shape[2] == 1:
+        _by_vector(kind, out[:, :, 0], a, b[:, :, 0])
+    elif out.shape[1] == 1:
+        _by_vector(kind, out[:, 0], b.transpose(0, 2, 1), a[:, 0])
+    else:
+        MATRICES[out.shape[::-1]](kind, out, a, b)
+
+
+def _by_vector(kind: Any, out: Array, matrix: Array, vector: Array) -> None:
+    """Schedules do best where each array's last axis is contiguous."""
+    if vector._strides[1] != 1:
+        vector = vector.copy()
+    if matrix._strides[1] == 1 != matrix._strides[2]:
+        COLUMNS[out.shape[::-1]](kind, out, matrix.transpose(0, 2, 1), vector)
+    else:
+        ROWS[out.shape[::-1]](kind, out, matrix, vector)

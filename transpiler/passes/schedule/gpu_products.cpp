@@ -1,0 +1,325 @@
+// A contraction on a GPU. A work-group copies the operands of a tile into local memory, a few trips at a time,
+// and each work-item keeps the variables of some of the tile's points in registers.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "transpiler/analysis/build_cost.hpp"
+#include "transpiler/ir/build.hpp"
+#include "transpiler/passes/schedule/products.hpp"
+#include "transpiler/passes/widen/replicate.hpp"
+#include "transpiler/passes/simplify/dead_code.hpp"
+#include <cstdlib>
+#include <cstdio>
+
+namespace clary::passes {
+namespace {
+
+namespace gpu_tiling {
+
+using namespace ir;
+using namespace positions;
+using limits::products::GroupTile;
+
+int X(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
+
+/// Local memory holds a work-item's values in vectors of this many, which it reads with one instruction.
+constexpr int quad = 4;
+
+int side_of(const GroupTile& shape, int dimension) {
+    return shape.points[dimension] * shape.items[dimension];
+}
+
+/// The vectors from one trip to the next. The spare one spreads the trips over the banks.
+int pitch_of(const GroupTile& shape, int dimension) {
+    return side_of(shape, dimension) / quad + 1;
+}
+
+bool suits(const GroupTile& shape, const Contraction& contraction, const manifest::Target& target) {
+    std::size_t registers = 0, local_bytes = 0;
+    for (const auto& [kept, in_loop] : contraction.kept)
+        registers += in_loop ? (size_of(kept->type) + 3) / 4 * shape.points[0] * shape.points[1] : 0;
+    for (const Contraction::Operand& operand : contraction.operands)
+        local_bytes += size_of(operand.value->type) * 2 * quad * shape.depth * pitch_of(shape, operand.dimension);
+    return registers <= limits::products::registers + X("X_REGS", 0) && local_bytes <= target.local_bytes &&
+           analysis::build_cost(contraction.step) * shape.points[0] * shape.points[1] <=
+               limits::products::largest_step;
+}
+
+/// The block once for each value of the counter: written out, or as a loop that stays one.
+Block repeated(const VariablePtr& counter, int times, const Block& body, bool writes_out) {
+    if (!writes_out) {
+        Statement loop = count(counter, index_constant(0), index_constant(times), index_constant(1), body);
+        loop.rarely_repeats = true;
+        return block_of(std::move(loop));
+    }
+    Block copies;
+    for (int value = 0; value < times; ++value) {
+        Block copy = body;
+        transform(copy, [&](const ExprPtr& expr) { return expr->variable == counter ? index_constant(value) : expr; });
+        append(copies, std::move(copy));
+    }
+    return copies;
+}
+
+/// A work-item's points lie a row of work-items apart, so that neighbours load and store neighbouring elements
+/// whatever the alignment.
+class Builder {
+public:
+    Builder(ProductTiles& tiles, const GroupTile& shape)
+        : tiles_(tiles), contraction_(tiles.contraction()), shape_(shape) {}
+
+    Block build() {
+        item_ = let(body_, "item", query(Query::LocalId, 0));
+        // A warp's points form a block and not a line, so that it reads fewer different values.
+        const int width = std::min(shape_.items[0], X("X_WARP", limits::products::warp_columns));
+        const ExprPtr strip = item_ / (width * shape_.items[1]);
+        place_ = {let(body_, "across", strip * width + item_ % width),
+                  let(body_, "down", item_ / width % shape_.items[1])};
+        for (int dimension = 0; dimension < 2; ++dimension) {
+            const int side = side_of(shape_, dimension);
+            owned_[dimension] = let(body_, "owned", query(Query::GroupId, dimension) * side);
+            first_[dimension] = let(body_, "first", tiles_.first_point(dimension, owned_[dimension], side));
+        }
+        for (const Contraction::Operand& operand : contraction_.operands) add_panel(operand);
+        tiles_.reserve_slots(shape_.points[0] * shape_.points[1]);
+        for_each_point(&ProductTiles::start_point);
+        append(body_, all_trips());
+        for_each_point(&ProductTiles::finish_point);
+        return std::move(body_);
+    }
+
+private:
+    /// An operand's local memory, in two halves: one is filled while the other is read.
+    struct Panel {
+        const Contraction::Operand* operand;
+        ExprPtr memory;
+        int pitch = 0;
+        int trips_at_once = 0;  ///< That the group copies, if each work-item copies one vector.
+        // What this work-item copies.
+        ExprPtr trip;
+        ExprPtr position;
+        ExprPtr slot;
+        std::vector<VariablePtr> fetched;
+    };
+
+    void add_panel(const Contraction::Operand& operand) {
+        const int dimension = operand.dimension, items = shape_.items[dimension],
+                  quads = side_of(shape_, dimension) / quad, pitch = pitch_of(shape_, dimension),
+                  at_once = shape_.items[0] * shape_.items[1] / quads;
+        const std::string& name = operand.value->name;
+        const Type vector = held_type(operand.value->type).with_lanes(quad);
+        const ExprPtr along = let(body_, "along_trips", tiles_.runs_along_trips(operand)),
+                      trip = let(body_, "own_trip", select(along, item_ % at_once, item_ / quads)),
+                      own = let(body_, "own_quad", select(along, item_ / at_once, item_ % quads));
+        Panel panel{&operand,
+                    owned_array(name + "s", vector, Space::Local, 2 * shape_.depth * pitch),
+                    pitch,
+                    at_once,
+                    trip,
+                    let(body_, "position", first_[dimension] + own / items * (items * quad) + own % items),
+                    let(body_, "slot", trip * pitch + own)};
+        for (int round = 0; round < shape_.depth / at_once; ++round)
+            panel.fetched.push_back(variable(name + "_next", vector, true));
+        panels_.push_back(std::move(panel));
+    }
+
+    /// Loads the work-item's share of the trips from this one on.
+    Block fetch(const ExprPtr& first_trip) const {
+        Block block;
+        for (const Panel& panel : panels_) {
+            ExprPtr trip = first_trip + panel.trip;
+            for (const VariablePtr& fetched : panel.fetched) {
+                Exprs parts;
+                for (int part = 0; part < quad; ++part) {
+                    const int distance = part * shape_.items[panel.operand->dimension];
+                    parts.push_back(tiles_.fetch(*panel.operand, panel.position + distance, trip));
+                }
+                block.push_back(assign(fetched, construct(fetched->type, std::move(parts))));
+                trip = trip + panel.trips_at_once;
+            }
+        }
+        return block;
+    }
+
+    Block put(const ExprPtr& half) const {
+        Block block;
+        for (const Panel& panel : panels_) {
+            ExprPtr slot = half * (shape_.depth * panel.pitch) + panel.slot;
+            for (const VariablePtr& fetched : panel.fetched) {
+                block.push_back(store(panel.memory, slot, read(fetched)));
+                slot = slot + panel.trips_at_once * panel.pitch;
+            }
+        }
+        return block;
+    }
+
+    ProductTiles::Point point_at(const ProductTiles::Point& offsets) const {
+        return {first_[0] + place_[0] + offsets[0] * shape_.items[0],
+                first_[1] + place_[1] + offsets[1] * shape_.items[1]};
+    }
+
+    /// The trip that is `ahead` of the first in a half, for the point at the offsets.
+    Block step(const ExprPtr& half, const ExprPtr& first_trip, const ExprPtr& ahead) const {
+        Block block;
+        Exprs values;
+        for (const Panel& panel : panels_) {
+            const int dimension = panel.operand->dimension;
+            const ExprPtr slot = half * (shape_.depth * panel.pitch) + place_[dimension] + ahead * panel.pitch;
+            ExprPtr vector, value;
+            for (int point = 0; point < shape_.points[dimension]; ++point) {
+                if (point % quad == 0)
+                    vector = let(block, "quad",
+                                 load(panel.memory->type.pointee(), panel.memory,
+                                      slot + point / quad * shape_.items[dimension], truth(true)));
+                // Replication turns the offset into a constant, and so picks one lane.
+                const ExprPtr picks = binary(Op::Equal, tiles_.offset(dimension), index_constant(point));
+                value = value ? select(picks, lane(vector, point % quad), value) : lane(vector, 0);
+            }
+            values.push_back(value);
+        }
+        append(block, tiles_.step(point_at({tiles_.offset(0), tiles_.offset(1)}), first_trip + ahead, values));
+        return block;
+    }
+
+    /// The odd trips come first, so that the main loop has only whole halves.
+    Block all_trips() {
+        const ExprPtr zero = index_constant(0), one = index_constant(1), depth = index_constant(shape_.depth);
+        const VariablePtr odd_trip = variable("odd_trip", int64), first_trip = variable("first_trip", int64),
+                          ahead = variable("ahead", int64), half = variable("half", int64);
+        Block trips;
+        const ExprPtr odd = let(trips, "odd", tiles_.trips() % shape_.depth);
+        Block start = fetch(zero);
+        append(start, put(one));
+        trips.push_back(branch(binary(Op::Greater, odd, zero), std::move(start)));
+        append(trips, fetch(odd));
+        append(trips, put(zero));
+        trips.push_back(local_barrier());
+        trips.push_back(count(odd_trip, zero, odd, one, step(one, zero, read(odd_trip))));
+        trips.back().rarely_repeats = true;
+        trips.push_back(local_barrier());
+        trips.push_back(assign(half, zero));
+
+        const ExprPtr next = read(first_trip) + depth;
+        Block round{branch(binary(Op::Less, next, tiles_.trips()), fetch(next))};
+        round.push_back(count(ahead, zero, depth, one, step(read(half), read(first_trip), read(ahead))));
+        round.push_back(assign(half, one - read(half)));
+        append(round, put(read(half)));
+        round.push_back(local_barrier());
+        trips.push_back(count(first_trip, odd, tiles_.trips(), depth, std::move(round)));
+        trips.back().rarely_repeats = true;
+
+        const ProductTiles::Point offsets{tiles_.offset(0), tiles_.offset(1)};
+        Block block = tiles_.resume_point(point_at(offsets), offsets[1] * shape_.points[0] + offsets[0], std::move(trips));
+        replicate(block, contraction_.axes[1], shape_.points[1]);
+        replicate(block, contraction_.axes[0], shape_.points[0]);
+        ProductTiles::settle_offsets(block);
+        for_each_block(block, [&](Block& inner) {
+            const auto loop = std::ranges::find_if(inner, [&](const Statement& statement) {
+                return statement.kind == StatementKind::For && statement.target() == ahead;
+            });
+            if (loop == inner.end()) return;
+            const bool writes_out = analysis::build_cost(loop->body) * shape_.depth <= limits::products::largest_written_out;
+            const Block copies = repeated(ahead, shape_.depth, loop->body, writes_out && X("X_UNROLL", 1));
+            inner.insert(inner.erase(loop), copies.begin(), copies.end());
+        });
+        return block;
+    }
+
+    using PointCode = Block (ProductTiles::*)(const ProductTiles::Point&, const ExprPtr&, const ExprPtr&) const;
+
+    /// Short code is written out, which keeps the slots in registers.
+    void for_each_point(PointCode code) {
+        const VariablePtr column = variable("own_column", int64), row = variable("own_row", int64);
+        Block block;
+        const ProductTiles::Point place = point_at({read(column), read(row)}),
+                                  point{let(block, "column", place[0]), let(block, "row", place[1])};
+        const ExprPtr is_owned =
+            both(binary(Op::GreaterEqual, point[0], owned_[0]), binary(Op::GreaterEqual, point[1], owned_[1]));
+        append(block, (tiles_.*code)(point, is_owned, read(row) * shape_.points[0] + read(column)));
+        remove_dead_code(block);
+        const bool writes_out = analysis::build_cost(block) * shape_.points[0] * shape_.points[1] <=
+                                (code == &ProductTiles::finish_point ? X("X_EPI", limits::products::largest_written_out) : limits::products::largest_written_out);
+        append(body_, repeated(row, shape_.points[1], repeated(column, shape_.points[0], block, writes_out), writes_out));
+    }
+
+    ProductTiles& tiles_;
+    const Contraction& contraction_;
+    const GroupTile& shape_;
+    Block body_;
+    ExprPtr item_;
+    ProductTiles::Point place_;  ///< Of the work-item in its group.
+    ProductTiles::Point owned_;
+    ProductTiles::Point first_;
+    std::vector<Panel> panels_;
+};
+
+/// With the largest tile that suits the kernel, of at most this side.
+std::optional<Variant> build(Scheduling& scheduling, int side, bool is_last, const Inspector& inspector) {
+    std::optional<ProductTiles> tiles = ProductTiles::find(scheduling, inspector);
+    if (!tiles) return std::nullopt;
+    const Contraction& contraction = tiles->contraction();
+    const auto& shapes = limits::products::group_tiles;
+    const GroupTile* shape = std::ranges::find_if(shapes, [&](const GroupTile& each) {
+        return side_of(each, 0) <= side && suits(each, contraction, scheduling.target);
+    });
+    GroupTile xs;
+    if (const char* v = std::getenv("X_SHAPE")) { std::sscanf(v, "%d,%d,%d,%d,%d", &xs.points[0], &xs.points[1], &xs.items[0], &xs.items[1], &xs.depth); shape = &xs; }
+    if (shape == std::end(shapes)) {
+        scheduling.declined.push_back(
+            {contraction.location, "not tiled as a product: the loop has too many variables, loads or operations"});
+        return std::nullopt;
+    }
+    Formula& formula = tiles->formula();
+    std::array<StepIndex, 2> counts{};
+    for (int dimension = 0; dimension < 2; ++dimension) {
+        tiles->require_at_least(tiles->extent(dimension), side_of(*shape, dimension));
+        counts[dimension] = formula.divide_up(tiles->extent(dimension), formula.constant(side_of(*shape, dimension)));
+    }
+    tiles->require_at_least(contraction.trips, shape->depth);
+    if (scheduling.fixed.family.empty()) {
+        const StepIndex groups = formula.multiply(formula.multiply(counts[0], counts[1]), tiles->extent(2));
+        tiles->precondition().require_nonnegative(formula.subtract(groups, formula.number(StepOp::ComputeUnits)));
+    }
+    const int group = shape->items[0] * shape->items[1];
+    Block body = Builder(*tiles, *shape).build();
+    Variant variant = tiles->finish(std::move(body), {shape->points[0], shape->points[1]},
+                                    {formula.multiply(counts[0], formula.constant(group)), counts[1]}, group, inspector);
+    variant.schedule = fmt::format(
+        "a tiled product, with rows along axis {}; {} x {} points for each group of {}, which shares {} passes of the loop "
+        "through local memory; {} for each work-item{}",
+        contraction.axes[0], side_of(*shape, 1), side_of(*shape, 0), group, shape->depth, describe_points(variant.tile),
+        describe_extras(variant, "local"));
+    if (is_last || side_of(*shape, 0) <= limits::products::small_side) {
+        scheduling.declined.push_back(
+            {contraction.location,
+             fmt::format("not tiled as a product: that needs {} x {} points for each compute unit, {} passes of the loop, "
+                         "and results that share no memory with the other arguments",
+                         side_of(*shape, 1), side_of(*shape, 0), shape->depth)});
+    }
+    return variant;
+}
+
+}  // namespace gpu_tiling
+
+}  // namespace
+
+std::optional<Variant> build_gpu_product(Scheduling& scheduling, const Inspector& inspector) {
+    const transpiler::Schedule& fixed = scheduling.fixed;
+    if (scheduling.target.kind != manifest::DeviceKind::Gpu) return std::nullopt;
+    const int side = fixed.size > 0 ? fixed.size : limits::products::timed_sides.back();
+    return gpu_tiling::build(scheduling, side, !fixed.family.empty(), inspector);
+}
+
+bool wants_small_gpu_product(const Scheduling& scheduling) {
+    const auto is_large = [](const Variant& variant) {
+        return variant.label == "tiled" && variant.tile.points() > gpu_tiling::quad * gpu_tiling::quad;
+    };
+    return scheduling.fixed.family.empty() && std::ranges::any_of(scheduling.variants, is_large);
+}
+
+std::optional<Variant> build_small_gpu_product(Scheduling& scheduling, const Inspector& inspector) {
+    return gpu_tiling::build(scheduling, limits::products::small_side, true, inspector);
+}
+
+}  // namespace clary::passes
