@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "transpiler/analysis/build_cost.hpp"
 #include "transpiler/ir/build.hpp"
@@ -22,36 +21,42 @@ using namespace ir;
 using namespace positions;
 using namespace limits::products;
 
-int X(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
-
 struct Blocking {
     std::array<int, 2> sides{};  ///< Of a tile, in points.
     std::array<int, 2> tiles{};  ///< The most in a block.
     int depth = 0;               ///< The most trips in a panel.
 };
 
+/// Whether a trip needs no register for what it works out on the way. Arithmetic on indices does not count.
+bool is_multiply_add(const Contraction& contraction) {
+    int operations = 0;
+    for_each_expr(contraction.step, [&](const ExprPtr& expr) {
+        operations += expr->args.empty() || expr->op == Op::Cast || expr->type == int64 ? 0 : 1;
+    });
+    return operations <= 2 && !any_expr(contraction.step, [](const Expr& expr) { return expr.op == Op::Minimum || expr.op == Op::Maximum; });
+}
+
 Blocking choose_blocking(const Contraction& contraction, const Scheduling& scheduling) {
-    int live_words = 0, kept_bytes = 1, column_bytes = 0, column_operands = 0;
+    int live_words = 0, kept_bytes = 0, column_bytes = 0;
     for (const auto& [kept, in_loop] : contraction.kept) {
         kept_bytes += static_cast<int>(size_of(kept->type));
         live_words += in_loop ? (kept->type.bits() + 31) / 32 : 0;
     }
     for (const Contraction::Operand& operand : contraction.operands) {
         column_bytes += operand.dimension == 0 ? static_cast<int>(size_of(operand.value->type)) : 0;
-        column_operands += operand.dimension == 0 ? 1 : 0;
+        
     }
     live_words = std::max(live_words, 1);
-    const int width = std::clamp(scheduling.target.float_lanes, limits::cpu::fewest_lanes, limits::most_lanes);
-    const int lanes = X("X_LANES", std::min(static_cast<int>(std::bit_floor(static_cast<unsigned>(live_words <= 2 ? 2 * width / live_words : width))),
-                               limits::most_lanes));
+    const int width = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(scheduling.target.float_lanes, limits::cpu::fewest_lanes, limits::most_lanes))));
+    const int lanes = std::min(live_words == 1 ? 2 * width : width, limits::most_lanes);
     const int registers_per_row = (live_words * lanes + width - 1) / width;
     const int affordable = static_cast<int>(largest_vector_step / analysis::build_cost(contraction.step));
-    const int fitting = std::min((vector_registers - 2 * (column_operands - 1)) / registers_per_row, affordable);
-    const int rows = X("X_ROWS", std::clamp(scheduling.fixed.size > 0 ? scheduling.fixed.size : fitting, 1, limits::most_rows));
-    const int columns = X("X_COLS", block_columns);
+    const int fitting = std::min((is_multiply_add(contraction) ? registers_of_sums : registers_of_others) / registers_per_row, affordable);
+    const int rows = std::clamp(scheduling.fixed.size > 0 ? scheduling.fixed.size : fitting, 1, limits::most_rows);
+    const int columns = block_columns;
     return {{lanes, rows},
-            {columns / lanes, std::max(X("X_SLOTS", slot_bytes) / (std::max(kept_bytes - 1, 4) * columns * rows), 1)},
-            std::max(X("X_PANEL", panel_bytes) / (std::max(column_bytes, 4) * columns), 1)};
+            {columns / lanes, std::max(slot_bytes / (std::max(kept_bytes, 4) * columns * rows), 1)},
+            std::max(panel_bytes / (std::max(column_bytes, 4) * columns), 1)};
 }
 
 class Builder {
@@ -199,7 +204,7 @@ private:
                                       panel_index(dimension, across, tiles_.offset(dimension), ahead), truth(true)));
             }
             body = tiles_.step(point, first_trip_ + ahead, values);
-        }, X("X_ROLL", 0));
+        });
         Block block = tiles_.resume_point(point, slots + tiles_.offset(1) * blocking_.sides[0] + tiles_.offset(0), block_of(std::move(trips)));
         replicate(block, contraction_.axes[1], blocking_.sides[1]);
         vectorize(block, contraction_.axes[0], blocking_.sides[0]);
@@ -225,7 +230,7 @@ std::array<StepIndex, 2> count_blocks(ProductTiles& tiles, const Blocking& block
     Formula& formula = tiles.formula();
     const StepIndex one = formula.constant(1);
     const StepIndex wanted = formula.divide_up(
-        formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(X("X_BLOCKS", blocks_per_core))), formula.maximum(tiles.extent(2), one));
+        formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(blocks_per_core)), formula.maximum(tiles.extent(2), one));
     std::array<StepIndex, 2> blocks{};
     for (int dimension = 0; dimension < 2; ++dimension)
         blocks[dimension] = formula.divide_up(tile_counts[dimension], formula.constant(blocking.tiles[dimension]));
@@ -252,33 +257,25 @@ bool runs_in_vectors(const ProductTiles& tiles) {
 
 std::optional<Variant> build_cpu_product(Scheduling& scheduling, const Inspector& inspector) {
     using namespace cpu_tiling;
-    std::optional<ProductTiles> tiles = ProductTiles::find(scheduling, inspector);
+    std::optional<ProductTiles> tiles = ProductTiles::find(scheduling, true, inspector);
     if (!tiles) return std::nullopt;
     const Contraction& contraction = tiles->contraction();
     const Blocking blocking = choose_blocking(contraction, scheduling);
     const auto [lanes, rows] = blocking.sides;
     tiles->reserve_slots(blocking.tiles[0] * blocking.tiles[1] * lanes * rows);
     if (analysis::build_cost(contraction.step) > largest_vector_step || contraction.operands.size() > most_operands || !runs_in_vectors(*tiles)) {
-        scheduling.declined.push_back({contraction.location, "not tiled as a product: the loop is too large, or cannot run in vectors"});
+        tiles->decline(scheduling, "the loop is too large, or cannot run in vectors");
         return std::nullopt;
     }
-    const bool is_fixed = !scheduling.fixed.family.empty();
-    const std::array least{lanes, is_fixed ? rows : fewest_rows, is_fixed ? 2 : fewest_trips};
+    tiles->require_sizes({2 * lanes, fewest_rows, fewest_trips}, {lanes, rows, fewest_strided_trips});
+    tiles->decline(scheduling, "the launch has too few rows, columns or passes of the loop, or its arguments share memory");
     Formula& formula = tiles->formula();
-    std::array<StepIndex, 2> tile_counts{};
-    for (int dimension = 0; dimension < 2; ++dimension) {
-        tiles->require_at_least(tiles->extent(dimension), least[dimension]);
-        tile_counts[dimension] = formula.divide_up(tiles->extent(dimension), formula.constant(blocking.sides[dimension]));
-    }
-    tiles->require_at_least(contraction.trips, least[2]);
+    const std::array tile_counts{formula.divide_up(tiles->extent(0), formula.constant(lanes)),
+                                 formula.divide_up(tiles->extent(1), formula.constant(rows))};
     Block body = Builder(*tiles, scheduling.kernel, blocking).build(tile_counts);
     Variant variant = tiles->finish(std::move(body), {lanes, rows}, count_blocks(*tiles, blocking, tile_counts), 1, inspector);
     variant.schedule = fmt::format("a tiled product, with rows along axis {}; operands packed for {} passes of the loop; {} at a time, in vectors{}",
                                    contraction.axes[0], blocking.depth, describe_points(variant.tile), describe_extras(variant, "private"));
-    scheduling.declined.push_back(
-        {contraction.location,
-         fmt::format("not tiled as a product: that needs {} x {} points, {} passes of the loop, and results that share no memory with the other arguments",
-                     least[1], least[0], least[2])});
     return variant;
 }
 

@@ -177,8 +177,9 @@ std::string describe_general(const Scheduling& scheduling, const Variant& /*vari
 }
 
 constexpr ScheduleFamily families[] = {
+    large_gpu_product,
+    medium_gpu_product,
     gpu_product,
-    small_gpu_product,
     {"wide", wants_wide_variant, build_wide, describe},
     {"unaligned", wants_unaligned, build_unaligned, describe},
     {"proved", wants_proved, build_proved, describe},

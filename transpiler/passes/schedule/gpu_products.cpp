@@ -11,6 +11,7 @@
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include <cstdlib>
 #include <cstdio>
+#include <utility>
 
 namespace clary::passes {
 namespace {
@@ -41,18 +42,13 @@ bool suits(const GroupTile& shape, const Contraction& contraction, const manifes
         registers += in_loop ? (size_of(kept->type) + 3) / 4 * shape.points[0] * shape.points[1] : 0;
     for (const Contraction::Operand& operand : contraction.operands)
         local_bytes += size_of(operand.value->type) * 2 * quad * shape.depth * pitch_of(shape, operand.dimension);
-    return registers <= limits::products::registers + X("X_REGS", 0) && local_bytes <= target.local_bytes &&
+    return registers * shape.items[0] * shape.items[1] <= limits::products::group_registers && registers <= limits::products::item_registers && local_bytes <= std::min(target.local_bytes, limits::products::group_bytes) &&
            analysis::build_cost(contraction.step) * shape.points[0] * shape.points[1] <=
                limits::products::largest_step;
 }
 
-/// The block once for each value of the counter: written out, or as a loop that stays one.
-Block repeated(const VariablePtr& counter, int times, const Block& body, bool writes_out) {
-    if (!writes_out) {
-        Statement loop = count(counter, index_constant(0), index_constant(times), index_constant(1), body);
-        loop.rarely_repeats = true;
-        return block_of(std::move(loop));
-    }
+/// The block once for each value of the counter.
+Block written_out(const VariablePtr& counter, int times, const Block& body) {
     Block copies;
     for (int value = 0; value < times; ++value) {
         Block copy = body;
@@ -72,7 +68,7 @@ public:
     Block build() {
         item_ = let(body_, "item", query(Query::LocalId, 0));
         // A warp's points form a block and not a line, so that it reads fewer different values.
-        const int width = std::min(shape_.items[0], X("X_WARP", limits::products::warp_columns));
+        const int width = std::min(shape_.items[0], limits::products::warp_columns);
         const ExprPtr strip = item_ / (width * shape_.items[1]);
         place_ = {let(body_, "across", strip * width + item_ % width),
                   let(body_, "down", item_ / width % shape_.items[1])};
@@ -83,9 +79,9 @@ public:
         }
         for (const Contraction::Operand& operand : contraction_.operands) add_panel(operand);
         tiles_.reserve_slots(shape_.points[0] * shape_.points[1]);
-        for_each_point(&ProductTiles::start_point);
+        for_each_point(Part::Before);
         append(body_, all_trips());
-        for_each_point(&ProductTiles::finish_point);
+        for_each_point(Part::After);
         return std::move(body_);
     }
 
@@ -203,6 +199,7 @@ private:
         const ExprPtr next = read(first_trip) + depth;
         Block round{branch(binary(Op::Less, next, tiles_.trips()), fetch(next))};
         round.push_back(count(ahead, zero, depth, one, step(read(half), read(first_trip), read(ahead))));
+        round.back().rarely_repeats = true;
         round.push_back(assign(half, one - read(half)));
         append(round, put(read(half)));
         round.push_back(local_barrier());
@@ -218,29 +215,45 @@ private:
             const auto loop = std::ranges::find_if(inner, [&](const Statement& statement) {
                 return statement.kind == StatementKind::For && statement.target() == ahead;
             });
-            if (loop == inner.end()) return;
-            const bool writes_out = analysis::build_cost(loop->body) * shape_.depth <= limits::products::largest_written_out;
-            const Block copies = repeated(ahead, shape_.depth, loop->body, writes_out && X("X_UNROLL", 1));
+            if (loop == inner.end() || analysis::build_cost(loop->body) * shape_.depth > limits::products::largest_written_out) return;
+            const Block copies = written_out(ahead, shape_.depth, loop->body);
             inner.insert(inner.erase(loop), copies.begin(), copies.end());
         });
         return block;
     }
 
-    using PointCode = Block (ProductTiles::*)(const ProductTiles::Point&, const ExprPtr&, const ExprPtr&) const;
+    enum class Part : bool { Before, After };
 
-    /// Short code is written out, which keeps the slots in registers.
-    void for_each_point(PointCode code) {
-        const VariablePtr column = variable("own_column", int64), row = variable("own_row", int64);
+    /// One of the points that a round takes, which is `own` of them from the first.
+    Block one_point(Part part, const ExprPtr& round, int at_once, const ExprPtr& own) const {
+        const int columns = shape_.points[0], points = columns * shape_.points[1];
+        const ExprPtr number = round * at_once + own;
+        const ProductTiles::Point place = point_at({(at_once == 1 ? number : own) % columns, at_once == columns ? round : number / columns});
         Block block;
-        const ProductTiles::Point place = point_at({read(column), read(row)}),
-                                  point{let(block, "column", place[0]), let(block, "row", place[1])};
+        const ProductTiles::Point point{let(block, "column", place[0]), let(block, "row", place[1])};
         const ExprPtr is_owned =
             both(binary(Op::GreaterEqual, point[0], owned_[0]), binary(Op::GreaterEqual, point[1], owned_[1]));
-        append(block, (tiles_.*code)(point, is_owned, read(row) * shape_.points[0] + read(column)));
+        append(block, part == Part::Before ? tiles_.start_point(point, is_owned, own + (points - at_once))
+                                           : tiles_.finish_point(point, is_owned, own));
         remove_dead_code(block);
-        const bool writes_out = analysis::build_cost(block) * shape_.points[0] * shape_.points[1] <=
-                                (code == &ProductTiles::finish_point ? X("X_EPI", limits::products::largest_written_out) : limits::products::largest_written_out);
-        append(body_, repeated(row, shape_.points[1], repeated(column, shape_.points[0], block, writes_out), writes_out));
+        return block;
+    }
+
+    /// Slots stay in registers only while their indices are constants. So code that is too long to write out
+    /// for every point takes a row or one point in each round, and the slots shift past it.
+    void for_each_point(Part part) {
+        const VariablePtr round = variable("round", int64), own = variable("own", int64);
+        const ExprPtr zero = index_constant(0);
+        const int points = shape_.points[0] * shape_.points[1];
+        const std::size_t affordable = (part == Part::After ? X("X_EPI", limits::products::largest_written_out) : limits::products::largest_written_out) / (1 + analysis::build_cost(one_point(part, zero, points, read(own))));
+        const int at_once = std::cmp_less_equal(points, affordable) ? points : std::cmp_less_equal(shape_.points[0], affordable) ? shape_.points[0] : 1;
+        Block block = written_out(own, at_once, one_point(part, at_once == points ? zero : read(round), at_once, read(own)));
+        if (at_once == points) return append(body_, std::move(block));
+        const Block shift = tiles_.shift_slots(at_once);
+        block.insert(part == Part::Before ? block.begin() : block.end(), shift.begin(), shift.end());
+        if (part == Part::Before) append(body_, tiles_.clear_slots());
+        body_.push_back(count(round, zero, index_constant(points / at_once), index_constant(1), std::move(block)));
+        body_.back().rarely_repeats = true;
     }
 
     ProductTiles& tiles_;
@@ -254,33 +267,53 @@ private:
     std::vector<Panel> panels_;
 };
 
-/// With the largest tile that suits the kernel, of at most this side.
-std::optional<Variant> build(Scheduling& scheduling, int side, bool is_last, const Inspector& inspector) {
-    std::optional<ProductTiles> tiles = ProductTiles::find(scheduling, inspector);
+/// Requires that the tiles overlap little, and that there are enough of them. The smallest tile is also for the
+/// grids that leave the device idle whatever is done, and for those that no other family does well.
+void require_fit(ProductTiles& tiles, const GroupTile& shape, const std::array<StepIndex, 2>& counts) {
+    Formula& formula = tiles.formula();
+    const auto times = [&](StepIndex step, int factor) { return formula.multiply(step, formula.constant(factor)); };
+    const StepIndex per_matrix = formula.multiply(counts[0], counts[1]), groups = formula.multiply(per_matrix, tiles.extent(2)),
+                    units = formula.number(StepOp::ComputeUnits);
+    StepIndex holds = formula.at_most(times(per_matrix, side_of(shape, 0) * side_of(shape, 1) * shape.least_owned),
+                                      times(formula.multiply(tiles.extent(0), tiles.extent(1)), 100));
+    if (shape.least_groups > 0) {
+        holds = formula.minimum(holds, formula.at_most(times(units, shape.least_groups), times(groups, 100)));
+    } else {
+        holds = formula.maximum(holds, formula.maximum(formula.at_most(groups, units), formula.subtract(formula.constant(1), tiles.has_rival())));
+    }
+    tiles.precondition().require_one(formula, holds);
+}
+
+}  // namespace gpu_tiling
+
+}  // namespace
+
+std::optional<Variant> build_gpu_product(Scheduling& scheduling, int side, const Inspector& inspector) {
+    using namespace gpu_tiling;
+    const bool is_fixed = !scheduling.fixed.family.empty(), is_smallest = side == limits::products::sides.front();
+    if (scheduling.target.kind != manifest::DeviceKind::Gpu || (is_fixed && !is_smallest)) return std::nullopt;
+    std::optional<ProductTiles> tiles = ProductTiles::find(scheduling, is_smallest, inspector);
     if (!tiles) return std::nullopt;
     const Contraction& contraction = tiles->contraction();
     const auto& shapes = limits::products::group_tiles;
     const GroupTile* shape = std::ranges::find_if(shapes, [&](const GroupTile& each) {
-        return side_of(each, 0) <= side && suits(each, contraction, scheduling.target);
+        const bool has_side = is_fixed ? side_of(each, 0) <= std::max(scheduling.fixed.size, side) : side_of(each, 0) == side;
+        return has_side && suits(each, contraction, scheduling.target);
     });
     GroupTile xs;
     if (const char* v = std::getenv("X_SHAPE")) { std::sscanf(v, "%d,%d,%d,%d,%d", &xs.points[0], &xs.points[1], &xs.items[0], &xs.items[1], &xs.depth); shape = &xs; }
     if (shape == std::end(shapes)) {
-        scheduling.declined.push_back(
-            {contraction.location, "not tiled as a product: the loop has too many variables, loads or operations"});
+        if (is_smallest) tiles->decline(scheduling, "the loop has too many variables, loads or operations");
         return std::nullopt;
     }
     Formula& formula = tiles->formula();
-    std::array<StepIndex, 2> counts{};
-    for (int dimension = 0; dimension < 2; ++dimension) {
-        tiles->require_at_least(tiles->extent(dimension), side_of(*shape, dimension));
-        counts[dimension] = formula.divide_up(tiles->extent(dimension), formula.constant(side_of(*shape, dimension)));
-    }
-    tiles->require_at_least(contraction.trips, shape->depth);
-    if (scheduling.fixed.family.empty()) {
-        const StepIndex groups = formula.multiply(formula.multiply(counts[0], counts[1]), tiles->extent(2));
-        tiles->precondition().require_nonnegative(formula.subtract(groups, formula.number(StepOp::ComputeUnits)));
-    }
+    const std::array least{side_of(*shape, 0), side_of(*shape, 1), shape->depth};
+    const std::size_t around = analysis::build_cost(contraction.before) + analysis::build_cost(contraction.after);
+    tiles->require_sizes({0, 0, std::max(limits::products::fewest_trips, static_cast<int>(around / limits::products::cost_per_trip))}, least);
+    const std::array counts{formula.divide_up(tiles->extent(0), formula.constant(least[0])),
+                            formula.divide_up(tiles->extent(1), formula.constant(least[1]))};
+    if (!is_fixed) require_fit(*tiles, *shape, counts);
+    if (is_smallest) tiles->decline(scheduling, fmt::format("the launch is too small or too ragged for tiles of {} x {} points, or its arguments share memory", least[1], least[0]));
     const int group = shape->items[0] * shape->items[1];
     Block body = Builder(*tiles, *shape).build();
     Variant variant = tiles->finish(std::move(body), {shape->points[0], shape->points[1]},
@@ -288,38 +321,9 @@ std::optional<Variant> build(Scheduling& scheduling, int side, bool is_last, con
     variant.schedule = fmt::format(
         "a tiled product, with rows along axis {}; {} x {} points for each group of {}, which shares {} passes of the loop "
         "through local memory; {} for each work-item{}",
-        contraction.axes[0], side_of(*shape, 1), side_of(*shape, 0), group, shape->depth, describe_points(variant.tile),
+        contraction.axes[0], least[1], least[0], group, shape->depth, describe_points(variant.tile),
         describe_extras(variant, "local"));
-    if (is_last || side_of(*shape, 0) <= limits::products::small_side) {
-        scheduling.declined.push_back(
-            {contraction.location,
-             fmt::format("not tiled as a product: that needs {} x {} points for each compute unit, {} passes of the loop, "
-                         "and results that share no memory with the other arguments",
-                         side_of(*shape, 1), side_of(*shape, 0), shape->depth)});
-    }
     return variant;
-}
-
-}  // namespace gpu_tiling
-
-}  // namespace
-
-std::optional<Variant> build_gpu_product(Scheduling& scheduling, const Inspector& inspector) {
-    const transpiler::Schedule& fixed = scheduling.fixed;
-    if (scheduling.target.kind != manifest::DeviceKind::Gpu) return std::nullopt;
-    const int side = fixed.size > 0 ? fixed.size : limits::products::timed_sides.back();
-    return gpu_tiling::build(scheduling, side, !fixed.family.empty(), inspector);
-}
-
-bool wants_small_gpu_product(const Scheduling& scheduling) {
-    const auto is_large = [](const Variant& variant) {
-        return variant.label == "tiled" && variant.tile.points() > gpu_tiling::quad * gpu_tiling::quad;
-    };
-    return scheduling.fixed.family.empty() && std::ranges::any_of(scheduling.variants, is_large);
-}
-
-std::optional<Variant> build_small_gpu_product(Scheduling& scheduling, const Inspector& inspector) {
-    return gpu_tiling::build(scheduling, limits::products::small_side, true, inspector);
 }
 
 }  // namespace clary::passes

@@ -120,43 +120,57 @@ namespace products {
 /// The points outside the box run one at a time on few work-items, so there may be only so many.
 inline constexpr int edge_points_per_point = 3;
 
+/// With fewer, the other families are as fast wherever they load along rows.
+inline constexpr int fewest_trips = 32;
+
 /// A GPU's tile. Each pair is of columns and rows. A group copies whole trips at once, so `depth` is a multiple
 /// of four times its work-items over either side.
 struct GroupTile {
     std::array<int, 2> points{};  ///< Of a work-item.
     std::array<int, 2> items{};   ///< Of the group.
     int depth = 0;                ///< The trips between two barriers.
+    int least_owned = 0;          ///< The percentage of the tiles' points that must not be overlap.
+    int least_groups = 0;         ///< For each hundred compute units.
 };
-/// The first that suits a kernel is taken.
+/// Of each side, the first that suits a kernel is taken.
 inline constexpr GroupTile group_tiles[] = {
-    {{8, 8}, {16, 16}, 8},
-    {{8, 4}, {8, 16}, 8},
-    {{4, 4}, {8, 8}, 16},
-    {{4, 4}, {8, 8}, 8},
+    {{8, 8}, {16, 16}, 8, 80, 150},
+    {{8, 8}, {16, 8}, 8, 80, 150},
+    {{4, 4}, {16, 16}, 16, 70, 100},
+    {{4, 8}, {16, 8}, 8, 70, 100},
+    {{4, 4}, {8, 8}, 16, 60, 0},
+    {{4, 4}, {8, 8}, 8, 60, 0},
 };
-inline constexpr std::array timed_sides{32, 64, 128};
-/// The side for grids that would leave compute units without a large tile.
-inline constexpr int small_side = 32;
-/// For the variables of a work-item's points, of the 128 or so that let two groups share a compute unit.
-inline constexpr std::size_t registers = 64;
+inline constexpr std::array sides{32, 64, 128};
+/// A group's registers for the variables of its points, and its local memory. Two such share a compute unit.
+inline constexpr std::size_t group_registers = 16 << 10;
+inline constexpr std::size_t group_bytes = 32 << 10;
+/// Half of what a work-item can have.
+inline constexpr std::size_t item_registers = 128;
+/// Few work-items run the code around the loop, so each trip makes up for only this much of its build cost.
+inline constexpr std::size_t cost_per_trip = 2;
+/// The work-items of a warp along a row.
 inline constexpr int warp_columns = 8;
 /// The build cost of one trip for all of a work-item's points, and of a loop that is written out.
 inline constexpr std::size_t largest_step = 8000;
 inline constexpr std::size_t largest_written_out = 8000;
 
-/// On a CPU, the totals get this many of the sixteen vector registers.
-inline constexpr int vector_registers = 12;
+/// On a CPU, the totals get this many of the sixteen vector registers: in a multiply-add, and in any other loop.
+inline constexpr int registers_of_sums = 12;
+inline constexpr int registers_of_others = 8;
 inline constexpr std::array timed_rows{2, 4, 6, 8};
+/// The build cost of one trip for all the rows of a tile, and the panels that it may read.
 inline constexpr std::size_t largest_vector_step = 1000;
 inline constexpr std::size_t most_operands = 16;
 /// A block's width. Its panels and the variables of its points are sized to share a second-level cache.
 inline constexpr int block_columns = 256;
 inline constexpr int panel_bytes = 192 << 10;
 inline constexpr int slot_bytes = 256 << 10;
+/// Enough to even out the cores' loads. More would pack the same operands more often.
 inline constexpr int blocks_per_core = 2;
-/// With fewer, packing costs more than it saves.
+/// With fewer, packing costs more than it saves, unless the loop would otherwise load with a stride.
 inline constexpr int fewest_rows = 24;
-inline constexpr int fewest_trips = 16;
+inline constexpr int fewest_strided_trips = 8;
 
 }  // namespace products
 

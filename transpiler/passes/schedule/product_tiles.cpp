@@ -10,6 +10,7 @@
 #include "transpiler/passes/schedule/sharing.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/faults.hpp"
+#include "transpiler/passes/ranges/prove.hpp"
 
 namespace clary::passes {
 
@@ -31,6 +32,8 @@ ExprPtr operator%(const ExprPtr& a, int b) { return binary(Op::Remainder, a, ind
 using namespace positions;
 
 namespace {
+
+constexpr const char* not_tiled = "not tiled as a product: ";
 
 ExprPtr from_held(const Type& type, const ExprPtr& held) {
     return type.is_bool() ? binary(Op::NotEqual, held, constant(held->type, 0)) : held;
@@ -64,20 +67,30 @@ bool may_contract(const Scheduling& scheduling) {
     return !std::getenv("X_OFF") && scheduling.allows("tiled") && choice.rank > 1 && choice.has_long_loops && choice.can_widen;
 }
 
-std::optional<ProductTiles> ProductTiles::find(Scheduling& scheduling, const Inspector& inspector) {
+std::optional<ProductTiles> ProductTiles::find(Scheduling& scheduling, bool explains, const Inspector& inspector) {
     // Operands are copied before they are used, so one variant can serve every layout.
     Proved proved = prove(scheduling.kernel, scheduling.target, true, inspector, Strides::Any);
     auto found = find_contraction(scheduling.kernel, proved, scheduling.choice.axes, inspector);
     if (const Remark* refusal = std::get_if<Remark>(&found)) {
-        if (!refusal->text.empty())
-            scheduling.declined.push_back({refusal->location, "not tiled as a product: " + refusal->text});
+        if (explains && !refusal->text.empty()) scheduling.declined.push_back({refusal->location, not_tiled + refusal->text});
         return std::nullopt;
     }
     ProductTiles tiles(std::move(proved), std::get<Contraction>(std::move(found)));
     tiles.remarks_ = remark_on_checks(scheduling.kernel, tiles.proved_.hot, tiles.proved_.edge,
                                       "its range cannot be worked out from the launch's numbers");
     remark_on_updates(scheduling.kernel, false, tiles.remarks_);
+    Formula& formula = tiles.formula();
+    Block contiguous = tiles.proved_.hot;
+    Precondition is_contiguous;
+    assume_unit_strides(contiguous, scheduling.kernel, formula, is_contiguous);
+    const bool has_rival = scheduling.fixed.family.empty() &&
+        !traits_of(scheduling.choice, contiguous, analysis::find_accesses(contiguous, formula)).strides_in_loop;
+    tiles.has_rival_ = has_rival ? is_contiguous.step(formula) : formula.constant(0);
     return tiles;
+}
+
+void ProductTiles::decline(Scheduling& scheduling, const std::string& reason) const {
+    scheduling.declined.push_back({contraction_.location, not_tiled + reason});
 }
 
 ProductTiles::ProductTiles(Proved proved, Contraction contraction)
@@ -100,8 +113,13 @@ ProductTiles::ProductTiles(Proved proved, Contraction contraction)
     precondition().require_one(formula, formula.number(StepOp::Disjoint));
 }
 
-void ProductTiles::require_at_least(StepIndex step, int least) {
-    precondition().require_nonnegative(formula().subtract(step, formula().constant(least)));
+void ProductTiles::require_sizes(const std::array<int, 3>& against_rival, const std::array<int, 3>& alone) {
+    Formula& formula = proved_.formula;
+    const std::array sizes{extents_[0], extents_[1], contraction_.trips};
+    for (std::size_t index = 0; index < sizes.size(); ++index) {
+        const StepIndex least = formula.maximum(formula.multiply(has_rival_, formula.constant(against_rival[index])), formula.constant(alone[index]));
+        precondition().require_nonnegative(formula.subtract(sizes[index], least));
+    }
 }
 
 ExprPtr ProductTiles::first_point(int dimension, const ExprPtr& owned, int side) const {
@@ -143,8 +161,27 @@ ExprPtr ProductTiles::runs_along_trips(const Contraction::Operand& operand) cons
 }
 
 void ProductTiles::reserve_slots(int count) {
+    slot_count_ = count;
     for (const auto& [kept, in_loop] : contraction_.kept)
         slots_.push_back(owned_array(kept->name + "_slots", held_type(kept->type), Space::Private, count));
+}
+
+Block ProductTiles::clear_slots() const {
+    Block block;
+    for (const ExprPtr& array : slots_) {
+        for (int slot = 0; slot < slot_count_; ++slot)
+            block.push_back(store(array, index_constant(slot), constant(array->type.pointee(), 0)));
+    }
+    return block;
+}
+
+Block ProductTiles::shift_slots(int distance) const {
+    Block block;
+    for (const ExprPtr& array : slots_) {
+        for (int slot = 0; slot + distance < slot_count_; ++slot)
+            block.push_back(store(array, index_constant(slot), load(array->type.pointee(), array, index_constant(slot + distance), truth(true))));
+    }
+    return block;
 }
 
 Block ProductTiles::start_point(const Point& point, const ExprPtr& is_owned, const ExprPtr& slot) const {

@@ -18,8 +18,10 @@ class ProductTiles {
 public:
     using Point = std::array<ir::ExprPtr, 2>;
 
-    /// None if the kernel has no contraction, and then `explain` says why.
-    static std::optional<ProductTiles> find(Scheduling& scheduling, const Inspector& inspector);
+    /// None if the kernel has no contraction, and then `explain` says why if this family `explains`.
+    static std::optional<ProductTiles> find(Scheduling& scheduling, bool explains, const Inspector& inspector);
+    /// Tells `explain` why a launch runs a later variant.
+    void decline(Scheduling& scheduling, const std::string& reason) const;
 
     ir::Formula& formula() { return proved_.formula; }
     Precondition& precondition() { return proved_.precondition; }
@@ -27,7 +29,11 @@ public:
     /// The box's points along a dimension, of which the third is the batch.
     ir::StepIndex extent(int dimension) const { return extents_[dimension]; }
     const ir::ExprPtr& trips() const { return trips_; }
-    void require_at_least(ir::StepIndex step, int least);
+    /// 1 for the launches in which the other families would load along rows, and so do well too; else 0.
+    ir::StepIndex has_rival() const { return has_rival_; }
+
+    /// Requires this many columns, rows and trips: the first where there is a rival, and else the second.
+    void require_sizes(const std::array<int, 3>& against_rival, const std::array<int, 3>& alone);
 
     /// The first point of a tile that owns those from `owned` on.
     ir::ExprPtr first_point(int dimension, const ir::ExprPtr& owned, int side) const;
@@ -40,6 +46,9 @@ public:
 
     /// Makes private arrays for the variables that are kept, with this many slots.
     void reserve_slots(int count);
+    ir::Block clear_slots() const;
+    /// Gives each slot the values of the one that is this much later.
+    ir::Block shift_slots(int distance) const;
     /// A point's code before the loop, which fills its slot, and that after the loop.
     ir::Block start_point(const Point& point, const ir::ExprPtr& is_owned, const ir::ExprPtr& slot) const;
     ir::Block finish_point(const Point& point, const ir::ExprPtr& is_owned, const ir::ExprPtr& slot) const;
@@ -72,6 +81,8 @@ private:
     Point lows_;
     Point sides_;
     ir::ExprPtr trips_;
+    ir::StepIndex has_rival_ = 0;
+    int slot_count_ = 0;
     ir::Exprs slots_;  ///< An array for each variable that is kept.
     std::vector<Remark> remarks_;
 };

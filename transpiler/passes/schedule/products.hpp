@@ -7,10 +7,13 @@
 namespace clary::passes {
 
 std::optional<Variant> build_cpu_product(Scheduling& scheduling, const Inspector& inspector);
-std::optional<Variant> build_gpu_product(Scheduling& scheduling, const Inspector& inspector);
-/// For the launches that have too few points for the first.
-std::optional<Variant> build_small_gpu_product(Scheduling& scheduling, const Inspector& inspector);
-bool wants_small_gpu_product(const Scheduling& scheduling);
+/// With tiles of this side. Where tuning has chosen one, only the family of the smallest side builds it.
+std::optional<Variant> build_gpu_product(Scheduling& scheduling, int side, const Inspector& inspector);
+
+template <std::size_t size>
+std::optional<Variant> build_gpu_product(Scheduling& scheduling, const Inspector& inspector) {
+    return build_gpu_product(scheduling, limits::products::sides[size], inspector);
+}
 
 /// Their variants are worded as they are built.
 inline std::string describe_product(const Scheduling& /*scheduling*/, const Variant& variant) {
@@ -19,9 +22,8 @@ inline std::string describe_product(const Scheduling& /*scheduling*/, const Vari
 
 inline constexpr ScheduleFamily cpu_product{"tiled", may_contract, build_cpu_product, describe_product,
                                             limits::products::timed_rows};
-inline constexpr ScheduleFamily gpu_product{"tiled", may_contract, build_gpu_product, describe_product,
-                                            limits::products::timed_sides};
-inline constexpr ScheduleFamily small_gpu_product{"small_tiled", wants_small_gpu_product,
-                                                  build_small_gpu_product, describe_product};
+inline constexpr ScheduleFamily large_gpu_product{"large_tiled", may_contract, build_gpu_product<2>, describe_product};
+inline constexpr ScheduleFamily medium_gpu_product{"medium_tiled", may_contract, build_gpu_product<1>, describe_product};
+inline constexpr ScheduleFamily gpu_product{"tiled", may_contract, build_gpu_product<0>, describe_product, limits::products::sides};
 
 }  // namespace clary::passes
