@@ -8,6 +8,7 @@
 #include "runtime/queue/entry_point.hpp"
 #include "runtime/support/system.hpp"
 #include "runtime/support/text.hpp"
+#include "manifest/build_options.hpp"
 
 namespace clary::runtime {
 namespace {
@@ -94,6 +95,15 @@ cl::Program create_from_binary(const Device& device, const std::string& bytes, s
     return program;
 }
 
+/// NVIDIA's devices have had the instruction since compute capability 6.
+bool adds_doubles_atomically(const Hardware& hardware) {
+    constexpr cl_device_info major_capability = 0x4000;
+    cl_uint major = 0;
+    return hardware.has_extension("cl_nv_device_attribute_query") &&
+           clGetDeviceInfo(hardware.id, major_capability, sizeof major, &major, nullptr) == CL_SUCCESS &&
+           major >= 6;
+}
+
 }  // namespace
 
 std::string driver_options(const Hardware& hardware, const Image& image) {
@@ -106,6 +116,14 @@ std::string driver_options(const Hardware& hardware, const Image& image) {
         is_source || image.format == ImageFormat::Spir || image.format == ImageFormat::SpirV;
     if (is_compiled_now && hardware.rounds_division && wants_exact_division(image))
         options += fmt::format(" {}", exact_division_option);
+    if (is_source && !image.hand_written && adds_doubles_atomically(hardware))
+        options += " -DCLARY_NV_ADDS_DOUBLES";
+    if (is_source && hardware.has_extension("cl_nv_compiler_options")) {
+        for (const std::string& word : split_words(image.options)) {
+            if (word.starts_with(manifest::register_limit_option))
+                options += " -cl-nv-maxrregcount=" + word.substr(manifest::register_limit_option.size());
+        }
+    }
     return std::string(trim(options));
 }
 

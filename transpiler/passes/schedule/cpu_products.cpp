@@ -275,7 +275,7 @@ std::optional<Variant> build_cpu_product(Scheduling& scheduling, const Inspector
     Block body = Builder(*tiles, scheduling.kernel, blocking).build(tile_counts);
     Variant variant = tiles->finish(std::move(body), {lanes, rows}, count_blocks(*tiles, blocking, tile_counts), 1, inspector);
     variant.schedule = fmt::format("a tiled product, with rows along axis {}; operands packed for {} passes of the loop; {} at a time, in vectors{}",
-                                   contraction.axes[0], blocking.depth, describe_points(variant.tile), describe_extras(variant, "private"));
+                                   contraction.axes[0], blocking.depth, describe_points(variant.tile), describe_extras(variant));
     return variant;
 }
 

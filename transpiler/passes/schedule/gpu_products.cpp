@@ -9,8 +9,6 @@
 #include "transpiler/passes/schedule/products.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
-#include <cstdlib>
-#include <cstdio>
 #include <utility>
 
 namespace clary::passes {
@@ -21,8 +19,6 @@ namespace gpu_tiling {
 using namespace ir;
 using namespace positions;
 using limits::products::GroupTile;
-
-int X(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
 
 /// Local memory holds a work-item's values in vectors of this many, which it reads with one instruction.
 constexpr int quad = 4;
@@ -245,7 +241,7 @@ private:
         const VariablePtr round = variable("round", int64), own = variable("own", int64);
         const ExprPtr zero = index_constant(0);
         const int points = shape_.points[0] * shape_.points[1];
-        const std::size_t affordable = (part == Part::After ? X("X_EPI", limits::products::largest_written_out) : limits::products::largest_written_out) / (1 + analysis::build_cost(one_point(part, zero, points, read(own))));
+        const std::size_t affordable = limits::products::largest_written_out / (1 + analysis::build_cost(one_point(part, zero, points, read(own))));
         const int at_once = std::cmp_less_equal(points, affordable) ? points : std::cmp_less_equal(shape_.points[0], affordable) ? shape_.points[0] : 1;
         Block block = written_out(own, at_once, one_point(part, at_once == points ? zero : read(round), at_once, read(own)));
         if (at_once == points) return append(body_, std::move(block));
@@ -300,8 +296,6 @@ std::optional<Variant> build_gpu_product(Scheduling& scheduling, int side, const
         const bool has_side = is_fixed ? side_of(each, 0) <= std::max(scheduling.fixed.size, side) : side_of(each, 0) == side;
         return has_side && suits(each, contraction, scheduling.target);
     });
-    GroupTile xs;
-    if (const char* v = std::getenv("X_SHAPE")) { std::sscanf(v, "%d,%d,%d,%d,%d", &xs.points[0], &xs.points[1], &xs.items[0], &xs.items[1], &xs.depth); shape = &xs; }
     if (shape == std::end(shapes)) {
         if (is_smallest) tiles->decline(scheduling, "the loop has too many variables, loads or operations");
         return std::nullopt;
@@ -318,11 +312,13 @@ std::optional<Variant> build_gpu_product(Scheduling& scheduling, int side, const
     Block body = Builder(*tiles, *shape).build();
     Variant variant = tiles->finish(std::move(body), {shape->points[0], shape->points[1]},
                                     {formula.multiply(counts[0], formula.constant(group)), counts[1]}, group, inspector);
+    if (variant.tile.points() * group == limits::products::group_registers)
+        variant.register_limit = limits::products::unit_registers / (2 * group);
     variant.schedule = fmt::format(
         "a tiled product, with rows along axis {}; {} x {} points for each group of {}, which shares {} passes of the loop "
         "through local memory; {} for each work-item{}",
         contraction.axes[0], least[1], least[0], group, shape->depth, describe_points(variant.tile),
-        describe_extras(variant, "local"));
+        describe_extras(variant));
     return variant;
 }
 

@@ -64,7 +64,7 @@ ExprPtr owned_array(const std::string& name, const Type& element, Space space, i
 
 bool may_contract(const Scheduling& scheduling) {
     const ScheduleChoice& choice = scheduling.choice;
-    return !std::getenv("X_OFF") && scheduling.allows("tiled") && choice.rank > 1 && choice.has_long_loops && choice.can_widen;
+    return scheduling.allows("tiled") && choice.rank > 1 && choice.has_long_loops && choice.can_widen;
 }
 
 std::optional<ProductTiles> ProductTiles::find(Scheduling& scheduling, bool explains, const Inspector& inspector) {

@@ -32,7 +32,8 @@ void build_variants(const Schedules& schedules, Scheduling& scheduling, const In
     for (const ScheduleFamily& family : schedules.families) {
         if (!family.applies(scheduling)) continue;
         const Inspector within = inspector.within(family.label);
-        const std::vector<Remark> declined = scheduling.declined;
+        const std::vector<Remark> declined =
+            scheduling.declined;  // What it adds is for the variants after it.
         std::optional<Variant> variant = family.build(scheduling, within);
         if (!variant) continue;
         if (scheduling.target.kind != manifest::DeviceKind::Cpu)

@@ -33,12 +33,13 @@ struct Variant {
     int rank = 3;              ///< The grid has size 1 along the later of `axes`.
     bool needs_group = false;  ///< As in the manifest.
     bool restrict_pointers = false;
+    int register_limit = 0;  ///< For each work-item, where the driver takes such a hint.
 
     // What its family tells `explain`.
     Tile tile;
     std::size_t access_bytes = 0;  ///< Of the widest access that was merged from several.
     bool has_edges = false;        ///< Whether the points at the boundaries run code of their own.
-    ir::VariablePtr bins;          ///< An array that is counted in copies.
+    std::string combining;         ///< What it does about shared updates.
 };
 
 }  // namespace clary::passes
