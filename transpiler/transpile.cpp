@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "manifest/build_options.hpp"
 #include "transpiler/analysis/describe_kernel.hpp"
 #include "transpiler/analysis/ownership.hpp"
 #include "transpiler/emit/functions.hpp"
@@ -18,7 +19,6 @@
 #include "transpiler/sema/builtins/intrinsics.hpp"
 #include "transpiler/sema/values/type_names.hpp"
 #include "transpiler/sema/walk/program.hpp"
-#include "manifest/build_options.hpp"
 
 namespace clary::transpiler {
 namespace {
@@ -166,7 +166,8 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
         passes::validate_for(kernel, target);
         std::vector<passes::Variant> variants =
             passes::make_variants(kernel, wanted.options, target, inspector_for(context, wanted.name));
-        register_limits.push_back(std::ranges::max_element(variants, {}, &passes::Variant::register_limit)->register_limit);
+        register_limits.push_back(
+            std::ranges::max_element(variants, {}, &passes::Variant::register_limit)->register_limit);
         auto& remarks = form.remarks.emplace_back();
         for (const passes::Variant& variant : variants) {
             std::vector<Remark>& listed = remarks.emplace_back();
@@ -184,7 +185,8 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
         form.manifest.build_options = "-cl-fast-relaxed-math";
     }
     if (!register_limits.empty() && std::ranges::count(register_limits, 0) == 0) {
-        form.manifest.build_options += " " + std::string(manifest::register_limit_option) + std::to_string(std::ranges::max(register_limits));
+        form.manifest.build_options += " " + std::string(manifest::register_limit_option) +
+                                       std::to_string(std::ranges::max(register_limits));
     }
     form.source = module.finish();
     return form;

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "manifest/build_options.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/queue/entry_point.hpp"
 #include "runtime/support/system.hpp"
 #include "runtime/support/text.hpp"
-#include "manifest/build_options.hpp"
 
 namespace clary::runtime {
 namespace {

@@ -10,7 +10,9 @@ from clary._algorithms import products
 
 def operands(left, right, dtypes=("f", "f")):
     random = np.random.default_rng(0)
-    return [random.integers(0, 4, shape).astype(dtype) for shape, dtype in zip((left, right), dtypes, strict=True)]
+    return [
+        random.integers(0, 4, shape).astype(dtype) for shape, dtype in zip((left, right), dtypes, strict=True)
+    ]
 
 
 def assert_as_in_numpy(x, y, view=lambda array: array):
@@ -80,7 +82,11 @@ def test_long_sums_stay_accurate():
 
 def test_a_large_product_allocates_only_its_result(monkeypatch):
     shapes, allocate = [], products.allocate
-    monkeypatch.setattr(products, "allocate", lambda device, shape, dtype: shapes.append(shape) or allocate(device, shape, dtype))
+    monkeypatch.setattr(
+        products,
+        "allocate",
+        lambda device, shape, dtype: shapes.append(shape) or allocate(device, shape, dtype),
+    )
     a = clary.ones((300, 300), np.float32)
     assert (a @ a)[0, 0] == 300
     assert shapes == [(1, 300, 300)]

@@ -57,12 +57,24 @@ def random_product(seed, least, most):
         return choices[random.integers(len(choices))]
 
     dtype = pick(DTYPES)
-    (first, trip), end, (guard, spare) = pick(LOOPS[: 5 if dtype is np.complex64 else None]), pick(ENDS), pick(GUARDS)
+    (first, trip), end, (guard, spare) = (
+        pick(LOOPS[: 5 if dtype is np.complex64 else None]),
+        pick(ENDS),
+        pick(GUARDS),
+    )
     is_flat, order = random.random() < 0.25, pick(list(itertools.permutations(range(3))))
-    batch, (n, m), k_count = int(random.integers(1, 3)), random.integers(least, most, 2).tolist(), pick([34, 47, 64, most * 3])
+    batch, (n, m), k_count = (
+        int(random.integers(1, 3)),
+        random.integers(least, most, 2).tolist(),
+        pick([34, 47, 64, most * 3]),
+    )
     elements = {"A": "a[z, i, k]", "B": "b[z, k, j]", "C": "z, i, j"}
     if is_flat:
-        elements = {"A": "a[(z * n + i) * k_count + k]", "B": "b[(z * k_count + k) * m + j]", "C": "(z * n + i) * m + j"}
+        elements = {
+            "A": "a[(z * n + i) * k_count + k]",
+            "B": "b[(z * k_count + k) * m + j]",
+            "C": "(z * n + i) * m + j",
+        }
     text = f"""
         z, i, j = {", ".join(f"get_global_id({axis})" for axis in order)}
         if {guard}:
@@ -86,7 +98,15 @@ def random_product(seed, least, most):
 
         matrices = values(batch, n, m), values(batch, n, k_count), values(batch, k_count, m)
         c, a, b = (clary.asarray(x.ravel()) if is_flat else laid_out(random, x) for x in matrices)
-        return c, *map(clary.asarray, (values(batch * n * m), values(m), values(k_count))), a, b, n, m, k_count
+        return (
+            c,
+            *map(clary.asarray, (values(batch * n * m), values(m), values(k_count))),
+            a,
+            b,
+            n,
+            m,
+            k_count,
+        )
 
     return kernel_of("c, extra, bias, w, a, b, n, m, k_count", text), text, grid, arguments
 

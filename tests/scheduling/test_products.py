@@ -10,6 +10,9 @@ from numpy.testing import assert_array_equal
 from random_products import launch_as
 
 import clary
+from clary._frontend.job import transpiler
+from clary._kernel import together
+from clary._launch.host_arrays import upload_arrays
 from clary._request import Schedule
 
 IDS = "i, j = get_global_id(0), get_global_id(1)\n"
@@ -62,7 +65,8 @@ SPELLINGS = {
         lambda c, a, b: a @ b,
     ),
     "any": (
-        "t = False\nfor k in range(a.shape[1]): t = t or (a[i, k] > 2 and b[k, j] > 2 and k == j)\nc[i, j] = t",
+        "t = False\nfor k in range(a.shape[1]):"
+        " t = t or (a[i, k] > 2 and b[k, j] > 2 and k == j)\nc[i, j] = t",
         lambda c, a, b: (a > 2) @ ((b > 2) & np.eye(*b.shape, dtype=bool)),
     ),
     "a long ending": (
@@ -89,9 +93,10 @@ def test_each_sum_keeps_its_order(kind):
 
 
 @each_kind
-def test_a_point_past_the_arrays_is_still_a_fault(kind):
-    with pytest.raises(IndexError, match="index 40 is out of bounds for axis 0 of '[ac]'"):
-        tiled(kind, PRODUCT, (41, 40), *matrices(40, 40, 40))
+def test_a_check_after_the_loop_still_reports(kind):
+    body = PRODUCT.replace("= t", "= b[0, int(t) if i == 39 and j == 38 else 0]")
+    with pytest.raises(IndexError, match=r"(?s)axis 1 of 'b' with size 40.*work-item \(39, 38\)"):
+        tiled(kind, body, (40, 40), *matrices(40, 100, 40))
 
 
 @pytest.mark.parametrize(
@@ -105,7 +110,9 @@ def test_a_point_past_the_arrays_is_still_a_fault(kind):
     ],
 )
 def test_explain_says_why_not(body, reason):
-    schedule, _, remarks = first_variant("gpu", kernel_of("c, a, b", IDS + body), (64, 64), *matrices(64, 64, 64))
+    schedule, _, remarks = first_variant(
+        "gpu", kernel_of("c, a, b", IDS + body), (64, 64), *matrices(64, 64, 64)
+    )
     assert "tiled" not in schedule
     assert sum(f"not tiled as a product: {reason}" in remark for remark in remarks) == 1
 
@@ -121,9 +128,6 @@ def test_the_launch_decides():
 
 
 def test_tuning_tries_tiles_and_their_absence():
-    from clary._frontend.job import transpiler
-    from clary._kernel import together
-
     jobs = together([(kernel_of("c, a, b", IDS + PRODUCT), matrices(64, 64, 64))])
     for kind, sizes in ("cpu", [2, 4, 6, 8]), ("gpu", [32, 64, 128]):
         candidates = transpiler(jobs).candidate_schedules(TARGETS[kind])
@@ -131,12 +135,12 @@ def test_tuning_tries_tiles_and_their_absence():
         assert any(each.lanes and not each.family for each in candidates)
 
 
-def test_a_bundle_keeps_the_tiles(run_clary, write, tmp_path):
+def test_a_bundle_keeps_the_tiles(device, run_clary, write, tmp_path):
     head = "from clary import *\nM = Array2D[float32]\n@kernel\ndef product(c: M, a: M, b: M):\n"
     write("product.py", head + "".join(f"    {line}\n" for line in (IDS + PRODUCT).splitlines()))
-    run_clary("build", "product.py", "-o", "product.clary")
-    program = clary.load(tmp_path / "product.clary")
+    run_clary("build", "product.py", "-o", "product.clb")
+    program = device.load(tmp_path / "product.clb")
     c, a, b = matrices(70, 50, 67)
-    program.product[70, 67](c, a, b)
+    program.product(device.queue, [70, 67], None, c, a, b)
     assert_array_equal(c, a @ b)
-    assert "a tiled product" in program.product[70, 67].explain(c, a, b)
+    assert program.product.variant([70, 67], None, upload_arrays(program.product, (c, a, b)).values) == 0

@@ -9,10 +9,10 @@
 #include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/schedule/choice.hpp"
 #include "transpiler/passes/simplify/faults.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
-#include "transpiler/passes/schedule/choice.hpp"
 
 namespace clary::passes {
 namespace {
@@ -146,7 +146,8 @@ private:
         if (statement.kind != StatementKind::Assign || assignments_.at(statement.target().get()) > 1)
             return false;
         const ExprPtr value = written_out(statement.value());
-        if (!value || value->size > largest_definition || (value->reads_memory && loads_from(value, written_)))
+        if (!value || value->size > largest_definition ||
+            (value->reads_memory && loads_from(value, written_)))
             return false;
         definitions_[statement.target().get()] = value;
         return true;
@@ -173,8 +174,8 @@ private:
             const std::optional<StepIndex> taken = as_step(formula_, written_out(statement.condition()));
             const bool in_body = any_statement(statement.body, analysis::is_long_loop);
             if (!taken) throw Refusal{"only some points run the loop"};
-            proved_.precondition.require_one(formula_,
-                                             in_body ? *taken : formula_.subtract(formula_.constant(1), *taken));
+            proved_.precondition.require_one(
+                formula_, in_body ? *taken : formula_.subtract(formula_.constant(1), *taken));
             const Block& arm = in_body ? statement.body : statement.otherwise;
             rest.insert(next, arm.begin(), arm.end());
         }
@@ -235,7 +236,8 @@ private:
         for (const analysis::AccessPattern& access : analysis::find_accesses(proved_.hot, formula_)) {
             if (!access.writes) continue;
             std::stable_partition(axes.begin(), axes.end(), [&](int axis) {
-                return access.strides[axis] != analysis::Stride::None && access.strides[axis] != analysis::Stride::Far;
+                return access.strides[axis] != analysis::Stride::None &&
+                       access.strides[axis] != analysis::Stride::Far;
             });
             break;
         }
@@ -244,7 +246,8 @@ private:
             if (pairs(axes[column], axes[row])) return;
         }
         const bool has_own_loads = std::ranges::any_of(loads_, [&](const Load& each) {
-            return follows_trip(each.load) && follows_axis(each.load, axes[0]) && follows_axis(each.load, axes[1]);
+            return follows_trip(each.load) && follows_axis(each.load, axes[0]) &&
+                   follows_axis(each.load, axes[1]);
         });
         throw Refusal{has_own_loads ? "each point loads elements of its own in the loop" : ""};
     }
@@ -267,7 +270,8 @@ private:
             high = formula_.add(high, formula_.maximum(reach, zero));
             has_elements = formula_.minimum(has_elements, extent);
         }
-        const StepIndex span = formula_.multiply(formula_.add(formula_.subtract(high, low), one), has_elements);
+        const StepIndex span =
+            formula_.multiply(formula_.add(formula_.subtract(high, low), one), has_elements);
         return binary(Op::InRange, subtract(index, launch_value(formula_, array->name + "_low", low)),
                       launch_value(formula_, array->name + "_span", span));
     }
@@ -314,7 +318,8 @@ private:
     }
 
     void find_kept() {
-        const analysis::Scopes before = analysis::find_scopes(found_.before), step = analysis::find_scopes(found_.step),
+        const analysis::Scopes before = analysis::find_scopes(found_.before),
+                               step = analysis::find_scopes(found_.step),
                                after = analysis::find_scopes(found_.after);
         Block earlier = found_.before;
         append(earlier, found_.step);
@@ -325,9 +330,10 @@ private:
             demand(each->type.is_scalar(), "a record or a view lasts through the loop");
             found_.kept.push_back({each, in_loop});
         }
-        found_.before_is_pure = !has_effects(found_.before) && !any_expr(found_.before, [&](const Expr& expr) {
-            return written_.contains(expr.variable.get());
-        });
+        found_.before_is_pure =
+            !has_effects(found_.before) && !any_expr(found_.before, [&](const Expr& expr) {
+                return written_.contains(expr.variable.get());
+            });
     }
 
     const Kernel& kernel_;

@@ -8,12 +8,12 @@
 #include "transpiler/passes/schedule/family.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
 #include "transpiler/passes/schedule/private_copies.hpp"
+#include "transpiler/passes/schedule/products.hpp"
 #include "transpiler/passes/schedule/shared_arrays.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
 #include "transpiler/passes/widen/vectorize.hpp"
-#include "transpiler/passes/schedule/products.hpp"
 
 namespace clary::passes {
 namespace {

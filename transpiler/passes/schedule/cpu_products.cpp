@@ -1,5 +1,5 @@
-// A contraction on a CPU. A work-item takes a block of tiles. It packs their operands into panels that stay in
-// the cache, a few hundred trips at a time, and keeps the variables of one tile in vector registers.
+// A contraction on a CPU. A work-item takes a block of tiles. It packs their operands into panels that stay
+// in the cache, a few hundred trips at a time, and keeps the variables of one tile in vector registers.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -33,7 +33,9 @@ bool is_multiply_add(const Contraction& contraction) {
     for_each_expr(contraction.step, [&](const ExprPtr& expr) {
         operations += expr->args.empty() || expr->op == Op::Cast || expr->type == int64 ? 0 : 1;
     });
-    return operations <= 2 && !any_expr(contraction.step, [](const Expr& expr) { return expr.op == Op::Minimum || expr.op == Op::Maximum; });
+    return operations <= 2 && !any_expr(contraction.step, [](const Expr& expr) {
+               return expr.op == Op::Minimum || expr.op == Op::Maximum;
+           });
 }
 
 Blocking choose_blocking(const Contraction& contraction, const Scheduling& scheduling) {
@@ -44,15 +46,18 @@ Blocking choose_blocking(const Contraction& contraction, const Scheduling& sched
     }
     for (const Contraction::Operand& operand : contraction.operands) {
         column_bytes += operand.dimension == 0 ? static_cast<int>(size_of(operand.value->type)) : 0;
-        
     }
     live_words = std::max(live_words, 1);
-    const int width = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(scheduling.target.float_lanes, limits::cpu::fewest_lanes, limits::most_lanes))));
+    const int width = static_cast<int>(std::bit_floor(static_cast<unsigned>(
+        std::clamp(scheduling.target.float_lanes, limits::cpu::fewest_lanes, limits::most_lanes))));
     const int lanes = std::min(live_words == 1 ? 2 * width : width, limits::most_lanes);
     const int registers_per_row = (live_words * lanes + width - 1) / width;
     const int affordable = static_cast<int>(largest_vector_step / analysis::build_cost(contraction.step));
-    const int fitting = std::min((is_multiply_add(contraction) ? registers_of_sums : registers_of_others) / registers_per_row, affordable);
-    const int rows = std::clamp(scheduling.fixed.size > 0 ? scheduling.fixed.size : fitting, 1, limits::most_rows);
+    const int fitting =
+        std::min((is_multiply_add(contraction) ? registers_of_sums : registers_of_others) / registers_per_row,
+                 affordable);
+    const int rows =
+        std::clamp(scheduling.fixed.size > 0 ? scheduling.fixed.size : fitting, 1, limits::most_rows);
     const int columns = block_columns;
     return {{lanes, rows},
             {columns / lanes, std::max(slot_bytes / (std::max(kept_bytes, 4) * columns * rows), 1)},
@@ -70,19 +75,25 @@ public:
         Block body;
         for (int dimension = 0; dimension < 2; ++dimension) {
             const ExprPtr count = launch_value(formula, "tiles", tile_counts[dimension]),
-                          item = query(Query::GlobalId, dimension), items = query(Query::GlobalSize, dimension);
+                          item = query(Query::GlobalId, dimension),
+                          items = query(Query::GlobalSize, dimension);
             first_tile_[dimension] = let(body, "first_tile", item * count / items);
-            own_tiles_[dimension] = let(body, "own_tiles", (item + 1) * count / items - first_tile_[dimension]);
+            own_tiles_[dimension] =
+                let(body, "own_tiles", (item + 1) * count / items - first_tile_[dimension]);
         }
         for (const Contraction::Operand& operand : contraction_.operands) {
             // An array of vectors is aligned for them.
             const Type element = held_type(operand.value->type);
-            const int length = operand.dimension == 0 ? blocking_.tiles[0] * tile_pitch() : (rows * row_pitch() + lanes - 1) / lanes;
-            panels_.push_back(cast(element.pointer(Space::Private),
-                                   owned_array(operand.value->name + "s", element.with_lanes(lanes), Space::Private, length)));
+            const int length = operand.dimension == 0 ? blocking_.tiles[0] * tile_pitch()
+                                                      : (rows * row_pitch() + lanes - 1) / lanes;
+            panels_.push_back(cast(
+                element.pointer(Space::Private),
+                owned_array(operand.value->name + "s", element.with_lanes(lanes), Space::Private, length)));
         }
-        rounds_ = launch_value(formula, "rounds", formula.divide_up(contraction_.trips, formula.constant(blocking_.depth)));
-        body.push_back(loop("round", rounds_, [&](Block& block, const ExprPtr& round) { add_round(block, round); }));
+        rounds_ = launch_value(formula, "rounds",
+                               formula.divide_up(contraction_.trips, formula.constant(blocking_.depth)));
+        body.push_back(
+            loop("round", rounds_, [&](Block& block, const ExprPtr& round) { add_round(block, round); }));
         return body;
     }
 
@@ -93,8 +104,8 @@ private:
         ExprPtr first;
     };
 
-    static Statement loop(const char* name, const ExprPtr& times, const std::function<void(Block&, const ExprPtr&)>& fill,
-                          bool stays_loop = true) {
+    static Statement loop(const char* name, const ExprPtr& times,
+                          const std::function<void(Block&, const ExprPtr&)>& fill, bool stays_loop = true) {
         const VariablePtr counter = variable(name, int64);
         Block body;
         fill(body, read(counter));
@@ -108,8 +119,10 @@ private:
     int row_pitch() const { return blocking_.depth + limits::most_lanes; }
 
     /// Where a panel has the value for a point of a tile. That of a row operand holds only one tile.
-    ExprPtr panel_index(int dimension, const ExprPtr& tile, const ExprPtr& offset, const ExprPtr& ahead) const {
-        return dimension == 0 ? (tile * tile_pitch() + ahead) * blocking_.sides[0] + offset : offset * row_pitch() + ahead;
+    ExprPtr panel_index(int dimension, const ExprPtr& tile, const ExprPtr& offset,
+                        const ExprPtr& ahead) const {
+        return dimension == 0 ? (tile * tile_pitch() + ahead) * blocking_.sides[0] + offset
+                              : offset * row_pitch() + ahead;
     }
 
     Span span(Block& block, int dimension, const ExprPtr& tile) const {
@@ -120,17 +133,20 @@ private:
 
     /// The code for each point along a side of a tile. A row runs as vectors if `is_whole` and the arrays are
     /// contiguous.
-    void along_side(Block& block, int dimension, const ExprPtr& is_whole, const std::function<Block(const ExprPtr&, bool)>& code) {
+    void along_side(Block& block, int dimension, const ExprPtr& is_whole,
+                    const std::function<Block(const ExprPtr&, bool)>& code) {
         Statement singly = loop("offset", index_constant(blocking_.sides[dimension]),
                                 [&](Block& body, const ExprPtr& offset) { body = code(offset, false); });
         Block wide = code(tiles_.offset(0), true);
-        if (dimension == 1 || !can_vectorize(wide, contraction_.axes[0])) return block.push_back(std::move(singly));
+        if (dimension == 1 || !can_vectorize(wide, contraction_.axes[0]))
+            return block.push_back(std::move(singly));
         Formula& formula = tiles_.formula();
         Precondition contiguous;
         assume_unit_strides(wide, kernel_, formula, contiguous);
         vectorize(wide, contraction_.axes[0], blocking_.sides[0]);
         ProductTiles::settle_offsets(wide);
-        const ExprPtr holds = binary(Op::Greater, launch_value(formula, "contiguous", contiguous.step(formula)), index_constant(0));
+        const ExprPtr holds = binary(
+            Op::Greater, launch_value(formula, "contiguous", contiguous.step(formula)), index_constant(0));
         block.push_back(branch(both(is_whole, holds), std::move(wide), block_of(std::move(singly))));
     }
 
@@ -138,31 +154,41 @@ private:
     Statement pack(std::size_t index, const ExprPtr& first_tile, const ExprPtr& count) {
         const Contraction::Operand& operand = contraction_.operands[index];
         const int dimension = operand.dimension;
-        const auto copy = [&](const ExprPtr& tile, const Span& span, const ExprPtr& offset, const ExprPtr& ahead) {
+        const auto copy = [&](const ExprPtr& tile, const Span& span, const ExprPtr& offset,
+                              const ExprPtr& ahead) {
             return block_of(store(panels_[index], panel_index(dimension, tile, offset, ahead),
                                   tiles_.fetch(operand, span.first + offset, first_trip_ + ahead)));
         };
         Statement by_trips = loop("tile", count, [&](Block& block, const ExprPtr& tile) {
             const Span place = span(block, dimension, first_tile + tile);
-            block.push_back(loop("offset", index_constant(blocking_.sides[dimension]), [&](Block& inner, const ExprPtr& offset) {
-                inner.push_back(loop("ahead", trips_, [&](Block& body, const ExprPtr& ahead) { body = copy(tile, place, offset, ahead); }, false));
-            }));
+            block.push_back(loop(
+                "offset", index_constant(blocking_.sides[dimension]),
+                [&](Block& inner, const ExprPtr& offset) {
+                    inner.push_back(loop(
+                        "ahead", trips_,
+                        [&](Block& body, const ExprPtr& ahead) { body = copy(tile, place, offset, ahead); },
+                        false));
+                }));
         });
         Statement by_points = loop("ahead", trips_, [&](Block& block, const ExprPtr& ahead) {
             block.push_back(loop("tile", count, [&](Block& inner, const ExprPtr& tile) {
                 const Span place = span(inner, dimension, first_tile + tile);
-                along_side(inner, dimension, truth(true), [&](const ExprPtr& offset, bool) { return copy(tile, place, offset, ahead); });
+                along_side(inner, dimension, truth(true),
+                           [&](const ExprPtr& offset, bool) { return copy(tile, place, offset, ahead); });
             }));
         });
-        return branch(tiles_.runs_along_trips(operand), block_of(std::move(by_trips)), block_of(std::move(by_points)));
+        return branch(tiles_.runs_along_trips(operand), block_of(std::move(by_trips)),
+                      block_of(std::move(by_points)));
     }
 
     void add_round(Block& block, const ExprPtr& round) {
         first_trip_ = let(block, "first_trip", round * tiles_.trips() / rounds_);
         trips_ = let(block, "depth", (round + 1) * tiles_.trips() / rounds_ - first_trip_);
-        const auto pack_all = [&](Block& into, int dimension, const ExprPtr& first_tile, const ExprPtr& count) {
+        const auto pack_all = [&](Block& into, int dimension, const ExprPtr& first_tile,
+                                  const ExprPtr& count) {
             for (std::size_t index = 0; index < panels_.size(); ++index) {
-                if (contraction_.operands[index].dimension == dimension) into.push_back(pack(index, first_tile, count));
+                if (contraction_.operands[index].dimension == dimension)
+                    into.push_back(pack(index, first_tile, count));
             }
         };
         pack_all(block, 0, index_constant(0), own_tiles_[0]);
@@ -172,26 +198,37 @@ private:
             band.push_back(loop("column_tile", own_tiles_[0], [&](Block& tile, const ExprPtr& across) {
                 const std::array spans{span(tile, 0, across), rows};
                 // With one round nothing has to last, so all the tiles use the slots that are in the cache.
-                const ExprPtr number = select(binary(Op::Greater, rounds_, index_constant(1)), down * blocking_.tiles[0] + across, index_constant(0));
+                const ExprPtr number = select(binary(Op::Greater, rounds_, index_constant(1)),
+                                              down * blocking_.tiles[0] + across, index_constant(0));
                 const ExprPtr slots = let(tile, "slots", number * (blocking_.sides[0] * blocking_.sides[1]));
-                tile.push_back(branch(binary(Op::Equal, round, index_constant(0)), each_point(&ProductTiles::start_point, spans, slots)));
+                tile.push_back(branch(binary(Op::Equal, round, index_constant(0)),
+                                      each_point(&ProductTiles::start_point, spans, slots)));
                 append(tile, run_trips(spans, across, slots));
-                tile.push_back(branch(binary(Op::Equal, round + 1, rounds_), each_point(&ProductTiles::finish_point, spans, slots)));
+                tile.push_back(branch(binary(Op::Equal, round + 1, rounds_),
+                                      each_point(&ProductTiles::finish_point, spans, slots)));
             }));
         }));
     }
 
-    using PointCode = Block (ProductTiles::*)(const ProductTiles::Point&, const ExprPtr&, const ExprPtr&) const;
+    using PointCode = Block (ProductTiles::*)(const ProductTiles::Point&, const ExprPtr&,
+                                              const ExprPtr&) const;
 
     Block each_point(PointCode code, const std::array<Span, 2>& spans, const ExprPtr& slots) {
-        return block_of(loop("row_offset", index_constant(blocking_.sides[1]), [&](Block& block, const ExprPtr& down) {
-            const ExprPtr row = let(block, "row", spans[1].first + down), owns_row = binary(Op::GreaterEqual, row, spans[1].owned);
-            along_side(block, 0, binary(Op::Equal, spans[0].first, spans[0].owned), [&](const ExprPtr& offset, bool is_whole) {
-                const ExprPtr column = spans[0].first + offset;
-                return (tiles_.*code)({column, row}, is_whole ? owns_row : both(owns_row, binary(Op::GreaterEqual, column, spans[0].owned)),
-                                      slots + down * blocking_.sides[0] + offset);
-            });
-        }));
+        return block_of(
+            loop("row_offset", index_constant(blocking_.sides[1]), [&](Block& block, const ExprPtr& down) {
+                const ExprPtr row = let(block, "row", spans[1].first + down),
+                              owns_row = binary(Op::GreaterEqual, row, spans[1].owned);
+                along_side(block, 0, binary(Op::Equal, spans[0].first, spans[0].owned),
+                           [&](const ExprPtr& offset, bool is_whole) {
+                               const ExprPtr column = spans[0].first + offset;
+                               return (tiles_.*code)(
+                                   {column, row},
+                                   is_whole
+                                       ? owns_row
+                                       : both(owns_row, binary(Op::GreaterEqual, column, spans[0].owned)),
+                                   slots + down * blocking_.sides[0] + offset);
+                           });
+            }));
     }
 
     Block run_trips(const std::array<Span, 2>& spans, const ExprPtr& across, const ExprPtr& slots) const {
@@ -201,11 +238,14 @@ private:
             for (std::size_t index = 0; index < panels_.size(); ++index) {
                 const int dimension = contraction_.operands[index].dimension;
                 values.push_back(load(panels_[index]->type.pointee(), panels_[index],
-                                      panel_index(dimension, across, tiles_.offset(dimension), ahead), truth(true)));
+                                      panel_index(dimension, across, tiles_.offset(dimension), ahead),
+                                      truth(true)));
             }
             body = tiles_.step(point, first_trip_ + ahead, values);
         });
-        Block block = tiles_.resume_point(point, slots + tiles_.offset(1) * blocking_.sides[0] + tiles_.offset(0), block_of(std::move(trips)));
+        Block block =
+            tiles_.resume_point(point, slots + tiles_.offset(1) * blocking_.sides[0] + tiles_.offset(0),
+                                block_of(std::move(trips)));
         replicate(block, contraction_.axes[1], blocking_.sides[1]);
         vectorize(block, contraction_.axes[0], blocking_.sides[0]);
         ProductTiles::settle_offsets(block);
@@ -226,18 +266,22 @@ private:
 };
 
 /// The blocks along each dimension: as large as they can be, while every core has work.
-std::array<StepIndex, 2> count_blocks(ProductTiles& tiles, const Blocking& blocking, const std::array<StepIndex, 2>& tile_counts) {
+std::array<StepIndex, 2> count_blocks(ProductTiles& tiles, const Blocking& blocking,
+                                      const std::array<StepIndex, 2>& tile_counts) {
     Formula& formula = tiles.formula();
     const StepIndex one = formula.constant(1);
     const StepIndex wanted = formula.divide_up(
-        formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(blocks_per_core)), formula.maximum(tiles.extent(2), one));
+        formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(blocks_per_core)),
+        formula.maximum(tiles.extent(2), one));
     std::array<StepIndex, 2> blocks{};
     for (int dimension = 0; dimension < 2; ++dimension)
-        blocks[dimension] = formula.divide_up(tile_counts[dimension], formula.constant(blocking.tiles[dimension]));
+        blocks[dimension] =
+            formula.divide_up(tile_counts[dimension], formula.constant(blocking.tiles[dimension]));
     for (const int dimension : {1, 0}) {
         const int least = dimension == 1 ? (fewest_rows + blocking.sides[1] - 1) / blocking.sides[1] : 1;
         const StepIndex most = formula.divide(tile_counts[dimension], formula.constant(least));
-        blocks[dimension] = formula.maximum(blocks[dimension], formula.minimum(most, formula.divide_up(wanted, blocks[1 - dimension])));
+        blocks[dimension] = formula.maximum(
+            blocks[dimension], formula.minimum(most, formula.divide_up(wanted, blocks[1 - dimension])));
     }
     return blocks;
 }
@@ -248,7 +292,8 @@ bool runs_in_vectors(const ProductTiles& tiles) {
     Exprs values;
     for (const Contraction::Operand& operand : contraction.operands)
         values.push_back(cast(held_type(operand.value->type), point[operand.dimension]));
-    return can_vectorize(tiles.resume_point(point, point[0], tiles.step(point, index_constant(0), values)), contraction.axes[0]);
+    return can_vectorize(tiles.resume_point(point, point[0], tiles.step(point, index_constant(0), values)),
+                         contraction.axes[0]);
 }
 
 }  // namespace cpu_tiling
@@ -263,19 +308,25 @@ std::optional<Variant> build_cpu_product(Scheduling& scheduling, const Inspector
     const Blocking blocking = choose_blocking(contraction, scheduling);
     const auto [lanes, rows] = blocking.sides;
     tiles->reserve_slots(blocking.tiles[0] * blocking.tiles[1] * lanes * rows);
-    if (analysis::build_cost(contraction.step) > largest_vector_step || contraction.operands.size() > most_operands || !runs_in_vectors(*tiles)) {
+    if (analysis::build_cost(contraction.step) > largest_vector_step ||
+        contraction.operands.size() > most_operands || !runs_in_vectors(*tiles)) {
         tiles->decline(scheduling, "the loop is too large, or cannot run in vectors");
         return std::nullopt;
     }
     tiles->require_sizes({2 * lanes, fewest_rows, fewest_trips}, {lanes, rows, fewest_strided_trips});
-    tiles->decline(scheduling, "the launch has too few rows, columns or passes of the loop, or its arguments share memory");
+    tiles->decline(
+        scheduling,
+        "the launch has too few rows, columns or passes of the loop, or its arguments share memory");
     Formula& formula = tiles->formula();
     const std::array tile_counts{formula.divide_up(tiles->extent(0), formula.constant(lanes)),
                                  formula.divide_up(tiles->extent(1), formula.constant(rows))};
     Block body = Builder(*tiles, scheduling.kernel, blocking).build(tile_counts);
-    Variant variant = tiles->finish(std::move(body), {lanes, rows}, count_blocks(*tiles, blocking, tile_counts), 1, inspector);
-    variant.schedule = fmt::format("a tiled product, with rows along axis {}; operands packed for {} passes of the loop; {} at a time, in vectors{}",
-                                   contraction.axes[0], blocking.depth, describe_points(variant.tile), describe_extras(variant));
+    Variant variant = tiles->finish(std::move(body), {lanes, rows},
+                                    count_blocks(*tiles, blocking, tile_counts), 1, inspector);
+    variant.schedule = fmt::format(
+        "a tiled product, with rows along axis {}; operands packed for {} passes of the loop; {} at a time, "
+        "in vectors{}",
+        contraction.axes[0], blocking.depth, describe_points(variant.tile), describe_extras(variant));
     return variant;
 }
 

@@ -9,12 +9,12 @@
 #include "transpiler/passes/schedule/family.hpp"
 #include "transpiler/passes/schedule/group_totals.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
+#include "transpiler/passes/schedule/products.hpp"
 #include "transpiler/passes/schedule/shared_arrays.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/merge_accesses.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
-#include "transpiler/passes/schedule/products.hpp"
 
 namespace clary::passes {
 namespace {

@@ -1,15 +1,15 @@
-// A contraction on a GPU. A work-group copies the operands of a tile into local memory, a few trips at a time,
-// and each work-item keeps the variables of some of the tile's points in registers.
+// A contraction on a GPU. A work-group copies the operands of a tile into local memory, a few trips at a
+// time, and each work-item keeps the variables of some of the tile's points in registers.
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include <utility>
 #include "transpiler/analysis/build_cost.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/passes/schedule/products.hpp"
-#include "transpiler/passes/widen/replicate.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
-#include <utility>
+#include "transpiler/passes/widen/replicate.hpp"
 
 namespace clary::passes {
 namespace {
@@ -37,8 +37,11 @@ bool suits(const GroupTile& shape, const Contraction& contraction, const manifes
     for (const auto& [kept, in_loop] : contraction.kept)
         registers += in_loop ? (size_of(kept->type) + 3) / 4 * shape.points[0] * shape.points[1] : 0;
     for (const Contraction::Operand& operand : contraction.operands)
-        local_bytes += size_of(operand.value->type) * 2 * quad * shape.depth * pitch_of(shape, operand.dimension);
-    return registers * shape.items[0] * shape.items[1] <= limits::products::group_registers && registers <= limits::products::item_registers && local_bytes <= std::min(target.local_bytes, limits::products::group_bytes) &&
+        local_bytes +=
+            size_of(operand.value->type) * 2 * quad * shape.depth * pitch_of(shape, operand.dimension);
+    return registers * shape.items[0] * shape.items[1] <= limits::products::group_registers &&
+           registers <= limits::products::item_registers &&
+           local_bytes <= std::min(target.local_bytes, limits::products::group_bytes) &&
            analysis::build_cost(contraction.step) * shape.points[0] * shape.points[1] <=
                limits::products::largest_step;
 }
@@ -48,14 +51,16 @@ Block written_out(const VariablePtr& counter, int times, const Block& body) {
     Block copies;
     for (int value = 0; value < times; ++value) {
         Block copy = body;
-        transform(copy, [&](const ExprPtr& expr) { return expr->variable == counter ? index_constant(value) : expr; });
+        transform(copy, [&](const ExprPtr& expr) {
+            return expr->variable == counter ? index_constant(value) : expr;
+        });
         append(copies, std::move(copy));
     }
     return copies;
 }
 
-/// A work-item's points lie a row of work-items apart, so that neighbours load and store neighbouring elements
-/// whatever the alignment.
+/// A work-item's points lie a row of work-items apart, so that neighbours load and store neighbouring
+/// elements whatever the alignment.
 class Builder {
 public:
     Builder(ProductTiles& tiles, const GroupTile& shape)
@@ -157,7 +162,8 @@ private:
         Exprs values;
         for (const Panel& panel : panels_) {
             const int dimension = panel.operand->dimension;
-            const ExprPtr slot = half * (shape_.depth * panel.pitch) + place_[dimension] + ahead * panel.pitch;
+            const ExprPtr slot =
+                half * (shape_.depth * panel.pitch) + place_[dimension] + ahead * panel.pitch;
             ExprPtr vector, value;
             for (int point = 0; point < shape_.points[dimension]; ++point) {
                 if (point % quad == 0)
@@ -170,7 +176,8 @@ private:
             }
             values.push_back(value);
         }
-        append(block, tiles_.step(point_at({tiles_.offset(0), tiles_.offset(1)}), first_trip + ahead, values));
+        append(block,
+               tiles_.step(point_at({tiles_.offset(0), tiles_.offset(1)}), first_trip + ahead, values));
         return block;
     }
 
@@ -203,7 +210,8 @@ private:
         trips.back().rarely_repeats = true;
 
         const ProductTiles::Point offsets{tiles_.offset(0), tiles_.offset(1)};
-        Block block = tiles_.resume_point(point_at(offsets), offsets[1] * shape_.points[0] + offsets[0], std::move(trips));
+        Block block = tiles_.resume_point(point_at(offsets), offsets[1] * shape_.points[0] + offsets[0],
+                                          std::move(trips));
         replicate(block, contraction_.axes[1], shape_.points[1]);
         replicate(block, contraction_.axes[0], shape_.points[0]);
         ProductTiles::settle_offsets(block);
@@ -211,7 +219,9 @@ private:
             const auto loop = std::ranges::find_if(inner, [&](const Statement& statement) {
                 return statement.kind == StatementKind::For && statement.target() == ahead;
             });
-            if (loop == inner.end() || analysis::build_cost(loop->body) * shape_.depth > limits::products::largest_written_out) return;
+            if (loop == inner.end() ||
+                analysis::build_cost(loop->body) * shape_.depth > limits::products::largest_written_out)
+                return;
             const Block copies = written_out(ahead, shape_.depth, loop->body);
             inner.insert(inner.erase(loop), copies.begin(), copies.end());
         });
@@ -224,11 +234,12 @@ private:
     Block one_point(Part part, const ExprPtr& round, int at_once, const ExprPtr& own) const {
         const int columns = shape_.points[0], points = columns * shape_.points[1];
         const ExprPtr number = round * at_once + own;
-        const ProductTiles::Point place = point_at({(at_once == 1 ? number : own) % columns, at_once == columns ? round : number / columns});
+        const ProductTiles::Point place = point_at(
+            {(at_once == 1 ? number : own) % columns, at_once == columns ? round : number / columns});
         Block block;
         const ProductTiles::Point point{let(block, "column", place[0]), let(block, "row", place[1])};
-        const ExprPtr is_owned =
-            both(binary(Op::GreaterEqual, point[0], owned_[0]), binary(Op::GreaterEqual, point[1], owned_[1]));
+        const ExprPtr is_owned = both(binary(Op::GreaterEqual, point[0], owned_[0]),
+                                      binary(Op::GreaterEqual, point[1], owned_[1]));
         append(block, part == Part::Before ? tiles_.start_point(point, is_owned, own + (points - at_once))
                                            : tiles_.finish_point(point, is_owned, own));
         remove_dead_code(block);
@@ -241,14 +252,19 @@ private:
         const VariablePtr round = variable("round", int64), own = variable("own", int64);
         const ExprPtr zero = index_constant(0);
         const int points = shape_.points[0] * shape_.points[1];
-        const std::size_t affordable = limits::products::largest_written_out / (1 + analysis::build_cost(one_point(part, zero, points, read(own))));
-        const int at_once = std::cmp_less_equal(points, affordable) ? points : std::cmp_less_equal(shape_.points[0], affordable) ? shape_.points[0] : 1;
-        Block block = written_out(own, at_once, one_point(part, at_once == points ? zero : read(round), at_once, read(own)));
+        const std::size_t affordable = limits::products::largest_written_out /
+                                       (1 + analysis::build_cost(one_point(part, zero, points, read(own))));
+        const int at_once = std::cmp_less_equal(points, affordable)             ? points
+                            : std::cmp_less_equal(shape_.points[0], affordable) ? shape_.points[0]
+                                                                                : 1;
+        Block block = written_out(
+            own, at_once, one_point(part, at_once == points ? zero : read(round), at_once, read(own)));
         if (at_once == points) return append(body_, std::move(block));
         const Block shift = tiles_.shift_slots(at_once);
         block.insert(part == Part::Before ? block.begin() : block.end(), shift.begin(), shift.end());
         if (part == Part::Before) append(body_, tiles_.clear_slots());
-        body_.push_back(count(round, zero, index_constant(points / at_once), index_constant(1), std::move(block)));
+        body_.push_back(
+            count(round, zero, index_constant(points / at_once), index_constant(1), std::move(block)));
         body_.back().rarely_repeats = true;
     }
 
@@ -263,19 +279,25 @@ private:
     std::vector<Panel> panels_;
 };
 
-/// Requires that the tiles overlap little, and that there are enough of them. The smallest tile is also for the
-/// grids that leave the device idle whatever is done, and for those that no other family does well.
+/// Requires that the tiles overlap little, and that there are enough of them. The smallest tile is also for
+/// the grids that leave the device idle whatever is done, and for those that no other family does well.
 void require_fit(ProductTiles& tiles, const GroupTile& shape, const std::array<StepIndex, 2>& counts) {
     Formula& formula = tiles.formula();
-    const auto times = [&](StepIndex step, int factor) { return formula.multiply(step, formula.constant(factor)); };
-    const StepIndex per_matrix = formula.multiply(counts[0], counts[1]), groups = formula.multiply(per_matrix, tiles.extent(2)),
+    const auto times = [&](StepIndex step, int factor) {
+        return formula.multiply(step, formula.constant(factor));
+    };
+    const StepIndex per_matrix = formula.multiply(counts[0], counts[1]),
+                    groups = formula.multiply(per_matrix, tiles.extent(2)),
                     units = formula.number(StepOp::ComputeUnits);
-    StepIndex holds = formula.at_most(times(per_matrix, side_of(shape, 0) * side_of(shape, 1) * shape.least_owned),
-                                      times(formula.multiply(tiles.extent(0), tiles.extent(1)), 100));
+    StepIndex holds =
+        formula.at_most(times(per_matrix, side_of(shape, 0) * side_of(shape, 1) * shape.least_owned),
+                        times(formula.multiply(tiles.extent(0), tiles.extent(1)), 100));
     if (shape.least_groups > 0) {
         holds = formula.minimum(holds, formula.at_most(times(units, shape.least_groups), times(groups, 100)));
     } else {
-        holds = formula.maximum(holds, formula.maximum(formula.at_most(groups, units), formula.subtract(formula.constant(1), tiles.has_rival())));
+        holds =
+            formula.maximum(holds, formula.maximum(formula.at_most(groups, units),
+                                                   formula.subtract(formula.constant(1), tiles.has_rival())));
     }
     tiles.precondition().require_one(formula, holds);
 }
@@ -286,14 +308,17 @@ void require_fit(ProductTiles& tiles, const GroupTile& shape, const std::array<S
 
 std::optional<Variant> build_gpu_product(Scheduling& scheduling, int side, const Inspector& inspector) {
     using namespace gpu_tiling;
-    const bool is_fixed = !scheduling.fixed.family.empty(), is_smallest = side == limits::products::sides.front();
-    if (scheduling.target.kind != manifest::DeviceKind::Gpu || (is_fixed && !is_smallest)) return std::nullopt;
+    const bool is_fixed = !scheduling.fixed.family.empty(),
+               is_smallest = side == limits::products::sides.front();
+    if (scheduling.target.kind != manifest::DeviceKind::Gpu || (is_fixed && !is_smallest))
+        return std::nullopt;
     std::optional<ProductTiles> tiles = ProductTiles::find(scheduling, is_smallest, inspector);
     if (!tiles) return std::nullopt;
     const Contraction& contraction = tiles->contraction();
     const auto& shapes = limits::products::group_tiles;
     const GroupTile* shape = std::ranges::find_if(shapes, [&](const GroupTile& each) {
-        const bool has_side = is_fixed ? side_of(each, 0) <= std::max(scheduling.fixed.size, side) : side_of(each, 0) == side;
+        const bool has_side =
+            is_fixed ? side_of(each, 0) <= std::max(scheduling.fixed.size, side) : side_of(each, 0) == side;
         return has_side && suits(each, contraction, scheduling.target);
     });
     if (shape == std::end(shapes)) {
@@ -302,20 +327,29 @@ std::optional<Variant> build_gpu_product(Scheduling& scheduling, int side, const
     }
     Formula& formula = tiles->formula();
     const std::array least{side_of(*shape, 0), side_of(*shape, 1), shape->depth};
-    const std::size_t around = analysis::build_cost(contraction.before) + analysis::build_cost(contraction.after);
-    tiles->require_sizes({0, 0, std::max(limits::products::fewest_trips, static_cast<int>(around / limits::products::cost_per_trip))}, least);
+    const std::size_t around =
+        analysis::build_cost(contraction.before) + analysis::build_cost(contraction.after);
+    tiles->require_sizes({0, 0,
+                          std::max(limits::products::fewest_trips,
+                                   static_cast<int>(around / limits::products::cost_per_trip))},
+                         least);
     const std::array counts{formula.divide_up(tiles->extent(0), formula.constant(least[0])),
                             formula.divide_up(tiles->extent(1), formula.constant(least[1]))};
     if (!is_fixed) require_fit(*tiles, *shape, counts);
-    if (is_smallest) tiles->decline(scheduling, fmt::format("the launch is too small or too ragged for tiles of {} x {} points, or its arguments share memory", least[1], least[0]));
+    if (is_smallest)
+        tiles->decline(scheduling, fmt::format("the launch is too small or too ragged for tiles of {} x {} "
+                                               "points, or its arguments share memory",
+                                               least[1], least[0]));
     const int group = shape->items[0] * shape->items[1];
     Block body = Builder(*tiles, *shape).build();
-    Variant variant = tiles->finish(std::move(body), {shape->points[0], shape->points[1]},
-                                    {formula.multiply(counts[0], formula.constant(group)), counts[1]}, group, inspector);
+    Variant variant =
+        tiles->finish(std::move(body), {shape->points[0], shape->points[1]},
+                      {formula.multiply(counts[0], formula.constant(group)), counts[1]}, group, inspector);
     if (variant.tile.points() * group == limits::products::group_registers)
         variant.register_limit = limits::products::unit_registers / (2 * group);
     variant.schedule = fmt::format(
-        "a tiled product, with rows along axis {}; {} x {} points for each group of {}, which shares {} passes of the loop "
+        "a tiled product, with rows along axis {}; {} x {} points for each group of {}, which shares {} "
+        "passes of the loop "
         "through local memory; {} for each work-item{}",
         contraction.axes[0], least[1], least[0], group, shape->depth, describe_points(variant.tile),
         describe_extras(variant));

@@ -146,8 +146,8 @@ inline constexpr int edge_points_per_point = 3;
 /// With fewer, the other families are as fast wherever they load along rows.
 inline constexpr int fewest_trips = 32;
 
-/// A GPU's tile. Each pair is of columns and rows. A group copies whole trips at once, so `depth` is a multiple
-/// of four times its work-items over either side.
+/// A GPU's tile. Each pair is of columns and rows. A group copies whole trips at once, so `depth` is a
+/// multiple of four times its work-items over either side.
 struct GroupTile {
     std::array<int, 2> points{};  ///< Of a work-item.
     std::array<int, 2> items{};   ///< Of the group.
@@ -157,19 +157,16 @@ struct GroupTile {
 };
 /// Of each side, the first that suits a kernel is taken.
 inline constexpr GroupTile group_tiles[] = {
-    {{8, 8}, {16, 16}, 16, 80, 150},
-    {{8, 8}, {16, 16}, 8, 80, 150},
-    {{8, 8}, {16, 8}, 8, 80, 400},
-    {{4, 4}, {16, 16}, 16, 70, 100},
-    {{4, 8}, {16, 8}, 8, 70, 100},
-    {{4, 4}, {8, 8}, 16, 60, 0},
+    {{8, 8}, {16, 16}, 16, 80, 150}, {{8, 8}, {16, 16}, 8, 80, 150}, {{8, 8}, {16, 8}, 8, 80, 400},
+    {{4, 4}, {16, 16}, 16, 70, 100}, {{4, 8}, {16, 8}, 8, 70, 100},  {{4, 4}, {8, 8}, 16, 60, 0},
     {{4, 4}, {8, 8}, 8, 60, 0},
 };
 inline constexpr std::array sides{32, 64, 128};
 /// A group's registers for the variables of its points, and its local memory. Two such share a compute unit.
 inline constexpr std::size_t group_registers = 16 << 10;
 inline constexpr std::size_t group_bytes = 33 << 10;
-/// All those of a compute unit. NVIDIA's compiler does not know the group, and would take a few too many for two.
+/// All those of a compute unit. NVIDIA's compiler does not know the group, and would take a few too many for
+/// two.
 inline constexpr int unit_registers = 64 << 10;
 /// Half of what a work-item can have.
 inline constexpr std::size_t item_registers = 128;
@@ -181,7 +178,8 @@ inline constexpr int warp_columns = 8;
 inline constexpr std::size_t largest_step = 8000;
 inline constexpr std::size_t largest_written_out = 8000;
 
-/// On a CPU, the totals get this many of the sixteen vector registers: in a multiply-add, and in any other loop.
+/// On a CPU, the totals get this many of the sixteen vector registers: in a multiply-add, and in any other
+/// loop.
 inline constexpr int registers_of_sums = 12;
 inline constexpr int registers_of_others = 8;
 inline constexpr std::array timed_rows{2, 4, 6, 8};

@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "transpiler/ir/build.hpp"
+#include "transpiler/passes/ranges/prove.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
 #include "transpiler/passes/schedule/remarks.hpp"
 #include "transpiler/passes/schedule/sharing.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/faults.hpp"
-#include "transpiler/passes/ranges/prove.hpp"
 
 namespace clary::passes {
 
@@ -18,14 +18,30 @@ using namespace ir;
 
 namespace positions {
 
-ExprPtr operator+(const ExprPtr& a, const ExprPtr& b) { return binary(Op::Add, a, b, true); }
-ExprPtr operator+(const ExprPtr& a, int b) { return a + index_constant(b); }
-ExprPtr operator-(const ExprPtr& a, const ExprPtr& b) { return binary(Op::Subtract, a, b, true); }
-ExprPtr operator*(const ExprPtr& a, const ExprPtr& b) { return binary(Op::Multiply, a, b, true); }
-ExprPtr operator*(const ExprPtr& a, int b) { return a * index_constant(b); }
-ExprPtr operator/(const ExprPtr& a, const ExprPtr& b) { return binary(Op::Divide, a, b); }
-ExprPtr operator/(const ExprPtr& a, int b) { return a / index_constant(b); }
-ExprPtr operator%(const ExprPtr& a, int b) { return binary(Op::Remainder, a, index_constant(b)); }
+ExprPtr operator+(const ExprPtr& a, const ExprPtr& b) {
+    return binary(Op::Add, a, b, true);
+}
+ExprPtr operator+(const ExprPtr& a, int b) {
+    return a + index_constant(b);
+}
+ExprPtr operator-(const ExprPtr& a, const ExprPtr& b) {
+    return binary(Op::Subtract, a, b, true);
+}
+ExprPtr operator*(const ExprPtr& a, const ExprPtr& b) {
+    return binary(Op::Multiply, a, b, true);
+}
+ExprPtr operator*(const ExprPtr& a, int b) {
+    return a * index_constant(b);
+}
+ExprPtr operator/(const ExprPtr& a, const ExprPtr& b) {
+    return binary(Op::Divide, a, b);
+}
+ExprPtr operator/(const ExprPtr& a, int b) {
+    return a / index_constant(b);
+}
+ExprPtr operator%(const ExprPtr& a, int b) {
+    return binary(Op::Remainder, a, index_constant(b));
+}
 
 }  // namespace positions
 
@@ -58,8 +74,10 @@ Type held_type(const Type& type) {
 }
 
 ExprPtr owned_array(const std::string& name, const Type& element, Space space, int length) {
-    return read(std::make_shared<Variable>(Variable{
-        .name = name, .type = element.pointer(space), .fixed = true, .length = static_cast<std::size_t>(length)}));
+    return read(std::make_shared<Variable>(Variable{.name = name,
+                                                    .type = element.pointer(space),
+                                                    .fixed = true,
+                                                    .length = static_cast<std::size_t>(length)}));
 }
 
 bool may_contract(const Scheduling& scheduling) {
@@ -67,12 +85,14 @@ bool may_contract(const Scheduling& scheduling) {
     return scheduling.allows("tiled") && choice.rank > 1 && choice.has_long_loops && choice.can_widen;
 }
 
-std::optional<ProductTiles> ProductTiles::find(Scheduling& scheduling, bool explains, const Inspector& inspector) {
+std::optional<ProductTiles> ProductTiles::find(Scheduling& scheduling, bool explains,
+                                               const Inspector& inspector) {
     // Operands are copied before they are used, so one variant can serve every layout.
     Proved proved = prove(scheduling.kernel, scheduling.target, true, inspector, Strides::Any);
     auto found = find_contraction(scheduling.kernel, proved, scheduling.choice.axes, inspector);
     if (const Remark* refusal = std::get_if<Remark>(&found)) {
-        if (explains && !refusal->text.empty()) scheduling.declined.push_back({refusal->location, not_tiled + refusal->text});
+        if (explains && !refusal->text.empty())
+            scheduling.declined.push_back({refusal->location, not_tiled + refusal->text});
         return std::nullopt;
     }
     ProductTiles tiles(std::move(proved), std::get<Contraction>(std::move(found)));
@@ -83,8 +103,10 @@ std::optional<ProductTiles> ProductTiles::find(Scheduling& scheduling, bool expl
     Block contiguous = tiles.proved_.hot;
     Precondition is_contiguous;
     assume_unit_strides(contiguous, scheduling.kernel, formula, is_contiguous);
-    const bool has_rival = scheduling.fixed.family.empty() &&
-        !traits_of(scheduling.choice, contiguous, analysis::find_accesses(contiguous, formula)).strides_in_loop;
+    const bool has_rival =
+        scheduling.fixed.family.empty() &&
+        !traits_of(scheduling.choice, contiguous, analysis::find_accesses(contiguous, formula))
+             .strides_in_loop;
     tiles.has_rival_ = has_rival ? is_contiguous.step(formula) : formula.constant(0);
     return tiles;
 }
@@ -106,7 +128,8 @@ ProductTiles::ProductTiles(Proved proved, Contraction contraction)
             precondition().require_nonnegative(formula.subtract(extents_[dimension], size));
         } else {
             lows_[dimension] = launch_value(formula, fmt::format("low{}", axis), low);
-            sides_[dimension] = launch_value(formula, dimension == 0 ? "columns" : "rows", extents_[dimension]);
+            sides_[dimension] =
+                launch_value(formula, dimension == 0 ? "columns" : "rows", extents_[dimension]);
         }
     }
     trips_ = launch_value(formula, "trips", contraction_.trips);
@@ -117,7 +140,9 @@ void ProductTiles::require_sizes(const std::array<int, 3>& against_rival, const 
     Formula& formula = proved_.formula;
     const std::array sizes{extents_[0], extents_[1], contraction_.trips};
     for (std::size_t index = 0; index < sizes.size(); ++index) {
-        const StepIndex least = formula.maximum(formula.multiply(has_rival_, formula.constant(against_rival[index])), formula.constant(alone[index]));
+        const StepIndex least =
+            formula.maximum(formula.multiply(has_rival_, formula.constant(against_rival[index])),
+                            formula.constant(alone[index]));
         precondition().require_nonnegative(formula.subtract(sizes[index], least));
     }
 }
@@ -179,16 +204,20 @@ Block ProductTiles::shift_slots(int distance) const {
     Block block;
     for (const ExprPtr& array : slots_) {
         for (int slot = 0; slot + distance < slot_count_; ++slot)
-            block.push_back(store(array, index_constant(slot), load(array->type.pointee(), array, index_constant(slot + distance), truth(true))));
+            block.push_back(
+                store(array, index_constant(slot),
+                      load(array->type.pointee(), array, index_constant(slot + distance), truth(true))));
     }
     return block;
 }
 
 Block ProductTiles::start_point(const Point& point, const ExprPtr& is_owned, const ExprPtr& slot) const {
     Block block;
-    for (const auto& [kept, in_loop] : contraction_.kept) block.push_back(assign(kept, constant(kept->type, 0)));
+    for (const auto& [kept, in_loop] : contraction_.kept)
+        block.push_back(assign(kept, constant(kept->type, 0)));
     Block before = at(contraction_.before, point);
-    append(block, contraction_.before_is_pure ? std::move(before) : block_of(branch(is_owned, std::move(before))));
+    append(block,
+           contraction_.before_is_pure ? std::move(before) : block_of(branch(is_owned, std::move(before))));
     for (std::size_t index = 0; index < slots_.size(); ++index)
         block.push_back(store_slot(slots_[index], slot, contraction_.kept[index].variable));
     remove_dead_code(block);
@@ -266,8 +295,8 @@ Statement ProductTiles::edge_points() {
     append(block, at(std::move(edge), point));
     const ExprPtr across = query(Query::GlobalSize, 0);
     Statement loop = count(number, query(Query::GlobalId, 1) * across + query(Query::GlobalId, 0),
-                           launch_value(formula, "edge_points", outside), across * query(Query::GlobalSize, 1),
-                           std::move(block));
+                           launch_value(formula, "edge_points", outside),
+                           across * query(Query::GlobalSize, 1), std::move(block));
     loop.rarely_repeats = true;
     return loop;
 }

@@ -1,7 +1,8 @@
 // What the GPU's and the CPU's schedules for a contraction share.
 //
-// Every tile is whole: the last one along an axis is moved back until it fits, and so overlaps the one before.
-// Its loop runs for all of its points, but only those that it owns run the code before and after the loop.
+// Every tile is whole: the last one along an axis is moved back until it fits, and so overlaps the one
+// before. Its loop runs for all of its points, but only those that it owns run the code before and after the
+// loop.
 #pragma once
 
 #include "transpiler/ir/walk.hpp"
@@ -19,7 +20,8 @@ public:
     using Point = std::array<ir::ExprPtr, 2>;
 
     /// None if the kernel has no contraction, and then `explain` says why if this family `explains`.
-    static std::optional<ProductTiles> find(Scheduling& scheduling, bool explains, const Inspector& inspector);
+    static std::optional<ProductTiles> find(Scheduling& scheduling, bool explains,
+                                            const Inspector& inspector);
     /// Tells `explain` why a launch runs a later variant.
     void decline(Scheduling& scheduling, const std::string& reason) const;
 

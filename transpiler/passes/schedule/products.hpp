@@ -22,8 +22,11 @@ inline std::string describe_product(const Scheduling& /*scheduling*/, const Vari
 
 inline constexpr ScheduleFamily cpu_product{"tiled", may_contract, build_cpu_product, describe_product,
                                             limits::products::timed_rows};
-inline constexpr ScheduleFamily large_gpu_product{"large_tiled", may_contract, build_gpu_product<2>, describe_product};
-inline constexpr ScheduleFamily medium_gpu_product{"medium_tiled", may_contract, build_gpu_product<1>, describe_product};
-inline constexpr ScheduleFamily gpu_product{"tiled", may_contract, build_gpu_product<0>, describe_product, limits::products::sides};
+inline constexpr ScheduleFamily large_gpu_product{"large_tiled", may_contract, build_gpu_product<2>,
+                                                  describe_product};
+inline constexpr ScheduleFamily medium_gpu_product{"medium_tiled", may_contract, build_gpu_product<1>,
+                                                   describe_product};
+inline constexpr ScheduleFamily gpu_product{"tiled", may_contract, build_gpu_product<0>, describe_product,
+                                            limits::products::sides};
 
 }  // namespace clary::passes
