@@ -47,8 +47,10 @@ def columns_by_vector(kind: Any, out: Any, columns: Any, vector: Any) -> None:
     out[item, i] = total
 
 
+# The callers keep the indices in range.
 MATRICES, ROWS, COLUMNS = (
-    Kernel(function, Options(), None) for function in (matrix_product, rows_by_vector, columns_by_vector)
+    Kernel(function, Options(checked=False), None)
+    for function in (matrix_product, rows_by_vector, columns_by_vector)
 )
 
 
