@@ -9,6 +9,7 @@
 #include "transpiler/passes/schedule/family.hpp"
 #include "transpiler/passes/schedule/group_totals.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
+#include "transpiler/passes/schedule/products.hpp"
 #include "transpiler/passes/schedule/shared_arrays.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
@@ -178,6 +179,9 @@ std::string describe_general(const Scheduling& scheduling, const Variant& /*vari
 constexpr ScheduleFamily families[] = {
     {"combined_wide", has_shared_updates, build_combined<true>, describe_looping_groups},
     {"combined", has_shared_updates, build_combined<false>, describe_looping_groups, looping_groups_to_time},
+    large_gpu_product,
+    medium_gpu_product,
+    gpu_product,
     {"wide", wants_wide_variant, build_wide, describe},
     {"unaligned", wants_unaligned, build_unaligned, describe},
     {"proved", wants_proved, build_proved, describe},
