@@ -1,5 +1,7 @@
 #include "transpiler/sema/walk/helpers.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <span>
 
