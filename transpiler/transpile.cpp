@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "manifest/build_options.hpp"
 #include "transpiler/analysis/describe_kernel.hpp"
 #include "transpiler/analysis/ownership.hpp"
 #include "transpiler/emit/functions.hpp"
@@ -160,12 +161,15 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     if (target.kind == manifest::DeviceKind::Cpu) context.elastic_bytes = base::limits::elastic_bytes_on_cpu;
     emit::Module module(emit_options(context, target.kind));
     TunedForm form;
+    std::vector<int> register_limits;
     for (const KernelRequest& wanted : request.kernels) {
         ir::Kernel kernel = flat_kernel(context, wanted);
         passes::validate_for(kernel, target);
         manifest::Stencil stencil = emit::describe_stencil(kernel, wanted.options, target, module.options);
         std::vector<passes::Variant> variants =
             passes::make_variants(kernel, wanted.options, target, inspector_for(context, wanted.name));
+        register_limits.push_back(
+            std::ranges::max_element(variants, {}, &passes::Variant::register_limit)->register_limit);
         auto& remarks = form.remarks.emplace_back();
         for (const passes::Variant& variant : variants) {
             std::vector<Remark>& listed = remarks.emplace_back();
@@ -181,6 +185,10 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     if (!request.kernels.empty() &&
         std::all_of(request.kernels.begin(), request.kernels.end(), wants_fast_math)) {
         form.manifest.build_options = "-cl-fast-relaxed-math";
+    }
+    if (!register_limits.empty() && std::ranges::count(register_limits, 0) == 0) {
+        form.manifest.build_options += " " + std::string(manifest::register_limit_option) +
+                                       std::to_string(std::ranges::max(register_limits));
     }
     form.source = module.finish();
     return form;

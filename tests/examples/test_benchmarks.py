@@ -60,6 +60,11 @@ def test_everyday_kernels_agree_with_their_plain_form(run):
     assert "Geometric mean" in run(BENCHMARKS / "idioms.py", "--side", 36, "--rounds", 1).stdout
 
 
+def test_products(run):
+    result = run(BENCHMARKS / "products.py", "--side", 40, "--rounds", 1, "-k", "s", "--unscheduled")
+    assert "distances" in result.stdout and "NumPy" in result.stdout
+
+
 def test_laplace(run):
     result = run(BENCHMARKS / "laplace.py", "--size", 33, "--lines", 50, "--rounds", 1, "--no-numba")
     for row in "Clary, n = get_global_size(0)", "Clary, n a global", "Literal C", "best axis order":

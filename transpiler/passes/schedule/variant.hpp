@@ -34,6 +34,7 @@ struct Variant {
     bool needs_group = false;  ///< As in the manifest.
     bool restrict_pointers = false;
     manifest::Window window;
+    int register_limit = 0;  ///< For each work-item, where the driver takes such a hint.
 
     // What its family tells `explain`.
     Tile tile;
