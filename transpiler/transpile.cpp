@@ -9,6 +9,7 @@
 #include "transpiler/analysis/ownership.hpp"
 #include "transpiler/emit/functions.hpp"
 #include "transpiler/emit/manifest.hpp"
+#include "transpiler/emit/stencil.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/passes/pipeline.hpp"
 #include "transpiler/passes/schedule/schedule.hpp"
@@ -19,7 +20,6 @@
 #include "transpiler/sema/builtins/intrinsics.hpp"
 #include "transpiler/sema/values/type_names.hpp"
 #include "transpiler/sema/walk/program.hpp"
-#include "transpiler/emit/stencil.hpp"
 
 namespace clary::transpiler {
 namespace {
@@ -178,7 +178,8 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
                 listed.push_back({place.filename, place.line, place.source, text});
             }
         }
-        form.manifest.kernels.push_back(emit::add_tuned_kernel(module, kernel, std::move(variants), std::move(stencil)));
+        form.manifest.kernels.push_back(
+            emit::add_tuned_kernel(module, kernel, std::move(variants), std::move(stencil)));
     }
     // It is an option of the whole program, so every kernel has to ask for it.
     const auto wants_fast_math = [](const KernelRequest& kernel) { return kernel.options.fast_math; };

@@ -17,7 +17,9 @@ Buffer::Buffer(std::shared_ptr<Device> device, std::size_t size) : device_(std::
 }
 
 Buffer::Buffer(std::shared_ptr<Device> device, cl_mem memory, std::size_t size, Owner owner)
-    : device_(std::move(device)), allocation_{.memory = memory, .size = size, .serial = next_allocation_serial(), .is_exposed = true}, owner_(owner) {}
+    : device_(std::move(device)),
+      allocation_{.memory = memory, .size = size, .serial = next_allocation_serial(), .is_exposed = true},
+      owner_(owner) {}
 
 std::shared_ptr<Buffer> Buffer::adopt(std::shared_ptr<Device> device, cl_mem memory) {
     require_unforked();

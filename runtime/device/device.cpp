@@ -48,7 +48,9 @@ std::shared_ptr<Device> find_or_open(Matches matches, Make make) {
 DeviceState::DeviceState(Hardware described, cl::Context its_context, cl_command_queue adopted)
     : hardware(std::move(described)),
       context(std::move(its_context)),
-      queue(hardware, context(), adopted, [this] { pool.note_wait(); }, [this](std::size_t size) { return pool.scratch(size); }),
+      queue(
+          hardware, context(), adopted, [this] { pool.note_wait(); },
+          [this](std::size_t size) { return pool.scratch(size); }),
       pool(hardware, context(), queue) {}
 
 std::vector<std::shared_ptr<Program>> DeviceState::live_programs() {

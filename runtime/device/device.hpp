@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "runtime/opencl/hardware.hpp"
-#include "runtime/support/error.hpp"
 #include "runtime/queue/observer.hpp"
+#include "runtime/support/error.hpp"
 
 namespace clary::runtime {
 

@@ -56,8 +56,9 @@ struct Refusal : std::runtime_error {
 
     /// "{}" in the problem stands for the parameter that the node loads or stores.
     Refusal(const CycleLaunch& launch, int node, std::string problem)
-        : Refusal(launch, problem.replace(problem.find("{}"), 2,
-                                          "'" + launch.kernel->parameters[launch.nodes()[node].value].name + "'")) {}
+        : Refusal(launch,
+                  problem.replace(problem.find("{}"), 2,
+                                  "'" + launch.kernel->parameters[launch.nodes()[node].value].name + "'")) {}
 };
 
 }  // namespace clary::runtime::fusion

@@ -19,9 +19,10 @@ Touch touch_of(Dataflow& flow, std::size_t position, const Piece& piece, int nod
     const manifest::Node& access = launch.nodes()[node];
     const std::optional<Linear>& index = piece.values[access.operands[1]];
     if (!index) {
-        throw Refusal(launch, node,
-                      "indexes {}, which the loop writes, by data, by a number that changes, or by a quotient of "
-                      "an id. Give the grid the array's axes, and index by an id plus a constant");
+        throw Refusal(
+            launch, node,
+            "indexes {}, which the loop writes, by data, by a number that changes, or by a quotient of "
+            "an id. Give the grid the array's axes, and index by an id plus a constant");
     }
     const int array_index = flow.layout.array_of[position][node];
     const Array& array = flow.layout.arrays[array_index];
@@ -30,7 +31,9 @@ Touch touch_of(Dataflow& flow, std::size_t position, const Piece& piece, int nod
     const Box& points = piece.points;
     const auto first = array.locate(launch.views[access.value].offset + index->at(points.low));
     if (!first) throw Refusal(launch, node, "may reach outside {}");
-    Touch touch{node, field_of(flow.fields, {array_index, first->component}), access.op == manifest::NodeOp::Store,
+    Touch touch{node,
+                field_of(flow.fields, {array_index, first->component}),
+                access.op == manifest::NodeOp::Store,
                 {first->cell, first->cell}};
     for (int axis = 0; axis < 3; ++axis) {
         const auto* const stride =
@@ -44,7 +47,8 @@ Touch touch_of(Dataflow& flow, std::size_t position, const Piece& piece, int nod
         touch.placement.dimensions[axis] = dimension;
         touch.placement.shifts[axis] = first->cell[dimension] - points.low[axis];
         touch.cells.high[dimension] += points.side(axis) - 1;
-        if (touch.cells.high[dimension] >= array.extents[dimension]) throw Refusal(launch, node, is_irregular);
+        if (touch.cells.high[dimension] >= array.extents[dimension])
+            throw Refusal(launch, node, is_irregular);
     }
     return touch;
 }
@@ -78,8 +82,9 @@ void check_pair(const CycleLaunch& launch, const Touch& write, const Touch& othe
         if (!other.writes && other.node > write.node && access.value != store.value)
             throw Refusal(launch, other.node, "reads {} after writing it under another name. Pass it once");
     } else if (!other.writes) {
-        throw Refusal(launch, other.node,
-                      "may read elements of {} that its other points write. Write to a second array, and swap them");
+        throw Refusal(
+            launch, other.node,
+            "may read elements of {} that its other points write. Write to a second array, and swap them");
     } else if (store.operands[2] != access.operands[2] || !is_uniform(nodes, store.operands[2])) {
         throw Refusal(launch, other.node,
                       "writes an element of {}, such as a corner, from two points. Leave it to one of them");

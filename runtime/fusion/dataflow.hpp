@@ -4,8 +4,8 @@
 
 #include <array>
 #include <optional>
-#include <vector>
 #include <span>
+#include <vector>
 
 #include "runtime/fusion/layout.hpp"
 
@@ -19,7 +19,8 @@ struct Field {
     std::int64_t component = 0;
 };
 
-/// Which point reaches a cell. Its id along an axis is `cell[dimension] - shift`, or with no dimension `shift`.
+/// Which point reaches a cell. Its id along an axis is `cell[dimension] - shift`, or with no dimension
+/// `shift`.
 struct Placement {
     Point point_of(const Point& cell) const;
 

@@ -1,8 +1,8 @@
 #include "runtime/fusion/gather.hpp"
 
 #include <algorithm>
-#include <set>
 #include <functional>
+#include <set>
 
 namespace clary::runtime::fusion {
 namespace {
@@ -51,7 +51,8 @@ private:
         const auto spreads = [&](const Touch& touch) {
             return !touch.writes || std::ranges::count(touch.placement.dimensions, -1) == 3 - layout_.rank;
         };
-        const bool counts = std::ranges::any_of(touches, &Touch::writes) && std::ranges::all_of(touches, spreads);
+        const bool counts =
+            std::ranges::any_of(touches, &Touch::writes) && std::ranges::all_of(touches, spreads);
         return counts ? flow_.pieces[piece].points.volume() : 0;
     }
 
@@ -102,7 +103,8 @@ private:
     Point offset_between(const Piece& piece, const Touch& store, const Touch& load) const {
         Point offset{};
         for (int axis = 0; axis < 3; ++axis) {
-            if (piece.points.side(axis) > 1 && store.placement.dimensions[axis] != load.placement.dimensions[axis])
+            if (piece.points.side(axis) > 1 &&
+                store.placement.dimensions[axis] != load.placement.dimensions[axis])
                 throw Refusal(launch_, load.node, "reads {} along other axes than it writes");
             offset[axis] = nearest(load.cells.low[axis] - store.cells.low[axis], layout_.extents[axis]);
         }
@@ -127,7 +129,8 @@ private:
         for (const int node : needed) {
             const manifest::Node& each = nodes_[node];
             if (is_settled(*bulk.piece, node)) assumed.push_back(node);
-            if (is_access(each) && !bulk.piece->rules_out(each.operands[0])) assumed.push_back(each.operands[1]);
+            if (is_access(each) && !bulk.piece->rules_out(each.operands[0]))
+                assumed.push_back(each.operands[1]);
             if (each.op == manifest::NodeOp::Opaque && !each.operands.empty()) ++bulk.operations;
         }
         return assumed;
@@ -170,9 +173,11 @@ private:
         };
         for (int node = 0; node < std::ssize(nodes_); ++node) {
             const bool reads_table = nodes_[node].op == manifest::NodeOp::Load && array_of_[node] < 0;
-            if (reads_table && safe_index(launch_, bulk, node) && !safe_index(launch_, piece, node)) return false;
+            if (reads_table && safe_index(launch_, bulk, node) && !safe_index(launch_, piece, node))
+                return false;
         }
-        return std::ranges::all_of(assumed, [&](int node) { return piece.values[node] == bulk.values[node]; }) &&
+        return std::ranges::all_of(assumed,
+                                   [&](int node) { return piece.values[node] == bulk.values[node]; }) &&
                std::ranges::all_of(flow_.touches[largest], is_alike) &&
                std::ranges::all_of(flow_.touches[position], [&](const Touch& touch) {
                    return !touch.writes || flow_.find(largest, touch.node) != nullptr;

@@ -8,7 +8,8 @@
 
 namespace clary::runtime::fusion {
 
-/// For `cells`, a load gives the field at `offset` from the cell. The opposite ends of an array are neighbours.
+/// For `cells`, a load gives the field at `offset` from the cell. The opposite ends of an array are
+/// neighbours.
 struct Read {
     int field = 0;
     Point offset{};
@@ -22,7 +23,8 @@ struct Write {
     bool depends_on_data = false;  ///< Whether its guard has to be tested in those cells.
 };
 
-/// The stores of a launch that have one placement. A sweep has one part, and a boundary kernel one for each side.
+/// The stores of a launch that have one placement. A sweep has one part, and a boundary kernel one for each
+/// side.
 struct Part {
     Placement placement;
     std::vector<Write> writes;

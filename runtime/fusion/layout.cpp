@@ -15,7 +15,9 @@ struct Use {
 };
 
 bool share_memory(const Span& a, const Span& b) {
-    const auto start = [](const Span& span) { return span.first * static_cast<std::int64_t>(span.element_size); };
+    const auto start = [](const Span& span) {
+        return span.first * static_cast<std::int64_t>(span.element_size);
+    };
     return a.buffer == b.buffer && start(a) < start(b) + b.bytes() && start(b) < start(a) + a.bytes();
 }
 
@@ -45,7 +47,8 @@ Array array_of(const Cycle& cycle, const Use& widest, const std::set<std::int64_
     std::int64_t reach = 0;
     for (auto axis = array.axes.rbegin(); axis != array.axes.rend(); ++axis) {
         if (axis->stride <= reach || axis->extent < 1)
-            throw Refusal(launch, widest.node, "is given a reversed or repeating view as {}. Pass a plain array");
+            throw Refusal(launch, widest.node,
+                          "is given a reversed or repeating view as {}. Pass a plain array");
         reach += (axis->extent - 1) * axis->stride;
         if (!steps.contains(axis->stride)) continue;
         if (array.rank == 3) throw Refusal(launch, widest.node, "walks {} along more than three axes");
@@ -99,7 +102,8 @@ Layout find_layout(const Cycle& cycle, const std::vector<std::vector<Piece>>& pi
     }
     for (const Use& store : uses) {
         const CycleLaunch& launch = cycle[store.launch];
-        if (launch.nodes()[store.node].op != manifest::NodeOp::Store || layout.array_of[store.launch][store.node] >= 0)
+        if (launch.nodes()[store.node].op != manifest::NodeOp::Store ||
+            layout.array_of[store.launch][store.node] >= 0)
             continue;
         const Use* widest = &store;
         for (const Use& use : uses) {

@@ -38,7 +38,9 @@ public:
     }
 
 private:
-    static Known of(std::optional<bool> truth) { return truth ? Known(Linear{*truth ? 1 : 0}) : std::nullopt; }
+    static Known of(std::optional<bool> truth) {
+        return truth ? Known(Linear{*truth ? 1 : 0}) : std::nullopt;
+    }
 
     std::optional<std::int64_t> constant_of(const Linear& value) const {
         const auto [low, high] = range_of(value, piece_.points);
@@ -75,10 +77,12 @@ private:
         const std::int64_t step = steepness(axis), across = high - low - step * (box.side(axis) - 1);
         if (across > 2 * step) return std::nullopt;  // A slanted border.
         // The layers that are all negative come first, or else the first layer is cut off.
-        const std::int64_t layers = std::clamp<std::int64_t>(divide_up(-(low + across), step), 1, box.side(axis) - 1);
+        const std::int64_t layers =
+            std::clamp<std::int64_t>(divide_up(-(low + across), step), 1, box.side(axis) - 1);
         if (cut_axis_ < 0) {
             cut_axis_ = axis;
-            cut_before_ = difference->factors[axis] > 0 ? box.low[axis] + layers : box.high[axis] + 1 - layers;
+            cut_before_ =
+                difference->factors[axis] > 0 ? box.low[axis] + layers : box.high[axis] + 1 - layers;
         }
         return std::nullopt;
     }
@@ -99,7 +103,8 @@ private:
         if (!divisor || *divisor <= 0 || (truncates && is_below(a, {}) != false)) return std::nullopt;
         const std::optional<std::int64_t> times = quotient(a, *divisor);
         if (!times) return std::nullopt;
-        return op == NodeOp::Divide || op == NodeOp::FloorDivide ? Linear{*times} : combine(a, {*divisor}, -*times);
+        return op == NodeOp::Divide || op == NodeOp::FloorDivide ? Linear{*times}
+                                                                 : combine(a, {*divisor}, -*times);
     }
 
     /// What the type keeps of the value.
@@ -138,7 +143,8 @@ private:
                 // Likewise where the two are equal.
                 const bool prefers_a = a.factors != Point{};
                 const Linear &kept = prefers_a ? a : b, &limit = prefers_a ? b : a;
-                const std::optional<bool> is_past = op == NodeOp::Minimum ? is_below(limit, kept) : is_below(kept, limit);
+                const std::optional<bool> is_past =
+                    op == NodeOp::Minimum ? is_below(limit, kept) : is_below(kept, limit);
                 return is_past ? Known(*is_past ? limit : kept) : std::nullopt;
             }
             default: return divided(op, a, b);
@@ -146,7 +152,9 @@ private:
     }
 
     Known evaluate(const manifest::Node& node) {
-        const auto operand = [&](std::size_t index) -> const Known& { return piece_.values[node.operands[index]]; };
+        const auto operand = [&](std::size_t index) -> const Known& {
+            return piece_.values[node.operands[index]];
+        };
         switch (node.op) {
             case NodeOp::Opaque:
             case NodeOp::Load:

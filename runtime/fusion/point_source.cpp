@@ -23,7 +23,8 @@ void Statements::add(const std::string& statement) {
     changing_.clear();
 }
 
-Inputs::Inputs(const Dataflow& flow) : head("#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n") {
+Inputs::Inputs(const Dataflow& flow)
+    : head("#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n") {
     std::vector<std::string> definitions;
     // Equal steady inputs share a column, so that the launches share what follows from them.
     std::map<std::int64_t, int> steady_columns;
@@ -73,8 +74,8 @@ Value PointWriter::is_among(const std::vector<Box>& cells) {
         std::vector<std::string> sides;
         for (int dimension = 0; dimension < 3; ++dimension) {
             if (box.side(dimension) == flow_.layout.extents[dimension]) continue;
-            const std::string test =
-                fmt::format("(uint)({} - {}) < {}u", cell_.place[dimension], box.low[dimension], box.side(dimension));
+            const std::string test = fmt::format("(uint)({} - {}) < {}u", cell_.place[dimension],
+                                                 box.low[dimension], box.side(dimension));
             sides.push_back(out_.let("bool", test, true).code);
         }
         if (sides.empty()) return {"true"};
@@ -103,8 +104,10 @@ Value PointWriter::compute(int node) {
     if (each.op == NodeOp::Id) {
         const int dimension = part_.placement.dimensions.at(each.value);
         const std::int64_t shift = part_.placement.shifts.at(each.value);
-        return out_.let("long", dimension < 0 ? std::to_string(shift) : fmt::format("{} - ({}L)", cell_.place[dimension], shift),
-                        true);
+        return out_.let(
+            "long",
+            dimension < 0 ? std::to_string(shift) : fmt::format("{} - ({}L)", cell_.place[dimension], shift),
+            true);
     }
     std::string code;
     bool is_steady = true;
@@ -114,7 +117,8 @@ Value PointWriter::compute(int node) {
             continue;
         }
         std::size_t position = 0;
-        while (at < each.code.size() && is_digit(each.code[at])) position = 10 * position + (each.code[at++] - '0');
+        while (at < each.code.size() && is_digit(each.code[at]))
+            position = 10 * position + (each.code[at++] - '0');
         const Value operand = value(each.operands.at(position));
         code += operand.code;
         is_steady = is_steady && operand.is_steady;
@@ -122,7 +126,8 @@ Value PointWriter::compute(int node) {
     return out_.let(each.type, code, is_steady);
 }
 
-/// Even a steady one is read as the kernel runs, since a driver that knew it might round what follows otherwise.
+/// Even a steady one is read as the kernel runs, since a driver that knew it might round what follows
+/// otherwise.
 Value PointWriter::input(int node) {
     const bool is_steady = launch_.steady[node].has_value();
     const int column = inputs_.places[position_][node];
@@ -143,7 +148,8 @@ Value PointWriter::field_load(int node) {
     std::string code;
     for (const Read& read : found->second) {
         const std::string neighbour = cell_.neighbour(read.field, read.offset).code;
-        code = code.empty() ? neighbour : fmt::format("{} ? {} : {}", is_among(read.cells).code, neighbour, code);
+        code = code.empty() ? neighbour
+                            : fmt::format("{} ? {} : {}", is_among(read.cells).code, neighbour, code);
     }
     return out_.let(type, code, false);
 }
@@ -153,7 +159,8 @@ Value PointWriter::table_load(int node) {
     const int table = inputs_.places[position_][node];
     const std::int64_t offset = launch_.views[load.value].offset;
     if (bulk_ != nullptr && bulk_->rules_out(load.operands[0])) return out_.let(load.type, "0", true);
-    if (const std::optional<Linear> index = bulk_ != nullptr ? safe_index(launch_, *bulk_, node) : std::nullopt) {
+    if (const std::optional<Linear> index =
+            bulk_ != nullptr ? safe_index(launch_, *bulk_, node) : std::nullopt) {
         Linear by_cell{offset + index->at(part_.placement.point_of({}))};
         for (int axis = 0; axis < 3; ++axis) {
             if (const int dimension = part_.placement.dimensions[axis]; dimension >= 0)

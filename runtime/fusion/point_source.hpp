@@ -48,16 +48,16 @@ struct Inputs {
 struct Cell {
     std::array<std::string, 3> place;  ///< By dimension: an int.
     std::function<Value(int field, const Point& offset)> neighbour;
-    /// Loads the element of a table at this index into its buffer, in terms of the cell's place. Only the bulk
-    /// needs it.
+    /// Loads the element of a table at this index into its buffer, in terms of the cell's place. Only the
+    /// bulk needs it.
     std::function<Value(int table, const Linear& index)> table_element;
 };
 
 class PointWriter {
 public:
     /// With `bulk`, the code is right only where the launch does what that piece does.
-    PointWriter(const Dataflow& flow, const Inputs& inputs, std::size_t launch, const Part& part, const Piece* bulk,
-                Cell cell, Statements& out);
+    PointWriter(const Dataflow& flow, const Inputs& inputs, std::size_t launch, const Part& part,
+                const Piece* bulk, Cell cell, Statements& out);
 
     Value stored(const Write& write) { return value(nodes_[write.node].operands[2]); }
     /// Whether the store happens. It may be "true".

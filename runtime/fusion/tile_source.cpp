@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 
+#include "runtime/fusion/limits.hpp"
 #include "runtime/fusion/point_source.hpp"
 #include "runtime/support/text.hpp"
-#include "runtime/fusion/limits.hpp"
 
 namespace clary::runtime::fusion {
 namespace {
@@ -24,16 +24,17 @@ struct TilePlan {
     const std::vector<Gather>& gathers;
     const Tiling& tiling;
     const Inputs& inputs;
-    std::map<std::string, std::int64_t> slots{};  ///< By type: the most cells that a work-item shares at once.
-    bool has_two_banks = false;                   ///< Whether local memory has room for those twice.
+    std::map<std::string, std::int64_t>
+        slots{};                 ///< By type: the most cells that a work-item shares at once.
+    bool has_two_banks = false;  ///< Whether local memory has room for those twice.
 };
 
 /// How many cells of a patch's row are one vector in memory. `first` is an index of its first cell.
 std::int64_t lanes_of(const Span& span, const Point& patch, const Linear& first) {
     std::int64_t lanes = std::min(patch[0], array_alignment);
     const auto fits = [&](std::int64_t count) {
-        return first.constant % count == 0 && first.factors[1] % count == 0 && first.factors[2] % count == 0 &&
-               count * static_cast<std::int64_t>(span.element_size) <= 16;
+        return first.constant % count == 0 && first.factors[1] % count == 0 &&
+               first.factors[2] % count == 0 && count * static_cast<std::int64_t>(span.element_size) <= 16;
     };
     while (lanes > 1 && !fits(lanes)) lanes /= 2;
     return first.factors[0] == 1 && !is_digit(span.type.back()) ? lanes : 1;
@@ -54,20 +55,27 @@ public:
                 current_[{field, cell}] = name(field, cell);
             }
         }
-        const auto shares = [&](const Gather& gather) { return !shared_cells(parts(gather), patch_).empty(); };
+        const auto shares = [&](const Gather& gather) {
+            return !shared_cells(parts(gather), patch_).empty();
+        };
         takes_turns_ = plan_.has_two_banks && std::ranges::count_if(plan_.gathers, shares) % 2 == 0;
         for (std::size_t launch = 0; launch < plan_.gathers.size(); ++launch) run_launch(launch);
         for (const auto& [key, value] : current_) {
-            if (value != name(key.first, key.second)) out_.add(fmt::format("{} = {};", name(key.first, key.second), value));
+            if (value != name(key.first, key.second))
+                out_.add(fmt::format("{} = {};", name(key.first, key.second), value));
         }
         std::string stores;
         for (int field = 0; field < fields; ++field) stores += store(field);
-        return fmt::format("{}int cycle = first_cycle;\n#pragma unroll 1\ndo {{\n{}}} while (++cycle < first_cycle + cycles);\n{}",
-                           out_.before_loop, out_.in_loop, stores);
+        return fmt::format(
+            "{}int cycle = first_cycle;\n#pragma unroll 1\ndo {{\n{}}} while (++cycle < first_cycle + "
+            "cycles);\n{}",
+            out_.before_loop, out_.in_loop, stores);
     }
 
 private:
-    const std::vector<Part>& parts(const Gather& gather) const { return is_bulk_ ? gather.bulk.parts : gather.parts; }
+    const std::vector<Part>& parts(const Gather& gather) const {
+        return is_bulk_ ? gather.bulk.parts : gather.parts;
+    }
 
     static std::string name(int field, const Point& cell) {
         return fmt::format("f{}_{}_{}_{}", field, cell[2], cell[1], cell[0]);
@@ -79,18 +87,26 @@ private:
         if (dimension >= plan_.flow.layout.rank) return "0";
         if (is_bulk_) return fmt::format("(x{} + {})", dimension, cell[dimension]);
         const std::int64_t turns = divide_up(2 * limits::gpu::widest_halo, extent);
-        return out_.let("int", fmt::format("(uint)(x{} + {}) % {}u", dimension, cell[dimension] + turns * extent, extent), true).code;
+        return out_
+            .let("int",
+                 fmt::format("(uint)(x{} + {}) % {}u", dimension, cell[dimension] + turns * extent, extent),
+                 true)
+            .code;
     }
 
     /// Of the cell, where `first` gives it for any cell.
     std::string index(const Linear& first, const Point& cell) {
         std::string sum = "0";
         for (int dimension = 0; dimension < plan_.flow.layout.rank; ++dimension)
-            sum += fmt::format(" + {} * {}L", place(dimension, is_bulk_ ? Point{} : cell), first.factors[dimension]);
-        return fmt::format("{} + {}L", out_.let("long", sum, true).code, is_bulk_ ? first.at(cell) : first.constant);
+            sum += fmt::format(" + {} * {}L", place(dimension, is_bulk_ ? Point{} : cell),
+                               first.factors[dimension]);
+        return fmt::format("{} + {}L", out_.let("long", sum, true).code,
+                           is_bulk_ ? first.at(cell) : first.constant);
     }
 
-    Linear index_of(int field) const { return {plan_.flow.fields[field].component, plan_.array(field).strides}; }
+    Linear index_of(int field) const {
+        return {plan_.flow.fields[field].component, plan_.array(field).strides};
+    }
 
     std::int64_t lanes(int field) const {
         const Span& span = plan_.array(field).span;
@@ -98,12 +114,15 @@ private:
         return is_bulk_ ? lanes_of(span, patch_, {within.constant + span.first, within.factors}) : 1;
     }
 
-    Value load(const std::string& pointer, const std::string& type, const Linear& first, Point cell, std::int64_t lanes) {
+    Value load(const std::string& pointer, const std::string& type, const Linear& first, Point cell,
+               std::int64_t lanes) {
         if (lanes == 1) return out_.let(type, fmt::format("{}[{}]", pointer, index(first, cell)), true);
         const std::int64_t lane = cell[0] % lanes;
         cell[0] -= lane;
         const std::string vector = type + std::to_string(lanes);
-        const Value all = out_.let(vector, fmt::format("*(__global const {} *)({} + {})", vector, pointer, index(first, cell)), true);
+        const Value all = out_.let(
+            vector, fmt::format("*(__global const {} *)({} + {})", vector, pointer, index(first, cell)),
+            true);
         return {fmt::format("{}.s{}", all.code, lane)};
     }
 
@@ -123,7 +142,8 @@ private:
         const std::string pointer = fmt::format("from_{}", plan_.flow.fields[field].array);
         const std::vector<std::string> tests = has_cell(field, cell);
         if (tests.empty()) return load(pointer, plan_.type(field), index_of(field), cell, lanes(field)).code;
-        return fmt::format("{} ? {}[{}] : ({})(0)", join(tests, " && "), pointer, index(index_of(field), cell), plan_.type(field));
+        return fmt::format("{} ? {}[{}] : ({})(0)", join(tests, " && "), pointer,
+                           index(index_of(field), cell), plan_.type(field));
     }
 
     std::string store(int field) {
@@ -136,10 +156,11 @@ private:
             if (is_bulk_ && plan_.tiling.is_overwritten[field]) tests.emplace_back("is_last");
             for (int dimension = 0; dimension < plan_.flow.layout.rank; ++dimension)
                 tests.push_back(fmt::format("(uint)(own{0} + {1}) < owned{0}", dimension, cell[dimension]));
-            for (std::int64_t lane = 0; lane < count; ++lane) values.push_back(name(field, {cell[0] + lane, cell[1], cell[2]}));
+            for (std::int64_t lane = 0; lane < count; ++lane)
+                values.push_back(name(field, {cell[0] + lane, cell[1], cell[2]}));
             const std::string type = plan_.type(field) + (count > 1 ? std::to_string(count) : "");
-            code += fmt::format("if ({0}) *(__global {1} *)({2} + {3}) = ({1})({4});\n", join(tests, " && "), type, pointer,
-                                index(index_of(field), cell), join(values, ", "));
+            code += fmt::format("if ({0}) *(__global {1} *)({2} + {3}) = ({1})({4});\n", join(tests, " && "),
+                                type, pointer, index(index_of(field), cell), join(values, ", "));
         }
         return code;
     }
@@ -174,9 +195,11 @@ private:
             is_own = is_own && within[dimension] == moved;
         }
         if (is_own) return {current_[{field, within}], false};
-        const Value other = out_.let("int", fmt::format("(item + {}) & {}", modulo(items, plan_.items()), plan_.items() - 1), true);
+        const Value other = out_.let(
+            "int", fmt::format("(item + {}) & {}", modulo(items, plan_.items()), plan_.items() - 1), true);
         const std::string& type = plan_.type(field);
-        return out_.let(type, fmt::format("shared_{}[{}][{}]", type, slot_of_.at({field, within}), other.code), false);
+        return out_.let(
+            type, fmt::format("shared_{}[{}][{}]", type, slot_of_.at({field, within}), other.code), false);
     }
 
     void run_launch(std::size_t launch) {
@@ -184,24 +207,28 @@ private:
         share(parts(gather));
         auto next = current_;
         for (const Point& cell : cells_) {
-            const Cell where{
-                {place(0, cell), place(1, cell), place(2, cell)},
-                [&](int field, const Point& offset) { return neighbour(field, cell, offset); },
-                [&](int table, const Linear& first) {
-                    const Span& span = plan_.inputs.tables[table];
-                    return load(fmt::format("table_{}", table), span.type, first, cell, lanes_of(span, patch_, first));
-                }};
+            const Cell where{{place(0, cell), place(1, cell), place(2, cell)},
+                             [&](int field, const Point& offset) { return neighbour(field, cell, offset); },
+                             [&](int table, const Linear& first) {
+                                 const Span& span = plan_.inputs.tables[table];
+                                 return load(fmt::format("table_{}", table), span.type, first, cell,
+                                             lanes_of(span, patch_, first));
+                             }};
             // By node, so that a point's last store to a cell is the one that stays.
             std::multimap<int, std::tuple<int, Value, Value>> stores;
             for (const Part& part : parts(gather)) {
-                PointWriter point(plan_.flow, plan_.inputs, launch, part, is_bulk_ ? gather.bulk.piece : nullptr, where, out_);
+                PointWriter point(plan_.flow, plan_.inputs, launch, part,
+                                  is_bulk_ ? gather.bulk.piece : nullptr, where, out_);
                 for (const Write& write : part.writes)
-                    stores.emplace(write.node, std::tuple{write.field, point.happens(write), point.stored(write)});
+                    stores.emplace(write.node,
+                                   std::tuple{write.field, point.happens(write), point.stored(write)});
             }
             for (const auto& [node, store] : stores) {
                 const auto& [field, happens, value] = store;
                 std::string& latest = next[{field, cell}];
-                const std::string code = happens.code == "true" ? value.code : fmt::format("{} ? {} : {}", happens.code, value.code, latest);
+                const std::string code = happens.code == "true"
+                                             ? value.code
+                                             : fmt::format("{} ? {} : {}", happens.code, value.code, latest);
                 latest = out_.let(plan_.type(field), code, false).code;
             }
         }
@@ -213,7 +240,8 @@ private:
     std::vector<Point> cells_;
     bool is_bulk_;
     Statements out_;
-    std::map<std::pair<int, Point>, std::string> current_;  ///< The variable that holds each field of each cell.
+    std::map<std::pair<int, Point>, std::string>
+        current_;  ///< The variable that holds each field of each cell.
     std::map<std::pair<int, Point>, std::int64_t> slot_of_;
     bool takes_turns_ = false;
     std::int64_t bank_ = 0;
@@ -238,15 +266,18 @@ std::string tile_signature(const TilePlan& plan) {
     std::string parameters, starts;
     for (std::size_t index = 0; index < plan.flow.layout.arrays.size(); ++index) {
         parameters += fmt::format(
-            "__global const {1} *restrict from_{0}, long from_start_{0}, __global {1} *restrict to_{0}, long to_start_{0},\n",
+            "__global const {1} *restrict from_{0}, long from_start_{0}, __global {1} *restrict to_{0}, long "
+            "to_start_{0},\n",
             index, plan.flow.layout.arrays[index].span.type);
         starts += fmt::format("from_{0} += from_start_{0};\nto_{0} += to_start_{0};\n", index);
     }
     for (std::size_t index = 0; index < plan.inputs.tables.size(); ++index)
-        parameters += fmt::format("__global const {} *restrict table_{},\n", plan.inputs.tables[index].type, index);
+        parameters +=
+            fmt::format("__global const {} *restrict table_{},\n", plan.inputs.tables[index].type, index);
     std::string shared;
     for (const auto& [type, slots] : plan.slots)
-        shared += fmt::format("__local {0} shared_{0}[{1}][{2}];\n", type, slots * (plan.has_two_banks ? 2 : 1), plan.items());
+        shared += fmt::format("__local {0} shared_{0}[{1}][{2}];\n", type,
+                              slots * (plan.has_two_banks ? 2 : 1), plan.items());
     return fmt::format(
         "__kernel __attribute__((reqd_work_group_size({}, 1, 1))) void fused(\n{}"
         "__global const ulong *restrict inputs, int first_cycle, int cycles, int is_last,\n"
@@ -276,7 +307,9 @@ std::string tile_places(const TilePlan& plan) {
 /// Whether the tile lies within every array, and meets no exception.
 std::string is_bulk_tile(const TilePlan& plan) {
     const Layout& layout = plan.flow.layout;
-    const auto side = [&](int dimension) { return plan.tiling.patch[dimension] * plan.tiling.group[dimension]; };
+    const auto side = [&](int dimension) {
+        return plan.tiling.patch[dimension] * plan.tiling.group[dimension];
+    };
     std::vector<std::string> tests;
     for (int dimension = 0; dimension < layout.rank; ++dimension) {
         std::int64_t extent = layout.extents[dimension];
@@ -291,8 +324,8 @@ std::string is_bulk_tile(const TilePlan& plan) {
     for (const Box& box : exceptions) {
         std::vector<std::string> misses;
         for (int dimension = 0; dimension < layout.rank; ++dimension) {
-            misses.push_back(fmt::format("corner{0} > {1} || corner{0} <= {2}", dimension, box.high[dimension],
-                                         box.low[dimension] - side(dimension)));
+            misses.push_back(fmt::format("corner{0} > {1} || corner{0} <= {2}", dimension,
+                                         box.high[dimension], box.low[dimension] - side(dimension)));
         }
         tests.push_back("(" + join(misses, " || ") + ")");
     }

@@ -14,7 +14,8 @@ namespace clary::runtime::fusion {
 /// - for each array, a buffer and the index in it of the array's first element, to read and then to write;
 /// - the buffer of each table;
 /// - the inputs of all the cycles, and as an int the first one's row;
-/// - as ints, the number of cycles, whether it is the last pass, and the three of Pass::halo and of Pass::middle.
+/// - as ints, the number of cycles, whether it is the last pass, and the three of Pass::halo and of
+/// Pass::middle.
 struct TileKernel {
     std::string source;
     Tiling tiling;

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cstdlib>
 #include <limits>
-#include <tuple>
 #include <map>
 #include <string>
+#include <tuple>
 
 #include "runtime/fusion/limits.hpp"
 
@@ -25,14 +25,16 @@ struct Dependence {
 };
 
 /// By launch. With a `sign` of -1 the dimension is mirrored.
-std::vector<std::set<Dependence>> dependences_along(const std::vector<Gather>& gathers, int dimension, int sign) {
+std::vector<std::set<Dependence>> dependences_along(const std::vector<Gather>& gathers, int dimension,
+                                                    int sign) {
     std::vector<std::set<Dependence>> launches;
     for (const Gather& gather : gathers) {
         std::set<Dependence>& found = launches.emplace_back();
         const auto add = [&](const Write& write, const Read& read) {
             for (const Box& box : read.cells) {
                 const std::int64_t a = sign * box.low[dimension], b = sign * box.high[dimension];
-                found.insert({write.field, read.field, std::min(a, b), std::max(a, b), sign * read.offset[dimension]});
+                found.insert(
+                    {write.field, read.field, std::min(a, b), std::max(a, b), sign * read.offset[dimension]});
             }
         };
         for (const Part& part : gather.parts) {
@@ -46,8 +48,8 @@ std::vector<std::set<Dependence>> dependences_along(const std::vector<Gather>& g
     return launches;
 }
 
-/// How far below a tile's middle the cells lie that it comes from, after each number of cycles. It follows the
-/// needed cells backwards, so that what a boundary kernel reads counts once, and not in every cycle.
+/// How far below a tile's middle the cells lie that it comes from, after each number of cycles. It follows
+/// the needed cells backwards, so that what a boundary kernel reads counts once, and not in every cycle.
 std::vector<std::int64_t> halos_below(const std::vector<std::set<Dependence>>& launches, std::size_t fields,
                                       std::int64_t extent, std::size_t cycles) {
     std::set<std::int64_t> ends, starts;
@@ -107,8 +109,9 @@ public:
         const std::size_t cycles = limits::gpu::most_depth / gathers.size();
         for (int dimension = 0; dimension < 3; ++dimension) {
             for (const int side : {0, 1}) {
-                halos_[dimension][side] = halos_below(dependences_along(gathers, dimension, 1 - 2 * side),
-                                                      flow.fields.size(), flow.layout.extents[dimension], cycles);
+                halos_[dimension][side] =
+                    halos_below(dependences_along(gathers, dimension, 1 - 2 * side), flow.fields.size(),
+                                flow.layout.extents[dimension], cycles);
             }
         }
         best_.is_overwritten = find_overwritten(flow, gathers);
@@ -143,11 +146,13 @@ private:
             operations_ += bulk.operations;
             code_ += bulk.operations + 4 * std::ssize(gathers_[position].parts);
             for (int node = 0; bulk.piece != nullptr && node < std::ssize(launch.nodes()); ++node) {
-                if (launch.nodes()[node].op != manifest::NodeOp::Load || flow_.layout.array_of[position][node] >= 0)
+                if (launch.nodes()[node].op != manifest::NodeOp::Load ||
+                    flow_.layout.array_of[position][node] >= 0)
                     continue;
                 const std::optional<Linear> index = safe_index(launch, *bulk.piece, node);
                 const Span span = span_of(launch, node);
-                const bool fills_space = !index || std::ranges::count(index->factors, 0) <= 3 - flow_.layout.rank;
+                const bool fills_space =
+                    !index || std::ranges::count(index->factors, 0) <= 3 - flow_.layout.rank;
                 if (!fills_space || !tables.emplace(span.buffer, span.first).second) continue;
                 registers_ += divide_up(static_cast<std::int64_t>(span.element_size), 4);
                 bytes_ += static_cast<double>(span.element_size);
@@ -157,7 +162,8 @@ private:
 
     void try_patch(const Point& patch) {
         const std::int64_t cells = volume_of(patch);
-        if (cells * registers_ > limits::gpu::cell_registers || cells * code_ > limits::gpu::most_operations) return;
+        if (cells * registers_ > limits::gpu::cell_registers || cells * code_ > limits::gpu::most_operations)
+            return;
         std::int64_t local_accesses = 0;
         std::map<std::string, std::int64_t> bytes_by_type;
         for (const Gather& gather : gathers_) {
@@ -176,7 +182,8 @@ private:
         for (std::int64_t x = std::min<std::int64_t>(4, items_); x <= items_; x *= 2) {
             for (std::int64_t y = 1; x * y <= items_; y *= 2) {
                 const Point group{x, y, items_ / x / y};
-                if ((rank > 1 || y == 1) && (rank > 2 || group[2] == 1)) try_group(patch, group, local_accesses);
+                if ((rank > 1 || y == 1) && (rank > 2 || group[2] == 1))
+                    try_group(patch, group, local_accesses);
             }
         }
     }
@@ -186,11 +193,13 @@ private:
         for (int dimension = 0; dimension < 3; ++dimension) {
             // A row of a patch is loaded and stored as vectors.
             const std::int64_t unit = dimension == 0 ? std::min<std::int64_t>(patch[0], 4) : 1;
-            const std::int64_t low = halos_[dimension][0][cycles - 1], high = halos_[dimension][1][cycles - 1];
+            const std::int64_t low = halos_[dimension][0][cycles - 1],
+                               high = halos_[dimension][1][cycles - 1];
             pass.halo[dimension] = divide_up(low, unit) * unit;
             pass.middle[dimension] =
                 floor_divide(patch[dimension] * group[dimension] - pass.halo[dimension] - high, unit) * unit;
-            if (pass.middle[dimension] <= 0 || std::max(low, high) > limits::gpu::widest_halo) return std::nullopt;
+            if (pass.middle[dimension] <= 0 || std::max(low, high) > limits::gpu::widest_halo)
+                return std::nullopt;
             pass.tiles *= divide_up(flow_.layout.extents[dimension], pass.middle[dimension]);
         }
         return pass;
@@ -207,7 +216,8 @@ private:
         }
         // Tiles at the borders take about twice as long, and short rows waste part of each line of the cache.
         const double cycle = (2 - inner_share) * cells * real(operations_) / operations_rate +
-                             real(local_accesses * items_) / local_accesses_rate + real(gathers_.size()) * barrier_cost;
+                             real(local_accesses * items_) / local_accesses_rate +
+                             real(gathers_.size()) * barrier_cost;
         const double transfer = cells * bytes_ / bytes_rate * (1 + 8 / real(patch[0] * group[0]));
         std::vector<Pass> passes;
         while (passes.size() < halos_[0][0].size()) {
@@ -215,7 +225,8 @@ private:
             if (!pass) return;
             passes.push_back(*pass);
             // Much of the halo comes from the cache, and none of it is stored.
-            const double traffic = 0.3 + 0.7 * real(volume_of(pass->middle)) / cells, cycles = real(passes.size());
+            const double traffic = 0.3 + 0.7 * real(volume_of(pass->middle)) / cells,
+                         cycles = real(passes.size());
             const double waves = real(divide_up(pass->tiles, gpu_.compute_units));
             const double time = (launch_cost + waves * (transfer * traffic + cycles * cycle)) / cycles;
             if (time >= best_time_ || passes.size() * gathers_.size() < 2) continue;

@@ -15,12 +15,14 @@ Wavefront::Wavefront(const Dataflow& flow, std::int64_t slab_bytes)
         const CycleLaunch& launch = flow.cycle[position];
         Cut cut = measure(flow.launches[position], -1, {});
         if (const int axis = launch.window_axis; axis >= 0) {
-            const Cut windows = measure(flow.launches[position], axis, {launch.grid[axis], launch.window_unit});
+            const Cut windows =
+                measure(flow.launches[position], axis, {launch.grid[axis], launch.window_unit});
             if (windows.reach + windows.unit <= cut.reach) cut = windows;
         }
         if (cut.reach > rows_ / 4) {
-            throw Refusal(launch,
-                          "reaches rows that are far apart, so a CPU cannot run it on one slab of them at a time");
+            throw Refusal(
+                launch,
+                "reaches rows that are far apart, so a CPU cannot run it on one slab of them at a time");
         }
         cuts_.push_back(cut);
         slab_rows_ = std::max(slab_rows_, cut.unit);
@@ -30,11 +32,14 @@ Wavefront::Wavefront(const Dataflow& flow, std::int64_t slab_bytes)
     const std::vector<std::int64_t> lag = lags(std::max(limits::cpu::depth, 2 * cuts_.size()));
     depth_ = std::ranges::upper_bound(lag, most_lag) - lag.begin();
     depth_ -= depth_ % cuts_.size();
-    if (depth_ < 2) throw Refusal("the loop's arrays have too few rows, or too long ones, to be cut into slabs");
+    if (depth_ < 2)
+        throw Refusal("the loop's arrays have too few rows, or too long ones, to be cut into slabs");
 }
 
 Wavefront::Cut Wavefront::measure(const LaunchFlow& flow, int axis, Cut cut) const {
-    const auto first_id = [&](std::size_t piece) { return axis < 0 ? 0 : flow.pieces[piece].points.low[axis]; };
+    const auto first_id = [&](std::size_t piece) {
+        return axis < 0 ? 0 : flow.pieces[piece].points.low[axis];
+    };
     std::int64_t largest = 0;
     for (std::size_t piece = 0; piece < flow.pieces.size(); ++piece) {
         for (const Touch& touch : flow.touches[piece]) {
@@ -50,7 +55,8 @@ Wavefront::Cut Wavefront::measure(const LaunchFlow& flow, int axis, Cut cut) con
             std::int64_t reach = std::abs(distance);
             if (axis < 0 || touch.placement.dimensions[axis] != dimension_) {
                 const std::int64_t ids = axis < 0 ? 1 : flow.pieces[piece].points.side(axis);
-                reach = std::max(std::abs(distance + touch.cells.side(dimension_) - 1), std::abs(distance - ids + 1));
+                reach = std::max(std::abs(distance + touch.cells.side(dimension_) - 1),
+                                 std::abs(distance - ids + 1));
             }
             cut.wraps = cut.wraps || distance != straight;
             cut.reach = std::max(cut.reach, reach);
@@ -95,8 +101,9 @@ void Wavefront::order(std::size_t count, const Run& run) const {
     }
     for (std::int64_t front = slab_rows_; next != last; front += slab_rows_) {
         for (std::size_t launch = 0; launch < count; ++launch) {
-            const std::int64_t stop =
-                front >= rows_ + lag.back() ? last[launch] : std::min(id_at(launch, front - lag[launch]), last[launch]);
+            const std::int64_t stop = front >= rows_ + lag.back()
+                                          ? last[launch]
+                                          : std::min(id_at(launch, front - lag[launch]), last[launch]);
             run_ids(launch, next[launch], stop);
             next[launch] = std::max(next[launch], stop);
         }

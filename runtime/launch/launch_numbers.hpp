@@ -30,7 +30,8 @@ struct LaunchNumbers {
     WorkSize group{1, 1, 1};
 };
 
-/// The steps of the kernel's variants, stencil and needed assumptions that depend on its arguments, each once.
+/// The steps of the kernel's variants, stencil and needed assumptions that depend on its arguments, each
+/// once.
 std::vector<manifest::Step> argument_steps(const manifest::Kernel& kernel);
 
 }  // namespace clary::runtime

@@ -10,11 +10,11 @@
 #include "runtime/programs/driver.hpp"
 #include "runtime/programs/program_state.hpp"
 #include "runtime/programs/toolchain.hpp"
+#include "runtime/queue/observer.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/fork.hpp"
 #include "runtime/support/settings.hpp"
 #include "runtime/support/text.hpp"
-#include "runtime/queue/observer.hpp"
 
 namespace clary::runtime {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <utility>
 #include <functional>
+#include <utility>
 
 #include "runtime/device/device_state.hpp"
 #include "runtime/formats/bundle.hpp"
@@ -11,9 +11,9 @@
 #include "runtime/programs/driver.hpp"
 #include "runtime/programs/inspect.hpp"
 #include "runtime/programs/program_state.hpp"
+#include "runtime/support/background.hpp"
 #include "runtime/support/files.hpp"
 #include "runtime/support/text.hpp"
-#include "runtime/support/background.hpp"
 
 namespace clary::runtime {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "runtime/support/error.hpp"
 #include "runtime/fusion/cycle.hpp"
+#include "runtime/support/error.hpp"
 #include "runtime/support/text.hpp"
 
 namespace clary::runtime {

@@ -32,7 +32,8 @@ public:
 
 private:
     void run_window(Stream& stream, const PreparedLaunch& launch, const fusion::Wavefront::Ids& ids);
-    Progress run_tiles(Stream& stream, FusionPlan& plan, std::span<const IssuedLaunch> launches, std::size_t cycle);
+    Progress run_tiles(Stream& stream, FusionPlan& plan, std::span<const IssuedLaunch> launches,
+                       std::size_t cycle);
     void upload_inputs(Stream& stream, std::span<const IssuedLaunch> launches);
 
     Queue& queue_;

@@ -27,13 +27,15 @@ FusionPlan::FusionPlan(fusion::Cycle cycle, FuseMode mode, const Hardware& hardw
             plan_wavefront();
             return;
         }
-        if (hardware.target.kind != manifest::DeviceKind::Gpu || !hardware.has_compiler || hardware.holds_one_program)
+        if (hardware.target.kind != manifest::DeviceKind::Gpu || !hardware.has_compiler ||
+            hardware.holds_one_program)
             throw fusion::Refusal("this device cannot build a fused kernel");
         for (const fusion::CycleLaunch& launch : cycle_) {
             if (!launch.kernel->stencil.is_reproducible) {
-                throw fusion::Refusal(launch,
-                                      "was built by an offline compiler or with -cl options, so a fused kernel "
-                                      "might round differently");
+                throw fusion::Refusal(
+                    launch,
+                    "was built by an offline compiler or with -cl options, so a fused kernel "
+                    "might round differently");
             }
             bytes_per_launch_ +=
                 static_cast<double>(fusion::bytes_in_use({&launch, 1})) / static_cast<double>(cycle_.size());
@@ -48,10 +50,11 @@ void FusionPlan::plan_wavefront() {
     namespace cpu = fusion::limits::cpu;
     const std::int64_t bytes = fusion::bytes_in_use(cycle_);
     if (bytes < cpu::least_bytes && mode_ != FuseMode::Always) {
-        throw fusion::Refusal(
-            fmt::format("the loop's arrays take only {}, so they stay in the cache as it is", describe_bytes(bytes)));
+        throw fusion::Refusal(fmt::format(
+            "the loop's arrays take only {}, so they stay in the cache as it is", describe_bytes(bytes)));
     }
-    const std::int64_t slab = std::min(cpu::slab_bytes_per_core * hardware_.compute_units, cpu::most_slab_bytes);
+    const std::int64_t slab =
+        std::min(cpu::slab_bytes_per_core * hardware_.compute_units, cpu::most_slab_bytes);
     batch_ = wavefront.emplace(fusion::find_dataflow(cycle_), std::min(slab, bytes / 4)).depth();
     fewest_ = std::min(batch_, whole_cycles(fusion::limits::timed_launches, cycle_.size()));
     state_ = State::Ready;
@@ -68,7 +71,8 @@ void FusionPlan::start_preparing() {
     reason_ = "its fused kernel was still being built or loaded. Later runs find it in the cache";
     try {
         preparation_ = std::async(std::launch::async, [this, may_compile = has_earned_build()] {
-            if (!run_as_background([&] { failure_ = prepare(may_compile); })) failure_ = "the process is ending";
+            if (!run_as_background([&] { failure_ = prepare(may_compile); }))
+                failure_ = "the process is ending";
             has_prepared_ = true;
         });
     } catch (const std::system_error&) {
@@ -80,14 +84,16 @@ void FusionPlan::start_preparing() {
 std::string FusionPlan::prepare(bool may_compile) {
     try {
         if (!tiles) {
-            tiles = fusion::write_tile_kernel(fusion::find_dataflow(cycle_),
-                                              {hardware_.compute_units,
-                                               static_cast<std::int64_t>(std::min(hardware_.largest_group, hardware_.group_limits[0])),
-                                               static_cast<std::int64_t>(hardware_.target.local_bytes)});
+            tiles = fusion::write_tile_kernel(
+                fusion::find_dataflow(cycle_),
+                {hardware_.compute_units,
+                 static_cast<std::int64_t>(std::min(hardware_.largest_group, hardware_.group_limits[0])),
+                 static_cast<std::int64_t>(hardware_.target.local_bytes)});
         }
-        const std::string options = hardware_.has_extension("cl_nv_compiler_options")
-                                        ? fmt::format("-cl-nv-maxrregcount={}", fusion::limits::gpu::most_registers)
-                                        : "";
+        const std::string options =
+            hardware_.has_extension("cl_nv_compiler_options")
+                ? fmt::format("-cl-nv-maxrregcount={}", fusion::limits::gpu::most_registers)
+                : "";
         const cl::Program program = builder_(tiles->source, options, may_compile);
         if (program() == nullptr) return "";
         cl_int status = CL_SUCCESS;
@@ -113,7 +119,8 @@ void FusionPlan::end_preparing() {
         state_ = State::Ready;
         batch_ = 2 * tiles->tiling.passes.size() * cycle_.size();
         fewest_ = 2 * cycle_.size();
-        if (mode_ != FuseMode::Always) fewest_ = std::max(fewest_, whole_cycles(std::min<std::size_t>(batch_ / 2, 12), cycle_.size()));
+        if (mode_ != FuseMode::Always)
+            fewest_ = std::max(fewest_, whole_cycles(std::min<std::size_t>(batch_ / 2, 12), cycle_.size()));
     }
 }
 
@@ -135,7 +142,8 @@ void FusionPlan::end_trial() {
     const auto take = [&](const Timed& timed, double& best) {
         const std::optional<DeviceInterval> interval = timed.timer();
         if (!interval) return;
-        const double each = static_cast<double>(interval->end - interval->start) / static_cast<double>(timed.launches);
+        const double each =
+            static_cast<double>(interval->end - interval->start) / static_cast<double>(timed.launches);
         best = best > 0 ? std::min(best, each) : each;
     };
     take(singly, best_singly_);
@@ -145,7 +153,8 @@ void FusionPlan::end_trial() {
     has_gained_ = gain >= (is_last ? fusion::limits::least_gain : fusion::limits::clear_gain);
     if (has_gained_ && tiles) {
         // A shorter run takes no longer than this one did.
-        const auto break_even = static_cast<std::size_t>(std::ceil(static_cast<double>(fused.launches) / gain));
+        const auto break_even =
+            static_cast<std::size_t>(std::ceil(static_cast<double>(fused.launches) / gain));
         fewest_ = std::clamp(whole_cycles(break_even, cycle_.size()), 2 * cycle_.size(), batch_);
     }
     if (!has_gained_ && is_last)

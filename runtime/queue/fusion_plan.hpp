@@ -18,8 +18,10 @@
 
 namespace clary::runtime {
 
-/// Gives a program from the cache, or else compiles it if it may. Null if it does neither. Any thread calls it.
-using FusedBuilder = std::function<cl::Program(const std::string& source, const std::string& options, bool may_compile)>;
+/// Gives a program from the cache, or else compiles it if it may. Null if it does neither. Any thread calls
+/// it.
+using FusedBuilder =
+    std::function<cl::Program(const std::string& source, const std::string& options, bool may_compile)>;
 
 class FusionPlan {
 public:

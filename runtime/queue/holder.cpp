@@ -26,8 +26,9 @@ constexpr std::size_t most_plans = 64;
 std::string why_no_stencil(const manifest::Kernel& kernel) {
     if (!kernel.stencil.nodes.empty()) return "";
     return fmt::format("{}() cannot be fused: {}", kernel.name,
-                       kernel.stencil.refusal.empty() ? "it is written in C, or was built by an earlier release"
-                                                      : kernel.stencil.refusal);
+                       kernel.stencil.refusal.empty()
+                           ? "it is written in C, or was built by an earlier release"
+                           : kernel.stencil.refusal);
 }
 
 bool uses_exposed_memory(const PreparedLaunch& launch) {
@@ -54,8 +55,16 @@ void Holder::launch(const PreparedLaunch& launch, Tag tag, Observer* observer) {
     const auto start = std::chrono::steady_clock::now();
     queue_.enqueue(stream, launch);
     const IssuedLaunch issued{launch, tag};
-    observer->note({Activity::Kind::Launch, &queue_.hardware_, tag, start, std::chrono::steady_clock::now(), stream.timer(), 0,
-                    {&issued, 1}, 0, is_stencil ? why_single() : why_no_stencil(kernel)});
+    observer->note({Activity::Kind::Launch,
+                    &queue_.hardware_,
+                    tag,
+                    start,
+                    std::chrono::steady_clock::now(),
+                    stream.timer(),
+                    0,
+                    {&issued, 1},
+                    0,
+                    is_stencil ? why_single() : why_no_stencil(kernel)});
 }
 
 bool Holder::follow(const PreparedLaunch& launch) {
@@ -100,7 +109,8 @@ bool Holder::follow(const PreparedLaunch& launch) {
 
 void Holder::look_for_loop(std::uint64_t signature, Loop::Fit fit) {
     const std::vector<std::uint64_t> signatures = finder_.add(signature);
-    if (signatures.empty() || fit == Loop::Fit::Next || (fit == Loop::Fit::Changed && signatures.size() == loop_->length()))
+    if (signatures.empty() || fit == Loop::Fit::Next ||
+        (fit == Loop::Fit::Changed && signatures.size() == loop_->length()))
         return;
     loop_.emplace(signatures);
     plan_.reset();
@@ -137,9 +147,11 @@ void Holder::release() noexcept {
     ++releases_;
     const std::span<IssuedLaunch> launches(held_.data(), std::exchange(count_, 0));
     const std::shared_ptr<Observer> observer = current_observer();
-    const std::size_t done = run_fused(launches.first(launches.size() - launches.size() % loop_->length()), observer.get());
+    const std::size_t done =
+        run_fused(launches.first(launches.size() - launches.size() % loop_->length()), observer.get());
     run_singly(launches.subspan(done), false, observer.get(),
-               plan_->is_ready() ? "too few launches were left to fuse before something else came" : plan_->reason());
+               plan_->is_ready() ? "too few launches were left to fuse before something else came"
+                                 : plan_->reason());
     for (IssuedLaunch& issued : launches) issued.launch.entry.reset();
 }
 
@@ -151,10 +163,12 @@ std::size_t Holder::run_fused(std::span<const IssuedLaunch> launches, Observer* 
     const DeviceTimer singly =
         run_singly(launches.first(timed), true, observer, "it was timed singly, to see whether fusing pays");
     try {
-        Activity activity{Activity::Kind::Fused, &queue_.hardware_, launches[timed].tag, std::chrono::steady_clock::now()};
+        Activity activity{Activity::Kind::Fused, &queue_.hardware_, launches[timed].tag,
+                          std::chrono::steady_clock::now()};
         {
             Stream stream(queue_, timed > 0 || observer != nullptr);
-            const FusedRun::Progress progress = fused_run_.run(stream, *plan_, launches.subspan(timed), loop_->length());
+            const FusedRun::Progress progress =
+                fused_run_.run(stream, *plan_, launches.subspan(timed), loop_->length());
             done += progress.launches;
             if (progress.launches == 0) return done;
             fused_ += progress.launches;
@@ -187,8 +201,16 @@ DeviceTimer Holder::run_singly(std::span<const IssuedLaunch> launches, bool is_t
         queue_.enqueue_held(*stream, issued.launch);
         if (is_timed && !first) first = stream->timer();
         if (observer == nullptr) continue;
-        observer->note({Activity::Kind::Launch, &queue_.hardware_, issued.tag, start, std::chrono::steady_clock::now(),
-                        stream->timer(), 0, {&issued, 1}, 0, why});
+        observer->note({Activity::Kind::Launch,
+                        &queue_.hardware_,
+                        issued.tag,
+                        start,
+                        std::chrono::steady_clock::now(),
+                        stream->timer(),
+                        0,
+                        {&issued, 1},
+                        0,
+                        why});
     }
     if (!first || !stream) return {};
     return [first, last = stream->timer()]() -> std::optional<DeviceInterval> {
@@ -233,15 +255,19 @@ void Holder::stop(const char* reason) noexcept {
 std::string Holder::why_single() const {
     if (stopped_ != nullptr) return stopped_;
     if (mode_ == FuseMode::Never) return "CLARY_FUSE is 0";
-    if (was_exposed_) return "NumPy or another library shares its memory. Keep the arrays on the device, in Clary's own";
+    if (was_exposed_)
+        return "NumPy or another library shares its memory. Keep the arrays on the device, in Clary's own";
     if (plan_ && !plan_->is_ready()) return plan_->reason();
     if (cause_ != nullptr && streak_ < 4 * fusion::limits::longest_cycle) {
-        return intruder_ ? fmt::format("it takes turns with another kernel, and {}", why_no_stencil(*intruder_))
-                         : fmt::format("{} comes between its repeats. Do that less often, such as every 50 steps", cause_);
+        return intruder_
+                   ? fmt::format("it takes turns with another kernel, and {}", why_no_stencil(*intruder_))
+                   : fmt::format("{} comes between its repeats. Do that less often, such as every 50 steps",
+                                 cause_);
     }
-    return loop_ ? "the loop had only just begun"
-                 : "no short cycle of launches on the same arrays had shown itself. Make the arrays before the "
-                   "loop, and swap them";
+    return loop_
+               ? "the loop had only just begun"
+               : "no short cycle of launches on the same arrays had shown itself. Make the arrays before the "
+                 "loop, and swap them";
 }
 
 FusionStatus Holder::status() const {
@@ -260,7 +286,8 @@ void Holder::pause() {
     std::unique_lock lock(queue_.mutex_);
     is_pause_due_ = false;
     const cl::Event event = std::exchange(pause_, cl::Event());
-    const std::shared_future<void> build = plan_ && mode_ == FuseMode::Always ? plan_->preparation() : std::shared_future<void>();
+    const std::shared_future<void> build =
+        plan_ && mode_ == FuseMode::Always ? plan_->preparation() : std::shared_future<void>();
     lock.unlock();
     if (event() != nullptr && !has_completed(event)) queue_.wait_for(event);
     if (build.valid()) run_blocking([&] { build.wait(); });

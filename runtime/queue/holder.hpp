@@ -57,7 +57,8 @@ private:
     void release() noexcept;
     std::size_t run_fused(std::span<const IssuedLaunch> launches, Observer* observer);
     /// Returns the timer, if it is timed.
-    DeviceTimer run_singly(std::span<const IssuedLaunch> launches, bool is_timed, Observer* observer, std::string_view why);
+    DeviceTimer run_singly(std::span<const IssuedLaunch> launches, bool is_timed, Observer* observer,
+                           std::string_view why);
     std::string why_single() const;
     void end_streak();
 
@@ -85,7 +86,7 @@ private:
     std::size_t streak_ = 0;  ///< Launches since anything else came.
     bool is_trusted_ = true;  ///< Whether the last streak was long enough to fuse.
     bool was_exposed_ = false;
-    const char* cause_ = nullptr;  ///< What ended the last streak.
+    const char* cause_ = nullptr;                       ///< What ended the last streak.
     std::shared_ptr<const manifest::Kernel> intruder_;  ///< Its kernel, if it was one with no stencil.
 
     std::deque<cl::Event> paces_;

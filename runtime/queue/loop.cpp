@@ -43,7 +43,9 @@ std::int64_t window_unit(const PreparedLaunch& launch) {
 
 bool has_same_memory(const PreparedLaunch& a, const PreparedLaunch& b) {
     if (a.entry != b.entry || a.grid != b.grid || window_unit(a) != window_unit(b)) return false;
-    const auto differs = [&](manifest::StepIndex step) { return a.stencil_steps[step] != b.stencil_steps[step]; };
+    const auto differs = [&](manifest::StepIndex step) {
+        return a.stencil_steps[step] != b.stencil_steps[step];
+    };
     const std::vector<manifest::ViewSteps>& views = a.entry->kernel().stencil.views;
     for (std::size_t index = 0; index < views.size(); ++index) {
         if (a.arguments[index].access != b.arguments[index].access) return false;
@@ -54,7 +56,8 @@ bool has_same_memory(const PreparedLaunch& a, const PreparedLaunch& b) {
     return true;
 }
 
-fusion::View view_of(const PreparedLaunch& launch, std::size_t parameter, const std::vector<cl_mem>& buffers) {
+fusion::View view_of(const PreparedLaunch& launch, std::size_t parameter,
+                     const std::vector<cl_mem>& buffers) {
     const Access& access = launch.arguments[parameter].access;
     if (access.allocation == nullptr) return {};
     const manifest::ViewSteps& steps = launch.entry->kernel().stencil.views[parameter];
@@ -80,12 +83,14 @@ std::uint64_t signature_of(const PreparedLaunch& launch) {
 }
 
 void append_inputs(const PreparedLaunch& launch, std::vector<std::uint64_t>& words) {
-    for (const manifest::Node* node : launch.entry->stencil_inputs()) words.push_back(input_word(launch, *node));
+    for (const manifest::Node* node : launch.entry->stencil_inputs())
+        words.push_back(input_word(launch, *node));
 }
 
 void add_buffers(const PreparedLaunch& launch, std::vector<cl_mem>& buffers) {
     for (const KernelArgument& argument : launch.arguments) {
-        if (argument.access.allocation != nullptr && std::ranges::count(buffers, argument.access.memory()) == 0)
+        if (argument.access.allocation != nullptr &&
+            std::ranges::count(buffers, argument.access.memory()) == 0)
             buffers.push_back(argument.access.memory());
     }
 }
@@ -111,7 +116,8 @@ Loop::Fit Loop::follow(const PreparedLaunch& launch, std::uint64_t signature) {
     for (std::size_t ahead = 1; ahead <= length(); ++ahead) {
         const std::size_t position = (position_ + ahead) % length();
         Member& member = members_[position];
-        if (member.signature != signature || (member.first.entry && !has_same_memory(member.first, launch))) continue;
+        if (member.signature != signature || (member.first.entry && !has_same_memory(member.first, launch)))
+            continue;
         position_ = position;
         const bool is_new = learn(member, launch);
         if (is_new || (ahead > 1 && !is_settled())) {
@@ -132,8 +138,10 @@ bool Loop::learn(Member& member, const PreparedLaunch& launch) {
                }) > 0;
     }
     member.first = launch;
-    for (const int node : structural_inputs(nodes)) member.steady.push_back({node, input_word(launch, nodes[node])});
-    // Wherever a loop is first noticed, it starts with the same kernel, so that it has one entry in the cache.
+    for (const int node : structural_inputs(nodes))
+        member.steady.push_back({node, input_word(launch, nodes[node])});
+    // Wherever a loop is first noticed, it starts with the same kernel, so that it has one entry in the
+    // cache.
     const auto rank = [](const Member& each) {
         const PreparedLaunch& first = each.first;
         return std::tuple(!first.entry, -fusion::volume_of(first.grid.along),
@@ -157,11 +165,11 @@ fusion::Cycle Loop::cycle() const {
     for (std::size_t index = 0; index < length(); ++index) {
         const auto& [signature, launch, steady] = members_[(start_ + index) % length()];
         const EntryPoint& entry = *launch.entry;
-        fusion::CycleLaunch& described = cycle.emplace_back(fusion::CycleLaunch{
-            .kernel = entry.shared_kernel(),
-            .may_fault = entry.may_fault(),
-            .window_axis = entry.variant().window.axis,
-            .window_unit = window_unit(launch)});
+        fusion::CycleLaunch& described =
+            cycle.emplace_back(fusion::CycleLaunch{.kernel = entry.shared_kernel(),
+                                                   .may_fault = entry.may_fault(),
+                                                   .window_axis = entry.variant().window.axis,
+                                                   .window_unit = window_unit(launch)});
         std::copy_n(launch.grid.along.begin(), launch.grid.rank, described.grid.begin());
         add_buffers(launch, buffers);
         for (std::size_t parameter = 0; parameter < launch.arguments.size(); ++parameter)

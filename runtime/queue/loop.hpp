@@ -28,7 +28,8 @@ private:
     static constexpr std::size_t longest = fusion::limits::longest_cycle;
 
     std::array<std::uint64_t, longest> latest_{};
-    std::array<std::size_t, longest + 1> repeats_{};  ///< By length of cycle: how many launches in a row fit it.
+    std::array<std::size_t, longest + 1>
+        repeats_{};  ///< By length of cycle: how many launches in a row fit it.
     std::size_t count_ = 0;
 };
 

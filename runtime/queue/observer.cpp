@@ -12,7 +12,8 @@ struct ObserverSlot {
 };
 
 ObserverSlot& observer_slot() {
-    static ObserverSlot& slot = *new ObserverSlot;  // Never destroyed: a user's static may close a device later.
+    static ObserverSlot& slot =
+        *new ObserverSlot;  // Never destroyed: a user's static may close a device later.
     return slot;
 }
 
@@ -33,11 +34,15 @@ std::shared_ptr<Observer> installed_observer() {
     return observer_slot().observer;
 }
 
-ObservedCall::ObservedCall(Activity::Kind kind, const Hardware& hardware, std::size_t bytes, std::string_view text,
-                           bool has_caller) {
+ObservedCall::ObservedCall(Activity::Kind kind, const Hardware& hardware, std::size_t bytes,
+                           std::string_view text, bool has_caller) {
     std::shared_ptr<Observer> observer = current_observer();
     if (!observer || is_in_observed_call) return;
-    activity = {.kind = kind, .hardware = &hardware, .tag = has_caller ? observer->tag() : 0, .bytes = bytes, .text = text};
+    activity = {.kind = kind,
+                .hardware = &hardware,
+                .tag = has_caller ? observer->tag() : 0,
+                .bytes = bytes,
+                .text = text};
     activity.start = std::chrono::steady_clock::now();
     observer_ = std::move(observer);
     is_in_observed_call = true;

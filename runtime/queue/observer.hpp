@@ -8,8 +8,8 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <string>
+#include <string_view>
 
 #include "runtime/queue/prepared_launch.hpp"
 
@@ -28,7 +28,8 @@ struct IssuedLaunch {
 
 /// Nanoseconds by the device's clock.
 struct DeviceInterval {
-    std::uint64_t queued = 0;  ///< When the host gave it the first command, which ties the two clocks together.
+    std::uint64_t queued =
+        0;  ///< When the host gave it the first command, which ties the two clocks together.
     std::uint64_t start = 0;
     std::uint64_t end = 0;
 };
@@ -89,8 +90,8 @@ inline std::shared_ptr<Observer> current_observer() {
 /// Notes the time from its making to its end. Of several on one thread, only the outermost does.
 class ObservedCall {
 public:
-    ObservedCall(Activity::Kind kind, const Hardware& hardware, std::size_t bytes = 0, std::string_view text = {},
-                 bool has_caller = true);
+    ObservedCall(Activity::Kind kind, const Hardware& hardware, std::size_t bytes = 0,
+                 std::string_view text = {}, bool has_caller = true);
     ObservedCall(const ObservedCall&) = delete;
     ObservedCall& operator=(const ObservedCall&) = delete;
     ~ObservedCall();

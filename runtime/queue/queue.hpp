@@ -4,23 +4,23 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
-#include <exception>
 
 #include "runtime/opencl/hardware.hpp"
 #include "runtime/opencl/opencl.hpp"
 #include "runtime/queue/faults.hpp"
+#include "runtime/queue/holder.hpp"
 #include "runtime/queue/prepared_launch.hpp"
 #include "runtime/queue/region.hpp"
 #include "runtime/queue/staging.hpp"
-#include "runtime/support/fork.hpp"
-#include "runtime/queue/holder.hpp"
 #include "runtime/queue/stream.hpp"
+#include "runtime/support/fork.hpp"
 
 namespace clary::runtime {
 

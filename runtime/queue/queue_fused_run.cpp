@@ -23,8 +23,8 @@ std::size_t place_copies(const std::vector<fusion::Span>& arrays, std::vector<Ar
     std::int64_t end = 0;
     for (const fusion::Span& span : arrays) {
         const auto size = static_cast<std::int64_t>(span.element_size);
-        const std::int64_t first =
-            fusion::divide_up(end, aligned_bytes) * aligned_bytes / size + span.first % fusion::array_alignment;
+        const std::int64_t first = fusion::divide_up(end, aligned_bytes) * aligned_bytes / size +
+                                   span.first % fusion::array_alignment;
         copies.push_back({nullptr, first});
         end = first * size + span.bytes();
     }
@@ -36,10 +36,11 @@ std::size_t place_copies(const std::vector<fusion::Span>& arrays, std::vector<Ar
 FusedRun::Progress FusedRun::run(Stream& stream, FusionPlan& plan, std::span<const IssuedLaunch> launches,
                                  std::size_t cycle) {
     if (!plan.wavefront) return run_tiles(stream, plan, launches, cycle);
-    plan.wavefront->order(launches.size(), [&](std::size_t index, const std::optional<fusion::Wavefront::Ids>& ids) {
-        if (ids) return run_window(stream, launches[index].launch, *ids);
-        queue_.enqueue_held(stream, launches[index].launch);
-    });
+    plan.wavefront->order(launches.size(),
+                          [&](std::size_t index, const std::optional<fusion::Wavefront::Ids>& ids) {
+                              if (ids) return run_window(stream, launches[index].launch, *ids);
+                              queue_.enqueue_held(stream, launches[index].launch);
+                          });
     return {launches.size(), 1};
 }
 
@@ -64,8 +65,8 @@ void FusedRun::run_window(Stream& stream, const PreparedLaunch& launch, const fu
     window_.entry.reset();
 }
 
-FusedRun::Progress FusedRun::run_tiles(Stream& stream, FusionPlan& plan, std::span<const IssuedLaunch> launches,
-                                       std::size_t cycle) {
+FusedRun::Progress FusedRun::run_tiles(Stream& stream, FusionPlan& plan,
+                                       std::span<const IssuedLaunch> launches, std::size_t cycle) {
     if (!plan.tiles) return {};
     const fusion::TileKernel& tiles = *plan.tiles;
     std::vector<cl_mem> buffers;
@@ -96,11 +97,13 @@ FusedRun::Progress FusedRun::run_tiles(Stream& stream, FusionPlan& plan, std::sp
         }
         for (const fusion::Span& table : tiles.tables) set(buffers[table.buffer]);
         set(inputs_());
-        for (const std::size_t number : {first, count, is_last ? std::size_t{1} : 0}) set(static_cast<cl_int>(number));
+        for (const std::size_t number : {first, count, is_last ? std::size_t{1} : 0})
+            set(static_cast<cl_int>(number));
         for (const std::int64_t cells : pass.halo) set(static_cast<cl_int>(cells));
         for (const std::int64_t cells : pass.middle) set(static_cast<cl_int>(cells));
         const std::size_t group = fusion::volume_of(tiles.tiling.group), items = pass.tiles * group;
-        check(clEnqueueNDRangeKernel(stream.handle(), plan.kernel(), 1, nullptr, &items, &group, 0, nullptr, stream.event()),
+        check(clEnqueueNDRangeKernel(stream.handle(), plan.kernel(), 1, nullptr, &items, &group, 0, nullptr,
+                                     stream.event()),
               "clEnqueueNDRangeKernel");
     };
     launches = launches.first(cycles * cycle);
@@ -124,7 +127,8 @@ void FusedRun::upload_inputs(Stream& stream, std::span<const IssuedLaunch> launc
         const std::vector<std::uint64_t>& there = uploads_.back().first;
         if (words.size() <= there.size() && std::equal(words.begin(), words.end(), there.begin())) return;
     }
-    while (!uploads_.empty() && (uploads_.front().second() == nullptr || has_completed(uploads_.front().second)))
+    while (!uploads_.empty() &&
+           (uploads_.front().second() == nullptr || has_completed(uploads_.front().second)))
         uploads_.pop_front();
     const std::size_t bytes = words.size() * sizeof(std::uint64_t);
     auto& [sent, event] = uploads_.emplace_back(std::move(words), cl::Event());
@@ -135,7 +139,8 @@ void FusedRun::upload_inputs(Stream& stream, std::span<const IssuedLaunch> launc
         inputs_ = std::move(larger);
         input_capacity_ = 2 * bytes;
     }
-    check(clEnqueueWriteBuffer(stream.handle(), inputs_(), CL_FALSE, 0, bytes, sent.data(), 0, nullptr, &event()),
+    check(clEnqueueWriteBuffer(stream.handle(), inputs_(), CL_FALSE, 0, bytes, sent.data(), 0, nullptr,
+                               &event()),
           "clEnqueueWriteBuffer");
 }
 

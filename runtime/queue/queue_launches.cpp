@@ -73,12 +73,13 @@ double Queue::time(const PreparedLaunch& launch) {
         enqueue(stream, launch);
         call.activity.timer = timer = stream.timer();
         if (call.is_observed()) issued = {launch, call.activity.tag};
- call.activity.launches = {&issued, 1};
+        call.activity.launches = {&issued, 1};
     }
     wait();
     wait_and_check();
     const std::optional<DeviceInterval> interval = timer();
-    if (!interval) throw Error(ErrorKind::Device, "The driver gives no time for the launch (clGetEventProfilingInfo).");
+    if (!interval)
+        throw Error(ErrorKind::Device, "The driver gives no time for the launch (clGetEventProfilingInfo).");
     return static_cast<double>(interval->end - interval->start) * 1e-9;
 }
 

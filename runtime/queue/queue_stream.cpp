@@ -16,8 +16,9 @@ Stream::Stream(Queue& queue, bool is_timed) : queue_(queue), handle_(queue.handl
 
 Stream::~Stream() {
     if (!is_timed_) return;
-    const bool is_followed = last()() != nullptr && clFlush(handle_) == CL_SUCCESS &&
-                             clEnqueueBarrierWithWaitList(queue_.handle_(), 1, &last()(), nullptr) == CL_SUCCESS;
+    const bool is_followed =
+        last()() != nullptr && clFlush(handle_) == CL_SUCCESS &&
+        clEnqueueBarrierWithWaitList(queue_.handle_(), 1, &last()(), nullptr) == CL_SUCCESS;
     if (!is_followed) clFinish(handle_);
 }
 

@@ -15,9 +15,9 @@ double build_timeout_seconds();
 void require_builds_allowed();
 
 enum class FuseMode : std::uint8_t {
-    Never,      ///< "0"
-    IfItPays,   ///< The default.
-    Always,     ///< "always": at any size, with no trial, and waiting for the build.
+    Never,     ///< "0"
+    IfItPays,  ///< The default.
+    Always,    ///< "always": at any size, with no trial, and waiting for the build.
 };
 
 /// CLARY_FUSE.

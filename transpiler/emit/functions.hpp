@@ -9,7 +9,7 @@ namespace clary::emit {
 struct KernelExtras {
     bool restrict_pointers = false;
     bool rounds_as_written = false;  ///< Whether the driver is forbidden to fuse a product into a sum.
-    ir::Substitution offsets;  ///< By pointer parameter: what to advance it by.
+    ir::Substitution offsets;        ///< By pointer parameter: what to advance it by.
     ir::VariablePtr fault_record;
     ir::VariablePtr fault_token;
     std::function<int(const ir::Statement&)> site_of;

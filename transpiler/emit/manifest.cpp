@@ -35,7 +35,7 @@ public:
             return variable;
         };
         KernelExtras extras{.restrict_pointers = variant.restrict_pointers,
- .rounds_as_written = has_stencil,
+                            .rounds_as_written = has_stencil,
                             .site_of = [&](const ir::Statement& check) { return site_of(check); }};
         for (const ir::VariablePtr& variable : received_by(function.body)) {
             const bool is_memory = variable->type.is_pointer() && !variable->cell;
@@ -111,7 +111,7 @@ private:
 
 manifest::Kernel add_tuned_kernel(Module& module, const ir::Kernel& kernel,
                                   std::vector<passes::Variant> variants, manifest::Stencil stencil) {
- KernelWriter writer(module, kernel, std::move(stencil));
+    KernelWriter writer(module, kernel, std::move(stencil));
     for (passes::Variant& variant : variants) writer.add(std::move(variant));
     return writer.finish();
 }

@@ -191,8 +191,7 @@ std::string Module::finish() const {
     // form.
     std::string head =
         options.tuned ? "#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n" : "";
-    for (const std::string& extension : extensions_)
-        head += enabling_pragma(extension);
+    for (const std::string& extension : extensions_) head += enabling_pragma(extension);
     for (const std::string& line : options.includes) head += line + "\n";
     if (!head.empty()) pieces.push_back(head);
     pieces.insert(pieces.end(), definitions_.begin(), definitions_.end());

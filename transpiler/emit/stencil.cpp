@@ -87,7 +87,8 @@ private:
         return add({.op = NodeOp::Not, .operands = {condition}, .code = "!$0"}, ir::boolean);
     }
 
-    std::int32_t access(NodeOp op, const ir::ExprPtr& pointer, const ir::Type& type, const ir::Exprs& operands) {
+    std::int32_t access(NodeOp op, const ir::ExprPtr& pointer, const ir::Type& type,
+                        const ir::Exprs& operands) {
         Node node{.op = op,
                   .value = pointer->variable->parameter,
                   .code = module_.element_name(pointer->type.pointee())};
@@ -110,10 +111,10 @@ private:
         const ir::Variable* variable = atom->variable.get();
         if (const auto known = nodes_.find(variable); known != nodes_.end()) return known->second;
         const auto defined = definitions_.find(variable);
-        const std::int32_t node =
-            defined != definitions_.end() ? operation(defined->second)
-            : variable->parameter >= 0    ? add({.op = NodeOp::Value, .value = variable->parameter}, atom->type)
-                                          : add({.op = NodeOp::Number, .value = variable->step}, atom->type);
+        const std::int32_t node = defined != definitions_.end() ? operation(defined->second)
+                                  : variable->parameter >= 0
+                                      ? add({.op = NodeOp::Value, .value = variable->parameter}, atom->type)
+                                      : add({.op = NodeOp::Number, .value = variable->step}, atom->type);
         return nodes_[variable] = node;
     }
 
@@ -135,7 +136,8 @@ private:
         ExpressionPrinter printer(module_);
         for (const ir::ExprPtr& operand : expr->args) {
             if (operand->type.is_pointer()) continue;
-            if (operand->variable) printer.names[operand->variable.get()] = fmt::format("${}", node.operands.size());
+            if (operand->variable)
+                printer.names[operand->variable.get()] = fmt::format("${}", node.operands.size());
             node.operands.push_back(node_of(operand));
         }
         node.code = printer.print(expr).code;
@@ -193,7 +195,8 @@ private:
     std::vector<std::pair<ir::ExprPtr, std::int32_t>> constants_;
 };
 
-const char* refusal_of(const ir::Kernel& kernel, const transpiler::KernelOptions& wanted, const Options& options) {
+const char* refusal_of(const ir::Kernel& kernel, const transpiler::KernelOptions& wanted,
+                       const Options& options) {
     const ir::Block& body = kernel.function.body;
     if (!wanted.schedule) return "it was compiled with schedule=False";
     if (wanted.fast_math) return "with fast_math=True, fused steps might round differently. Leave that out";
@@ -214,7 +217,8 @@ manifest::Stencil describe_stencil(ir::Kernel& kernel, const transpiler::KernelO
     if (const char* refusal = refusal_of(kernel, wanted, options)) return {.refusal = refusal};
     ir::Block body = kernel.function.body;
     // A CPU with narrower vectors may lack the instruction, and its library's fma is slow.
-    if (target.kind == manifest::DeviceKind::Gpu || target.float_lanes >= 8) passes::place_multiply_adds(body);
+    if (target.kind == manifest::DeviceKind::Gpu || target.float_lanes >= 8)
+        passes::place_multiply_adds(body);
     const passes::StraightLine line = passes::straighten(body);
     if (!line.refusal.empty()) return {.refusal = line.refusal};
     if (!ir::contains(line.body, ir::StatementKind::Store)) return {.refusal = "it writes no array"};

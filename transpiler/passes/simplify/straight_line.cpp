@@ -98,7 +98,8 @@ private:
         switch (expr.op) {
             case Op::Wrap: return select(binary(Op::Less, a, zero), add(a, b), a);
             case Op::InRange: return both(binary(Op::GreaterEqual, a, zero), binary(Op::Less, a, b));
-            case Op::Absolute: return cast(expr.type, select(binary(Op::Less, a, zero), subtract(zero, a), a));
+            case Op::Absolute:
+                return cast(expr.type, select(binary(Op::Less, a, zero), subtract(zero, a), a));
             case Op::ShiftLeft: return power ? multiply(a, power) : nullptr;
             case Op::ShiftRight: return power ? raw(Op::FloorDivide, a->type, {a, power}) : nullptr;
             case Op::Map:
@@ -252,7 +253,8 @@ private:
         std::vector<Path> outer_breaks = std::exchange(breaks_, {});
         std::vector<Path> outer_continues = std::exchange(continues_, {});
         for (int trips = 0; !is_value(path.taken, 0); ++trips, counter += step) {
-            if (is_counted ? (step > 0 ? counter >= stop : counter <= stop) : known(statement.condition()) == 0)
+            if (is_counted ? (step > 0 ? counter >= stop : counter <= stop)
+                           : known(statement.condition()) == 0)
                 break;
             if (trips == most_trips) throw Refused{long_loop};
             if (is_counted) path.set(statement.target().get(), constant(statement.target()->type, counter));
