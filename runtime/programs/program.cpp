@@ -149,7 +149,7 @@ std::vector<Fault> finish_devices() {
         for (const std::shared_ptr<Program>& program : device->state().live_programs())
             program->state().write_pending_cache_entry();
     }
-    end_background();
+    wait_for_background();
     return faults;
 }
 

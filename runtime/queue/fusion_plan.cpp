@@ -69,6 +69,7 @@ void FusionPlan::start_preparing() {
     has_prepared_ = false;
     state_ = State::Preparing;
     reason_ = "its fused kernel was still being built or loaded. Later runs find it in the cache";
+    expect_background();
     try {
         preparation_ = std::async(std::launch::async, [this, may_compile = has_earned_build()] {
             if (!run_as_background([&] { failure_ = prepare(may_compile); }))

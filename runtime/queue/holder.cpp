@@ -135,8 +135,10 @@ void Holder::hold(const PreparedLaunch& launch, Tag tag) {
     if (++count_ >= plan_->batch() + plan_->launches_to_time()) return release();
     if (count_ > 1) return;
     if (std::exchange(is_asleep_, false)) wake_.notify_one();
+    if (watcher_.joinable()) return;
+    expect_background();
     try {
-        if (!watcher_.joinable()) watcher_ = std::thread(&Holder::watch, this);
+        watcher_ = std::thread(&Holder::watch, this);
     } catch (const std::system_error&) {
         stop("no thread could be started to watch over held launches");
     }

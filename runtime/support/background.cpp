@@ -18,22 +18,32 @@ std::shared_mutex& background_mutex() {
     return shared;
 }
 
+void end_background() {
+    background_has_ended = true;
+    wait_for_background();
+}
+
 }  // namespace
+
+void expect_background() {
+    [[maybe_unused]] static const int registered = std::atexit(end_background);
+    if (!system::is_main_thread()) return;
+    // This goes before any handler of exit, even those of a compiler that the driver has yet to load.
+    thread_local const struct AtExit {
+        ~AtExit() { end_background(); }
+    } at_exit;
+}
 
 bool run_as_background(const std::function<void()>& work) {
     const std::shared_lock lock(background_mutex());
     if (background_has_ended) return false;
-    // By now the driver has registered its own handlers, so this one runs before them.
-    static const int registered = std::atexit(end_background);
-    static_cast<void>(registered);
     disable_hooks_on_this_thread();
     work();
     return true;
 }
 
-void end_background() {
+void wait_for_background() {
     if (system::forked) return;
-    background_has_ended = true;
     const std::lock_guard lock(background_mutex());
 }
 

@@ -5,11 +5,13 @@
 
 namespace clary::runtime {
 
-/// Runs `work` on this thread, which is none of the host's, so no hook is called. The end of the process
-/// waits for it. Returns false, and does nothing, once that has begun.
+/// Call it before starting such a thread. The end of the process then waits for work that is under way.
+void expect_background();
+
+/// Runs `work` on this thread, which is none of the host's, so no hook is called. Returns false, and does
+/// nothing, once the process has begun to end.
 bool run_as_background(const std::function<void()>& work);
 
-/// Waits for such work, and lets no more start. It is also called at exit.
-void end_background();
+void wait_for_background();
 
 }  // namespace clary::runtime

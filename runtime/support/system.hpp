@@ -25,6 +25,7 @@ struct Thread {
 };
 
 const Thread& this_thread();
+bool is_main_thread();
 bool has_ended(const Thread& thread);
 
 /// Whether the process's limits, such as `ulimit -v`, let it allocate this much more.

@@ -86,6 +86,10 @@ const Thread& this_thread() {
     return thread;
 }
 
+bool is_main_thread() {
+    return this_thread().id == getpid();
+}
+
 bool has_ended(const Thread& thread) {
     return syscall(SYS_tgkill, getpid(), thread.id, 0) != 0 && errno == ESRCH;
 }

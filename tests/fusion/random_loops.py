@@ -69,7 +69,12 @@ class Stencil:
     def expression(self, near, own, depth=2):
         chance = self.random
         if depth == 0:
-            leaves = [self.neighbour(chance.choice(near)), self.here(chance.choice(own)), "scale", "count % 3"]
+            leaves = [
+                self.neighbour(chance.choice(near)),
+                self.here(chance.choice(own)),
+                "scale",
+                "count % 3",
+            ]
             return chance.choices(leaves, [6, 3, 1, 1])[0]
         a, b = (self.expression(near, own, depth - 1) for _ in range(2))
         forms = ["{} + {}", "{} - {}", "{} * {}", "max({}, {})", "{0} if {0} > {1} else scale"]
@@ -91,7 +96,9 @@ class Stencil:
     def kernel_text(self, arrays, lines):
         shift = f" + {self.radius}" if self.border == "inner grid" else ""
         ids = [f"i{axis} = get_global_id({along}){shift}" for axis, along in enumerate(self.axes)]
-        inside = " and ".join(f"{self.radius} <= i{axis} < n{axis} - {self.radius}" for axis in range(self.rank))
+        inside = " and ".join(
+            f"{self.radius} <= i{axis} < n{axis} - {self.radius}" for axis in range(self.rank)
+        )
         if self.border == "guard":
             lines = [f"if {inside}:", *(f"    {line}" for line in lines)]
         if self.border == "return":
@@ -110,7 +117,9 @@ class Stencil:
         if self.has_boundary_kernel:
             self.wall = self.random.randrange(self.rank)
             last = f"n{self.wall} - 1"
-            pairs = self.random.choice([[("0", "1")], [("0", f"{last} - 1"), (last, "1")], [(last, f"{last} - 2")]])
+            pairs = self.random.choice(
+                [[("0", "1")], [("0", f"{last} - 1"), (last, "1")], [(last, f"{last} - 2")]]
+            )
             ids = [f"get_global_id({axis})" for axis in range(self.rank - 1)]
             lines = [
                 " = ".join(self.element("a", [*ids[: self.wall], at, *ids[self.wall :]]) for at in pair)
@@ -146,7 +155,9 @@ def interruption(chance, generator, stencil, arrays, table):
     which = chance.randrange(len(arrays))
     flat = arrays[which].reshape(-1)
     at = chance.randrange(len(flat) - 4)
-    match chance.choice(["read", "part", "write", "fill", "copy", "free", "wait", "launch", "fault", "wrong"]):
+    match chance.choice(
+        ["read", "part", "write", "fill", "copy", "free", "wait", "launch", "fault", "wrong"]
+    ):
         case "read":
             return chance.choice([clary.Array.numpy, lambda array: pickle.loads(pickle.dumps(array))])(flat)
         case "part":

@@ -62,7 +62,9 @@ def flat_grid(n, steps):
 @clary.kernel
 def inner_sweep(new, old, rate):
     y, x = get_global_id(0) + 1, get_global_id(1) + 1
-    new[y, x] = old[y, x] + rate * (old[y - 1, x] + old[y + 1, x] + old[y, x - 1] + old[y, x + 1] - 4 * old[y, x])
+    new[y, x] = old[y, x] + rate * (
+        old[y - 1, x] + old[y + 1, x] + old[y, x - 1] + old[y, x + 1] - 4 * old[y, x]
+    )
 
 
 @solver
@@ -400,7 +402,9 @@ def column_major(new, old, nx, ny):
     left = i - 1 if i > 0 else nx - 1
     right = i + 1 if i < nx - 1 else 0
     below, above = max(j - 1, 0), min(j + 1, ny - 1)
-    new[j * nx + i] = 0.25 * (old[j * nx + left] + old[j * nx + right] + old[below * nx + i] + old[above * nx + i])
+    new[j * nx + i] = 0.25 * (
+        old[j * nx + left] + old[j * nx + right] + old[below * nx + i] + old[above * nx + i]
+    )
 
 
 @solver

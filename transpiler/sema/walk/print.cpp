@@ -1,5 +1,7 @@
 #include "transpiler/sema/walk/print.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "transpiler/sema/access/sequences.hpp"
