@@ -20,7 +20,9 @@ enum class StepOp : std::uint8_t {
     Extent,        ///< Of parameter a along axis b. A pointer has one axis: the elements it may reach.
     Stride,        ///< Of array parameter a along axis b, in elements. 1 for a last axis of extent 1.
     Offset,        ///< Elements from the start of the buffer of parameter a to its first element.
-    Disjoint,      ///< 1 if no memory that the kernel writes can be reached through two parameters, else 0.
+    /// 1 if no memory that the kernel writes can be reached through two parameters, else 0. With a positive
+    /// a, one of the two is parameter a - 1. A runtime that ignores that only picks a slower variant.
+    Disjoint,
     ComputeUnits,  ///< Of the device.
 
     // Operations on the earlier steps a and b.

@@ -167,9 +167,9 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
         auto& remarks = form.remarks.emplace_back();
         for (const passes::Variant& variant : variants) {
             std::vector<Remark>& listed = remarks.emplace_back();
-            for (const auto& [location, text] : variant.remarks) {
-                const base::Place place = base::place_of(location);
-                listed.push_back({place.filename, place.line, place.source, text});
+            for (const passes::Remark& remark : variant.remarks) {
+                const base::Place place = base::place_of(remark.location);
+                listed.push_back({place.filename, place.line, place.source, remark.text});
             }
         }
         form.manifest.kernels.push_back(emit::add_tuned_kernel(module, kernel, std::move(variants)));

@@ -49,6 +49,7 @@ bool is_sound(const manifest::Step& step, std::size_t position, const manifest::
         return is_position(step.a, kernel.parameters.size()) && is_position(step.b, 2);
     if (is_operation(step.op)) return is_position(step.a, position) && is_position(step.b, position);
     if (step.op == StepOp::GridSize || step.op == StepOp::GroupSize) return is_position(step.a, 3);
+    if (step.op == StepOp::Disjoint) return is_position(step.a, kernel.parameters.size() + 1);
     const bool has_axis = step.op == StepOp::Extent || step.op == StepOp::Stride;
     if (!has_axis && step.op != StepOp::Argument && step.op != StepOp::Offset) return true;
     if (!is_position(step.a, kernel.parameters.size())) return false;
@@ -77,6 +78,7 @@ bool is_sound(const manifest::Slot& slot, const manifest::Variant& variant, cons
 bool is_sound(const manifest::Assumption& assumption, const manifest::Kernel& kernel) {
     using enum manifest::StepOp;
     const manifest::StepOp op = assumption.number.op;
+    if (op == Disjoint && assumption.number.a != 0) return false;
     if (op == Disjoint && assumption.is_needed && (assumption.low > 1 || assumption.high < 1)) return false;
     return std::set{Extent, Argument, GridSize, GroupSize, Disjoint}.contains(op) &&
            is_sound(assumption.number, 0, kernel) && assumption.low <= assumption.high;

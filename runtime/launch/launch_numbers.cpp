@@ -13,6 +13,16 @@ bool share_bytes(const Binding& a, const Binding& b) {
     return a.buffer->place().locate(a.bytes).overlaps(b.buffer->place().locate(b.bytes));
 }
 
+bool overlaps_another(const LaunchNumbers& numbers, std::size_t one) {
+    for (std::size_t other = 0; other < numbers.bindings.size(); ++other) {
+        const bool is_written =
+            numbers.kernel.parameters[one].writes || numbers.kernel.parameters[other].writes;
+        if (other != one && is_written && share_bytes(numbers.bindings[one], numbers.bindings[other]))
+            return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 std::optional<std::pair<std::size_t, std::size_t>> LaunchNumbers::overlap() const {
@@ -48,7 +58,8 @@ std::int64_t LaunchNumbers::leaf(const manifest::Step& step) const {
             return is_free ? 1 : binding.strides[step.b];
         }
         case StepOp::Offset: return bindings[step.a].offset;
-        case StepOp::Disjoint: return overlap() ? 0 : 1;
+        case StepOp::Disjoint:
+            return (step.a > 0 ? overlaps_another(*this, step.a - 1) : overlap().has_value()) ? 0 : 1;
         case StepOp::ComputeUnits: return compute_units;
         default: return step.a;
     }

@@ -60,6 +60,11 @@ def test_everyday_kernels_agree_with_their_plain_form(run):
     assert "Geometric mean" in run(BENCHMARKS / "idioms.py", "--side", 36, "--rounds", 1).stdout
 
 
+@pytest.mark.parametrize(("part", "row"), [("totals", "three at once"), ("scatters", "cluster sums")])
+def test_shared_updates_agree_with_their_peers(run, part, row):
+    assert row in run(BENCHMARKS / "updates.py", part, "-k", row, "--points", 40_000, "--rounds", 1).stdout
+
+
 def test_laplace(run):
     result = run(BENCHMARKS / "laplace.py", "--size", 33, "--lines", 50, "--rounds", 1, "--no-numba")
     for row in "Clary, n = get_global_size(0)", "Clary, n a global", "Literal C", "best axis order":

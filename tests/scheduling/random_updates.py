@@ -30,6 +30,7 @@ UPDATES = {
     "or": ["{t}[{at}] |= {v}"],
     "xor": ["{t}[{at}] ^= {v}"],
 }
+TYPES = "f4", "f4", "f8", "i4", "i8", "u4"
 AROUND = [
     "{}",
     "{}",
@@ -42,7 +43,7 @@ AROUND = [
 ]
 
 
-def random_run(seed, points):
+def random_run(seed, points, types):
     pick = random.Random(seed)
     rank = pick.choice([1, 1, 2, 2, 2, 3])
     ids = ["z", "y", "x"][-rank:]
@@ -56,7 +57,7 @@ def random_run(seed, points):
     lines.append(f"b[{point}] = a[{point}]")
     targets = {}
     for name in "pqr"[: pick.randint(1, 3)]:
-        dtype = np.dtype(pick.choice(["f4", "f4", "f8", "i4", "i8", "u4"]))
+        dtype = np.dtype(pick.choice(types))
         forms = UPDATES[
             pick.choice(["add", "add", "add", "min", "max", *(["or", "xor"] if dtype.kind != "f" else [])])
         ]
@@ -83,8 +84,8 @@ def random_run(seed, points):
     ), "\n".join(lines)
 
 
-def check(seeds, forms, points, margin=256):
-    runs, texts = zip(*(random_run(seed, points) for seed in seeds), strict=True)
+def check(seeds, forms, points, margin=256, types=TYPES):
+    runs, texts = zip(*(random_run(seed, points, types) for seed in seeds), strict=True)
     plain = Batch(runs, "plain", margin)
     expected = [plain.run(position) for position in range(len(runs))]
     for form in forms:
@@ -102,6 +103,7 @@ if __name__ == "__main__":
     parser.add_argument("--points", type=int, default=60_000)
     parser.add_argument("--forms", nargs="+", default=["cpu", "gpu"])
     parser.add_argument("--margin", type=int, default=256)
+    parser.add_argument("--types", nargs="+", default=TYPES)
     options = parser.parse_args()
     for first in range(options.seed, options.seed + options.count, 5):
         check(
@@ -109,4 +111,5 @@ if __name__ == "__main__":
             options.forms,
             options.points,
             options.margin,
+            options.types,
         )

@@ -97,8 +97,9 @@ Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const 
     return finish(std::move(draft), inspector);
 }
 
+template <Combined form>
 std::optional<Variant> build_combined(Scheduling& scheduling, const Inspector& inspector) {
-    return combine_on_cpu(scheduling, inspector, build);
+    return combine_on_cpu(scheduling, inspector, build, form);
 }
 
 std::optional<Variant> build_wide(Scheduling& scheduling, const Inspector& inspector) {
@@ -130,9 +131,10 @@ std::string describe_general(const Scheduling& scheduling, const Variant& varian
 }
 
 constexpr ScheduleFamily families[] = {
-    {"combined", has_shared_updates, build_combined, describe, copies_to_time},
+    {"combined", has_shared_updates, build_combined<Combined::Wide>, describe, copies_to_time},
     {"wide", wants_wide_variant, build_wide, describe},
     {"proved", wants_proved, build_proved, describe},
+    {"combined_general", has_shared_updates, build_combined<Combined::AnyLayout>, describe_general},
     {"general", always_applies, build_general, describe_general},
 };
 

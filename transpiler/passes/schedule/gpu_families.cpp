@@ -126,9 +126,9 @@ Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const 
     return finish(std::move(draft), inspector);
 }
 
-template <bool is_wide>
+template <Combined form>
 std::optional<Variant> build_combined(Scheduling& scheduling, const Inspector& inspector) {
-    return combine_on_gpu(scheduling, inspector, build<access_bytes>, is_wide);
+    return combine_on_gpu(scheduling, inspector, build < form == Combined::Wide ? access_bytes : 0 >, form);
 }
 
 std::optional<Variant> build_wide(Scheduling& scheduling, const Inspector& inspector) {
@@ -176,11 +176,13 @@ std::string describe_general(const Scheduling& scheduling, const Variant& /*vari
 }
 
 constexpr ScheduleFamily families[] = {
-    {"combined_wide", has_shared_updates, build_combined<true>, describe_looping_groups},
-    {"combined", has_shared_updates, build_combined<false>, describe_looping_groups, looping_groups_to_time},
+    {"combined_wide", has_shared_updates, build_combined<Combined::Wide>, describe_looping_groups},
+    {"combined", has_shared_updates, build_combined<Combined::Unaligned>, describe_looping_groups,
+     looping_groups_to_time},
     {"wide", wants_wide_variant, build_wide, describe},
     {"unaligned", wants_unaligned, build_unaligned, describe},
     {"proved", wants_proved, build_proved, describe},
+    {"combined_general", has_shared_updates, build_combined<Combined::AnyLayout>, describe_looping_groups},
     {"general", always_applies, build_general, describe_general},
 };
 

@@ -279,19 +279,30 @@ private:
 }  // namespace
 
 std::optional<Variant> combine_on_gpu(Scheduling& scheduling, const Inspector& inspector,
-                                      VariantBuilder build, bool is_wide) {
+                                      VariantBuilder build, Combined form) {
     if (scheduling.target.kind != manifest::DeviceKind::Gpu) return std::nullopt;
-    SharedUpdates shared(scheduling);
-    // A large body is not held up by its loads, and a second copy of it would slow the build.
-    if (is_wide && ir::size_of(shared.scheduling.proved.value().hot) > limits::size_for_rows)
+    SharedUpdates shared(scheduling, form);
+    if (!shared.is_promising()) {
+        remark_on_the_rest(shared.arrays, {}, scheduling.declined);
         return std::nullopt;
-    std::optional<Variant> variant =
-        is_wide ? affordable_variant(shared.scheduling, inspector, build)
-                : build(shared.scheduling, narrowed(shared.scheduling.choice), inspector);
-    if (!variant) return std::nullopt;
+    }
+    // Each variant slows the build. A large body is not held up by its loads, and scattered atomics are
+    // bearable.
+    ScheduleChoice& choice = shared.scheduling.choice;
+    if (ir::size_of(shared.scheduling.proved.value().hot) > limits::gpu::largest_wide_loop ||
+        (form == Combined::Unaligned && choice.has_long_loops))
+        choice = narrowed(choice);
+    if (form == Combined::AnyLayout &&
+        std::ranges::all_of(shared.arrays, [](const SharedArray& array) { return array.totals.empty(); }))
+        return std::nullopt;
+    std::optional<Variant> variant = affordable_variant(shared.scheduling, inspector, build);
+    if (form == Combined::Wide && (!variant || (variant->access_bytes == 0 && !choice.has_long_loops)))
+        return std::nullopt;
+    if (!variant) variant = build(shared.scheduling, narrowed(choice), inspector);
 
     group_totals::Looper looper(*variant, shared.scheduling, shared.arrays);
     ir::VariableSet combined = looper.loop_over_grid();
+    require_positive(*variant, overlap_no_other(combined, variant->formula));
     std::erase_if(combined, [&](const ir::Variable* array) {
         return std::ranges::none_of(shared.arrays, [&](const SharedArray& one) {
             return one.variable.get() == array && !one.totals.empty();
@@ -300,6 +311,7 @@ std::optional<Variant> combine_on_gpu(Scheduling& scheduling, const Inspector& i
     const bool has_totals = !combined.empty();
     looper.combine_totals();
     ir::VariableSet copied = looper.use_local_copies(has_totals);
+    require_positive(*variant, overlap_no_other(copied, variant->formula));
     looper.finish();
     inspector.run("remove-dead-code", remove_dead_code, variant->body);
     inspector.run("lower-collectives", lower_collectives, variant->body,
@@ -312,18 +324,16 @@ std::optional<Variant> combine_on_gpu(Scheduling& scheduling, const Inspector& i
         variant->combining += "; " + name_arrays(shared.arrays, copied) + "updated in local copies" +
                               (has_totals || copied.size() > 1 ? ", if small" : "");
     combined.merge(copied);
-    if (!is_wide) remark_on_the_rest(shared.arrays, combined, scheduling.declined);
+    remark_on_the_rest(shared.arrays, combined, scheduling.declined);
     if (combined.empty()) return std::nullopt;
 
     remark_on_the_rest(shared.arrays, combined, variant->remarks);
-    require_positive(*variant, variant->formula.number(ir::StepOp::Disjoint));
-    if (is_wide) return variant;
-    scheduling.declined.push_back(
-        {shared.arrays[0].location,
-         has_totals ? "updates are not combined: that takes arrays that do not overlap, and a launch that "
-                      "suits the proofs"
-                    : "updates do not go to local copies: that takes small arrays that do not overlap, "
-                      "enough updates for their size, and a launch that suits the proofs"});
+    if (form != Combined::Unaligned) return variant;
+    scheduling.declined.push_back({shared.arrays[0].location,
+                                   has_totals ? why_not_totalled
+                                              : "updates do not go to local copies: the arrays are too large "
+                                                "for that, or for so few updates, or overlap or are strided",
+                                   true});
     if (has_totals) scheduling.choice = narrowed(scheduling.choice);
     return variant;
 }

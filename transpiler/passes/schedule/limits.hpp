@@ -121,6 +121,8 @@ inline constexpr int block_tiles_per_unit = 32;
 /// Groups that loop over the grid: their size, and as many as a compute unit holds at once.
 inline constexpr int looping_group = 256;
 inline constexpr int looping_groups_per_unit = 8;
+/// Past this size, their body takes one point at a time.
+inline constexpr std::size_t largest_wide_loop = 3 * small_body;
 /// A row that has a total gets few enough work-items for each to make this many trips along it.
 inline constexpr int trips_along_row = 8;
 /// The local copies of one array, and of all. More would leave a compute unit room for too few groups.

@@ -123,6 +123,13 @@ public:
             const StepIndex span = spans_.emplace_back(span_of(scheduling.kernel, *array.variable, formula_));
             require_positive(variant, formula_.add(span, number(1)));
             starts_.push_back(bytes_);
+            const manifest::Parameter& parameter = scheduling.kernel.parameters[array.variable->parameter];
+            StepIndex elements = parameter.kind == manifest::ParameterKind::Array ? number(1) : span;
+            for (int axis = 0; parameter.kind == manifest::ParameterKind::Array && axis < parameter.rank;
+                 ++axis)
+                elements = formula_.multiply(
+                    elements, formula_.number(StepOp::Extent, array.variable->parameter, axis));
+            are_dense_.push_back(formula_.equal(elements, span));
             const StepIndex bytes = formula_.multiply(
                 span, number(static_cast<std::int64_t>(size_of(array.variable->type.pointee()))));
             bytes_ = formula_.add(bytes_, formula_.multiply(formula_.divide_up(bytes, number(copy_alignment)),
@@ -160,7 +167,7 @@ public:
             const VariablePtr element = variable("element", int64);
             clearing.push_back(count(element, index_constant(0), span, index_constant(1),
                                      cleared_element(array, copy, read(element))));
-            merge(array, copy, span, merging);
+            merge(array, copy, span, value(name + "_is_dense", are_dense_[index]), merging);
         }
         redirect(variant_.body, variant_.tile.lanes, targets);
         body.push_back(branch(has_copies, std::move(clearing)));
@@ -170,7 +177,6 @@ public:
         variant_.items = {count_, number(1), number(1)};
         variant_.group.fill(number(1));
         variant_.needs_group = true;
-        variant_.restrict_pointers = true;
     }
 
 private:
@@ -223,7 +229,8 @@ private:
 
     /// Adds the copy to the array a stripe at a time, under that stripe's lock. Work-items start at different
     /// ones.
-    void merge(const SharedArray& array, const ExprPtr& copy, const ExprPtr& span, Block& out) const {
+    void merge(const SharedArray& array, const ExprPtr& copy, const ExprPtr& span, const ExprPtr& is_dense,
+               Block& out) const {
         const auto divide_up = [](const ExprPtr& a, const ExprPtr& b) {
             return binary(Op::Divide, add(a, subtract(b, index_constant(1))), b);
         };
@@ -231,24 +238,29 @@ private:
             out, "stripe_length",
             binary(Op::Maximum, divide_up(span, index_constant(stripes)), index_constant(shortest_stripe)));
         const ExprPtr used = let(out, "stripes", divide_up(span, length));
-        const VariablePtr turn = variable("turn", int64), element = variable("element", int64),
-                          seen = variable("seen", uint64);
-        Block body, sums;
+        const VariablePtr turn = variable("turn", int64), seen = variable("seen", uint64);
+        Block body;
         const ExprPtr stripe = let(
             body, "stripe",
             binary(Op::Remainder, add(read(turn), binary(Op::Divide, multiply(own_, used), copies_)), used));
-        for (const UpdatedField& field : array.fields) {
-            const auto from = [&](const ExprPtr& pointer) {
-                return load(field.type, pointer, read(element), truth(true), field.member);
-            };
-            const ExprPtr old = let(sums, "old", from(read(array.variable))),
-                          amount = let(sums, "amount", from(copy));
-            // What lies between the elements of a strided array has to keep its bits.
-            const ExprPtr is_changed = binary(Op::NotEqual, amount, identity_of(field.combine, field.type));
-            sums.emplace_back(store(read(array.variable), read(element),
-                                    select(is_changed, binary(field.combine, old, amount), old)))
-                .member = field.member;
-        }
+        const ExprPtr first = let(body, "first", multiply(stripe, length)),
+                      stop = let(body, "stop", binary(Op::Minimum, add(first, length), span));
+        // What lies between the elements of a strided array has to keep its bits.
+        const auto add_stripe = [&](bool has_gaps) {
+            const VariablePtr element = variable("element", int64);
+            Block sums;
+            for (const UpdatedField& field : array.fields) {
+                const ExprPtr amount =
+                    let(sums, "amount", load(field.type, copy, read(element), truth(true), field.member));
+                const Access place{read(array.variable), read(element),
+                                   has_gaps
+                                       ? binary(Op::NotEqual, amount, identity_of(field.combine, field.type))
+                                       : truth(true)};
+                sums.push_back(plain_update(commuting_atomic(field.combine, place, field.member, amount),
+                                            place.pointer, place.guard, amount));
+            }
+            return block_of(count(element, first, stop, index_constant(1), std::move(sums)));
+        };
         // Scratch memory starts with any contents, so a lock is held only while it has this one unlikely
         // value.
         const ExprPtr held = constant(uint64, 0x6c3b'91d4'7a0e'c5f2);
@@ -261,16 +273,15 @@ private:
         };
         const Statement fence{.kind = StatementKind::Fence,
                               .args = {named(Op::Symbol, int32, "CLK_GLOBAL_MEM_FENCE")}};
-        const ExprPtr first = let(body, "first", multiply(stripe, length));
-        append(body, {assign(seen, held),
-                      {.kind = StatementKind::While,
-                       .args = {binary(Op::Equal, read(seen), held)},
-                       .body = {swap_lock(held, {seen})}},
-                      fence,
-                      count(element, first, binary(Op::Minimum, add(first, length), span), index_constant(1),
-                            std::move(sums)),
-                      fence,
-                      swap_lock(constant(uint64, 0), {})});
+        append(body,
+               {assign(seen, held),
+                {.kind = StatementKind::While,
+                 .args = {binary(Op::Equal, read(seen), held)},
+                 .body = {swap_lock(held, {seen})}},
+                fence,
+                branch(binary(Op::Greater, is_dense, index_constant(0)), add_stripe(false), add_stripe(true)),
+                fence,
+                swap_lock(constant(uint64, 0), {})});
         out.emplace_back(count(turn, index_constant(0), used, index_constant(1), std::move(body)))
             .rarely_repeats = true;
     }
@@ -279,6 +290,7 @@ private:
     Formula& formula_;
     std::vector<SharedArray> arrays_;
     std::vector<StepIndex> spans_;
+    std::vector<StepIndex> are_dense_;
     std::vector<StepIndex> starts_;  ///< Of each array's copy, in bytes from that of the first.
     StepIndex bytes_;                ///< Of one work-item's copies.
     StepIndex count_ = 0;
@@ -307,17 +319,22 @@ void choose_as_for_stores(Scheduling& scheduling) {
 }  // namespace
 
 std::optional<Variant> combine_on_cpu(Scheduling& scheduling, const Inspector& inspector,
-                                      VariantBuilder build) {
-    SharedUpdates shared(scheduling);
+                                      VariantBuilder build, Combined form) {
+    SharedUpdates shared(scheduling, form);
+    if (!shared.is_promising()) {
+        remark_on_the_rest(shared.arrays, {}, scheduling.declined);
+        return std::nullopt;
+    }
     std::vector<SharedArray> copied;
     ir::VariableSet in_copies;
     for (SharedArray& array : shared.arrays) {
-        if (!scheduling.target.has_int64_atomics) array.why_no_copies = "merging copies takes 64-bit atomics";
+        if (!scheduling.target.has_int64_atomics && array.why_no_copies.empty())
+            array.why_no_copies = "merging copies takes 64-bit atomics";
         if (!array.moves_along_rows || !array.why_no_copies.empty()) continue;
         copied.push_back(array);
         in_copies.insert(array.variable.get());
     }
-    if (std::ranges::none_of(shared.arrays, &SharedArray::scatters))
+    if (form == Combined::Wide && std::ranges::none_of(shared.arrays, &SharedArray::scatters))
         private_copies::choose_as_for_stores(shared.scheduling);
     std::optional<Variant> wide = affordable_variant(shared.scheduling, inspector, build);
     Variant variant =
@@ -326,6 +343,7 @@ std::optional<Variant> combine_on_cpu(Scheduling& scheduling, const Inspector& i
     inspector.run("join-totals", private_copies::join_totals, variant.body, variant.tile.lanes);
     ir::VariableSet combined = promote_updates(variant.body);
     inspector.inspect("promote-updates", variant.body);
+    require_positive(variant, overlap_no_other(combined, variant.formula));
     std::erase_if(combined, [&](const ir::Variable* array) {
         return in_copies.contains(array) || std::ranges::none_of(shared.arrays, [&](const SharedArray& one) {
                    return one.variable.get() == array;
@@ -335,6 +353,10 @@ std::optional<Variant> combine_on_cpu(Scheduling& scheduling, const Inspector& i
         variant.combining = "; " + name_arrays(shared.arrays, combined) + "totalled in each work-item";
     if (!copied.empty()) {
         private_copies::Copier(variant, shared.scheduling, copied, in_copies).rewrite();
+        // Without `restrict`, each update makes the next one load its operands again.
+        variant.restrict_pointers |= form == Combined::Wide;
+        require_positive(variant, form == Combined::Wide ? variant.formula.number(ir::StepOp::Disjoint)
+                                                         : overlap_no_other(in_copies, variant.formula));
         variant.combining += "; " + name_arrays(copied, in_copies) + "updated in private copies";
         if (scheduling.fixed.size > 1)
             variant.combining += ", " + std::to_string(scheduling.fixed.size) + " for each core";
@@ -345,14 +367,13 @@ std::optional<Variant> combine_on_cpu(Scheduling& scheduling, const Inspector& i
     if (combined.empty()) return std::nullopt;
 
     remark_on_the_rest(shared.arrays, combined, variant.remarks);
-    require_positive(variant, variant.formula.number(ir::StepOp::Disjoint));
-    scheduling.declined.push_back(
-        {shared.arrays[0].location,
-         copied.empty()
-             ? "updates are not combined: that takes arrays that do not overlap, and a launch that suits the "
-               "proofs"
-             : "updates do not go to private copies: that takes enough updates for the arrays' size, room "
-               "for the copies, arrays that do not overlap, and a launch that suits the proofs"});
+    if (form != Combined::Wide) return variant;
+    scheduling.declined.push_back({shared.arrays[0].location,
+                                   copied.empty()
+                                       ? why_not_totalled
+                                       : "updates do not go to private copies: the arrays are large for so "
+                                         "few updates, or overlap, or there is no room",
+                                   true});
     scheduling.choice = narrowed(scheduling.choice);
     return variant;
 }

@@ -1,7 +1,7 @@
 // Shared updates on a CPU: totals are kept in vectors, and each core scatters into a copy of its own.
 #pragma once
 
-#include "transpiler/passes/schedule/family.hpp"
+#include "transpiler/passes/schedule/shared_arrays.hpp"
 
 namespace clary::passes {
 
@@ -10,6 +10,6 @@ inline constexpr int copies_to_time[] = {2, 4};
 
 /// `build` makes the CPU's usual variant for a choice.
 std::optional<Variant> combine_on_cpu(Scheduling& scheduling, const Inspector& inspector,
-                                      VariantBuilder build);
+                                      VariantBuilder build, Combined form);
 
 }  // namespace clary::passes

@@ -14,15 +14,13 @@ namespace clary::passes {
 namespace {
 
 void promote(Proved& proved, const Inspector& hot, const Inspector& edge) {
-    bool has_promoted = false;
     for (const auto& [body, inspector] : {std::pair(&proved.hot, &hot), std::pair(&proved.edge, &edge)}) {
-        if (promote_updates(*body).empty()) continue;
-        has_promoted = true;
+        const ir::VariableSet arrays = promote_updates(*body);
+        if (arrays.empty()) continue;
+        proved.precondition.require_one(proved.formula, overlap_no_other(arrays, proved.formula));
         inspector->inspect("promote-updates", *body);
         inspector->run("remove-dead-code", remove_dead_code, *body);
     }
-    if (has_promoted)
-        proved.precondition.require_one(proved.formula, proved.formula.number(ir::StepOp::Disjoint));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "transpiler/passes/schedule/schedule.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/passes/schedule/family.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
@@ -32,8 +34,8 @@ void build_variants(const Schedules& schedules, Scheduling& scheduling, const In
     for (const ScheduleFamily& family : schedules.families) {
         if (!family.applies(scheduling)) continue;
         const Inspector within = inspector.within(family.label);
-        const std::vector<Remark> declined =
-            scheduling.declined;  // What it adds is for the variants after it.
+        // What a family adds is for the variants after it.
+        const std::vector<Remark> declined = scheduling.declined;
         std::optional<Variant> variant = family.build(scheduling, within);
         if (!variant) continue;
         if (scheduling.target.kind != manifest::DeviceKind::Cpu)
@@ -43,7 +45,10 @@ void build_variants(const Schedules& schedules, Scheduling& scheduling, const In
                        GroupFacts{scheduling.target.kind});
         variant->label = family.label;
         variant->schedule = family.describe(scheduling, *variant);
-        variant->remarks.insert(variant->remarks.end(), declined.begin(), declined.end());
+        // A reason why updates are not combined is not true of a variant that does combine them.
+        std::ranges::copy_if(declined, std::back_inserter(variant->remarks), [&](const Remark& remark) {
+            return variant->combining.empty() || !remark.is_about_combining;
+        });
         scheduling.variants.push_back(std::move(*variant));
     }
 }

@@ -11,6 +11,7 @@
 #include "transpiler/ir/builtins.hpp"
 #include "transpiler/ir/spelling.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
+#include "transpiler/passes/schedule/sharing.hpp"
 #include "transpiler/passes/simplify/collectives.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
@@ -27,19 +28,30 @@ bool is_global_atomic(const Statement& statement) {
     return statement.kind == StatementKind::Atomic && statement.pointer()->type.space == Space::Global;
 }
 
-/// Makes atomics name their array itself, and add in place of subtracting.
+/// Makes atomics name their array itself, add in place of subtracting, and leave the loads to assignments,
+/// where a tile can widen them.
 void simplify_atomics(Block& body) {
     const analysis::BodyFacts facts(body);
     const analysis::Definitions definitions(body, facts);
     for_each_block(body, [&](Block& block) {
+        Block out;
         for (Statement& statement : block) {
-            if (!commuting_operation(statement)) continue;
-            statement.value() = amount_of(statement);
-            if (statement.atomic == AtomicOp::Subtract) statement.atomic = AtomicOp::Add;
-            const ExprPtr pointer = definitions.resolved(statement.pointer());
-            if (pointer->op == Op::Add) statement.index() = add(pointer->right(), statement.index());
-            statement.pointer() = pointer->op == Op::Add ? pointer->left() : pointer;
+            if (commuting_operation(statement)) {
+                statement.value() = amount_of(statement);
+                if (statement.atomic == AtomicOp::Subtract) statement.atomic = AtomicOp::Add;
+                if (const ExprPtr pointer = definitions.resolved(statement.pointer());
+                    !pointer->reads_memory) {
+                    if (pointer->op == Op::Add) statement.index() = add(pointer->right(), statement.index());
+                    statement.pointer() = pointer->op == Op::Add ? pointer->left() : pointer;
+                }
+                for (ExprPtr* operand : {&statement.index(), &statement.value()}) {
+                    if ((*operand)->reads_memory)
+                        *operand = let(out, "operand", *operand, statement.location);
+                }
+            }
+            out.push_back(std::move(statement));
         }
+        block = std::move(out);
     });
     remove_dead_code(body);
 }
@@ -78,14 +90,22 @@ std::vector<SharedArray> find_arrays(const Proved& proved, const ScheduleChoice&
         const analysis::BodyFacts facts(*body);
         const analysis::Definitions definitions(*body, facts);
         for_each_statement(*body, [&](const Statement& statement) {
+            if (!is_global_atomic(statement)) return;
+            const ExprPtr pointer = definitions.resolved(statement.pointer());
             const VariablePtr variable =
-                is_global_atomic(statement) ? statement.pointer()->variable : nullptr;
-            const std::optional<Op> combine = commuting_operation(statement);
-            if (!variable || variable->parameter < 0 || !combine) return;
+                (pointer->op == Op::Address ? pointer->pointer() : pointer)->variable;
+            if (!variable || variable->parameter < 0) return;
             const auto found = std::ranges::find(arrays, variable, &SharedArray::variable);
             SharedArray& array = found == arrays.end()
                                      ? arrays.emplace_back(SharedArray{variable, statement.location})
                                      : *found;
+            const std::optional<Op> combine = commuting_operation(statement);
+            if (!combine || statement.pointer()->variable != variable) {
+                array.why_no_copies =
+                    "that takes a sum, an extreme or a bitwise operation on 32 or 64 bits, whose old value "
+                    "is not used";
+                return;
+            }
             --other_uses[variable.get()];
             note_field(array, statement, *combine);
             const ExprPtr index = definitions.resolved(statement.index());
@@ -95,7 +115,7 @@ std::vector<SharedArray> find_arrays(const Proved& proved, const ScheduleChoice&
             other_uses[variable] += scope.reads;
     }
     for (SharedArray& array : arrays) {
-        if (other_uses[array.variable.get()] > 0)
+        if (array.why_no_copies.empty() && other_uses[array.variable.get()] > 0)
             array.why_no_copies = "the kernel also reads the array, or stores to it";
     }
     return arrays;
@@ -135,13 +155,17 @@ bool has_shared_updates(const Scheduling& scheduling) {
     // them.
     return scheduling.chooses && scheduling.proved &&
            (scheduling.fixed.family.empty() || scheduling.fixed.family == "combined") &&
-           ir::any_statement(scheduling.proved->hot, [](const ir::Statement& statement) {
-               return commuting_operation(statement).has_value();
-           });
+           ir::contains(scheduling.proved->hot, ir::StatementKind::Atomic);
 }
 
-SharedUpdates::SharedUpdates(const Scheduling& original) : scheduling(original) {
+SharedUpdates::SharedUpdates(const Scheduling& original, Combined form) : scheduling(original) {
     Proved& proved = scheduling.proved.value();
+    if (form == Combined::AnyLayout) {
+        scheduling.choice = narrowed(scheduling.choice);
+        proved = Proved(scheduling.kernel);
+        assume_likely_sharing(proved.edge, proved.formula, proved.precondition, scheduling.target);
+        proved.hot = proved.edge;
+    }
     for (ir::Block* body : {&proved.hot, &proved.edge}) shared_arrays::simplify_atomics(*body);
     arrays = shared_arrays::find_arrays(proved, scheduling.choice);
     const auto scattered = [](const std::vector<SharedArray>& found) {
@@ -163,6 +187,12 @@ SharedUpdates::SharedUpdates(const Scheduling& original) : scheduling(original) 
     if (std::ranges::none_of(found, has_more_totals)) return;
     proved = std::move(unrolled);
     arrays = std::move(found);
+}
+
+bool SharedUpdates::is_promising() const {
+    return std::ranges::any_of(arrays, [](const SharedArray& array) {
+        return !array.totals.empty() || array.why_no_copies.empty();
+    });
 }
 
 ir::StepIndex span_of(const ir::Kernel& kernel, const ir::Variable& array, ir::Formula& formula) {
@@ -237,8 +267,10 @@ void remark_on_the_rest(const std::vector<SharedArray>& arrays, const ir::Variab
                         std::vector<Remark>& remarks) {
     for (const SharedArray& array : arrays) {
         if (combined.contains(array.variable.get()) || array.why_no_copies.empty()) continue;
-        remarks.push_back({array.location, fmt::format("the updates of '{}' are not combined: {}",
-                                                       array.variable->name, array.why_no_copies)});
+        const std::string text = fmt::format("the updates of '{}' are not combined: {}", array.variable->name,
+                                             array.why_no_copies);
+        if (std::ranges::count(remarks, text, &Remark::text) == 0)
+            remarks.push_back({array.location, text, true});
     }
 }
 

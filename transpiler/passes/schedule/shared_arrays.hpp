@@ -31,9 +31,19 @@ struct SharedArray {
 /// Whether a schedule that combines updates has any to work on.
 bool has_shared_updates(const Scheduling& scheduling);
 
+/// The variants that combine updates, in the order in which a launch tries them.
+enum class Combined : std::uint8_t {
+    Wide,       ///< Proved, with a tile if one suits.
+    Unaligned,  ///< The same with no wide accesses, on a GPU.
+    AnyLayout,  ///< With every check in place, for strided arrays and the like.
+};
+
 /// A copy of the scheduling in which the atomics are in their simplest form, and the arrays that they update.
 struct SharedUpdates {
-    explicit SharedUpdates(const Scheduling& original);
+    SharedUpdates(const Scheduling& original, Combined form);
+
+    /// Whether some array has a total, or may have copies.
+    bool is_promising() const;
 
     Scheduling scheduling;
     std::vector<SharedArray> arrays;
@@ -57,6 +67,10 @@ void require_positive(Variant& variant, ir::StepIndex step);
 
 /// "'a' is " or "'a' and 'b' are ", for those of the arrays that are in the set.
 std::string name_arrays(const std::vector<SharedArray>& arrays, const ir::VariableSet& chosen);
+
+/// What `explain` says of a launch that passed over a variant with totals.
+inline constexpr const char* why_not_totalled =
+    "updates are not totalled first: their array overlaps another, or the launch is too small for that";
 
 /// Tells `explain` why the updates of the arrays that are not `combined` stay atomics on the array itself.
 void remark_on_the_rest(const std::vector<SharedArray>& arrays, const ir::VariableSet& combined,

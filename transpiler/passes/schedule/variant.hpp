@@ -8,6 +8,7 @@ namespace clary::passes {
 struct Remark {
     base::Location location;
     std::string text;
+    bool is_about_combining = false;
 };
 
 /// The work that one work-item does at once.

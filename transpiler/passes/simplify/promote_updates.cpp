@@ -1,6 +1,7 @@
 #include "transpiler/passes/simplify/promote_updates.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "transpiler/analysis/definitions.hpp"
@@ -250,6 +251,15 @@ private:
         return nullptr;
     }
 
+    void note_arrays(const Exprs& moved) {
+        for (const ExprPtr& root : moved) {
+            for_each_expr(root, [&](const ExprPtr& expr) {
+                if (expr->variable && expr->variable->parameter >= 0 && expr->type.is_pointer())
+                    promoted.insert(expr->variable.get());
+            });
+        }
+    }
+
     /// `earlier` is the code before the loop, if nothing else in the loop may reach the element.
     void write_total(Total& total, const analysis::Definitions& inside, Block* earlier, Block& starts,
                      Block& after) {
@@ -260,7 +270,8 @@ private:
         const Access access{inside.resolved(site.pointer()), inside.resolved(site.index()), truth(true)};
         total.variable = variable(first.element.array->name + "_total", type);
         const ExprPtr sum = read(total.variable);
-        promoted.insert(first.element.array);
+
+        note_arrays({access.pointer, access.index, first.element.pointer, first.element.index});
 
         ExprPtr happens = truth(false);
         for (const Touch* touch : total.touches) {
@@ -303,6 +314,7 @@ private:
         // The element need not exist unless the loop got to it, and a total that has changed shows that it
         // did.
         if (!happens || !is_plain) happens = binary(Op::NotEqual, amount, identity_of(combine, amount->type));
+        note_arrays({happens});
         after.push_back(is_value(happens, 1) ? write : branch(happens, {write}, {}, site.location));
     }
 
@@ -349,6 +361,15 @@ ir::VariableSet promote_updates(ir::Block& body) {
     promotion::Promoter promoter(body);
     promoter.walk(body);
     return std::move(promoter.promoted);
+}
+
+ir::StepIndex overlap_no_other(const ir::VariableSet& arrays, ir::Formula& formula) {
+    std::set<int> parameters;  // In order, so that the manifest is the same each time.
+    for (const ir::Variable* array : arrays) parameters.insert(array->parameter);
+    ir::StepIndex all = formula.constant(1);
+    for (const int parameter : parameters)
+        all = formula.minimum(all, formula.number(ir::StepOp::Disjoint, parameter + 1));
+    return all;
 }
 
 }  // namespace clary::passes

@@ -25,8 +25,11 @@ ir::ExprPtr across_lanes(ir::Op combine, const ir::ExprPtr& vector);
 /// total starts from that value, and is simply stored. It takes plain updates and atomics, by any commuting
 /// operation.
 ///
-/// Gives the arrays that it did this for. If there are any, the code is right only where no arguments
-/// overlap. The body has no barriers.
+/// Gives the arrays that it did this for, and those from which it now reads an index later than before. The
+/// code is right only if they overlap no other. The body has no barriers.
 ir::VariableSet promote_updates(ir::Block& body);
+
+/// The step that is 1 if none of these parameters shares written memory with another argument.
+ir::StepIndex overlap_no_other(const ir::VariableSet& arrays, ir::Formula& formula);
 
 }  // namespace clary::passes
