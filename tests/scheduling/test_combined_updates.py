@@ -208,6 +208,13 @@ def test_tuning_tries_the_family(kind):
     )
 
 
+def test_an_extreme_of_wider_integers_does_not_wrap():
+    kernel = kernel_of(
+        "p, a", IDS + "p[0] = max(p[0], a[i] - 2**40)\np[1] = min(p[1], a[i] + 2**40)\np[2] = max(p[2], i)"
+    )
+    assert_as_in_python(kernel, (100,), np.zeros(3, np.int32), np.arange(-50, 50))
+
+
 def test_subnormal_floats_add_up():
     tiny, p = np.finfo(np.float32).smallest_subnormal, np.zeros(1, np.float32)
     kernel_of("p, a", IDS + "atomic_add(p, 0, a[i])", schedule=False)[100](p, np.full(100, tiny))

@@ -53,7 +53,7 @@ inline constexpr int deepest_weighed_loop = 4;
 // The guess at a launch's work, by which updates go to copies of their arrays (benchmarks/updates.py).
 
 /// What stands in a branch is taken to run once in this many times.
-inline constexpr int branch_odds = 4;
+inline constexpr int branch_odds = 8;
 /// A function such as exp counts as this many operations.
 inline constexpr int nodes_for_a_call = 40;
 
@@ -88,7 +88,7 @@ inline constexpr Group group{1, 1, 1};
 inline constexpr int plain_update_cost = 4;
 inline constexpr int atomic_cost = 32;
 inline constexpr int copied_byte_cost = 1;
-inline constexpr int second_core_cost = 20000;
+inline constexpr int second_core_cost = 60000;
 /// For the copies of all the cores. Past this, fewer cores get one.
 inline constexpr std::int64_t most_scratch_bytes = std::int64_t{1} << 30;
 /// Copies and locks do not share lines of the cache, or pairs of them.

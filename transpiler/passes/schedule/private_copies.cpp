@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
@@ -299,6 +300,13 @@ private:
     ExprPtr locks_;
 };
 
+/// Whether a long loop runs between the updates, which gains more from lanes than they lose.
+bool mostly_computes(const Block& body) {
+    return any_statement(body, [](const Statement& loop) {
+        return analysis::is_long_loop(loop) && !contains(loop.body, StatementKind::Atomic);
+    });
+}
+
 /// Atomics rule out lanes for a small body, but those that become updates of whole vectors need not.
 void choose_as_for_stores(Scheduling& scheduling) {
     Proved stores = scheduling.proved.value();
@@ -310,8 +318,8 @@ void choose_as_for_stores(Scheduling& scheduling) {
     scheduling.choice = cpu_schedules.choose(scheduling, stores);
     // One register's additions would each wait for the last.
     Tile& tile = scheduling.choice.tile;
-    if (tile.lanes == usual_lanes && size_of(stores.hot) < limits::small_body &&
-        !fixes_tile(scheduling.fixed))
+    if (tile.lanes == usual_lanes && !scheduling.choice.has_long_loops &&
+        size_of(stores.hot) < limits::small_body && !fixes_tile(scheduling.fixed))
         tile.lanes *= registers_in_loops;
 }
 
@@ -334,7 +342,8 @@ std::optional<Variant> combine_on_cpu(Scheduling& scheduling, const Inspector& i
         copied.push_back(array);
         in_copies.insert(array.variable.get());
     }
-    if (form == Combined::Wide && std::ranges::none_of(shared.arrays, &SharedArray::scatters))
+    if (form == Combined::Wide && (std::ranges::none_of(shared.arrays, &SharedArray::scatters) ||
+                                   private_copies::mostly_computes(shared.scheduling.proved.value().hot)))
         private_copies::choose_as_for_stores(shared.scheduling);
     std::optional<Variant> wide = affordable_variant(shared.scheduling, inspector, build);
     Variant variant =
@@ -372,7 +381,7 @@ std::optional<Variant> combine_on_cpu(Scheduling& scheduling, const Inspector& i
                                    copied.empty()
                                        ? why_not_totalled
                                        : "updates do not go to private copies: the arrays are large for so "
-                                         "few updates, or overlap, or there is no room",
+                                         "few updates, overlap or run backwards, or there is no room",
                                    true});
     scheduling.choice = narrowed(scheduling.choice);
     return variant;

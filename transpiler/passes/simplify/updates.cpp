@@ -101,15 +101,23 @@ std::optional<std::pair<AtomicOp, ExprPtr>> single_atomic(const Statement& updat
         value->type.bits() < type.bits())
         return std::nullopt;
     const bool is_extreme = value->op == Op::Minimum || value->op == Op::Maximum;
-    if (((is_extreme || value->op == Op::Multiply) && is_widened) ||
-        (value->op == Op::Multiply && !type.is_float()))
-        return std::nullopt;
+    if (value->op == Op::Multiply && (is_widened || !type.is_float())) return std::nullopt;
+    if (is_extreme && is_widened && (type.is_unsigned() || value->type.is_unsigned())) return std::nullopt;
+    // An integer that is too far out to win must not wrap around and win after all.
+    const auto within_reach = [&](const ExprPtr& change) {
+        if (!is_extreme || !is_widened || type.is_float()) return change;
+        const Type scalar = type.with_lanes(1);
+        return value->op == Op::Maximum
+                   ? binary(Op::Maximum, change, constant(change->type, lowest(scalar)))
+                   : binary(Op::Minimum, change, constant(change->type, highest(scalar)));
+    };
     // With a nan about, the operands of min and max cannot change places.
     for (int side = 0; side < (value->op == Op::Subtract || (is_extreme && type.is_float()) ? 1 : 2);
          ++side) {
         const ExprPtr &old = value->args[side], &change = value->args[1 - side];
         const bool is_old = (is_widened && old->op == Op::Cast ? old->operand() : old)->is_old_value;
-        if (is_old && !holds_old_value(change)) return std::pair(row->second, cast(type, change));
+        if (is_old && !holds_old_value(change))
+            return std::pair(row->second, cast(type, within_reach(change)));
     }
     return std::nullopt;
 }
