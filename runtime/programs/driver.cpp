@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "manifest/build_options.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/queue/entry_point.hpp"
 #include "runtime/support/system.hpp"
@@ -117,6 +118,12 @@ std::string driver_options(const Hardware& hardware, const Image& image) {
         options += fmt::format(" {}", exact_division_option);
     if (is_source && !image.hand_written && adds_doubles_atomically(hardware))
         options += " -DCLARY_NV_ADDS_DOUBLES";
+    if (is_source && hardware.has_extension("cl_nv_compiler_options")) {
+        for (const std::string& word : split_words(image.options)) {
+            if (word.starts_with(manifest::register_limit_option))
+                options += " -cl-nv-maxrregcount=" + word.substr(manifest::register_limit_option.size());
+        }
+    }
     return std::string(trim(options));
 }
 

@@ -65,6 +65,11 @@ def test_shared_updates_agree_with_their_peers(run, part, row):
     assert row in run(BENCHMARKS / "updates.py", part, "-k", row, "--points", 40_000, "--rounds", 1).stdout
 
 
+def test_products(run):
+    result = run(BENCHMARKS / "products.py", "--side", 40, "--rounds", 1, "-k", "s", "--unscheduled")
+    assert "distances" in result.stdout and "NumPy" in result.stdout
+
+
 def test_laplace(run):
     result = run(BENCHMARKS / "laplace.py", "--size", 33, "--lines", 50, "--rounds", 1, "--no-numba")
     for row in "Clary, n = get_global_size(0)", "Clary, n a global", "Literal C", "best axis order":
