@@ -31,7 +31,9 @@ def batch_seconds(work: Work, count: int = 1) -> float:
     return (time.perf_counter() - began) / count
 
 
-def median_seconds(works: Mapping[str, Work], rounds: int = 7, batch: float = 0.02) -> dict[str, float]:
+def median_seconds(
+    works: Mapping[str, Work], rounds: int = 7, batch: float = 0.02, warm_ups: int = 2
+) -> dict[str, float]:
     """The median time of each, over batches of about `batch` seconds.
 
     The rivals take turns, so that a busy spell or a change of clock falls on them all. An untimed batch
@@ -44,7 +46,8 @@ def median_seconds(works: Mapping[str, Work], rounds: int = 7, batch: float = 0.
     times: dict[str, list[float]] = {name: [] for name in works}
     for _ in range(rounds):
         for name, work in works.items():
-            batch_seconds(work, counts[name] * 2)
+            if warm_ups:
+                batch_seconds(work, counts[name] * warm_ups)
             times[name].append(batch_seconds(work, counts[name]))
     return {name: statistics.median(found) for name, found in times.items()}
 
