@@ -36,6 +36,10 @@ namespace gpu {
 
 /// Launches in one pass over memory.
 inline constexpr std::int64_t most_depth = 48;
+/// A batch has up to this many pairs of passes, since only its last pass stores the older buffers,
+inline constexpr std::size_t most_pairs = 4;
+/// but fewer if it would be longer than this, since the device may be idle while the host fills it.
+inline constexpr std::size_t long_batch = 96;
 inline constexpr std::int64_t widest_halo = 64;
 inline constexpr std::int64_t group_items = 256;
 /// The registers that a work-item may fill with cells, and the most that it may have in all. Two groups then

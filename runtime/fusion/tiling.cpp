@@ -220,19 +220,21 @@ private:
                              real(gathers_.size()) * barrier_cost;
         const double transfer = cells * bytes_ / bytes_rate * (1 + 8 / real(patch[0] * group[0]));
         std::vector<Pass> passes;
+        std::size_t best_cycles = 0;
         while (passes.size() < halos_[0][0].size()) {
-            const std::optional<Pass> pass = pass_of(patch, group, passes.size() + 1);
-            if (!pass) return;
-            passes.push_back(*pass);
+            std::optional<Pass> pass = pass_of(patch, group, passes.size() + 1);
+            if (!pass) break;
             // Much of the halo comes from the cache, and none of it is stored.
-            const double traffic = 0.3 + 0.7 * real(volume_of(pass->middle)) / cells,
-                         cycles = real(passes.size());
-            const double waves = real(divide_up(pass->tiles, gpu_.compute_units));
-            const double time = (launch_cost + waves * (transfer * traffic + cycles * cycle)) / cycles;
-            if (time >= best_time_ || passes.size() * gathers_.size() < 2) continue;
-            best_time_ = time;
-            std::tie(best_.patch, best_.group, best_.passes) = std::tie(patch, group, passes);
+            const double traffic = 0.3 + 0.7 * real(volume_of(pass->middle)) / cells;
+            const double waves = real(divide_up(pass->tiles, gpu_.compute_units)), cycles = real(passes.size() + 1);
+            pass->time = launch_cost + waves * (transfer * traffic + cycles * cycle);
+            passes.push_back(*pass);
+            if (pass->time / cycles >= best_time_ || passes.size() * gathers_.size() < 2) continue;
+            best_time_ = pass->time / cycles;
+            best_cycles = passes.size();
         }
+        if (best_cycles == 0) return;
+        std::tie(best_.patch, best_.group, best_.passes, best_.best_cycles) = std::tie(patch, group, passes, best_cycles);
     }
 
     const Dataflow& flow_;
@@ -251,6 +253,21 @@ private:
 };
 
 }  // namespace
+
+std::vector<std::size_t> Tiling::split(std::size_t cycles) const {
+    std::size_t best_count = 0;
+    double best_time = std::numeric_limits<double>::infinity();
+    for (std::size_t count = 2; count <= cycles; count += 2) {
+        const std::size_t shorter = cycles / count, longer_ones = cycles % count;
+        if (shorter + (longer_ones > 0 ? 1 : 0) > passes.size()) continue;
+        double time = static_cast<double>(count - longer_ones) * passes[shorter - 1].time;
+        if (longer_ones > 0) time += static_cast<double>(longer_ones) * passes[shorter].time;
+        if (time < best_time) std::tie(best_time, best_count) = std::tie(time, count);
+    }
+    std::vector<std::size_t> lengths;
+    for (std::size_t pass = 0; pass < best_count; ++pass) lengths.push_back((cycles + pass) / best_count);
+    return lengths;
+}
 
 std::vector<Point> cells_of_patch(const Point& patch) {
     std::vector<Point> cells;

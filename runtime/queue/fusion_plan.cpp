@@ -118,10 +118,11 @@ void FusionPlan::end_preparing() {
         reason_ = "the loop has been too short to be worth building a fused kernel for";
     } else {
         state_ = State::Ready;
-        batch_ = 2 * tiles->tiling.passes.size() * cycle_.size();
+        const std::size_t pair = 2 * tiles->tiling.best_cycles * cycle_.size();
+        batch_ = pair * std::clamp<std::size_t>(fusion::limits::gpu::long_batch / pair, 1, fusion::limits::gpu::most_pairs);
         fewest_ = 2 * cycle_.size();
         if (mode_ != FuseMode::Always)
-            fewest_ = std::max(fewest_, whole_cycles(std::min<std::size_t>(batch_ / 2, 12), cycle_.size()));
+            fewest_ = std::max(fewest_, whole_cycles(std::min<std::size_t>(pair / 2, 12), cycle_.size()));
     }
 }
 

@@ -80,9 +80,7 @@ FusedRun::Progress FusedRun::run_tiles(Stream& stream, FusionPlan& plan,
     for (const fusion::Span& span : tiles.arrays) arrays.push_back({buffers[span.buffer], span.first});
     for (ArrayPlace& copy : copies) copy.memory = scratch->memory;
 
-    // One pass goes to the copies, and the next comes back. Until it does, the arrays are as they were.
-    const std::size_t cycles = std::min(launches.size() / cycle, 2 * tiles.tiling.passes.size());
-    const auto run_pass = [&](std::size_t first, std::size_t count, bool is_last) {
+    const auto run_pass = [&](std::size_t first, std::size_t count, bool comes_back, bool is_last) {
         const fusion::Pass& pass = tiles.tiling.passes[count - 1];
         cl_uint position = 0;
         const auto set = [&](auto value) {
@@ -90,7 +88,7 @@ FusedRun::Progress FusedRun::run_tiles(Stream& stream, FusionPlan& plan,
             check(clSetKernelArg(plan.kernel(), position++, sizeof value, &value), "clSetKernelArg");
         };
         for (std::size_t index = 0; index < arrays.size(); ++index) {
-            for (const bool is_copy : {is_last, !is_last}) {
+            for (const bool is_copy : {comes_back, !comes_back}) {
                 set((is_copy ? copies : arrays)[index].memory);
                 set((is_copy ? copies : arrays)[index].first);
             }
@@ -106,17 +104,24 @@ FusedRun::Progress FusedRun::run_tiles(Stream& stream, FusionPlan& plan,
                                      stream.event()),
               "clEnqueueNDRangeKernel");
     };
-    launches = launches.first(cycles * cycle);
+    const std::vector<std::size_t> lengths = tiles.tiling.split(launches.size() / cycle);
+    Progress progress;
     try {
         upload_inputs(stream, launches);
-        for (const IssuedLaunch& issued : launches) issued.launch.entry->trace(issued.launch, queue_.faults_);
-        run_pass(0, cycles / 2, false);
-        run_pass(cycles / 2, cycles - cycles / 2, true);
+        // One pass goes to the copies, and the next comes back. Until it does, the arrays are as they were.
+        for (; progress.passes < lengths.size(); progress.passes += 2) {
+            const std::size_t there = lengths[progress.passes], back = lengths[progress.passes + 1];
+            const std::size_t first = progress.launches / cycle;
+            run_pass(first, there, false, false);
+            run_pass(first + there, back, true, progress.passes + 2 == lengths.size());
+            progress.launches += (there + back) * cycle;
+        }
     } catch (const Error& error) {
         plan.rest(fmt::format("the driver refused its fused kernel: {}", error.what()));
-        return {};
     }
-    return {launches.size(), 2};
+    for (const IssuedLaunch& issued : launches.first(progress.launches))
+        issued.launch.entry->trace(issued.launch, queue_.faults_);
+    return progress;
 }
 
 void FusedRun::upload_inputs(Stream& stream, std::span<const IssuedLaunch> launches) {
