@@ -55,7 +55,7 @@ struct Node {
     std::string code;
 };
 
-/// Where a memory parameter's elements lie, as steps.
+/// Where a memory parameter's elements lie, as steps. A complex number counts as two elements.
 struct ViewSteps {
     StepIndex offset = 0;
     std::vector<StepIndex> extents;
@@ -70,6 +70,8 @@ struct Stencil {
     std::vector<std::string> definitions;  ///< C that the nodes rely on, in order.
     /// Whether the driver, given no options, computes the nodes' C with the same bits as the variants.
     bool is_reproducible = true;
+    /// A function among the nodes whose bits may differ between the lanes of a vector and a single number.
+    std::string inexact_function;
     std::string refusal;  ///< Why there are no nodes, in words for people.
 };
 

@@ -64,6 +64,7 @@ inline constexpr auto stored_keys<manifest::Stencil> = std::tuple{
     Key{"views", &manifest::Stencil::views},
     Key{"definitions", &manifest::Stencil::definitions},
     Key{"reproducible", &manifest::Stencil::is_reproducible},
+    Key{"inexact_function", &manifest::Stencil::inexact_function},
     Key{"refusal", &manifest::Stencil::refusal},
 };
 

@@ -31,6 +31,12 @@ inline std::int64_t volume_of(const Point& sizes) {
 
 std::optional<Box> intersection(const Box& a, const Box& b);
 
+/// What `boxes` hold and `holes` do not, in disjoint boxes.
+std::vector<Box> difference(const std::vector<Box>& boxes, std::vector<Box> holes);
+
+/// The parts of a box that may reach past the ends of these extents, and goes on at the other ends.
+std::vector<Box> on_circles(const Box& box, const Point& extents);
+
 /// Joins the boxes that share a whole face.
 void merge(std::vector<Box>& boxes);
 

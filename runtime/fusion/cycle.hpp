@@ -1,6 +1,7 @@
 // A cycle: the launches that a loop makes until its buffers are back in their first places.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -28,11 +29,14 @@ struct CycleLaunch {
 
     std::shared_ptr<const manifest::Kernel> kernel;
     Point grid{1, 1, 1};
+    /// The kernel's ids, as factors of the axes of `grid`. They differ from those where the grid is folded.
+    std::array<Point, 3> ids{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
     std::vector<View> views;  ///< By parameter.
     /// By node: the value of each integer input that is the same in every cycle.
     std::vector<std::optional<std::int64_t>> steady;
-    bool may_fault = false;  ///< Whether its variant has checks.
-    int window_axis = -1;    ///< As in manifest::Window.
+    bool may_fault = false;          ///< Whether its variant has checks.
+    std::vector<int> tested_checks;  ///< Fault nodes that each launch is known to pass. See ChangingChecks.
+    int window_axis = -1;            ///< As in manifest::Window.
     std::int64_t window_unit = 1;
 };
 

@@ -115,6 +115,32 @@ bool reads_neighbours(const LaunchFlow& flow) {
     });
 }
 
+Dataflow follow_cycle(Cycle cycle) {
+    std::vector<std::vector<Piece>> pieces;
+    for (const CycleLaunch& launch : cycle) pieces.push_back(cut_into_pieces(launch));
+    Dataflow flow{.layout = find_layout(cycle, pieces)};
+    flow.cycle = std::move(cycle);
+    for (std::size_t position = 0; position < flow.cycle.size(); ++position) {
+        const CycleLaunch& launch = flow.cycle[position];
+        const std::vector<manifest::Node>& nodes = launch.nodes();
+        LaunchFlow& found = flow.launches.emplace_back(LaunchFlow{std::move(pieces[position])});
+        for (const Piece& piece : found.pieces) {
+            std::vector<Touch>& touches = found.touches.emplace_back();
+            for (int node = 0; node < std::ssize(nodes); ++node) {
+                if (nodes[node].op == manifest::NodeOp::Fault && launch.may_fault && !piece.rules_out(node) &&
+                    std::ranges::count(launch.tested_checks, node) == 0)
+                    throw Refusal(launch, "has a check that might fail. Its explain() names the line");
+                if (flow.layout.array_of[position][node] >= 0 && !piece.rules_out(nodes[node].operands[0]))
+                    touches.push_back(touch_of(flow, position, piece, node));
+            }
+        }
+        check_races(launch, found, flow.fields.size());
+    }
+    if (std::ranges::none_of(flow.launches, reads_neighbours))
+        throw Refusal("no launch of the loop reads the neighbours of a point in what the loop has written");
+    return flow;
+}
+
 }  // namespace
 
 Point Placement::point_of(const Point& cell) const {
@@ -130,29 +156,15 @@ const Touch* LaunchFlow::find(std::size_t piece, int node) const {
     return found == touches[piece].end() ? nullptr : &*found;
 }
 
-Dataflow find_dataflow(Cycle cycle) {
-    std::vector<std::vector<Piece>> pieces;
-    for (const CycleLaunch& launch : cycle) pieces.push_back(cut_into_pieces(launch));
-    Dataflow flow{.layout = find_layout(cycle, pieces)};
-    flow.cycle = std::move(cycle);
-    for (std::size_t position = 0; position < flow.cycle.size(); ++position) {
-        const CycleLaunch& launch = flow.cycle[position];
-        const std::vector<manifest::Node>& nodes = launch.nodes();
-        LaunchFlow& found = flow.launches.emplace_back(LaunchFlow{std::move(pieces[position])});
-        for (const Piece& piece : found.pieces) {
-            std::vector<Touch>& touches = found.touches.emplace_back();
-            for (int node = 0; node < std::ssize(nodes); ++node) {
-                if (nodes[node].op == manifest::NodeOp::Fault && launch.may_fault && !piece.rules_out(node))
-                    throw Refusal(launch, "has a check that might fail. Its explain() names the line");
-                if (flow.layout.array_of[position][node] >= 0 && !piece.rules_out(nodes[node].operands[0]))
-                    touches.push_back(touch_of(flow, position, piece, node));
-            }
-        }
-        check_races(launch, found, flow.fields.size());
+Dataflow find_dataflow(const Cycle& cycle) {
+    Cycle in_rows;
+    for (const CycleLaunch& launch : cycle) in_rows.push_back(folded(launch));
+    try {
+        return follow_cycle(in_rows);
+    } catch (const Refusal&) {
+        if (std::ranges::equal(in_rows, cycle, {}, &CycleLaunch::grid, &CycleLaunch::grid)) throw;
+        return follow_cycle(cycle);
     }
-    if (std::ranges::none_of(flow.launches, reads_neighbours))
-        throw Refusal("no launch of the loop reads the neighbours of a point in what the loop has written");
-    return flow;
 }
 
 std::int64_t bytes_in_use(std::span<const CycleLaunch> launches) {

@@ -56,7 +56,7 @@ struct Dataflow {
 };
 
 /// Throws a Refusal.
-Dataflow find_dataflow(Cycle cycle);
+Dataflow find_dataflow(const Cycle& cycle);
 
 /// Of all the views that the launches load or store, each once.
 std::int64_t bytes_in_use(std::span<const CycleLaunch> launches);

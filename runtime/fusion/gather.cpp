@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 #include <set>
 
 namespace clary::runtime::fusion {
@@ -218,6 +219,8 @@ std::optional<Linear> safe_index(const CycleLaunch& launch, const Piece& piece, 
 }
 
 std::vector<Gather> find_gathers(const Dataflow& flow) {
+    if (std::ranges::max(flow.layout.extents) > std::numeric_limits<std::int32_t>::max() / 2)
+        throw Refusal("the loop's arrays are too long along one axis");
     std::vector<Gather> gathers;
     for (std::size_t position = 0; position < flow.cycle.size(); ++position)
         gathers.push_back(GatherFinder(flow, position).run());

@@ -31,6 +31,13 @@ struct Part {
     std::map<int, std::vector<Read>> reads;  ///< By node. The one with the most cells comes first.
 };
 
+template <typename Visit>
+void for_each_read(const Part& part, Visit visit) {
+    for (const auto& [node, reads] : part.reads) {
+        for (const Read& read : reads) visit(read);
+    }
+}
+
 /// What a launch does to nearly all the cells: what its largest piece does.
 struct Bulk {
     const Piece* piece = nullptr;  ///< Null for a launch that reaches few cells.

@@ -64,8 +64,10 @@ Array array_of(const Cycle& cycle, const Use& widest, const std::set<std::int64_
 Span span_of(const CycleLaunch& launch, int node) {
     const manifest::Node& access = launch.nodes()[node];
     const View& view = launch.views[access.value];
-    Span span{view.buffer, view.offset, view.offset, size_of(launch.kernel->parameters[access.value].element),
-              access.code};
+    const manifest::Element& element = launch.kernel->parameters[access.value].element;
+    const bool is_complex =
+        element.scalar == manifest::Scalar::Complex64 || element.scalar == manifest::Scalar::Complex128;
+    Span span{view.buffer, view.offset, view.offset, size_of(element) / (is_complex ? 2 : 1), access.code};
     for (std::size_t axis = 0; axis < view.extents.size(); ++axis) {
         if (view.buffer < 0 || view.extents[axis] == 0) throw Refusal(launch, node, "is given nothing as {}");
         (view.strides[axis] < 0 ? span.first : span.last) += (view.extents[axis] - 1) * view.strides[axis];

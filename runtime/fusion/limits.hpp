@@ -19,8 +19,37 @@ inline constexpr int most_trials = 3;
 inline constexpr double least_gain = 1.05;
 /// A trial times at least this many single launches.
 inline constexpr std::size_t timed_launches = 4;
+/// Launches until the next trials, if these showed no gain. Each rest is four times as long as the last.
+inline constexpr std::uint64_t first_rest = 5000;
+
+/// When a loop has run for long enough to be worth some work in the background.
+struct Investment {
+    // What a single launch is taken to cost.
+    double launch_seconds;
+    double bytes_per_second;
+    /// When the fused kernel is written and looked for in the cache, and when it is built.
+    double seconds_for_search;
+    double seconds_for_build;
+};
 
 namespace cpu {
+
+/// A build takes one of the cores that the loop is using, for about a second.
+inline constexpr Investment investment{1e-5, 3e10, 0.02, 0.5};
+
+/// A block, with the rims that it shares with its neighbours, fits the smallest second-level cache in use.
+inline constexpr std::int64_t block_bytes = std::int64_t{256} << 10;
+inline constexpr std::int64_t longest_row = 1024;
+/// Rows are cut at multiples of this many cells, which keeps vectors whole.
+inline constexpr std::int64_t line_cells = 16;
+/// Sweeps in one pass over memory.
+inline constexpr std::size_t block_depth = 48;
+/// Fewer launches than this are not worth the two of a pass.
+inline constexpr std::size_t shortest_run = 4;
+/// More bands than cores even out a core that is held up.
+inline constexpr std::int64_t bands_per_core = 4;
+
+// With no fused kernel, the launches themselves run on slabs.
 
 /// Arrays that take less than this stay in the cache from one launch to the next.
 inline constexpr std::int64_t least_bytes = std::int64_t{24} << 20;
@@ -28,11 +57,14 @@ inline constexpr std::int64_t least_bytes = std::int64_t{24} << 20;
 inline constexpr std::int64_t slab_bytes_per_core = std::int64_t{3} << 20;
 inline constexpr std::int64_t most_slab_bytes = std::int64_t{16} << 20;
 /// Launches in one pass over memory.
-inline constexpr std::size_t depth = 24;
+inline constexpr std::size_t slab_depth = 24;
 
 }  // namespace cpu
 
 namespace gpu {
+
+/// The host is idle while the device works.
+inline constexpr Investment investment{5e-6, 4e12, 0, 0.005};
 
 /// Launches in one pass over memory.
 inline constexpr std::int64_t most_depth = 48;
@@ -48,9 +80,6 @@ inline constexpr std::int64_t cell_registers = 96;
 inline constexpr int most_registers = 128;
 /// Operations in the body of the fused kernel's loop, which keeps its build to a second or two.
 inline constexpr std::int64_t most_operations = 4000;
-/// A loop has earned a build once it has made this many launches, or they have used this many bytes.
-inline constexpr std::uint64_t launches_for_build = 1000;
-inline constexpr double bytes_for_build = 4e10;
 
 // What the choice of a tile takes one compute unit to do in a nanosecond, and fixed costs in nanoseconds.
 inline constexpr double bytes_rate = 18;

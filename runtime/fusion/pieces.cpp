@@ -16,17 +16,33 @@ constexpr std::size_t most_pieces = 1500;
 /// Terms stay below this, so that no sum of a few of them overflows.
 constexpr double largest_term = 0x1p58;
 
+/// Shorter rows are more likely a pattern, such as that of `i % 2`, than an axis.
+constexpr std::int64_t shortest_fold = 8;
+
+/// Nothing unless the operation divides all the points by one positive number.
+std::optional<std::int64_t> divisor_of(NodeOp op, const Linear& operand, const Box& points) {
+    const auto [low, high] = range_of(operand, points);
+    if (op < NodeOp::Divide || op > NodeOp::BitAnd || low != high || low < 0) return std::nullopt;
+    if (op == NodeOp::BitAnd) return (low & (low + 1)) == 0 ? std::optional(low + 1) : std::nullopt;
+    return low > 0 ? std::optional(low) : std::nullopt;
+}
+
 class BoxRunner {
 public:
-    BoxRunner(const CycleLaunch& launch, const Box& points) : launch_(launch), piece_{points} {}
+    BoxRunner(const CycleLaunch& launch, const Box& points)
+        : launch_(launch), piece_{points, std::vector<Known>(launch.nodes().size())} {}
 
     /// Nothing if the box has to be cut first.
     std::optional<Piece> run() {
-        piece_.values.reserve(launch_.nodes().size());
-        for (const manifest::Node& node : launch_.nodes()) {
-            piece_.values.push_back(evaluate(node));
+        for (std::size_t node = 0; node < piece_.values.size(); ++node) {
+            piece_.values[node] = evaluate(node);
             if (cut_axis_ >= 0) return std::nullopt;
         }
+        return std::move(piece_);
+    }
+
+    Piece run_uncut(const std::vector<int>& nodes) {
+        for (const int node : nodes) piece_.values[node] = evaluate(node);
         return std::move(piece_);
     }
 
@@ -96,15 +112,18 @@ private:
     }
 
     Known divided(NodeOp op, const Linear& a, const Linear& b) {
-        std::optional<std::int64_t> divisor = constant_of(b);
-        if (divisor && op == NodeOp::BitAnd)
-            divisor = (*divisor & (*divisor + 1)) == 0 ? std::optional(*divisor + 1) : std::nullopt;
+        const std::optional<std::int64_t> divisor = divisor_of(op, b, piece_.points);
         const bool truncates = op == NodeOp::Divide || op == NodeOp::Remainder;
-        if (!divisor || *divisor <= 0 || (truncates && is_below(a, {}) != false)) return std::nullopt;
-        const std::optional<std::int64_t> times = quotient(a, *divisor);
+        if (!divisor || (truncates && is_below(a, {}) != false)) return std::nullopt;
+        Linear whole, rest = a;
+        for (int axis = 0; axis < 3; ++axis) {
+            if (a.factors[axis] % *divisor == 0)
+                whole.factors[axis] = std::exchange(rest.factors[axis], 0) / *divisor;
+        }
+        const std::optional<std::int64_t> times = quotient(rest, *divisor);
         if (!times) return std::nullopt;
-        return op == NodeOp::Divide || op == NodeOp::FloorDivide ? Linear{*times}
-                                                                 : combine(a, {*divisor}, -*times);
+        whole.constant = *times;
+        return op == NodeOp::Divide || op == NodeOp::FloorDivide ? whole : combine(rest, {*divisor}, -*times);
     }
 
     /// What the type keeps of the value.
@@ -151,7 +170,8 @@ private:
         }
     }
 
-    Known evaluate(const manifest::Node& node) {
+    Known evaluate(std::size_t position) {
+        const manifest::Node& node = launch_.nodes()[position];
         const auto operand = [&](std::size_t index) -> const Known& {
             return piece_.values[node.operands[index]];
         };
@@ -160,14 +180,10 @@ private:
             case NodeOp::Load:
             case NodeOp::Store: return std::nullopt;
             case NodeOp::Constant: return combine({}, {node.value}, 1);
-            case NodeOp::Id: {
-                Linear id;
-                id.factors.at(node.value) = 1;
-                return id;
-            }
+            case NodeOp::Id: return Linear{0, launch_.ids.at(node.value)};
             case NodeOp::Number:
             case NodeOp::Value: {
-                const std::optional<std::int64_t>& value = launch_.steady[piece_.values.size()];
+                const std::optional<std::int64_t>& value = launch_.steady[position];
                 const bool is_huge = value && *value < 0 && node.scalar == manifest::Scalar::UInt64;
                 return value && !is_huge ? combine({}, {*value}, 1) : std::nullopt;
             }
@@ -197,7 +213,59 @@ private:
     std::int64_t cut_before_ = 0;
 };
 
+/// An axis, and the length of the rows into which a division cuts it.
+std::optional<std::pair<int, std::int64_t>> find_fold(const CycleLaunch& launch,
+                                                      const std::vector<Piece>& pieces) {
+    for (std::size_t node = 0; node < launch.nodes().size(); ++node) {
+        const manifest::Node& division = launch.nodes()[node];
+        for (const Piece& piece : pieces) {
+            if (piece.values[node] || division.operands.size() != 2) continue;
+            const Known &a = piece.values[division.operands[0]], &b = piece.values[division.operands[1]];
+            const std::optional<std::int64_t> divisor =
+                a && b ? divisor_of(division.op, *b, piece.points) : std::nullopt;
+            for (int axis = 0; divisor && axis < 3; ++axis) {
+                const std::int64_t factor = a->factors[axis],
+                                   row = factor > 0 && *divisor % factor == 0 ? *divisor / factor : 0;
+                if (row >= shortest_fold && row < launch.grid[axis]) return std::pair(axis, row);
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+/// Whether a point stores although its ids lie past the grid.
+bool stores_beyond(const CycleLaunch& launch, const Piece& piece, const Point& grid) {
+    bool is_beyond = false;
+    for (int axis = 0; axis < 3; ++axis)
+        is_beyond = is_beyond || range_of({0, launch.ids[axis]}, piece.points).second >= grid[axis];
+    return is_beyond && std::ranges::any_of(launch.nodes(), [&](const manifest::Node& node) {
+               return node.op == NodeOp::Store && !piece.rules_out(node.operands[0]);
+           });
+}
+
 }  // namespace
+
+CycleLaunch folded(const CycleLaunch& given) {
+    CycleLaunch launch = given;
+    for (int spare = 0; spare < 3; ++spare) {
+        if (launch.grid[spare] > 1) continue;
+        const auto fold = find_fold(launch, cut_into_pieces(launch));
+        if (!fold) break;
+        const auto [axis, row] = *fold;
+        // Only the slowest axis of an id may end in a short row, or two points would have the same id.
+        const auto is_slowest = [&, axis = axis](const Point& id) {
+            return id[axis] == 0 || id[axis] == std::ranges::max(id);
+        };
+        if (launch.grid[axis] % row != 0 && !std::ranges::all_of(launch.ids, is_slowest)) return given;
+        launch.grid[spare] = divide_up(launch.grid[axis], row);
+        launch.grid[axis] = row;
+        for (Point& id : launch.ids) id[spare] = id[axis] * row;
+        launch.window_axis = -1;
+    }
+    if (launch.grid == given.grid) return given;
+    const auto is_wrong = [&](const Piece& piece) { return stores_beyond(launch, piece, given.grid); };
+    return std::ranges::any_of(cut_into_pieces(launch), is_wrong) ? given : launch;
+}
 
 std::pair<std::int64_t, std::int64_t> range_of(const Linear& value, const Box& points) {
     std::pair range{value.constant, value.constant};
@@ -208,6 +276,10 @@ std::pair<std::int64_t, std::int64_t> range_of(const Linear& value, const Box& p
         range.second += std::max(first, last);
     }
     return range;
+}
+
+Piece run_uncut(const CycleLaunch& launch, const std::vector<int>& nodes) {
+    return BoxRunner(launch, box_of(launch.grid)).run_uncut(nodes);
 }
 
 std::vector<Piece> cut_into_pieces(const CycleLaunch& launch) {

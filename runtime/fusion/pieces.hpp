@@ -35,6 +35,13 @@ struct Piece {
 /// The least and the greatest value. Each of a piece's values fits in 64 bits, as does each of its terms.
 std::pair<std::int64_t, std::int64_t> range_of(const Linear& value, const Box& points);
 
+/// The same launch with an axis of its grid folded into rows where it divides an id, as in `i // n` and `i %
+/// n`.
+CycleLaunch folded(const CycleLaunch& given);
+
+/// What holds of these nodes on the whole grid. They are in order, and nothing is known of the others.
+Piece run_uncut(const CycleLaunch& launch, const std::vector<int>& nodes);
+
 /// They cover the grid.
 std::vector<Piece> cut_into_pieces(const CycleLaunch& launch);
 

@@ -9,6 +9,15 @@
 
 namespace clary::runtime::fusion {
 
+std::string code_of(const Linear& value, const std::array<std::string, 3>& place) {
+    std::string code = fmt::format("{}L", value.constant);
+    for (int dimension = 0; dimension < 3; ++dimension) {
+        if (value.factors[dimension] != 0)
+            code += fmt::format(" + {} * {}L", place[dimension], value.factors[dimension]);
+    }
+    return code;
+}
+
 Value Statements::let(const std::string& type, const std::string& code, bool is_steady) {
     const auto [entry, is_new] = (is_steady ? steady_ : changing_).try_emplace(type + " " + code);
     if (is_new) {
@@ -47,6 +56,13 @@ Inputs::Inputs(const Dataflow& flow)
             }
         }
     }
+}
+
+std::string Inputs::parameters() const {
+    std::string code;
+    for (std::size_t index = 0; index < tables.size(); ++index)
+        code += fmt::format("__global const {} *restrict table_{},\n", tables[index].type, index);
+    return code + "__global const ulong *restrict inputs,\n";
 }
 
 PointWriter::PointWriter(const Dataflow& flow, const Inputs& inputs, std::size_t launch, const Part& part,
@@ -101,14 +117,7 @@ Value PointWriter::compute(int node) {
     if (is_input(each)) return input(node);
     if (each.op == NodeOp::Load)
         return flow_.layout.array_of[position_][node] >= 0 ? field_load(node) : table_load(node);
-    if (each.op == NodeOp::Id) {
-        const int dimension = part_.placement.dimensions.at(each.value);
-        const std::int64_t shift = part_.placement.shifts.at(each.value);
-        return out_.let(
-            "long",
-            dimension < 0 ? std::to_string(shift) : fmt::format("{} - ({}L)", cell_.place[dimension], shift),
-            true);
-    }
+    if (each.op == NodeOp::Id) return id(launch_.ids.at(each.value));
     std::string code;
     bool is_steady = true;
     for (std::size_t at = 0; at < each.code.size();) {
@@ -124,6 +133,19 @@ Value PointWriter::compute(int node) {
         is_steady = is_steady && operand.is_steady;
     }
     return out_.let(each.type, code, is_steady);
+}
+
+Linear PointWriter::by_cell(const Linear& by_point) const {
+    Linear result{by_point.at(part_.placement.point_of({}))};
+    for (int axis = 0; axis < 3; ++axis) {
+        if (const int dimension = part_.placement.dimensions[axis]; dimension >= 0)
+            result.factors[dimension] = by_point.factors[axis];
+    }
+    return result;
+}
+
+Value PointWriter::id(const Point& factors) {
+    return out_.let("long", code_of(by_cell({0, factors}), cell_.place), true);
 }
 
 /// Even a steady one is read as the kernel runs, since a driver that knew it might round what follows
@@ -161,12 +183,8 @@ Value PointWriter::table_load(int node) {
     if (bulk_ != nullptr && bulk_->rules_out(load.operands[0])) return out_.let(load.type, "0", true);
     if (const std::optional<Linear> index =
             bulk_ != nullptr ? safe_index(launch_, *bulk_, node) : std::nullopt) {
-        Linear by_cell{offset + index->at(part_.placement.point_of({}))};
-        for (int axis = 0; axis < 3; ++axis) {
-            if (const int dimension = part_.placement.dimensions[axis]; dimension >= 0)
-                by_cell.factors[dimension] = index->factors[axis];
-        }
-        return out_.let(load.type, cell_.table_element(table, by_cell).code, true);
+        const Linear in_buffer = by_cell({offset + index->constant, index->factors});
+        return out_.let(load.type, cell_.table_element(table, in_buffer).code, true);
     }
     // Every cell is computed, also where the point would not come this way, or its inputs are stale.
     const Value index = value(load.operands[1]);

@@ -16,6 +16,9 @@ struct Value {
     bool is_steady = true;  ///< Whether it is the same in every cycle.
 };
 
+/// A long.
+std::string code_of(const Linear& value, const std::array<std::string, 3>& place);
+
 /// The statements of a loop over cycles. Each expression is computed once, before the loop if it can be.
 class Statements {
 public:
@@ -37,6 +40,9 @@ private:
 struct Inputs {
     explicit Inputs(const Dataflow& flow);
 
+    /// Those two kinds, as C's parameters, each with a comma after it.
+    std::string parameters() const;
+
     /// The definitions that the launches' C needs.
     std::string head;
     std::vector<Span> tables;
@@ -46,7 +52,7 @@ struct Inputs {
 
 /// Where a cell is, and how to reach its neighbours.
 struct Cell {
-    std::array<std::string, 3> place;  ///< By dimension: an int.
+    std::array<std::string, 3> place;  ///< By dimension: an integer.
     std::function<Value(int field, const Point& offset)> neighbour;
     /// Loads the element of a table at this index into its buffer, in terms of the cell's place. Only the
     /// bulk needs it.
@@ -66,6 +72,8 @@ public:
 private:
     Value value(int node);
     Value compute(int node);
+    Linear by_cell(const Linear& by_point) const;
+    Value id(const Point& factors);
     Value input(int node);
     Value field_load(int node);
     Value table_load(int node);

@@ -271,16 +271,14 @@ std::string tile_signature(const TilePlan& plan) {
             index, plan.flow.layout.arrays[index].span.type);
         starts += fmt::format("from_{0} += from_start_{0};\nto_{0} += to_start_{0};\n", index);
     }
-    for (std::size_t index = 0; index < plan.inputs.tables.size(); ++index)
-        parameters +=
-            fmt::format("__global const {} *restrict table_{},\n", plan.inputs.tables[index].type, index);
+    parameters += plan.inputs.parameters();
     std::string shared;
     for (const auto& [type, slots] : plan.slots)
         shared += fmt::format("__local {0} shared_{0}[{1}][{2}];\n", type,
                               slots * (plan.has_two_banks ? 2 : 1), plan.items());
     return fmt::format(
         "__kernel __attribute__((reqd_work_group_size({}, 1, 1))) void fused(\n{}"
-        "__global const ulong *restrict inputs, int first_cycle, int cycles, int is_last,\n"
+        "int first_cycle, int cycles, int is_last,\n"
         "int halo0, int halo1, int halo2, int middle0, int middle1, int middle2) {{\n"
         "#pragma OPENCL FP_CONTRACT OFF\n{}{}",
         plan.items(), parameters, shared, starts);

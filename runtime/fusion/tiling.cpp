@@ -39,9 +39,7 @@ std::vector<std::set<Dependence>> dependences_along(const std::vector<Gather>& g
         };
         for (const Part& part : gather.parts) {
             for (const Write& write : part.writes) {
-                for (const auto& [node, reads] : part.reads) {
-                    for (const Read& read : reads) add(write, read);
-                }
+                for_each_read(part, [&](const Read& read) { add(write, read); });
             }
         }
     }
@@ -84,9 +82,7 @@ std::vector<bool> find_overwritten(const Dataflow& flow, const std::vector<Gathe
     std::vector<bool> is_read(flow.fields.size()), is_overwritten(flow.fields.size());
     for (const Gather& gather : gathers) {
         for (const Part& part : gather.parts) {
-            for (const auto& [node, reads] : part.reads) {
-                for (const Read& read : reads) is_read[read.field] = true;
-            }
+            for_each_read(part, [&](const Read& read) { is_read[read.field] = true; });
         }
         for (const Part& part : gather.bulk.parts) {
             for (const Write& write : part.writes) {
@@ -226,7 +222,8 @@ private:
             if (!pass) break;
             // Much of the halo comes from the cache, and none of it is stored.
             const double traffic = 0.3 + 0.7 * real(volume_of(pass->middle)) / cells;
-            const double waves = real(divide_up(pass->tiles, gpu_.compute_units)), cycles = real(passes.size() + 1);
+            const double waves = real(divide_up(pass->tiles, gpu_.compute_units)),
+                         cycles = real(passes.size() + 1);
             pass->time = launch_cost + waves * (transfer * traffic + cycles * cycle);
             passes.push_back(*pass);
             if (pass->time / cycles >= best_time_ || passes.size() * gathers_.size() < 2) continue;
@@ -234,7 +231,8 @@ private:
             best_cycles = passes.size();
         }
         if (best_cycles == 0) return;
-        std::tie(best_.patch, best_.group, best_.passes, best_.best_cycles) = std::tie(patch, group, passes, best_cycles);
+        std::tie(best_.patch, best_.group, best_.passes, best_.best_cycles) =
+            std::tie(patch, group, passes, best_cycles);
     }
 
     const Dataflow& flow_;
@@ -269,6 +267,15 @@ std::vector<std::size_t> Tiling::split(std::size_t cycles) const {
     return lengths;
 }
 
+std::size_t Tiling::fewest_cycles(double slack) const {
+    const auto each = [&](std::size_t cycles) {
+        return passes[cycles - 1].time / static_cast<double>(cycles);
+    };
+    std::size_t cycles = 1;
+    while (cycles < best_cycles && each(cycles) > slack * each(best_cycles)) ++cycles;
+    return cycles;
+}
+
 std::vector<Point> cells_of_patch(const Point& patch) {
     std::vector<Point> cells;
     for (std::int64_t index = 0; index < volume_of(patch); ++index)
@@ -278,11 +285,8 @@ std::vector<Point> cells_of_patch(const Point& patch) {
 
 SharedCells shared_cells(const std::vector<Part>& parts, const Point& patch) {
     std::set<std::pair<int, Point>> offsets;
-    for (const Part& part : parts) {
-        for (const auto& [node, reads] : part.reads) {
-            for (const Read& read : reads) offsets.emplace(read.field, read.offset);
-        }
-    }
+    for (const Part& part : parts)
+        for_each_read(part, [&](const Read& read) { offsets.emplace(read.field, read.offset); });
     SharedCells shared;
     for (const Point& cell : cells_of_patch(patch)) {
         for (const auto& [field, offset] : offsets) {
@@ -298,8 +302,6 @@ SharedCells shared_cells(const std::vector<Part>& parts, const Point& patch) {
 }
 
 Tiling choose_tiling(const Dataflow& flow, const std::vector<Gather>& gathers, const GpuShape& gpu) {
-    if (std::ranges::max(flow.layout.extents) > std::numeric_limits<std::int32_t>::max() / 2)
-        throw Refusal("the loop's arrays are too long along one axis");
     return TilingChooser(flow, gathers, gpu).run();
 }
 

@@ -28,10 +28,12 @@ struct Pass {
 struct Tiling {
     /// The cycles of each pass of a run. There is an even number of passes, or none if that cannot be.
     std::vector<std::size_t> split(std::size_t cycles) const;
+    /// Of the shortest pass that takes at most `slack` times as long for each cycle as the best one.
+    std::size_t fewest_cycles(double slack) const;
 
     Point patch{1, 1, 1};
     Point group{1, 1, 1};
-    std::vector<Pass> passes;  ///< For one cycle, for two, and so on.
+    std::vector<Pass> passes;     ///< For one cycle, for two, and so on.
     std::size_t best_cycles = 0;  ///< Of the pass that is the fastest for each cycle.
     /// By field: whether the bulk overwrites it before anything reads it, so that only a last pass stores it.
     std::vector<bool> is_overwritten;

@@ -29,7 +29,7 @@ Wavefront::Wavefront(const Dataflow& flow, std::int64_t slab_bytes)
     }
     // The rows by which the launches lag have to stay in the cache too.
     const std::int64_t most_lag = std::min(rows_ / 2, std::max<std::int64_t>(3 * slab_rows_, 8));
-    const std::vector<std::int64_t> lag = lags(std::max(limits::cpu::depth, 2 * cuts_.size()));
+    const std::vector<std::int64_t> lag = lags(std::max(limits::cpu::slab_depth, 2 * cuts_.size()));
     depth_ = std::ranges::upper_bound(lag, most_lag) - lag.begin();
     depth_ -= depth_ % cuts_.size();
     if (depth_ < 2)

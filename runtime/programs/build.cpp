@@ -144,25 +144,24 @@ std::unique_ptr<ProgramState> run_job(const Job& job, const Compiler& compiler,
 
 }  // namespace
 
-cl::Program build_fused(const Device& device, const std::string& source, const std::string& options,
-                        bool may_compile) {
-    const Job job = plan_job({source, manifest::Program{}, options}, {}, &device);
+void build_fused(const Device& device, const FusedSource& source) {
+    const Job job = plan_job({source.text, manifest::Program{}, source.options}, {}, &device);
     const std::optional<Image> cached = cached_binary(job);
-    if (!cached && !may_compile) return {};
+    if (!cached && !source.may_compile) return;
     const ObservedCall call(Activity::Kind::Build, device.hardware(), 0, "a fused kernel", false);
     try {
-        if (cached) return build_with_driver(device, *cached, "a cached binary");
+        if (cached) return source.receive(build_with_driver(device, *cached, "a cached binary"));
     } catch (const Error& error) {
         if (error.kind != ErrorKind::Build) throw;
     }
-    if (!may_compile) return {};
+    if (!source.may_compile) return;
     require_builds_allowed();
-    cl::Program program = build_with_driver(device, job.source, "the fused kernel");
-    if (job.key.empty()) return program;
+    const cl::Program program = build_with_driver(device, job.source, "the fused kernel");
+    source.receive(program);
+    if (job.key.empty()) return;
     Image binary = fetch_binary(device, program);
     binary.manifest = job.source.manifest;
     store_in_cache(job.key, binary);
-    return program;
 }
 
 Image source_image(const Code& code) {

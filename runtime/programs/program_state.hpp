@@ -10,6 +10,7 @@
 
 #include "runtime/opencl/opencl.hpp"
 #include "runtime/programs/program.hpp"
+#include "runtime/queue/fused_kernel.hpp"
 
 namespace clary::runtime {
 
@@ -39,7 +40,6 @@ std::shared_ptr<Program> share_program(Device& device, const std::string& identi
                                        const std::function<std::unique_ptr<ProgramState>()>& make);
 
 /// The queue's FusedBuilder.
-cl::Program build_fused(const Device& device, const std::string& source, const std::string& options,
-                        bool may_compile);
+void build_fused(const Device& device, const FusedSource& source);
 
 }  // namespace clary::runtime

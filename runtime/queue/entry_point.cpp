@@ -94,8 +94,9 @@ EntryPoint::EntryPoint(cl_program program, std::shared_ptr<const manifest::Kerne
 const std::string& EntryPoint::stencil_digest() {
     if (!stencil_digest_.empty()) return stencil_digest_;
     const manifest::Stencil& stencil = kernel_->stencil;
-    std::string text = fmt::format("{} {} {} {} {}", kernel_->name, may_fault_, variant_.window.axis,
-                                   stencil.is_reproducible, join(stencil.definitions, ""));
+    std::string text =
+        fmt::format("{} {} {} {} {}", kernel_->name, may_fault_, variant_.window.axis,
+                    stencil.is_reproducible, join(stencil.definitions, "") + stencil.inexact_function);
     for (const manifest::Parameter& parameter : kernel_->parameters) text += " " + parameter.name;
     for (const manifest::Node& node : stencil.nodes) {
         text += fmt::format("\n{} {} {} {}", static_cast<int>(node.op), node.value, node.type, node.code);

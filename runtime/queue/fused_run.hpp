@@ -32,8 +32,11 @@ public:
 
 private:
     void run_window(Stream& stream, const PreparedLaunch& launch, const fusion::Wavefront::Ids& ids);
-    Progress run_tiles(Stream& stream, FusionPlan& plan, std::span<const IssuedLaunch> launches,
-                       std::size_t cycle);
+    // These count what they have done, also if the driver then fails.
+    void run_tiles(Stream& stream, const FusedKernel& kernel, std::span<const IssuedLaunch> launches,
+                   std::size_t cycle, Progress& progress);
+    void run_blocks(Stream& stream, const FusedKernel& kernel, std::span<const IssuedLaunch> launches,
+                    std::size_t cycle, Progress& progress);
     void upload_inputs(Stream& stream, std::span<const IssuedLaunch> launches);
 
     Queue& queue_;

@@ -1,176 +1,81 @@
 #include "runtime/queue/fusion_plan.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cmath>
-#include <system_error>
+#include <limits>
 #include <utility>
 
 #include "runtime/fusion/limits.hpp"
-#include "runtime/support/background.hpp"
-#include "runtime/support/text.hpp"
 
 namespace clary::runtime {
-namespace {
 
-std::size_t whole_cycles(std::size_t launches, std::size_t cycle) {
-    return (launches + cycle - 1) / cycle * cycle;
-}
-
-}  // namespace
-
-FusionPlan::FusionPlan(fusion::Cycle cycle, FuseMode mode, const Hardware& hardware, FusedBuilder builder)
-    : cycle_(std::move(cycle)), mode_(mode), hardware_(hardware), builder_(std::move(builder)) {
+FusionPlan::FusionPlan(fusion::Cycle cycle, FuseMode mode, const FusionDevice& device)
+    : cycle_(std::move(cycle)), mode_(mode), kernel_(cycle_, device) {
+    if (device.hardware.target.kind != manifest::DeviceKind::Cpu) return;
     try {
-        if (hardware.target.kind == manifest::DeviceKind::Cpu) {
-            plan_wavefront();
-            return;
-        }
-        if (hardware.target.kind != manifest::DeviceKind::Gpu || !hardware.has_compiler ||
-            hardware.holds_one_program)
-            throw fusion::Refusal("this device cannot build a fused kernel");
-        for (const fusion::CycleLaunch& launch : cycle_) {
-            if (!launch.kernel->stencil.is_reproducible) {
-                throw fusion::Refusal(
-                    launch,
-                    "was built by an offline compiler or with -cl options, so a fused kernel "
-                    "might round differently");
-            }
-            bytes_per_launch_ +=
-                static_cast<double>(fusion::bytes_in_use({&launch, 1})) / static_cast<double>(cycle_.size());
-        }
-        start_preparing();
-    } catch (const fusion::Refusal& refusal) {
-        reason_ = refusal.what();
+        plan_wavefront(device.hardware);
+    } catch (const fusion::Refusal&) {  // The kernel's reason is the one that matters.
     }
 }
 
-void FusionPlan::plan_wavefront() {
-    namespace cpu = fusion::limits::cpu;
+void FusionPlan::plan_wavefront(const Hardware& hardware) {
+    using namespace fusion::limits::cpu;
     const std::int64_t bytes = fusion::bytes_in_use(cycle_);
-    if (bytes < cpu::least_bytes && mode_ != FuseMode::Always) {
-        throw fusion::Refusal(fmt::format(
-            "the loop's arrays take only {}, so they stay in the cache as it is", describe_bytes(bytes)));
-    }
+    if (bytes < least_bytes && mode_ != FuseMode::Always) return;
     const std::int64_t slab =
-        std::min(cpu::slab_bytes_per_core * hardware_.compute_units, cpu::most_slab_bytes);
-    batch_ = wavefront.emplace(fusion::find_dataflow(cycle_), std::min(slab, bytes / 4)).depth();
-    fewest_ = std::min(batch_, whole_cycles(fusion::limits::timed_launches, cycle_.size()));
-    state_ = State::Ready;
+        std::min({slab_bytes_per_core * hardware.compute_units, most_slab_bytes, bytes / 4});
+    by_slabs_.batch = wavefront_.emplace(fusion::find_dataflow(cycle_), slab).depth();
 }
 
-bool FusionPlan::has_earned_build() const {
-    return mode_ == FuseMode::Always || launches_ >= fusion::limits::gpu::launches_for_build ||
-           static_cast<double>(launches_) * bytes_per_launch_ >= fusion::limits::gpu::bytes_for_build;
+std::size_t FusionPlan::kernel_batch() const {
+    using namespace fusion::limits::gpu;
+    if (!kernel_.tiles) return kernel_.blocks ? kernel_.blocks->depth : 0;
+    const std::size_t pair = 2 * kernel_.tiles->tiling.best_cycles * cycle_.size();
+    return pair * std::clamp<std::size_t>(long_batch / pair, 1, most_pairs);
 }
 
-void FusionPlan::start_preparing() {
-    has_prepared_ = false;
-    state_ = State::Preparing;
-    reason_ = "its fused kernel was still being built or loaded. Later runs find it in the cache";
-    expect_background();
-    try {
-        preparation_ = std::async(std::launch::async, [this, may_compile = has_earned_build()] {
-            if (!run_as_background([&] { failure_ = prepare(may_compile); }))
-                failure_ = "the process is ending";
-            has_prepared_ = true;
-        });
-    } catch (const std::system_error&) {
-        state_ = State::Refused;
-        reason_ = "no thread could be started to build a fused kernel";
+void FusionPlan::note_launches(std::size_t count) {
+    launches_ += count;
+    kernel_.advance(mode_ == FuseMode::Always ? std::numeric_limits<double>::infinity()
+                                              : static_cast<double>(launches_));
+    by_kernel_.payoff.note_launches(count);
+    by_slabs_.payoff.note_launches(count);
+    way_ = nullptr;
+    if (kernel_.is_ready() && !by_kernel_.payoff.is_resting()) {
+        by_kernel_.batch = kernel_batch();
+        way_ = &by_kernel_;
+    } else if (wavefront_ && (mode_ != FuseMode::Always || !kernel_.preparation().valid())) {
+        way_ = &by_slabs_;
     }
 }
 
-std::string FusionPlan::prepare(bool may_compile) {
-    try {
-        if (!tiles) {
-            tiles = fusion::write_tile_kernel(
-                fusion::find_dataflow(cycle_),
-                {hardware_.compute_units,
-                 static_cast<std::int64_t>(std::min(hardware_.largest_group, hardware_.group_limits[0])),
-                 static_cast<std::int64_t>(hardware_.target.local_bytes)});
-        }
-        const std::string options =
-            hardware_.has_extension("cl_nv_compiler_options")
-                ? fmt::format("-cl-nv-maxrregcount={}", fusion::limits::gpu::most_registers)
-                : "";
-        const cl::Program program = builder_(tiles->source, options, may_compile);
-        if (program() == nullptr) return "";
-        cl_int status = CL_SUCCESS;
-        kernel = cl::Kernel(clCreateKernel(program(), "fused", &status));
-        check(status, "clCreateKernel");
-        return "";
-    } catch (const fusion::Refusal& refusal) {
-        return refusal.what();
-    } catch (const std::exception& error) {
-        return fmt::format("its fused kernel could not be built: {}", error.what());
-    }
+const std::string& FusionPlan::reason() const {
+    if (kernel_.is_ready()) return by_kernel_.payoff.reason();
+    return by_slabs_.payoff.is_resting() && kernel_.is_refused() ? by_slabs_.payoff.reason()
+                                                                 : kernel_.reason();
 }
 
-void FusionPlan::end_preparing() {
-    preparation_ = {};
-    if (!failure_.empty() || !tiles) {
-        state_ = State::Refused;
-        reason_ = failure_;
-    } else if (kernel() == nullptr) {
-        state_ = State::Unearned;
-        reason_ = "the loop has been too short to be worth building a fused kernel for";
-    } else {
-        state_ = State::Ready;
-        const std::size_t pair = 2 * tiles->tiling.best_cycles * cycle_.size();
-        batch_ = pair * std::clamp<std::size_t>(fusion::limits::gpu::long_batch / pair, 1, fusion::limits::gpu::most_pairs);
-        fewest_ = 2 * cycle_.size();
-        if (mode_ != FuseMode::Always)
-            fewest_ = std::max(fewest_, whole_cycles(std::min<std::size_t>(pair / 2, 12), cycle_.size()));
-    }
+bool FusionPlan::is_undecided() const {
+    if (!kernel_.is_ready() && !kernel_.is_refused()) return true;
+    return is_ready() && mode_ != FuseMode::Always && way_->payoff.gain() == 0;
 }
 
-void FusionPlan::note_launch() {
-    ++launches_;
-    if (state_ == State::Preparing && has_prepared_) end_preparing();
-    if (state_ == State::Unearned && has_earned_build()) start_preparing();
-    if (state_ == State::Resting && launches_ >= rest_ends_) state_ = State::Ready;
-    if (trial_) end_trial();
+std::size_t FusionPlan::whole_cycles(std::size_t launches) const {
+    return (launches + cycle_.size() - 1) / cycle_.size() * cycle_.size();
+}
+
+std::size_t FusionPlan::fewest() const {
+    if (way_ != &by_kernel_ || !kernel_.tiles)
+        return std::min(batch(), whole_cycles(fusion::limits::cpu::shortest_run));
+    if (mode_ == FuseMode::Always) return 2 * cycle_.size();
+    // A trial's passes should be about as deep as those of later runs.
+    const double gain = way_->payoff.gain();
+    const double slack = gain > 0 ? gain / fusion::limits::least_gain : fusion::limits::clear_gain;
+    return 2 * kernel_.tiles->tiling.fewest_cycles(slack) * cycle_.size();
 }
 
 std::size_t FusionPlan::launches_to_time() const {
-    return wants_trial() && !trial_ ? whole_cycles(fusion::limits::timed_launches, cycle_.size()) : 0;
-}
-
-void FusionPlan::end_trial() {
-    if (!trial_) return;
-    const auto [singly, fused] = *std::exchange(trial_, std::nullopt);
-    const auto take = [&](const Timed& timed, double& best) {
-        const std::optional<DeviceInterval> interval = timed.timer();
-        if (!interval) return;
-        const double each =
-            static_cast<double>(interval->end - interval->start) / static_cast<double>(timed.launches);
-        best = best > 0 ? std::min(best, each) : each;
-    };
-    take(singly, best_singly_);
-    take(fused, best_fused_);
-    const double gain = best_fused_ > 0 ? best_singly_ / best_fused_ : 0;
-    const bool is_last = ++trials_ >= fusion::limits::most_trials;
-    has_gained_ = gain >= (is_last ? fusion::limits::least_gain : fusion::limits::clear_gain);
-    if (has_gained_ && tiles) {
-        // A shorter run takes no longer than this one did.
-        const auto break_even =
-            static_cast<std::size_t>(std::ceil(static_cast<double>(fused.launches) / gain));
-        fewest_ = std::clamp(whole_cycles(break_even, cycle_.size()), 2 * cycle_.size(), batch_);
-    }
-    if (!has_gained_ && is_last)
-        rest(fmt::format("fused, it ran at {:.2f} times the speed on this device, which is no gain", gain));
-}
-
-void FusionPlan::rest(std::string reason) {
-    constexpr std::uint64_t first_rest_in_batches = 100;
-    rest_ = std::max(4 * rest_, first_rest_in_batches * batch_);
-    rest_ends_ = launches_ + rest_;
-    state_ = State::Resting;
-    reason_ = std::move(reason);
-    trials_ = 0;
-    best_singly_ = best_fused_ = 0;
+    const bool is_due = mode_ != FuseMode::Always && way_->payoff.wants_trial();
+    return is_due ? whole_cycles(fusion::limits::timed_launches) : 0;
 }
 
 }  // namespace clary::runtime

@@ -12,6 +12,7 @@
 #include "runtime/queue/queue.hpp"
 #include "runtime/support/background.hpp"
 #include "runtime/support/hooks.hpp"
+#include "runtime/support/system.hpp"
 
 namespace clary::runtime {
 namespace {
@@ -20,7 +21,10 @@ namespace {
 constexpr std::size_t streak_for_trust = 16;
 /// While a kernel is being built, the host stays within a few of this many launches of the device.
 constexpr std::size_t launches_per_pace = 32;
+constexpr std::size_t most_loops = 6;
 constexpr std::size_t most_plans = 64;
+
+constexpr const char* is_left_over = "it was one of the few launches before or after a fused run";
 
 /// Empty if its launches might be fused.
 std::string why_no_stencil(const manifest::Kernel& kernel) {
@@ -74,58 +78,66 @@ bool Holder::follow(const PreparedLaunch& launch) {
         return false;
     }
     is_watching_.store(true, std::memory_order_release);
-    const std::uint64_t signature = signature_of(launch);
-    const Loop::Fit fit = loop_ ? loop_->follow(launch, signature) : Loop::Fit::None;
-    if (fit != Loop::Fit::Next && count_ > 0) {
-        release();
-        end_streak();
-    }
+    if (finder_.count() == 0) is_reopened_ = std::exchange(opener_, launch.entry.get()) == launch.entry.get();
+    const bool is_in_loop = find_loop(launch);
     ++streak_;
-    if (fit == Loop::Fit::Changed) plan_.reset();
-    // A loop that only jumps about may be part of a longer one.
-    if (fit == Loop::Fit::Next && count_ > 0) {
-        finder_.clear();
-    } else if (look_for_loop(signature, fit); !loop_ || fit == Loop::Fit::None || !loop_->is_settled()) {
+    if (count_ > 0) {
+        ++unnoted_;
+        return true;
+    }
+    if (!is_in_loop) {
+        plan_.reset();
         return false;
     }
+    auto& [loop, plan, is_trusted] = loops_.front();
     // The setting may change as a program runs.
-    if (count_ == 0 && loop_->is_at_start() && (streak_ <= loop_->length() || !plan_ || plan_->is_ready())) {
+    if (loop.is_at_start() && (streak_ <= loop.length() || !plan || plan->is_ready())) {
         mode_ = fuse_mode();
-        if (mode_ == FuseMode::Never) {
-            plan_.reset();
-        } else if (!plan_ || plan_->mode() != mode_) {
-            find_plan();
-        }
+        if (!plan || plan->mode() != mode_) plan = mode_ == FuseMode::Never ? nullptr : plan_for(loop);
     }
-    if (!plan_) return false;
-    if (count_ > 0) return true;
-    plan_->note_launch();
-    if (plan_->preparation().valid()) {
+    if (plan_ != plan) plan_ = plan;
+    if (!plan) return false;
+    plan->note_launches(std::exchange(unnoted_, 0) + 1);
+    if (plan->kernel().preparation().valid()) {
         if (mode_ == FuseMode::Always) is_pause_due_ = true;
-        if (streak_ % launches_per_pace == 0) pace(2);
+        if (++unpaced_ % launches_per_pace == 0) pace(2);
     }
-    return plan_->is_ready() && loop_->is_at_start() && (is_trusted_ || streak_ >= streak_for_trust);
+    return plan->is_ready() && loop.is_at_start() && (is_trusted || streak_ >= streak_for_trust);
 }
 
-void Holder::look_for_loop(std::uint64_t signature, Loop::Fit fit) {
-    const std::vector<std::uint64_t> signatures = finder_.add(signature);
-    if (signatures.empty() || fit == Loop::Fit::Next ||
-        (fit == Loop::Fit::Changed && signatures.size() == loop_->length()))
-        return;
-    loop_.emplace(signatures);
-    plan_.reset();
-    is_trusted_ = true;
+bool Holder::find_loop(const PreparedLaunch& launch) {
+    const std::uint64_t signature = signature_of(launch);
+    const std::size_t length = finder_.add(signature);
+    Loop::Fit fit = Loop::Fit::None;
+    auto known = loops_.begin();
+    while (known != loops_.end() && (fit = known->loop.follow(launch, signature)) == Loop::Fit::None) ++known;
+    if (fit == Loop::Fit::Next && known == loops_.begin()) return known->loop.is_settled();
+    release();
+    end_streak();
+    if (fit != Loop::Fit::None) loops_.splice(loops_.begin(), loops_, known);
+    if (fit == Loop::Fit::Changed) known->plan.reset();
+    // Launches that keep coming out of turn may be those of a longer cycle.
+    if (length > 0 && (fit != Loop::Fit::Changed || length != known->loop.length())) {
+        loops_.push_front({Loop(finder_.latest(length))});
+        if (loops_.size() > most_loops) loops_.pop_back();
+        return false;
+    }
+    return fit != Loop::Fit::None && known->loop.is_settled();
 }
 
-void Holder::find_plan() {
+std::shared_ptr<FusionPlan> Holder::plan_for(const Loop& loop) {
     if (plans_.size() >= most_plans) {
         // Dropping one that is being prepared would wait for it.
-        std::erase_if(plans_, [](const auto& entry) { return !entry.second->is_busy(); });
+        std::erase_if(plans_, [](const auto& entry) {
+            return entry.second.use_count() == 1 && !entry.second->kernel().is_busy();
+        });
     }
-    const std::string key = loop_->key() + (mode_ == FuseMode::Always ? "!" : "");
+    const std::string key = loop.key() + (mode_ == FuseMode::Always ? "!" : "");
     if (!plans_.contains(key))
-        plans_.emplace(key, std::make_shared<FusionPlan>(loop_->cycle(), mode_, queue_.hardware_, builder));
-    plan_ = plans_.at(key);
+        plans_.emplace(
+            key, std::make_shared<FusionPlan>(loop.cycle(), mode_,
+                                              FusionDevice{queue_.hardware_, queue_.context_, builder}));
+    return plans_.at(key);
 }
 
 void Holder::hold(const PreparedLaunch& launch, Tag tag) {
@@ -149,11 +161,10 @@ void Holder::release() noexcept {
     ++releases_;
     const std::span<IssuedLaunch> launches(held_.data(), std::exchange(count_, 0));
     const std::shared_ptr<Observer> observer = current_observer();
-    const std::size_t done =
-        run_fused(launches.first(launches.size() - launches.size() % loop_->length()), observer.get());
+    const std::size_t done = run_fused(
+        launches.first(launches.size() - launches.size() % loops_.front().loop.length()), observer.get());
     run_singly(launches.subspan(done), false, observer.get(),
-               plan_->is_ready() ? "too few launches were left to fuse before something else came"
-                                 : plan_->reason());
+               plan_->is_ready() ? is_left_over : plan_->reason());
     for (IssuedLaunch& issued : launches) issued.launch.entry.reset();
 }
 
@@ -170,7 +181,7 @@ std::size_t Holder::run_fused(std::span<const IssuedLaunch> launches, Observer* 
         {
             Stream stream(queue_, timed > 0 || observer != nullptr);
             const FusedRun::Progress progress =
-                fused_run_.run(stream, *plan_, launches.subspan(timed), loop_->length());
+                fused_run_.run(stream, *plan_, launches.subspan(timed), loops_.front().loop.length());
             done += progress.launches;
             if (progress.launches == 0) return done;
             fused_ += progress.launches;
@@ -180,11 +191,12 @@ std::size_t Holder::run_fused(std::span<const IssuedLaunch> launches, Observer* 
         }
         activity.end = std::chrono::steady_clock::now();
         if (observer != nullptr) observer->note(activity);
-        if (timed > 0) plan_->start_trial({singly, timed}, {activity.timer, activity.launches.size()});
+        if (timed > 0)
+            plan_->payoff().start_trial({singly, timed}, {activity.timer, activity.launches.size()});
         // A CPU's batch is hundreds of commands.
-        if (timed > 0 || plan_->wavefront) pace(timed > 0 ? 0 : 2);
+        if (timed > 0 || plan_->wavefront() != nullptr) pace(timed > 0 ? 0 : 2);
     } catch (const Error& error) {
-        plan_->rest(fmt::format("a call of the driver failed: {}", error.what()));
+        plan_->payoff().rest(fmt::format("a call of the driver failed: {}", error.what()));
     }
     return done;
 }
@@ -223,7 +235,7 @@ DeviceTimer Holder::run_singly(std::span<const IssuedLaunch> launches, bool is_t
 
 void Holder::end_streak() {
     if (plan_ && plan_->is_ready() && streak_ > 0 && mode_ != FuseMode::Always)
-        is_trusted_ = streak_ >= plan_->fewest() + plan_->launches_to_time();
+        loops_.front().is_trusted = streak_ >= plan_->fewest() + plan_->launches_to_time();
     streak_ = 0;
 }
 
@@ -235,20 +247,22 @@ void Holder::interrupt(const char* cause) noexcept {
     }
     end_streak();
     finder_.clear();
-    is_watching_ = loop_.has_value();
+    is_watching_ = !loops_.empty();
 }
 
 void Holder::forget(cl_mem memory, const char* cause) noexcept {
-    if (!loop_ || !loop_->uses(memory)) return;
-    interrupt(cause);
-    loop_.reset();
-    plan_.reset();
+    const auto uses_it = [&](const KnownLoop& known) { return known.loop.uses(memory); };
+    if (!loops_.empty() && uses_it(loops_.front())) {
+        interrupt(cause);
+        plan_.reset();
+    }
+    loops_.remove_if(uses_it);
 }
 
 void Holder::stop(const char* reason) noexcept {
     interrupt(reason);
     stopped_ = reason;
-    loop_.reset();
+    loops_.clear();
     plan_.reset();
     is_watching_ = false;
     wake_.notify_one();
@@ -256,20 +270,23 @@ void Holder::stop(const char* reason) noexcept {
 
 std::string Holder::why_single() const {
     if (stopped_ != nullptr) return stopped_;
-    if (mode_ == FuseMode::Never) return "CLARY_FUSE is 0";
+    if (system::setting("CLARY_FUSE") == "0") return "CLARY_FUSE is 0";
     if (was_exposed_)
         return "NumPy or another library shares its memory. Keep the arrays on the device, in Clary's own";
     if (plan_ && !plan_->is_ready()) return plan_->reason();
-    if (cause_ != nullptr && streak_ < 4 * fusion::limits::longest_cycle) {
+    if (plan_ && loops_.front().is_trusted) return is_left_over;
+    if (is_reopened_ && cause_ != nullptr && finder_.count() < 3 * fusion::limits::longest_cycle) {
         return intruder_
                    ? fmt::format("it takes turns with another kernel, and {}", why_no_stencil(*intruder_))
                    : fmt::format("{} comes between its repeats. Do that less often, such as every 50 steps",
                                  cause_);
     }
-    return loop_
-               ? "the loop had only just begun"
-               : "no short cycle of launches on the same arrays had shown itself. Make the arrays before the "
-                 "loop, and swap them";
+    if (plan_)
+        return "other launches come between its repeats. Make those less often, such as every 50 steps";
+    return finder_.count() < 3 * fusion::limits::longest_cycle
+               ? "its loop had not yet shown itself"
+               : "its launches form no short cycle on the same arrays. Make the arrays before the loop, and "
+                 "swap them";
 }
 
 FusionStatus Holder::status() const {
@@ -289,7 +306,7 @@ void Holder::pause() {
     is_pause_due_ = false;
     const cl::Event event = std::exchange(pause_, cl::Event());
     const std::shared_future<void> build =
-        plan_ && mode_ == FuseMode::Always ? plan_->preparation() : std::shared_future<void>();
+        plan_ && mode_ == FuseMode::Always ? plan_->kernel().preparation() : std::shared_future<void>();
     lock.unlock();
     if (event() != nullptr && !has_completed(event)) queue_.wait_for(event);
     if (build.valid()) run_blocking([&] { build.wait(); });

@@ -5,9 +5,9 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -49,10 +49,17 @@ public:
     FusedBuilder builder;
 
 private:
+    struct KnownLoop {
+        Loop loop;
+        std::shared_ptr<FusionPlan> plan{};
+        bool is_trusted = true;  ///< Whether its last streak was long enough to fuse.
+    };
+
     /// Returns whether the launch is the next of a loop that can be fused now.
     bool follow(const PreparedLaunch& launch);
-    void look_for_loop(std::uint64_t signature, Loop::Fit fit);
-    void find_plan();
+    /// Puts the launch's loop first. Returns whether it has one, and it has settled.
+    bool find_loop(const PreparedLaunch& launch);
+    std::shared_ptr<FusionPlan> plan_for(const Loop& loop);
     void hold(const PreparedLaunch& launch, Tag tag);
     void release() noexcept;
     std::size_t run_fused(std::span<const IssuedLaunch> launches, Observer* observer);
@@ -74,21 +81,27 @@ private:
     const char* stopped_ = nullptr;
 
     LoopFinder finder_;
-    std::optional<Loop> loop_;
+    std::list<KnownLoop> loops_;  ///< The latest first. A time step may hold several, one after another.
     FuseMode mode_ = FuseMode::IfItPays;
-    std::shared_ptr<FusionPlan> plan_;
+    std::shared_ptr<FusionPlan> plan_;  ///< Of the last launch's loop, if that has one.
     std::map<std::string, std::shared_ptr<FusionPlan>> plans_;  ///< By the loop's key.
 
     std::vector<IssuedLaunch> held_;  ///< Only the first `count_`. The rest keep their storage.
     std::size_t count_ = 0;
+    std::size_t unnoted_ =
+        0;  ///< Launches that the plan has not heard of, since it may not change under them.
     std::uint64_t releases_ = 0;
     std::uint64_t fused_ = 0;
-    std::size_t streak_ = 0;  ///< Launches since anything else came.
-    bool is_trusted_ = true;  ///< Whether the last streak was long enough to fuse.
+    std::size_t streak_ = 0;  ///< Launches since anything else came, or since one came out of turn.
+
+    // For `why_single`.
     bool was_exposed_ = false;
-    const char* cause_ = nullptr;                       ///< What ended the last streak.
+    const EntryPoint* opener_ = nullptr;                ///< Of the first launch after the last interruption.
+    bool is_reopened_ = false;                          ///< Whether it also came first after the one before.
+    const char* cause_ = nullptr;                       ///< The last interruption.
     std::shared_ptr<const manifest::Kernel> intruder_;  ///< Its kernel, if it was one with no stencil.
 
+    std::size_t unpaced_ = 0;
     std::deque<cl::Event> paces_;
     cl::Event pause_;
     std::atomic<bool> is_pause_due_ = false;

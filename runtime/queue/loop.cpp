@@ -95,7 +95,7 @@ void add_buffers(const PreparedLaunch& launch, std::vector<cl_mem>& buffers) {
     }
 }
 
-std::vector<std::uint64_t> LoopFinder::add(std::uint64_t signature) {
+std::size_t LoopFinder::add(std::uint64_t signature) {
     std::size_t found = 0;
     for (std::size_t length = std::min(count_, longest); length > 0; --length) {
         const std::size_t before = length == count_ ? 0 : repeats_[length];
@@ -103,9 +103,13 @@ std::vector<std::uint64_t> LoopFinder::add(std::uint64_t signature) {
         if (repeats_[length] >= std::max(length, fusion::limits::fewest_repeats)) found = length;
     }
     latest_[count_++ % longest] = signature;
-    std::vector<std::uint64_t> cycle;
-    for (; found > 0; --found) cycle.push_back(latest_[(count_ - found) % longest]);
-    return cycle;
+    return found;
+}
+
+std::vector<std::uint64_t> LoopFinder::latest(std::size_t count) const {
+    std::vector<std::uint64_t> signatures;
+    for (; count > 0; --count) signatures.push_back(latest_[(count_ - count) % longest]);
+    return signatures;
 }
 
 Loop::Loop(const std::vector<std::uint64_t>& signatures) : position_(signatures.size() - 1) {
@@ -118,8 +122,13 @@ Loop::Fit Loop::follow(const PreparedLaunch& launch, std::uint64_t signature) {
         Member& member = members_[position];
         if (member.signature != signature || (member.first.entry && !has_same_memory(member.first, launch)))
             continue;
-        position_ = position;
+        const auto input = [&](const manifest::Node& node) {
+            return static_cast<std::int64_t>(input_word(launch, node));
+        };
         const bool is_new = learn(member, launch);
+        if (is_new) member.checks.emplace(describe(member), input);
+        if (member.checks && !member.checks->are_passed_by(input)) return Fit::None;
+        position_ = position;
         if (is_new || (ahead > 1 && !is_settled())) {
             unchanged_ = 0;
             return Fit::Changed;
@@ -159,23 +168,29 @@ bool Loop::uses(cl_mem memory) const {
     });
 }
 
+fusion::CycleLaunch Loop::describe(const Member& member) {
+    const PreparedLaunch& launch = member.first;
+    const EntryPoint& entry = *launch.entry;
+    fusion::CycleLaunch described{.kernel = entry.shared_kernel(),
+                                  .may_fault = entry.may_fault(),
+                                  .window_axis = entry.variant().window.axis,
+                                  .window_unit = window_unit(launch)};
+    std::copy_n(launch.grid.along.begin(), launch.grid.rank, described.grid.begin());
+    described.steady.resize(described.nodes().size());
+    for (const auto& [node, value] : member.steady) described.steady[node] = static_cast<std::int64_t>(value);
+    return described;
+}
+
 fusion::Cycle Loop::cycle() const {
     fusion::Cycle cycle;
     std::vector<cl_mem> buffers;
     for (std::size_t index = 0; index < length(); ++index) {
-        const auto& [signature, launch, steady] = members_[(start_ + index) % length()];
-        const EntryPoint& entry = *launch.entry;
-        fusion::CycleLaunch& described =
-            cycle.emplace_back(fusion::CycleLaunch{.kernel = entry.shared_kernel(),
-                                                   .may_fault = entry.may_fault(),
-                                                   .window_axis = entry.variant().window.axis,
-                                                   .window_unit = window_unit(launch)});
-        std::copy_n(launch.grid.along.begin(), launch.grid.rank, described.grid.begin());
-        add_buffers(launch, buffers);
-        for (std::size_t parameter = 0; parameter < launch.arguments.size(); ++parameter)
-            described.views.push_back(view_of(launch, parameter, buffers));
-        described.steady.resize(described.nodes().size());
-        for (const auto& [node, value] : steady) described.steady[node] = static_cast<std::int64_t>(value);
+        const Member& member = members_[(start_ + index) % length()];
+        fusion::CycleLaunch& described = cycle.emplace_back(describe(member));
+        if (member.checks) described.tested_checks = member.checks->checks();
+        add_buffers(member.first, buffers);
+        for (std::size_t parameter = 0; parameter < member.first.arguments.size(); ++parameter)
+            described.views.push_back(view_of(member.first, parameter, buffers));
     }
     return cycle;
 }
@@ -189,6 +204,7 @@ std::string Loop::key() const {
         text += member.first.entry->stencil_digest();
         std::ranges::for_each(launch.grid, add);
         add(launch.window_unit);
+        std::ranges::for_each(launch.tested_checks, add);
         for (const fusion::View& view : launch.views) {
             text += fmt::format("[{} {} ", view.buffer, view.offset);
             std::ranges::for_each(view.extents, add);

@@ -3,9 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "runtime/fusion/changing_checks.hpp"
 #include "runtime/fusion/cycle.hpp"
 #include "runtime/fusion/limits.hpp"
 #include "runtime/queue/prepared_launch.hpp"
@@ -20,8 +22,11 @@ void append_inputs(const PreparedLaunch& launch, std::vector<std::uint64_t>& wor
 
 class LoopFinder {
 public:
-    /// Returns the signatures of the next cycle, if the launches have come to repeat. Else nothing.
-    std::vector<std::uint64_t> add(std::uint64_t signature);
+    /// Returns the length of a cycle if the launches have come to repeat, and else zero.
+    std::size_t add(std::uint64_t signature);
+    std::vector<std::uint64_t> latest(std::size_t count) const;
+    /// Launches since the last `clear`.
+    std::size_t count() const { return count_; }
     void clear() { count_ = 0; }
 
 private:
@@ -69,9 +74,12 @@ private:
         std::uint64_t signature = 0;
         PreparedLaunch first{};  ///< With no entry until it has been seen.
         std::vector<SteadyInput> steady{};
+        std::optional<fusion::ChangingChecks> checks{};
     };
 
     bool learn(Member& member, const PreparedLaunch& launch);
+    /// Without its views.
+    static fusion::CycleLaunch describe(const Member& member);
 
     std::vector<Member> members_;
     std::size_t position_;

@@ -131,8 +131,10 @@ private:
 
     /// With the lock held.
     void enqueue(Stream& stream, const PreparedLaunch& launch);
-    /// The same once its caller has returned. A failure is kept for the next wait.
+    /// The same once its caller has returned.
     void enqueue_held(Stream& stream, const PreparedLaunch& launch) noexcept;
+    /// Tries a command twice if need be, and keeps a failure for the next wait.
+    void insist(Stream& stream, const std::function<void()>& command) noexcept;
 
     // One command each, with no hooks, so any thread may call them.
     cl::Event marker() const;

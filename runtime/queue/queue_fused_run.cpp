@@ -31,17 +31,89 @@ std::size_t place_copies(const std::vector<fusion::Span>& arrays, std::vector<Ar
     return end;
 }
 
+std::vector<cl_mem> buffers_of(std::span<const IssuedLaunch> cycle) {
+    std::vector<cl_mem> buffers;
+    for (const IssuedLaunch& issued : cycle) add_buffers(issued.launch, buffers);
+    return buffers;
+}
+
+/// Sets a kernel's arguments in order, and enqueues it.
+class KernelCall {
+public:
+    explicit KernelCall(const cl::Kernel& kernel) : kernel_(kernel()) {}
+
+    template <typename Value>
+    void add(Value value) {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed by its own size.
+        check(clSetKernelArg(kernel_, position_++, sizeof value, &value), "clSetKernelArg");
+    }
+
+    template <typename... Numbers>
+    void add_ints(Numbers... numbers) {
+        (add(static_cast<cl_int>(numbers)), ...);
+    }
+
+    void add_buffers(const std::vector<fusion::Span>& spans, const std::vector<cl_mem>& buffers) {
+        for (const fusion::Span& span : spans) add(buffers.empty() ? nullptr : buffers[span.buffer]);
+    }
+
+    void enqueue(cl_command_queue queue, std::size_t groups, std::size_t group, cl_event* event) const {
+        const std::size_t items = groups * group;
+        check(clEnqueueNDRangeKernel(queue, kernel_, 1, nullptr, &items, &group, 0, nullptr, event),
+              "clEnqueueNDRangeKernel");
+    }
+
+private:
+    cl_kernel kernel_;
+    cl_uint position_ = 0;
+};
+
+/// With all but its ints. With no `buffers`, those of the loop are null.
+KernelCall call_of_blocks(const FusedKernel& kernel, const fusion::BlockKernel& blocks,
+                          const std::vector<cl_mem>& buffers, cl_mem inputs) {
+    KernelCall call(kernel.handle);
+    call.add_buffers(blocks.arrays, buffers);
+    call.add_buffers(blocks.tables, buffers);
+    call.add(inputs);
+    call.add(kernel.jobs());
+    return call;
+}
+
 }  // namespace
+
+void rehearse(const FusedKernel& kernel, const FusionDevice& device) {
+    if (!kernel.blocks) return;
+    cl_int status = CL_SUCCESS;
+    const cl::CommandQueue queue(clCreateCommandQueue(device.context, device.hardware.id, 0, &status));
+    check(status, "clCreateCommandQueue");
+    KernelCall call = call_of_blocks(kernel, *kernel.blocks, {}, kernel.jobs());
+    call.add_ints(0, 0, 0);
+    cl::Event done;
+    call.enqueue(queue(), kernel.blocks->bands, 1, &done());
+    check(done.wait(), "clWaitForEvents");
+}
 
 FusedRun::Progress FusedRun::run(Stream& stream, FusionPlan& plan, std::span<const IssuedLaunch> launches,
                                  std::size_t cycle) {
-    if (!plan.wavefront) return run_tiles(stream, plan, launches, cycle);
-    plan.wavefront->order(launches.size(),
-                          [&](std::size_t index, const std::optional<fusion::Wavefront::Ids>& ids) {
-                              if (ids) return run_window(stream, launches[index].launch, *ids);
-                              queue_.enqueue_held(stream, launches[index].launch);
-                          });
-    return {launches.size(), 1};
+    if (const fusion::Wavefront* wavefront = plan.wavefront()) {
+        wavefront->order(launches.size(),
+                         [&](std::size_t index, const std::optional<fusion::Wavefront::Ids>& ids) {
+                             if (ids) return run_window(stream, launches[index].launch, *ids);
+                             queue_.enqueue_held(stream, launches[index].launch);
+                         });
+        return {launches.size(), 1};
+    }
+    Progress progress;
+    try {
+        upload_inputs(stream, launches);
+        run_tiles(stream, plan.kernel(), launches, cycle, progress);
+        run_blocks(stream, plan.kernel(), launches, cycle, progress);
+    } catch (const Error& error) {
+        plan.payoff().rest(fmt::format("its fused kernel could not run: {}", error.what()));
+    }
+    for (const IssuedLaunch& issued : launches.first(progress.launches))
+        issued.launch.entry->trace(issued.launch, queue_.faults_);
+    return progress;
 }
 
 void FusedRun::run_window(Stream& stream, const PreparedLaunch& launch, const fusion::Wavefront::Ids& ids) {
@@ -65,63 +137,61 @@ void FusedRun::run_window(Stream& stream, const PreparedLaunch& launch, const fu
     window_.entry.reset();
 }
 
-FusedRun::Progress FusedRun::run_tiles(Stream& stream, FusionPlan& plan,
-                                       std::span<const IssuedLaunch> launches, std::size_t cycle) {
-    if (!plan.tiles) return {};
-    const fusion::TileKernel& tiles = *plan.tiles;
-    std::vector<cl_mem> buffers;
-    for (const IssuedLaunch& issued : launches.first(cycle)) add_buffers(issued.launch, buffers);
+void FusedRun::run_blocks(Stream& stream, const FusedKernel& kernel, std::span<const IssuedLaunch> launches,
+                          std::size_t cycle, Progress& progress) {
+    if (!kernel.blocks) return;
+    const fusion::BlockKernel& blocks = *kernel.blocks;
+    const std::vector<cl_mem> buffers = buffers_of(launches.first(cycle));
+    for (; progress.launches < launches.size(); ++progress.passes) {
+        const std::size_t count = std::min(launches.size() - progress.launches, blocks.depth);
+        const auto run_phase = [&](std::size_t first_list) {
+            KernelCall call = call_of_blocks(kernel, blocks, buffers, inputs_());
+            call.add_ints(progress.launches / cycle, count, first_list);
+            call.enqueue(stream.handle(), blocks.bands, 1, stream.event());
+        };
+        run_phase(0);
+        // The arrays are now between two steps, so there is no going back to single launches.
+        queue_.insist(stream, [&] { run_phase(blocks.bands); });
+        progress.launches += count;
+    }
+}
+
+void FusedRun::run_tiles(Stream& stream, const FusedKernel& kernel, std::span<const IssuedLaunch> launches,
+                         std::size_t cycle, Progress& progress) {
+    if (!kernel.tiles) return;
+    const fusion::TileKernel& tiles = *kernel.tiles;
+    const std::vector<cl_mem> buffers = buffers_of(launches.first(cycle));
     std::vector<ArrayPlace> arrays, copies;
     const std::shared_ptr<const Allocation> scratch = scratch_(place_copies(tiles.arrays, copies));
-    if (!scratch) {
-        plan.rest("the device has no room for a second copy of the arrays that the loop writes");
-        return {};
-    }
+    if (!scratch)
+        throw Error(ErrorKind::Device,
+                    "the device has no room for a second copy of the arrays that the loop writes");
     for (const fusion::Span& span : tiles.arrays) arrays.push_back({buffers[span.buffer], span.first});
     for (ArrayPlace& copy : copies) copy.memory = scratch->memory;
 
     const auto run_pass = [&](std::size_t first, std::size_t count, bool comes_back, bool is_last) {
-        const fusion::Pass& pass = tiles.tiling.passes[count - 1];
-        cl_uint position = 0;
-        const auto set = [&](auto value) {
-            // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed by its own size.
-            check(clSetKernelArg(plan.kernel(), position++, sizeof value, &value), "clSetKernelArg");
-        };
+        const auto& [halo, middle, groups, time] = tiles.tiling.passes[count - 1];
+        KernelCall call(kernel.handle);
         for (std::size_t index = 0; index < arrays.size(); ++index) {
             for (const bool is_copy : {comes_back, !comes_back}) {
-                set((is_copy ? copies : arrays)[index].memory);
-                set((is_copy ? copies : arrays)[index].first);
+                call.add((is_copy ? copies : arrays)[index].memory);
+                call.add((is_copy ? copies : arrays)[index].first);
             }
         }
-        for (const fusion::Span& table : tiles.tables) set(buffers[table.buffer]);
-        set(inputs_());
-        for (const std::size_t number : {first, count, is_last ? std::size_t{1} : 0})
-            set(static_cast<cl_int>(number));
-        for (const std::int64_t cells : pass.halo) set(static_cast<cl_int>(cells));
-        for (const std::int64_t cells : pass.middle) set(static_cast<cl_int>(cells));
-        const std::size_t group = fusion::volume_of(tiles.tiling.group), items = pass.tiles * group;
-        check(clEnqueueNDRangeKernel(stream.handle(), plan.kernel(), 1, nullptr, &items, &group, 0, nullptr,
-                                     stream.event()),
-              "clEnqueueNDRangeKernel");
+        call.add_buffers(tiles.tables, buffers);
+        call.add(inputs_());
+        call.add_ints(first, count, is_last, halo[0], halo[1], halo[2], middle[0], middle[1], middle[2]);
+        call.enqueue(stream.handle(), groups, fusion::volume_of(tiles.tiling.group), stream.event());
     };
+    // One pass goes to the copies, and the next comes back. Until it does, the arrays are as they were.
     const std::vector<std::size_t> lengths = tiles.tiling.split(launches.size() / cycle);
-    Progress progress;
-    try {
-        upload_inputs(stream, launches);
-        // One pass goes to the copies, and the next comes back. Until it does, the arrays are as they were.
-        for (; progress.passes < lengths.size(); progress.passes += 2) {
-            const std::size_t there = lengths[progress.passes], back = lengths[progress.passes + 1];
-            const std::size_t first = progress.launches / cycle;
-            run_pass(first, there, false, false);
-            run_pass(first + there, back, true, progress.passes + 2 == lengths.size());
-            progress.launches += (there + back) * cycle;
-        }
-    } catch (const Error& error) {
-        plan.rest(fmt::format("the driver refused its fused kernel: {}", error.what()));
+    for (; progress.passes < lengths.size(); progress.passes += 2) {
+        const std::size_t there = lengths[progress.passes], back = lengths[progress.passes + 1];
+        const std::size_t first = progress.launches / cycle;
+        run_pass(first, there, false, false);
+        run_pass(first + there, back, true, progress.passes + 2 == lengths.size());
+        progress.launches += (there + back) * cycle;
     }
-    for (const IssuedLaunch& issued : launches.first(progress.launches))
-        issued.launch.entry->trace(issued.launch, queue_.faults_);
-    return progress;
 }
 
 void FusedRun::upload_inputs(Stream& stream, std::span<const IssuedLaunch> launches) {

@@ -38,10 +38,14 @@ void Queue::enqueue(Stream& stream, const PreparedLaunch& launch) {
 }
 
 void Queue::enqueue_held(Stream& stream, const PreparedLaunch& launch) noexcept {
+    insist(stream, [&] { enqueue(stream, launch); });
+}
+
+void Queue::insist(Stream& stream, const std::function<void()>& command) noexcept {
     // The driver has taken such launches before, so it most likely lacks room that earlier work will free.
     for (const bool is_last_try : {false, true}) {
         try {
-            return enqueue(stream, launch);
+            return command();
         } catch (...) {
             if (is_last_try && !held_failure_) held_failure_ = std::current_exception();
             if (!is_last_try) clFinish(stream.handle());

@@ -60,6 +60,21 @@ def flat_grid(n, steps):
 
 
 @clary.kernel
+def flat_cube_sweep(w, u, n):
+    i = get_global_id(0)
+    if i >= n**3:
+        return
+    z, y, x = i // (n * n), i // n % n, i % n
+    w[i] = 0.3 * (u[(z + 1) % n * n * n + y * n + x] + u[i - n if y > 0 else i] + u[i - x + (x - 1) % n])
+
+
+@solver
+def padded_flat_cube(n, steps):
+    side = round(n ** (2 / 3)) + 8
+    return swapping(flat_cube_sweep, side**3 + 77, steps, *noise(2, side**3), side)
+
+
+@clary.kernel
 def inner_sweep(new, old, rate):
     y, x = get_global_id(0) + 1, get_global_id(1) + 1
     new[y, x] = old[y, x] + rate * (
@@ -162,7 +177,7 @@ def leapfrog_with_a_wavelet(n, steps):
     for step in range(steps):
         leap[n, n](old, now, damping, wavelet, step)
         old, now = now, old
-    return old, now
+    return old, now, damping, wavelet
 
 
 @clary.kernel
@@ -370,7 +385,7 @@ def sweep_by_parity(u, step):
 @clary.kernel
 def schroedinger(new, old, potential):
     y, x = get_global_id(0), get_global_id(1)
-    new[y, x] = old[y, x] + 0.01j * (laplacian(old, y, x) - math.exp(-potential[y, x]) * old[y, x])
+    new[y, x] = old[y, x] + 0.01j * (laplacian(old, y, x) - potential[y, x] * old[y, x])
 
 
 @solver
@@ -421,6 +436,16 @@ def residual_now_and_then(n, steps):
         new, old = swapping(inner_sweep, (n - 2, n - 2), steps, new, old, 0.2)
         residuals.append(abs(new - old).max())
     return new, old, np.array(residuals)
+
+
+@solver
+def two_loops_in_each_step(n, steps):
+    (new, old), (w, u, q) = noise(2, n, n), noise(3, n * n)
+    for _ in range(3):
+        new, old = swapping(inner_sweep, (n - 2, n - 2), steps // 2, new, old, 0.2)
+        copy[n, n](q.reshape(n, n), old)
+        w, u = swapping(flat_sweep, (n, n), steps // 2, w, u, q)
+    return new, old, w, u
 
 
 def main():

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 
@@ -51,6 +52,22 @@ NodeOp node_op(const ir::Expr& expr) {
     return found == std::end(followed) ? NodeOp::Opaque : found->second;
 }
 
+/// Empty if the body has only operations for which IEEE 754 leaves no choice.
+std::string find_inexact_function(const ir::Block& body) {
+    constexpr std::string_view exact[] = {"fma",   "sqrt",     "fabs",   "copysign",   "rint",  "round",
+                                          "floor", "ceil",     "trunc",  "sign",       "clamp", "isnan",
+                                          "isinf", "isfinite", "within", "nan_to_zero"};
+    std::string found;
+    ir::any_expr(body, [&](const ir::Expr& expr) {
+        const bool is_call = expr.op == ir::Op::Map || expr.op == ir::Op::Call || expr.op == ir::Op::Support;
+        const auto is_float = [](const ir::ExprPtr& operand) { return operand->type.is_float(); };
+        if (is_call && std::ranges::any_of(expr.args, is_float) && std::ranges::count(exact, expr.text) == 0)
+            found = expr.text;
+        return !found.empty();
+    });
+    return found;
+}
+
 class StencilWriter {
 public:
     StencilWriter(const ir::Kernel& kernel, const Options& options)
@@ -89,9 +106,10 @@ private:
 
     std::int32_t access(NodeOp op, const ir::ExprPtr& pointer, const ir::Type& type,
                         const ir::Exprs& operands) {
+        const ir::Type held = pointer->type.pointee();
         Node node{.op = op,
                   .value = pointer->variable->parameter,
-                  .code = module_.element_name(pointer->type.pointee())};
+                  .code = module_.element_name(held.is_complex() ? type : held)};
         for (const ir::ExprPtr& operand : operands) node.operands.push_back(node_of(operand));
         return add(std::move(node), type);
     }
@@ -156,6 +174,15 @@ private:
         return expr.op == Op::Less || expr.op == Op::Greater || expr.op == Op::Equal ? test : inverse(test);
     }
 
+    void count_reals(manifest::ViewSteps& view, bool is_flat) {
+        const ir::StepIndex two = formula_.constant(2);
+        view.offset = formula_.multiply(view.offset, two);
+        for (ir::StepIndex& step : is_flat ? view.extents : view.strides) step = formula_.multiply(step, two);
+        if (is_flat) return;
+        view.extents.push_back(two);
+        view.strides.push_back(formula_.constant(1));
+    }
+
     void add_steps() {
         stencil_.views.resize(kernel_.parameters.size());
         std::vector<ir::StepIndex*> roots;
@@ -170,6 +197,7 @@ private:
                 view.strides.push_back(is_flat ? formula_.constant(1)
                                                : formula_.number(ir::StepOp::Stride, index, axis));
             }
+            if (ir::type_of(parameter.element).is_complex()) count_reals(view, is_flat);
             roots.push_back(&view.offset);
             for (ir::StepIndex& step : view.extents) roots.push_back(&step);
             for (ir::StepIndex& step : view.strides) roots.push_back(&step);
@@ -223,6 +251,8 @@ manifest::Stencil describe_stencil(ir::Kernel& kernel, const transpiler::KernelO
     if (!line.refusal.empty()) return {.refusal = line.refusal};
     if (!ir::contains(line.body, ir::StatementKind::Store)) return {.refusal = "it writes no array"};
     manifest::Stencil stencil = StencilWriter(kernel, options).write(line.body);
+    // A CPU runs most points in vectors, and the rest singly.
+    if (target.kind == manifest::DeviceKind::Cpu) stencil.inexact_function = find_inexact_function(line.body);
     kernel.function.body = std::move(body);
     return stencil;
 }

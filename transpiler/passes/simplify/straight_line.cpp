@@ -156,12 +156,17 @@ private:
         for (; found.pointer->op == Op::Add; found.pointer = ExprPtr(found.pointer->left()))
             found.index = name(add(cast(int64, found.index), found.pointer->right()));
         const Type held = found.pointer->type.pointee();
-        if (!found.pointer->variable || !member.empty() || !held.is_number() ||
-            held.scalar == Scalar::Float16 || type.lanes != (held.is_complex() ? 2 : held.lanes) ||
-            type.lanes == 3) {
+        const bool is_plain =
+            held.is_complex() ? member == ".x" || member == ".y" : member.empty() && type.lanes == held.lanes;
+        if (!found.pointer->variable || !is_plain || !held.is_number() || held.scalar == Scalar::Float16 ||
+            type.lanes == 3)
             throw Refused{odd_memory};
-        }
         found.index = name(cast(int64, found.index));
+        if (held.is_complex()) {
+            if (found.pointer->variable->parameter < 0) throw Refused{odd_memory};
+            found.index =
+                name(add(multiply(found.index, index_constant(2)), index_constant(member == ".y" ? 1 : 0)));
+        }
         if (is_checked(found.guard, path)) found.guard = truth(true);
         return found;
     }

@@ -10,7 +10,8 @@ namespace clary::passes {
 struct StraightLine {
     /// Assigns, each of one operation to a variable of its own, and Stores and Checks. Operands are variables
     /// and constants. The guards and the conditions include the way to their statement. A load gives the
-    /// element as it was before any store, since stored values are passed on to later loads.
+    /// element as it was before any store, since stored values are passed on to later loads. An array
+    /// of complex numbers is indexed as one of twice as many reals.
     ir::Block body;
     std::string refusal;  ///< What kept the body from taking that form, if anything did.
 };
