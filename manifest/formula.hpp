@@ -22,6 +22,7 @@ enum class StepOp : std::uint8_t {
     Offset,        ///< Elements from the start of the buffer of parameter a to its first element.
     Disjoint,      ///< 1 if no memory that the kernel writes can be reached through two parameters, else 0.
     ComputeUnits,  ///< Of the device.
+    Layout,        ///< The code of array parameter a. Only an assumption that is not needed may use it.
 
     // Operations on the earlier steps a and b.
     Add,

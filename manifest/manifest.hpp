@@ -90,7 +90,7 @@ struct FaultRecord {
 };
 
 /// A range that a number of the launch lay in when the kernel was typed: an Extent, an Argument, a GridSize,
-/// a GroupSize or Disjoint.
+/// a GroupSize, Disjoint or a Layout.
 struct Assumption {
     Step number;
     std::int64_t low = 0;

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "manifest/layout.hpp"
 #include "transpiler/syntax/unit.hpp"
 
 namespace clary::transpiler {
@@ -43,9 +44,10 @@ using Argument = std::variant<std::monostate, syntax::ParameterType, syntax::Obj
 struct LaunchFacts {
     std::map<std::string, std::vector<std::int64_t>> shapes;
     std::map<std::string, std::int64_t> integers;
-    std::vector<std::int64_t> grid;   ///< Empty if it is not known.
-    std::vector<std::int64_t> group;  ///< Likewise.
-    bool may_overlap = false;         ///< Whether two of the arrays may share memory.
+    std::vector<std::int64_t> grid;                   ///< Empty if it is not known.
+    std::vector<std::int64_t> group;                  ///< Likewise.
+    bool may_overlap = false;                         ///< Whether two of the arrays may share memory.
+    std::map<std::string, manifest::Layout> layouts;  ///< For the schedules, and not for typing.
 };
 
 struct KernelRequest {

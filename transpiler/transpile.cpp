@@ -38,6 +38,19 @@ ir::Kernel flat_kernel(sema::Context& context, const KernelRequest& request) {
     return kernel;
 }
 
+/// A build for a CPU or a GPU is quick, so arrays that lie otherwise in memory may have one of their own.
+ir::Kernel laid_out(ir::Kernel kernel, const KernelRequest& request, const manifest::Target& target) {
+    if (!request.options.schedule || target.kind == manifest::DeviceKind::Other) return kernel;
+    for (std::int64_t position = 0; position < std::ssize(kernel.parameters); ++position) {
+        const manifest::Parameter& parameter = kernel.parameters[position];
+        const auto found = request.launch.layouts.find(parameter.name);
+        if (parameter.rank == 0 || found == request.launch.layouts.end()) continue;
+        const std::int64_t code = found->second.code;
+        kernel.assumptions.push_back({{ir::StepOp::Layout, position}, code, code, false});
+    }
+    return kernel;
+}
+
 emit::Options emit_options(const sema::Context& context,
                            manifest::DeviceKind kind = manifest::DeviceKind::Other) {
     return {context.form == sema::Form::Tuned, kind, context.request.includes, context.included_names};
@@ -162,7 +175,7 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     TunedForm form;
     std::vector<int> register_limits;
     for (const KernelRequest& wanted : request.kernels) {
-        const ir::Kernel kernel = flat_kernel(context, wanted);
+        const ir::Kernel kernel = laid_out(flat_kernel(context, wanted), wanted, target);
         passes::validate_for(kernel, target);
         std::vector<passes::Variant> variants =
             passes::make_variants(kernel, wanted.options, target, inspector_for(context, wanted.name));
@@ -195,7 +208,7 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
 std::vector<Schedule> candidate_schedules(const Request& request, const manifest::Target& target) {
     sema::Context context = sema::make_context(request, sema::Form::Tuned);
     const KernelRequest& wanted = request.kernels.at(0);
-    return passes::candidate_schedules(flat_kernel(context, wanted), target,
+    return passes::candidate_schedules(laid_out(flat_kernel(context, wanted), wanted, target), target,
                                        inspector_for(context, wanted.name));
 }
 

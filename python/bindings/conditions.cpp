@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "manifest/layout.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/view.hpp"
 
@@ -52,6 +53,17 @@ std::optional<std::int64_t> extent_of(const Converted& value, std::int64_t axis)
     return std::nullopt;
 }
 
+/// A NumPy array is packed on its way to the device.
+manifest::Layout layout_of(const Converted& value) {
+    if (value.on_host) {
+        const auto array = py::reinterpret_borrow<py::array>(value.object);
+        return manifest::Layout::of_packed(
+            std::vector<std::int64_t>(array.shape(), array.shape() + array.ndim()));
+    }
+    const auto* array = std::get_if<runtime::ArrayArgument>(&value.argument);
+    return array == nullptr ? manifest::Layout{} : manifest::Layout::of(array->shape, array->strides);
+}
+
 std::optional<std::int64_t> integer_of(const Converted& value) {
     if (const auto* integer = std::get_if<std::int64_t>(&value.argument)) return *integer;
     if (const auto* truth = std::get_if<bool>(&value.argument)) return *truth ? 1 : 0;
@@ -84,6 +96,7 @@ bool Conditions::assumptions_hold(Values values, const LaunchSizes& sizes) const
         std::optional<std::int64_t> number;
         switch (step.op) {
             case manifest::StepOp::Extent: number = extent_of(*values[step.a], step.b); break;
+            case manifest::StepOp::Layout: number = layout_of(*values[step.a]).code; break;
             case manifest::StepOp::Argument: number = integer_of(*values[step.a]); break;
             case manifest::StepOp::GridSize: number = size_along(sizes.grid, step.a); break;
             case manifest::StepOp::GroupSize: number = size_along(sizes.group, step.a); break;
@@ -112,6 +125,7 @@ void bind_conditions(py::module_& module) {
         .def_property_readonly("is_about_overlap", [](const manifest::Assumption& self) {
             return self.number.op == manifest::StepOp::Disjoint;
         });
+    module.def("layout_of", [](py::handle array) { return layout_of(convert(array.ptr())).code; });
     module.def("assumptions_hold",
                [](std::vector<manifest::Parameter> parameters, std::vector<manifest::Assumption> assumptions,
                   const py::tuple& objects, py::handle grid, py::handle group) {

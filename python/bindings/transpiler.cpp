@@ -143,6 +143,8 @@ transpiler::LaunchFacts read_facts(py::handle source) {
         facts.shapes[text_of(name)] = shape.cast<Sizes>();
     for (const auto& [name, value] : py::dict(source.attr("integers")))
         facts.integers[text_of(name)] = value.cast<std::int64_t>();
+    for (const auto& [name, code] : py::dict(source.attr("layouts")))
+        facts.layouts[text_of(name)] = {code.cast<std::int64_t>()};
     return facts;
 }
 

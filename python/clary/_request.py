@@ -97,6 +97,7 @@ class Facts(NamedTuple):
     grid: tuple[int, ...] = ()
     group: tuple[int, ...] = ()
     may_overlap: bool = False
+    layouts: Mapping[str, int] = {}
 
 
 def kernel_options(

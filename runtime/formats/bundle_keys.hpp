@@ -190,6 +190,7 @@ inline constexpr Names<manifest::StepOp> stored_names<manifest::StepOp> = {
     {manifest::StepOp::Offset, "offset"},
     {manifest::StepOp::Disjoint, "disjoint"},
     {manifest::StepOp::ComputeUnits, "compute_units"},
+    {manifest::StepOp::Layout, "layout"},
     {manifest::StepOp::Add, "add"},
     {manifest::StepOp::Subtract, "subtract"},
     {manifest::StepOp::Multiply, "multiply"},

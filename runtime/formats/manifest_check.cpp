@@ -44,7 +44,8 @@ bool is_sound(const manifest::Parameter& parameter) {
 bool is_sound(const manifest::Step& step, std::size_t position, const manifest::Kernel& kernel) {
     using manifest::ParameterKind;
     using manifest::StepOp;
-    if ((step.op == StepOp::Function) != (step.function != nullptr)) return false;
+    if ((step.op == StepOp::Function) != (step.function != nullptr) || step.op == StepOp::Layout)
+        return false;
     if (step.op == StepOp::RealArgument)
         return is_position(step.a, kernel.parameters.size()) && is_position(step.b, 2);
     if (is_operation(step.op)) return is_position(step.a, position) && is_position(step.b, position);
@@ -77,6 +78,8 @@ bool is_sound(const manifest::Slot& slot, const manifest::Variant& variant, cons
 bool is_sound(const manifest::Assumption& assumption, const manifest::Kernel& kernel) {
     using enum manifest::StepOp;
     const manifest::StepOp op = assumption.number.op;
+    if (op == Layout)
+        return !assumption.is_needed && is_position(assumption.number.a, kernel.parameters.size());
     if (op == Disjoint && assumption.is_needed && (assumption.low > 1 || assumption.high < 1)) return false;
     return std::set{Extent, Argument, GridSize, GroupSize, Disjoint}.contains(op) &&
            is_sound(assumption.number, 0, kernel) && assumption.low <= assumption.high;

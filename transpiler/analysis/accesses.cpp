@@ -76,6 +76,10 @@ std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& form
                                  .repeats = here.repeats,
                                  .offset = take_constant(index)};
             access.strides = strides_of(indices, formula, index);
+            for (int axis = 0; axis < 3; ++axis) {
+                const auto step = index.find({axis});
+                if (step != index.end()) access.steps[axis] = step->second;
+            }
             access.follows_counter = std::any_of(index.begin(), index.end(), [&](const auto& term) {
                 return term.first.size() == 1 && term.second == 1 &&
                        indices.symbol(term.first[0]).counter != nullptr;

@@ -18,6 +18,7 @@ enum class Stride : std::uint8_t {
 
 struct AccessPattern {
     std::array<Stride, 3> strides{};
+    std::array<std::int64_t, 3> steps{};  ///< The same in elements, where they are constants. Else zero.
     std::size_t bytes = 0;
     bool writes = false;
     bool follows_counter = false;  ///< Whether it moves with a loop's counter, element for element.

@@ -1,4 +1,5 @@
 #include "transpiler/analysis/variation.hpp"
+#include "transpiler/ir/tiles.hpp"
 
 #include <algorithm>
 
@@ -20,6 +21,7 @@ Variation::Variation(const ir::Block& body, int axis)
 
 bool Variation::varies(const ir::ExprPtr& expr) const {
     if (expr->args.empty()) return varying_.contains(expr->variable.get()) || differs_(*expr);
+    if (ir::is_vote(*expr)) return false;
     if (expr->op == ir::Op::Load && private_memory_varies_ &&
         expr->pointer()->type.pointee_space() == ir::Space::Private)
         return true;

@@ -138,6 +138,12 @@ bool is_promoted(const ir::Expr& expr) {
     return grows && expr.type.is_scalar() && expr.type.is_integer() && expr.type.bits() < 32;
 }
 
+/// Whether it may be an index that steps over a periodic border.
+bool may_wrap_round(const ir::Expr& expr) {
+    return (expr.op == Op::Modulo || expr.op == Op::Remainder) && expr.type == ir::int64 &&
+           !ir::is_constant(expr.right());
+}
+
 Text call(std::string_view name, const std::string& arguments) {
     return {fmt::format("{}({})", name, arguments)};
 }
@@ -204,8 +210,9 @@ Text ExpressionPrinter::variable(const ir::Variable& variable) {
 }
 
 Text ExpressionPrinter::cast(const ExprPtr& expr) {
-    const ExprPtr value =
-        module_.options.tuned && truncates_float(*expr) ? clamped_operand(*expr) : expr->operand();
+    const ExprPtr value = module_.options.tuned && truncates_float(*expr) && !expr->no_overflow
+                              ? clamped_operand(*expr)
+                              : expr->operand();
     const Type &to = expr->type, &from = value->type;
     const std::string name = module_.type_name(to, to.is_pointer() && is_const(value));
     if (from.is_vector())
@@ -407,6 +414,7 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
         }
         return type.is_vector() ? call("as_" + name, bits.code) : prefixed("(" + name + ")", bits);
     }
+    if (module_.options.tuned && may_wrap_round(*expr)) return support("near_mod", expr);
     switch (expr->op) {
         case Op::Constant: return constant(*expr, true);
         case Op::Variable: return variable(*expr->variable);
@@ -431,7 +439,7 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
         case Op::Maximum: return type.is_float() ? support("max", expr) : call("max", arguments(args));
         case Op::Wrap: return support("wrap", expr);
         case Op::InRange: {
-            const Type bits = expr->left()->type.with(ir::Scalar::UInt64);
+            const Type bits = expr->left()->type.with(ir::integer_scalar(expr->left()->type.bits(), false));
             return print(ir::binary(Op::Less, ir::cast(bits, expr->left()), ir::cast(bits, expr->right())));
         }
         case Op::Select: return select(expr);

@@ -62,6 +62,10 @@ constexpr SupportRow support_rows[] = {
      "/* C's remainder has the sign of a, and may trap on 0 and on -1. */\n"
      "$T rest = a % (b == $K0 || b == $K-1 ? $K1 : b);\n"
      "return rest != $K0 && (rest ^ b) < $K0 ? rest + b : rest;"},
+    {"near_mod", "", "long @(long a, long b)",
+     "/* Within a period of the range, no division is needed. */\n"
+     "if ((ulong)b >> 60 == 0 && (ulong)a + b < 3 * (ulong)b) return a < 0 ? a + b : a < b ? a : a - b;\n"
+     "return $[mod](a, b);"},
     {"mod", "u", "$T @($T a, $T b)", "return a % max(b, ($T)1);"},
     {"mod", "f", "$T @($T a, $T b)",
      "$T rest = fmod(a, b);\n"

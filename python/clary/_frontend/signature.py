@@ -130,7 +130,12 @@ class Specialisation(NamedTuple):
         arguments = tuple(self._request_argument(resolver, name, found) for name, found in types.items())
         resolver.reading.values.update(pair for pair in values.items() if self._gives_facts(*pair))
         kernel = KernelRequest(position, signature.function.__name__, arguments, signature.options)
-        return resolver.job(self, [kernel], self.facts)
+        job = resolver.job(self, [kernel], self.facts)
+        if not self.is_launch:
+            return job
+        arrays = {name: job.reading.values.get(name) for name in job.facts.shapes}
+        layouts = {name: _core.layout_of(array) for name, array in arrays.items()}
+        return job._replace(facts=job.facts._replace(layouts=layouts))
 
     def _gives_facts(self, name: str, value: object) -> bool:
         """An array of another rank than its annotation's gives none: the launch will refuse it."""

@@ -1,5 +1,6 @@
 #include "transpiler/passes/ranges/prove.hpp"
 
+#include "manifest/layout.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
 
@@ -78,14 +79,26 @@ void hide_opaque_arguments(ir::Block& body) {
     });
 }
 
-void assume_unit_strides(ir::Block& body, const ir::Kernel& kernel, ir::Formula& formula,
-                         Precondition& precondition) {
+void assume_layouts(ir::Block& body, const ir::Kernel& kernel,
+                    std::span<const manifest::Assumption> assumptions, ir::Formula& formula,
+                    Precondition& precondition) {
+    std::vector<manifest::Layout> layouts(kernel.parameters.size());
+    for (const manifest::Assumption& assumption : assumptions) {
+        if (assumption.number.op == ir::StepOp::Layout) layouts[assumption.number.a] = {assumption.low};
+    }
     ir::transform(body, [&](const ir::ExprPtr& expr) {
         if (!expr->variable || expr->variable->step < 0) return expr;
         const ir::Step step = formula[expr->variable->step];
-        if (step.op != ir::StepOp::Stride || step.b != kernel.parameters[step.a].rank - 1) return expr;
-        precondition.require_one(formula, expr->variable->step);
-        return ir::index_constant(1);
+        if (step.op != ir::StepOp::Stride && step.op != ir::StepOp::Extent) return expr;
+        const int axis = static_cast<int>(step.b), rank = kernel.parameters[step.a].rank;
+        const std::optional<std::int64_t> known = step.op == ir::StepOp::Stride
+                                                      ? layouts[step.a].stride(axis, rank)
+                                                      : layouts[step.a].extent(axis, rank);
+        if (!known) return expr;
+        precondition.require_one(formula,
+                                 *known == 1 ? expr->variable->step
+                                             : formula.equal(expr->variable->step, formula.constant(*known)));
+        return ir::index_constant(*known);
     });
 }
 

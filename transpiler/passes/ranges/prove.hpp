@@ -1,6 +1,8 @@
 // Proves checks away, at the price of a precondition on the launch.
 #pragma once
 
+#include <span>
+
 #include "transpiler/passes/ranges/ranges.hpp"
 
 namespace clary::passes {
@@ -31,8 +33,13 @@ private:
 /// Hides from the analysis the integer arguments that reach no index, bound or comparison, such as seeds.
 /// They may take any value, which would only make preconditions fail.
 void hide_opaque_arguments(ir::Block& body);
-/// Takes the last axis of each array to be contiguous.
-void assume_unit_strides(ir::Block& body, const ir::Kernel& kernel, ir::Formula& formula,
-                         Precondition& precondition);
+/// Takes each array to have the layout that is assumed of it, or else a contiguous last axis.
+void assume_layouts(ir::Block& body, const ir::Kernel& kernel,
+                    std::span<const manifest::Assumption> assumptions, ir::Formula& formula,
+                    Precondition& precondition);
+inline void assume_unit_strides(ir::Block& body, const ir::Kernel& kernel, ir::Formula& formula,
+                                Precondition& precondition) {
+    assume_layouts(body, kernel, {}, formula, precondition);
+}
 
 }  // namespace clary::passes

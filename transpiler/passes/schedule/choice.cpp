@@ -7,6 +7,7 @@
 #include "transpiler/analysis/trips.hpp"
 #include "transpiler/analysis/variation.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
+#include "transpiler/passes/widen/idle_points.hpp"
 
 namespace clary::passes {
 namespace {
@@ -14,6 +15,10 @@ namespace {
 using namespace ir;
 using analysis::AccessPattern;
 using analysis::Stride;
+
+bool is_close(Stride stride) {
+    return stride == Stride::Unit || stride == Stride::Short;
+}
 
 void order_axes(ScheduleChoice& choice, const Block& body, const Accesses& accesses) {
     std::array<bool, 3> used{};
@@ -36,6 +41,28 @@ void order_axes(ScheduleChoice& choice, const Block& body, const Accesses& acces
     if (!better(choice.axes[1], choice.axes[2]) && choice.axes[2] == 1)
         std::swap(choice.axes[1], choice.axes[2]);
     choice.rank = std::max(static_cast<int>(std::count(used.begin(), used.end(), true)), 1);
+}
+
+/// A grid may have an axis for the channels of a pixel, or another short row. Those are too few to fill
+/// lanes.
+void place_short_rows(ScheduleChoice& choice, const Accesses& accesses) {
+    const int along = choice.axes[0];
+    for (int dimension = 1; dimension < choice.rank; ++dimension) {
+        const int outer = choice.axes[dimension];
+        const auto row = std::ranges::find_if(accesses, [&](const AccessPattern& access) {
+            return access.writes && access.steps[along] == 1 && access.steps[outer] > 1 &&
+                   access.steps[outer] < limits::most_lanes;
+        });
+        if (row == accesses.end()) continue;
+        const auto length = static_cast<int>(row->steps[outer]);
+        if (length > limits::most_channels) {
+            choice.row_length = length;
+        } else {
+            choice.channels = length;
+            choice.axes = {outer, along, choice.axes[3 - dimension]};
+            return;
+        }
+    }
 }
 
 /// Points that run in step must not wait for each other, share private memory or mix what they print.
@@ -73,8 +100,7 @@ bool masks_stores(const Block& body, const analysis::Variation& variation) {
 int neighbours_read(const Accesses& accesses, int along) {
     int count = 0;
     for (const AccessPattern& access : accesses) {
-        if (!access.writes && access.loops == 0 && access.strides[along] == Stride::Unit)
-            count += access.repeats;
+        if (!access.writes && access.loops == 0 && is_close(access.strides[along])) count += access.repeats;
     }
     return count;
 }
@@ -84,14 +110,21 @@ int neighbours_read(const Accesses& accesses, int along) {
 ScheduleChoice choose_axes(const Block& body, const Accesses& accesses) {
     ScheduleChoice choice;
     order_axes(choice, body, accesses);
+    choice.has_long_loops = any_statement(body, analysis::is_long_loop);
+    choice.can_widen = size_of(body) <= limits::largest_widened && points_are_independent(body);
+    if (choice.can_widen && !choice.has_long_loops) place_short_rows(choice, accesses);
     const int along = choice.axes[0], across = choice.axes[1];
     const auto is_transposed = [&](const AccessPattern& access) {
         return access.loops == 0 && access.strides[along] >= Stride::Near &&
                access.strides[across] == Stride::Unit;
     };
-    choice.transposes = choice.rank > 1 && std::ranges::any_of(accesses, is_transposed);
-    choice.has_long_loops = any_statement(body, analysis::is_long_loop);
-    choice.can_widen = size_of(body) <= limits::largest_widened && points_are_independent(body);
+    choice.transposes =
+        choice.rank > 1 && choice.channels == 0 && std::ranges::any_of(accesses, is_transposed);
+    choice.alternates = choice.can_widen && alternates(body, along);
+    choice.narrowest = limits::gpu::access_bytes;
+    for (const AccessPattern& access : accesses) {
+        if (is_close(access.strides[along])) choice.narrowest = std::min(choice.narrowest, access.bytes);
+    }
     return choice;
 }
 
@@ -107,6 +140,8 @@ Traits traits_of(const ScheduleChoice& choice, const Block& body, const Accesses
     };
     const analysis::Variation variation(body, along);
     const LoopTraits loops = loop_traits(body, variation);
+    int straight_accesses = 0;
+    for (const AccessPattern& access : accesses) straight_accesses += access.loops == 0 ? access.repeats : 0;
     return {.size = size_of(body),
             .loops = loops,
             .shares_along = is_shared_in_loop(along),
@@ -114,7 +149,13 @@ Traits traits_of(const ScheduleChoice& choice, const Block& body, const Accesses
                            !loop_traits(body, analysis::Variation(body, across)).diverge,
             .strides_in_loop = std::ranges::any_of(accesses, strides_in_loop),
             .is_filter = choice.rank > 1 && neighbours_read(accesses, along) >= limits::filter_loads,
-            .masks_stores = masks_stores(body, variation)};
+            .masks_stores = masks_stores(body, variation),
+            .interleaves_stores = std::ranges::any_of(accesses,
+                                                      [&](const AccessPattern& access) {
+                                                          return access.writes &&
+                                                                 access.strides[along] == Stride::Short;
+                                                      }),
+            .accesses = straight_accesses};
 }
 
 void keep_fixed(ScheduleChoice& choice, const transpiler::Schedule& fixed) {
@@ -133,7 +174,7 @@ bool scale_back(ScheduleChoice& choice, bool keeps_tile) {
         choice.unrolled_levels = choice.unrolled_levels > 1 ? 1 : 0;
     } else if (keeps_tile || tile.points() == 1) {
         return false;
-    } else if (tile.rows > 1) {
+    } else if (tile.rows > 1 && (choice.channels == 0 || tile.lanes == 1)) {
         tile.rows = 1;
     } else {
         tile.lanes = tile.lanes > limits::fewest_scaled_lanes ? tile.lanes / 2 : 1;

@@ -21,13 +21,18 @@ struct ScheduleChoice {
     std::array<int, 3> group{};
     bool shares_loads = false;  ///< Whether a tile loads much less than its points would on their own.
     bool transposes = false;
+    bool alternates = false;  ///< Whether only every other point along the first axis has work.
+    int channels =
+        0;  ///< If the second axis runs over those of a pixel, so that a tile should take them all.
+    int row_length = 0;         ///< If the arrays' rows along the first axis are known to be short.
+    std::size_t narrowest = 0;  ///< The bytes of the narrowest element that neighbours reach together.
     bool has_long_loops = false;
     bool can_widen = false;
 };
 
 using Accesses = std::vector<analysis::AccessPattern>;
 
-/// The axes and what else holds on any device, with a tile of one point. The body has unit strides assumed.
+/// The axes and what else holds on any device, with a tile of one point. The body has its layouts assumed.
 ScheduleChoice choose_axes(const ir::Block& body, const Accesses& accesses);
 
 /// How loops differ between neighbouring points.
@@ -46,6 +51,8 @@ struct Traits {
     bool strides_in_loop = false;
     bool is_filter = false;
     bool masks_stores = false;  ///< Whether neighbours may disagree about making a store.
+    bool interleaves_stores = false;
+    int accesses = 0;  ///< Those of a point, outside long loops.
 };
 
 Traits traits_of(const ScheduleChoice& choice, const ir::Block& body, const Accesses& accesses);

@@ -2,8 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "transpiler/analysis/footprints.hpp"
+#include "transpiler/ir/tiles.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/family.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
@@ -12,6 +14,9 @@
 #include "transpiler/passes/schedule/shared_arrays.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
+#include "transpiler/passes/widen/idle_points.hpp"
+#include "transpiler/passes/widen/narrow_integers.hpp"
+#include "transpiler/passes/widen/order_stores.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
 #include "transpiler/passes/widen/vectorize.hpp"
 
@@ -29,6 +34,9 @@ int choose_lanes(const ScheduleChoice& choice, const ir::Block& body, const Trai
     if (traits.loops.search) return usual;
     if (traits.strides_in_loop && is_small) return strided_lanes;
     if (choice.has_long_loops) return registers_in_loops * usual;
+    if (choice.row_length > 0)
+        return static_cast<int>(std::bit_floor(static_cast<unsigned>(choice.row_length)));
+    if (choice.alternates || choice.narrowest <= narrow_bytes) return limits::most_lanes;
     return float_lanes >= limits::most_lanes && !traits.masks_stores ? limits::most_lanes : usual;
 }
 
@@ -36,7 +44,8 @@ Tile choose_tile(const ScheduleChoice& choice, const ir::Block& body, const Trai
     const int lanes = choose_lanes(choice, body, traits, float_lanes);
     if (choice.transposes && !choice.has_long_loops && lanes > 1 && traits.size < limits::small_body)
         return {transposed_lanes, transposed_rows};
-    if (traits.size >= limits::size_for_rows) return {lanes};
+    if (choice.channels > 0) return {lanes, choice.channels};
+    if (traits.size >= limits::size_for_rows || traits.interleaves_stores) return {lanes};
     return {lanes, traits.shares_rows ? sharing_rows : traits.is_filter ? filter_rows : 1};
 }
 
@@ -62,21 +71,50 @@ bool reads_what_it_writes(const ir::Kernel& kernel) {
     });
 }
 
-/// The tile keeps its lanes only if the body can be vectorised.
-void fill_tile(Draft& draft, const ScheduleChoice& choice, const Inspector& inspector) {
-    ir::Block& body = draft.mapping.wide;
-    int& lanes = draft.variant.tile.lanes;
-    const int along = choice.axes[0];
-    inspector.run("unroll-short-loops", unroll_short_loops, body, choice.unrolled_levels);
-    if (lanes > 1) {
-        ir::Block split = body;
-        inspector.run("split-vectors", split_vectors, split);
-        clean(split, inspector);
-        if (can_vectorize(split, along)) body = std::move(split);
-        if (!can_vectorize(body, along)) lanes = 1;
+/// Points that are left over at the end of a row would run one at a time, as edge code.
+void overlap_last_tile(Draft& draft, const Scheduling& scheduling, const Inspector& inspector) {
+    WorkMapping& mapping = draft.mapping;
+    if (draft.variant.tile.lanes == 1 || draft.variant.rank == 1) return;
+    if (!reads_what_it_writes(scheduling.kernel)) {
+        mapping.overlap = WorkMapping::Overlap::IfDisjoint;
+    } else if (can_repeat_points(mapping.wide)) {
+        mapping.overlap = WorkMapping::Overlap::Always;
+        inspector.run("skip-repeated-points", skip_repeated_points, mapping.wide, draft.variant.axes[0]);
     }
+}
+
+/// The tile keeps its lanes only if the body can be vectorised.
+void prepare_lanes(Draft& draft, const ScheduleChoice& choice, const Inspector& inspector) {
+    ir::Block& body = draft.mapping.wide;
+    inspector.run("unroll-short-loops", unroll_short_loops, body, choice.unrolled_levels);
+    if (draft.variant.tile.lanes == 1) return;
+    ir::Block split = body;
+    inspector.run("split-vectors", split_vectors, split);
+    clean(split, inspector);
+    if (can_vectorize(split, choice.axes[0])) body = std::move(split);
+    if (!can_vectorize(body, choice.axes[0])) draft.variant.tile.lanes = 1;
+}
+
+void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice& choice,
+               const Inspector& inspector) {
+    ir::Block& body = draft.mapping.wide;
+    ir::Formula& formula = draft.variant.formula;
+    prepare_lanes(draft, choice, inspector);
+    // While the id still names each point, and not the first of the tile.
+    if (choice.alternates) overlap_last_tile(draft, scheduling, inspector);
+    const auto [axis, lanes] = place_lanes(draft, choice, inspector);
+    lighten_checks(draft, scheduling, lanes > 1, inspector);
     replicate_rows(draft, inspector);
-    inspector.run("vectorize", vectorize, body, along, lanes);
+    if (lanes > 1 && axis != ir::lane_axis)
+        inspector.run("order-stores", order_stores, body, formula, draft.precondition);
+    if (!choice.alternates) overlap_last_tile(draft, scheduling, inspector);
+    inspector.run("vectorize", vectorize, body, axis, lanes);
+    ir::drop_lane_id(body);
+    if (lanes == 1) return;
+    inspector.run("remove-dead-code", remove_dead_code, body);
+    inspector.run("narrow-integers", narrow_integers, body,
+                  choice.narrowest <= narrow_bytes ? Narrowing::ShortVectors : Narrowing::Vectors,
+                  scheduling.kernel, formula, draft.precondition);
 }
 
 Variant finish(Draft draft, const Inspector& inspector) {
@@ -89,12 +127,11 @@ Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const 
     Draft draft = proved_draft(scheduling, choice, inspector);
     Variant& variant = draft.variant;
     restrict_pointers(draft, scheduling);
-    if (choice.tile.is_wide()) fill_tile(draft, choice, inspector);
+    choice.tile.is_wide() ? fill_tile(draft, scheduling, choice, inspector)
+                          : lighten_checks(draft, scheduling, false, inspector);
     inspector.run("remove-dead-code", remove_dead_code, draft.mapping.wide);
     require_enough_points(draft, scheduling, 1);
     variant.precondition = draft.precondition.step(variant.formula);
-    draft.mapping.overlaps =
-        variant.tile.lanes > 1 && variant.rank > 1 && !reads_what_it_writes(scheduling.kernel);
     return finish(std::move(draft), inspector);
 }
 

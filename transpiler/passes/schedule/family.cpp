@@ -6,12 +6,16 @@
 #include <stdexcept>
 
 #include "transpiler/analysis/build_cost.hpp"
+#include "transpiler/ir/tiles.hpp"
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/ranges/deferred_checks.hpp"
+#include "transpiler/passes/ranges/loop_checks.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
 #include "transpiler/passes/schedule/remarks.hpp"
 #include "transpiler/passes/schedule/sharing.hpp"
 #include "transpiler/passes/simplify/faults.hpp"
 #include "transpiler/passes/simplify/split_variables.hpp"
+#include "transpiler/passes/widen/idle_points.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
 
 namespace clary::passes {
@@ -102,6 +106,36 @@ void restrict_pointers(Draft& draft, const Scheduling& scheduling) {
         draft.precondition.require_one(variant.formula, variant.formula.number(StepOp::Disjoint));
 }
 
+void lighten_checks(Draft& draft, const Scheduling& scheduling, bool defers, const Inspector& inspector) {
+    if (!scheduling.chooses) return;
+    WorkMapping& mapping = draft.mapping;
+    Block& body = mapping.wide;
+    const bool had_none = body.empty();
+    if (had_none) body = fresh_copy(mapping.edge);
+    clean(body, inspector);
+    DeferredChecks checks;
+    if (defers) checks = defer_checks(body, draft.variant.formula, draft.precondition);
+    inspector.inspect("defer-checks", body);
+    const bool is_deferred = any_statement(body, abandons_tile);
+    // Lanes that disagreed about a loop's test would run both of its copies.
+    if (draft.variant.tile.points() == 1) {
+        inspector.run("version-loops", version_loops, body, checks.hoisted);
+        if (!defers) inspector.run("branch-on-bad-indices", branch_on_bad_indices, body);
+    }
+    remark_on_moved_checks(checks.hoisted, "tested once, before the loop", draft.variant.remarks);
+    remark_on_moved_checks(checks.noted, "one comparison, off the path of the load", draft.variant.remarks);
+    if (had_none && !is_deferred) mapping.edge = std::exchange(body, {});
+}
+
+std::pair<int, int> place_lanes(Draft& draft, const ScheduleChoice& choice, const Inspector& inspector) {
+    Variant& variant = draft.variant;
+    const int along = choice.axes[0];
+    variant.alternates = choice.alternates && variant.tile.lanes > 1 && alternates(draft.mapping.wide, along);
+    if (!variant.alternates) return {along, variant.tile.lanes};
+    inspector.run("skip-alternate-points", skip_alternate_points, draft.mapping.wide, along);
+    return {lane_axis, variant.tile.lanes / 2};
+}
+
 void replicate_rows(Draft& draft, const Inspector& inspector) {
     Block& body = draft.mapping.wide;
     clean(body, inspector);
@@ -151,7 +185,8 @@ std::string describe_points(const Tile& tile) {
 }
 
 std::string describe_extras(const Variant& variant) {
-    return (variant.has_edges ? "; boundaries handled outside the hot path" : "") + variant.combining;
+    return std::string(variant.alternates ? "; idle points skipped" : "") +
+           (variant.has_edges ? "; boundaries handled outside the hot path" : "") + variant.combining;
 }
 
 }  // namespace clary::passes

@@ -68,6 +68,11 @@ Draft general_draft(const Scheduling& scheduling, const Inspector& inspector);
 
 /// Lets the driver assume that arrays do not overlap, where that helps a loop. It adds to the precondition.
 void restrict_pointers(Draft& draft, const Scheduling& scheduling);
+/// Where the hot code has checks, it may leave bad indices to the edge code if `defers`. The rest move out of
+/// loops, or become cheaper. The short loops have been written out.
+void lighten_checks(Draft& draft, const Scheduling& scheduling, bool defers, const Inspector& inspector);
+/// Gives the axis along which the lanes of the tile lie, and how many they are. Idle points get none.
+std::pair<int, int> place_lanes(Draft& draft, const ScheduleChoice& choice, const Inspector& inspector);
 /// Repeats the hot code for each row of the tile.
 void replicate_rows(Draft& draft, const Inspector& inspector);
 /// Fewer, longer work-items pay only while there are enough of them: this many tiles for each compute unit.

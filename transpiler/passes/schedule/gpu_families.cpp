@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "transpiler/ir/tiles.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/family.hpp"
 #include "transpiler/passes/schedule/group_totals.hpp"
@@ -14,6 +15,8 @@
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/merge_accesses.hpp"
+#include "transpiler/passes/widen/narrow_integers.hpp"
+#include "transpiler/passes/widen/order_stores.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
 
 namespace clary::passes {
@@ -37,17 +40,23 @@ void choose_tile(ScheduleChoice& choice, const ir::Block& body, const Accesses& 
         if (walks_row && ir::any_statement(body, can_unroll_for_wide_loads)) tile.unroll = unroll;
         return;
     }
-    std::size_t narrowest = access_bytes;
-    for (const analysis::AccessPattern& access : accesses) {
-        if (access.strides[along] == analysis::Stride::Unit) narrowest = std::min(narrowest, access.bytes);
+    if (choice.alternates) {
+        tile = {2, choice.rank > 1 && traits.size < limits::size_for_rows ? rows : 1};
+        return;
     }
+    const std::size_t narrowest = choice.narrowest;
+    if (choice.channels > 0) tile.rows = choice.channels;
     // Stores that cannot be joined would each be spread over the whole tile's lines of the cache.
     if (traits.masks_stores && narrowest >= word_bytes && !traits.is_filter && !traits.shares_along) return;
     const bool is_small = traits.size < limits::small_body;
     tile.lanes = std::min(static_cast<int>(std::bit_floor(access_bytes / narrowest)),
                           is_small ? limits::most_lanes : lanes_of_large_body);
     if (tile.lanes == 1 && traits.shares_along) tile.lanes = 2;
-    if (traits.size >= limits::size_for_rows) return;
+    while (tile.lanes > lanes_of_large_body && tile.points() * traits.accesses > most_accesses)
+        tile.lanes /= 2;
+    if (choice.row_length > 0)
+        tile.lanes = std::min(tile.lanes, 1 << std::countr_zero(static_cast<unsigned>(choice.row_length)));
+    if (traits.size >= limits::size_for_rows || traits.interleaves_stores) return;
     choice.shares_loads = tile.lanes > 1 && (traits.shares_rows || traits.is_filter);
     tile.rows = traits.shares_rows || choice.transposes || traits.is_filter ? rows : 1;
     if (traits.shares_rows && is_small) tile.lanes = std::min(2 * tile.lanes, most_sharing_lanes);
@@ -92,19 +101,23 @@ std::vector<transpiler::Schedule> alternatives(const ScheduleChoice& choice) {
     return schedules;
 }
 
-void fill_tile(Draft& draft, const ScheduleChoice& choice, std::size_t widest_access,
-               const Inspector& inspector) {
+void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice& choice,
+               std::size_t widest_access, const Inspector& inspector) {
     ir::Block& body = draft.mapping.wide;
+    ir::Formula& formula = draft.variant.formula;
     const Tile& tile = choice.tile;
     inspector.run("unroll-short-loops", unroll_short_loops, body, choice.unrolled_levels);
+    const auto [axis, lanes] = place_lanes(draft, choice, inspector);
+    lighten_checks(draft, scheduling, scheduling.target.kind == manifest::DeviceKind::Gpu, inspector);
     if (tile.unroll > 1) inspector.run("unroll-for-wide-loads", unroll_for_wide_loads, body, tile.unroll);
     replicate_rows(draft, inspector);
-    inspector.run("replicate-lanes", replicate, body, choice.axes[0], tile.lanes);
+    inspector.run("replicate-lanes", replicate, body, axis, lanes);
+    ir::drop_lane_id(body);
+    if (widest_access > 0) inspector.run("order-stores", order_stores, body, formula, draft.precondition);
     std::array<IdAlignment, 3> ids;
     ids[choice.axes[0]] = {tile.lanes, choice.phase};
     ids[choice.axes[1]] = {tile.rows};
-    draft.variant.access_bytes =
-        merge_accesses(body, ids, widest_access, draft.variant.formula, draft.precondition);
+    draft.variant.access_bytes = merge_accesses(body, ids, widest_access, formula, draft.precondition);
     inspector.inspect("merge-accesses", body);
 }
 
@@ -119,7 +132,12 @@ Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const 
     Draft draft = proved_draft(scheduling, choice, inspector);
     Variant& variant = draft.variant;
     restrict_pointers(draft, scheduling);
-    if (choice.tile.is_wide()) fill_tile(draft, choice, widest_access, inspector);
+    const bool is_gpu = scheduling.target.kind == manifest::DeviceKind::Gpu;
+    choice.tile.is_wide() ? fill_tile(draft, scheduling, choice, widest_access, inspector)
+                          : lighten_checks(draft, scheduling, is_gpu, inspector);
+    if (is_gpu)
+        inspector.run("narrow-integers", narrow_integers, draft.mapping.wide, Narrowing::Data,
+                      scheduling.kernel, variant.formula, draft.precondition);
     inspector.run("remove-dead-code", remove_dead_code, draft.mapping.wide);
     require_enough_points(draft, scheduling,
                           choice.tile.rows > 1 ? block_tiles_per_unit : row_tiles_per_unit);
@@ -136,13 +154,22 @@ std::optional<Variant> build_wide(Scheduling& scheduling, const Inspector& inspe
     return affordable_variant(scheduling, inspector, build<access_bytes>);
 }
 
-/// A tile whose points share loads pays even where the arrays are not aligned for wide accesses.
+/// Where the arrays are not aligned for wide accesses, a tile still pays if its points share loads. If not, a
+/// column of points keeps as many loads under way, and neighbouring work-items still reach neighbours.
 bool wants_unaligned(const Scheduling& scheduling) {
-    return scheduling.has("wide") && scheduling.choice.shares_loads;
+    const ScheduleChoice& choice = scheduling.choice;
+    return scheduling.has("wide") && scheduling.variants.back().access_bytes > 0 &&
+           (choice.shares_loads || (choice.rank > 1 && !choice.has_long_loops && choice.channels == 0 &&
+                                    ir::size_of(scheduling.proved.value().hot) < limits::size_for_rows));
 }
 
 std::optional<Variant> build_unaligned(Scheduling& scheduling, const Inspector& inspector) {
-    return build<0>(scheduling, scheduling.choice, inspector);
+    ScheduleChoice choice = scheduling.choice;
+    if (!choice.shares_loads) {
+        choice = narrowed(choice);
+        choice.tile.rows = rows;
+    }
+    return build<0>(scheduling, choice, inspector);
 }
 
 /// The unaligned variant takes its place, unless that asks for a large grid.

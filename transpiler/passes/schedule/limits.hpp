@@ -33,6 +33,8 @@ inline constexpr int most_lanes = 16;
 inline constexpr int most_rows = 8;
 /// Tuning tries several rows only with this many lanes, which keeps its list short.
 inline constexpr int lanes_for_timed_rows = 4;
+/// An axis this short is one of channels. A tile takes it whole, and its lanes run along the next.
+inline constexpr int most_channels = 4;
 /// Each row of a tile repeats the body, so only a body below this size gets several.
 inline constexpr std::size_t size_for_rows = largest_widened / 4;
 /// A body below this size waits for memory and not for arithmetic, and leaves registers for many points.
@@ -69,6 +71,8 @@ inline constexpr int registers_in_loops = 2;
 /// Rows that share a loop's loads (matmul), or those of a window (convolution).
 inline constexpr int sharing_rows = 4;
 inline constexpr int filter_rows = 2;
+/// Elements up to this size, and the sums of a few, fill sixteen lanes of any vector unit (life).
+inline constexpr std::size_t narrow_bytes = 2;
 /// Each line of the cache that a column brings in is used before its neighbours can evict it (transpose).
 inline constexpr int transposed_lanes = 4;
 inline constexpr int transposed_rows = 8;
@@ -111,6 +115,8 @@ inline constexpr int lanes_of_large_body = 4;
 inline constexpr int rows = 4;
 /// A small body whose rows share a loop's loads has its lanes doubled up to this (matmul).
 inline constexpr int most_sharing_lanes = 8;
+/// The loads and stores of a tile's points, past which it runs out of registers (colour_blur).
+inline constexpr int most_accesses = 192;
 /// Trips of a loop along a row that share one access, since four floats fill it (matrix_vector).
 inline constexpr int unroll = 4;
 /// Elements of fewer bytes gain from a tile even where their stores cannot be joined (conditional_store).

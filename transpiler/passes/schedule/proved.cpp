@@ -34,9 +34,9 @@ Proved prove(const ir::Kernel& kernel, const manifest::Target& target, bool spli
     inspector.run("assume-likely-sharing", assume_likely_sharing, proved.edge, proved.formula,
                   proved.precondition, target);
     inspector.run("hide-opaque-arguments", hide_opaque_arguments, proved.edge);
-    if (strides == Strides::Unit)
-        inspector.run("assume-unit-strides", assume_unit_strides, proved.edge, kernel, proved.formula,
-                      proved.precondition);
+    if (strides == Strides::Assumed)
+        inspector.run("assume-layouts", assume_layouts, proved.edge, kernel, kernel.assumptions,
+                      proved.formula, proved.precondition);
     const Box whole = proved.box;
     if (split_edges) {
         proved.hot = proved.edge;

@@ -18,12 +18,12 @@ struct Proved {
     bool has_edges = false;  ///< Whether the box leaves any points out.
 };
 
-/// What is assumed of the last axis of each array.
-enum class Strides : bool { Unit, Any };
+/// Whether the proofs may use the arrays' layouts.
+enum class Strides : bool { Assumed, Any };
 
 /// Without `split_edges`, the box is the whole grid.
 Proved prove(const ir::Kernel& kernel, const manifest::Target& target, bool split_edges,
-             const Inspector& inspector, Strides strides = Strides::Unit);
+             const Inspector& inspector, Strides strides = Strides::Assumed);
 
 /// Clears up after a pass that copies or moves code, so that analyses of it are precise.
 void clean(ir::Block& body, const Inspector& inspector);

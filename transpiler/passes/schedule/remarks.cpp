@@ -52,4 +52,14 @@ std::vector<Remark> remark_on_checks(const ir::Kernel& kernel, const ir::Block& 
     return remarks;
 }
 
+void remark_on_moved_checks(const ir::Block& checks, std::string_view how, std::vector<Remark>& remarks) {
+    for (const ir::Statement& check : checks) {
+        for (auto& [location, text] : remarks) {
+            if (location.source == check.location.source && location.line == check.location.line &&
+                text.starts_with(check.fault->subject + " is checked") && !text.ends_with(')'))
+                text += fmt::format(" ({})", how);
+        }
+    }
+}
+
 }  // namespace clary::passes

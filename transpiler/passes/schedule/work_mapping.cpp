@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/tiles.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
 
@@ -68,6 +69,7 @@ public:
     }
 
     Block at(Block body, const std::array<ExprPtr, 3>& point) const {
+        drop_votes(body);
         transform(body, [&](const ExprPtr& expr) {
             if (expr->op != Op::GridId && expr->op != Op::GridSize) return expr;
             const auto dimension =
@@ -88,6 +90,18 @@ private:
     const Variant& variant_;
     const WorkMapping& mapping_;
 };
+
+/// Says whether the tile can be abandoned.
+bool on_abandoning(Block& wide, const Block& instead) {
+    bool found = false;
+    for_each_block(wide, [&](Block& block) {
+        if (block.empty() || !abandons_tile(block.back())) return;
+        block.pop_back();
+        append(block, instead);
+        found = true;
+    });
+    return found;
+}
 
 /// One dimension of a work-item's tile.
 struct Span {
@@ -133,6 +147,73 @@ void fit_group(Variant& variant, const std::array<int, 3>& wanted) {
     }
 }
 
+/// A work-item's part of the rows of one tile.
+struct Run {
+    ExprPtr begin;
+    ExprPtr end;
+    ExprPtr row;
+    ExprPtr bottom;  ///< Of the work-item's band.
+    ExprPtr plane;
+};
+
+Statement edge_points(const WorkMapper& mapper, const Tile& tile, Block edge, const Run& run) {
+    const ExprPtr one = index_constant(1);
+    const VariablePtr row = variable(mapper.id_name(1), int64), column = variable(mapper.id_name(0), int64);
+    Statement along =
+        count(column, run.begin, run.end, one,
+              mapper.at(std::move(edge), {read(column), tile.rows == 1 ? run.row : read(row), run.plane}));
+    along.rarely_repeats = true;
+    if (tile.rows == 1) return along;
+    return count(row, run.row, lesser(plus(run.row, index_constant(tile.rows)), run.bottom), one,
+                 block_of(std::move(along)));
+}
+
+/// Takes turns between stretches of edge points and of tiles, so that there is one copy of the code for each.
+Block tiled_line(WorkMapper& mapper, const Tile& tile, WorkMapping& mapping, const Run& run) {
+    using Overlap = WorkMapping::Overlap;
+    Block line;
+    const ExprPtr zero = index_constant(0), lanes = index_constant(tile.lanes),
+                  inside = both(mapper.in_box(1, run.row, tile.rows), mapper.in_box(2, run.plane, 1));
+    const ExprPtr first =
+        let(line, "first_wide",
+            select(inside, lesser(greater(mapper.value("low", mapper.low(0)), run.begin), run.end), run.end));
+    const ExprPtr room = greater(minus(lesser(mapper.value("stop", mapper.end(0)), run.end), first), zero);
+    const ExprPtr overlaps = mapping.overlap == Overlap::IfDisjoint
+                                 ? mapper.value("disjoint", mapper.formula.number(StepOp::Disjoint))
+                                 : index_constant(mapping.overlap == Overlap::Always ? 1 : 0);
+    const ExprPtr stop = let(line, "stop_wide",
+                             plus(first, select(below(times(room, overlaps), lanes),
+                                                times(binary(Op::Divide, room, lanes), lanes), room)));
+
+    const VariablePtr next = variable("next", int64), until = variable("until", int64),
+                      column = variable("column", int64);
+    Block points;
+    const ExprPtr start =
+        let(points, mapper.id_name(0),
+            mapping.overlap == Overlap::Never ? read(column) : lesser(read(column), minus(stop, lanes)));
+    transform(mapping.wide, [&](const ExprPtr& expr) {
+        if (expr->op != Op::Symbol) return expr;
+        return same(expr, first_new_id())  ? read(column)
+               : same(expr, is_new_tile()) ? binary(Op::Equal, start, read(column))
+                                           : expr;
+    });
+    append(points, mapper.at(std::move(mapping.wide), {start, run.row, run.plane}));
+    on_abandoning(
+        points,
+        {assign(next, read(column)), assign(until, plus(start, lanes)), {.kind = StatementKind::Break}});
+
+    Block turn =
+        block_of(edge_points(mapper, tile, std::move(mapping.edge),
+                             {read(next), read(until), run.row, run.bottom, run.plane}),
+                 branch(binary(Op::GreaterEqual, read(until), run.end), {{.kind = StatementKind::Break}}));
+    const ExprPtr resumed = let(turn, "resumed", read(until));
+    append(turn, {assign(next, stop), assign(until, run.end)});
+    turn.push_back(count(column, resumed, stop, lanes, std::move(points)));
+    append(line, {assign(next, run.begin), assign(until, first)});
+    line.push_back({.kind = StatementKind::While, .args = {truth(true)}, .body = std::move(turn)});
+    return line;
+}
+
 }  // namespace
 
 void map_to_tiles(Variant& variant, WorkMapping mapping) {
@@ -164,9 +245,17 @@ void map_to_tiles(Variant& variant, WorkMapping mapping) {
         edge = block_of(count(counters[dimension], span.first, stop, index_constant(1), std::move(edge)));
         edge.back().rarely_repeats = true;
     }
+    const VariablePtr is_done = variable("is_done", boolean);
     Statement guarded = branch(in_grid, std::move(edge));
-    block.push_back(wide.empty() ? std::move(guarded)
-                                 : branch(all_wide, std::move(wide), block_of(std::move(guarded))));
+    if (wide.empty()) {
+        block.push_back(std::move(guarded));
+    } else if (on_abandoning(wide, {assign(is_done, truth(false))})) {
+        block.push_back(assign(is_done, all_wide));
+        block.push_back(branch(read(is_done), std::move(wide)));
+        block.push_back(branch(negation(read(is_done)), block_of(std::move(guarded))));
+    } else {
+        block.push_back(branch(all_wide, std::move(wide), block_of(std::move(guarded))));
+    }
     fit_group(variant, mapping.group);
     Formula& formula = variant.formula;
     if (mapping.spreads && variant.rank == 1) {
@@ -221,41 +310,7 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
         line.push_back(count(column, begin, end, one,
                              mapper.at(std::move(mapping.edge), {read(column), read(row), plane})));
     } else {
-        const ExprPtr lanes = index_constant(variant.tile.lanes),
-                      inside =
-                          both(mapper.in_box(1, read(row), variant.tile.rows), mapper.in_box(2, plane, 1));
-        const ExprPtr first =
-            let(line, "first_wide", select(inside, greater(mapper.value("low", mapper.low(0)), begin), end));
-        const ExprPtr room =
-            greater(minus(lesser(mapper.value("stop", mapper.end(0)), end), first), index_constant(0));
-        // A row's last vector may overlap the one before it, which leaves no points over.
-        const bool may_overlap = mapping.overlaps;
-        const ExprPtr disjoint =
-            may_overlap ? mapper.value("disjoint", formula.number(StepOp::Disjoint)) : index_constant(0);
-        const ExprPtr covered = let(
-            line, "covered",
-            select(below(times(room, disjoint), lanes), times(binary(Op::Divide, room, lanes), lanes), room));
-        const ExprPtr stop = plus(first, covered);
-        Block points;
-        const ExprPtr start =
-            may_overlap ? let(points, "start", lesser(read(column), minus(stop, lanes))) : read(column);
-        append(points, mapper.at(std::move(mapping.wide), {start, read(row), plane}));
-        line.push_back(count(column, first, stop, lanes, std::move(points)));
-
-        const VariablePtr spare = variable("spare", int64),
-                          edge_row = variant.tile.rows == 1 ? row : variable(mapper.id_name(1), int64);
-        Block point;
-        const ExprPtr edge_column =
-            let(point, mapper.id_name(0),
-                select(below(read(spare), first), read(spare), plus(read(spare), covered)));
-        append(point, mapper.at(std::move(mapping.edge), {edge_column, read(edge_row), plane}));
-        Statement edge = count(spare, begin, minus(end, covered), one, std::move(point));
-        edge.rarely_repeats = true;
-        line.push_back(variant.tile.rows == 1
-                           ? std::move(edge)
-                           : count(edge_row, read(row),
-                                   lesser(plus(read(row), index_constant(variant.tile.rows)), bottom), one,
-                                   block_of(std::move(edge))));
+        line = tiled_line(mapper, variant.tile, mapping, {begin, end, read(row), bottom, plane});
     }
     block.push_back(
         branch(below(plane, mapper.sizes[2]),

@@ -13,8 +13,8 @@ struct WorkMapping {
     ir::Block wide;
     ir::Block edge;        ///< Computes any one point.
     bool blocked = false;  ///< Whether a CPU should work in square tiles, because some access is transposed.
-    /// Whether a row's last tile may compute some points again, if no arguments share memory.
-    bool overlaps = false;
+    /// Whether a row's last tile may overlap the one before, which leaves no points over.
+    enum class Overlap : std::uint8_t { Never, IfDisjoint, Always } overlap = Overlap::Never;
     std::array<int, 3> group{};
     bool spreads = false;  ///< Whether a GPU's groups shrink until each compute unit has one.
 };

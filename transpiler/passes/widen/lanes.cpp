@@ -1,8 +1,11 @@
 #include "transpiler/passes/widen/lanes.hpp"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/tiles.hpp"
 #include "transpiler/passes/widen/vector_maths.hpp"
 
 namespace clary::passes {
@@ -51,10 +54,47 @@ bool LaneBuilder::takes_mask(const ExprPtr& pointer, const Lanes& allowed) {
            pointer->type.pointee().bits() >= 32;
 }
 
+std::optional<int> LaneBuilder::short_stride(const ExprPtr& pointer, const Lanes& index,
+                                             const std::string& member) {
+    // Past this, a vector holds too few of the elements to be worth its shuffles.
+    constexpr int longest = 4;
+    const bool is_short = index.stride && is_constant(index.stride) && index.stride->integer != 0 &&
+                          -longest <= index.stride->integer && index.stride->integer <= longest;
+    if (!is_short || !is_contiguous(pointer, {index.expr, index_constant(1), index.type}, member) ||
+        pointer->type.pointee().is_bool())
+        return std::nullopt;
+    return static_cast<int>(index.stride->integer);
+}
+
+ExprPtr LaneBuilder::load_strided(const ExprPtr& pointer, const ExprPtr& first, int stride,
+                                  const ExprPtr& guard) {
+    const Type type = pointer->type.pointee().with_lanes(width);
+    const int lowest = std::min(stride * (width - 1), 0), span = std::abs(stride) * (width - 1) + 1;
+    std::map<int, ExprPtr> pieces;
+    Exprs parts;
+    for (int part = 0; part < width; ++part) {
+        // The last piece moves back, so that none reaches past the lanes' own elements.
+        const int offset = stride * part - lowest, start = std::min(offset / width * width, span - width);
+        ExprPtr& piece = pieces[start];
+        if (!piece)
+            piece = let(*block, "piece",
+                        ir::load(type, pointer, add(first, index_constant(lowest + start)), guard));
+        parts.push_back(lane(piece, offset - start));
+    }
+    return construct(type, std::move(parts));
+}
+
 Lanes LaneBuilder::load(const ExprPtr& expr) {
     const ExprPtr& pointer = expr->pointer();
     const Type& type = expr->type;
-    Lanes index = widen(expr->index());
+    // The loads of a record's neighbouring fields then share the work of taking their index apart.
+    const Expr& sum = *expr->index();
+    const bool has_offset = sum.op == Op::Add && is_constant(sum.right());
+    Lanes index = widen(has_offset ? sum.left() : expr->index());
+    ExprPtr offset = has_offset ? sum.right() : index_constant(0);
+    if (index.stride || index.is_uniform())
+        index.expr = binary(Op::Add, index.expr, std::exchange(offset, index_constant(0)),
+                            !index.stride && sum.no_overflow);
     const Lanes guard = widen(expr->guard());
     if (index.is_uniform() && guard.is_uniform())
         return {with_args(expr, {pointer, index.expr, guard.expr}), nullptr, type};
@@ -65,15 +105,22 @@ Lanes LaneBuilder::load(const ExprPtr& expr) {
     const auto gather = [&](const Lanes& guards) {
         Exprs parts;
         for (int part = 0; part < width; ++part)
-            parts.push_back(with_args(expr, {pointer, pick(index, part), pick(guards, part)}));
+            parts.push_back(with_args(expr, {pointer, add(pick(index, part), offset), pick(guards, part)}));
         return construct(type.with_lanes(width), std::move(parts));
     };
     const ExprPtr gathered = gather(allowed);
     if (!is_contiguous(pointer, index, expr->text)) {
+        const std::optional<int> stride = short_stride(pointer, index, expr->text);
+        if (allowed.is_uniform())
+            return {stride ? load_strided(pointer, index.expr, *stride, allowed.expr) : gathered, nullptr,
+                    type};
         // Checks and boundary guards nearly always pass, so one test saves a branch for each lane.
-        if (allowed.is_uniform()) return {gathered, nullptr, type};
-        return {select(across("all", allowed), gather({truth(true), nullptr, boolean}), gathered), nullptr,
-                type};
+        const ExprPtr all = let(*block, "all", across("all", allowed));
+        return {select(all,
+                       stride ? load_strided(pointer, index.expr, *stride, all)
+                              : gather({truth(true), nullptr, boolean}),
+                       gathered),
+                nullptr, type};
     }
     const Type stored = (type.is_bool() ? type.with(Scalar::UInt8) : type).with_lanes(width);
     ExprPtr whole = ir::load(stored, pointer, index.expr, truth(true));
@@ -122,12 +169,29 @@ ExprPtr LaneBuilder::divide_neighbours(const ExprPtr& general, const Lanes& divi
     return select(carries_once, cast(general->type, result), general);
 }
 
+ExprPtr LaneBuilder::near_modulo(const ExprPtr& general, const ExprPtr& divisor) {
+    const ExprPtr period = let(*block, "period", divisor), periods = cast(general->type, period),
+                  value = let(*block, "value", general->left());
+    const ExprPtr moved =
+        let(*block, "moved",
+            select(binary(Op::Less, value, constant(value->type, 0)), add(value, periods),
+                   select(binary(Op::Less, value, periods), value, subtract(value, periods))));
+    const ExprPtr is_near = both(binary(Op::Greater, period, index_constant(0)),
+                                 across("all", {binary(Op::InRange, moved, periods), nullptr, boolean}));
+    return select(is_near, moved, with_args(general, {value, periods}));
+}
+
 Lanes LaneBuilder::widen(const ExprPtr& expr) {
     const Type& type = expr->type;
     if (expr->op == Op::GridId && expr->integer == axis_) return {expr, index_constant(1), type};
     if (const auto found = variables.find(expr->variable.get()); found != variables.end())
         return found->second;
     if (expr->op == Op::Load) return load(expr);
+    if (is_vote(*expr)) {
+        const Lanes own = widen(expr->operand());
+        return {across("all", mask ? Lanes{either(negation(mask), vector(own)), nullptr, type} : own),
+                nullptr, type};
+    }
     std::vector<Lanes> operands;
     for (const ExprPtr& arg : expr->args) operands.push_back(widen(arg));
     const bool divides = (expr->op == Op::Divide || expr->op == Op::Remainder) && type.is_integer() &&
@@ -145,7 +209,7 @@ Lanes LaneBuilder::widen(const ExprPtr& expr) {
     }
     if (const std::optional<Lanes> line = ramp(expr, operands)) return *line;
 
-    if (expr->op == Op::Call || expr->op == Op::Support) {
+    if (expr->op == Op::Call || (expr->op == Op::Support && expr->text != "within")) {
         for (Lanes& operand : operands) operand = shared(operand);
         for (int index = 0; index < width; ++index) {
             Exprs scalars;
@@ -159,12 +223,16 @@ Lanes LaneBuilder::widen(const ExprPtr& expr) {
         args.push_back(is_shared_condition ? operand.expr : vector(operand));
     }
     Expr operation = *expr;
-    operation.no_overflow = false;  // A lane that is masked off may overflow.
+    // A lane that is masked off may overflow, but a float that is known to fit has been clamped in all.
+    operation.no_overflow = expr->no_overflow && expr->op == Op::Cast && expr->operand()->type.is_float();
     const ExprPtr wide = with_type(operation, type.with_lanes(width), std::move(args));
     if (divides && type != uint64 && operands[0].stride && is_value(operands[0].stride, 1) &&
         operands[1].is_uniform())
         return {divide_neighbours(wide, operands[0], operands[1]), nullptr, type};
-    return {reliable_form(wide, *block), nullptr, type};
+    const bool may_wrap_round = (expr->op == Op::Modulo || expr->op == Op::Remainder) && type == int64 &&
+                                operands[1].is_uniform() && !is_constant(expr->right());
+    return {may_wrap_round ? near_modulo(wide, operands[1].expr) : reliable_form(wide, *block), nullptr,
+            type};
 }
 
 }  // namespace clary::passes

@@ -36,6 +36,9 @@ public:
     /// Whether one vector access can cover the elements at `index`.
     static bool is_contiguous(const ir::ExprPtr& pointer, const Lanes& index, const std::string& member);
 
+    /// The distance between those elements, if a few vector accesses can.
+    static std::optional<int> short_stride(const ir::ExprPtr& pointer, const Lanes& index,
+                                           const std::string& member);
     /// Whether such an access can take a mask as its guard.
     static bool takes_mask(const ir::ExprPtr& pointer, const Lanes& allowed);
 
@@ -46,10 +49,14 @@ public:
 
 private:
     Lanes load(const ir::ExprPtr& expr);
+    ir::ExprPtr load_strided(const ir::ExprPtr& pointer, const ir::ExprPtr& first, int stride,
+                             const ir::ExprPtr& guard);
     std::optional<Lanes> ramp(const ir::ExprPtr& expr, const std::vector<Lanes>& operands) const;
 
     /// `general`, a quotient or remainder of consecutive numbers, with one division where that is enough.
     ir::ExprPtr divide_neighbours(const ir::ExprPtr& general, const Lanes& dividend, const Lanes& divisor);
+    /// `general`, a modulo, with no division where every lane is within a period of the range.
+    ir::ExprPtr near_modulo(const ir::ExprPtr& general, const ir::ExprPtr& divisor);
 
     int axis_;
 };

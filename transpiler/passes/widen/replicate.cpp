@@ -4,6 +4,7 @@
 
 #include "transpiler/analysis/variation.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/tiles.hpp"
 
 namespace clary::passes {
 namespace {
@@ -20,12 +21,12 @@ public:
         for (const Statement& statement : block) {
             const bool has_blocks = statement.kind == StatementKind::If || is_loop(statement);
             if (has_blocks && !variation_.diverges(statement)) {
-                Statement shared = statement;
+                Statement shared = with_all_votes(statement);
                 shared.body = jam(statement.body);
                 shared.otherwise = jam(statement.otherwise);
                 out.push_back(std::move(shared));
             } else if (!has_blocks && !differs(statement)) {
-                out.push_back(for_point(statement, 0));
+                out.push_back(for_point(with_all_votes(statement), 0));
             } else {
                 repeat(statement, out);
             }
@@ -51,6 +52,18 @@ private:
                        : expr;
         });
         return std::move(copy.front());
+    }
+
+    /// A statement that is repeated needs only its own point's vote.
+    Statement with_all_votes(Statement statement) {
+        const auto of_all_points = [&](const ExprPtr& expr) {
+            if (!is_vote(*expr)) return expr;
+            ExprPtr all = truth(true);
+            for (const Substitution& point : points_) all = both(all, substitute(expr->operand(), point));
+            return vote(all);
+        };
+        for (ExprPtr& arg : statement.args) arg = transform(arg, of_all_points);
+        return statement;
     }
 
     /// The points' stores and branches come after their loads, so that none stands between neighbours.

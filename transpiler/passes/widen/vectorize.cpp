@@ -6,6 +6,7 @@
 
 #include "transpiler/analysis/variation.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/tiles.hpp"
 #include "transpiler/passes/widen/lanes.hpp"
 
 namespace clary::passes {
@@ -42,6 +43,10 @@ public:
         Block* const outer = std::exchange(lanes_.block, &out);
         depth_ += deeper;
         for (std::size_t index = 0; index < statements.size(); ++index) {
+            if (const std::size_t count = interleave_stores(statements.subspan(index)); count > 0) {
+                index += count - 1;
+                continue;
+            }
             widen(statements[index]);
             const std::span rest = statements.subspan(index + 1);
             if (loop_mask_ >= 0 && jumps(statements[index]) && !is_cheap(rest)) {
@@ -144,7 +149,34 @@ private:
         emit(branch(all, block_of(std::move(whole)), std::move(partial)));
     }
 
+    /// Stores to all the channels of each pixel, as order_stores leaves them, fill whole vectors. Gives how
+    /// many statements that took.
+    std::size_t interleave_stores(std::span<const Statement> statements) {
+        const Statement& first = statements.front();
+        if (lanes_.mask || first.kind != StatementKind::Store || !first.index()->variable) return 0;
+        const Lanes start = lanes_.widen(first.index());
+        const int channels = LaneBuilder::short_stride(first.pointer(), start, first.member).value_or(0);
+        if (channels < 2 || std::ssize(statements) < channels) return 0;
+        std::vector<Lanes> values;
+        for (const Statement& next : statements.first(channels)) {
+            if (next.kind != StatementKind::Store || !same(next.pointer(), first.pointer()) ||
+                !same(next.index(), add(first.index(), index_constant(std::ssize(values)))) ||
+                !is_value(next.guard(), 1) || !next.value()->args.empty())
+                return 0;
+            values.push_back(lanes_.widen(next.value()));
+        }
+        for (int piece = 0; piece < channels * lanes_.width; piece += lanes_.width) {
+            Exprs parts;
+            for (int offset = piece; offset < piece + lanes_.width; ++offset)
+                parts.push_back(LaneBuilder::pick(values[offset % channels], offset / channels));
+            emit(store(first.pointer(), add(start.expr, index_constant(piece)),
+                       construct(first.value()->type.with_lanes(lanes_.width), std::move(parts))));
+        }
+        return values.size();
+    }
+
     void check(const Statement& statement) {
+        if (abandons_tile(statement)) return emit(statement);
         const Lanes failed = lanes_.active(negation(statement.condition()));
         Block report;
         Block* const outer = std::exchange(lanes_.block, &report);
@@ -196,6 +228,10 @@ private:
 
     void shared_loop(const Statement& statement) {
         Statement loop = statement;
+        // A vote must be taken again on each trip, so it cannot have temporaries.
+        for (ExprPtr& arg : loop.args)
+            arg = transform(
+                arg, [&](const ExprPtr& expr) { return is_vote(*expr) ? lanes_.widen(expr).expr : expr; });
         const int outer = std::exchange(loop_mask_, -1);
         loop.body = nested(statement.body);
         loop_mask_ = outer;
