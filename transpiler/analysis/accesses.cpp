@@ -58,11 +58,17 @@ std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& form
     std::vector<AccessPattern> accesses;
     Indices indices(Indices::Mode::Guess);
     std::unordered_map<const ir::Block*, AccessPattern> inherited;
+    ir::VariableSet short_counters;
+    const auto is_invariant = [&](int index) {
+        const Indices::Symbol& symbol = indices.symbol(index);
+        return index < 3 || symbol.launch || short_counters.contains(symbol.counter);
+    };
     indices.walk(body, [&](ir::Block& block, std::size_t position) {
         const ir::Statement& statement = block[position];
         const AccessPattern here = inherited[&block];
         AccessPattern inner = here;
         if (is_long_loop(statement)) ++inner.loops;
+        if (is_short_loop(statement)) short_counters.insert(statement.target().get());
         if (is_short_loop(statement))
             inner.repeats =
                 std::min(inner.repeats * static_cast<int>(constant_trips(statement).value_or(1)), 1 << 16);
@@ -80,6 +86,8 @@ std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& form
                 const auto step = index.find({axis});
                 if (step != index.end()) access.steps[axis] = step->second;
             }
+            access.is_invariant = std::ranges::all_of(
+                index, [&](const auto& term) { return std::ranges::all_of(term.first, is_invariant); });
             access.follows_counter = std::any_of(index.begin(), index.end(), [&](const auto& term) {
                 return term.first.size() == 1 && term.second == 1 &&
                        indices.symbol(term.first[0]).counter != nullptr;

@@ -22,6 +22,7 @@ struct AccessPattern {
     std::size_t bytes = 0;
     bool writes = false;
     bool follows_counter = false;  ///< Whether it moves with a loop's counter, element for element.
+    bool is_invariant = false;     ///< Whether the long loops around it leave its address alone.
     int loops = 0;                 ///< The loops around it, short constant ones aside.
     int repeats = 1;               ///< By those short loops.
     std::int64_t offset = 0;       ///< The constant part of its index.

@@ -192,4 +192,21 @@ std::optional<Magnitude> Magnitudes::of_operation(const ir::Expr& expr) const {
     }
 }
 
+ir::StepIndex span_of(const ir::Kernel& kernel, int parameter, ir::Formula& formula, int sign) {
+    using ir::StepOp;
+    const manifest::Parameter& array = kernel.parameters[parameter];
+    if (array.kind != manifest::ParameterKind::Array) return formula.number(StepOp::Extent, parameter);
+    const ir::StepIndex one = formula.constant(1);
+    ir::StepIndex span = one, is_there = one;
+    for (int axis = 0; axis < array.rank; ++axis) {
+        const ir::StepIndex extent = formula.number(StepOp::Extent, parameter, axis),
+                            stride = formula.multiply(formula.number(StepOp::Stride, parameter, axis),
+                                                      formula.constant(sign));
+        span = formula.add(span, formula.multiply(formula.subtract(extent, one),
+                                                  formula.maximum(stride, formula.constant(0))));
+        is_there = formula.minimum(is_there, extent);
+    }
+    return formula.multiply(span, is_there);
+}
+
 }  // namespace clary::analysis

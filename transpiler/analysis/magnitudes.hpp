@@ -37,4 +37,8 @@ private:
     std::unordered_map<const ir::Variable*, std::optional<Magnitude>> variables_;
 };
 
+/// The elements from the first of an array or pointer parameter to its highest, both included, or with a
+/// `sign` of -1 to its lowest. It is not positive for an empty one.
+ir::StepIndex span_of(const ir::Kernel& kernel, int parameter, ir::Formula& formula, int sign = 1);
+
 }  // namespace clary::analysis

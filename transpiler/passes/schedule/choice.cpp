@@ -136,7 +136,7 @@ Traits traits_of(const ScheduleChoice& choice, const Block& body, const Accesses
         });
     };
     const auto strides_in_loop = [&](const AccessPattern& access) {
-        return access.loops > 0 && access.strides[along] >= Stride::Near;
+        return access.loops > 0 && !access.is_invariant && access.strides[along] >= Stride::Near;
     };
     const analysis::Variation variation(body, along);
     const LoopTraits loops = loop_traits(body, variation);

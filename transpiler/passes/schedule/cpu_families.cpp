@@ -108,7 +108,7 @@ void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice&
     if (lanes > 1 && axis != ir::lane_axis)
         inspector.run("order-stores", order_stores, body, formula, draft.precondition);
     if (!choice.alternates) overlap_last_tile(draft, scheduling, inspector);
-    inspector.run("vectorize", vectorize, body, axis, lanes);
+    inspector.run("vectorize", vectorize_within_arrays, body, axis, lanes, scheduling.kernel, formula);
     ir::drop_lane_id(body);
     if (lanes == 1) return;
     inspector.run("remove-dead-code", remove_dead_code, body);

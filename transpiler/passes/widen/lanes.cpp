@@ -69,6 +69,11 @@ std::optional<int> LaneBuilder::short_stride(const ExprPtr& pointer, const Lanes
 ExprPtr LaneBuilder::load_strided(const ExprPtr& pointer, const ExprPtr& first, int stride,
                                   const ExprPtr& guard) {
     const Type type = pointer->type.pointee().with_lanes(width);
+    if (type.is_bool()) {
+        const Type bytes = type.with(Scalar::UInt8);
+        return binary(Op::NotEqual, ir::load(bytes, pointer, first, guard), constant(bytes, 0));
+    }
+    if (stride == 1) return ir::load(type, pointer, first, guard);
     const int lowest = std::min(stride * (width - 1), 0), span = std::abs(stride) * (width - 1) + 1;
     std::map<int, ExprPtr> pieces;
     Exprs parts;
@@ -109,23 +114,24 @@ Lanes LaneBuilder::load(const ExprPtr& expr) {
         return construct(type.with_lanes(width), std::move(parts));
     };
     const ExprPtr gathered = gather(allowed);
-    if (!is_contiguous(pointer, index, expr->text)) {
-        const std::optional<int> stride = short_stride(pointer, index, expr->text);
-        if (allowed.is_uniform())
-            return {stride ? load_strided(pointer, index.expr, *stride, allowed.expr) : gathered, nullptr,
-                    type};
-        // Checks and boundary guards nearly always pass, so one test saves a branch for each lane.
-        const ExprPtr all = let(*block, "all", across("all", allowed));
-        return {select(all,
-                       stride ? load_strided(pointer, index.expr, *stride, all)
-                              : gather({truth(true), nullptr, boolean}),
-                       gathered),
-                nullptr, type};
+    const std::optional<int> stride =
+        is_contiguous(pointer, index, expr->text) ? 1 : short_stride(pointer, index, expr->text);
+    if (allowed.is_uniform())
+        return {stride ? load_strided(pointer, index.expr, *stride, allowed.expr) : gathered, nullptr, type};
+    // Checks and boundary guards nearly always pass, so one test saves a branch for each lane.
+    ExprPtr is_safe = across("all", allowed);
+    if (!stride) return {select(is_safe, gather({truth(true), nullptr, boolean}), gathered), nullptr, type};
+
+    // Other conditions may go either way. But an idle lane may load too, if its element is in the array.
+    if (const ExprPtr span = spans && pointer->variable ? spans(*pointer->variable) : nullptr) {
+        is_safe = both(binary(Op::InRange, index.expr, span),
+                       binary(Op::InRange, add(index.expr, index_constant(*stride * (width - 1))), span));
     }
-    const Type stored = (type.is_bool() ? type.with(Scalar::UInt8) : type).with_lanes(width);
-    ExprPtr whole = ir::load(stored, pointer, index.expr, truth(true));
-    if (type.is_bool()) whole = binary(Op::NotEqual, whole, constant(stored, 0));
-    return {select(across("all", allowed), whole, gathered), nullptr, type};
+    is_safe = let(*block, "is_safe", is_safe);
+    const ExprPtr whole = load_strided(pointer, index.expr, *stride, is_safe);
+    const ExprPtr guarded =
+        select(guard.is_uniform() ? guard.expr : vector(guard), whole, constant(whole->type, 0));
+    return {select(is_safe, guarded, gathered), nullptr, type};
 }
 
 std::optional<Lanes> LaneBuilder::ramp(const ExprPtr& expr, const std::vector<Lanes>& operands) const {

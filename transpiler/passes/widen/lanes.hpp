@@ -1,6 +1,7 @@
 // The part of vectorising that turns scalar expressions into vector ones.
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "transpiler/ir/ir.hpp"
@@ -18,6 +19,9 @@ struct Lanes {
 
     bool is_uniform() const { return !stride && expr->type == type; }
 };
+
+/// How many elements from a pointer lie within its array. Null if that is not known.
+using Spans = std::function<ir::ExprPtr(const ir::Variable&)>;
 
 class LaneBuilder {
 public:
@@ -43,6 +47,7 @@ public:
     static bool takes_mask(const ir::ExprPtr& pointer, const Lanes& allowed);
 
     const int width;
+    Spans spans;                 ///< May be empty.
     ir::Block* block = nullptr;  ///< Takes the temporaries.
     ir::ExprPtr mask;            ///< The active lanes. Null while all are.
     std::unordered_map<const ir::Variable*, Lanes> variables;

@@ -14,6 +14,9 @@ namespace narrowing {
 using namespace ir;
 using analysis::Magnitude;
 
+/// Of a field from the index of its record.
+constexpr int farthest_offset = 1024;
+
 class Narrower {
 public:
     Narrower(const Block& body, Narrowing what, const Kernel& kernel, Formula& formula,
@@ -91,7 +94,7 @@ private:
                                        ? access.index->left()
                                        : access.index;
             const bool is_near = index == access.index || (access.index->right()->integer >= 0 &&
-                                                           access.index->right()->integer < 1024);
+                                                           access.index->right()->integer < farthest_offset);
             const VariablePtr& array = access.pointer->variable;
             if (index->op == Op::Swizzle && is_near && array && array->parameter >= 0 && array->fixed)
                 arrays[index->operand()->variable.get()].push_back(array->parameter);
@@ -109,21 +112,13 @@ private:
             if (scope.assignments != 1 || uses.empty() || scope.reads != std::ssize(uses) ||
                 twins_.contains(indices.get()))
                 continue;
-            for (const int parameter : uses)
-                require_int(formula_.add(span_of(parameter), formula_.constant(1024)));
+            for (const int parameter : uses) {
+                for (const int sign : {1, -1})
+                    require_int(formula_.add(analysis::span_of(kernel_, parameter, formula_, sign),
+                                             formula_.constant(farthest_offset)));
+            }
             twins_[indices.get()] = read(variable(indices->name, signed_type(32, indices->type), true));
         }
-    }
-
-    StepIndex span_of(int parameter) {
-        const manifest::Parameter& array = kernel_.parameters[parameter];
-        if (array.kind != manifest::ParameterKind::Array) return formula_.number(StepOp::Extent, parameter);
-        StepIndex span = formula_.constant(0);
-        for (int axis = 0; axis < array.rank; ++axis)
-            span = formula_.add(
-                span, formula_.multiply(formula_.number(StepOp::Extent, parameter, axis),
-                                        absolute(formula_.number(StepOp::Stride, parameter, axis))));
-        return span;
     }
 
     void rewrite(Statement& statement) {

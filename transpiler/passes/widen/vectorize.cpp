@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "transpiler/analysis/magnitudes.hpp"
 #include "transpiler/analysis/variation.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/tiles.hpp"
@@ -35,8 +36,10 @@ bool is_cheap(std::span<const Statement> statements) {
 
 class Vectorizer {
 public:
-    Vectorizer(const Block& body, int axis, int width)
-        : variation_(body, axis), lanes_(axis, width), mask_type_(boolean.with_lanes(width)) {}
+    Vectorizer(const Block& body, int axis, int width, Spans spans)
+        : variation_(body, axis), lanes_(axis, width), mask_type_(boolean.with_lanes(width)) {
+        lanes_.spans = std::move(spans);
+    }
 
     Block nested(std::span<const Statement> statements, int deeper = 1) {
         Block out;
@@ -325,7 +328,16 @@ bool can_vectorize(const Block& body, int axis) {
 }
 
 void vectorize(Block& body, int axis, int width) {
-    if (width > 1) body = Vectorizer(body, axis, width).nested(body);
+    if (width > 1) body = Vectorizer(body, axis, width, {}).nested(body);
+}
+
+void vectorize_within_arrays(Block& body, int axis, int width, const Kernel& kernel, Formula& formula) {
+    const auto spans = [&](const Variable& array) -> ExprPtr {
+        if (array.parameter < 0 || !array.fixed || array.type.space != Space::Global) return nullptr;
+        return launch_value(formula, array.name + "_span",
+                            analysis::span_of(kernel, array.parameter, formula));
+    };
+    if (width > 1) body = Vectorizer(body, axis, width, spans).nested(body);
 }
 
 }  // namespace clary::passes

@@ -13,5 +13,8 @@ bool can_vectorize(const ir::Block& body, int axis);
 /// that take different branches are masked. The body owns no private memory, and its points do not wait for
 /// each other.
 void vectorize(ir::Block& body, int axis, int width);
+/// The same, but a lane that is masked off may load, wherever that stays within one of the kernel's arrays.
+void vectorize_within_arrays(ir::Block& body, int axis, int width, const ir::Kernel& kernel,
+                             ir::Formula& formula);
 
 }  // namespace clary::passes
