@@ -9,6 +9,7 @@
 #include "transpiler/analysis/ownership.hpp"
 #include "transpiler/emit/functions.hpp"
 #include "transpiler/emit/manifest.hpp"
+#include "transpiler/emit/stencil.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/passes/pipeline.hpp"
 #include "transpiler/passes/schedule/schedule.hpp"
@@ -175,8 +176,9 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     TunedForm form;
     std::vector<int> register_limits;
     for (const KernelRequest& wanted : request.kernels) {
-        const ir::Kernel kernel = laid_out(flat_kernel(context, wanted), wanted, target);
+        ir::Kernel kernel = laid_out(flat_kernel(context, wanted), wanted, target);
         passes::validate_for(kernel, target);
+        manifest::Stencil stencil = emit::describe_stencil(kernel, wanted.options, target, module.options);
         std::vector<passes::Variant> variants =
             passes::make_variants(kernel, wanted.options, target, inspector_for(context, wanted.name));
         register_limits.push_back(
@@ -184,12 +186,13 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
         auto& remarks = form.remarks.emplace_back();
         for (const passes::Variant& variant : variants) {
             std::vector<Remark>& listed = remarks.emplace_back();
-            for (const auto& [location, text] : variant.remarks) {
-                const base::Place place = base::place_of(location);
-                listed.push_back({place.filename, place.line, place.source, text});
+            for (const passes::Remark& remark : variant.remarks) {
+                const base::Place place = base::place_of(remark.location);
+                listed.push_back({place.filename, place.line, place.source, remark.text});
             }
         }
-        form.manifest.kernels.push_back(emit::add_tuned_kernel(module, kernel, std::move(variants)));
+        form.manifest.kernels.push_back(
+            emit::add_tuned_kernel(module, kernel, std::move(variants), std::move(stencil)));
     }
     // It is an option of the whole program, so every kernel has to ask for it.
     const auto wants_fast_math = [](const KernelRequest& kernel) { return kernel.options.fast_math; };

@@ -55,7 +55,7 @@ inline constexpr int deepest_weighed_loop = 4;
 // The guess at a launch's work, by which updates go to copies of their arrays (benchmarks/updates.py).
 
 /// What stands in a branch is taken to run once in this many times.
-inline constexpr int branch_odds = 4;
+inline constexpr int branch_odds = 8;
 /// A function such as exp counts as this many operations.
 inline constexpr int nodes_for_a_call = 40;
 
@@ -82,8 +82,8 @@ inline constexpr int block_side = 64;
 inline constexpr int items_per_core = 32;
 /// A work-item takes rows up to this many points, which hides the cost of starting it,
 inline constexpr int band_points = 1 << 14;
-/// and no more than this of one row, so that a long row is still shared out.
-inline constexpr int longest_run = 1 << 20;
+/// and no more than this of one row, so that a long row is still shared out, and a slab of it fits the cache.
+inline constexpr int longest_run = 1 << 15;
 /// A work-item is already a core's loop.
 inline constexpr Group group{1, 1, 1};
 
@@ -92,7 +92,7 @@ inline constexpr Group group{1, 1, 1};
 inline constexpr int plain_update_cost = 4;
 inline constexpr int atomic_cost = 32;
 inline constexpr int copied_byte_cost = 1;
-inline constexpr int second_core_cost = 20000;
+inline constexpr int second_core_cost = 60000;
 /// For the copies of all the cores. Past this, fewer cores get one.
 inline constexpr std::int64_t most_scratch_bytes = std::int64_t{1} << 30;
 /// Copies and locks do not share lines of the cache, or pairs of them.
@@ -127,6 +127,8 @@ inline constexpr int block_tiles_per_unit = 32;
 /// Groups that loop over the grid: their size, and as many as a compute unit holds at once.
 inline constexpr int looping_group = 256;
 inline constexpr int looping_groups_per_unit = 8;
+/// Past this size, their body takes one point at a time.
+inline constexpr std::size_t largest_wide_loop = 3 * small_body;
 /// A row that has a total gets few enough work-items for each to make this many trips along it.
 inline constexpr int trips_along_row = 8;
 /// The local copies of one array, and of all. More would leave a compute unit room for too few groups.

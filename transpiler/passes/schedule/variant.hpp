@@ -8,6 +8,7 @@ namespace clary::passes {
 struct Remark {
     base::Location location;
     std::string text;
+    bool is_about_combining = false;
 };
 
 /// The work that one work-item does at once.
@@ -33,6 +34,7 @@ struct Variant {
     int rank = 3;              ///< The grid has size 1 along the later of `axes`.
     bool needs_group = false;  ///< As in the manifest.
     bool restrict_pointers = false;
+    manifest::Window window;
     int register_limit = 0;  ///< For each work-item, where the driver takes such a hint.
 
     // What its family tells `explain`.

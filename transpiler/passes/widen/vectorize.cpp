@@ -332,10 +332,12 @@ void vectorize(Block& body, int axis, int width) {
 }
 
 void vectorize_within_arrays(Block& body, int axis, int width, const Kernel& kernel, Formula& formula) {
+    Substitution known;
     const auto spans = [&](const Variable& array) -> ExprPtr {
         if (array.parameter < 0 || !array.fixed || array.type.space != Space::Global) return nullptr;
-        return launch_value(formula, array.name + "_span",
-                            analysis::span_of(kernel, array.parameter, formula));
+        ExprPtr& span = known[&array];
+        if (!span) span = launch_value(formula, array.name + "_span", analysis::span_of(kernel, array.parameter, formula));
+        return binary(Op::Maximum, span, index_constant(0));  // It may have overflowed, if the array is empty.
     };
     if (width > 1) body = Vectorizer(body, axis, width, spans).nested(body);
 }
