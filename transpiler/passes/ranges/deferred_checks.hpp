@@ -2,6 +2,7 @@
 // code.
 #pragma once
 
+#include "transpiler/ir/ir.hpp"
 #include "transpiler/passes/ranges/precondition.hpp"
 
 namespace clary::passes {

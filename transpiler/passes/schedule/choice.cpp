@@ -120,6 +120,12 @@ ScheduleChoice choose_axes(const Block& body, const Accesses& accesses) {
     };
     choice.transposes =
         choice.rank > 1 && choice.channels == 0 && std::ranges::any_of(accesses, is_transposed);
+    choice.reaches_planes = choice.rank == 3 && choice.channels == 0 && !choice.transposes &&
+                            !choice.has_long_loops &&
+                            neighbours_read(accesses, along) >= limits::solid_stencil_loads;
+    // Neighbouring rows meet in the nearest cache anyway. A tile saves more if its rows lie in different
+    // planes.
+    if (choice.reaches_planes) std::swap(choice.axes[1], choice.axes[2]);
     choice.alternates = choice.can_widen && alternates(body, along);
     choice.narrowest = limits::gpu::access_bytes;
     for (const AccessPattern& access : accesses) {
@@ -148,7 +154,8 @@ Traits traits_of(const ScheduleChoice& choice, const Block& body, const Accesses
             .shares_rows = choice.rank > 1 && !loops.diverge && is_shared_in_loop(across) &&
                            !loop_traits(body, analysis::Variation(body, across)).diverge,
             .strides_in_loop = std::ranges::any_of(accesses, strides_in_loop),
-            .is_filter = choice.rank > 1 && neighbours_read(accesses, along) >= limits::filter_loads,
+            .is_filter = choice.reaches_planes ||
+                         (choice.rank > 1 && neighbours_read(accesses, along) >= limits::filter_loads),
             .masks_stores = masks_stores(body, variation),
             .interleaves_stores = std::ranges::any_of(accesses,
                                                       [&](const AccessPattern& access) {

@@ -21,7 +21,8 @@ struct ScheduleChoice {
     std::array<int, 3> group{};
     bool shares_loads = false;  ///< Whether a tile loads much less than its points would on their own.
     bool transposes = false;
-    bool alternates = false;  ///< Whether only every other point along the first axis has work.
+    bool reaches_planes = false;  ///< Whether it is a stencil in three dimensions.
+    bool alternates = false;      ///< Whether only every other point along the first axis has work.
     int channels =
         0;  ///< If the second axis runs over those of a pixel, so that a tile should take them all.
     int row_length = 0;         ///< If the arrays' rows along the first axis are known to be short.

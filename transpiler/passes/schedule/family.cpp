@@ -43,6 +43,7 @@ WorkMapping mapping_for(const Scheduling& scheduling, const Box& box) {
     const ScheduleChoice& choice = scheduling.choice;
     return {.box = box,
             .blocked = choice.transposes,
+            .marches = choice.reaches_planes,
             .group = choice.group,
             .spreads = choice.has_long_loops && scheduling.fixed.group[0] == 0};
 }

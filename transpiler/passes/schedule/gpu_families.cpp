@@ -80,10 +80,11 @@ ScheduleChoice choose(const Scheduling& scheduling, const Proved& proved) {
     keep_fixed(choice, scheduling.fixed);
     choice.phase = choose_phase(choice, accesses);
     if (scheduling.fixed.group[0] > 0) return choice;
-    choice.group = choice.rank == 1       ? line_group
-                   : choice.transposes    ? transposed_group
-                   : choice.tile.rows > 1 ? rows_group
-                                          : plane_group;
+    choice.group = choice.rank == 1        ? line_group
+                   : choice.transposes     ? transposed_group
+                   : choice.reaches_planes ? solid_group
+                   : choice.tile.rows > 1  ? rows_group
+                                           : plane_group;
     return choice;
 }
 
@@ -97,7 +98,10 @@ std::vector<transpiler::Schedule> alternatives(const ScheduleChoice& choice) {
     for (const limits::Group& group : groups) {
         if (group != choice.group) schedules.push_back({.group = group});
     }
-    if (choice.rank == 3) schedules.push_back({.group = {32, 4, 2}});
+    if (choice.rank == 3) {
+        for (const limits::Group& group : Groups{{32, 4, 2}, {32, 1, 8}, {8, 2, 16}})
+            schedules.push_back({.group = group});
+    }
     return schedules;
 }
 

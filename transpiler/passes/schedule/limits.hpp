@@ -42,6 +42,9 @@ inline constexpr std::size_t small_body = 200;
 /// A point that loads this many neighbours, a 3 x 3 window, shares most with the next row (convolution).
 inline constexpr int filter_loads = 9;
 
+/// One that loads this many, in a grid of three axes, is taken to reach into the next planes.
+inline constexpr int solid_stencil_loads = 6;
+
 // The order of the axes.
 
 /// What an access adds to an axis's claim to come first, by analysis::Stride. A far one counts against it.
@@ -84,6 +87,12 @@ inline constexpr int items_per_core = 32;
 inline constexpr int band_points = 1 << 14;
 /// and no more than this of one row, so that a long row is still shared out, and a slab of it fits the cache.
 inline constexpr int longest_run = 1 << 15;
+/// A 3-D stencil takes a strip of about this many points through the planes, so that the second-level cache
+/// holds what the next planes load again (seismic_wave). A strip with fewer rows would be mostly halo.
+inline constexpr int marching_points = 1 << 12;
+inline constexpr int fewest_marching_rows = 16;
+/// It gets this many times its share of the planes, since the first few find nothing in the cache.
+inline constexpr int marching_share = 2;
 /// A work-item is already a core's loop.
 inline constexpr Group group{1, 1, 1};
 
@@ -141,6 +150,7 @@ inline constexpr int updates_per_local_element = 2;
 inline constexpr Group line_group{256, 1, 1};
 inline constexpr Group plane_group{32, 8, 1};
 inline constexpr Group rows_group{16, 8, 1};
+inline constexpr Group solid_group{16, 1, 8};
 inline constexpr Group transposed_group{16, 16, 1};
 
 }  // namespace gpu

@@ -54,7 +54,9 @@ std::vector<Remark> remark_on_checks(const ir::Kernel& kernel, const ir::Block& 
 
 void remark_on_moved_checks(const ir::Block& checks, std::string_view how, std::vector<Remark>& remarks) {
     for (const ir::Statement& check : checks) {
-        for (auto& [location, text] : remarks) {
+        for (Remark& remark : remarks) {
+            const base::Location& location = remark.location;
+            std::string& text = remark.text;
             if (location.source == check.location.source && location.line == check.location.line &&
                 text.starts_with(check.fault->subject + " is checked") && !text.ends_with(')'))
                 text += fmt::format(" ({})", how);

@@ -214,6 +214,35 @@ Block tiled_line(WorkMapper& mapper, const Tile& tile, WorkMapping& mapping, con
     return line;
 }
 
+/// The rows and the planes of a work-item, so that about `wanted` of them share a grid of these lengths.
+std::pair<StepIndex, StepIndex> band_and_slab(Formula& formula, const Variant& variant,
+                                              const WorkMapping& mapping,
+                                              const std::array<StepIndex, 3>& lengths, StepIndex run,
+                                              StepIndex wanted) {
+    using namespace limits::cpu;
+    const StepIndex one = formula.constant(1), rows = formula.constant(variant.tile.rows);
+    const auto whole_tiles = [&](StepIndex band) {
+        return formula.multiply(formula.divide_up(formula.maximum(band, one), rows), rows);
+    };
+    const auto share_of = [&](StepIndex a, StepIndex b) {
+        return formula.divide(formula.multiply(a, b), wanted);
+    };
+    if (variant.rank == 1) return {one, one};
+    if (mapping.marches) {
+        const StepIndex slab = formula.maximum(formula.divide_up(formula.constant(marching_points), run),
+                                               formula.constant(fewest_marching_rows));
+        const StepIndex slabs =
+            formula.multiply(formula.divide_up(lengths[2], slab), formula.constant(marching_share));
+        return {whole_tiles(share_of(lengths[1], slabs)), slab};
+    }
+    const StepIndex long_band = mapping.blocked ? formula.constant(block_side)
+                                                : formula.divide_up(formula.constant(band_points), run);
+    const StepIndex band = whole_tiles(formula.minimum(share_of(lengths[1], lengths[2]), long_band));
+    return {band, variant.rank == 2
+                      ? one
+                      : formula.maximum(formula.divide(band, formula.maximum(lengths[1], one)), one)};
+}
+
 }  // namespace
 
 void map_to_tiles(Variant& variant, WorkMapping mapping) {
@@ -277,7 +306,7 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
     };
     const auto& [width, height, depth] = mapper.size_steps;
 
-    // A work-item takes a run of points from each row of a band.
+    // A work-item takes a run of points from each row of a band, in each plane of a slab.
     const StepIndex wanted =
         formula.multiply(formula.number(StepOp::ComputeUnits), number(limits::cpu::items_per_core));
     const StepIndex lines = formula.multiply(formula.divide_up(height, number(variant.tile.rows)), depth);
@@ -287,7 +316,7 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
         multiple_of(formula.minimum(run, number(limits::cpu::longest_run)), variant.tile.lanes),
         number(variant.tile.lanes));
     // A launch may cover only a window of the slowest axis. Its runs and its tiles stay where they are.
-    const int slowest = variant.rank - 1;
+    const int slowest = mapping.marches ? 1 : variant.rank - 1;
     variant.window = {variant.axes[slowest], formula.replaceable(number(0)),
                       formula.replaceable(mapper.size_steps[slowest]),
                       std::array{run, number(variant.tile.rows), number(1)}[slowest]};
@@ -298,15 +327,10 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
     };
     std::array stops = mapper.sizes;
     stops[slowest] = mapper.value("window_stop", variant.window.stop);
-    const StepIndex fair_band = formula.divide(
-        formula.multiply(formula.multiply(lengths[1], lengths[2]), formula.divide_up(width, run)), wanted);
-    const StepIndex long_band = mapping.blocked ? number(limits::cpu::block_side)
-                                                : formula.divide_up(number(limits::cpu::band_points), run);
-    const StepIndex band =
-        variant.rank == 1 ? number(1)
-                          : multiple_of(formula.maximum(formula.minimum(fair_band, long_band), number(1)),
-                                        variant.tile.rows);
-    variant.items = {formula.divide_up(lengths[0], run), formula.divide_up(lengths[1], band), lengths[2]};
+    const StepIndex runs = formula.divide_up(lengths[0], run);
+    const auto [band, slab] = band_and_slab(formula, variant, mapping, lengths, run,
+                                            formula.divide_up(wanted, formula.divide_up(width, run)));
+    variant.items = {runs, formula.divide_up(lengths[1], band), formula.divide_up(lengths[2], slab)};
 
     Block block;
     const ExprPtr one = index_constant(1), run_length = mapper.value("run", run),
@@ -315,7 +339,10 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
                   end = let(block, "end", lesser(plus(begin, run_length), stops[0]));
     const ExprPtr top = let(block, "top", from_start(1, times(mapper.items[1], band_height))),
                   bottom = let(block, "bottom", lesser(plus(top, band_height), stops[1]));
-    const ExprPtr plane = let(block, mapper.id_name(2), from_start(2, mapper.items[2]));
+    const ExprPtr slab_depth = mapper.value("slab", slab),
+                  front = let(block, "front", from_start(2, times(mapper.items[2], slab_depth))),
+                  back = let(block, "back", lesser(plus(front, slab_depth), stops[2]));
+    const ExprPtr plane = variant.rank < 3 ? front : read(variable(mapper.id_name(2), int64));
     const VariablePtr row = variable(mapper.id_name(1), int64), column = variable(mapper.id_name(0), int64);
     Block line;
     if (mapping.wide.empty()) {
@@ -324,9 +351,14 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
     } else {
         line = tiled_line(mapper, variant.tile, mapping, {begin, end, read(row), bottom, plane});
     }
-    block.push_back(
-        branch(below(plane, stops[2]),
-               block_of(count(row, top, bottom, index_constant(variant.tile.rows), std::move(line)))));
+    const auto over_planes = [&](Block body) {
+        return variant.rank < 3 ? body : block_of(count(plane->variable, front, back, one, std::move(body)));
+    };
+    const auto over_rows = [&](Block body) {
+        return block_of(count(row, top, bottom, index_constant(variant.tile.rows), std::move(body)));
+    };
+    append(block, mapping.marches ? over_rows(over_planes(std::move(line)))
+                                  : over_planes(over_rows(std::move(line))));
     for (int dimension = 0; dimension < 3; ++dimension)
         variant.group[dimension] = number(dimension < variant.rank ? mapping.group[dimension] : 1);
     variant.body = std::move(block);

@@ -13,6 +13,8 @@ struct WorkMapping {
     ir::Block wide;
     ir::Block edge;        ///< Computes any one point.
     bool blocked = false;  ///< Whether a CPU should work in square tiles, because some access is transposed.
+    /// Whether its outer loop should go along the second axis, which is then the slowest in memory.
+    bool marches = false;
     /// Whether a row's last tile may overlap the one before, which leaves no points over.
     enum class Overlap : std::uint8_t { Never, IfDisjoint, Always } overlap = Overlap::Never;
     std::array<int, 3> group{};

@@ -101,6 +101,10 @@ Lanes LaneBuilder::load(const ExprPtr& expr) {
         index.expr = binary(Op::Add, index.expr, std::exchange(offset, index_constant(0)),
                             !index.stride && sum.no_overflow);
     const Lanes guard = widen(expr->guard());
+    const std::optional<int> stride =
+        is_contiguous(pointer, index, expr->text) ? 1 : short_stride(pointer, index, expr->text);
+    const ExprPtr span = stride && spans && pointer->variable ? spans(*pointer->variable) : nullptr;
+    branching_loads += span ? 0 : 1;
     if (index.is_uniform() && guard.is_uniform())
         return {with_args(expr, {pointer, index.expr, guard.expr}), nullptr, type};
     index = shared(index, "at");
@@ -114,8 +118,6 @@ Lanes LaneBuilder::load(const ExprPtr& expr) {
         return construct(type.with_lanes(width), std::move(parts));
     };
     const ExprPtr gathered = gather(allowed);
-    const std::optional<int> stride =
-        is_contiguous(pointer, index, expr->text) ? 1 : short_stride(pointer, index, expr->text);
     if (allowed.is_uniform())
         return {stride ? load_strided(pointer, index.expr, *stride, allowed.expr) : gathered, nullptr, type};
     // Checks and boundary guards nearly always pass, so one test saves a branch for each lane.
@@ -123,7 +125,7 @@ Lanes LaneBuilder::load(const ExprPtr& expr) {
     if (!stride) return {select(is_safe, gather({truth(true), nullptr, boolean}), gathered), nullptr, type};
 
     // Other conditions may go either way. But an idle lane may load too, if its element is in the array.
-    if (const ExprPtr span = spans && pointer->variable ? spans(*pointer->variable) : nullptr) {
+    if (span) {
         is_safe = both(binary(Op::InRange, index.expr, span),
                        binary(Op::InRange, add(index.expr, index_constant(*stride * (width - 1))), span));
     }

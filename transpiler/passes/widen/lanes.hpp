@@ -49,6 +49,7 @@ public:
     const int width;
     Spans spans;                 ///< May be empty.
     ir::Block* block = nullptr;  ///< Takes the temporaries.
+    int branching_loads = 0;     ///< Those so far that should not run with no lane active.
     ir::ExprPtr mask;            ///< The active lanes. Null while all are.
     std::unordered_map<const ir::Variable*, Lanes> variables;
 

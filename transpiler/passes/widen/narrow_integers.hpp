@@ -1,6 +1,7 @@
 // Python's integers have 64 bits here, which costs a vector half its lanes, and a GPU several instructions.
 #pragma once
 
+#include "transpiler/ir/ir.hpp"
 #include "transpiler/passes/ranges/precondition.hpp"
 
 namespace clary::passes {

@@ -1,6 +1,7 @@
 // Brings together the stores to the channels of a pixel, or the coordinates of a particle.
 #pragma once
 
+#include "transpiler/ir/ir.hpp"
 #include "transpiler/passes/ranges/precondition.hpp"
 
 namespace clary::passes {

@@ -16,7 +16,7 @@ namespace {
 using namespace ir;
 
 /// Whether running the statements with no lane active is harmless, and cheaper than testing for that.
-bool is_cheap(std::span<const Statement> statements) {
+bool is_cheap(std::span<const Statement> statements, bool may_load = false) {
     constexpr int cheap_size = 60;
     int size = 0;
     return std::all_of(statements.begin(), statements.end(), [&](const Statement& statement) {
@@ -25,12 +25,12 @@ bool is_cheap(std::span<const Statement> statements) {
         const ExprPtr& computed =
             statement.kind == StatementKind::If ? statement.condition() : statement.value();
         size += computed->size;
-        const auto is_costly = [](const Expr& expr) {
-            return expr.op == Op::Load || expr.op == Op::Map || expr.op == Op::Support ||
+        const auto is_costly = [&](const Expr& expr) {
+            return (expr.op == Op::Load && !may_load) || expr.op == Op::Map || expr.op == Op::Support ||
                    expr.op == Op::Call || expr.op == Op::Absolute || expr.op == Op::Reinterpret;
         };
-        return size <= cheap_size && !any_expr(computed, is_costly) && is_cheap(statement.body) &&
-               is_cheap(statement.otherwise);
+        return size <= cheap_size && !any_expr(computed, is_costly) && is_cheap(statement.body, may_load) &&
+               is_cheap(statement.otherwise, may_load);
     });
 }
 
@@ -214,8 +214,10 @@ private:
         for (const int arm : {0, 1}) {
             const Block& block = arm == 0 ? statement.body : statement.otherwise;
             push_mask(masks[arm]);
-            is_cheap(block) ? append(*lanes_.block, nested(block))
-                            : emit(branch(any_active(), nested(block)));
+            const int before = lanes_.branching_loads;
+            Block wide = nested(block);
+            is_cheap(block, lanes_.branching_loads == before) ? append(*lanes_.block, std::move(wide))
+                                                              : emit(branch(any_active(), std::move(wide)));
             pop_mask();
         }
     }
@@ -336,8 +338,11 @@ void vectorize_within_arrays(Block& body, int axis, int width, const Kernel& ker
     const auto spans = [&](const Variable& array) -> ExprPtr {
         if (array.parameter < 0 || !array.fixed || array.type.space != Space::Global) return nullptr;
         ExprPtr& span = known[&array];
-        if (!span) span = launch_value(formula, array.name + "_span", analysis::span_of(kernel, array.parameter, formula));
-        return binary(Op::Maximum, span, index_constant(0));  // It may have overflowed, if the array is empty.
+        if (!span)
+            span = launch_value(formula, array.name + "_span",
+                                analysis::span_of(kernel, array.parameter, formula));
+        return binary(Op::Maximum, span,
+                      index_constant(0));  // It may have overflowed, if the array is empty.
     };
     if (width > 1) body = Vectorizer(body, axis, width, spans).nested(body);
 }
