@@ -15,6 +15,9 @@ import clary
 from clary import get_global_id
 from harness import Work, duration, forget_tuning, median_seconds, show, table
 
+SIDES = {2: range(1000, 1032), 3: range(100, 161)}
+GPU_SIDES = {2: range(8000, 8032), 3: range(400, 461)}  # On those above, it would time only the launch.
+
 
 def fixed_2d(out: Any, a: Any) -> None:
     y, x = get_global_id(0), get_global_id(1)
@@ -164,7 +167,8 @@ def time_layouts(side: int, names: Sequence[str], rounds: int) -> None:
 def time_sides(step: int, rounds: int) -> None:
     rows = [["kernel", "sides", "best", "worst", "worst over best"]]
     for function in (fixed_2d, periodic_2d, fixed_3d, in_place_3d, periodic_3d):
-        rank, sides = (2, range(1000, 1032)) if function.__name__.endswith("2d") else (3, range(100, 161))
+        rank = 2 if function.__name__.endswith("2d") else 3
+        sides = (GPU_SIDES if clary.default_device().kind == "gpu" else SIDES)[rank]
         memory = [filled(sides[-1] ** rank) for _ in range(2)]
         works = {}
         for side in sides[::step]:

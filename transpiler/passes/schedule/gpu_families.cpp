@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "transpiler/ir/build.hpp"
 #include "transpiler/ir/tiles.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/family.hpp"
@@ -52,14 +53,21 @@ void choose_tile(ScheduleChoice& choice, const ir::Block& body, const Accesses& 
     tile.lanes = std::min(static_cast<int>(std::bit_floor(access_bytes / narrowest)),
                           is_small ? limits::most_lanes : lanes_of_large_body);
     if (tile.lanes == 1 && traits.shares_along) tile.lanes = 2;
-    while (tile.lanes > lanes_of_large_body && tile.points() * traits.accesses > most_accesses)
-        tile.lanes /= 2;
     if (choice.row_length > 0)
         tile.lanes = std::min(tile.lanes, 1 << std::countr_zero(static_cast<unsigned>(choice.row_length)));
-    if (traits.size >= limits::size_for_rows || traits.interleaves_stores) return;
-    choice.shares_loads = tile.lanes > 1 && (traits.shares_rows || traits.is_filter);
-    tile.rows = traits.shares_rows || choice.transposes || traits.is_filter ? rows : 1;
-    if (traits.shares_rows && is_small) tile.lanes = std::min(2 * tile.lanes, most_sharing_lanes);
+    if (traits.interleaves_stores) {
+        // A work-item's own stores then fill a stretch, and longer stretches leave gaps between neighbours'.
+        if (!traits.shares_along)
+            tile.lanes = narrowest >= word_bytes
+                             ? 1
+                             : std::min(tile.lanes, static_cast<int>(2 * word_bytes / narrowest));
+    } else if (traits.size < limits::size_for_rows) {
+        choice.shares_loads = tile.lanes > 1 && (traits.shares_rows || traits.is_filter);
+        tile.rows = traits.shares_rows || choice.transposes || traits.is_filter ? rows : 1;
+        if (traits.shares_rows && is_small) tile.lanes = std::min(2 * tile.lanes, most_sharing_lanes);
+    }
+    while (tile.lanes > lanes_of_large_body && tile.points() * traits.accesses > most_accesses)
+        tile.lanes /= 2;
 }
 
 /// Aligns the first contiguous store.
@@ -80,11 +88,11 @@ ScheduleChoice choose(const Scheduling& scheduling, const Proved& proved) {
     keep_fixed(choice, scheduling.fixed);
     choice.phase = choose_phase(choice, accesses);
     if (scheduling.fixed.group[0] > 0) return choice;
-    choice.group = choice.rank == 1        ? line_group
-                   : choice.transposes     ? transposed_group
-                   : choice.reaches_planes ? solid_group
-                   : choice.tile.rows > 1  ? rows_group
-                                           : plane_group;
+    choice.group = choice.rank == 1 || choice.channels > 0      ? line_group
+                   : choice.transposes                          ? transposed_group
+                   : choice.reaches_planes                      ? solid_group
+                   : choice.tile.rows > 1 && !choice.alternates ? rows_group
+                                                                : plane_group;
     return choice;
 }
 
@@ -105,6 +113,17 @@ std::vector<transpiler::Schedule> alternatives(const ScheduleChoice& choice) {
     return schedules;
 }
 
+/// Where a tile has all the channels, their alignment is that of its first pixel.
+void start_at_first_channel(Draft& draft) {
+    ir::Formula& formula = draft.variant.formula;
+    const int axis = draft.variant.axes[1];
+    draft.precondition.require_nonnegative(formula.subtract(formula.constant(draft.variant.tile.rows),
+                                                            formula.number(ir::StepOp::GridSize, axis)));
+    ir::transform(draft.mapping.wide, [&](const ir::ExprPtr& expr) {
+        return ir::same(expr, ir::grid_id(axis)) ? ir::index_constant(0) : expr;
+    });
+}
+
 void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice& choice,
                std::size_t widest_access, const Inspector& inspector) {
     ir::Block& body = draft.mapping.wide;
@@ -115,6 +134,7 @@ void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice&
     lighten_checks(draft, scheduling, scheduling.target.kind == manifest::DeviceKind::Gpu, inspector);
     if (tile.unroll > 1) inspector.run("unroll-for-wide-loads", unroll_for_wide_loads, body, tile.unroll);
     replicate_rows(draft, inspector);
+    if (choice.channels == tile.rows) start_at_first_channel(draft);
     inspector.run("replicate-lanes", replicate, body, axis, lanes);
     ir::drop_lane_id(body);
     if (widest_access > 0) inspector.run("order-stores", order_stores, body, formula, draft.precondition);
@@ -146,6 +166,7 @@ Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const 
     require_enough_points(draft, scheduling,
                           choice.tile.rows > 1 ? block_tiles_per_unit : row_tiles_per_unit);
     variant.precondition = draft.precondition.step(variant.formula);
+    variant.planned_group = choice.group;
     return finish(std::move(draft), inspector);
 }
 
@@ -171,7 +192,9 @@ std::optional<Variant> build_unaligned(Scheduling& scheduling, const Inspector& 
     ScheduleChoice choice = scheduling.choice;
     if (!choice.shares_loads) {
         choice = narrowed(choice);
-        choice.tile.rows = rows;
+        choice.tile.rows = choice.narrowest < word_bytes ? limits::most_rows : rows;
+        if (!choice.transposes && !choice.reaches_planes && scheduling.fixed.group[0] == 0)
+            choice.group = column_group;
     }
     return build<0>(scheduling, choice, inspector);
 }
@@ -189,9 +212,10 @@ std::optional<Variant> build_general(Scheduling& scheduling, const Inspector& in
     return finish(general_draft(scheduling, inspector), inspector);
 }
 
-std::string describe_with(const ScheduleChoice& choice, std::string_view details) {
+std::string describe_with(const ScheduleChoice& choice, const limits::Group& group,
+                          std::string_view details) {
     return fmt::format("neighbouring work-items along axis {}; {}; groups of {}", choice.axes[0], details,
-                       fmt::join(choice.group.begin(), choice.group.begin() + choice.rank, " x "));
+                       fmt::join(group.begin(), group.begin() + choice.rank, " x "));
 }
 
 std::string describe(const Scheduling& scheduling, const Variant& variant) {
@@ -200,11 +224,11 @@ std::string describe(const Scheduling& scheduling, const Variant& variant) {
                           : tile.unroll > 1 ? fmt::format("{} passes of a loop at a time", tile.unroll)
                                             : "one point at a time";
     if (variant.access_bytes > 0) details += fmt::format(", with {}-byte accesses", variant.access_bytes);
-    return describe_with(scheduling.choice, details + describe_extras(variant));
+    return describe_with(scheduling.choice, variant.planned_group, details + describe_extras(variant));
 }
 
 std::string describe_general(const Scheduling& scheduling, const Variant& /*variant*/) {
-    return describe_with(scheduling.choice, "one point at a time, for any layout");
+    return describe_with(scheduling.choice, scheduling.choice.group, "one point at a time, for any layout");
 }
 
 constexpr ScheduleFamily families[] = {

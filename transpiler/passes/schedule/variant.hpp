@@ -39,6 +39,7 @@ struct Variant {
 
     // What its family tells `explain`.
     Tile tile;
+    std::array<int, 3> planned_group{};
     std::size_t access_bytes = 0;  ///< Of the widest access that was merged from several.
     bool has_edges = false;        ///< Whether the points at the boundaries run code of their own.
     bool alternates = false;       ///< Whether only every other point of the tile has a lane.
