@@ -126,6 +126,9 @@ ScheduleChoice choose_axes(const Block& body, const Accesses& accesses) {
     // Neighbouring rows meet in the nearest cache anyway. A tile saves more if its rows lie in different
     // planes.
     if (choice.reaches_planes) std::swap(choice.axes[1], choice.axes[2]);
+    choice.interleaves_stores = std::ranges::any_of(accesses, [&](const AccessPattern& access) {
+        return access.writes && access.steps[along] > 1 && access.steps[along] <= limits::most_lanes;
+    });
     choice.alternates = choice.can_widen && alternates(body, along);
     choice.narrowest = limits::gpu::access_bytes;
     for (const AccessPattern& access : accesses) {
@@ -157,11 +160,6 @@ Traits traits_of(const ScheduleChoice& choice, const Block& body, const Accesses
             .is_filter = choice.reaches_planes ||
                          (choice.rank > 1 && neighbours_read(accesses, along) >= limits::filter_loads),
             .masks_stores = masks_stores(body, variation),
-            .interleaves_stores = std::ranges::any_of(accesses,
-                                                      [&](const AccessPattern& access) {
-                                                          return access.writes &&
-                                                                 access.strides[along] == Stride::Short;
-                                                      }),
             .accesses = straight_accesses};
 }
 

@@ -21,8 +21,9 @@ struct ScheduleChoice {
     std::array<int, 3> group{};
     bool shares_loads = false;  ///< Whether a tile loads much less than its points would on their own.
     bool transposes = false;
-    bool reaches_planes = false;  ///< Whether it is a stencil in three dimensions.
-    bool alternates = false;      ///< Whether only every other point along the first axis has work.
+    bool reaches_planes = false;      ///< Whether it is a stencil in three dimensions.
+    bool interleaves_stores = false;  ///< Whether each point stores to a short row of its own.
+    bool alternates = false;          ///< Whether only every other point along the first axis has work.
     int channels =
         0;  ///< If the second axis runs over those of a pixel, so that a tile should take them all.
     int row_length = 0;         ///< If the arrays' rows along the first axis are known to be short.
@@ -52,8 +53,7 @@ struct Traits {
     bool strides_in_loop = false;
     bool is_filter = false;
     bool masks_stores = false;  ///< Whether neighbours may disagree about making a store.
-    bool interleaves_stores = false;
-    int accesses = 0;  ///< Those of a point, outside long loops.
+    int accesses = 0;           ///< Those of a point, outside long loops.
 };
 
 Traits traits_of(const ScheduleChoice& choice, const ir::Block& body, const Accesses& accesses);

@@ -27,6 +27,10 @@ namespace cpu {
 
 using namespace limits::cpu;
 
+bool is_slow(const ir::Expr& expr) {
+    return expr.op == ir::Op::Map || expr.op == ir::Op::Support || expr.op == ir::Op::Divide;
+}
+
 int choose_lanes(const ScheduleChoice& choice, const ir::Block& body, const Traits& traits, int float_lanes) {
     const bool is_small = traits.size < limits::small_body;
     if (traits.loops.gather || (is_small && ir::contains(body, ir::StatementKind::Atomic))) return 1;
@@ -34,6 +38,10 @@ int choose_lanes(const ScheduleChoice& choice, const ir::Block& body, const Trai
     if (traits.loops.search) return usual;
     if (traits.strides_in_loop && is_small) return strided_lanes;
     if (choice.has_long_loops) return registers_in_loops * usual;
+    // Sorting channels into lanes and back costs more than a few additions save.
+    if (choice.interleaves_stores && choice.narrowest > narrow_bytes && is_small &&
+        !ir::any_expr(body, is_slow))
+        return 1;
     if (choice.row_length > 0)
         return static_cast<int>(std::bit_floor(static_cast<unsigned>(choice.row_length)));
     if (choice.alternates || choice.narrowest <= narrow_bytes) return limits::most_lanes;
@@ -45,7 +53,7 @@ Tile choose_tile(const ScheduleChoice& choice, const ir::Block& body, const Trai
     if (choice.transposes && !choice.has_long_loops && lanes > 1 && traits.size < limits::small_body)
         return {transposed_lanes, transposed_rows};
     if (choice.channels > 0) return {lanes, choice.channels};
-    if (traits.size >= limits::size_for_rows || traits.interleaves_stores) return {lanes};
+    if (traits.size >= limits::size_for_rows || choice.interleaves_stores) return {lanes};
     return {lanes, traits.shares_rows ? sharing_rows : traits.is_filter ? filter_rows : 1};
 }
 
@@ -105,7 +113,7 @@ void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice&
     const auto [axis, lanes] = place_lanes(draft, choice, inspector);
     lighten_checks(draft, scheduling, lanes > 1, inspector);
     replicate_rows(draft, inspector);
-    if (lanes > 1 && axis != ir::lane_axis)
+    if (lanes > 1 && axis != ir::lane_axis && choice.interleaves_stores)
         inspector.run("order-stores", order_stores, body, formula, draft.precondition);
     if (!choice.alternates) overlap_last_tile(draft, scheduling, inspector);
     inspector.run("vectorize", vectorize_within_arrays, body, axis, lanes, scheduling.kernel, formula);

@@ -31,6 +31,10 @@ void choose_tile(ScheduleChoice& choice, const ir::Block& body, const Accesses& 
     const Traits traits = traits_of(choice, body, accesses);
     const int along = choice.axes[0];
     Tile& tile = choice.tile;
+    tile.has_whole_rows = std::ranges::any_of(accesses, [&](const analysis::AccessPattern& access) {
+        const std::int64_t step = access.steps[along];
+        return step > 1 && step <= limits::most_lanes && step % 2 == 0;
+    });
     if (traits.loops.diverge) return;
     if (traits.strides_in_loop) {
         // Each work-item walks a row of its own, so its accesses can widen only along that row.
@@ -55,7 +59,7 @@ void choose_tile(ScheduleChoice& choice, const ir::Block& body, const Accesses& 
     if (tile.lanes == 1 && traits.shares_along) tile.lanes = 2;
     if (choice.row_length > 0)
         tile.lanes = std::min(tile.lanes, 1 << std::countr_zero(static_cast<unsigned>(choice.row_length)));
-    if (traits.interleaves_stores) {
+    if (choice.interleaves_stores) {
         // A work-item's own stores then fill a stretch, and longer stretches leave gaps between neighbours'.
         if (!traits.shares_along)
             tile.lanes = narrowest >= word_bytes
@@ -137,7 +141,8 @@ void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice&
     if (choice.channels == tile.rows) start_at_first_channel(draft);
     inspector.run("replicate-lanes", replicate, body, axis, lanes);
     ir::drop_lane_id(body);
-    if (widest_access > 0) inspector.run("order-stores", order_stores, body, formula, draft.precondition);
+    if (widest_access > 0 && choice.interleaves_stores)
+        inspector.run("order-stores", order_stores, body, formula, draft.precondition);
     std::array<IdAlignment, 3> ids;
     ids[choice.axes[0]] = {tile.lanes, choice.phase};
     ids[choice.axes[1]] = {tile.rows};

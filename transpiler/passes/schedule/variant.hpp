@@ -13,12 +13,13 @@ struct Remark {
 
 /// The work that one work-item does at once.
 struct Tile {
-    int lanes = 1;   ///< Neighbouring points along the first axis.
-    int rows = 1;    ///< The same along the second.
-    int unroll = 1;  ///< Trips of an inner loop that share wide loads.
+    int lanes = 1;                ///< Neighbouring points along the first axis.
+    int rows = 1;                 ///< The same along the second.
+    int unroll = 1;               ///< Trips of an inner loop that share wide loads.
+    bool has_whole_rows = false;  ///< Whether even one point's accesses are merged, along its own short rows.
 
     int points() const { return lanes * rows; }
-    bool is_wide() const { return points() * unroll > 1; }
+    bool is_wide() const { return points() * unroll > 1 || has_whole_rows; }
 };
 
 struct Variant {
