@@ -7,9 +7,10 @@ import itertools
 import sys
 
 import numpy as np
-from launches import TARGETS, kernel_of
+from launches import kernel_of
 
 import clary
+from clary import _core
 from clary._frontend.passing import settled
 from clary._launch.host_arrays import upload_arrays
 from clary._request import Schedule
@@ -33,6 +34,8 @@ ENDS = [
     "if i != j: c[C] += t",
 ]
 RANGES = ["range(k_count)", "range(1, k_count)", "range(k_count - 1, -1, -1)", "range(0, k_count, 2)"]
+# What follows a loop's head, which may make a nest of it.
+INNER = ["", "", "for again in range(k_count // 17):"]
 # A condition on the point, and how much larger than the result the grid may then be.
 GUARDS = [("True", 0), ("True", 0), ("i < n and j < m", 9), ("i > 0 and j > 1", 0)]
 
@@ -80,7 +83,8 @@ def random_product(seed, least, most):
         if {guard}:
             t, u = {first} + 0 * bias[0], 0 * bias[0]
             for k in {pick(RANGES)}:
-                {trip}
+                {pick(INNER)}
+                    {trip}
             {end}
     """
     for letter, element in elements.items():
@@ -111,11 +115,11 @@ def random_product(seed, least, most):
     return kernel_of("c, extra, bias, w, a, b, n, m, k_count", text), text, grid, arguments
 
 
-def launch_as(kind, schedule, kernel, grid, *arguments):
+def launch_as(kind, schedule, kernel, grid, *arguments, float_lanes=8):
     """Runs code that is written for a CPU or a GPU, on whichever device there is, and gives its `explain`."""
     backend = clary.default_device()._backend
     job = settled(kernel._signature.for_launch(arguments, grid, None)).with_options(0, **schedule)
-    own, backend.target = backend.target, TARGETS[kind]
+    own, backend.target = backend.target, _core.Target(kind, float_lanes=float_lanes)
     try:
         built = backend.build([job])[0]
     finally:
@@ -130,7 +134,7 @@ def check(kind, seed, side=32, most=80):
     kernel, text, grid, arguments = random_product(seed, side + 2, most)
     found, expected = arguments(), arguments()
     tiled = Schedule(family="tiled", size=side if kind == "gpu" else 0)
-    explained = launch_as(kind, {"fixed": tiled}, kernel, grid, *found)
+    explained = launch_as(kind, {"fixed": tiled}, kernel, grid, *found, float_lanes=(16, 8, 16, 4)[seed % 4])
     assert explained.startswith("a tiled product"), f"seed {seed}:{text}\n{explained}"
     launch_as("cpu", {"schedule": False}, kernel, grid, *expected)
     for got, wanted in zip(found[:2], expected[:2], strict=True):

@@ -69,6 +69,13 @@ SPELLINGS = {
         " t = t or (a[i, k] > 2 and b[k, j] > 2 and k == j)\nc[i, j] = t",
         lambda c, a, b: (a > 2) @ ((b > 2) & np.eye(*b.shape, dtype=bool)),
     ),
+    "a nest": (
+        "t = 0\nfor k in range(1, len(b) - 4, 2):\n row = a[i, k:]\n"
+        " for l in range(len(b) // 7): t += row[l] * b[k - 1 + l, j] + l\nc[i, j] = t",
+        lambda c, a, b: sum(
+            np.outer(a[:, k + ahead], b[k - 1 + ahead]) + ahead for k in range(1, 31, 2) for ahead in range(5)
+        ),
+    ),
     "a long ending": (
         PRODUCT + " + 0 * (" + " + ".join(f"np.tanh(t / {n})" for n in range(1, 20)) + ")",
         lambda c, a, b: a @ b,
@@ -93,6 +100,17 @@ def test_each_sum_keeps_its_order(kind):
 
 
 @each_kind
+@pytest.mark.parametrize("ending", ["t + 2**33 - i", "t >> 40"])
+def test_a_total_has_as_many_bits_as_its_result_needs(kind, ending):
+    body = PRODUCT.replace("t += a[i, k]", "t += int(a[i, k])").replace("= t", f"= {ending}")
+    c, a, b = (matrix * 50_000_001 for matrix in matrices(33, 35, 34, np.int32))
+    expected = eval(ending, {"t": a.astype(np.int64) @ b, "i": np.arange(33)[:, None]}).astype(np.int32)
+    assert_array_equal(tiled(kind, body, (33, 34), c, a, b), expected)
+    source = first_variant(kind, kernel_of("c, a, b", IDS + body), (33, 34), c, a, b)[1]
+    assert ("long t_slots" in source) == (">>" in ending)
+
+
+@each_kind
 def test_a_check_after_the_loop_still_reports(kind):
     body = PRODUCT.replace("= t", "= b[0, int(t) if i == 39 and j == 38 else 0]")
     with pytest.raises(IndexError, match=r"(?s)axis 1 of 'b' with size 40.*work-item \(39, 38\)"):
@@ -106,6 +124,10 @@ def test_a_check_after_the_loop_still_reports(kind):
         (PRODUCT.replace("a.shape[1]", "i"), "the loop's bounds do not follow"),
         (PRODUCT.replace("a[i, k]", "a[i, int(b[k, 0])]"), "a check remains in the loop"),
         (PRODUCT.replace("a[i, k]", "a[i, (j + k) % a.shape[1]]"), "each point loads elements of its own"),
+        (
+            PRODUCT.replace(": t +=", ":\n t *= 2\n for l in range(len(b)): t += l *"),
+            "the loop holds another",
+        ),
         (PRODUCT.replace("* b[k, j]", "* b[k, j]; c[i, k] = t"), "the loop stores to memory"),
     ],
 )

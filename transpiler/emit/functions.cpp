@@ -84,7 +84,9 @@ public:
             }
         }
         statements(function_.body);
-        return head + " {\n" + out_ + "}\n";
+        const bool is_wide = kernel_ != nullptr && kernel_->wants_512_bits;
+        return (is_wide ? "#ifdef __clang__\n__attribute__((min_vector_width(512)))\n#endif\n" : "") + head +
+               " {\n" + out_ + "}\n";
     }
 
 private:

@@ -8,6 +8,7 @@ namespace clary::emit {
 /// What a tuned kernel has besides its function.
 struct KernelExtras {
     bool restrict_pointers = false;
+    bool wants_512_bits = false;
     ir::Substitution offsets;  ///< By pointer parameter: what to advance it by.
     ir::VariablePtr fault_record;
     ir::VariablePtr fault_token;

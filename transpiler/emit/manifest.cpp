@@ -31,6 +31,7 @@ public:
             return variable;
         };
         KernelExtras extras{.restrict_pointers = variant.restrict_pointers,
+                            .wants_512_bits = variant.wants_512_bits,
                             .site_of = [&](const ir::Statement& check) { return site_of(check); }};
         for (const ir::VariablePtr& variable : received_by(function.body)) {
             const bool is_memory = variable->type.is_pointer() && !variable->cell;

@@ -1,6 +1,7 @@
 #include "transpiler/passes/schedule/contraction.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "transpiler/analysis/accesses.hpp"
@@ -12,6 +13,7 @@
 #include "transpiler/passes/schedule/choice.hpp"
 #include "transpiler/passes/simplify/faults.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
+#include "transpiler/passes/simplify/narrow_integers.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
 
 namespace clary::passes {
@@ -109,11 +111,7 @@ public:
         demand(!contains(loop.body, StatementKind::Store) && !contains(loop.body, StatementKind::Atomic),
                "the loop stores to memory; keep the total in a variable, and store it after the loop");
         demand(!contains(loop.body, StatementKind::Check), "a check remains in the loop");
-        demand(!any_statement(loop.body, is_loop), "the loop holds another");
-        demand(std::ranges::none_of(loop.body, jumps), "the loop can be left early");
-        count_trips(loop);
-        append(found_.step, loop.body);
-        for_each_statement(found_.step, [&](const Statement& statement) { define(statement); });
+        make_step(loop);
         visit_loads(found_.step, false, [&](const ExprPtr& load, bool is_conditional) {
             loads_.push_back({written_out(load), is_conditional});
             demand(loads_.back().load != nullptr, "an index in the loop depends on earlier trips");
@@ -181,20 +179,58 @@ private:
         }
     }
 
-    void count_trips(const Statement& loop) {
+    /// The start of a loop, and its trips.
+    std::pair<StepIndex, StepIndex> range_of(const Statement& loop) {
         demand(loop.kind == StatementKind::For && is_constant(loop.step()), "the loop has no fixed step");
+        demand(std::ranges::none_of(loop.body, jumps), "the loop can be left early");
         const std::optional<StepIndex> start = as_step(formula_, written_out(loop.start())),
                                        stop = as_step(formula_, written_out(loop.stop())),
                                        step = as_step(formula_, loop.step());
         if (!start || !stop || !step)
             throw Refusal{"the loop's bounds do not follow from the numbers of the launch alone"};
-        const StepIndex zero = formula_.constant(0);
-        found_.trips =
-            formula_.subtract(zero, formula_.divide(formula_.subtract(*start, *stop), *step));  // Rounds up.
+        const StepIndex zero = formula_.constant(0),
+                        rounded_up =
+                            formula_.subtract(zero, formula_.divide(formula_.subtract(*start, *stop), *step));
+        return {*start, formula_.maximum(rounded_up, zero)};
+    }
+
+    /// A nest counts as one loop, whose trips are those of the innermost.
+    void make_step(const Statement& outermost) {
+        std::vector<const Statement*> nest{&outermost};
+        while (!nest.back()->body.empty() && is_loop(nest.back()->body.back()))
+            nest.push_back(&nest.back()->body.back());
+        found_.is_nest = nest.size() > 1;
         found_.trip = variable("trip", int64);
-        const ExprPtr distance = binary(Op::Multiply, read(found_.trip), cast(int64, loop.step()), true);
-        const ExprPtr counter = binary(Op::Add, launch_value(formula_, "first_trip", *start), distance, true);
-        found_.step = {assign(loop.target(), cast(loop.target()->type, counter))};
+        found_.trips = formula_.constant(1);
+        ExprPtr rest = read(found_.trip);
+        const auto define_all = [&] {
+            for_each_statement(outermost.body, [&](const Statement& statement) { define(statement); });
+        };
+        define_all();  // For the inner bounds. What follows the counters has to wait for them.
+        for (std::size_t level = nest.size(); level-- > 0;) {
+            const Statement* loop = nest[level];
+            const auto [start, trips] = range_of(*loop);
+            const ExprPtr length = launch_value(formula_, "inner_trips", trips),
+                          own = level == 0 ? rest : binary(Op::Remainder, rest, length),
+                          distance = binary(Op::Multiply, own, cast(int64, loop->step()), true),
+                          counter =
+                              binary(Op::Add, launch_value(formula_, "first_trip", start), distance, true);
+            found_.step.push_back(assign(loop->target(), cast(loop->target()->type, counter)));
+            define(found_.step.back());
+            found_.trips = formula_.multiply(found_.trips, trips);
+            if (level > 0) rest = binary(Op::Divide, rest, length);
+        }
+        constexpr const char* imperfect = "the loop holds another, and does more than run it";
+        for (const Statement* loop : std::span(nest).first(nest.size() - 1)) {
+            for (const Statement& statement : std::span(loop->body).first(loop->body.size() - 1)) {
+                demand(define(statement), imperfect);
+                found_.step.push_back(statement);
+            }
+        }
+        const Block& body = nest.back()->body;
+        demand(!any_statement(body, is_loop), imperfect);
+        define_all();
+        append(found_.step, body);
     }
 
     /// Replaces each load that is not inside another.
@@ -360,6 +396,7 @@ std::variant<Contraction, Remark> find_contraction(const Kernel& kernel, Proved&
     inspector.run("split-vectors", split_vectors, body);
     clean(body, inspector);
     inspector.run("finish-checks", finish_checks, body);
+    inspector.run("narrow-integers", narrow_integers, body);
     if (!any_statement(body, analysis::is_long_loop)) return Remark{};
     const Block kept_alive = body;  // The finder knows variables by their addresses.
     contracting::Finder finder(kernel, proved, std::move(body));

@@ -30,6 +30,7 @@ struct Contraction {
     ir::Block after;
     ir::VariablePtr trip;  ///< Counts from zero.
     ir::StepIndex trips = 0;
+    bool is_nest = false;  ///< Of several loops, whose counters are found from `trip` by division.
     std::vector<Operand> operands;
     std::vector<Kept> kept;
     bool before_is_pure = false;  ///< Whether running `before` again for a point does no harm.

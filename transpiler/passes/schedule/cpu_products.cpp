@@ -25,6 +25,7 @@ struct Blocking {
     std::array<int, 2> sides{};  ///< Of a tile, in points.
     std::array<int, 2> tiles{};  ///< The most in a block.
     int depth = 0;               ///< The most trips in a panel.
+    int abreast = 1;             ///< Neighbouring tiles that make their trips together.
 };
 
 /// Whether a trip needs no register for what it works out on the way. Arithmetic on indices does not count.
@@ -52,7 +53,10 @@ Blocking choose_blocking(const Contraction& contraction, const Scheduling& sched
         std::clamp(scheduling.target.float_lanes, limits::cpu::fewest_lanes, limits::most_lanes))));
     const int lanes = std::min(live_words == 1 ? 2 * width : width, limits::most_lanes);
     const int registers_per_row = (live_words * lanes + width - 1) / width;
-    const int affordable = static_cast<int>(largest_vector_step / analysis::build_cost(contraction.step));
+    // Where one register holds a whole row, each value of a row operand would serve only one instruction.
+    const int abreast = registers_per_row == 1 ? 2 : 1;
+    const int affordable =
+        static_cast<int>(largest_vector_step / analysis::build_cost(contraction.step)) / abreast;
     const int fitting =
         std::min((is_multiply_add(contraction) ? registers_of_sums : registers_of_others) / registers_per_row,
                  affordable);
@@ -61,7 +65,8 @@ Blocking choose_blocking(const Contraction& contraction, const Scheduling& sched
     const int columns = block_columns;
     return {{lanes, rows},
             {columns / lanes, std::max(slot_bytes / (std::max(kept_bytes, 4) * columns * rows), 1)},
-            std::max(panel_bytes / (std::max(column_bytes, 4) * columns), 1)};
+            std::max(panel_bytes / (std::max(column_bytes, 4) * columns), 1),
+            abreast};
 }
 
 class Builder {
@@ -103,6 +108,15 @@ private:
         ExprPtr owned;
         ExprPtr first;
     };
+
+    struct Place {
+        ExprPtr across;
+        std::array<Span, 2> spans;
+        ExprPtr slots;  ///< The first of its points'.
+    };
+
+    using PointCode = Block (ProductTiles::*)(const ProductTiles::Point&, const ExprPtr&,
+                                              const ExprPtr&) const;
 
     static Statement loop(const char* name, const ExprPtr& times,
                           const std::function<void(Block&, const ExprPtr&)>& fill, bool stays_loop = true) {
@@ -177,6 +191,7 @@ private:
                            [&](const ExprPtr& offset, bool) { return copy(tile, place, offset, ahead); });
             }));
         });
+        if (contraction_.is_nest) return by_points;  // Its divisions are made once for all the points.
         return branch(tiles_.runs_along_trips(operand), block_of(std::move(by_trips)),
                       block_of(std::move(by_points)));
     }
@@ -195,23 +210,49 @@ private:
         block.push_back(loop("row_tile", own_tiles_[1], [&](Block& band, const ExprPtr& down) {
             pack_all(band, 1, down, index_constant(1));
             const Span rows = span(band, 1, down);
-            band.push_back(loop("column_tile", own_tiles_[0], [&](Block& tile, const ExprPtr& across) {
-                const std::array spans{span(tile, 0, across), rows};
-                // With one round nothing has to last, so all the tiles use the slots that are in the cache.
-                const ExprPtr number = select(binary(Op::Greater, rounds_, index_constant(1)),
-                                              down * blocking_.tiles[0] + across, index_constant(0));
-                const ExprPtr slots = let(tile, "slots", number * (blocking_.sides[0] * blocking_.sides[1]));
-                tile.push_back(branch(binary(Op::Equal, round, index_constant(0)),
-                                      each_point(&ProductTiles::start_point, spans, slots)));
-                append(tile, run_trips(spans, across, slots));
-                tile.push_back(branch(binary(Op::Equal, round + 1, rounds_),
-                                      each_point(&ProductTiles::finish_point, spans, slots)));
-            }));
+            const int abreast = blocking_.abreast;
+            band.push_back(loop(
+                "turn", (own_tiles_[0] + (abreast - 1)) / abreast, [&](Block& turn, const ExprPtr& number) {
+                    add_tiles(turn, round, down, rows, let(turn, "leftmost", number * abreast));
+                }));
         }));
     }
 
-    using PointCode = Block (ProductTiles::*)(const ProductTiles::Point&, const ExprPtr&,
-                                              const ExprPtr&) const;
+    /// One round of the tiles that go abreast.
+    void add_tiles(Block& block, const ExprPtr& round, const ExprPtr& down, const Span& rows,
+                   const ExprPtr& leftmost) {
+        const ExprPtr count =
+            let(block, "abreast",
+                binary(Op::Minimum, own_tiles_[0] - leftmost, index_constant(blocking_.abreast)));
+        const auto place = [&](Block& into, const ExprPtr& member) {
+            const ExprPtr across = let(into, "column_tile", leftmost + member);
+            // With one round nothing has to last, so all the tiles use the slots that are in the cache.
+            const ExprPtr number = select(binary(Op::Greater, rounds_, index_constant(1)),
+                                          down * blocking_.tiles[0] + across, member);
+            return Place{across,
+                         {span(into, 0, across), rows},
+                         let(into, "slots", number * (blocking_.sides[0] * blocking_.sides[1]))};
+        };
+        const auto each_tile = [&](PointCode code) {
+            return block_of(loop("member", count, [&](Block& body, const ExprPtr& member) {
+                const Place tile = place(body, member);
+                append(body, each_point(code, tile.spans, tile.slots));
+            }));
+        };
+        block.push_back(
+            branch(binary(Op::Equal, round, index_constant(0)), each_tile(&ProductTiles::start_point)));
+        // The batch's axis is free to number the tiles. One that has no neighbour is computed twice.
+        Block trips;
+        const Place tile = place(trips, binary(Op::Minimum, tiles_.offset(2), count + -1));
+        append(trips, run_trips(tile));
+        replicate(trips, contraction_.axes[2], blocking_.abreast);
+        replicate(trips, contraction_.axes[1], blocking_.sides[1]);
+        vectorize(trips, contraction_.axes[0], blocking_.sides[0]);
+        ProductTiles::settle_offsets(trips);
+        append(block, std::move(trips));
+        block.push_back(
+            branch(binary(Op::Equal, round + 1, rounds_), each_tile(&ProductTiles::finish_point)));
+    }
 
     Block each_point(PointCode code, const std::array<Span, 2>& spans, const ExprPtr& slots) {
         return block_of(
@@ -231,25 +272,22 @@ private:
             }));
     }
 
-    Block run_trips(const std::array<Span, 2>& spans, const ExprPtr& across, const ExprPtr& slots) const {
-        const ProductTiles::Point point{spans[0].first + tiles_.offset(0), spans[1].first + tiles_.offset(1)};
+    Block run_trips(const Place& tile) const {
+        const ProductTiles::Point point{tile.spans[0].first + tiles_.offset(0),
+                                        tile.spans[1].first + tiles_.offset(1)};
         Statement trips = loop("ahead", trips_, [&](Block& body, const ExprPtr& ahead) {
             Exprs values;
             for (std::size_t index = 0; index < panels_.size(); ++index) {
                 const int dimension = contraction_.operands[index].dimension;
                 values.push_back(load(panels_[index]->type.pointee(), panels_[index],
-                                      panel_index(dimension, across, tiles_.offset(dimension), ahead),
+                                      panel_index(dimension, tile.across, tiles_.offset(dimension), ahead),
                                       truth(true)));
             }
             body = tiles_.step(point, first_trip_ + ahead, values);
         });
-        Block block =
-            tiles_.resume_point(point, slots + tiles_.offset(1) * blocking_.sides[0] + tiles_.offset(0),
-                                block_of(std::move(trips)));
-        replicate(block, contraction_.axes[1], blocking_.sides[1]);
-        vectorize(block, contraction_.axes[0], blocking_.sides[0]);
-        ProductTiles::settle_offsets(block);
-        return block;
+        return tiles_.resume_point(point,
+                                   tile.slots + tiles_.offset(1) * blocking_.sides[0] + tiles_.offset(0),
+                                   block_of(std::move(trips)));
     }
 
     ProductTiles& tiles_;
@@ -321,8 +359,9 @@ std::optional<Variant> build_cpu_product(Scheduling& scheduling, const Inspector
     const std::array tile_counts{formula.divide_up(tiles->extent(0), formula.constant(lanes)),
                                  formula.divide_up(tiles->extent(1), formula.constant(rows))};
     Block body = Builder(*tiles, scheduling.kernel, blocking).build(tile_counts);
-    Variant variant = tiles->finish(std::move(body), {lanes, rows},
+    Variant variant = tiles->finish(std::move(body), {lanes * blocking.abreast, rows},
                                     count_blocks(*tiles, blocking, tile_counts), 1, inspector);
+    variant.wants_512_bits = scheduling.target.float_lanes >= limits::most_lanes;
     variant.schedule = fmt::format(
         "a tiled product, with rows along axis {}; operands packed for {} passes of the loop; {} at a time, "
         "in vectors{}",

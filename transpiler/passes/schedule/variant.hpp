@@ -34,7 +34,8 @@ struct Variant {
     int rank = 3;              ///< The grid has size 1 along the later of `axes`.
     bool needs_group = false;  ///< As in the manifest.
     bool restrict_pointers = false;
-    int register_limit = 0;  ///< For each work-item, where the driver takes such a hint.
+    bool wants_512_bits = false;  ///< On a CPU with such registers, Clang uses half of each unless told.
+    int register_limit = 0;       ///< For each work-item, where the driver takes such a hint.
 
     // What its family tells `explain`.
     Tile tile;
