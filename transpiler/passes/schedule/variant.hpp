@@ -35,7 +35,8 @@ struct Variant {
     bool needs_group = false;  ///< As in the manifest.
     bool restrict_pointers = false;
     bool wants_512_bits = false;  ///< On a CPU with such registers, Clang uses half of each unless told.
-    int register_limit = 0;       ///< For each work-item, where the driver takes such a hint.
+    manifest::Window window;
+    int register_limit = 0;  ///< For each work-item, where the driver takes such a hint.
 
     // What its family tells `explain`.
     Tile tile;
