@@ -189,7 +189,8 @@ def in_numba(case: Case) -> tuple[Work, list[Any]]:
 def total_row(case: Case, rounds: int) -> list[str]:
     work, (found,), (data,) = in_clary(case)
     np.testing.assert_allclose(found, case.expected, rtol=1e-3, err_msg=case.name)
-    seconds = median_seconds({"kernel": work, "sum": Work(partial(clary.sum, data))}, rounds, 0.01)
+    rival = Work(partial(clary.sum, data, keepdims=True), work.wait)  # It too stays on the device.
+    seconds = median_seconds({"kernel": work, "sum": rival}, rounds, 0.01)
     return [case.name, *map(duration, seconds.values()), f"{seconds['kernel'] / seconds['sum']:.2f}"]
 
 

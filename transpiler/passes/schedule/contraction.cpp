@@ -1,6 +1,7 @@
 #include "transpiler/passes/schedule/contraction.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <span>
 #include <utility>
 
@@ -35,25 +36,32 @@ void demand(bool holds, const char* reason) {
 }
 
 /// The step of the formula that computes an integer or a comparison, if it follows from the launch alone.
-std::optional<StepIndex> as_step(Formula& formula, const ExprPtr& expr) {
+/// What it assumes of narrowed numbers and of dividends goes into the precondition.
+std::optional<StepIndex> as_step(Proved& proved, const ExprPtr& expr) {
+    Formula& formula = proved.formula;
     if (!expr || !expr->type.is_scalar() || expr->type.is_float()) return std::nullopt;
     if (expr->op == Op::GridSize) return formula.number(StepOp::GridSize, static_cast<int>(expr->integer));
     if (expr->op == Op::Constant && holds(int64, expr->integer))
         return formula.constant(static_cast<std::int64_t>(expr->integer));
     if (expr->variable && expr->variable->step >= 0) return expr->variable->step;
     if (expr->args.empty()) return std::nullopt;
-    const std::optional<StepIndex> a = as_step(formula, expr->args.front()),
-                                   b = as_step(formula, expr->args.back());
+    const std::optional<StepIndex> a = as_step(proved, expr->args.front()),
+                                   b = as_step(proved, expr->args.back());
     if (!a || !b) return std::nullopt;
     const bool fits = expr->no_overflow || expr->type == int64;  // An overflow fails the precondition.
     const StepIndex one = formula.constant(1);
     switch (expr->op) {
-        case Op::Cast: return fits ? a : std::nullopt;
+        case Op::Cast:
+            if (fits) return a;
+            if (expr->type.bits() != 32) return std::nullopt;
+            proved.precondition.require_nonnegative(*a);
+            proved.precondition.require_nonnegative(
+                formula.subtract(formula.constant(std::numeric_limits<std::int32_t>::max()), *a));
+            return a;
         case Op::Add: return fits ? std::optional(formula.add(*a, *b)) : std::nullopt;
         case Op::Subtract: return fits ? std::optional(formula.subtract(*a, *b)) : std::nullopt;
         case Op::Multiply: return fits ? std::optional(formula.multiply(*a, *b)) : std::nullopt;
-        case Op::Divide:
-            return formula.facts(*a).low >= 0 ? std::optional(formula.divide(*a, *b)) : std::nullopt;
+        case Op::Divide: proved.precondition.require_nonnegative(*a); return formula.divide(*a, *b);
         case Op::FloorDivide: return formula.divide(*a, *b);
         case Op::And:
         case Op::Minimum: return formula.minimum(*a, *b);
@@ -169,7 +177,7 @@ private:
                 found_.after.assign(next, rest.end());
                 return statement;
             }
-            const std::optional<StepIndex> taken = as_step(formula_, written_out(statement.condition()));
+            const std::optional<StepIndex> taken = as_step(proved_, written_out(statement.condition()));
             const bool in_body = any_statement(statement.body, analysis::is_long_loop);
             if (!taken) throw Refusal{"only some points run the loop"};
             proved_.precondition.require_one(
@@ -183,9 +191,9 @@ private:
     std::pair<StepIndex, StepIndex> range_of(const Statement& loop) {
         demand(loop.kind == StatementKind::For && is_constant(loop.step()), "the loop has no fixed step");
         demand(std::ranges::none_of(loop.body, jumps), "the loop can be left early");
-        const std::optional<StepIndex> start = as_step(formula_, written_out(loop.start())),
-                                       stop = as_step(formula_, written_out(loop.stop())),
-                                       step = as_step(formula_, loop.step());
+        const std::optional<StepIndex> start = as_step(proved_, written_out(loop.start())),
+                                       stop = as_step(proved_, written_out(loop.stop())),
+                                       step = as_step(proved_, loop.step());
         if (!start || !stop || !step)
             throw Refusal{"the loop's bounds do not follow from the numbers of the launch alone"};
         const StepIndex zero = formula_.constant(0),
@@ -218,6 +226,7 @@ private:
             found_.step.push_back(assign(loop->target(), cast(loop->target()->type, counter)));
             define(found_.step.back());
             found_.trips = formula_.multiply(found_.trips, trips);
+            if (length->variable && level > 0) lengths_.insert(length->variable.get());
             if (level > 0) rest = binary(Op::Divide, rest, length);
         }
         constexpr const char* imperfect = "the loop holds another, and does more than run it";
@@ -316,7 +325,8 @@ private:
     ExprPtr speculated(const ExprPtr& load) {
         return transform(load, [&](const ExprPtr& expr) {
             const bool divides = expr->op == Op::Divide || expr->op == Op::Remainder;
-            demand(!divides || expr->type.is_float() || is_constant(expr->right()),
+            demand(!divides || expr->type.is_float() || is_constant(expr->right()) ||
+                       lengths_.contains(expr->right()->variable.get()),
                    "an index in the loop divides under a condition");
             if (expr->no_overflow) {
                 Expr wrapping = *expr;
@@ -377,6 +387,7 @@ private:
     Formula& formula_;
     Block body_;
     VariableSet written_;
+    VariableSet lengths_;  ///< Of the inner loops of a nest, which are positive wherever there are trips.
     std::unordered_map<const Variable*, int> assignments_;
     Substitution definitions_;
     std::vector<Load> loads_;
