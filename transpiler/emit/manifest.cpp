@@ -35,6 +35,7 @@ public:
             return variable;
         };
         KernelExtras extras{.restrict_pointers = variant.restrict_pointers,
+                            .wants_512_bits = variant.wants_512_bits,
                             .rounds_as_written = has_stencil,
                             .site_of = [&](const ir::Statement& check) { return site_of(check); }};
         for (const ir::VariablePtr& variable : received_by(function.body)) {
