@@ -13,8 +13,8 @@
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/choice.hpp"
 #include "transpiler/passes/simplify/faults.hpp"
+#include "transpiler/passes/simplify/high_halves.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
-#include "transpiler/passes/simplify/narrow_integers.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
 
 namespace clary::passes {
@@ -407,7 +407,7 @@ std::variant<Contraction, Remark> find_contraction(const Kernel& kernel, Proved&
     inspector.run("split-vectors", split_vectors, body);
     clean(body, inspector);
     inspector.run("finish-checks", finish_checks, body);
-    inspector.run("narrow-integers", narrow_integers, body);
+    inspector.run("drop-high-halves", drop_high_halves, body);
     if (!any_statement(body, analysis::is_long_loop)) return Remark{};
     const Block kept_alive = body;  // The finder knows variables by their addresses.
     contracting::Finder finder(kernel, proved, std::move(body));

@@ -7,6 +7,6 @@ namespace clary::passes {
 
 /// Gives an int64 variable 32 bits if nothing depends on the others, as when a sum is stored in an int32
 /// array. The body has no returns, and assigns no variable that it also receives.
-void narrow_integers(ir::Block& body);
+void drop_high_halves(ir::Block& body);
 
 }  // namespace clary::passes

@@ -1,4 +1,4 @@
-#include "transpiler/passes/simplify/narrow_integers.hpp"
+#include "transpiler/passes/simplify/high_halves.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -8,7 +8,7 @@
 
 namespace clary::passes {
 namespace {
-namespace narrowing {
+namespace high_halves {
 
 using namespace ir;
 
@@ -87,12 +87,12 @@ private:
     std::unordered_map<const Variable*, VariablePtr> narrow_;
 };
 
-}  // namespace narrowing
+}  // namespace high_halves
 }  // namespace
 
-void narrow_integers(ir::Block& body) {
+void drop_high_halves(ir::Block& body) {
     const ir::Block kept_alive = body;  // The narrower knows variables by their addresses.
-    const narrowing::Narrower narrower(body);
+    const high_halves::Narrower narrower(body);
     ir::for_each_block(body, [&](ir::Block& block) {
         for (ir::Statement& statement : block) narrower.rewrite(statement);
     });
