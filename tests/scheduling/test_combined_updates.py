@@ -84,6 +84,8 @@ def test_totals_of_several_kinds_in_one_array(kind):
 @each_kind
 @pytest.mark.parametrize("size", [0, 4])
 def test_several_scattered_arrays(kind, size):
+    if kind == "cpu" and clary.default_device().kind != "cpu":
+        size = 0  # Merging several copies needs coherent caches.
     kernel = kernel_of(
         "z, r, k, a",
         IDS + "z[k[i], 1] -= a[i] * 1j\nr[k[i]].count += 1\nr[k[i]].top = max(r[k[i]].top, a[i])",

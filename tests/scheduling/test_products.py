@@ -165,4 +165,5 @@ def test_a_bundle_keeps_the_tiles(device, run_clary, write, tmp_path):
     c, a, b = matrices(70, 50, 67)
     program.product(device.queue, [70, 67], None, c, a, b)
     assert_array_equal(c, a @ b)
-    assert program.product.variant([70, 67], None, upload_arrays(program.product, (c, a, b)).values) == 0
+    variant = program.product.variant([70, 67], None, upload_arrays(program.product, (c, a, b)).values)
+    assert variant == (2 if device.kind == "gpu" else 0)  # A GPU has two larger tiles.
