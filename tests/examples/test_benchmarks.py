@@ -70,6 +70,17 @@ def test_products(run):
     assert "distances" in result.stdout and "NumPy" in result.stdout
 
 
+def test_applications_agree_with_their_unscheduled_form(run):
+    options = ["--side", 64, "--rounds", 1]
+    assert "Geometric means" in run(BENCHMARKS / "applications.py", *options, "--rivals", "plain").stdout
+    assert "Numba" in run(BENCHMARKS / "applications.py", *options, "--rows", "life").stdout
+
+
+def test_cliffs(run):
+    result = run(BENCHMARKS / "cliffs.py", "--side", 36, "--rounds", 1, "--step", 60, "--rows", "a[..., 0]")
+    assert "a[..., 0]" in result.stdout and "worst over best" in result.stdout
+
+
 def test_laplace(run):
     result = run(BENCHMARKS / "laplace.py", "--size", 33, "--lines", 50, "--rounds", 1, "--no-numba")
     for row in "Clary, n = get_global_size(0)", "Clary, n a global", "Literal C", "best axis order":

@@ -267,7 +267,7 @@ def test_a_work_item_loads_its_own_row_in_wide_pieces():
 
 def test_a_check_on_data_stays_and_says_why():
     remarks = first_variant("cpu", histogram.__wrapped__, Array1D[np.int32], Array1D[np.int32])[2]
-    assert "the index of 'counts' is checked: it depends on data" in remarks
+    assert any(text.startswith("the index of 'counts' is checked: it depends on data") for text in remarks)
 
 
 @pytest.mark.parametrize(("kind", "is_call"), [("cpu", True), ("gpu", False)])
