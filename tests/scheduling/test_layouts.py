@@ -92,7 +92,12 @@ def test_the_last_tile_of_a_row_updates_each_element_once(kind):
             assert_as_in_python(kernel, (3, width), numbers(3, width))
 
 
-WINDOW = "i, t = get_global_id(0), 0.0\nfor k in range(starts[i], starts[i + 1]):\n    t = t / 2 + a[k]\nout[i] = t"
+WINDOW = """
+i, t = get_global_id(0), 0.0
+for k in range(starts[i], starts[i + 1]):
+    t = t / 2 + a[k]
+out[i] = t
+"""
 
 
 @each_kind
