@@ -1,6 +1,8 @@
 #include "transpiler/passes/schedule/contraction.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <span>
 #include <utility>
 
 #include "transpiler/analysis/accesses.hpp"
@@ -11,6 +13,7 @@
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/choice.hpp"
 #include "transpiler/passes/simplify/faults.hpp"
+#include "transpiler/passes/simplify/high_halves.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
 
@@ -33,25 +36,32 @@ void demand(bool holds, const char* reason) {
 }
 
 /// The step of the formula that computes an integer or a comparison, if it follows from the launch alone.
-std::optional<StepIndex> as_step(Formula& formula, const ExprPtr& expr) {
+/// What it assumes of narrowed numbers and of dividends goes into the precondition.
+std::optional<StepIndex> as_step(Proved& proved, const ExprPtr& expr) {
+    Formula& formula = proved.formula;
     if (!expr || !expr->type.is_scalar() || expr->type.is_float()) return std::nullopt;
     if (expr->op == Op::GridSize) return formula.number(StepOp::GridSize, static_cast<int>(expr->integer));
     if (expr->op == Op::Constant && holds(int64, expr->integer))
         return formula.constant(static_cast<std::int64_t>(expr->integer));
     if (expr->variable && expr->variable->step >= 0) return expr->variable->step;
     if (expr->args.empty()) return std::nullopt;
-    const std::optional<StepIndex> a = as_step(formula, expr->args.front()),
-                                   b = as_step(formula, expr->args.back());
+    const std::optional<StepIndex> a = as_step(proved, expr->args.front()),
+                                   b = as_step(proved, expr->args.back());
     if (!a || !b) return std::nullopt;
     const bool fits = expr->no_overflow || expr->type == int64;  // An overflow fails the precondition.
     const StepIndex one = formula.constant(1);
     switch (expr->op) {
-        case Op::Cast: return fits ? a : std::nullopt;
+        case Op::Cast:
+            if (fits) return a;
+            if (expr->type.bits() != 32) return std::nullopt;
+            proved.precondition.require_nonnegative(*a);
+            proved.precondition.require_nonnegative(
+                formula.subtract(formula.constant(std::numeric_limits<std::int32_t>::max()), *a));
+            return a;
         case Op::Add: return fits ? std::optional(formula.add(*a, *b)) : std::nullopt;
         case Op::Subtract: return fits ? std::optional(formula.subtract(*a, *b)) : std::nullopt;
         case Op::Multiply: return fits ? std::optional(formula.multiply(*a, *b)) : std::nullopt;
-        case Op::Divide:
-            return formula.facts(*a).low >= 0 ? std::optional(formula.divide(*a, *b)) : std::nullopt;
+        case Op::Divide: proved.precondition.require_nonnegative(*a); return formula.divide(*a, *b);
         case Op::FloorDivide: return formula.divide(*a, *b);
         case Op::And:
         case Op::Minimum: return formula.minimum(*a, *b);
@@ -109,11 +119,7 @@ public:
         demand(!contains(loop.body, StatementKind::Store) && !contains(loop.body, StatementKind::Atomic),
                "the loop stores to memory; keep the total in a variable, and store it after the loop");
         demand(!contains(loop.body, StatementKind::Check), "a check remains in the loop");
-        demand(!any_statement(loop.body, is_loop), "the loop holds another");
-        demand(std::ranges::none_of(loop.body, jumps), "the loop can be left early");
-        count_trips(loop);
-        append(found_.step, loop.body);
-        for_each_statement(found_.step, [&](const Statement& statement) { define(statement); });
+        make_step(loop);
         visit_loads(found_.step, false, [&](const ExprPtr& load, bool is_conditional) {
             loads_.push_back({written_out(load), is_conditional});
             demand(loads_.back().load != nullptr, "an index in the loop depends on earlier trips");
@@ -171,7 +177,7 @@ private:
                 found_.after.assign(next, rest.end());
                 return statement;
             }
-            const std::optional<StepIndex> taken = as_step(formula_, written_out(statement.condition()));
+            const std::optional<StepIndex> taken = as_step(proved_, written_out(statement.condition()));
             const bool in_body = any_statement(statement.body, analysis::is_long_loop);
             if (!taken) throw Refusal{"only some points run the loop"};
             proved_.precondition.require_one(
@@ -181,20 +187,59 @@ private:
         }
     }
 
-    void count_trips(const Statement& loop) {
+    /// The start of a loop, and its trips.
+    std::pair<StepIndex, StepIndex> range_of(const Statement& loop) {
         demand(loop.kind == StatementKind::For && is_constant(loop.step()), "the loop has no fixed step");
-        const std::optional<StepIndex> start = as_step(formula_, written_out(loop.start())),
-                                       stop = as_step(formula_, written_out(loop.stop())),
-                                       step = as_step(formula_, loop.step());
+        demand(std::ranges::none_of(loop.body, jumps), "the loop can be left early");
+        const std::optional<StepIndex> start = as_step(proved_, written_out(loop.start())),
+                                       stop = as_step(proved_, written_out(loop.stop())),
+                                       step = as_step(proved_, loop.step());
         if (!start || !stop || !step)
             throw Refusal{"the loop's bounds do not follow from the numbers of the launch alone"};
-        const StepIndex zero = formula_.constant(0);
-        found_.trips =
-            formula_.subtract(zero, formula_.divide(formula_.subtract(*start, *stop), *step));  // Rounds up.
+        const StepIndex zero = formula_.constant(0),
+                        rounded_up =
+                            formula_.subtract(zero, formula_.divide(formula_.subtract(*start, *stop), *step));
+        return {*start, formula_.maximum(rounded_up, zero)};
+    }
+
+    /// A nest counts as one loop, whose trips are those of the innermost.
+    void make_step(const Statement& outermost) {
+        std::vector<const Statement*> nest{&outermost};
+        while (!nest.back()->body.empty() && is_loop(nest.back()->body.back()))
+            nest.push_back(&nest.back()->body.back());
+        found_.is_nest = nest.size() > 1;
         found_.trip = variable("trip", int64);
-        const ExprPtr distance = binary(Op::Multiply, read(found_.trip), cast(int64, loop.step()), true);
-        const ExprPtr counter = binary(Op::Add, launch_value(formula_, "first_trip", *start), distance, true);
-        found_.step = {assign(loop.target(), cast(loop.target()->type, counter))};
+        found_.trips = formula_.constant(1);
+        ExprPtr rest = read(found_.trip);
+        const auto define_all = [&] {
+            for_each_statement(outermost.body, [&](const Statement& statement) { define(statement); });
+        };
+        define_all();  // For the inner bounds. What follows the counters has to wait for them.
+        for (std::size_t level = nest.size(); level-- > 0;) {
+            const Statement* loop = nest[level];
+            const auto [start, trips] = range_of(*loop);
+            const ExprPtr length = launch_value(formula_, "inner_trips", trips),
+                          own = level == 0 ? rest : binary(Op::Remainder, rest, length),
+                          distance = binary(Op::Multiply, own, cast(int64, loop->step()), true),
+                          counter =
+                              binary(Op::Add, launch_value(formula_, "first_trip", start), distance, true);
+            found_.step.push_back(assign(loop->target(), cast(loop->target()->type, counter)));
+            define(found_.step.back());
+            found_.trips = formula_.multiply(found_.trips, trips);
+            if (length->variable && level > 0) lengths_.insert(length->variable.get());
+            if (level > 0) rest = binary(Op::Divide, rest, length);
+        }
+        constexpr const char* imperfect = "the loop holds another, and does more than run it";
+        for (const Statement* loop : std::span(nest).first(nest.size() - 1)) {
+            for (const Statement& statement : std::span(loop->body).first(loop->body.size() - 1)) {
+                demand(define(statement), imperfect);
+                found_.step.push_back(statement);
+            }
+        }
+        const Block& body = nest.back()->body;
+        demand(!any_statement(body, is_loop), imperfect);
+        define_all();
+        append(found_.step, body);
     }
 
     /// Replaces each load that is not inside another.
@@ -280,7 +325,8 @@ private:
     ExprPtr speculated(const ExprPtr& load) {
         return transform(load, [&](const ExprPtr& expr) {
             const bool divides = expr->op == Op::Divide || expr->op == Op::Remainder;
-            demand(!divides || expr->type.is_float() || is_constant(expr->right()),
+            demand(!divides || expr->type.is_float() || is_constant(expr->right()) ||
+                       lengths_.contains(expr->right()->variable.get()),
                    "an index in the loop divides under a condition");
             if (expr->no_overflow) {
                 Expr wrapping = *expr;
@@ -341,6 +387,7 @@ private:
     Formula& formula_;
     Block body_;
     VariableSet written_;
+    VariableSet lengths_;  ///< Of the inner loops of a nest, which are positive wherever there are trips.
     std::unordered_map<const Variable*, int> assignments_;
     Substitution definitions_;
     std::vector<Load> loads_;
@@ -360,6 +407,7 @@ std::variant<Contraction, Remark> find_contraction(const Kernel& kernel, Proved&
     inspector.run("split-vectors", split_vectors, body);
     clean(body, inspector);
     inspector.run("finish-checks", finish_checks, body);
+    inspector.run("drop-high-halves", drop_high_halves, body);
     if (!any_statement(body, analysis::is_long_loop)) return Remark{};
     const Block kept_alive = body;  // The finder knows variables by their addresses.
     contracting::Finder finder(kernel, proved, std::move(body));

@@ -33,12 +33,17 @@ inline constexpr int most_lanes = 16;
 inline constexpr int most_rows = 8;
 /// Tuning tries several rows only with this many lanes, which keeps its list short.
 inline constexpr int lanes_for_timed_rows = 4;
+/// An axis this short is one of channels. A tile takes it whole, and its lanes run along the next.
+inline constexpr int most_channels = 4;
 /// Each row of a tile repeats the body, so only a body below this size gets several.
 inline constexpr std::size_t size_for_rows = largest_widened / 4;
 /// A body below this size waits for memory and not for arithmetic, and leaves registers for many points.
 inline constexpr std::size_t small_body = 200;
 /// A point that loads this many neighbours, a 3 x 3 window, shares most with the next row (convolution).
 inline constexpr int filter_loads = 9;
+
+/// One that loads this many, in a grid of three axes, is taken to reach into the next planes.
+inline constexpr int solid_stencil_loads = 6;
 
 // The order of the axes.
 
@@ -69,6 +74,8 @@ inline constexpr int registers_in_loops = 2;
 /// Rows that share a loop's loads (matmul), or those of a window (convolution).
 inline constexpr int sharing_rows = 4;
 inline constexpr int filter_rows = 2;
+/// Elements up to this size, and the sums of a few, fill sixteen lanes of any vector unit (life).
+inline constexpr std::size_t narrow_bytes = 2;
 /// Each line of the cache that a column brings in is used before its neighbours can evict it (transpose).
 inline constexpr int transposed_lanes = 4;
 inline constexpr int transposed_rows = 8;
@@ -80,6 +87,12 @@ inline constexpr int items_per_core = 32;
 inline constexpr int band_points = 1 << 14;
 /// and no more than this of one row, so that a long row is still shared out, and a slab of it fits the cache.
 inline constexpr int longest_run = 1 << 15;
+/// A 3-D stencil takes a strip of about this many points through the planes, so that the second-level cache
+/// holds what the next planes load again (seismic_wave). A strip with fewer rows would be mostly halo.
+inline constexpr int marching_points = 1 << 12;
+inline constexpr int fewest_marching_rows = 16;
+/// It gets this many times its share of the planes, since the first few find nothing in the cache.
+inline constexpr int marching_share = 2;
 /// A work-item is already a core's loop.
 inline constexpr Group group{1, 1, 1};
 
@@ -111,6 +124,8 @@ inline constexpr int lanes_of_large_body = 4;
 inline constexpr int rows = 4;
 /// A small body whose rows share a loop's loads has its lanes doubled up to this (matmul).
 inline constexpr int most_sharing_lanes = 8;
+/// The loads and stores of a tile's points, past which it runs out of registers (colour_blur).
+inline constexpr int most_accesses = 256;
 /// Trips of a loop along a row that share one access, since four floats fill it (matrix_vector).
 inline constexpr int unroll = 4;
 /// Elements of fewer bytes gain from a tile even where their stores cannot be joined (conditional_store).
@@ -135,6 +150,8 @@ inline constexpr int updates_per_local_element = 2;
 inline constexpr Group line_group{256, 1, 1};
 inline constexpr Group plane_group{32, 8, 1};
 inline constexpr Group rows_group{16, 8, 1};
+inline constexpr Group column_group{64, 4, 1};
+inline constexpr Group solid_group{16, 1, 8};
 inline constexpr Group transposed_group{16, 16, 1};
 
 }  // namespace gpu

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/tiles.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
 
@@ -68,6 +69,7 @@ public:
     }
 
     Block at(Block body, const std::array<ExprPtr, 3>& point) const {
+        drop_votes(body);
         transform(body, [&](const ExprPtr& expr) {
             if (expr->op != Op::GridId && expr->op != Op::GridSize) return expr;
             const auto dimension =
@@ -88,6 +90,18 @@ private:
     const Variant& variant_;
     const WorkMapping& mapping_;
 };
+
+/// Says whether the tile can be abandoned.
+bool on_abandoning(Block& wide, const Block& instead) {
+    bool found = false;
+    for_each_block(wide, [&](Block& block) {
+        if (block.empty() || !abandons_tile(block.back())) return;
+        block.pop_back();
+        append(block, instead);
+        found = true;
+    });
+    return found;
+}
 
 /// One dimension of a work-item's tile.
 struct Span {
@@ -133,6 +147,102 @@ void fit_group(Variant& variant, const std::array<int, 3>& wanted) {
     }
 }
 
+/// A work-item's part of the rows of one tile.
+struct Run {
+    ExprPtr begin;
+    ExprPtr end;
+    ExprPtr row;
+    ExprPtr bottom;  ///< Of the work-item's band.
+    ExprPtr plane;
+};
+
+Statement edge_points(const WorkMapper& mapper, const Tile& tile, Block edge, const Run& run) {
+    const ExprPtr one = index_constant(1);
+    const VariablePtr row = variable(mapper.id_name(1), int64), column = variable(mapper.id_name(0), int64);
+    Statement along =
+        count(column, run.begin, run.end, one,
+              mapper.at(std::move(edge), {read(column), tile.rows == 1 ? run.row : read(row), run.plane}));
+    along.rarely_repeats = true;
+    if (tile.rows == 1) return along;
+    return count(row, run.row, lesser(plus(run.row, index_constant(tile.rows)), run.bottom), one,
+                 block_of(std::move(along)));
+}
+
+/// Takes turns between stretches of edge points and of tiles, so that there is one copy of the code for each.
+Block tiled_line(WorkMapper& mapper, const Tile& tile, WorkMapping& mapping, const Run& run) {
+    using Overlap = WorkMapping::Overlap;
+    Block line;
+    const ExprPtr zero = index_constant(0), lanes = index_constant(tile.lanes),
+                  inside = both(mapper.in_box(1, run.row, tile.rows), mapper.in_box(2, run.plane, 1));
+    const ExprPtr first =
+        let(line, "first_wide",
+            select(inside, lesser(greater(mapper.value("low", mapper.low(0)), run.begin), run.end), run.end));
+    const ExprPtr room = greater(minus(lesser(mapper.value("stop", mapper.end(0)), run.end), first), zero);
+    const ExprPtr overlaps = mapping.overlap == Overlap::IfDisjoint
+                                 ? mapper.value("disjoint", mapper.formula.number(StepOp::Disjoint))
+                                 : index_constant(mapping.overlap == Overlap::Always ? 1 : 0);
+    const ExprPtr stop = let(line, "stop_wide",
+                             plus(first, select(below(times(room, overlaps), lanes),
+                                                times(binary(Op::Divide, room, lanes), lanes), room)));
+
+    const VariablePtr next = variable("next", int64), until = variable("until", int64),
+                      column = variable("column", int64);
+    Block points;
+    const ExprPtr start =
+        let(points, mapper.id_name(0),
+            mapping.overlap == Overlap::Never ? read(column) : lesser(read(column), minus(stop, lanes)));
+    transform(mapping.wide, [&](const ExprPtr& expr) {
+        if (expr->op != Op::Symbol) return expr;
+        return same(expr, first_new_id())  ? read(column)
+               : same(expr, is_new_tile()) ? binary(Op::Equal, start, read(column))
+                                           : expr;
+    });
+    append(points, mapper.at(std::move(mapping.wide), {start, run.row, run.plane}));
+    on_abandoning(
+        points,
+        {assign(next, read(column)), assign(until, plus(start, lanes)), {.kind = StatementKind::Break}});
+
+    Block turn =
+        block_of(edge_points(mapper, tile, std::move(mapping.edge),
+                             {read(next), read(until), run.row, run.bottom, run.plane}),
+                 branch(binary(Op::GreaterEqual, read(until), run.end), {{.kind = StatementKind::Break}}));
+    const ExprPtr resumed = let(turn, "resumed", read(until));
+    append(turn, {assign(next, stop), assign(until, run.end)});
+    turn.push_back(count(column, resumed, stop, lanes, std::move(points)));
+    append(line, {assign(next, run.begin), assign(until, first)});
+    line.push_back({.kind = StatementKind::While, .args = {truth(true)}, .body = std::move(turn)});
+    return line;
+}
+
+/// The rows and the planes of a work-item, so that about `wanted` of them share a grid of these lengths.
+std::pair<StepIndex, StepIndex> band_and_slab(Formula& formula, const Variant& variant,
+                                              const WorkMapping& mapping,
+                                              const std::array<StepIndex, 3>& lengths, StepIndex run,
+                                              StepIndex wanted) {
+    using namespace limits::cpu;
+    const StepIndex one = formula.constant(1), rows = formula.constant(variant.tile.rows);
+    const auto whole_tiles = [&](StepIndex band) {
+        return formula.multiply(formula.divide_up(formula.maximum(band, one), rows), rows);
+    };
+    const auto share_of = [&](StepIndex a, StepIndex b) {
+        return formula.divide(formula.multiply(a, b), wanted);
+    };
+    if (variant.rank == 1) return {one, one};
+    if (mapping.marches) {
+        const StepIndex slab = formula.maximum(formula.divide_up(formula.constant(marching_points), run),
+                                               formula.constant(fewest_marching_rows));
+        const StepIndex slabs =
+            formula.multiply(formula.divide_up(lengths[2], slab), formula.constant(marching_share));
+        return {whole_tiles(share_of(lengths[1], slabs)), slab};
+    }
+    const StepIndex long_band = mapping.blocked ? formula.constant(block_side)
+                                                : formula.divide_up(formula.constant(band_points), run);
+    const StepIndex band = whole_tiles(formula.minimum(share_of(lengths[1], lengths[2]), long_band));
+    return {band, variant.rank == 2
+                      ? one
+                      : formula.maximum(formula.divide(band, formula.maximum(lengths[1], one)), one)};
+}
+
 }  // namespace
 
 void map_to_tiles(Variant& variant, WorkMapping mapping) {
@@ -164,9 +274,17 @@ void map_to_tiles(Variant& variant, WorkMapping mapping) {
         edge = block_of(count(counters[dimension], span.first, stop, index_constant(1), std::move(edge)));
         edge.back().rarely_repeats = true;
     }
+    const VariablePtr is_done = variable("is_done", boolean);
     Statement guarded = branch(in_grid, std::move(edge));
-    block.push_back(wide.empty() ? std::move(guarded)
-                                 : branch(all_wide, std::move(wide), block_of(std::move(guarded))));
+    if (wide.empty()) {
+        block.push_back(std::move(guarded));
+    } else if (on_abandoning(wide, {assign(is_done, truth(false))})) {
+        block.push_back(assign(is_done, all_wide));
+        block.push_back(branch(read(is_done), std::move(wide)));
+        block.push_back(branch(negation(read(is_done)), block_of(std::move(guarded))));
+    } else {
+        block.push_back(branch(all_wide, std::move(wide), block_of(std::move(guarded))));
+    }
     fit_group(variant, mapping.group);
     Formula& formula = variant.formula;
     if (mapping.spreads && variant.rank == 1) {
@@ -188,7 +306,7 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
     };
     const auto& [width, height, depth] = mapper.size_steps;
 
-    // A work-item takes a run of points from each row of a band.
+    // A work-item takes a run of points from each row of a band, in each plane of a slab.
     const StepIndex wanted =
         formula.multiply(formula.number(StepOp::ComputeUnits), number(limits::cpu::items_per_core));
     const StepIndex lines = formula.multiply(formula.divide_up(height, number(variant.tile.rows)), depth);
@@ -198,7 +316,7 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
         multiple_of(formula.minimum(run, number(limits::cpu::longest_run)), variant.tile.lanes),
         number(variant.tile.lanes));
     // A launch may cover only a window of the slowest axis. Its runs and its tiles stay where they are.
-    const int slowest = variant.rank - 1;
+    const int slowest = mapping.marches ? 1 : variant.rank - 1;
     variant.window = {variant.axes[slowest], formula.replaceable(number(0)),
                       formula.replaceable(mapper.size_steps[slowest]),
                       std::array{run, number(variant.tile.rows), number(1)}[slowest]};
@@ -209,15 +327,10 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
     };
     std::array stops = mapper.sizes;
     stops[slowest] = mapper.value("window_stop", variant.window.stop);
-    const StepIndex fair_band = formula.divide(
-        formula.multiply(formula.multiply(lengths[1], lengths[2]), formula.divide_up(width, run)), wanted);
-    const StepIndex long_band = mapping.blocked ? number(limits::cpu::block_side)
-                                                : formula.divide_up(number(limits::cpu::band_points), run);
-    const StepIndex band =
-        variant.rank == 1 ? number(1)
-                          : multiple_of(formula.maximum(formula.minimum(fair_band, long_band), number(1)),
-                                        variant.tile.rows);
-    variant.items = {formula.divide_up(lengths[0], run), formula.divide_up(lengths[1], band), lengths[2]};
+    const StepIndex runs = formula.divide_up(lengths[0], run);
+    const auto [band, slab] = band_and_slab(formula, variant, mapping, lengths, run,
+                                            formula.divide_up(wanted, formula.divide_up(width, run)));
+    variant.items = {runs, formula.divide_up(lengths[1], band), formula.divide_up(lengths[2], slab)};
 
     Block block;
     const ExprPtr one = index_constant(1), run_length = mapper.value("run", run),
@@ -226,52 +339,26 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
                   end = let(block, "end", lesser(plus(begin, run_length), stops[0]));
     const ExprPtr top = let(block, "top", from_start(1, times(mapper.items[1], band_height))),
                   bottom = let(block, "bottom", lesser(plus(top, band_height), stops[1]));
-    const ExprPtr plane = let(block, mapper.id_name(2), from_start(2, mapper.items[2]));
+    const ExprPtr slab_depth = mapper.value("slab", slab),
+                  front = let(block, "front", from_start(2, times(mapper.items[2], slab_depth))),
+                  back = let(block, "back", lesser(plus(front, slab_depth), stops[2]));
+    const ExprPtr plane = variant.rank < 3 ? front : read(variable(mapper.id_name(2), int64));
     const VariablePtr row = variable(mapper.id_name(1), int64), column = variable(mapper.id_name(0), int64);
     Block line;
     if (mapping.wide.empty()) {
         line.push_back(count(column, begin, end, one,
                              mapper.at(std::move(mapping.edge), {read(column), read(row), plane})));
     } else {
-        const ExprPtr lanes = index_constant(variant.tile.lanes),
-                      inside =
-                          both(mapper.in_box(1, read(row), variant.tile.rows), mapper.in_box(2, plane, 1));
-        const ExprPtr first =
-            let(line, "first_wide", select(inside, greater(mapper.value("low", mapper.low(0)), begin), end));
-        const ExprPtr room =
-            greater(minus(lesser(mapper.value("stop", mapper.end(0)), end), first), index_constant(0));
-        // A row's last vector may overlap the one before it, which leaves no points over.
-        const bool may_overlap = mapping.overlaps;
-        const ExprPtr disjoint =
-            may_overlap ? mapper.value("disjoint", formula.number(StepOp::Disjoint)) : index_constant(0);
-        const ExprPtr covered = let(
-            line, "covered",
-            select(below(times(room, disjoint), lanes), times(binary(Op::Divide, room, lanes), lanes), room));
-        const ExprPtr stop = plus(first, covered);
-        Block points;
-        const ExprPtr start =
-            may_overlap ? let(points, "start", lesser(read(column), minus(stop, lanes))) : read(column);
-        append(points, mapper.at(std::move(mapping.wide), {start, read(row), plane}));
-        line.push_back(count(column, first, stop, lanes, std::move(points)));
-
-        const VariablePtr spare = variable("spare", int64),
-                          edge_row = variant.tile.rows == 1 ? row : variable(mapper.id_name(1), int64);
-        Block point;
-        const ExprPtr edge_column =
-            let(point, mapper.id_name(0),
-                select(below(read(spare), first), read(spare), plus(read(spare), covered)));
-        append(point, mapper.at(std::move(mapping.edge), {edge_column, read(edge_row), plane}));
-        Statement edge = count(spare, begin, minus(end, covered), one, std::move(point));
-        edge.rarely_repeats = true;
-        line.push_back(variant.tile.rows == 1
-                           ? std::move(edge)
-                           : count(edge_row, read(row),
-                                   lesser(plus(read(row), index_constant(variant.tile.rows)), bottom), one,
-                                   block_of(std::move(edge))));
+        line = tiled_line(mapper, variant.tile, mapping, {begin, end, read(row), bottom, plane});
     }
-    block.push_back(
-        branch(below(plane, stops[2]),
-               block_of(count(row, top, bottom, index_constant(variant.tile.rows), std::move(line)))));
+    const auto over_planes = [&](Block body) {
+        return variant.rank < 3 ? body : block_of(count(plane->variable, front, back, one, std::move(body)));
+    };
+    const auto over_rows = [&](Block body) {
+        return block_of(count(row, top, bottom, index_constant(variant.tile.rows), std::move(body)));
+    };
+    append(block, mapping.marches ? over_rows(over_planes(std::move(line)))
+                                  : over_planes(over_rows(std::move(line))));
     for (int dimension = 0; dimension < 3; ++dimension)
         variant.group[dimension] = number(dimension < variant.rank ? mapping.group[dimension] : 1);
     variant.body = std::move(block);

@@ -4,8 +4,10 @@
 #include <span>
 #include <utility>
 
+#include "transpiler/analysis/magnitudes.hpp"
 #include "transpiler/analysis/variation.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/tiles.hpp"
 #include "transpiler/passes/widen/lanes.hpp"
 
 namespace clary::passes {
@@ -14,7 +16,7 @@ namespace {
 using namespace ir;
 
 /// Whether running the statements with no lane active is harmless, and cheaper than testing for that.
-bool is_cheap(std::span<const Statement> statements) {
+bool is_cheap(std::span<const Statement> statements, bool may_load = false) {
     constexpr int cheap_size = 60;
     int size = 0;
     return std::all_of(statements.begin(), statements.end(), [&](const Statement& statement) {
@@ -23,25 +25,31 @@ bool is_cheap(std::span<const Statement> statements) {
         const ExprPtr& computed =
             statement.kind == StatementKind::If ? statement.condition() : statement.value();
         size += computed->size;
-        const auto is_costly = [](const Expr& expr) {
-            return expr.op == Op::Load || expr.op == Op::Map || expr.op == Op::Support ||
+        const auto is_costly = [&](const Expr& expr) {
+            return (expr.op == Op::Load && !may_load) || expr.op == Op::Map || expr.op == Op::Support ||
                    expr.op == Op::Call || expr.op == Op::Absolute || expr.op == Op::Reinterpret;
         };
-        return size <= cheap_size && !any_expr(computed, is_costly) && is_cheap(statement.body) &&
-               is_cheap(statement.otherwise);
+        return size <= cheap_size && !any_expr(computed, is_costly) && is_cheap(statement.body, may_load) &&
+               is_cheap(statement.otherwise, may_load);
     });
 }
 
 class Vectorizer {
 public:
-    Vectorizer(const Block& body, int axis, int width)
-        : variation_(body, axis), lanes_(axis, width), mask_type_(boolean.with_lanes(width)) {}
+    Vectorizer(const Block& body, int axis, int width, Spans spans)
+        : variation_(body, axis), lanes_(axis, width), mask_type_(boolean.with_lanes(width)) {
+        lanes_.spans = std::move(spans);
+    }
 
     Block nested(std::span<const Statement> statements, int deeper = 1) {
         Block out;
         Block* const outer = std::exchange(lanes_.block, &out);
         depth_ += deeper;
         for (std::size_t index = 0; index < statements.size(); ++index) {
+            if (const std::size_t count = interleave_stores(statements.subspan(index)); count > 0) {
+                index += count - 1;
+                continue;
+            }
             widen(statements[index]);
             const std::span rest = statements.subspan(index + 1);
             if (loop_mask_ >= 0 && jumps(statements[index]) && !is_cheap(rest)) {
@@ -144,7 +152,34 @@ private:
         emit(branch(all, block_of(std::move(whole)), std::move(partial)));
     }
 
+    /// Stores to all the channels of each pixel, as order_stores leaves them, fill whole vectors. Gives how
+    /// many statements that took.
+    std::size_t interleave_stores(std::span<const Statement> statements) {
+        const Statement& first = statements.front();
+        if (lanes_.mask || first.kind != StatementKind::Store || !first.index()->variable) return 0;
+        const Lanes start = lanes_.widen(first.index());
+        const int channels = LaneBuilder::short_stride(first.pointer(), start, first.member).value_or(0);
+        if (channels < 2 || std::ssize(statements) < channels) return 0;
+        std::vector<Lanes> values;
+        for (const Statement& next : statements.first(channels)) {
+            if (next.kind != StatementKind::Store || !same(next.pointer(), first.pointer()) ||
+                !same(next.index(), add(first.index(), index_constant(std::ssize(values)))) ||
+                !is_value(next.guard(), 1) || !next.value()->args.empty())
+                return 0;
+            values.push_back(lanes_.widen(next.value()));
+        }
+        for (int piece = 0; piece < channels * lanes_.width; piece += lanes_.width) {
+            Exprs parts;
+            for (int offset = piece; offset < piece + lanes_.width; ++offset)
+                parts.push_back(LaneBuilder::pick(values[offset % channels], offset / channels));
+            emit(store(first.pointer(), add(start.expr, index_constant(piece)),
+                       construct(first.value()->type.with_lanes(lanes_.width), std::move(parts))));
+        }
+        return values.size();
+    }
+
     void check(const Statement& statement) {
+        if (abandons_tile(statement)) return emit(statement);
         const Lanes failed = lanes_.active(negation(statement.condition()));
         Block report;
         Block* const outer = std::exchange(lanes_.block, &report);
@@ -179,8 +214,10 @@ private:
         for (const int arm : {0, 1}) {
             const Block& block = arm == 0 ? statement.body : statement.otherwise;
             push_mask(masks[arm]);
-            is_cheap(block) ? append(*lanes_.block, nested(block))
-                            : emit(branch(any_active(), nested(block)));
+            const int before = lanes_.branching_loads;
+            Block wide = nested(block);
+            is_cheap(block, lanes_.branching_loads == before) ? append(*lanes_.block, std::move(wide))
+                                                              : emit(branch(any_active(), std::move(wide)));
             pop_mask();
         }
     }
@@ -196,6 +233,10 @@ private:
 
     void shared_loop(const Statement& statement) {
         Statement loop = statement;
+        // A vote must be taken again on each trip, so it cannot have temporaries.
+        for (ExprPtr& arg : loop.args)
+            arg = transform(
+                arg, [&](const ExprPtr& expr) { return is_vote(*expr) ? lanes_.widen(expr).expr : expr; });
         const int outer = std::exchange(loop_mask_, -1);
         loop.body = nested(statement.body);
         loop_mask_ = outer;
@@ -289,7 +330,21 @@ bool can_vectorize(const Block& body, int axis) {
 }
 
 void vectorize(Block& body, int axis, int width) {
-    if (width > 1) body = Vectorizer(body, axis, width).nested(body);
+    if (width > 1) body = Vectorizer(body, axis, width, {}).nested(body);
+}
+
+void vectorize_within_arrays(Block& body, int axis, int width, const Kernel& kernel, Formula& formula) {
+    Substitution known;
+    const auto spans = [&](const Variable& array) -> ExprPtr {
+        if (array.parameter < 0 || !array.fixed || array.type.space != Space::Global) return nullptr;
+        ExprPtr& span = known[&array];
+        if (!span)
+            span = launch_value(formula, array.name + "_span",
+                                analysis::span_of(kernel, array.parameter, formula));
+        return binary(Op::Maximum, span,
+                      index_constant(0));  // It may have overflowed, if the array is empty.
+    };
+    if (width > 1) body = Vectorizer(body, axis, width, spans).nested(body);
 }
 
 }  // namespace clary::passes
