@@ -26,7 +26,7 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CLARY_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("CLARY_CACHE_SIZE", "0")
-        for name in ("CLARY_COMPILER", "CLARY_DUMP", "CLARY_DUMP_IR", "CLARY_NO_BUILD"):
+        for name in ("CLARY_COMPILER", "CLARY_DUMP", "CLARY_DUMP_IR", "CLARY_NO_BUILD", "CLARY_PROFILE"):
             patch.delenv(name, raising=False)
         yield
 

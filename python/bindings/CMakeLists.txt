@@ -17,6 +17,7 @@ endif()
 
 pybind11_add_module(_core NO_EXTRAS
     arguments.cpp
+    callers.cpp
     conditions.cpp
     devices.cpp
     dispatch.cpp
@@ -27,7 +28,9 @@ pybind11_add_module(_core NO_EXTRAS
     interpreter.cpp
     launcher.cpp
     module.cpp
+    profiler.cpp
     programs.cpp
+    recording.cpp
     simulator.cpp
     transpiler.cpp
     view.cpp

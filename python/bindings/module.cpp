@@ -21,4 +21,5 @@ PYBIND11_MODULE(_core, module) {
     bind_guards(module);
     bind_dispatch(module);
     bind_simulator(module);
+    bind_profiler(module);
 }

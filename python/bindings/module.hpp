@@ -18,6 +18,7 @@ void bind_launchers(py::module_& module);
 void bind_guards(py::module_& module);
 void bind_dispatch(py::module_& module);
 void bind_simulator(py::module_& module);
+void bind_profiler(py::module_& module);
 
 /// One of the exception classes in `clary._base.errors`.
 py::object error_class(const char* name);

@@ -5,6 +5,7 @@ data on the device between launches.
 """
 
 import importlib as _importlib
+import os as _os
 import typing as _typing
 
 from numpy import (
@@ -85,14 +86,17 @@ if _typing.TYPE_CHECKING:
     from clary._algorithms import min as min
     from clary._algorithms import sum as sum
     from clary._graph.graph import Graph
+    from clary._profile.profile import profile as profile
 else:
     _ALGORITHMS = {"all", "any", "argmax", "argmin", "dot", "max", "mean", "min", "reduce", "sum"}
     _ALGORITHMS |= {"argsort", "cumsum", "elementwise", "scan", "sort"}
 
     def __getattr__(name: str) -> object:
-        """The algorithms and graphs are imported when they are first used."""
+        """The algorithms, graphs and the profiler are imported when they are first used."""
         if name == "Graph":
             return _importlib.import_module("clary._graph.graph").Graph
+        if name == "profile":
+            return _importlib.import_module("clary._profile.profile").profile
         if name == "random":
             return _importlib.import_module("clary.random")
         if name not in _ALGORITHMS:
@@ -100,12 +104,16 @@ else:
         return globals().setdefault(name, getattr(_importlib.import_module("clary._algorithms"), name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_ALGORITHMS, "Graph", "random"})
+        return sorted({*globals(), *_ALGORITHMS, "Graph", "profile", "random"})
 
+
+if _os.environ.get("CLARY_PROFILE", "") not in ("", "0"):
+    _importlib.import_module("clary._profile.profile").profile_until_exit(_os.environ["CLARY_PROFILE"])
 
 __version__ = "0.1.0"
 
-# A star import must not replace Python's `sum`, `min`, `max`, `any` and `all`, or its module `random`.
+# A star import must not replace Python's `sum`, `min`, `max`, `any` and `all`, its module `random`, or
+# the `profile` that line profilers put among the built-ins.
 __all__ = [
     "Array",
     "Array1D",

@@ -354,3 +354,53 @@ class Dispatcher:
     def _prepare(
         self, values: tuple[object, ...], grid: _Sizes | None, local_size: _Sizes | None, /
     ) -> tuple[DispatchEntry, tuple[object, ...]]: ...
+
+# The profiler. Times are in nanoseconds.
+
+class ProfileRow:
+    """python/bindings/recording.hpp describes these fields."""
+
+    caller: int
+    kind: str
+    name: str
+    device: int
+    count: int
+    fused: int
+    untimed: int
+    passes: int
+    bytes: float
+    device_time: float
+    host_time: float
+    reasons: dict[str, int]
+
+class ProfileEvent:
+    row: int
+    thread: int
+    start: int
+    end: int
+    interval: tuple[int, int, int] | None  # When it was queued, started and ended, by the device's clock.
+    bytes: int
+    fused: int
+
+class ProfileContents:
+    devices: list[str]
+    rows: list[ProfileRow]
+    events: list[ProfileEvent]
+    events_left_out: int
+
+class Recording:
+    def set_running(self, runs: bool, /) -> None: ...
+    def contents(self) -> ProfileContents: ...
+
+class HostWork:
+    """Shows the time within one `with` in any running profile, less that of the transfers and waits in it.
+
+    "host" is for an array operation that runs on the host, and takes the name that the user knows it by.
+    """
+
+    def __init__(self, kind: Literal["build", "simulation", "host"], name: str, /) -> None: ...
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+def catch_up() -> None: ...
+def callers() -> list[tuple[str, int]]: ...

@@ -62,6 +62,10 @@ std::vector<std::shared_ptr<Program>> DeviceState::live_programs() {
     return live;
 }
 
+void wait_for_devices() {
+    for (const std::shared_ptr<Device>& device : open_devices()) device->state().queue.wait();
+}
+
 std::vector<std::shared_ptr<Device>> open_devices() {
     if (system::forked) return {};
     const std::lock_guard lock(registry().mutex);

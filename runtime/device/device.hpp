@@ -64,4 +64,7 @@ private:
     std::unique_ptr<DeviceState> state_;
 };
 
+/// Waits for the work of every open device, and leaves any fault for later.
+void wait_for_devices();
+
 }  // namespace clary::runtime

@@ -248,6 +248,8 @@ def test_a_real_notebook_kernel(tmp_path, monkeypatch):
         assert "void</span>" in shown["text/html"] and "void fill(" in shown["text/plain"]
         assert "\\n" not in shown["text/plain"]
         assert "[ 0, -1]" in cell("import pickle\npickle.loads(pickle.dumps(fill))[2](a)\na")["text/plain"]
+        profiled = cell("with clary.profile() as p:\n    fill[2](a)\np")["text/plain"]
+        assert "]:2: fill[2](a)\n  launch fill" in profiled and "\nIn[" in profiled
         refused = cell(kernel.format("[i]") + launch)
         assert refused["ename"] == "CompileError" and "a[i] = [i]" in refused["evalue"]
     finally:

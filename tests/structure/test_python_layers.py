@@ -13,7 +13,7 @@ PACKAGE = ROOT / "python/clary"
 # A part may import only those before it. The modules that are not in a folder stay where they are, since
 # pickles and the public objects' `__module__` name them.
 LAYERS = [
-    *("_core", "_base"),
+    *("_core", "_base", "_profile"),
     *("_source", "_request", "_pickling", "_types", "cl", "random", "_library", "_frontend", "_compiler"),
     *("_backends", "_launch", "_simulator"),
     *("_program", "_buffer", "_device", "_numpy_protocols", "_array", "_creation", "_kernel", "_canvas"),

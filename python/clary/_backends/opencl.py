@@ -80,10 +80,12 @@ class OpenCLBackend:
         return _core.Memory(self.queue, size)
 
     def build(self, jobs: Sequence[Job], options: str = "") -> list[OpenCLProgram]:
-        if self.hardware.holds_one_program:
-            with _resident_lock:
-                return self._from_resident(jobs, options)
-        program, form = self._build_tuned(jobs, options)
+        kernels = dict.fromkeys(kernel.name for job in jobs for kernel in job.request.kernels)
+        with _core.HostWork("build", ", ".join(kernels)):
+            if self.hardware.holds_one_program:
+                with _resident_lock:
+                    return self._from_resident(jobs, options)
+            program, form = self._build_tuned(jobs, options)
         return [OpenCLProgram(program, names, form) for names in program_names(jobs)]
 
     def build_c(self, source: str, options: str) -> OpenCLProgram:

@@ -99,7 +99,7 @@ class SimulatedLauncher:
         pairs = zip(self.parameters, map(_core.as_argument, values), strict=True)
         given = [adapt(v) if p.kind != "array" and isinstance(v, np.ndarray) else v for p, v in pairs]
         uploaded = upload_arrays(launcher, given)
-        with _one_launch_at_a_time:
+        with _one_launch_at_a_time, _core.HostWork("simulation", self.__name__):
             self._run(self._bind(uploaded.values), *sizes)
         uploaded.copy_back()
 
