@@ -18,9 +18,11 @@ enum class Stride : std::uint8_t {
 
 struct AccessPattern {
     std::array<Stride, 3> strides{};
+    std::array<std::int64_t, 3> steps{};  ///< The same in elements, where they are constants. Else zero.
     std::size_t bytes = 0;
     bool writes = false;
     bool follows_counter = false;  ///< Whether it moves with a loop's counter, element for element.
+    bool is_invariant = false;     ///< Whether the long loops around it leave its address alone.
     int loops = 0;                 ///< The loops around it, short constant ones aside.
     int repeats = 1;               ///< By those short loops.
     std::int64_t offset = 0;       ///< The constant part of its index.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "transpiler/ir/build.hpp"
+#include "transpiler/ir/tiles.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/family.hpp"
 #include "transpiler/passes/schedule/group_totals.hpp"
@@ -14,6 +16,8 @@
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/merge_accesses.hpp"
+#include "transpiler/passes/widen/narrow_integers.hpp"
+#include "transpiler/passes/widen/order_stores.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
 
 namespace clary::passes {
@@ -27,6 +31,10 @@ void choose_tile(ScheduleChoice& choice, const ir::Block& body, const Accesses& 
     const Traits traits = traits_of(choice, body, accesses);
     const int along = choice.axes[0];
     Tile& tile = choice.tile;
+    tile.has_whole_rows = std::ranges::any_of(accesses, [&](const analysis::AccessPattern& access) {
+        const std::int64_t step = access.steps[along];
+        return step > 1 && step <= limits::most_lanes && step % 2 == 0;
+    });
     if (traits.loops.diverge) return;
     if (traits.strides_in_loop) {
         // Each work-item walks a row of its own, so its accesses can widen only along that row.
@@ -37,20 +45,33 @@ void choose_tile(ScheduleChoice& choice, const ir::Block& body, const Accesses& 
         if (walks_row && ir::any_statement(body, can_unroll_for_wide_loads)) tile.unroll = unroll;
         return;
     }
-    std::size_t narrowest = access_bytes;
-    for (const analysis::AccessPattern& access : accesses) {
-        if (access.strides[along] == analysis::Stride::Unit) narrowest = std::min(narrowest, access.bytes);
+    if (choice.alternates) {
+        tile = {2, choice.rank > 1 && traits.size < limits::size_for_rows ? rows : 1};
+        return;
     }
+    const std::size_t narrowest = choice.narrowest;
+    if (choice.channels > 0) tile.rows = choice.channels;
     // Stores that cannot be joined would each be spread over the whole tile's lines of the cache.
     if (traits.masks_stores && narrowest >= word_bytes && !traits.is_filter && !traits.shares_along) return;
     const bool is_small = traits.size < limits::small_body;
     tile.lanes = std::min(static_cast<int>(std::bit_floor(access_bytes / narrowest)),
                           is_small ? limits::most_lanes : lanes_of_large_body);
     if (tile.lanes == 1 && traits.shares_along) tile.lanes = 2;
-    if (traits.size >= limits::size_for_rows) return;
-    choice.shares_loads = tile.lanes > 1 && (traits.shares_rows || traits.is_filter);
-    tile.rows = traits.shares_rows || choice.transposes || traits.is_filter ? rows : 1;
-    if (traits.shares_rows && is_small) tile.lanes = std::min(2 * tile.lanes, most_sharing_lanes);
+    if (choice.row_length > 0)
+        tile.lanes = std::min(tile.lanes, 1 << std::countr_zero(static_cast<unsigned>(choice.row_length)));
+    if (choice.interleaves_stores) {
+        // A work-item's own stores then fill a stretch, and longer stretches leave gaps between neighbours'.
+        if (!traits.shares_along)
+            tile.lanes = narrowest >= word_bytes
+                             ? 1
+                             : std::min(tile.lanes, static_cast<int>(2 * word_bytes / narrowest));
+    } else if (traits.size < limits::size_for_rows) {
+        choice.shares_loads = tile.lanes > 1 && (traits.shares_rows || traits.is_filter);
+        tile.rows = traits.shares_rows || choice.transposes || traits.is_filter ? rows : 1;
+        if (traits.shares_rows && is_small) tile.lanes = std::min(2 * tile.lanes, most_sharing_lanes);
+    }
+    while (tile.lanes > lanes_of_large_body && tile.points() * traits.accesses > most_accesses)
+        tile.lanes /= 2;
 }
 
 /// Aligns the first contiguous store.
@@ -71,10 +92,11 @@ ScheduleChoice choose(const Scheduling& scheduling, const Proved& proved) {
     keep_fixed(choice, scheduling.fixed);
     choice.phase = choose_phase(choice, accesses);
     if (scheduling.fixed.group[0] > 0) return choice;
-    choice.group = choice.rank == 1       ? line_group
-                   : choice.transposes    ? transposed_group
-                   : choice.tile.rows > 1 ? rows_group
-                                          : plane_group;
+    choice.group = choice.rank == 1 || choice.channels > 0      ? line_group
+                   : choice.transposes                          ? transposed_group
+                   : choice.reaches_planes                      ? solid_group
+                   : choice.tile.rows > 1 && !choice.alternates ? rows_group
+                                                                : plane_group;
     return choice;
 }
 
@@ -88,23 +110,43 @@ std::vector<transpiler::Schedule> alternatives(const ScheduleChoice& choice) {
     for (const limits::Group& group : groups) {
         if (group != choice.group) schedules.push_back({.group = group});
     }
-    if (choice.rank == 3) schedules.push_back({.group = {32, 4, 2}});
+    if (choice.rank == 3) {
+        for (const limits::Group& group : Groups{{32, 4, 2}, {32, 1, 8}, {8, 2, 16}})
+            schedules.push_back({.group = group});
+    }
     return schedules;
 }
 
-void fill_tile(Draft& draft, const ScheduleChoice& choice, std::size_t widest_access,
-               const Inspector& inspector) {
+/// Where a tile has all the channels, their alignment is that of its first pixel.
+void start_at_first_channel(Draft& draft) {
+    ir::Formula& formula = draft.variant.formula;
+    const int axis = draft.variant.axes[1];
+    draft.precondition.require_nonnegative(formula.subtract(formula.constant(draft.variant.tile.rows),
+                                                            formula.number(ir::StepOp::GridSize, axis)));
+    ir::transform(draft.mapping.wide, [&](const ir::ExprPtr& expr) {
+        return ir::same(expr, ir::grid_id(axis)) ? ir::index_constant(0) : expr;
+    });
+}
+
+void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice& choice,
+               std::size_t widest_access, const Inspector& inspector) {
     ir::Block& body = draft.mapping.wide;
+    ir::Formula& formula = draft.variant.formula;
     const Tile& tile = choice.tile;
     inspector.run("unroll-short-loops", unroll_short_loops, body, choice.unrolled_levels);
+    const auto [axis, lanes] = place_lanes(draft, choice, inspector);
+    lighten_checks(draft, scheduling, scheduling.target.kind == manifest::DeviceKind::Gpu, inspector);
     if (tile.unroll > 1) inspector.run("unroll-for-wide-loads", unroll_for_wide_loads, body, tile.unroll);
     replicate_rows(draft, inspector);
-    inspector.run("replicate-lanes", replicate, body, choice.axes[0], tile.lanes);
+    if (choice.channels == tile.rows) start_at_first_channel(draft);
+    inspector.run("replicate-lanes", replicate, body, axis, lanes);
+    ir::drop_lane_id(body);
+    if (widest_access > 0 && choice.interleaves_stores)
+        inspector.run("order-stores", order_stores, body, formula, draft.precondition);
     std::array<IdAlignment, 3> ids;
     ids[choice.axes[0]] = {tile.lanes, choice.phase};
     ids[choice.axes[1]] = {tile.rows};
-    draft.variant.access_bytes =
-        merge_accesses(body, ids, widest_access, draft.variant.formula, draft.precondition);
+    draft.variant.access_bytes = merge_accesses(body, ids, widest_access, formula, draft.precondition);
     inspector.inspect("merge-accesses", body);
 }
 
@@ -119,11 +161,17 @@ Variant build(const Scheduling& scheduling, const ScheduleChoice& choice, const 
     Draft draft = proved_draft(scheduling, choice, inspector);
     Variant& variant = draft.variant;
     restrict_pointers(draft, scheduling);
-    if (choice.tile.is_wide()) fill_tile(draft, choice, widest_access, inspector);
+    const bool is_gpu = scheduling.target.kind == manifest::DeviceKind::Gpu;
+    choice.tile.is_wide() ? fill_tile(draft, scheduling, choice, widest_access, inspector)
+                          : lighten_checks(draft, scheduling, is_gpu, inspector);
+    if (is_gpu)
+        inspector.run("narrow-integers", narrow_integers, draft.mapping.wide, Narrowing::Data,
+                      scheduling.kernel, variant.formula, draft.precondition);
     inspector.run("remove-dead-code", remove_dead_code, draft.mapping.wide);
     require_enough_points(draft, scheduling,
                           choice.tile.rows > 1 ? block_tiles_per_unit : row_tiles_per_unit);
     variant.precondition = draft.precondition.step(variant.formula);
+    variant.planned_group = choice.group;
     return finish(std::move(draft), inspector);
 }
 
@@ -136,13 +184,24 @@ std::optional<Variant> build_wide(Scheduling& scheduling, const Inspector& inspe
     return affordable_variant(scheduling, inspector, build<access_bytes>);
 }
 
-/// A tile whose points share loads pays even where the arrays are not aligned for wide accesses.
+/// Where the arrays are not aligned for wide accesses, a tile still pays if its points share loads. If not, a
+/// column of points keeps as many loads under way, and neighbouring work-items still reach neighbours.
 bool wants_unaligned(const Scheduling& scheduling) {
-    return scheduling.has("wide") && scheduling.choice.shares_loads;
+    const ScheduleChoice& choice = scheduling.choice;
+    return scheduling.has("wide") && scheduling.variants.back().access_bytes > 0 &&
+           (choice.shares_loads || (choice.rank > 1 && !choice.has_long_loops && choice.channels == 0 &&
+                                    ir::size_of(scheduling.proved.value().hot) < limits::size_for_rows));
 }
 
 std::optional<Variant> build_unaligned(Scheduling& scheduling, const Inspector& inspector) {
-    return build<0>(scheduling, scheduling.choice, inspector);
+    ScheduleChoice choice = scheduling.choice;
+    if (!choice.shares_loads) {
+        choice = narrowed(choice);
+        choice.tile.rows = choice.narrowest < word_bytes ? limits::most_rows : rows;
+        if (!choice.transposes && !choice.reaches_planes && scheduling.fixed.group[0] == 0)
+            choice.group = column_group;
+    }
+    return build<0>(scheduling, choice, inspector);
 }
 
 /// The unaligned variant takes its place, unless that asks for a large grid.
@@ -158,9 +217,10 @@ std::optional<Variant> build_general(Scheduling& scheduling, const Inspector& in
     return finish(general_draft(scheduling, inspector), inspector);
 }
 
-std::string describe_with(const ScheduleChoice& choice, std::string_view details) {
+std::string describe_with(const ScheduleChoice& choice, const limits::Group& group,
+                          std::string_view details) {
     return fmt::format("neighbouring work-items along axis {}; {}; groups of {}", choice.axes[0], details,
-                       fmt::join(choice.group.begin(), choice.group.begin() + choice.rank, " x "));
+                       fmt::join(group.begin(), group.begin() + choice.rank, " x "));
 }
 
 std::string describe(const Scheduling& scheduling, const Variant& variant) {
@@ -169,11 +229,11 @@ std::string describe(const Scheduling& scheduling, const Variant& variant) {
                           : tile.unroll > 1 ? fmt::format("{} passes of a loop at a time", tile.unroll)
                                             : "one point at a time";
     if (variant.access_bytes > 0) details += fmt::format(", with {}-byte accesses", variant.access_bytes);
-    return describe_with(scheduling.choice, details + describe_extras(variant));
+    return describe_with(scheduling.choice, variant.planned_group, details + describe_extras(variant));
 }
 
 std::string describe_general(const Scheduling& scheduling, const Variant& /*variant*/) {
-    return describe_with(scheduling.choice, "one point at a time, for any layout");
+    return describe_with(scheduling.choice, scheduling.choice.group, "one point at a time, for any layout");
 }
 
 constexpr ScheduleFamily families[] = {

@@ -1,6 +1,7 @@
 // The part of vectorising that turns scalar expressions into vector ones.
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "transpiler/ir/ir.hpp"
@@ -19,6 +20,9 @@ struct Lanes {
     bool is_uniform() const { return !stride && expr->type == type; }
 };
 
+/// How many elements from a pointer lie within its array. Null if that is not known.
+using Spans = std::function<ir::ExprPtr(const ir::Variable&)>;
+
 class LaneBuilder {
 public:
     LaneBuilder(int axis, int width) : width(width), axis_(axis) {}
@@ -36,20 +40,29 @@ public:
     /// Whether one vector access can cover the elements at `index`.
     static bool is_contiguous(const ir::ExprPtr& pointer, const Lanes& index, const std::string& member);
 
+    /// The distance between those elements, if a few vector accesses can.
+    static std::optional<int> short_stride(const ir::ExprPtr& pointer, const Lanes& index,
+                                           const std::string& member);
     /// Whether such an access can take a mask as its guard.
     static bool takes_mask(const ir::ExprPtr& pointer, const Lanes& allowed);
 
     const int width;
+    Spans spans;                 ///< May be empty.
     ir::Block* block = nullptr;  ///< Takes the temporaries.
+    int branching_loads = 0;     ///< Those so far that should not run with no lane active.
     ir::ExprPtr mask;            ///< The active lanes. Null while all are.
     std::unordered_map<const ir::Variable*, Lanes> variables;
 
 private:
     Lanes load(const ir::ExprPtr& expr);
+    ir::ExprPtr load_strided(const ir::ExprPtr& pointer, const ir::ExprPtr& first, int stride,
+                             const ir::ExprPtr& guard);
     std::optional<Lanes> ramp(const ir::ExprPtr& expr, const std::vector<Lanes>& operands) const;
 
     /// `general`, a quotient or remainder of consecutive numbers, with one division where that is enough.
     ir::ExprPtr divide_neighbours(const ir::ExprPtr& general, const Lanes& dividend, const Lanes& divisor);
+    /// `general`, a modulo, with no division where every lane is within a period of the range.
+    ir::ExprPtr near_modulo(const ir::ExprPtr& general, const ir::ExprPtr& divisor);
 
     int axis_;
 };
