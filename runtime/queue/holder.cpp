@@ -262,7 +262,10 @@ std::string Holder::why_single() const {
     if (plan_ && !plan_->is_ready()) return plan_->reason();
     if (cause_ != nullptr && streak_ < 4 * fusion::limits::longest_cycle) {
         return intruder_
-                   ? fmt::format("it takes turns with another kernel, and {}", why_no_stencil(*intruder_))
+                   ? fmt::format(
+                         "it takes turns with {}(), which cannot be fused with it. Run that less often, such "
+                         "as every 50 steps",
+                         intruder_->name)
                    : fmt::format("{} comes between its repeats. Do that less often, such as every 50 steps",
                                  cause_);
     }

@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 import clary
@@ -242,6 +243,23 @@ def test_work_on_the_host_leaves_out_its_transfers(pair):
     read, whole = p._findings().contents.events
     assert rows(p, "", "host")[0].host_time == (whole.end - whole.start) - (read.end - read.start)
     assert "eig, on the host" in str(p)
+
+
+def test_each_device_has_its_own_rows(device):
+    hardware = next(
+        one
+        for platform in cl.get_platforms()
+        for one in platform.get_devices()
+        if one.name.strip() == device.name
+    )
+    shared = clary.Device.from_pyopencl(cl.CommandQueue(cl.Context([hardware])))
+    with clary.profile() as p:
+        for each in device, shared:
+            out, a = (clary.ones(8, np.float32, device=each) for _ in range(2))
+            for _ in range(20):
+                double[8](out, a)
+    assert [(row.count, row.untimed) for row in rows(p, "double[8]", "launch")] == [(20, 0)] * 2
+    assert re.search("launch double, on device 2 .* 20 not fused: .*shared with another library", words(p))
 
 
 def test_the_simulator():

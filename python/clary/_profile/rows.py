@@ -33,12 +33,10 @@ class Findings:
         self._callers = _core.callers()
         files = {self._callers[row.caller][0] for row in self.rows}
         self._namesakes = Counter(map(os.path.basename, files))
-        names = contents.devices
-        # Work in Python has no device.
+        named = [pair for pair in enumerate(contents.devices) if pair[1]]  # Work in Python has no device.
         self.devices = {
-            number: f"{name} ({names[:number].count(name) + 1})" if names.count(name) > 1 else name
-            for number, name in enumerate(names)
-            if name
+            number: f"Device {position} ({name})" if len(named) > 1 else name
+            for position, (number, name) in enumerate(named, 1)
         }
 
     def line(self, caller: int) -> str:

@@ -10,8 +10,8 @@ Row = _core.ProfileRow
 
 MOST_LINES = 30
 WIDTH = 100
-# Why launches ran singly is told if this many did, and they are this share of the line's. Every loop starts
-# with a few, and a line that seldom repeats has nothing to gain.
+# A reason why launches ran singly is told if it holds for this many, and for this share of the line's. Every
+# loop starts with a few, and a line that seldom repeats has nothing to gain.
 FEWEST_UNFUSED = 16
 LEAST_UNFUSED_SHARE = 0.1
 MOST_REASONS = 3
@@ -66,9 +66,10 @@ def summary(findings: Findings) -> Iterator[str]:
 
 
 def cells(row: Row, findings: Findings) -> list[str]:
-    place = findings.devices.get(row.device) if len(findings.devices) > 1 else None
+    devices = list(findings.devices)
+    is_one_of_several = len(devices) > 1 and row.device in devices
     return [
-        f"  {label(row)}" + (f", on {place}" if place else ""),
+        f"  {label(row)}" + (f", on device {devices.index(row.device) + 1}" if is_one_of_several else ""),
         f"{row.count:,}",
         f"{row.fused:,}" if row.fused else "",
         duration(row.device_time) if row.device_time else "",
@@ -81,11 +82,9 @@ def notes(row: Row) -> Iterator[str]:
     texts = []
     if row.fused:
         texts.append(f"{row.fused:,} fused into {row.passes:,} pass{'es' * (row.passes > 1)} over memory")
-    unfused = row.count - row.fused
-    if unfused >= max(FEWEST_UNFUSED, LEAST_UNFUSED_SHARE * row.count):
-        commonest = sorted(row.reasons.items(), key=lambda pair: -pair[1])[:MOST_REASONS]
-        least = max(FEWEST_UNFUSED / 2, LEAST_UNFUSED_SHARE * unfused)
-        texts += [f"{count:,} not fused: {reason}" for reason, count in commonest if count >= least]
+    commonest = sorted(row.reasons.items(), key=lambda pair: -pair[1])[:MOST_REASONS]
+    least = max(FEWEST_UNFUSED, LEAST_UNFUSED_SHARE * row.count)
+    texts += [f"{count:,} not fused: {reason}" for reason, count in commonest if count >= least]
     if row.untimed:
         texts.append(f"{row.untimed:,} had not finished, or failed, and the device gave no time for them")
     for text in texts:
