@@ -16,6 +16,7 @@ from clary import _core
 
 KINDS = TARGETS | {"wide_cpu": _core.Target("cpu", float_lanes=16)}
 DTYPES = [np.uint8, np.uint8, np.int16, np.int32, np.int64, np.float32, np.float32, np.float64]
+STEPS = "STEPS = (0, 1, 0, -1, 0, 2, -2, -1, 1)"
 
 
 @contextlib.contextmanager
@@ -66,6 +67,7 @@ class Program:
 
     def term(self):
         r, pick = self.random, f"picks[{', '.join(self.ids)}]"
+        width = f"a.shape[{len(self.ids) - 1}]"
         return r.choice(
             [
                 *(self.neighbour() for _ in range(8)),
@@ -77,12 +79,15 @@ class Program:
                 f"table[int({pick} * 0.5 + x * 0.001)]",
                 f"table[({pick} + x) % len(table)]",
                 f"(table[{pick} + 1] if {pick} % 3 == 0 else 1)",
+                self.element("a", [*self.ids[:-1], "abs(x - n % 5)"]),
+                self.element("a", [*self.ids[:-1], f"(x + int(table[0]) - 50) % {width}"]),
                 "x - n",
             ]
         )
 
     def statements(self):
         r, pick = self.random, f"picks[{', '.join(self.ids)}]"
+        width, row = f"a.shape[{len(self.ids) - 1}]", self.ids[:-1]
         yield f"t = {' + '.join(self.term() for _ in range(r.choice([1, 2, 3, 7])))}"
         yield from r.choice(
             [
@@ -90,6 +95,11 @@ class Program:
                 [f"for k in range({pick}, {pick} + {pick} % 4):", "    t += table[k]"],
                 ["for k in range(n):", f"    t += table[{pick} + k] + table[k]"],
                 [f"k = {pick}", "while table[k] > 20 and k < 60:", "    k += 1", "t += k"],
+                ["for k in range(9):", f"    t += {self.element('a', [*row, f'(x + STEPS[k]) % {width}'])}"],
+                [
+                    f"for k in range(max(x - n // 4, 0), min(x + 3, {width})):",
+                    f"    t += {self.element('a', [*row, 'k'])}",
+                ],
                 ["if t > 100:", f"    t -= {self.term()}"],
             ]
         )
@@ -139,7 +149,7 @@ class Program:
             wholes = [clary.asarray(values) for values, _ in views]
             out, a = (take(whole) for whole, (_, take) in zip(wholes, views, strict=True))
             try:
-                kernel_of("out, a, table, picks, n", self.text, schedule=schedule)[grid](
+                kernel_of("out, a, table, picks, n", self.text, STEPS, schedule=schedule)[grid](
                     out, a, table, picks, n
                 )
             except IndexError:

@@ -147,3 +147,23 @@ def test_integers_that_outgrow_their_narrow_type(kind):
         for n in 1, 2**31, -(2**40):
             a = np.arange(256, dtype=np.uint8)
             assert_as_in_python(kernel_of("out, a, n", body), a.shape, np.zeros(256, np.int64), a, n)
+
+
+@each_kind
+def test_a_table_of_offsets_needs_no_checks(kind):
+    body = "for q in range(9): out[(y + DY[q]) % len(a), (x + DX[q]) % a.shape[1], q] = a[y, x, BACK[q]]"
+    tables = "DX, DY = np.indices((3, 3)).reshape(2, 9) - 1\nBACK = tuple(range(8, -1, -1))"
+    kernel, a = kernel_of("out, a", IDS + body, tables), numbers(5, 37, 9)
+    assert "no checks remain in the hot path" in first_variant(kind, kernel, (5, 37), a, a.copy())[2]
+    with scheduled_for(kind):
+        assert_as_in_python(kernel, (5, 37), np.zeros_like(a), a)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("dtype", [np.bool_, np.int8, np.uint16, np.float64])
+def test_stores_under_a_condition_on_data(kind, dtype):
+    kernel = kernel_of(
+        "a, b, u", IDS + "if u[y, x] > 99:\n    a[y, x] = u[y, x] > 150\n    b[y, 2 * x] = a[y, x]"
+    )
+    with scheduled_for(kind):
+        assert_as_in_python(kernel, (3, 50), np.ones((3, 50), dtype), np.ones((3, 99), dtype), numbers(3, 50))

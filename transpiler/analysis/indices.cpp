@@ -124,6 +124,7 @@ Polynomial Indices::of(const ir::ExprPtr& expr) {
             case Op::Wrap:
                 if (guesses || follows_wraps) result = operands[0];
                 break;
+            case Op::Absolute:
             case Op::Modulo:
             case Op::Remainder:
                 if (guesses) result = operands[0];

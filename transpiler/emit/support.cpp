@@ -174,11 +174,27 @@ constexpr SupportRow support_rows[] = {
     {"masked_store", "", "void @(__global $L *target, int$N mask, $T given)",
      "union { $T whole; $L lanes[$N]; int8 parts[($N * $B + 255) / 256]; } value = {given};\n"
      "union { $M whole; $I lanes[$N]; int8 parts[($N * $B + 255) / 256]; } on = {convert_$M(mask)};\n"
-     "#if defined(__AVX2__) && $N * $B >= 256\n"
+     "#if defined(__AVX512BW__) && defined(__AVX512VL__) && $N == 16 && $B == 8\n"
+     "__builtin_ia32_storedquqi128_mask((char16 *)(size_t)target, as_char16(given),\n"
+     "                                  __builtin_ia32_cvtb2mask128(on.whole));\n"
+     "#elif defined(__AVX512BW__) && defined(__AVX512VL__) && $N == 16 && $B == 16\n"
+     "__builtin_ia32_storedquhi256_mask((short16 *)(size_t)target, as_short16(given),\n"
+     "                                  __builtin_ia32_cvtw2mask256(on.whole));\n"
+     "#else\n"
+     "#ifndef __AVX512F__\n"
+     "/* A masked store may be slow here. */\n"
+     "if ($H&) {\n"
+     "    typedef $T unaligned __attribute__((aligned($B / 8)));\n"
+     "    *(__global unaligned *)target = given;\n"
+     "    return;\n"
+     "}\n"
+     "#endif\n"
+     "#if defined(__AVX2__) && $N * $B >= 256 && $B >= 32\n"
      "for (int k = 0; k < $N * $B / 256; ++k)\n"
      "    __builtin_ia32_maskstored256((int8 *)(size_t)target + k, on.parts[k], value.parts[k]);\n"
      "#else\n"
      "for (int k = 0; k < $N; ++k) if (on.lanes[k]) target[k] = value.lanes[k];\n"
+     "#endif\n"
      "#endif"},
     // For rare arguments, so it stays out of line: drivers would inline the function once for each lane.
     {"by_lane", "", "__attribute__((noinline, cold)) $T @($T x)",

@@ -22,6 +22,10 @@ ExprPtr with_proof(const ExprPtr& expr, bool Expr::*proved) {
     return make(std::move(marked));
 }
 
+/// A table of offsets, such as the directions of a lattice, is short and has small entries.
+constexpr Integer farthest_offset = 32;
+constexpr std::size_t longest_scanned_table = 128;
+
 ExprPtr with_no_overflow(const ExprPtr& expr) {
     return with_proof(expr, &Expr::no_overflow);
 }
@@ -182,7 +186,28 @@ Knowledge RangeValues::one_of(const Type& type, const std::array<Bound, 2>& firs
     Atom atom = bounds.atom(unknown(type).value->terms[0].first);
     if (first[0] && second[0]) atom.low = formula.minimum(*first[0], *second[0]);
     if (first[1] && second[1]) atom.high = formula.maximum(*first[1], *second[1]);
+    // A choice among a few offsets is as good as a window's counter, whatever decides it.
+    atom.follows_data = !atom.low || !atom.high || formula.facts(*atom.low).low < -farthest_offset ||
+                        formula.facts(*atom.high).high > farthest_offset;
     return {.value = bounds.add(std::move(atom))};
+}
+
+Knowledge RangeValues::table_entry(const Expr& load) {
+    const Variable* table = load.pointer()->variable.get();
+    if (table == nullptr || table->bytes.empty() || table->length > longest_scanned_table ||
+        !is_tracked(load.type) || table->type.pointee() != load.type)
+        return unknown(load.type);
+    Integer low = 0, high = 0;  // Where its guard fails, a load gives zero.
+    for (std::size_t byte = 0; byte < table->bytes.size(); byte += size_of(load.type)) {
+        const Integer entry = constant_from_bytes(load.type, &table->bytes[byte])->integer;
+        // A far entry may be a marker that is never used, and a solver must not pin its goals on that.
+        if (entry < -farthest_offset || entry > farthest_offset) return unknown(load.type);
+        low = std::min(low, entry);
+        high = std::max(high, entry);
+    }
+    const std::array<Bound, 2> range{formula.constant(static_cast<std::int64_t>(low)),
+                                     formula.constant(static_cast<std::int64_t>(high))};
+    return one_of(load.type, range, range);
 }
 
 Evaluated RangeValues::conversion(const ExprPtr& expr, const Evaluated& operand) {
@@ -379,6 +404,7 @@ Evaluated RangeValues::evaluate(const ExprPtr& original, ConditionUse use) {
         return same_as != args.end() ? operands[same_as - args.begin()] : evaluate(expr, use);
     }
     if (op == Op::Cast) return conversion(expr, operands[0]);
+    if (op == Op::Load) return {expr, table_entry(*expr)};
     if (!operands.front().known.value || !operands.back().known.value) return {expr, unknown(expr->type)};
     const Linear &a = *operands.front().known.value, &b = *operands.back().known.value;
     switch (op) {

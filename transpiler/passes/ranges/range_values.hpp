@@ -56,6 +56,8 @@ private:
     Evaluated leaf(const ir::ExprPtr& expr);
     Evaluated logic(const ir::ExprPtr& expr, ConditionUse use);
     Evaluated selection(const ir::ExprPtr& expr);
+    /// Of any load, but it knows something only of a small table.
+    Knowledge table_entry(const ir::Expr& load);
     Evaluated conversion(const ir::ExprPtr& expr, const Evaluated& operand);
     Evaluated comparison(const ir::ExprPtr& expr, const Linear& a, const Linear& b, ConditionUse use);
     Evaluated indexing(const ir::ExprPtr& expr, const Linear& index, const Linear& extent);

@@ -105,6 +105,35 @@ int neighbours_read(const Accesses& accesses, int along) {
     return count;
 }
 
+/// The operations that lanes would share. Those on indices that are proved to fit are mostly shared anyway.
+double arithmetic_in(const Block& body) {
+    double total = 0;
+    for (const Statement& statement : body) {
+        for (const ExprPtr& arg : statement.args) {
+            for_each_expr(arg, [&](const ExprPtr& expr) {
+                const bool is_call = expr->op == Op::Map || expr->op == Op::Support;
+                if (expr->op >= Op::Absolute && expr->op < Op::Load && !expr->no_overflow)
+                    total += is_call ? limits::operations_of_a_call : 1;
+            });
+        }
+        const Integer trips =
+            analysis::is_short_loop(statement) ? analysis::constant_trips(statement).value_or(1) : 1;
+        total +=
+            static_cast<double>(trips) * (arithmetic_in(statement.body) + arithmetic_in(statement.otherwise));
+    }
+    return total;
+}
+
+bool mostly_gathers(const Block& body, const Accesses& accesses, int along) {
+    double balance = arithmetic_in(body);
+    for (const AccessPattern& access : accesses) {
+        const bool gathers =
+            access.strides[along] >= Stride::Near && (access.loops == 0 || !access.is_invariant);
+        balance += access.repeats * (gathers ? -limits::operations_of_a_gather : 1);
+    }
+    return balance < 0;
+}
+
 }  // namespace
 
 ScheduleChoice choose_axes(const Block& body, const Accesses& accesses) {
@@ -160,6 +189,7 @@ Traits traits_of(const ScheduleChoice& choice, const Block& body, const Accesses
             .is_filter = choice.reaches_planes ||
                          (choice.rank > 1 && neighbours_read(accesses, along) >= limits::filter_loads),
             .masks_stores = masks_stores(body, variation),
+            .mostly_gathers = mostly_gathers(body, accesses, along),
             .accesses = straight_accesses};
 }
 
@@ -175,7 +205,10 @@ void keep_fixed(ScheduleChoice& choice, const transpiler::Schedule& fixed) {
 
 bool scale_back(ScheduleChoice& choice, bool keeps_tile) {
     Tile& tile = choice.tile;
-    if (choice.unrolled_levels > 0) {
+    if (!keeps_tile && tile.rows > 1 && choice.channels == 0 && !choice.has_long_loops) {
+        tile.rows = 1;
+        choice.shares_loads = false;
+    } else if (choice.unrolled_levels > 0) {
         choice.unrolled_levels = choice.unrolled_levels > 1 ? 1 : 0;
     } else if (keeps_tile || tile.points() == 1) {
         return false;

@@ -52,8 +52,9 @@ struct Traits {
     bool shares_rows = false;   ///< The same for a column, where the rows can keep in step.
     bool strides_in_loop = false;
     bool is_filter = false;
-    bool masks_stores = false;  ///< Whether neighbours may disagree about making a store.
-    int accesses = 0;           ///< Those of a point, outside long loops.
+    bool masks_stores = false;    ///< Whether neighbours may disagree about making a store.
+    bool mostly_gathers = false;  ///< Whether filling lanes one element at a time would outweigh the rest.
+    int accesses = 0;             ///< Those of a point, outside long loops.
 };
 
 Traits traits_of(const ScheduleChoice& choice, const ir::Block& body, const Accesses& accesses);

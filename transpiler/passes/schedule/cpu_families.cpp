@@ -36,7 +36,8 @@ int choose_lanes(const ScheduleChoice& choice, const ir::Block& body, const Trai
     if (traits.loops.gather || (is_small && ir::contains(body, ir::StatementKind::Atomic))) return 1;
     const int usual = std::clamp(float_lanes, fewest_lanes, usual_lanes);
     if (traits.loops.search) return usual;
-    if (traits.strides_in_loop && is_small) return strided_lanes;
+    if (traits.mostly_gathers && !choice.has_long_loops && !choice.transposes) return 1;
+    if (traits.strides_in_loop && (is_small || traits.mostly_gathers)) return strided_lanes;
     if (choice.has_long_loops) return registers_in_loops * usual;
     // Sorting channels into lanes and back costs more than a few additions save.
     if (choice.interleaves_stores && choice.narrowest > narrow_bytes && is_small &&

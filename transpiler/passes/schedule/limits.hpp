@@ -45,6 +45,11 @@ inline constexpr int filter_loads = 9;
 /// One that loads this many, in a grid of three axes, is taken to reach into the next planes.
 inline constexpr int solid_stencil_loads = 6;
 
+/// In scalar operations: what it costs to put one more element into a lane or take it out (sparse_product),
+/// and a function such as exp.
+inline constexpr double operations_of_a_gather = 2.5;
+inline constexpr double operations_of_a_call = 10;
+
 // The order of the axes.
 
 /// What an access adds to an axis's claim to come first, by analysis::Stride. A far one counts against it.

@@ -41,6 +41,8 @@ Proved prove(const ir::Kernel& kernel, const manifest::Target& target, bool spli
         hot.run("normalise-windows", normalise_windows, proved.hot);
         proved.box = specialise_for_interior(proved.hot, proved.formula, proved.precondition);
         hot.inspect("specialise-for-interior", proved.hot);
+        // A window that is cut off at the borders shows as one only now.
+        hot.run("normalise-windows", normalise_windows, proved.hot);
         proved.has_edges = proved.box.low != whole.low || proved.box.high != whole.high;
     }
     if (split_edges && !proved.has_edges) {

@@ -12,6 +12,36 @@ namespace clary::passes {
 
 using namespace ir;
 
+namespace {
+
+/// Whether an operation mostly leaves lanes that count up by one doing so.
+bool keeps_counting(const Expr& expr, const std::vector<Lanes>& operands) {
+    constexpr int shortest_period = 64;  // Most vectors would wrap round a shorter one.
+    if (!expr.type.is_integer() || operands.empty()) return false;
+    const Lanes &a = operands.front(), &b = operands.back();
+    switch (expr.op) {
+        case Op::Cast:
+        case Op::Absolute: return a.counts_up();
+        case Op::Add:
+        case Op::Minimum:
+        case Op::Maximum: return (a.counts_up() && b.is_uniform()) || (a.is_uniform() && b.counts_up());
+        case Op::Subtract:
+        case Op::Wrap: return a.counts_up() && b.is_uniform();
+        case Op::Modulo:
+        case Op::Remainder:
+            return a.counts_up() && b.is_uniform() &&
+                   (!is_constant(b.expr) || b.expr->integer > shortest_period);
+        case Op::Select: return operands[1].counts_up() || b.counts_up();
+        default: return false;
+    }
+}
+
+}  // namespace
+
+bool Lanes::counts_up() const {
+    return stride ? is_value(stride, 1) : is_nearly_ramp;
+}
+
 ExprPtr LaneBuilder::vector(const Lanes& lanes) const {
     const Type type = lanes.type.with_lanes(width);
     if (!lanes.stride) return cast(type, lanes.expr);
@@ -50,8 +80,7 @@ bool LaneBuilder::is_contiguous(const ExprPtr& pointer, const Lanes& index, cons
 }
 
 bool LaneBuilder::takes_mask(const ExprPtr& pointer, const Lanes& allowed) {
-    return !allowed.is_uniform() && pointer->type.space == Space::Global &&
-           pointer->type.pointee().bits() >= 32;
+    return !allowed.is_uniform() && pointer->type.space == Space::Global;
 }
 
 std::optional<int> LaneBuilder::short_stride(const ExprPtr& pointer, const Lanes& index,
@@ -64,6 +93,15 @@ std::optional<int> LaneBuilder::short_stride(const ExprPtr& pointer, const Lanes
         pointer->type.pointee().is_bool())
         return std::nullopt;
     return static_cast<int>(index.stride->integer);
+}
+
+ExprPtr LaneBuilder::turns_out_contiguous(const ExprPtr& pointer, const Lanes& index, const Lanes& allowed,
+                                          const std::string& member) {
+    const Lanes ramp{pick(index, 0), index_constant(1), int64};
+    if (!index.is_nearly_ramp || !is_contiguous(pointer, ramp, member) || pointer->type.pointee().is_bool())
+        return nullptr;
+    const ExprPtr in_line = binary(Op::Equal, index.expr, vector(ramp));
+    return let(*block, "is_contiguous", across("all", {both(in_line, vector(allowed)), nullptr, boolean}));
 }
 
 ExprPtr LaneBuilder::load_strided(const ExprPtr& pointer, const ExprPtr& first, int stride,
@@ -109,7 +147,7 @@ Lanes LaneBuilder::load(const ExprPtr& expr) {
         return {with_args(expr, {pointer, index.expr, guard.expr}), nullptr, type};
     index = shared(index, "at");
     const Lanes allowed = active(expr->guard());
-    if (is_contiguous(pointer, index, expr->text) && takes_mask(pointer, allowed))
+    if (is_contiguous(pointer, index, expr->text) && takes_mask(pointer, allowed) && type.bits() >= 32)
         return {ir::load(type.with_lanes(width), pointer, index.expr, allowed.expr), nullptr, type};
     const auto gather = [&](const Lanes& guards) {
         Exprs parts;
@@ -118,6 +156,10 @@ Lanes LaneBuilder::load(const ExprPtr& expr) {
         return construct(type.with_lanes(width), std::move(parts));
     };
     const ExprPtr gathered = gather(allowed);
+    if (const ExprPtr is_ramp = turns_out_contiguous(pointer, index, allowed, expr->text)) {
+        const ExprPtr whole = load_strided(pointer, add(pick(index, 0), offset), 1, truth(true));
+        return {select(is_ramp, whole, gathered), nullptr, type};
+    }
     if (allowed.is_uniform())
         return {stride ? load_strided(pointer, index.expr, *stride, allowed.expr) : gathered, nullptr, type};
     // Checks and boundary guards nearly always pass, so one test saves a branch for each lane.
@@ -202,6 +244,14 @@ Lanes LaneBuilder::widen(const ExprPtr& expr) {
     }
     std::vector<Lanes> operands;
     for (const ExprPtr& arg : expr->args) operands.push_back(widen(arg));
+    const bool is_near = keeps_counting(*expr, operands);
+    Lanes result = operation(expr, std::move(operands));
+    result.is_nearly_ramp = is_near && !result.stride && !result.is_uniform();
+    return result;
+}
+
+Lanes LaneBuilder::operation(const ExprPtr& expr, std::vector<Lanes> operands) {
+    const Type& type = expr->type;
     const bool divides = (expr->op == Op::Divide || expr->op == Op::Remainder) && type.is_integer() &&
                          !is_constant(expr->right());
     if (divides) {

@@ -16,7 +16,10 @@ struct Lanes {
     /// others.
     ir::ExprPtr stride;
     ir::Type type;  ///< Of each lane.
+    /// Of a vector: that it counts up by one, except at a border that it wraps round or is clamped to.
+    bool is_nearly_ramp = false;
 
+    bool counts_up() const;
     bool is_uniform() const { return !stride && expr->type == type; }
 };
 
@@ -43,6 +46,9 @@ public:
     /// The distance between those elements, if a few vector accesses can.
     static std::optional<int> short_stride(const ir::ExprPtr& pointer, const Lanes& index,
                                            const std::string& member);
+    /// For an index that is nearly a ramp: whether it is one here, with every lane allowed. Else null.
+    ir::ExprPtr turns_out_contiguous(const ir::ExprPtr& pointer, const Lanes& index, const Lanes& allowed,
+                                     const std::string& member);
     /// Whether such an access can take a mask as its guard.
     static bool takes_mask(const ir::ExprPtr& pointer, const Lanes& allowed);
 
@@ -54,6 +60,7 @@ public:
     std::unordered_map<const ir::Variable*, Lanes> variables;
 
 private:
+    Lanes operation(const ir::ExprPtr& expr, std::vector<Lanes> operands);
     Lanes load(const ir::ExprPtr& expr);
     ir::ExprPtr load_strided(const ir::ExprPtr& pointer, const ir::ExprPtr& first, int stride,
                              const ir::ExprPtr& guard);

@@ -7,6 +7,7 @@
 #include "transpiler/analysis/magnitudes.hpp"
 #include "transpiler/analysis/variation.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/fold.hpp"
 #include "transpiler/ir/tiles.hpp"
 #include "transpiler/passes/widen/lanes.hpp"
 
@@ -108,6 +109,7 @@ private:
             return;
         }
         const VariablePtr vector = vector_variable(target);
+        lanes_.variables[target.get()].is_nearly_ramp |= value.counts_up();
         const bool outlives_mask = !masks_.empty() && scope.depth < masks_.back().depth;
         emit(assign(
             vector,
@@ -136,20 +138,43 @@ private:
             once.args = {pointer.expr, index.expr, LaneBuilder::across("any", allowed), value.expr};
             return emit(std::move(once));
         }
-        if (statement.kind == StatementKind::Atomic ||
-            !LaneBuilder::is_contiguous(statement.pointer(), index, statement.member)) {
-            return append(*lanes_.block, per_lane(statement, operands));
+        Block singly = per_lane(statement, operands);
+        if (statement.kind == StatementKind::Atomic) return append(*lanes_.block, std::move(singly));
+        const auto stored = [&] {
+            const ExprPtr vector = lanes_.vector(value);
+            return value.type.is_bool() ? cast(vector->type.with(Scalar::UInt8), vector) : vector;
+        };
+        if (const ExprPtr is_ramp =
+                lanes_.turns_out_contiguous(pointer.expr, index, allowed, statement.member))
+            return emit(branch(is_ramp, {store(pointer.expr, LaneBuilder::pick(index, 0), stored())},
+                               std::move(singly)));
+        const bool takes_mask = LaneBuilder::takes_mask(pointer.expr, allowed);
+        if (takes_mask && LaneBuilder::short_stride(pointer.expr, index, statement.member) == 2)
+            return store_alternately(pointer.expr, index.expr, allowed, value);
+        if (!LaneBuilder::is_contiguous(pointer.expr, index, statement.member))
+            return append(*lanes_.block, std::move(singly));
+        Statement whole = store(pointer.expr, index.expr, stored());
+        if (!takes_mask && !allowed.is_uniform())
+            return emit(branch(LaneBuilder::across("all", allowed), {whole}, std::move(singly)));
+        whole.guard() = allowed.expr;
+        emit(std::move(whole));
+    }
+
+    /// A masked store or two take the place of a branch for each lane.
+    void store_alternately(const ExprPtr& pointer, const ExprPtr& first, const Lanes& allowed,
+                           const Lanes& value) {
+        const int width = std::min(2 * lanes_.width, static_cast<int>(lane_digits.size()));
+        for (int start = 0; start < 2 * lanes_.width; start += width) {
+            Exprs values, guards;
+            for (int offset = start; offset < start + width; ++offset) {
+                values.push_back(LaneBuilder::pick(value, offset / 2));
+                guards.push_back(offset % 2 == 0 ? LaneBuilder::pick(allowed, offset / 2) : truth(false));
+            }
+            Statement half = store(pointer, add(first, index_constant(start)),
+                                   construct(value.type.with_lanes(width), std::move(values)));
+            half.guard() = construct(boolean.with_lanes(width), std::move(guards));
+            emit(std::move(half));
         }
-        const ExprPtr vector = lanes_.vector(value), all = LaneBuilder::across("all", allowed);
-        Statement whole =
-            store(pointer.expr, index.expr,
-                  value.type.is_bool() ? cast(vector->type.with(Scalar::UInt8), vector) : vector);
-        if (is_value(all, 1)) return emit(std::move(whole));
-        Statement masked = whole;
-        masked.guard() = allowed.expr;
-        Block partial = LaneBuilder::takes_mask(statement.pointer(), allowed) ? block_of(std::move(masked))
-                                                                              : per_lane(statement, operands);
-        emit(branch(all, block_of(std::move(whole)), std::move(partial)));
     }
 
     /// Stores to all the channels of each pixel, as order_stores leaves them, fill whole vectors. Gives how
