@@ -31,6 +31,16 @@ def first_variant(kind, function, *types):
     return form.kernels[0].variants[0].schedule, source, [remark.text for remark in form.remarks[0][0]]
 
 
+def wide_variant(kind, function, *types):
+    """Its schedule, the C of its hot path, and its remarks."""
+    form = transpiler(together([(clary.kernel(function), types)])).tuned_form(TARGETS[kind])
+    sources = form.source.split("__kernel")[1:]
+    position = next(k for k, text in enumerate(sources) if f"{function.__name__}_wide(" in text)
+    source = sources[position]
+    hot_path = source.split("for (long column")[1] if kind == "cpu" else source.split("#pragma unroll 1")[0]
+    return form.kernels[0].variants[position].schedule, hot_path, [r.text for r in form.remarks[0][position]]
+
+
 def in_python(kernel, grid, *arguments):
     function, point = kernel.__wrapped__, [0, 0]
     names = vars(access_patterns) | {"get_global_id": point.__getitem__, "atomic_add": np.add.at}
@@ -169,10 +179,9 @@ def test_indices_past_two_to_the_31():
     ["stencil", "stencil_by_columns", "wrapped", "clamped_filter", "window", "transposed", "product"],
 )
 def test_the_hot_path_has_no_checks(kind, name):
-    _, source, remarks = first_variant(kind, getattr(access_patterns, name), *MATRICES)
+    _, hot_path, remarks = wide_variant(kind, getattr(access_patterns, name), *MATRICES)
     assert remarks[0] == "no checks remain in the hot path"
-    hot_path = source.partition("#pragma unroll 1")[0]
-    assert "clary_wrap" not in hot_path and "clary_mod" not in hot_path and " % " not in hot_path
+    assert "clary_wrap" not in hot_path and "_mod" not in hot_path and " % " not in hot_path
 
 
 @pytest.mark.parametrize(("name", "axis"), [("stencil", 1), ("stencil_by_columns", 0)])
@@ -234,7 +243,7 @@ def test_a_flat_stencil_needs_no_general_variant():
 
 @pytest.mark.parametrize("kind", TARGETS)
 def test_a_loop_that_shares_loads_gets_a_tile(kind):
-    assert "4 x " in first_variant(kind, access_patterns.product, *MATRICES)[0]
+    assert "4 x " in wide_variant(kind, access_patterns.product, *MATRICES)[0]
 
 
 @clary.kernel

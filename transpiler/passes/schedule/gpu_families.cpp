@@ -190,6 +190,7 @@ bool wants_unaligned(const Scheduling& scheduling) {
     const ScheduleChoice& choice = scheduling.choice;
     return scheduling.has("wide") && scheduling.variants.back().access_bytes > 0 &&
            (choice.shares_loads || (choice.rank > 1 && !choice.has_long_loops && choice.channels == 0 &&
+                                    choice.unrolled_levels == all_levels &&
                                     ir::size_of(scheduling.proved.value().hot) < limits::size_for_rows));
 }
 
