@@ -345,7 +345,7 @@ std::optional<Variant> build_gpu_product(Scheduling& scheduling, int side, const
     Variant variant =
         tiles->finish(std::move(body), {shape->points[0], shape->points[1]},
                       {formula.multiply(counts[0], formula.constant(group)), counts[1]}, group, inspector);
-    if (variant.tile.points() * group == limits::products::group_registers)
+    if (std::cmp_equal(variant.tile.points() * group, limits::products::group_registers))
         variant.register_limit = limits::products::unit_registers / (2 * group);
     variant.schedule = fmt::format(
         "a tiled product, with rows along axis {}; {} x {} points for each group of {}, which shares {} "

@@ -175,7 +175,7 @@ private:
         const StepIndex usual =
             loops_along(0)
                 ? formula_.maximum(formula_.divide(needed_[0], number(trips_along_row)), number(warp))
-                : number(2 * warp);
+                : number(std::int64_t{2} * warp);
         return formula_.maximum(power_of_two(formula_.minimum(needed_[0], usual)),
                                 formula_.divide(number(looping_group), power_of_two(needed_[1])));
     }

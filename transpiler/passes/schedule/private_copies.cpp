@@ -143,7 +143,7 @@ public:
     void rewrite() {
         const StepIndex size = formula_.multiply(
             formula_.at_most(number(2), count_),
-            formula_.add(number(stripes * copy_alignment), formula_.multiply(count_, bytes_)));
+            formula_.add(number(std::int64_t{stripes} * copy_alignment), formula_.multiply(count_, bytes_)));
         const ExprPtr scratch = read(
             std::make_shared<Variable>(Variable{.name = "scratch",
                                                 .type = Type{.scalar = Scalar::UInt8}.pointer(Space::Global),
