@@ -46,7 +46,7 @@ class Runner:
 
 def rows_for(large: int, small: int) -> dict[str, Row]:
     return {
-        "Laplace": Row(loops.laplace, large),
+        "Laplace, large": Row(loops.laplace, large),
         "Laplace, small": Row(loops.laplace, small),
         "Wave": Row(loops.wave, large, True),
         "Periodic diffusion": Row(loops.diffusion, large, True),
@@ -55,8 +55,8 @@ def rows_for(large: int, small: int) -> dict[str, Row]:
         "3-D heat": Row(loops.cube, large, True),
         "Laplace, middling": Row(loops.laplace, large // 4 + 1),
         "A boundary kernel": Row(loops.boundary_kernel, large),
-        "A residual every 50": Row(functools.partial(loops.residual_every, 50), large),
-        "A residual every 5": Row(functools.partial(loops.residual_every, 5), small),
+        "Residual every 50 steps": Row(functools.partial(loops.residual_every, 50), large),
+        "Residual every 5 steps": Row(functools.partial(loops.residual_every, 5), small),
         "Lattice Boltzmann": Row(loops.lattice_boltzmann, large // 4),
         "Bound by arithmetic": Row(loops.oscillators, large // 2),
         "Red-black": Row(loops.red_black, large // 2),
@@ -96,11 +96,13 @@ def in_literal_c(n: int, steps: int) -> Work:
 PEERS = {"literal": in_literal_c, "numba": in_numba}
 
 
-def measure(row: Row, steps: int, rounds: int, peer: str | None) -> tuple[dict[str, float], str]:
+def measure(
+    row: Row, steps: int, rounds: int, peer: str | None, warms_up: bool
+) -> tuple[dict[str, float], str]:
     """The seconds for each step, and why the loop did not fuse, if so."""
     queue = clary.default_device().queue
     singly, fused = (Runner(row.make(row.side), mode, steps) for mode in ("0", "1"))
-    while not fused.runs or queue.fusion_status()[1]:
+    while not fused.runs or (warms_up and queue.fusion_status()[1]):
         fused.run()
     before = queue.fusion_status()[0]
     fused.run()
@@ -124,6 +126,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=400 if on_gpu else 100, help="between waits")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--peer", choices=[*PEERS, "none"], default="literal" if on_gpu else "numba")
+    parser.add_argument("--no-warm-up", action="store_true", help="time a loop before its kernel is built")
     parser.add_argument("-k", "--rows", nargs="+", default=[""], help="parts of the rows' names")
     options = parser.parse_args()
 
@@ -131,9 +134,9 @@ def main() -> None:
     for name, row in rows_for(options.side, options.small).items():
         if not any(part in name for part in options.rows):
             continue
-        steps = options.steps * (30 if row.side == options.small else 1)
-        peer = options.peer if name == "Laplace" and options.peer in PEERS else None
-        seconds, reason = measure(row, steps, options.rounds, peer)
+        steps = options.steps * (10 if row.side == options.small else 1)
+        peer = options.peer if name == "Laplace, large" and options.peer in PEERS else None
+        seconds, reason = measure(row, steps, options.rounds, peer, not options.no_warm_up)
         gain = seconds["singly"] / seconds["fused"]
         lines.append(
             [name, str(row.side), duration(seconds["singly"]), duration(seconds["fused"]), f"{gain:.2f}x"]

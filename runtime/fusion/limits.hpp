@@ -73,11 +73,15 @@ inline constexpr std::size_t most_pairs = 4;
 /// but fewer if it would be longer than this, since the device may be idle while the host fills it.
 inline constexpr std::size_t long_batch = 96;
 inline constexpr std::int64_t widest_halo = 64;
-inline constexpr std::int64_t group_items = 256;
-/// The registers that a work-item may fill with cells, and the most that it may have in all. Two groups then
-/// fit a compute unit, so that one computes while the other loads.
-inline constexpr std::int64_t cell_registers = 96;
-inline constexpr int most_registers = 128;
+/// A work-group's size, and the registers that each of its work-items may fill with cells. Either way two
+/// groups fit a compute unit with no spills, so that one computes while the other loads.
+struct GroupSize {
+    std::int64_t items;
+    std::int64_t cell_registers;
+};
+inline constexpr GroupSize group_sizes[] = {{128, 144}, {256, 48}};
+/// Each cell also takes registers for its place, in the tiles at the borders.
+inline constexpr std::int64_t most_cells = 48;
 /// Operations in the body of the fused kernel's loop, which keeps its build to a second or two.
 inline constexpr std::int64_t most_operations = 4000;
 

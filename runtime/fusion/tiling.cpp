@@ -97,11 +97,7 @@ std::vector<bool> find_overwritten(const Dataflow& flow, const std::vector<Gathe
 class TilingChooser {
 public:
     TilingChooser(const Dataflow& flow, const std::vector<Gather>& gathers, const GpuShape& gpu)
-        : flow_(flow),
-          gathers_(gathers),
-          gpu_(gpu),
-          items_(static_cast<std::int64_t>(
-              std::bit_floor<std::uint64_t>(std::min(gpu.largest_group, limits::gpu::group_items)))) {
+        : flow_(flow), gathers_(gathers), gpu_(gpu) {
         const std::size_t cycles = limits::gpu::most_depth / gathers.size();
         for (int dimension = 0; dimension < 3; ++dimension) {
             for (const int side : {0, 1}) {
@@ -115,13 +111,10 @@ public:
     }
 
     Tiling run() {
-        const int rank = flow_.layout.rank;
-        for (const std::int64_t x : {1, 2, 4, 8, 16}) {
-            for (const std::int64_t y : {1, 2, 3, 4, 5, 6, 8}) {
-                for (const std::int64_t z : {1, 2, 3, 4}) {
-                    if ((rank > 1 ? x <= 4 : y == 1) && (rank > 2 || z == 1)) try_patch({x, y, z});
-                }
-            }
+        for (const auto& [items, cell_registers] : limits::gpu::group_sizes) {
+            items_ =
+                static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::min(gpu_.largest_group, items)));
+            try_patches(std::min(cell_registers / registers_, limits::gpu::most_cells));
         }
         if (best_.passes.empty())
             throw Refusal("the loop reaches too far, or keeps too much for each point, to fit a work-group");
@@ -156,10 +149,20 @@ private:
         }
     }
 
+    void try_patches(std::int64_t most_cells) {
+        const int rank = flow_.layout.rank;
+        for (const std::int64_t x : {1, 2, 4, 8, 16}) {
+            for (const std::int64_t y : {1, 2, 3, 4, 6, 8, 12}) {
+                for (const std::int64_t z : {1, 2, 3, 4}) {
+                    const bool fits =
+                        x * y * z <= most_cells && x * y * z * code_ <= limits::gpu::most_operations;
+                    if (fits && (rank > 1 ? x <= 4 : y == 1) && (rank > 2 || z == 1)) try_patch({x, y, z});
+                }
+            }
+        }
+    }
+
     void try_patch(const Point& patch) {
-        const std::int64_t cells = volume_of(patch);
-        if (cells * registers_ > limits::gpu::cell_registers || cells * code_ > limits::gpu::most_operations)
-            return;
         std::int64_t local_accesses = 0;
         std::map<std::string, std::int64_t> bytes_by_type;
         for (const Gather& gather : gathers_) {
@@ -238,7 +241,7 @@ private:
     const Dataflow& flow_;
     const std::vector<Gather>& gathers_;
     const GpuShape& gpu_;
-    std::int64_t items_;
+    std::int64_t items_ = 0;                                         ///< In the groups that are being tried.
     std::array<std::array<std::vector<std::int64_t>, 2>, 3> halos_;  ///< By dimension, side and cycles.
     // For each cell.
     std::int64_t registers_ = 0;

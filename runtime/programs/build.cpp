@@ -145,7 +145,7 @@ std::unique_ptr<ProgramState> run_job(const Job& job, const Compiler& compiler,
 }  // namespace
 
 void build_fused(const Device& device, const FusedSource& source) {
-    const Job job = plan_job({source.text, manifest::Program{}, source.options}, {}, &device);
+    const Job job = plan_job({source.text, manifest::Program{}}, {}, &device);
     const std::optional<Image> cached = cached_binary(job);
     if (!cached && !source.may_compile) return;
     const ObservedCall call(Activity::Kind::Build, device.hardware(), 0, "a fused kernel", false);

@@ -6,7 +6,6 @@
 #include <system_error>
 #include <utility>
 
-#include "manifest/build_options.hpp"
 #include "runtime/fusion/limits.hpp"
 #include "runtime/support/background.hpp"
 
@@ -104,7 +103,7 @@ std::string FusedKernel::prepare(bool may_compile) {
         if (is_on_cpu_) {
             if (!blocks)
                 blocks = fusion::write_block_kernel(fusion::find_dataflow(cycle_), hardware.compute_units);
-            device_.builder({blocks->source, "", may_compile, take});
+            device_.builder({blocks->source, may_compile, take});
             return "";
         }
         const fusion::GpuShape gpu{
@@ -112,9 +111,7 @@ std::string FusedKernel::prepare(bool may_compile) {
             static_cast<std::int64_t>(std::min(hardware.largest_group, hardware.group_limits[0])),
             static_cast<std::int64_t>(hardware.target.local_bytes)};
         if (!tiles) tiles = fusion::write_tile_kernel(fusion::find_dataflow(cycle_), gpu);
-        const std::string options =
-            fmt::format("{}{}", manifest::register_limit_option, fusion::limits::gpu::most_registers);
-        device_.builder({tiles->source, options, may_compile, take});
+        device_.builder({tiles->source, may_compile, take});
         return "";
     } catch (const fusion::Refusal& refusal) {
         return refusal.what();

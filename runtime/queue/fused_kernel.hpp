@@ -17,7 +17,6 @@ namespace clary::runtime {
 
 struct FusedSource {
     const std::string& text;
-    std::string options;
     bool may_compile;  ///< Or else only the cache may have it.
     /// Gets the program, if there is one, before it goes into the cache.
     std::function<void(const cl::Program&)> receive;

@@ -293,7 +293,10 @@ std::string Holder::why_single() const {
 }
 
 FusionStatus Holder::status() const {
-    return {fused_, plan_ && plan_->is_undecided(), why_single()};
+    const KnownLoop* latest = loops_.empty() ? nullptr : &loops_.front();
+    const bool is_undecided =
+        latest != nullptr && latest->is_trusted && latest->plan && latest->plan->is_undecided();
+    return {fused_, is_undecided, why_single()};
 }
 
 void Holder::pace(std::size_t ahead) {

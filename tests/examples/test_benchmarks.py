@@ -112,6 +112,13 @@ def test_one_wrong_element_is_caught(monkeypatch, site, value, message):
         checker.check([wrong])
 
 
+def test_fused_loops_keep_their_bits(run):
+    options = "--side", 64, "--small", 32, "--steps", 20, "--rounds", 1, "--peer", "literal", "--no-warm-up"
+    result = run(BENCHMARKS / "fusion.py", *options)
+    rows = "against literal", "FDTD", "Geometric mean of 5", clary.default_device().name
+    assert all(row in result.stdout for row in rows)
+
+
 def test_startup_compares_cold_with_cold_and_warm_with_warm(run):
     rows = run(BENCHMARKS / "startup.py", "--runs", 1).stdout.splitlines()
     assert [row.split("  ")[0] for row in rows if row.endswith("x")] == ["Both cold", "Both warm"]

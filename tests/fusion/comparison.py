@@ -14,8 +14,8 @@ def fusion_status():
     return clary.default_device().queue.fusion_status()
 
 
-def fusing(mode):
-    return mock.patch.dict(os.environ, CLARY_FUSE=mode)
+def fusing(mode, **settings):
+    return mock.patch.dict(os.environ, CLARY_FUSE=mode, **settings)
 
 
 def bits(value):
@@ -36,12 +36,12 @@ class Outcome(NamedTuple):
         return fate if self.is_same else f"DIFFERENT, {fate}"
 
 
-def compare(program, mode="always"):
-    """`program` returns a sequence of arrays and numbers."""
+def compare(program, **settings):
+    """`program` returns a sequence of arrays and numbers. The settings are for its fused run."""
     with fusing("0"):
         expected = [bits(value) for value in program()]
     before = fusion_status()[0]
-    with fusing(mode):
+    with fusing("always", **settings):
         results = program()
         launches, _, reason = fusion_status()
         return Outcome([bits(value) for value in results] == expected, launches - before, reason)

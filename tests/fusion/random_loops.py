@@ -215,11 +215,13 @@ def main():
     parser.add_argument("--cells", type=int, default=20_000, help="about how large an array is")
     parser.add_argument("--rounds", type=int, default=8, help="how often each loop is interrupted")
     parser.add_argument("--threads", type=int, default=3, help="how many of the loops then run at once")
+    parser.add_argument("--slabs", action="store_true", help="build no fused kernel for every other loop")
     options = parser.parse_args()
     stencils, fused = [], 0
     for seed in range(options.seed, options.seed + options.count):
         stencils.append(Stencil(seed, options.cells))
-        outcome = compare(lambda seed=seed: run_loop(stencils[-1], seed, options.rounds))
+        settings = {"CLARY_NO_BUILD": "1"} if options.slabs and seed % 2 else {}
+        outcome = compare(lambda seed=seed: run_loop(stencils[-1], seed, options.rounds), **settings)
         print(f"{seed}: {stencils[-1].shape}, {stencils[-1].border}: {outcome}", flush=True)
         if not outcome.is_same:
             raise SystemExit("\n\n".join(stencils[-1].texts))

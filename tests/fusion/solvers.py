@@ -236,15 +236,6 @@ def boundary_kernels(n, steps):
 
 
 @clary.kernel
-def four_walls(u):
-    i = get_global_id(0)
-    u[0, i] = u[1, i]
-    u[-1, i] = u[-2, i]
-    u[i, 0] = u[i, 1]
-    u[i, -1] = u[i, -2]
-
-
-@clary.kernel
 def wrap_rows(u):
     i = get_global_id(0)
     u[0, i] = u[-2, i]
@@ -330,13 +321,6 @@ def cube(n, steps):
 
 
 @clary.kernel
-def relax_colour(u, fixed, colour):
-    y, x = get_global_id(0) + 1, get_global_id(1) + 1
-    if (y + x) % 2 == colour and fixed[y, x] < 0.9:
-        u[y, x] = 0.25 * (u[y - 1, x] + u[y + 1, x] + u[y, x - 1] + u[y, x + 1])
-
-
-@clary.kernel
 def masked_sweep(new, old, fixed):
     y, x = get_global_id(0), get_global_id(1)
     up = old[y - 1, x] if y > 0 else 0.0
@@ -373,13 +357,6 @@ def planes_of_one_array(n, steps):
     for step in range(steps):
         inner_sweep[n - 2, n - 2](u[(step + 1) % 2], u[step % 2], 0.2)
     return (u,)
-
-
-@clary.kernel
-def sweep_by_parity(u, step):
-    y, x = get_global_id(0) + 1, get_global_id(1) + 1
-    now = step % 2
-    u[1 - now, y, x] = 0.25 * (u[now, y - 1, x] + u[now, y + 1, x] + u[now, y, x - 1] + u[now, y, x + 1])
 
 
 @clary.kernel

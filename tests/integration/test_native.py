@@ -130,6 +130,18 @@ def test_the_laplace_sample_equals_the_sweeps_in_numpy(run_native, project, tmp_
     )
 
 
+def test_a_loop_in_c_fuses_with_the_same_bits(run_native, project, layer_library, tmp_path):
+    results, launches = [], []
+    for mode in "0", "always":
+        log = tmp_path / f"{mode}.txt"
+        watched = {"OPENCL_LAYERS": layer_library, "CLARY_LAYER_LOG": log}
+        run_native("samples/laplace", project / "samples/relax.clb", CLARY_FUSE=mode, **watched)
+        results.append((tmp_path / "potential.raw").read_bytes())
+        launches.append(log.read_text().count("clEnqueueNDRangeKernel"))
+    assert results[0] == results[1]
+    assert launches[0] == 3000 != launches[1]
+
+
 def test_a_missing_bundle_is_named(run_native):
     assert "Cannot read relax.clb" in run_native("samples/laplace", status=1).stderr
 

@@ -15,7 +15,7 @@ from clary._formats.writing import Contents, PngStyle, check_storable, frame_wri
 EXAMPLE = """clary run mix.cl --input foos.bin --input bars.bin --output bazs.bin
   clary run samples/laplace.py --input q=charges.npy --output w=potential.png --swap w,u -n 3000 --plot"""
 
-SECONDS_PER_BATCH = 0.05
+SECONDS_PER_BATCH = 0.25  # Long enough for launches to fuse between the waits.
 
 configure = add_call_options
 
