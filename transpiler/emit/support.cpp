@@ -23,7 +23,7 @@ struct SupportRow {
 };
 
 constexpr SupportRow support_rows[] = {
-    {"wrap", "", "$T @($T index, $T extent)", "return index < 0 ? index + extent : index;"},
+    {"wrap", "", "$T @($T index, $T extent)", "return index < $K0 ? index + extent : index;"},
     {"min", "f", "$T @($T a, $T b)", "return b < a ? b : a;"},
     {"max", "f", "$T @($T a, $T b)", "return b > a ? b : a;"},
     // Drivers write these with signed arithmetic, whose overflow lets their optimisers drop a check.
