@@ -167,3 +167,31 @@ def test_stores_under_a_condition_on_data(kind, dtype):
     )
     with scheduled_for(kind):
         assert_as_in_python(kernel, (3, 50), np.ones((3, 50), dtype), np.ones((3, 99), dtype), numbers(3, 50))
+
+
+FLAT = {
+    "a stencil": "y, x = divmod(k, n)\nif 0 < y < len(a) - 1: out[y, x] = a[y + 1, (x + 1) % n] + k",
+    "a subtraction": "y = k // n\nout[y, k - y * n] = a[y, k - y * n] + get_global_size(0)",
+    "three axes": "z, y, x = k // (n * 4), k // n % 4, k % n\nout[4 * z + y, x] = a[y, x] + z + k % (4 * n)",
+    "a total for each row": "out[k // n, 0] += a[k // n, k % n]",
+    "a product": "t = 0.0\nfor j in range(40): t += a[k // n, j % 3] * a[j, k % n]\nout[k // n, k % n] = t",
+}
+
+
+@each_kind
+@pytest.mark.parametrize("name", FLAT)
+def test_a_flat_grid_is_scheduled_as_rows(kind, name):
+    kernel = kernel_of("out, a, n", "k = get_global_id(0)\n" + FLAT[name])
+    with scheduled_for(kind):
+        assert "the grid as rows" in kernel[40 * 37].explain(numbers(40, 37), numbers(40, 37), 37)
+        for n, points in (37, 40 * 37), (37, 40 * 37 - 5), (64, 128), (5, 200), (37, 1):
+            assert_as_in_python(kernel, (points,), numbers(40, n), numbers(40, n), n)
+
+
+@each_kind
+def test_a_fault_in_a_folded_grid_names_the_flat_id(kind):
+    kernel = kernel_of("out, places, n", "k = get_global_id(0)\nout[k // n, k % n] = places[places[k]]")
+    places = np.zeros(60, np.int64)
+    places[47] = 99
+    with scheduled_for(kind), pytest.raises(IndexError, match=r"\b47\b(?!, \d)"):
+        kernel[60](np.zeros((3, 20)), places, 20)

@@ -51,7 +51,17 @@ StepIndex Formula::constant(std::int64_t value) {
     return intern({StepOp::Constant, value}, {value, value, value});
 }
 
+void Formula::fold_grid(StepIndex row) {
+    const auto as_size = [&](StepIndex step) {
+        return intern({StepOp::Minimum, maximum(step, constant(1)), constant(manifest::largest_size)},
+                      {1, manifest::largest_size, typical_size});
+    };
+    const StepIndex length = as_size(row);
+    folded_sizes_ = {length, as_size(divide(number(StepOp::GridSize), length)), constant(1)};
+}
+
 StepIndex Formula::number(StepOp op, int a, int b) {
+    if (op == StepOp::GridSize && !folded_sizes_.empty()) return folded_sizes_[a];
     Facts facts{0, manifest::largest_size, typical_size};
     switch (op) {
         case StepOp::GridSize:

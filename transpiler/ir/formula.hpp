@@ -34,6 +34,9 @@ public:
     /// A host function, whose result lies within the type, or has the bits of a double.
     StepIndex call(std::string_view function, const Type& type, StepIndex a, StepIndex b);
 
+    /// From here on, the grid has two axes: rows of this length, and as many as its first axis held.
+    void fold_grid(StepIndex row);
+
     /// 1, unless the step overflows at launch. It is never folded away.
     StepIndex is_defined(StepIndex step) { return intern({StepOp::LessEqual, step, step}, {0, 1, 1}); }
 
@@ -69,6 +72,7 @@ private:
 
     StepIndex intern(const Step& step, const Facts& facts);
 
+    std::vector<StepIndex> folded_sizes_;
     std::vector<Step> steps_;
     std::vector<Facts> facts_;
     std::unordered_map<Step, StepIndex, Hash> known_;

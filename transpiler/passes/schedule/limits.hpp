@@ -35,6 +35,8 @@ inline constexpr int most_rows = 8;
 inline constexpr int lanes_for_timed_rows = 4;
 /// An axis this short is one of channels. A tile takes it whole, and its lanes run along the next.
 inline constexpr int most_channels = 4;
+/// A flat grid is folded into rows only if they can hold a tile.
+inline constexpr int shortest_folded_row = most_lanes;
 /// Each row of a tile repeats the body, so only a body below this size gets several.
 inline constexpr std::size_t size_for_rows = largest_widened / 4;
 /// A body below this size waits for memory and not for arithmetic, and leaves registers for many points.

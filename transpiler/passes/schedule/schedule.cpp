@@ -4,6 +4,7 @@
 #include <iterator>
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/passes/schedule/family.hpp"
+#include "transpiler/passes/schedule/flat_grids.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
 #include "transpiler/passes/simplify/collectives.hpp"
 #include "transpiler/passes/widen/small_terms.hpp"
@@ -53,14 +54,34 @@ void build_variants(const Schedules& schedules, Scheduling& scheduling, const In
     }
 }
 
+std::optional<FoldedKernel> folded_for(const Schedules& schedules, const ir::Kernel& kernel, bool chooses) {
+    const bool is_worth_trying = chooses && schedules.choose != nullptr &&
+                                 ir::size_of(kernel.function.body) <= limits::largest_widened;
+    return is_worth_trying ? fold_grid(kernel) : std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Variant> make_variants(const ir::Kernel& kernel, const transpiler::KernelOptions& options,
                                    const manifest::Target& target, const Inspector& inspector) {
     const Schedules& schedules = schedules_for(kernel, target);
-    Scheduling scheduling = prove_and_choose(schedules, kernel, options, target, inspector);
+    std::vector<Variant> variants;
+    if (const std::optional<FoldedKernel> folded = folded_for(schedules, kernel, options.schedule)) {
+        const Inspector within = inspector.within("folded");
+        Scheduling scheduling = prove_and_choose(schedules, folded->kernel, options, target, within);
+        build_variants(schedules, scheduling, within);
+        variants = std::move(scheduling.variants);
+        std::erase_if(variants, [](const Variant& variant) { return variant.label.ends_with("general"); });
+        for (Variant& variant : variants) unfold(variant, *folded);
+    }
+    // What tuning found is then for the folded grid. Few launches get past it, and they go without tiles.
+    const transpiler::KernelOptions untuned;
+    Scheduling scheduling =
+        prove_and_choose(schedules, kernel, variants.empty() ? options : untuned, target, inspector);
+    if (!variants.empty()) scheduling.choice = narrowed(scheduling.choice);
     build_variants(schedules, scheduling, inspector);
-    return std::move(scheduling.variants);
+    std::ranges::move(scheduling.variants, std::back_inserter(variants));
+    return variants;
 }
 
 std::vector<transpiler::Schedule> candidate_schedules(const ir::Kernel& kernel,
@@ -68,7 +89,9 @@ std::vector<transpiler::Schedule> candidate_schedules(const ir::Kernel& kernel,
                                                       const Inspector& inspector) {
     const Schedules& schedules = schedules_for(kernel, target);
     const transpiler::KernelOptions options;
-    Scheduling scheduling = prove_and_choose(schedules, kernel, options, target, inspector);
+    const std::optional<FoldedKernel> folded = folded_for(schedules, kernel, true);
+    Scheduling scheduling =
+        prove_and_choose(schedules, folded ? folded->kernel : kernel, options, target, inspector);
     const ScheduleChoice choice = scheduling.choice;
     std::vector<transpiler::Schedule> candidates = schedules.alternatives(choice);
     build_variants(schedules, scheduling, inspector);

@@ -5,6 +5,8 @@
 #include "transpiler/sema/values/promotion.hpp"
 #include "transpiler/sema/values/type_names.hpp"
 
+#include <fmt/format.h>
+
 namespace clary::sema {
 namespace {
 
