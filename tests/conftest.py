@@ -37,6 +37,27 @@ def device():
     return clary.Device()
 
 
+@pytest.fixture(scope="session")
+def device_in_a_new_context():
+    import pyopencl as cl
+
+    from clary._interop.pyopencl import _device_for_context
+
+    found = [one for platform in cl.get_platforms() for one in platform.get_devices()]
+    context = cl.Context([next(one for one in found if one.name.strip() == clary.Device().name)])
+    return _device_for_context(context)
+
+
+@pytest.fixture
+def unshared_device(device_in_a_new_context, monkeypatch):
+    """A default device that can fuse. Another test may have given the usual one's queue to PyOpenCL."""
+    usual, defaults = clary.default_device(), clary._device._defaults
+    monkeypatch.setitem(
+        defaults, next(key for key in defaults if defaults[key] is usual), device_in_a_new_context
+    )
+    return device_in_a_new_context
+
+
 @pytest.fixture
 def run(tmp_path):
     """Runs Python in tmp_path. Keywords are environment variables; `status=None` takes any exit status."""

@@ -21,6 +21,8 @@ inline constexpr double least_gain = 1.05;
 inline constexpr std::size_t timed_launches = 4;
 /// Launches until the next trials, if these showed no gain. Each rest is four times as long as the last.
 inline constexpr std::uint64_t first_rest = 5000;
+/// Memory that was short, or a driver that failed, may soon be in order again.
+inline constexpr std::uint64_t rest_after_failure = 250;
 
 /// When a loop has run for long enough to be worth some work in the background.
 struct Investment {

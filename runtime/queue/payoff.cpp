@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "runtime/fusion/limits.hpp"
-
 namespace clary::runtime {
 
 void Payoff::note_launches(std::size_t count) {
@@ -31,12 +29,14 @@ void Payoff::end_trial(const Timed& singly, const Timed& fused) {
     if (gain >= (is_last ? least_gain : clear_gain)) {
         gain_ = gain;
     } else if (is_last) {
-        rest(fmt::format("fused, it ran at {:.2f} times the speed on this device, which is no gain", gain));
+        rest_ = std::max(4 * rest_, first_rest);
+        rest(fmt::format("fused, it ran at {:.2f} times the speed on this device, which is no gain", gain),
+             rest_);
     }
 }
 
-void Payoff::rest(std::string reason) {
-    rest_left_ = rest_ = std::max(4 * rest_, fusion::limits::first_rest);
+void Payoff::rest(std::string reason, std::uint64_t launches) {
+    rest_left_ = launches;
     reason_ = std::move(reason);
     trials_ = 0;
     best_singly_ = best_fused_ = 0;

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "runtime/fusion/limits.hpp"
 #include "runtime/queue/observer.hpp"
 
 namespace clary::runtime {
@@ -29,7 +30,7 @@ public:
 
     void start_trial(Timed singly, Timed fused) { trial_.emplace(std::move(singly), std::move(fused)); }
     /// Does without for a while, and then tries again.
-    void rest(std::string reason);
+    void rest(std::string reason, std::uint64_t launches = fusion::limits::rest_after_failure);
 
 private:
     void end_trial(const Timed& singly, const Timed& fused);
@@ -39,7 +40,7 @@ private:
     double best_singly_ = 0;  ///< Nanoseconds for each launch.
     double best_fused_ = 0;
     double gain_ = 0;
-    std::uint64_t rest_ = 0;  ///< The length of the last one, in launches.
+    std::uint64_t rest_ = 0;  ///< The length of the last one for want of gain.
     std::uint64_t rest_left_ = 0;
     std::string reason_;
 };

@@ -32,6 +32,11 @@ def border(a):
     a[0, get_global_id(0)] = 1
 
 
+@pytest.fixture(autouse=True)
+def device(unshared_device):
+    return unshared_device
+
+
 @pytest.fixture
 def pair():
     arrays = clary.zeros(1000, np.float32), clary.ones(1000, np.float32)

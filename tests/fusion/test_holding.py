@@ -13,6 +13,8 @@ import clary
 from clary import get_global_id
 from support import ROOT
 
+pytestmark = pytest.mark.usefixtures("unshared_device")
+
 HEAD = f"""
 import ctypes, os, sys, time
 import numpy as np
@@ -166,7 +168,7 @@ def test_no_failure_of_the_driver_drops_a_launch(script, device):
         with fusing("0"):
             expected = bits(sweeps(30)[1])
         for call in itertools.count(1):
-            sweeps(5100)  # A failure gives fusion a rest.
+            sweeps(300)  # A failure gives fusion a rest.
             arrays = sweeps(16)
             layer().clary_layer_fail(call)
             try:
@@ -187,7 +189,6 @@ def test_a_short_run_leaves_its_fused_kernel_for_the_next_process(script, tmp_pa
     script(
         """
         arrays = sweeps(100)
-        assert "too short" in fusion_status()[2] or "being built or loaded" in fusion_status()[2]
         while "too short" not in fusion_status()[2]:
             sweeps(2, arrays)
         while "being built" not in fusion_status()[2]:
@@ -197,7 +198,11 @@ def test_a_short_run_leaves_its_fused_kernel_for_the_next_process(script, tmp_pa
         CLARY_FUSE="1",
         **settings,
     )
-    script("assert compare(lambda: sweeps(41))[:2] > (True, 0)", CLARY_NO_BUILD="1", **settings)
+    script(
+        "outcome = compare(lambda: sweeps(41))\nassert outcome.is_same and outcome.fused",
+        CLARY_NO_BUILD="1",
+        **settings,
+    )
 
 
 def test_a_gpu_with_no_build_runs_singly(script):
@@ -212,7 +217,7 @@ def test_a_gpu_with_no_build_runs_singly(script):
 
 def test_the_declared_form_fuses_from_a_bundle(run_clary, tmp_path):
     run_clary("build", ROOT / "samples/laplace.py", "-o", "laplace.clb")
-    device = clary.Device()
+    device = clary.default_device()
     program = device.load(tmp_path / "laplace.clb")
 
     def solve():

@@ -1,4 +1,4 @@
-"""Fused loops leave the bits of separate launches: on the CPU, on one that poses as a GPU, and in Oclgrind."""
+"""Fused loops leave the bits of separate launches: on the CPU, on a would-be GPU, and in Oclgrind."""
 
 import os
 import re
@@ -11,6 +11,8 @@ from comparison import compare
 from solvers import SOLVERS
 
 HERE = Path(__file__).parent
+
+pytestmark = pytest.mark.usefixtures("unshared_device")
 
 
 def assert_same_and_fused(program, **settings):
@@ -38,8 +40,7 @@ def test_any_count_of_steps():
 
 
 def test_solvers_fuse_in_tiles(run, disguised):
-    names = "flat_grid", "leapfrog_with_a_wavelet", "staggered_fields", "ghost_cells", "cube"
-    run(HERE / "solvers.py", *names, "--side", 150, **disguised("gpu"))
+    run(HERE / "solvers.py", "leapfrog_with_a_wavelet", "ghost_cells", "--side", 200, **disguised("gpu"))
 
 
 def count_fused(output):
@@ -50,22 +51,32 @@ def test_random_loops(run):
     assert count_fused(run(HERE / "random_loops.py", "--count", 6, "--slabs").stdout) >= 5
 
 
-def test_random_loops_in_tiles_are_clean_under_oclgrind():
-    options = "--seed", "7", "--count", "2", "--cells", "150", "--rounds", "2", "--threads", "0"
+def under_oclgrind(script, *options):
+    """It is a GPU, and reports races and stray accesses on standard error."""
+    command = (
+        "oclgrind",
+        "--data-races",
+        "--build-options",
+        "-cl-opt-disable",
+        sys.executable,
+        HERE / script,
+        *options,
+    )
     result = subprocess.run(
-        [
-            "oclgrind",
-            "--data-races",
-            "--build-options",
-            "-cl-opt-disable",
-            sys.executable,
-            HERE / "random_loops.py",
-            *options,
-        ],
+        [*map(str, command)],
         env={**os.environ, "CLARY_DEVICE": "oclgrind"},
         capture_output=True,
         text=True,
         timeout=500,
     )
-    assert (result.returncode, result.stderr) == (0, "")
-    assert count_fused(result.stdout) == 2
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout
+    return result.stdout
+
+
+def test_solvers_are_clean_under_oclgrind():
+    under_oclgrind("solvers.py", "flat_grid", "staggered_fields", "cube", "--side", 12, "--steps", 25)
+
+
+def test_random_loops_are_clean_under_oclgrind():
+    options = "--seed", 7, "--count", 2, "--cells", 150, "--rounds", 2, "--threads", 0
+    assert count_fused(under_oclgrind("random_loops.py", *options)) == 2

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/simplify/updates.hpp"
@@ -18,7 +19,6 @@ using namespace ir;
 
 /// A point that does more is bound by its arithmetic, and gains nothing from fewer trips to memory.
 constexpr std::size_t most_operations = 1200;
-constexpr int most_trips = 16;
 
 constexpr const char* too_long = "it does too much for each point to be limited by memory";
 constexpr const char* long_loop =
@@ -244,25 +244,16 @@ private:
     }
 
     void loop(const Statement& statement, Path& path) {
-        const bool is_counted = statement.kind == StatementKind::For;
+        // A schedule may change the order of a long loop's sums.
+        if (analysis::is_long_loop(statement)) throw Refused{long_loop};
         for (const VariablePtr& variable : assigned_in(statement)) keep_given(variable, path);
-        const auto known = [&](const ExprPtr& expr) {
-            const ExprPtr found = value(expr, path, path.taken);
-            if (!is_constant(found)) throw Refused{long_loop};
-            return found->integer;
-        };
-        Integer counter = is_counted ? known(statement.start()) : 0;
-        const Integer stop = is_counted ? known(statement.stop()) : 0;
-        const Integer step = is_counted ? known(statement.step()) : 0;
+        const Integer trips = analysis::constant_trips(statement).value_or(0);
         const ExprPtr before = path.taken;
         std::vector<Path> outer_breaks = std::exchange(breaks_, {});
         std::vector<Path> outer_continues = std::exchange(continues_, {});
-        for (int trips = 0; !is_value(path.taken, 0); ++trips, counter += step) {
-            if (is_counted ? (step > 0 ? counter >= stop : counter <= stop)
-                           : known(statement.condition()) == 0)
-                break;
-            if (trips == most_trips) throw Refused{long_loop};
-            if (is_counted) path.set(statement.target().get(), constant(statement.target()->type, counter));
+        for (Integer trip = 0; trip < trips && !is_value(path.taken, 0); ++trip) {
+            const Integer counter = statement.start()->integer + trip * statement.step()->integer;
+            path.set(statement.target().get(), constant(statement.target()->type, counter));
             walk(statement.body, path);
             rejoin(path, continues_);
             continues_.clear();
