@@ -10,6 +10,7 @@
 #include "transpiler/passes/schedule/private_copies.hpp"
 #include "transpiler/passes/schedule/products.hpp"
 #include "transpiler/passes/schedule/shared_arrays.hpp"
+#include "transpiler/passes/schedule/teams.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
@@ -132,8 +133,11 @@ std::string describe_general(const Scheduling& scheduling, const Variant& varian
 }
 
 constexpr ScheduleFamily families[] = {
+    updating_teams,
     {"combined", has_shared_updates, build_combined<Combined::Wide>, describe, copies_to_time},
     cpu_product,
+    outer_teams,
+    cpu_teams,
     {"wide", wants_wide_variant, build_wide, describe},
     {"proved", wants_proved, build_proved, describe},
     {"combined_general", has_shared_updates, build_combined<Combined::AnyLayout>, describe_general},

@@ -11,6 +11,7 @@
 #include "transpiler/passes/schedule/limits.hpp"
 #include "transpiler/passes/schedule/products.hpp"
 #include "transpiler/passes/schedule/shared_arrays.hpp"
+#include "transpiler/passes/schedule/teams.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/widen/merge_accesses.hpp"
@@ -177,12 +178,16 @@ std::string describe_general(const Scheduling& scheduling, const Variant& /*vari
 }
 
 constexpr ScheduleFamily families[] = {
+    updating_teams,
     {"combined_wide", has_shared_updates, build_combined<Combined::Wide>, describe_looping_groups},
     {"combined", has_shared_updates, build_combined<Combined::Unaligned>, describe_looping_groups,
      looping_groups_to_time},
     large_gpu_product,
     medium_gpu_product,
     gpu_product,
+    outer_teams,
+    aligned_teams,
+    gpu_teams,
     {"wide", wants_wide_variant, build_wide, describe},
     {"unaligned", wants_unaligned, build_unaligned, describe},
     {"proved", wants_proved, build_proved, describe},

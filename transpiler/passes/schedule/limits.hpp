@@ -139,6 +139,48 @@ inline constexpr Group transposed_group{16, 16, 1};
 
 }  // namespace gpu
 
+// Teams. benchmarks/teams.py shows all of these.
+namespace teams {
+
+/// A team numbers its trips in 32 bits, with room for one more bit.
+inline constexpr std::int64_t most_trips = std::int64_t{1} << 30;
+/// The guess for a loop that nothing bounds.
+inline constexpr int unknown_trips = 8;
+/// The lines of the cache that an access touches in a run of work-items, by analysis::Pace.
+inline constexpr std::array lines_by_pace{0.0, 1.0, 8.0};
+/// With fewer, a point's atomics cost more than its loops, and are better combined with other points'.
+inline constexpr int trips_for_an_atomic = 256;
+
+/// A GPU's group, which holds whole teams, and the smallest team.
+inline constexpr int group = 256;
+inline constexpr int smallest = 4;
+inline constexpr std::array timed_sizes{4, 8, 16, 32, 64, 128, 256};
+/// A member's trips at once: four loads under way hide the latency of memory, and fill a wide access.
+inline constexpr int trips_at_once = 4;
+inline constexpr std::size_t largest_repeated_trip = 150;
+/// With more trips for each member, the rows in hand outgrow the cache. With fewer, merging costs too much.
+inline constexpr int trips_per_member = 16;
+/// Up to the size that fills a sector of memory, it pays to give each member as few as this.
+inline constexpr int coalescing_size = 8;
+inline constexpr int fewest_trips_per_member = 3;
+/// Where points are few, teams grow until a compute unit has this many work-items, with this many trips each.
+inline constexpr int items_per_unit = 1024;
+inline constexpr int trips_per_spare_member = 8;
+
+inline constexpr std::array timed_lanes{4, 8, 16};
+/// On a CPU, the operations on floats that pay for filling a vector with one scattered access.
+inline constexpr int arithmetic_per_gather = 5;
+/// Without vectors, this many partial results hide the latency of an addition, in a loop of so many trips.
+inline constexpr int scalar_lanes = 4;
+inline constexpr int fewest_scalar_trips = 12;
+/// The code outside the loops loses its vectors, so it must be the smaller part.
+inline constexpr int least_share_in_lanes = 2;
+/// So few points cannot fill the lanes of each core.
+inline constexpr int few_points_per_core = 15;
+inline constexpr int fewest_trips_of_few = 32;
+
+}  // namespace teams
+
 // Tiled products. benchmarks/products.py shows all of these.
 namespace products {
 

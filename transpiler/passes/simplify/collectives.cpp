@@ -65,10 +65,7 @@ struct Member {
     Slots partials;
 
     ExprPtr combined(Block& out, const ExprPtr& a, const ExprPtr& b) const {
-        if (!a->type.is_float() || (combine != Op::Minimum && combine != Op::Maximum))
-            return binary(combine, a, b);
-        const ExprPtr other = let(out, "other", b);
-        return select(binary(Op::NotEqual, other, other), other, binary(combine, a, other));
+        return combine_values(combine, a, a->type.is_float() && !b->args.empty() ? let(out, "other", b) : b);
     }
     void take(Block& out, const ExprPtr& other) const {
         out.push_back(assign(value, combined(out, read(value), other)));
@@ -410,6 +407,12 @@ ir::ExprPtr identity_of(ir::Op combine, const ir::Type& type) {
     }
     if (is_extreme) return ir::constant(type, is_least ? highest(lane) : lowest(lane));
     return ir::constant(type, combine == Op::BitAnd ? wrapped(lane, -1) : 0);
+}
+
+ir::ExprPtr combine_values(ir::Op combine, const ir::ExprPtr& a, const ir::ExprPtr& b) {
+    const ir::ExprPtr plain = ir::binary(combine, a, b);
+    if (!a->type.is_float() || (combine != ir::Op::Minimum && combine != ir::Op::Maximum)) return plain;
+    return ir::select(ir::binary(ir::Op::NotEqual, b, b), b, plain);
 }
 
 ir::Statement reduce_in_group(const ir::VariablePtr& target, ir::Op combine, const ir::ExprPtr& value,

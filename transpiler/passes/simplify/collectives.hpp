@@ -8,6 +8,9 @@ namespace clary::passes {
 /// The value that leaves any other as it is, under one of the operations of Statement::combine.
 ir::ExprPtr identity_of(ir::Op combine, const ir::Type& type);
 
+/// Two values under such an operation. It repeats `b`.
+ir::ExprPtr combine_values(ir::Op combine, const ir::ExprPtr& a, const ir::ExprPtr& b);
+
 /// Gives `target` the scalar values of the whole group, combined; or with a `width`, those of its team.
 ir::Statement reduce_in_group(const ir::VariablePtr& target, ir::Op combine, const ir::ExprPtr& value,
                               const ir::ExprPtr& width = nullptr);

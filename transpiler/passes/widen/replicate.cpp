@@ -4,6 +4,7 @@
 
 #include "transpiler/analysis/variation.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/passes/simplify/collectives.hpp"
 
 namespace clary::passes {
 namespace {
@@ -37,7 +38,7 @@ private:
     bool differs(const Statement& statement) const {
         if (statement.kind == StatementKind::Assign) return variation_.varies(*statement.target());
         if (statement.kind == StatementKind::Check) return variation_.varies(statement.condition());
-        return statement.kind == StatementKind::Atomic ||
+        return statement.kind == StatementKind::Atomic || statement.kind == StatementKind::Collective ||
                std::any_of(statement.args.begin(), statement.args.end(),
                            [&](const ExprPtr& arg) { return variation_.varies(arg); });
     }
@@ -55,6 +56,13 @@ private:
 
     /// The points' stores and branches come after their loads, so that none stands between neighbours.
     void repeat(const Statement& statement, Block& out) {
+        if (statement.kind == StatementKind::Collective) {
+            Statement& whole = out.emplace_back(for_point(statement, 0));
+            for (int point = 1; point < std::ssize(points_); ++point)
+                whole.value() =
+                    combine_values(whole.combine, whole.value(), for_point(statement, point).value());
+            return;
+        }
         Block copies;
         for (int point = 0; point < std::ssize(points_); ++point) {
             Statement& copy = copies.emplace_back(for_point(statement, point));

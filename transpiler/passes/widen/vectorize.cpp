@@ -6,6 +6,8 @@
 
 #include "transpiler/analysis/variation.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/fold.hpp"
+#include "transpiler/passes/simplify/collectives.hpp"
 #include "transpiler/passes/widen/lanes.hpp"
 
 namespace clary::passes {
@@ -241,8 +243,26 @@ private:
         emit(std::move(loop));
     }
 
+    void reduce_lanes(Statement collective) {
+        ExprPtr value = lanes_.vector(collective.value());
+        if (value->type.is_bool())
+            value =
+                LaneBuilder::across(collective.combine == Op::And ? "all" : "any", {value, nullptr, boolean});
+        for (int half = value->type.lanes / 2; half > 0; half /= 2) {
+            const ExprPtr whole = let(*lanes_.block, "halves", value);
+            const auto part = [&](int first) {
+                return named(Op::Swizzle, whole->type.with_lanes(half),
+                             std::string(lane_digits.substr(first, half)), {whole});
+            };
+            value = combine_values(collective.combine, part(0), part(half));
+        }
+        collective.value() = value;
+        emit(std::move(collective));
+    }
+
     void widen(const Statement& statement) {
         switch (statement.kind) {
+            case StatementKind::Collective: return reduce_lanes(statement);
             case StatementKind::Assign: return assignment(statement);
             case StatementKind::Store:
             case StatementKind::Atomic: return write(statement);

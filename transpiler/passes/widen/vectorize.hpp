@@ -11,7 +11,7 @@ bool can_vectorize(const ir::Block& body, int axis);
 
 /// Makes the body compute `width` neighbouring points along an axis, one in each lane of its vectors. Lanes
 /// that take different branches are masked. The body owns no private memory, and its points do not wait for
-/// each other.
+/// each other. A collective that reduces takes the values of all the lanes.
 void vectorize(ir::Block& body, int axis, int width);
 
 }  // namespace clary::passes

@@ -1,0 +1,29 @@
+// What a loop carries from one trip to the next, and whether its trips could be made in any order.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "transpiler/analysis/picks.hpp"
+#include "transpiler/analysis/scopes.hpp"
+
+namespace clary::analysis {
+
+/// A variable that trips only combine with values of their own, as in `total += x[j]`.
+struct Fold {
+    ir::VariablePtr variable;
+    ir::Op combine;  ///< As for a Collective. Only a sum may be of floats.
+};
+
+struct Reductions {
+    std::vector<Fold> folds;
+    std::vector<Pick> picks;
+
+    bool is_empty() const { return folds.empty() && picks.empty(); }
+};
+
+/// Accounts for every variable that a counted loop assigns and that also occurs outside it, or says why it
+/// cannot. `scopes` are those of the whole body. No store, check or bound in the loop depends on the results.
+std::variant<Reductions, std::string> find_reductions(const ir::Statement& loop, const Scopes& scopes);
+
+}  // namespace clary::analysis

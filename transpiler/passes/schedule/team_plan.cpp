@@ -1,0 +1,345 @@
+#include "transpiler/passes/schedule/team_plan.hpp"
+
+#include <fmt/format.h>
+
+#include "transpiler/analysis/build_cost.hpp"
+#include "transpiler/analysis/trip_estimates.hpp"
+#include "transpiler/analysis/trips.hpp"
+#include "transpiler/ir/build.hpp"
+#include "transpiler/passes/ranges/loop_checks.hpp"
+#include "transpiler/passes/schedule/limits.hpp"
+#include "transpiler/passes/schedule/remarks.hpp"
+#include "transpiler/passes/schedule/sharing.hpp"
+#include "transpiler/passes/simplify/faults.hpp"
+#include "transpiler/passes/simplify/loops.hpp"
+#include "transpiler/passes/simplify/promote_updates.hpp"
+#include "transpiler/passes/widen/split_vectors.hpp"
+
+namespace clary::passes {
+namespace {
+namespace team_plan {
+
+using namespace ir;
+using analysis::Pace;
+
+constexpr std::string_view not_shared = "the loop is not shared by a team: ";
+
+/// A loop that could be shared, and the lines of the cache that its accesses would touch.
+struct Candidate {
+    const Statement* loop;
+    SharedLoop shared;
+    std::vector<StepIndex> needs;  ///< What must not be negative.
+    double in_team = 0;
+    double in_points = 0;
+};
+
+double lines_of(const std::vector<Candidate>& candidates, double Candidate::*lines) {
+    double total = 0;
+    for (const Candidate& candidate : candidates) total += candidate.*lines;
+    return total;
+}
+
+class Planner {
+public:
+    Planner(const Scheduling& scheduling, TeamPlan& plan)
+        : plan_(plan),
+          body_(plan.proved.hot),
+          formula_(plan.proved.formula),
+          is_cpu_(scheduling.target.kind == manifest::DeviceKind::Cpu),
+          scopes_(analysis::find_scopes(body_)),
+          definitions_(body_),
+          estimates_(scheduling.kernel, body_, formula_),
+          across_(body_, grid_id(scheduling.choice.axes[0])) {}
+
+    std::vector<Candidate> choose(const Block& block, bool prefers_outer, double weight = 1) {
+        std::vector<Candidate> chosen;
+        for (const Statement& statement : block) {
+            const double inner_weight =
+                weight * (analysis::is_long_loop(statement) ? 1 << limits::log_trips : 1);
+            std::vector<Candidate> inner = choose(statement.body, prefers_outer, inner_weight);
+            for (Candidate& other : choose(statement.otherwise, prefers_outer, weight))
+                inner.push_back(std::move(other));
+            if (statement.kind == StatementKind::For && analysis::is_long_loop(statement)) {
+                Candidate outer{&statement};
+                if (const std::string reason = examine(outer); !reason.empty()) {
+                    if (inner.empty())
+                        refusals.push_back({statement.location, std::string(not_shared) + reason});
+                } else {
+                    count_lines(outer, statement.body,
+                                analysis::Paces(statement.body, read(statement.target())), inner_weight,
+                                false);
+                    if (inner.empty() || prefers_outer ||
+                        outer.in_team <= lines_of(inner, &Candidate::in_team))
+                        inner = {std::move(outer)};
+                }
+            }
+            for (Candidate& each : inner) chosen.push_back(std::move(each));
+        }
+        return chosen;
+    }
+
+    /// Makes these the plan's loops.
+    void take(const std::vector<Candidate>& chosen) {
+        plan_.loops.clear();
+        for (const Candidate& candidate : chosen)
+            plan_.loops[candidate.loop->target().get()] = candidate.shared;
+        const StepIndex zero = formula_.constant(0), one = formula_.constant(1);
+        runs_ = all_trips_ = inside_ = zero;
+        const StepIndex outside = work_of(body_, one);
+        plan_.points = estimates_.points();
+        plan_.trips = formula_.divide(all_trips_, formula_.maximum(runs_, one));
+        plan_.share = formula_.divide(inside_, formula_.maximum(outside, one));
+    }
+
+    std::vector<Remark> refusals;
+
+private:
+    /// Notes the stripes of the arrays that the loop writes, unless two trips may reach one element of them.
+    std::string separate_trips(const Statement& loop, std::vector<analysis::Stripe>& stripes,
+                               std::vector<StepIndex>& needs) const {
+        std::string reason;
+        for_each_statement(loop.body, [&](const Statement& store) {
+            if (!store.writes_memory() || !reason.empty()) return;
+            const Variable* array = analysis::array_of(store.pointer(), definitions_);
+            if (std::ranges::count(stripes, array, &analysis::Stripe::array) > 0) return;
+            const auto stripe =
+                array == nullptr ? std::nullopt : analysis::find_stripe(loop, array, definitions_);
+            const std::optional<StepIndex> slope =
+                stripe ? estimates_.exactly(stripe->line.slope) : std::nullopt;
+            if (store.kind == StatementKind::Atomic) {
+                reason = "it makes atomic updates";
+            } else if (!is_cpu_ && store.pointer()->type.pointee_space() == Space::Private) {
+                reason = "it fills an array of the point's own";
+            } else if (!stripe || !slope || !note_room(loop, *stripe, *slope, needs)) {
+                reason = fmt::format("two passes may reach one element of {}",
+                                     array == nullptr ? "an array" : "'" + array->name + "'");
+            } else {
+                stripes.push_back(*stripe);
+            }
+        });
+        return reason;
+    }
+
+    /// A step must clear the stripe, and be too short for the index to wrap round.
+    bool note_room(const Statement& loop, const analysis::Stripe& stripe, StepIndex slope,
+                   std::vector<StepIndex>& needs) const {
+        const StepIndex size = formula_.maximum(slope, formula_.subtract(formula_.constant(0), slope)),
+                        step = estimates_.exactly(loop.step()).value_or(formula_.constant(loop.direction)),
+                        leap = formula_.multiply(size,
+                                                 formula_.multiply(step, formula_.constant(loop.direction))),
+                        room = formula_.minimum(
+                            formula_.subtract(leap, formula_.constant(stripe.spread + 1)),
+                            formula_.subtract(formula_.constant(limits::teams::most_trips), leap));
+        needs.push_back(room);
+        return formula_.facts(room).high >= 0;
+    }
+
+    /// Gives the reason why the loop cannot be shared, if there is one.
+    std::string examine(Candidate& candidate) const {
+        const Statement& loop = *candidate.loop;
+        SharedLoop& shared = candidate.shared;
+        if (loop.direction == 0 || loop.target()->type != int64) return "its step may have either sign";
+        if (contains(loop.body, StatementKind::Print) || contains(loop.body, StatementKind::Fence))
+            return "it prints, or has a fence";
+        auto found = analysis::find_reductions(loop, scopes_);
+        if (std::string* reason = std::get_if<std::string>(&found)) return std::move(*reason);
+        shared.reductions = std::get<analysis::Reductions>(std::move(found));
+        shared.unchecked = loop;
+        Block hoisted;
+        shared.is_safe = hoist_checks(shared.unchecked, definitions_, hoisted);
+        shared.is_independent_if_unsafe = separate_trips(loop, shared.stripes, candidate.needs).empty();
+        if (!shared.is_independent_if_unsafe) {
+            shared.stripes.clear();
+            candidate.needs.clear();
+            if (std::string reason = separate_trips_unchecked(candidate); !reason.empty()) return reason;
+        }
+        // After a nan, such a loop is run again in order.
+        if (!shared.stripes.empty() &&
+            std::ranges::any_of(shared.reductions.picks, &analysis::Pick::forgets_at_nan))
+            return "it stores, and a nan would restart its search";
+        if (const std::optional<StepIndex> trips = estimates_.exact_trips(loop)) {
+            shared.exact_trips = trips;
+            candidate.needs.push_back(
+                formula_.subtract(formula_.constant(limits::teams::most_trips - 1), *trips));
+        }
+        return {};
+    }
+
+    std::string separate_trips_unchecked(Candidate& candidate) const {
+        // Its indices are no longer wrapped, which the definitions of the whole body do not know.
+        Statement loop = candidate.shared.unchecked;
+        const analysis::Expansions own(block_of(loop));
+        VariableSet named;
+        for (const VariablePtr& variable : assigned_in(loop.body)) {
+            if (definitions_.is_assigned_once(variable)) named.insert(variable.get());
+        }
+        for_each_block(loop.body, [&](Block& block) {
+            for (Statement& statement : block) {
+                for (ExprPtr& arg : statement.args) arg = own.expand(arg, &named);
+            }
+        });
+        return separate_trips(loop, candidate.shared.stripes, candidate.needs);
+    }
+
+    void count_lines(Candidate& candidate, const Block& block, const analysis::Paces& along, double weight,
+                     bool is_nested) const {
+        for (const Statement& statement : block) {
+            analysis::for_each_access(
+                statement, [&](const Access& access, const Type& /*type*/, bool /*writes*/) {
+                    const Pace pace = along.of(access);
+                    // The driver takes a load that never moves out of the loop.
+                    if (pace == Pace::Still && !is_nested) return;
+                    candidate.shared.gathers += pace == Pace::Far ? 1 : 0;
+                    candidate.in_team += weight * limits::teams::lines_by_pace[static_cast<int>(pace)];
+                    candidate.in_points +=
+                        weight * limits::teams::lines_by_pace[static_cast<int>(across_.of(access))];
+                });
+            const bool is_long = analysis::is_long_loop(statement);
+            for (const Block* inner : {&statement.body, &statement.otherwise})
+                count_lines(candidate, *inner, along, is_long ? weight * (1 << limits::log_trips) : weight,
+                            is_nested || is_long);
+        }
+    }
+
+    /// The work of the block outside shared loops, in IR nodes, if it runs `repeats` times.
+    StepIndex work_of(const Block& block, StepIndex repeats) {
+        std::size_t straight = 0;
+        StepIndex nested = formula_.constant(0);
+        for (const Statement& statement : block) {
+            straight += analysis::build_cost({{.kind = statement.kind, .args = statement.args}});
+            const bool is_shared = plan_.shared(statement) != nullptr;
+            StepIndex inner = repeats;
+            if (is_loop(statement)) {
+                inner = formula_.multiply(repeats, estimates_.likely_trips(statement).value_or(
+                                                       formula_.constant(limits::teams::unknown_trips)));
+            }
+            const StepIndex work =
+                formula_.add(work_of(statement.body, inner), work_of(statement.otherwise, inner));
+            if (is_shared) {
+                runs_ = formula_.add(runs_, repeats);
+                all_trips_ = formula_.add(all_trips_, inner);
+            }
+            StepIndex& total = is_shared ? inside_ : nested;
+            total = formula_.add(total, work);
+        }
+        return formula_.add(
+            nested, formula_.multiply(repeats, formula_.constant(static_cast<std::int64_t>(straight))));
+    }
+
+    TeamPlan& plan_;
+    const Block& body_;
+    Formula& formula_;
+    bool is_cpu_;
+    analysis::Scopes scopes_;
+    analysis::Expansions definitions_;
+    analysis::TripEstimates estimates_;
+    analysis::Paces across_;
+    // Over all the shared loops.
+    StepIndex runs_ = 0;
+    StepIndex all_trips_ = 0;
+    StepIndex inside_ = 0;
+};
+
+/// The code of any point, in scalars. There are few points for each work-item, so edges need none of their
+/// own.
+Proved prove_for_teams(const Scheduling& scheduling, const Inspector& inspector) {
+    Proved proved = prove(scheduling.kernel, scheduling.target, false, inspector);
+    if (const VariableSet arrays = promote_updates(proved.hot); !arrays.empty())
+        proved.precondition.require_one(proved.formula, overlap_no_other(arrays, proved.formula));
+    // A short loop around a long one is left alone.
+    for_each_block(proved.hot, [](Block& block) {
+        for (Statement& loop : block) {
+            if (analysis::is_long_loop(loop) && !any_statement(loop.body, analysis::is_long_loop))
+                unroll_short_loops(loop.body, all_levels);
+        }
+    });
+    inspector.run("split-vectors", split_vectors, proved.hot);
+    inspector.run("finish-checks", finish_checks, proved.hot);
+    clean(proved.hot, inspector);
+    return proved;
+}
+
+}  // namespace team_plan
+}  // namespace
+
+const SharedLoop* TeamPlan::shared(const ir::Statement& statement) const {
+    const auto found =
+        statement.kind == ir::StatementKind::For ? loops.find(statement.target().get()) : loops.end();
+    return found == loops.end() ? nullptr : &found->second;
+}
+
+bool TeamPlan::holds_shared(const ir::Block& block) const {
+    return ir::any_statement(block,
+                             [&](const ir::Statement& statement) { return shared(statement) != nullptr; });
+}
+
+std::optional<TeamPlan> plan_teams(Scheduling& scheduling, TeamForm form, const Inspector& inspector) {
+    using namespace team_plan;
+    const auto is_nest = [](const Statement& loop) {
+        return analysis::is_long_loop(loop) && any_statement(loop.body, analysis::is_long_loop);
+    };
+    if (form == TeamForm::Outer &&
+        (!scheduling.fixed.family.empty() || !any_statement(scheduling.kernel.function.body, is_nest)))
+        return std::nullopt;
+    TeamPlan plan{prove_for_teams(scheduling, inspector)};
+    Planner planner(scheduling, plan);
+    std::vector<Candidate> chosen = planner.choose(plan.proved.hot, false);
+    if (chosen.empty()) {
+        if (form == TeamForm::Usual)
+            scheduling.declined.insert(scheduling.declined.end(), planner.refusals.begin(),
+                                       planner.refusals.end());
+        return std::nullopt;
+    }
+    planner.take(chosen);
+    if (form == TeamForm::Outer) {
+        const std::vector<Candidate> usual = std::exchange(chosen, planner.choose(plan.proved.hot, true));
+        if (std::ranges::equal(chosen, usual, {}, &Candidate::loop, &Candidate::loop)) return std::nullopt;
+        plan.inner_trips = plan.trips;
+        planner.take(chosen);
+    }
+    plan.location = chosen.front().loop->location;
+    plan.coalesces = lines_of(chosen, &Candidate::in_team) < lines_of(chosen, &Candidate::in_points);
+    plan.remarks = remark_on_checks(scheduling.kernel, plan.proved.hot, {},
+                                    "its range cannot be worked out from the launch's numbers");
+    remark_on_updates(scheduling.kernel, false, plan.remarks);
+    for (const Candidate& candidate : chosen) {
+        for (const StepIndex need : candidate.needs) plan.proved.precondition.require_nonnegative(need);
+        plan.remarks.push_back({candidate.loop->location, "the loop is shared by a team"});
+    }
+    if (form != TeamForm::Outer)
+        plan.remarks.insert(plan.remarks.end(), planner.refusals.begin(), planner.refusals.end());
+    return plan;
+}
+
+std::nullopt_t decline_team(Scheduling& scheduling, const TeamPlan& plan, TeamForm form,
+                            const std::string& reason) {
+    if (form == TeamForm::Usual)
+        scheduling.declined.push_back({plan.location, std::string(team_plan::not_shared) + reason});
+    return std::nullopt;
+}
+
+bool is_affordable(const TeamPlan& plan, const ir::Block& body) {
+    return analysis::build_cost(body) <=
+           limits::spare_build_cost + limits::build_cost_factor * analysis::build_cost(plan.proved.hot);
+}
+
+Variant team_variant(Scheduling& scheduling, TeamPlan& plan, TeamForm form) {
+    const ScheduleChoice& choice = scheduling.choice;
+    ir::Formula& formula = plan.proved.formula;
+    for (int dimension = choice.rank; dimension < 3; ++dimension) {
+        plan.proved.precondition.require_nonnegative(formula.subtract(
+            formula.constant(1), formula.number(ir::StepOp::GridSize, choice.axes[dimension])));
+    }
+    decline_team(scheduling, plan, form,
+                 plan.coalesces ? "that takes a long loop, contiguous rows, and arrays that do not overlap"
+                                : "neighbouring points already load neighbouring elements, so that takes few "
+                                  "points and a long loop");
+    const ir::StepIndex holds = plan.proved.precondition.step(formula);
+    return {.remarks = plan.remarks,
+            .formula = formula,
+            .precondition = holds,
+            .axes = choice.axes,
+            .rank = choice.rank};
+}
+
+}  // namespace clary::passes
