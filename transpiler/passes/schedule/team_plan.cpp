@@ -153,9 +153,7 @@ private:
             candidate.needs.clear();
             if (std::string reason = separate_trips_unchecked(candidate); !reason.empty()) return reason;
         }
-        // After a nan, such a loop is run again in order.
-        if (!shared.stripes.empty() &&
-            std::ranges::any_of(shared.reductions.picks, &analysis::Pick::forgets_at_nan))
+        if (!shared.stripes.empty() && shared.may_start_again())
             return "it stores, and a nan would restart its search";
         if (const std::optional<StepIndex> trips = estimates_.exact_trips(loop)) {
             shared.exact_trips = trips;

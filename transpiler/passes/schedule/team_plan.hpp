@@ -1,6 +1,8 @@
 // Which of a point's loops a team can share, and what that would gain.
 #pragma once
 
+#include <algorithm>
+
 #include "transpiler/analysis/loop_accesses.hpp"
 #include "transpiler/analysis/reductions.hpp"
 #include "transpiler/ir/build.hpp"
@@ -18,8 +20,13 @@ struct SharedLoop {
     std::vector<analysis::Stripe> stripes;  ///< Of the arrays that it writes.
     int gathers = 0;                        ///< The accesses that jump from one trip to the next.
 
+    /// After a nan, such a loop is run again in order.
+    bool may_start_again() const {
+        return std::ranges::any_of(reductions.picks, &analysis::Pick::forgets_at_nan);
+    }
     /// Whether trip `t` always goes to member `t % size`, even where the loop fails its test.
     bool keeps_its_deal() const {
+        if (may_start_again()) return false;
         return (exact_trips && ir::is_value(is_safe, 1)) ||
                (is_independent_if_unsafe && reductions.picks.empty());
     }
