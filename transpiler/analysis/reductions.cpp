@@ -82,8 +82,8 @@ private:
     }
 
     void run_if(const Statement& statement) {
-        const ExprPtr condition = value_of(statement.condition()),
-                      outer = std::exchange(control_, is_old(condition) ? condition : control_);
+        const ExprPtr condition = value_of(statement.condition()), outer = control_;
+        if (is_old(condition)) control_ = condition;
         Substitution taken = values_;
         run(statement.body);
         std::swap(taken, values_);

@@ -182,7 +182,7 @@ private:
         replicate(code, lane_axis, lanes);
         drop_lane_id(code);
         for (Statement& statement : code) {
-            if (statement.kind == StatementKind::Collective) statement.args.push_back(size_);
+            if (statement.kind == StatementKind::Collective) statement.args.push_back(cast(int64, size_));
         }
         append(out, std::move(code));
         loop.rarely_repeats = true;
