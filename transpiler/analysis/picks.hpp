@@ -15,6 +15,8 @@ using Transfer = ir::Substitution;
 struct Pick {
     ir::VariablePtr key;  ///< Null if the last trip to assign the payload wins.
     std::vector<ir::VariablePtr> payloads;
+    /// For each payload that is only ever given one function of the counter, as `at` is: that function.
+    ir::Substitution by_counter;
     ir::Op order = ir::Op::Minimum;  ///< Or Maximum.
     bool takes_ties = true;          ///< Whether the later of equal keys wins.
     /// Whether a nan makes the search start again, as in `max(v, best)`. If not, a key that is nan stays so.

@@ -231,6 +231,47 @@ std::optional<Op> combination_of(const VariablePtr& total, const std::vector<Tra
     return std::nullopt;
 }
 
+/// How far a sum can move from the total, as far as that is plainly little.
+Integer reach_of(const ExprPtr& value, const VariablePtr& total) {
+    constexpr Integer far = 1 << 16;
+    if (value->variable == total) return 0;
+    if (value->type.is_bool()) return 1;
+    switch (value->op) {
+        case Op::Constant: return std::max(value->integer, -value->integer);
+        case Op::Cast: return value->operand()->type.is_float() ? far : reach_of(value->operand(), total);
+        case Op::Select:
+            return std::max(reach_of(value->if_true(), total), reach_of(value->if_false(), total));
+        case Op::Add:
+        case Op::Subtract: return reach_of(value->left(), total) + reach_of(value->right(), total);
+        default: return far;
+    }
+}
+
+void find_offers(const ExprPtr& value, const VariablePtr& payload, Exprs& offers) {
+    if (value->op == Op::Select) {
+        for (const ExprPtr& arm : {value->if_true(), value->if_false()}) find_offers(arm, payload, offers);
+    } else if (value->variable != payload) {
+        offers.push_back(value);
+    }
+}
+
+/// `is_steady` says whether a variable has one value throughout the loop, or is its counter.
+void note_functions_of_counter(Pick& pick, const Transfer& after,
+                               const std::function<bool(const Variable*)>& is_steady) {
+    const auto varies = [&](const Expr& part) {
+        // A divisor may be positive only where the payload is assigned.
+        return (part.op >= Op::Map && part.op <= Op::Distance) || part.op == Op::Divide ||
+               part.op == Op::Remainder || (part.variable && !is_steady(part.variable.get()));
+    };
+    for (const VariablePtr& payload : pick.payloads) {
+        Exprs offers;
+        find_offers(after.at(payload.get()), payload, offers);
+        if (!offers.empty() && !any_expr(offers[0], varies) &&
+            std::ranges::all_of(offers, [&](const ExprPtr& offer) { return same(offer, offers[0]); }))
+            pick.by_counter[payload.get()] = offers[0];
+    }
+}
+
 std::string needs_order(const VariablePtr& variable) {
     return variable && !variable->temporary
                ? fmt::format("each pass needs the '{}' that the last one left", variable->name)
@@ -273,12 +314,20 @@ std::variant<Reductions, std::string> find_reductions(const ir::Statement& loop,
     for (const VariablePtr& variable : leaders) {
         const auto own = payloads.extract(variable.get());
         if (const std::optional<Op> combine = own ? std::nullopt : combination_of(variable, transfers)) {
-            found.folds.push_back({variable, *combine});
+            const bool is_count = combine == Op::Add && variable->type.is_integer() &&
+                                  transfers.size() == 1 &&
+                                  reach_of(transfers[0].at(variable.get()), variable) <= 1;
+            found.folds.push_back({variable, *combine, is_count});
             continue;
         }
-        const std::optional<Pick> pick =
+        std::optional<Pick> pick =
             find_pick(variable, own ? own.mapped() : std::vector<VariablePtr>(), transfers);
         if (!pick) return needs_order(variable);
+        note_functions_of_counter(*pick, transfers[0], [&](const Variable* found) {
+            const auto own_scope = inside.of.find(found);
+            return scopes.of.contains(found) &&
+                   (own_scope == inside.of.end() || own_scope->second.assignments == 0);
+        });
         // Equal integers cannot be told apart.
         pick->key && pick->payloads.empty() && variable->type.is_integer()
             ? found.folds.push_back({variable, pick->order})

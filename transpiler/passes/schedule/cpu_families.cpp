@@ -136,7 +136,6 @@ constexpr ScheduleFamily families[] = {
     updating_teams,
     {"combined", has_shared_updates, build_combined<Combined::Wide>, describe, copies_to_time},
     cpu_product,
-    outer_teams,
     cpu_teams,
     {"wide", wants_wide_variant, build_wide, describe},
     {"proved", wants_proved, build_proved, describe},

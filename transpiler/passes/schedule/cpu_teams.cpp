@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "transpiler/analysis/build_cost.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/tiles.hpp"
 #include "transpiler/passes/ranges/loop_checks.hpp"
@@ -29,6 +30,9 @@ bool suits_vectors(const SharedLoop& shared) {
     return arithmetic >= arithmetic_per_gather * shared.gathers;
 }
 
+/// In vectors, the last pass moves back to end with the loop. It is written out only where that costs little.
+enum class LastPass : std::uint8_t { None, InLoop, Apart };
+
 class LaneWriter {
 public:
     LaneWriter(const TeamPlan& plan, int lanes) : plan_(plan), lanes_(lanes) {}
@@ -51,31 +55,44 @@ public:
     bool has_partial_sums = false;
 
 private:
-    /// In vectors, the last pass moves back to end with the loop. Scalars leave a few trips over.
-    static Block passes_of(const TeamLoop& team, const ExprPtr& covered, int lanes, bool in_vectors) {
-        const VariablePtr first = variable("first_trip", int32);
-        const ExprPtr width = constant(int32, lanes);
-        Block pass;
-        const ExprPtr start =
-            in_vectors ? binary(Op::Minimum, read(first), binary(Op::Subtract, covered, width, true))
-                       : read(first);
+    /// The trips from `start`, of which those before `first_new` have been made already.
+    static Block pass_at(const TeamLoop& team, const ExprPtr& start, const ExprPtr& first_new = nullptr) {
         const ExprPtr lane = make({.op = Op::Cast, .no_overflow = true, .type = int32, .args = {lane_id()}});
+        Block pass;
         const ExprPtr trip = let(pass, "trip", binary(Op::Add, start, lane, true));
-        const ExprPtr is_new =
-            in_vectors ? let(pass, "is_new", binary(Op::GreaterEqual, trip, read(first))) : nullptr;
-        append(pass, team.trip(trip, is_new));
-        Block whole = team.start();
-        whole.push_back(count(first, constant(int32, 0), covered, width, std::move(pass)));
-        append(whole, team.merge());
-        return whole;
+        append(pass,
+               team.trip(trip, first_new ? let(pass, "is_new", binary(Op::GreaterEqual, trip, first_new))
+                                         : nullptr));
+        return pass;
+    }
+
+    static Block passes_of(const TeamLoop& team, const ExprPtr& covered, int lanes, LastPass last_pass) {
+        const VariablePtr first = variable("first_trip", int32);
+        const ExprPtr zero = constant(int32, 0), width = constant(int32, lanes),
+                      last = binary(Op::Subtract, covered, width, true);
+        Block code = team.start();
+        if (last_pass == LastPass::InLoop) {
+            code.push_back(count(first, zero, covered, width,
+                                 pass_at(team, binary(Op::Minimum, read(first), last), read(first))));
+        } else {
+            const ExprPtr whole = let(code, "whole", binary(Op::BitAnd, covered, constant(int32, -lanes)));
+            code.push_back(count(first, zero, whole, width, pass_at(team, read(first))));
+            if (last_pass == LastPass::Apart)
+                code.push_back(branch(binary(Op::Less, whole, covered), pass_at(team, last, whole)));
+        }
+        append(code, team.merge());
+        return code;
     }
 
     void share(Statement loop, const SharedLoop& shared, Block& out) {
         const Statement as_written = loop;
         Block before;
-        const TeamLoop team(loop, shared, before);
+        const TeamLoop team(loop, shared, TeamLoop::Members::Lanes, before);
         const VariablePtr covered = variable("covered", int32);
-        Block passes = passes_of(team, read(covered), lanes_, true);
+        Block passes =
+            passes_of(team, read(covered), lanes_,
+                      analysis::build_cost(shared.unchecked.body) < largest_copied_pass ? LastPass::Apart
+                                                                                        : LastPass::InLoop);
         if (suits_vectors(shared) && can_vectorize(passes, lane_axis)) {
             before.push_back(assign(covered, select(binary(Op::Less, team.trips, constant(int32, lanes_)),
                                                     constant(int32, 0), team.trips)));
@@ -84,7 +101,7 @@ private:
         } else if (shared.stripes.empty() && !shared.reductions.is_empty() &&
                    size_of(loop.body) < limits::small_body) {
             before.push_back(assign(covered, binary(Op::BitAnd, team.trips, constant(int32, -scalar_lanes))));
-            passes = passes_of(team, read(covered), scalar_lanes, false);
+            passes = passes_of(team, read(covered), scalar_lanes, LastPass::None);
             branch_on_bad_indices(passes);
             replicate(passes, lane_axis, scalar_lanes);
             has_partial_sums = true;
@@ -119,7 +136,7 @@ private:
 };
 
 /// The step that is not negative for the launches that gain.
-StepIndex gains(const Scheduling& scheduling, TeamPlan& plan, TeamForm form, int lanes) {
+StepIndex gains(const Scheduling& scheduling, TeamPlan& plan, int lanes) {
     Formula& formula = plan.proved.formula;
     const auto over = [&](StepIndex step, int least) {
         return formula.subtract(step, formula.constant(least));
@@ -128,8 +145,6 @@ StepIndex gains(const Scheduling& scheduling, TeamPlan& plan, TeamForm form, int
         formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(few_points_per_core));
     const StepIndex few =
         formula.minimum(formula.subtract(room, plan.points), over(plan.trips, fewest_trips_of_few));
-    if (form == TeamForm::Outer)
-        return formula.minimum(few, formula.subtract(formula.constant(lanes - 1), plan.inner_trips));
     if (!plan.coalesces) return few;
     const int fewest = has_shared_updates(scheduling) ? trips_for_an_atomic : lanes;
     return formula.maximum(few,
@@ -158,8 +173,7 @@ std::optional<Variant> build_cpu_teams(Scheduling& scheduling, TeamForm form, co
     Precondition& precondition = plan->proved.precondition;
     Formula& formula = plan->proved.formula;
     if (scheduling.fixed.family.empty())
-        precondition.require_nonnegative(
-            gains(scheduling, *plan, form, std::max(lanes, fewest_scalar_trips)));
+        precondition.require_nonnegative(gains(scheduling, *plan, std::max(lanes, fewest_scalar_trips)));
     const bool stores =
         std::ranges::any_of(plan->loops, [](const auto& loop) { return !loop.second.stripes.empty(); });
     if (stores) precondition.require_one(formula, formula.number(StepOp::Disjoint));

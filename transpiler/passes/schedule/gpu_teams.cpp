@@ -160,12 +160,12 @@ private:
     }
 
     /// For a loop that fails its test. Where the order of its trips matters, the leader makes them all.
-    Statement with_checks(const Statement& loop, const SharedLoop& shared, const TeamLoop& team) const {
+    Statement with_checks(const SharedLoop& shared, const TeamLoop& team) const {
         const bool is_dealt = shared.keeps_its_deal();
         const VariablePtr trip = variable("trip", uint64);
-        Statement trips = count(trip, is_dealt ? cast(uint64, member_) : constant(uint64, 0), team.all_trips,
-                                is_dealt ? cast(uint64, size_) : constant(uint64, 1),
-                                team.checked_trip(counter_at(loop, read(trip))));
+        Statement trips =
+            count(trip, is_dealt ? cast(uint64, member_) : constant(uint64, 0), team.all_trips,
+                  is_dealt ? cast(uint64, size_) : constant(uint64, 1), team.checked_trip(read(trip)));
         trips.rarely_repeats = true;
         const ExprPtr is_first_lane = binary(Op::Equal, lane_id(), index_constant(0));
         return branch(both(is_first_lane, both(negation(team.is_safe), is_dealt ? truth(true) : is_leader)),
@@ -174,10 +174,10 @@ private:
 
     void share(Statement loop, const SharedLoop& shared, Block& out) const {
         const int lanes = aligns_ ? trips_at_once : is_quick(loop) ? at_once_ : 1;
-        const TeamLoop team(loop, shared, out);
+        const TeamLoop team(loop, shared, TeamLoop::Members::WorkItems, out);
         Block code = team.start();
         code.push_back(aligns_ ? in_runs(team) : in_turns(team, lanes));
-        if (!is_value(team.is_safe, 1)) code.push_back(with_checks(loop, shared, team));
+        if (!is_value(team.is_safe, 1)) code.push_back(with_checks(shared, team));
         append(code, team.merge());
         replicate(code, lane_axis, lanes);
         drop_lane_id(code);

@@ -170,6 +170,8 @@ inline constexpr int trips_per_spare_member = 8;
 inline constexpr std::array timed_lanes{4, 8, 16};
 /// On a CPU, the operations on floats that pay for filling a vector with one scattered access.
 inline constexpr int arithmetic_per_gather = 5;
+/// A loop whose trip costs less to build has a copy for its last vector, which spares the others a mask.
+inline constexpr std::size_t largest_copied_pass = 80;
 /// Without vectors, this many partial results hide the latency of an addition, in a loop of so many trips.
 inline constexpr int scalar_lanes = 4;
 inline constexpr int fewest_scalar_trips = 12;

@@ -76,8 +76,11 @@ ExprPtr counter_at(const Statement& loop, const ExprPtr& trips) {
     return binary(Op::Add, loop.start(), multiply(cast(int64, trips), loop.step()), fits);
 }
 
-TeamLoop::TeamLoop(Statement& loop, const SharedLoop& shared, Block& out)
-    : all_trips(count_trips(loop, out)), loop_(loop), shared_(shared) {
+TeamLoop::TeamLoop(Statement& loop, const SharedLoop& shared, Members members, Block& out)
+    : all_trips(count_trips(loop, out)),
+      loop_(loop),
+      shared_(shared),
+      is_in_lanes_(members == Members::Lanes) {
     const ExprPtr is_modest = shared.exact_trips
                                   ? truth(true)
                                   : binary(Op::Less, all_trips, constant(uint64, limits::teams::most_trips));
@@ -86,7 +89,11 @@ TeamLoop::TeamLoop(Statement& loop, const SharedLoop& shared, Block& out)
     const auto note = [&](const VariablePtr& carried) {
         own_[carried.get()] = read(variable(carried->name + "_part", carried->type));
     };
-    for (const analysis::Fold& fold : shared.reductions.folds) note(fold.variable);
+    for (const analysis::Fold& fold : shared.reductions.folds) {
+        note(fold.variable);
+        if (fold.is_count && is_in_lanes_ && fold.variable->type.bits() > 32)
+            counts_[fold.variable.get()] = variable(fold.variable->name + "_count", int32);
+    }
     for (const analysis::Pick& pick : shared.reductions.picks) {
         if (pick.key) note(pick.key);
         for (const VariablePtr& payload : pick.payloads) note(payload);
@@ -114,14 +121,19 @@ void TeamLoop::find_copies(Ranked& ranked) const {
     }
 }
 
+VariablePtr TeamLoop::part_of(const VariablePtr& total) const {
+    const auto found = counts_.find(total.get());
+    return found == counts_.end() ? own(total)->variable : found->second;
+}
+
 Block TeamLoop::start() const {
     Block out;
     ExprPtr starts_at_nan = truth(false);
-    for (const auto& [total, combine] : shared_.reductions.folds) {
+    for (const auto& [total, combine, is_count] : shared_.reductions.folds) {
         // A proof about the loop may rest on how an extreme starts.
         const bool is_extreme = combine == Op::Minimum || combine == Op::Maximum;
-        out.push_back(
-            assign(own(total)->variable, is_extreme ? read(total) : identity_of(combine, total->type)));
+        const VariablePtr part = part_of(total);
+        out.push_back(assign(part, is_extreme ? read(total) : identity_of(combine, part->type)));
     }
     for (const Ranked& ranked : picks_) {
         const analysis::Pick& pick = *ranked.pick;
@@ -172,14 +184,23 @@ Block TeamLoop::body_at(const Block& body, const ExprPtr& counter, const ExprPtr
     Block out;
     Substitution renamed = own_;
     renamed[loop_.target().get()] = let(out, loop_.target()->name, counter);
+    Block after;
+    for (const analysis::Fold& fold : shared_.reductions.folds) {
+        if (!counts_.contains(fold.variable.get())) continue;
+        const VariablePtr count = part_of(fold.variable);
+        out.push_back(assign(own(fold.variable)->variable, constant(fold.variable->type, 0)));
+        after.push_back(assign(count, add(read(count), cast(int32, own(fold.variable)))));
+    }
     const VariableSet assigned = analysis::as_set(assigned_in(body));
     append(out, renamed_copy(with_ranks(body, rank), renamed,
                              [&](const Variable& found) { return assigned.contains(&found); }));
+    append(out, std::move(after));
     return out;
 }
 
-Block TeamLoop::checked_trip(const ExprPtr& counter) const {
-    return body_at(loop_.body, counter, constant(int32, 0));
+Block TeamLoop::checked_trip(const ExprPtr& number) const {
+    return body_at(loop_.body, counter_at(loop_, number),
+                   shared_.exact_trips ? cast(int32, number) : constant(int32, 0));
 }
 
 Block TeamLoop::trip(const ExprPtr& number, const ExprPtr& is_new) const {
@@ -188,9 +209,9 @@ Block TeamLoop::trip(const ExprPtr& number, const ExprPtr& is_new) const {
     // A repeated trip finds the same candidates and stores the same values, unless it reads what it stored.
     const bool differs = shared_.works_in_place();
     std::vector<VariablePtr> kept;
-    for (const auto& [total, combine] : shared_.reductions.folds) {
+    for (const auto& [total, combine, is_count] : shared_.reductions.folds) {
         if (differs || combine == Op::Add || combine == Op::Multiply || combine == Op::BitXor)
-            kept.push_back(own(total)->variable);
+            kept.push_back(part_of(total));
     }
     for (const Ranked& ranked : picks_) {
         if (!differs) break;
@@ -241,6 +262,15 @@ void TeamLoop::merge_pick(const Ranked& ranked, std::array<Block, 3>& rounds, Bl
     }
     if (pick.key) results.push_back(assign(pick.key, best));
     for (const VariablePtr& payload : pick.payloads) {
+        if (const auto found = pick.by_counter.find(payload.get());
+            found != pick.by_counter.end() && (shared_.exact_trips || is_in_lanes_)) {
+            const ExprPtr trip = is_real ? binary(Op::ShiftRight, winner, one, true) : winner;
+            const ExprPtr value =
+                substitute(found->second, {{loop_.target().get(), counter_at(loop_, trip)}});
+            results.push_back(
+                assign(payload, select(binary(Op::Less, winner, constant(int32, 0)), read(payload), value)));
+            continue;
+        }
         const ExprPtr bits = as(bits_of(payload->type), own(payload));
         const ExprPtr won = reduced(rounds[2], payload->name, payload->type.is_bool() ? Op::Or : Op::BitOr,
                                     select(binary(Op::Equal, rank, winner), bits, constant(bits->type, 0)));
@@ -251,10 +281,10 @@ void TeamLoop::merge_pick(const Ranked& ranked, std::array<Block, 3>& rounds, Bl
 Block TeamLoop::merge() const {
     std::array<Block, 3> rounds;
     Block results;
-    for (const auto& [total, combine] : shared_.reductions.folds)
-        results.push_back(assign(
-            total,
-            binary(combine, read(total), team_loop::reduced(rounds[0], total->name, combine, own(total)))));
+    for (const auto& [total, combine, is_count] : shared_.reductions.folds) {
+        const ExprPtr parts = team_loop::reduced(rounds[0], total->name, combine, read(part_of(total)));
+        results.push_back(assign(total, binary(combine, read(total), cast(total->type, parts))));
+    }
     for (const Ranked& ranked : picks_) merge_pick(ranked, rounds, results);
     if (met_nan_) rounds[0].push_back(reduce_in_group(is_spoilt->variable, Op::Or, read(met_nan_)));
     Block out;

@@ -13,8 +13,11 @@ ir::ExprPtr counter_at(const ir::Statement& loop, const ir::ExprPtr& trips);
 /// Each member makes some of the trips, in order, on variables of its own. Trips are numbered in int32.
 class TeamLoop {
 public:
+    /// Lanes make no checked trips.
+    enum class Members : bool { Lanes, WorkItems };
+
     /// Adds what has to be known before the loop to `out`. Both must outlive it.
-    TeamLoop(ir::Statement& loop, const SharedLoop& shared, ir::Block& out);
+    TeamLoop(ir::Statement& loop, const SharedLoop& shared, Members members, ir::Block& out);
 
     /// Gives a member's variables their first values.
     ir::Block start() const;
@@ -23,7 +26,7 @@ public:
     ir::Block trip(const ir::ExprPtr& number, const ir::ExprPtr& is_new = nullptr) const;
     /// The loop's own body, for a launch that fails its test. Picks are right only if one member makes all
     /// such trips.
-    ir::Block checked_trip(const ir::ExprPtr& counter) const;
+    ir::Block checked_trip(const ir::ExprPtr& number) const;
     /// Combines the members' variables by collectives, and gives the loop's own the results unless
     /// `is_spoilt`.
     ir::Block merge() const;
@@ -46,6 +49,8 @@ private:
     };
 
     ir::ExprPtr own(const ir::VariablePtr& variable) const { return own_.at(variable.get()); }
+    /// What a member accumulates for a fold.
+    ir::VariablePtr part_of(const ir::VariablePtr& total) const;
     void find_copies(Ranked& ranked) const;
     ir::Block with_ranks(ir::Block body, const ir::ExprPtr& rank) const;
     ir::Block body_at(const ir::Block& body, const ir::ExprPtr& counter, const ir::ExprPtr& rank) const;
@@ -53,7 +58,10 @@ private:
 
     const ir::Statement& loop_;
     const SharedLoop& shared_;
+    bool is_in_lanes_;
     ir::Substitution own_;
+    /// Counts are kept in 32 bits, so that a vector holds more of them.
+    std::unordered_map<const ir::Variable*, ir::VariablePtr> counts_;
     std::vector<Ranked> picks_;
     ir::VariablePtr met_nan_;
 };

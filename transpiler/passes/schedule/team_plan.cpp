@@ -13,6 +13,7 @@
 #include "transpiler/passes/simplify/faults.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/simplify/promote_updates.hpp"
+#include "transpiler/passes/simplify/reuse_loads.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
 
 namespace clary::passes {
@@ -155,6 +156,9 @@ private:
         }
         if (!shared.stripes.empty() && shared.may_start_again())
             return "it stores, and a nan would restart its search";
+        VariableSet written;
+        for (const analysis::Stripe& stripe : shared.stripes) written.insert(stripe.array);
+        reuse_tested_loads(shared.unchecked.body, definitions_, written);
         if (const std::optional<StepIndex> trips = estimates_.exact_trips(loop)) {
             shared.exact_trips = trips;
             candidate.needs.push_back(

@@ -37,7 +37,7 @@ struct SharedLoop {
 enum class TeamForm : std::uint8_t {
     Usual,    ///< Of a nest of loops, it shares the one that runs along memory.
     Aligned,  ///< The same on a GPU, with wide accesses.
-    Outer,    ///< It shares the outermost, for a few points whose inner loops are short.
+    Outer,    ///< On a GPU, it shares the outermost, for a few points whose inner loops are short.
 };
 
 struct TeamPlan {
