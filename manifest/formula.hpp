@@ -24,6 +24,7 @@ enum class StepOp : std::uint8_t {
     /// a, one of the two is parameter a - 1. A runtime that ignores that only picks a slower variant.
     Disjoint,
     ComputeUnits,  ///< Of the device.
+    Layout,        ///< The code of array parameter a. Only an assumption that is not needed may use it.
 
     // Operations on the earlier steps a and b.
     Add,

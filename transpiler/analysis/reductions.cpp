@@ -255,13 +255,12 @@ void find_offers(const ExprPtr& value, const VariablePtr& payload, Exprs& offers
     }
 }
 
-/// `is_steady` says whether a variable has one value throughout the loop, or is its counter.
-void note_functions_of_counter(Pick& pick, const Transfer& after,
-                               const std::function<bool(const Variable*)>& is_steady) {
+/// The `steady` variables are the counter, and those that have one value throughout the loop.
+void note_functions_of_counter(Pick& pick, const Transfer& after, const VariableSet& steady) {
     const auto varies = [&](const Expr& part) {
         // A divisor may be positive only where the payload is assigned.
         return (part.op >= Op::Map && part.op <= Op::Distance) || part.op == Op::Divide ||
-               part.op == Op::Remainder || (part.variable && !is_steady(part.variable.get()));
+               part.op == Op::Remainder || (part.variable && !steady.contains(part.variable.get()));
     };
     for (const VariablePtr& payload : pick.payloads) {
         Exprs offers;
@@ -281,15 +280,22 @@ std::string needs_order(const VariablePtr& variable) {
 }  // namespace reductions
 }  // namespace
 
-std::variant<Reductions, std::string> find_reductions(const ir::Statement& loop, const Scopes& scopes) {
-    using namespace reductions;
-    if (std::ranges::any_of(loop.body, jumps)) return "a pass may end early";
+std::vector<ir::VariablePtr> carried_by(const ir::Statement& loop, const Scopes& scopes) {
     const Scopes inside = find_scopes(loop.body);
-    std::vector<VariablePtr> carried = assigned_in(loop.body);
-    std::erase_if(carried, [&](const VariablePtr& variable) {
+    std::vector<ir::VariablePtr> carried = assigned_in(loop.body);
+    std::erase_if(carried, [&](const ir::VariablePtr& variable) {
         const Scope &all = scopes.of.at(variable.get()), &own = inside.of.at(variable.get());
         return all.reads == own.reads && all.assignments == own.assignments;
     });
+    return carried;
+}
+
+std::variant<Reductions, std::string> find_reductions(const ir::Statement& loop,
+                                                      const std::vector<ir::VariablePtr>& carried) {
+    using namespace reductions;
+    if (std::ranges::any_of(loop.body, jumps)) return "a pass may end early";
+    VariableSet steady = as_set(find_scopes(loop.body).in_order);
+    for (const VariablePtr& variable : assigned_in(loop.body)) steady.erase(variable.get());
     Trip trip(carried);
     const std::vector<Transfer> transfers = trip.transfers_of(loop.body);
     if (transfers.empty()) return needs_order(trip.culprit);
@@ -323,11 +329,7 @@ std::variant<Reductions, std::string> find_reductions(const ir::Statement& loop,
         std::optional<Pick> pick =
             find_pick(variable, own ? own.mapped() : std::vector<VariablePtr>(), transfers);
         if (!pick) return needs_order(variable);
-        note_functions_of_counter(*pick, transfers[0], [&](const Variable* found) {
-            const auto own_scope = inside.of.find(found);
-            return scopes.of.contains(found) &&
-                   (own_scope == inside.of.end() || own_scope->second.assignments == 0);
-        });
+        note_functions_of_counter(*pick, transfers[0], steady);
         // Equal integers cannot be told apart.
         pick->key && pick->payloads.empty() && variable->type.is_integer()
             ? found.folds.push_back({variable, pick->order})

@@ -23,8 +23,12 @@ struct Reductions {
     bool is_empty() const { return folds.empty() && picks.empty(); }
 };
 
-/// Accounts for every variable that a counted loop assigns and that also occurs outside it, or says why it
-/// cannot. `scopes` are those of the whole body. No store, check or bound in the loop depends on the results.
-std::variant<Reductions, std::string> find_reductions(const ir::Statement& loop, const Scopes& scopes);
+/// The variables that a loop assigns and that also occur outside it. `scopes` are those of the whole body.
+std::vector<ir::VariablePtr> carried_by(const ir::Statement& loop, const Scopes& scopes);
+
+/// Accounts for all of them, or says why it cannot. No store, check or bound in the counted loop then depends
+/// on an earlier trip's.
+std::variant<Reductions, std::string> find_reductions(const ir::Statement& loop,
+                                                      const std::vector<ir::VariablePtr>& carried);
 
 }  // namespace clary::analysis

@@ -10,6 +10,7 @@
 #include "transpiler/passes/schedule/team_loop.hpp"
 #include "transpiler/passes/schedule/teams.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
+#include "transpiler/passes/simplify/narrow_integers.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
 #include "transpiler/passes/widen/vectorize.hpp"
 
@@ -172,6 +173,9 @@ std::optional<Variant> build_cpu_teams(Scheduling& scheduling, TeamForm form, co
     if (!writer.has_vectors) lanes = scalar_lanes;
     Precondition& precondition = plan->proved.precondition;
     Formula& formula = plan->proved.formula;
+    if (writer.has_vectors)
+        inspector.run("narrow-integers", narrow_integers, mapping.edge, Narrowing::Vectors, scheduling.kernel,
+                      formula, precondition);
     if (scheduling.fixed.family.empty())
         precondition.require_nonnegative(gains(scheduling, *plan, std::max(lanes, fewest_scalar_trips)));
     const bool stores =

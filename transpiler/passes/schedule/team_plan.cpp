@@ -142,18 +142,17 @@ private:
         if (loop.direction == 0 || loop.target()->type != int64) return "its step may have either sign";
         if (contains(loop.body, StatementKind::Print) || contains(loop.body, StatementKind::Fence))
             return "it prints, or has a fence";
-        auto found = analysis::find_reductions(loop, scopes_);
-        if (std::string* reason = std::get_if<std::string>(&found)) return std::move(*reason);
-        shared.reductions = std::get<analysis::Reductions>(std::move(found));
-        shared.unchecked = loop;
-        Block hoisted;
-        shared.is_safe = hoist_checks(shared.unchecked, definitions_, hoisted);
-        shared.is_independent_if_unsafe = separate_trips(loop, shared.stripes, candidate.needs).empty();
-        if (!shared.is_independent_if_unsafe) {
-            shared.stripes.clear();
-            candidate.needs.clear();
-            if (std::string reason = separate_trips_unchecked(candidate); !reason.empty()) return reason;
+        std::string reason = find_independence(candidate, loop);
+        shared.is_independent_if_unsafe = reason.empty();
+        // Checks may be all that stands in the way.
+        for (const Checks which : {Checks::OfEveryTrip, Checks::All}) {
+            Block hoisted;
+            shared.unchecked = loop;
+            shared.is_safe = hoist_checks(shared.unchecked, definitions_, hoisted, which);
+            if (!reason.empty() && !hoisted.empty()) reason = find_independence(candidate, shared.unchecked);
+            if (reason.empty()) break;
         }
+        if (!reason.empty()) return reason;
         if (!shared.stripes.empty() && shared.may_start_again())
             return "it stores, and a nan would restart its search";
         VariableSet written;
@@ -167,20 +166,25 @@ private:
         return {};
     }
 
-    std::string separate_trips_unchecked(Candidate& candidate) const {
-        // Its indices are no longer wrapped, which the definitions of the whole body do not know.
-        Statement loop = candidate.shared.unchecked;
-        const analysis::Expansions own(block_of(loop));
+    /// `version` is the candidate's loop, or that with fewer checks.
+    std::string find_independence(Candidate& candidate, Statement version) const {
+        auto found = analysis::find_reductions(version, analysis::carried_by(*candidate.loop, scopes_));
+        if (std::string* reason = std::get_if<std::string>(&found)) return std::move(*reason);
+        candidate.shared.reductions = std::get<analysis::Reductions>(std::move(found));
+        candidate.shared.stripes.clear();
+        candidate.needs.clear();
+        // Its indices may no longer be wrapped, which the definitions of the whole body do not know.
+        const analysis::Expansions own(block_of(version));
         VariableSet named;
-        for (const VariablePtr& variable : assigned_in(loop.body)) {
+        for (const VariablePtr& variable : assigned_in(version.body)) {
             if (definitions_.is_assigned_once(variable)) named.insert(variable.get());
         }
-        for_each_block(loop.body, [&](Block& block) {
+        for_each_block(version.body, [&](Block& block) {
             for (Statement& statement : block) {
                 for (ExprPtr& arg : statement.args) arg = own.expand(arg, &named);
             }
         });
-        return separate_trips(loop, candidate.shared.stripes, candidate.needs);
+        return separate_trips(version, candidate.shared.stripes, candidate.needs);
     }
 
     void count_lines(Candidate& candidate, const Block& block, const analysis::Paces& along, double weight,
