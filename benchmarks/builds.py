@@ -41,6 +41,10 @@ BODIES = {
     "atomics, 5 x 5": window(5, "atomic_add(spill, (y + 4 + dy, x + 4 + dx), p[y, x])"),
     "ten functions": [f"t += math.{name}(a[y, x + {k}])" for k, name in enumerate(MATHS)],
     "a product": ["for k in range(p.shape[1]):", "    t += p[y, k] * a[k, x]"],
+    "a softmax": [
+        "top = a[y].max()",
+        "t = math.e ** (p[y, x] - top) / ((math.e ** (a[y] - top)).sum() + a[y].argmin() + a[y].std())",
+    ],
     "two totals": ["t = a[y, x]", "spill[0, 0] += t", "spill[0, 1] = max(spill[0, 1], t)"],
     "a scatter": ["t = a[y, x]", "spill[int(t), int(p[y, x])] += t"],
 }

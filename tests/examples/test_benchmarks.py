@@ -81,6 +81,12 @@ def test_cliffs(run):
     assert "a[..., 0]" in result.stdout and "worst over best" in result.stdout
 
 
+def test_long_loops_agree_with_their_plain_form(run):
+    rows = "sparse, ragged", "layer_norm, 100", "bright_pixels"
+    result = run(BENCHMARKS / "teams.py", "--side", 64, "--rounds", 1, "--rivals", "plain", "--rows", *rows)
+    assert all(row in result.stdout for row in rows)
+
+
 def test_laplace(run):
     result = run(BENCHMARKS / "laplace.py", "--size", 33, "--lines", 50, "--rounds", 1, "--no-numba")
     for row in "Clary, n = get_global_size(0)", "Clary, n a global", "Literal C", "best axis order":

@@ -10,7 +10,7 @@
 #include "transpiler/passes/schedule/team_loop.hpp"
 #include "transpiler/passes/schedule/teams.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
-#include "transpiler/passes/simplify/narrow_integers.hpp"
+#include "transpiler/passes/widen/narrow_integers.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
 #include "transpiler/passes/widen/vectorize.hpp"
 
