@@ -46,9 +46,11 @@ def assert_as_in_python(kernel, grid, *arguments, rtol=1e-5):
             np.testing.assert_array_equal(got, wanted)
 
 
-def first_variant(kind, kernel, grid, *arguments):
+def first_variant(kind, kernel, grid, *arguments, after_teams=False):
     """Its schedule, its C and its remarks, for a kind of device."""
     job = settled(kernel._signature.for_launch(arguments, grid, None))
     form = transpiler([job]).tuned_form(TARGETS[kind])
-    remarks = [remark.text for remark in form.remarks[0][0]]
-    return form.kernels[0].variants[0].schedule, form.source.split("__kernel")[1], remarks
+    schedules = [variant.schedule for variant in form.kernels[0].variants]
+    first = next(k for k, schedule in enumerate(schedules) if not (after_teams and "teams" in schedule))
+    remarks = [remark.text for remark in form.remarks[0][first]]
+    return schedules[first], form.source.split("__kernel")[first + 1], remarks

@@ -123,7 +123,7 @@ def test_shapes_that_the_launch_fixes_are_not_checked_in_the_hot_path():
     a = np.random.default_rng(0).random((9, 300), np.float32)
     kernel = kernel_of("out, a, b", "i = get_global_id(0)\nout[i] = a[i] * b[i] + 1")
     _, source, remarks = first_variant("gpu", kernel, (9,), np.zeros_like(a), a, a)
-    assert remarks == ["no checks remain in the hot path"]
+    assert remarks == ["no checks remain in the hot path", "the loop is shared by a team"]
     assert "fits" not in source
     assert_as_in_python(kernel, (9,), np.zeros_like(a), a, a[:, :1].copy())
     with pytest.raises(ValueError, match="an axis has length"):

@@ -259,16 +259,17 @@ def test_a_few_long_points_stay_free_of_checks(kind):
     launcher = build_for(kind, [(row_dots, (Array1D[float32], Array2D[float32], Array1D[float32]))])[
         "row_dots"
     ]
-    for columns in 0, 3, 64, 67:
+    for columns in 0, 64, 67, 3:
         a, out = np.arange(3 * columns, dtype=np.float32).reshape(3, columns), np.ones(3, np.float32)
         arguments = out, a, a[0].copy()
         launcher.launch((3,), None, arguments)
         np.testing.assert_array_equal(out, a @ a[0])
-    assert launcher.variant((3,), None, arguments) == 1  # After the wide one, and before the general one.
+    # After the teams and the wide one, and before the general one.
+    assert launcher.variant((3,), None, arguments) == {"cpu": 2, "gpu": 3}[kind]
 
 
 def test_a_work_item_loads_its_own_row_in_wide_pieces():
-    schedule = first_variant(
+    schedule = wide_variant(
         "gpu", row_dots.__wrapped__, Array1D[float32], Array2D[float32], Array1D[float32]
     )[0]
     assert "4 passes of a loop at a time, with 16-byte accesses" in schedule

@@ -130,7 +130,7 @@ def test_a_scan_in_local_memory():
 
 def test_own_elements_keep_their_vectors_and_bins_get_private_copies():
     assert "in vectors" in first_variant("cpu", *launch_of(OWN["an element"]))[0]
-    assert "16-byte accesses" in first_variant("gpu", *launch_of(OWN["in a loop"]))[0]
+    assert "16-byte accesses" in first_variant("gpu", *launch_of(OWN["in a loop"]), after_teams=True)[0]
     assert "'p' is updated in private copies" in first_variant("cpu", *launch_of(SHARED["bins"][0]))[0]
 
 

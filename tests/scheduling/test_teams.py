@@ -87,7 +87,7 @@ def test_searches_keep_their_ties_nans_and_zeros(kind):
 
 
 @each_kind
-@pytest.mark.parametrize("length", [21, 52])
+@pytest.mark.parametrize("length", [53, 52])
 def test_loops_in_a_row_and_in_a_nest(kind, length):
     body = """
 if i >= len(x): return

@@ -16,7 +16,8 @@ def under(folder, names):
 COMMON = ["manifest", *under("transpiler", "base syntax request.hpp notes.hpp ir")]
 SEMA = under("transpiler/sema", "state values arrays access builtins walk")
 BACK_END = under(
-    "transpiler", "analysis passes/simplify passes/ranges passes/widen passes passes/schedule emit"
+    "transpiler",
+    "analysis passes/simplify passes/ranges passes/widen passes/teams passes passes/schedule emit",
 )
 RUNTIME = under("runtime", "support opencl c_source formats fusion queue device launch programs native")
 ORDERS = [

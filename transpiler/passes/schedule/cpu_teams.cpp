@@ -7,9 +7,9 @@
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/tiles.hpp"
 #include "transpiler/passes/ranges/loop_checks.hpp"
-#include "transpiler/passes/schedule/team_loop.hpp"
 #include "transpiler/passes/schedule/teams.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
+#include "transpiler/passes/teams/team_loop.hpp"
 #include "transpiler/passes/widen/narrow_integers.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
 #include "transpiler/passes/widen/vectorize.hpp"
@@ -40,14 +40,8 @@ public:
 
     Block write() {
         Block body = plan_.proved.hot;
-        for_each_block(body, [&](Block& block) {
-            Block out;
-            for (Statement& statement : block) {
-                const SharedLoop* shared = plan_.shared(statement);
-                shared == nullptr ? out.push_back(std::move(statement))
-                                  : share(std::move(statement), *shared, out);
-            }
-            block = std::move(out);
+        plan_.loops.replace(body, [&](Statement loop, const SharedLoop& shared, Block& out) {
+            share(std::move(loop), shared, out);
         });
         return body;
     }
@@ -88,7 +82,7 @@ private:
     void share(Statement loop, const SharedLoop& shared, Block& out) {
         const Statement as_written = loop;
         Block before;
-        const TeamLoop team(loop, shared, TeamLoop::Members::Lanes, before);
+        const TeamLoop team(loop, shared, Members::Lanes, before);
         const VariablePtr covered = variable("covered", int32);
         Block passes =
             passes_of(team, read(covered), lanes_,
@@ -178,8 +172,8 @@ std::optional<Variant> build_cpu_teams(Scheduling& scheduling, TeamForm form, co
                       formula, precondition);
     if (scheduling.fixed.family.empty())
         precondition.require_nonnegative(gains(scheduling, *plan, std::max(lanes, fewest_scalar_trips)));
-    const bool stores =
-        std::ranges::any_of(plan->loops, [](const auto& loop) { return !loop.second.stripes.empty(); });
+    const bool stores = std::ranges::any_of(plan->loops.by_counter,
+                                            [](const auto& loop) { return !loop.second.stripes.empty(); });
     if (stores) precondition.require_one(formula, formula.number(StepOp::Disjoint));
     Variant variant = team_variant(scheduling, *plan, form);
     variant.restrict_pointers = stores;

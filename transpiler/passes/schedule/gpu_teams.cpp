@@ -5,11 +5,11 @@
 
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/tiles.hpp"
-#include "transpiler/passes/schedule/team_barriers.hpp"
-#include "transpiler/passes/schedule/team_loop.hpp"
 #include "transpiler/passes/schedule/teams.hpp"
 #include "transpiler/passes/simplify/collectives.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
+#include "transpiler/passes/teams/team_barriers.hpp"
+#include "transpiler/passes/teams/team_loop.hpp"
 #include "transpiler/passes/widen/merge_accesses.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
 
@@ -85,14 +85,8 @@ public:
     }
 
     void share_loops(Block& body) const {
-        for_each_block(body, [&](Block& block) {
-            Block out;
-            for (Statement& statement : block) {
-                const SharedLoop* shared = plan_.shared(statement);
-                shared == nullptr ? out.push_back(std::move(statement))
-                                  : share(std::move(statement), *shared, out);
-            }
-            block = std::move(out);
+        plan_.loops.replace(body, [&](Statement loop, const SharedLoop& shared, Block& out) {
+            share(std::move(loop), shared, out);
         });
     }
 
@@ -174,7 +168,7 @@ private:
 
     void share(Statement loop, const SharedLoop& shared, Block& out) const {
         const int lanes = aligns_ ? trips_at_once : is_quick(loop) ? at_once_ : 1;
-        const TeamLoop team(loop, shared, TeamLoop::Members::WorkItems, out);
+        const TeamLoop team(loop, shared, Members::WorkItems, out);
         Block code = team.start();
         code.push_back(aligns_ ? in_runs(team) : in_turns(team, lanes));
         if (!is_value(team.is_safe, 1)) code.push_back(with_checks(shared, team));
@@ -203,7 +197,7 @@ private:
 bool require_whole_runs(TeamPlan& plan) {
     Formula& formula = plan.proved.formula;
     return !any_statement(plan.proved.hot, [&](const Statement& loop) {
-        const SharedLoop* shared = plan.shared(loop);
+        const SharedLoop* shared = plan.loops.find(loop);
         if (shared == nullptr) return false;
         if (!shared->exact_trips || !can_align(loop, *shared)) return true;
         const StepIndex length = formula.constant(trips_at_once);
@@ -233,7 +227,7 @@ std::optional<Variant> build_gpu_teams(Scheduling& scheduling, TeamForm form, co
         *plan, wanted, aligns,
         scheduling.fixed.lanes > 0 ? std::min(scheduling.fixed.lanes, limits::most_lanes) : trips_at_once);
     Block body = plan->proved.hot;
-    if (const std::string reason = order_members(body, *plan, writer.is_leader); !reason.empty())
+    if (const std::string reason = order_members(body, plan->loops, writer.is_leader); !reason.empty())
         return decline_team(scheduling, *plan, form, reason);
     // `restrict` would let a driver move a load across a barrier.
     const bool has_barriers = contains(body, StatementKind::Barrier);

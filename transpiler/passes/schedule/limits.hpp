@@ -164,8 +164,6 @@ inline constexpr Group transposed_group{16, 16, 1};
 // Teams. benchmarks/teams.py shows all of these.
 namespace teams {
 
-/// A team numbers its trips in 32 bits, with room for one more bit.
-inline constexpr std::int64_t most_trips = std::int64_t{1} << 30;
 /// The guess for a loop that nothing bounds.
 inline constexpr int unknown_trips = 8;
 /// The lines of the cache that an access touches in a run of work-items, by analysis::Pace.

@@ -3,17 +3,14 @@
 #include <fmt/format.h>
 
 #include "transpiler/analysis/build_cost.hpp"
-#include "transpiler/analysis/trip_estimates.hpp"
 #include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
-#include "transpiler/passes/ranges/loop_checks.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
 #include "transpiler/passes/schedule/remarks.hpp"
 #include "transpiler/passes/schedule/sharing.hpp"
 #include "transpiler/passes/simplify/faults.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/simplify/promote_updates.hpp"
-#include "transpiler/passes/simplify/reuse_loads.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
 
 namespace clary::passes {
@@ -29,7 +26,6 @@ constexpr std::string_view not_shared = "the loop is not shared by a team: ";
 struct Candidate {
     const Statement* loop;
     SharedLoop shared;
-    std::vector<StepIndex> needs;  ///< What must not be negative.
     double in_team = 0;
     double in_points = 0;
 };
@@ -46,10 +42,10 @@ public:
         : plan_(plan),
           body_(plan.proved.hot),
           formula_(plan.proved.formula),
-          is_cpu_(scheduling.target.kind == manifest::DeviceKind::Cpu),
-          scopes_(analysis::find_scopes(body_)),
-          definitions_(body_),
           estimates_(scheduling.kernel, body_, formula_),
+          examiner_(
+              body_, estimates_, formula_,
+              scheduling.target.kind == manifest::DeviceKind::Cpu ? Members::Lanes : Members::WorkItems),
           across_(body_, grid_id(scheduling.choice.axes[0])) {}
 
     std::vector<Candidate> choose(const Block& block, bool prefers_outer, double weight = 1) {
@@ -61,11 +57,12 @@ public:
             for (Candidate& other : choose(statement.otherwise, prefers_outer, weight))
                 inner.push_back(std::move(other));
             if (statement.kind == StatementKind::For && analysis::is_long_loop(statement)) {
-                Candidate outer{&statement};
-                if (const std::string reason = examine(outer); !reason.empty()) {
+                auto examined = examiner_.examine(statement);
+                if (const std::string* reason = std::get_if<std::string>(&examined)) {
                     if (inner.empty())
-                        refusals.push_back({statement.location, std::string(not_shared) + reason});
+                        refusals.push_back({statement.location, std::string(not_shared) + *reason});
                 } else {
+                    Candidate outer{&statement, std::get<SharedLoop>(std::move(examined))};
                     count_lines(outer, statement.body,
                                 analysis::Paces(statement.body, read(statement.target())), inner_weight,
                                 false);
@@ -81,9 +78,9 @@ public:
 
     /// Makes these the plan's loops.
     void take(const std::vector<Candidate>& chosen) {
-        plan_.loops.clear();
+        plan_.loops.by_counter.clear();
         for (const Candidate& candidate : chosen)
-            plan_.loops[candidate.loop->target().get()] = candidate.shared;
+            plan_.loops.by_counter[candidate.loop->target().get()] = candidate.shared;
         const StepIndex zero = formula_.constant(0), one = formula_.constant(1);
         runs_ = all_trips_ = inside_ = zero;
         const StepIndex outside = work_of(body_, one);
@@ -95,98 +92,6 @@ public:
     std::vector<Remark> refusals;
 
 private:
-    /// Notes the stripes of the arrays that the loop writes, unless two trips may reach one element of them.
-    std::string separate_trips(const Statement& loop, std::vector<analysis::Stripe>& stripes,
-                               std::vector<StepIndex>& needs) const {
-        std::string reason;
-        for_each_statement(loop.body, [&](const Statement& store) {
-            if (!store.writes_memory() || !reason.empty()) return;
-            const Variable* array = analysis::array_of(store.pointer(), definitions_);
-            if (std::ranges::count(stripes, array, &analysis::Stripe::array) > 0) return;
-            const auto stripe =
-                array == nullptr ? std::nullopt : analysis::find_stripe(loop, array, definitions_);
-            const std::optional<StepIndex> slope =
-                stripe ? estimates_.exactly(stripe->line.slope) : std::nullopt;
-            if (store.kind == StatementKind::Atomic) {
-                reason = "it makes atomic updates";
-            } else if (!is_cpu_ && store.pointer()->type.pointee_space() == Space::Private) {
-                reason = "it fills an array of the point's own";
-            } else if (!stripe || !slope || !note_room(loop, *stripe, *slope, needs)) {
-                reason = fmt::format("two passes may reach one element of {}",
-                                     array == nullptr ? "an array" : "'" + array->name + "'");
-            } else {
-                stripes.push_back(*stripe);
-            }
-        });
-        return reason;
-    }
-
-    /// A step must clear the stripe, and be too short for the index to wrap round.
-    bool note_room(const Statement& loop, const analysis::Stripe& stripe, StepIndex slope,
-                   std::vector<StepIndex>& needs) const {
-        const StepIndex size = formula_.maximum(slope, formula_.subtract(formula_.constant(0), slope)),
-                        step = estimates_.exactly(loop.step()).value_or(formula_.constant(loop.direction)),
-                        leap = formula_.multiply(size,
-                                                 formula_.multiply(step, formula_.constant(loop.direction))),
-                        room = formula_.minimum(
-                            formula_.subtract(leap, formula_.constant(stripe.spread + 1)),
-                            formula_.subtract(formula_.constant(limits::teams::most_trips), leap));
-        needs.push_back(room);
-        return formula_.facts(room).high >= 0;
-    }
-
-    /// Gives the reason why the loop cannot be shared, if there is one.
-    std::string examine(Candidate& candidate) const {
-        const Statement& loop = *candidate.loop;
-        SharedLoop& shared = candidate.shared;
-        if (loop.direction == 0 || loop.target()->type != int64) return "its step may have either sign";
-        if (contains(loop.body, StatementKind::Print) || contains(loop.body, StatementKind::Fence))
-            return "it prints, or has a fence";
-        std::string reason = find_independence(candidate, loop);
-        shared.is_independent_if_unsafe = reason.empty();
-        // Checks may be all that stands in the way.
-        for (const Checks which : {Checks::OfEveryTrip, Checks::All}) {
-            Block hoisted;
-            shared.unchecked = loop;
-            shared.is_safe = hoist_checks(shared.unchecked, definitions_, hoisted, which);
-            if (!reason.empty() && !hoisted.empty()) reason = find_independence(candidate, shared.unchecked);
-            if (reason.empty()) break;
-        }
-        if (!reason.empty()) return reason;
-        if (!shared.stripes.empty() && shared.may_start_again())
-            return "it stores, and a nan would restart its search";
-        VariableSet written;
-        for (const analysis::Stripe& stripe : shared.stripes) written.insert(stripe.array);
-        reuse_tested_loads(shared.unchecked.body, definitions_, written);
-        if (const std::optional<StepIndex> trips = estimates_.exact_trips(loop)) {
-            shared.exact_trips = trips;
-            candidate.needs.push_back(
-                formula_.subtract(formula_.constant(limits::teams::most_trips - 1), *trips));
-        }
-        return {};
-    }
-
-    /// `version` is the candidate's loop, or that with fewer checks.
-    std::string find_independence(Candidate& candidate, Statement version) const {
-        auto found = analysis::find_reductions(version, analysis::carried_by(*candidate.loop, scopes_));
-        if (std::string* reason = std::get_if<std::string>(&found)) return std::move(*reason);
-        candidate.shared.reductions = std::get<analysis::Reductions>(std::move(found));
-        candidate.shared.stripes.clear();
-        candidate.needs.clear();
-        // Its indices may no longer be wrapped, which the definitions of the whole body do not know.
-        const analysis::Expansions own(block_of(version));
-        VariableSet named;
-        for (const VariablePtr& variable : assigned_in(version.body)) {
-            if (definitions_.is_assigned_once(variable)) named.insert(variable.get());
-        }
-        for_each_block(version.body, [&](Block& block) {
-            for (Statement& statement : block) {
-                for (ExprPtr& arg : statement.args) arg = own.expand(arg, &named);
-            }
-        });
-        return separate_trips(version, candidate.shared.stripes, candidate.needs);
-    }
-
     void count_lines(Candidate& candidate, const Block& block, const analysis::Paces& along, double weight,
                      bool is_nested) const {
         for (const Statement& statement : block) {
@@ -213,7 +118,7 @@ private:
         StepIndex nested = formula_.constant(0);
         for (const Statement& statement : block) {
             straight += analysis::build_cost({{.kind = statement.kind, .args = statement.args}});
-            const bool is_shared = plan_.shared(statement) != nullptr;
+            const bool is_shared = plan_.loops.find(statement) != nullptr;
             StepIndex inner = repeats;
             if (is_loop(statement)) {
                 inner = formula_.multiply(repeats, estimates_.likely_trips(statement).value_or(
@@ -235,10 +140,8 @@ private:
     TeamPlan& plan_;
     const Block& body_;
     Formula& formula_;
-    bool is_cpu_;
-    analysis::Scopes scopes_;
-    analysis::Expansions definitions_;
     analysis::TripEstimates estimates_;
+    LoopExaminer examiner_;
     analysis::Paces across_;
     // Over all the shared loops.
     StepIndex runs_ = 0;
@@ -267,17 +170,6 @@ Proved prove_for_teams(const Scheduling& scheduling, const Inspector& inspector)
 
 }  // namespace team_plan
 }  // namespace
-
-const SharedLoop* TeamPlan::shared(const ir::Statement& statement) const {
-    const auto found =
-        statement.kind == ir::StatementKind::For ? loops.find(statement.target().get()) : loops.end();
-    return found == loops.end() ? nullptr : &found->second;
-}
-
-bool TeamPlan::holds_shared(const ir::Block& block) const {
-    return ir::any_statement(block,
-                             [&](const ir::Statement& statement) { return shared(statement) != nullptr; });
-}
 
 std::optional<TeamPlan> plan_teams(Scheduling& scheduling, TeamForm form, const Inspector& inspector) {
     using namespace team_plan;
@@ -309,7 +201,8 @@ std::optional<TeamPlan> plan_teams(Scheduling& scheduling, TeamForm form, const 
                                     "its range cannot be worked out from the launch's numbers");
     remark_on_updates(scheduling.kernel, false, plan.remarks);
     for (const Candidate& candidate : chosen) {
-        for (const StepIndex need : candidate.needs) plan.proved.precondition.require_nonnegative(need);
+        for (const StepIndex need : candidate.shared.needs)
+            plan.proved.precondition.require_nonnegative(need);
         plan.remarks.push_back({candidate.loop->location, "the loop is shared by a team"});
     }
     if (form != TeamForm::Outer)

@@ -1,12 +1,12 @@
-#include "transpiler/passes/schedule/team_barriers.hpp"
+#include "transpiler/passes/teams/team_barriers.hpp"
 
 #include <algorithm>
 
 #include "transpiler/analysis/indices.hpp"
 #include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
-#include "transpiler/passes/schedule/team_loop.hpp"
 #include "transpiler/passes/simplify/collectives.hpp"
+#include "transpiler/passes/teams/team_loop.hpp"
 
 namespace clary::passes {
 namespace {
@@ -46,9 +46,9 @@ bool race(const Touches& some, const Touches& others) {
 
 class Orderer {
 public:
-    Orderer(const TeamPlan& plan, ExprPtr is_leader)
-        : plan_(plan), is_leader_(std::move(is_leader)), definitions_(plan.proved.hot) {
-        for_each_statement(plan.proved.hot, [&](const Statement& statement) {
+    Orderer(const Block& body, const SharedLoops& loops, ExprPtr is_leader)
+        : loops_(loops), is_leader_(std::move(is_leader)), definitions_(body) {
+        for_each_statement(body, [&](const Statement& statement) {
             for (const VariablePtr& target : statement.targets) {
                 if (is_loop(statement) || !definitions_.is_assigned_once(target))
                     unsteady_.insert(target.get());
@@ -65,7 +65,7 @@ public:
                 reason = "the kernel prints, or has a fence";
             if (statement.kind == StatementKind::Atomic && !statement.targets.empty())
                 reason = "the kernel uses the result of an atomic";
-            if (statement.kind != StatementKind::While && plan_.shared(statement) == nullptr) return;
+            if (statement.kind != StatementKind::While && loops_.find(statement) == nullptr) return;
             Touches bounds, inside;
             note(statement, false, bounds);
             for_each_statement(statement.body, [&](const Statement& inner) { note(inner, false, inside); });
@@ -77,14 +77,14 @@ public:
     /// `is_last` says that no shared loop runs after the block.
     void leave_to_leader(Block& block, bool is_last) const {
         const auto shares = [&](const Statement& statement) {
-            return plan_.shared(statement) != nullptr || plan_.holds_shared(statement.body) ||
-                   plan_.holds_shared(statement.otherwise);
+            return loops_.find(statement) != nullptr || loops_.any_in(statement.body) ||
+                   loops_.any_in(statement.otherwise);
         };
         const auto tail = is_last ? std::find_if(block.rbegin(), block.rend(), shares).base() : block.end();
         Block ending(std::make_move_iterator(tail), std::make_move_iterator(block.end()));
         block.erase(tail, block.end());
         for (Statement& statement : block) {
-            if (plan_.shared(statement) != nullptr) continue;
+            if (loops_.find(statement) != nullptr) continue;
             if (statement.writes_memory() && statement.pointer()->type.pointee_space() == Space::Global) {
                 statement = branch(is_leader_, {statement});
                 continue;
@@ -121,7 +121,7 @@ private:
         return statement.kind == StatementKind::If && statement.condition() == is_leader_;
     }
     bool is_whole(const Statement& statement) const {
-        return is_for_leader(statement) || plan_.shared(statement) != nullptr;
+        return is_for_leader(statement) || loops_.find(statement) != nullptr;
     }
 
     void note(const Statement& statement, bool is_by_leader, Touches& touches) const {
@@ -134,7 +134,7 @@ private:
     std::optional<Deal> deal_of(const Statement& loop, const Variable* array) {
         const std::optional<analysis::Stripe> stripe =
             array == nullptr ? std::nullopt : analysis::find_stripe(loop, array, definitions_);
-        if (!stripe || !plan_.shared(loop)->keeps_its_deal()) return std::nullopt;
+        if (!stripe || !loops_.find(loop)->keeps_its_deal()) return std::nullopt;
         const ExprPtr first = definitions_.expand(
                           add(stripe->line.base, multiply(stripe->line.slope, loop.start()))),
                       leap = definitions_.expand(multiply(stripe->line.slope, loop.step()));
@@ -163,7 +163,7 @@ private:
         pending.insert(pending.end(), touches.begin(), touches.end());
     }
 
-    const TeamPlan& plan_;
+    const SharedLoops& loops_;
     ExprPtr is_leader_;
     analysis::Expansions definitions_;
     VariableSet unsteady_;  ///< Variables that may have several values in one point.
@@ -252,15 +252,15 @@ private:
 }  // namespace team_barriers
 }  // namespace
 
-std::string order_members(ir::Block& body, const TeamPlan& plan, const ir::ExprPtr& is_leader) {
+std::string order_members(ir::Block& body, const SharedLoops& loops, const ir::ExprPtr& is_leader) {
     using namespace team_barriers;
-    Orderer orderer(plan, is_leader);
+    Orderer orderer(body, loops, is_leader);
     if (std::string reason = orderer.obstacle(body); !reason.empty()) return reason;
     orderer.leave_to_leader(body, true);
     Touches pending;
     orderer.place_barriers(body, pending);
     const bool waits_on_each_trip = any_statement(body, [&](const Statement& loop) {
-        return analysis::is_long_loop(loop) && holds_barrier(loop.body) && !plan.holds_shared(loop.body);
+        return analysis::is_long_loop(loop) && holds_barrier(loop.body) && !loops.any_in(loop.body);
     });
     return waits_on_each_trip ? "another loop reads what it stores" : "";
 }

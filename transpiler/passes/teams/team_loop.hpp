@@ -1,7 +1,7 @@
 // The parts from which a shared loop is put together, for the lanes of a CPU or the work-items of a GPU.
 #pragma once
 
-#include "transpiler/passes/schedule/team_plan.hpp"
+#include "transpiler/passes/teams/shared_loop.hpp"
 
 namespace clary::passes {
 
@@ -13,9 +13,6 @@ ir::ExprPtr counter_at(const ir::Statement& loop, const ir::ExprPtr& trips);
 /// Each member makes some of the trips, in order, on variables of its own. Trips are numbered in int32.
 class TeamLoop {
 public:
-    /// Lanes make no checked trips.
-    enum class Members : bool { Lanes, WorkItems };
-
     /// Adds what has to be known before the loop to `out`. Both must outlive it.
     TeamLoop(ir::Statement& loop, const SharedLoop& shared, Members members, ir::Block& out);
 
@@ -24,8 +21,8 @@ public:
     /// One trip without the hoisted checks. Where `is_new` fails, the trip has been made before, and changes
     /// nothing.
     ir::Block trip(const ir::ExprPtr& number, const ir::ExprPtr& is_new = nullptr) const;
-    /// The loop's own body, for a launch that fails its test. Picks are right only if one member makes all
-    /// such trips.
+    /// The loop's own body, for a launch that fails its test, which lanes leave to the loop as written. Picks
+    /// are right only if one member makes all such trips.
     ir::Block checked_trip(const ir::ExprPtr& number) const;
     /// Combines the members' variables by collectives, and gives the loop's own the results unless
     /// `is_spoilt`.

@@ -1,7 +1,6 @@
-#include "transpiler/passes/schedule/team_loop.hpp"
+#include "transpiler/passes/teams/team_loop.hpp"
 
 #include "transpiler/ir/build.hpp"
-#include "transpiler/passes/schedule/limits.hpp"
 #include "transpiler/passes/simplify/collectives.hpp"
 
 namespace clary::passes {
@@ -81,9 +80,8 @@ TeamLoop::TeamLoop(Statement& loop, const SharedLoop& shared, Members members, B
       loop_(loop),
       shared_(shared),
       is_in_lanes_(members == Members::Lanes) {
-    const ExprPtr is_modest = shared.exact_trips
-                                  ? truth(true)
-                                  : binary(Op::Less, all_trips, constant(uint64, limits::teams::most_trips));
+    const ExprPtr is_modest =
+        shared.exact_trips ? truth(true) : binary(Op::Less, all_trips, constant(uint64, most_shared_trips));
     is_safe = let(out, "is_safe", both(is_modest, shared.is_safe));
     trips = let(out, "shared_trips", select(is_safe, cast(int32, all_trips), constant(int32, 0)));
     const auto note = [&](const VariablePtr& carried) {
