@@ -1,4 +1,4 @@
-#include "transpiler/passes/schedule/team_plan.hpp"
+#include "transpiler/passes/schedule/teams.hpp"
 
 #include <fmt/format.h>
 
