@@ -28,7 +28,7 @@ std::optional<IndexCheck> find_index_check(const Block& block, std::size_t posit
     return IndexCheck{std::nullopt, *test, in_range.left(), in_range.right()};
 }
 
-ExprPtr hoist_checks(Statement& loop, const analysis::Expansions& definitions, Block& removed) {
+ExprPtr hoist_checks(Statement& loop, const analysis::Expansions& definitions, Block& removed, Checks which) {
     // Within these, an index cannot wrap round 2^64 between its first value and its last.
     constexpr Integer steepest = 1 << 16, longest = Integer{1} << 46;
     Block& body = loop.body;
@@ -44,28 +44,39 @@ ExprPtr hoist_checks(Statement& loop, const analysis::Expansions& definitions, B
     ExprPtr all_inside = truth(true);
     Exprs tests;
     Substitution passing;
-    for (std::size_t position = 0; position < body.size(); ++position) {
-        const std::optional<IndexCheck> check = find_index_check(body, position, definitions);
-        if (!check) continue;
+    const auto hoist = [&](Block& block, std::size_t position) {
+        const std::optional<IndexCheck> check = find_index_check(block, position, definitions);
+        if (!check) return;
         const auto line =
             analysis::line_in(definitions.expand(check->index, &changing), read(loop.target()), changing);
         const auto extent =
             analysis::line_in(definitions.expand(check->extent, &changing), read(loop.target()), changing);
-        if (!line || !line->is_gentle(steepest) || !extent || !extent->is_gentle(0)) continue;
+        if (!line || !line->is_gentle(steepest) || !extent || !extent->is_gentle(0)) return;
+        // A divisor may be positive only under the condition.
+        const auto divides = [](const Expr& part) {
+            return part.op == Op::Divide || part.op == Op::Remainder;
+        };
+        if (&block != &body && (any_expr(line->base, divides) || any_expr(extent->base, divides))) return;
         for (const ExprPtr& counter : {loop.start(), last}) {
             const ExprPtr test =
                 binary(Op::InRange, add(line->base, multiply(line->slope, counter)), extent->base);
             if (std::ranges::none_of(tests, [&](const ExprPtr& known) { return same(known, test); }))
                 all_inside = both(all_inside, tests.emplace_back(test));
         }
-        if (check->wrap) body[*check->wrap].value() = check->index;
-        passing[body[check->test].target().get()] = truth(true);
-        removed.push_back(body[position]);
-    }
+        if (check->wrap) block[*check->wrap].value() = check->index;
+        passing[block[check->test].target().get()] = truth(true);
+        removed.push_back(block[position]);
+    };
+    for_each_block(body, [&](Block& block) {
+        if (which == Checks::OfEveryTrip && &block != &body) return;
+        for (std::size_t position = 0; position < block.size(); ++position) hoist(block, position);
+    });
     if (passing.empty()) return truth(true);
     transform(body, [&](const ExprPtr& expr) { return expr->variable ? substitute(expr, passing) : expr; });
-    std::erase_if(body, [](const Statement& statement) {
-        return statement.kind == StatementKind::Check && is_value(statement.condition(), 1);
+    for_each_block(body, [](Block& block) {
+        std::erase_if(block, [](const Statement& statement) {
+            return statement.kind == StatementKind::Check && is_value(statement.condition(), 1);
+        });
     });
     return either(binary(Op::GreaterEqual, low, high),
                   both(binary(Op::InRange, span, index_constant(longest)), all_inside));
