@@ -80,10 +80,15 @@ inline constexpr std::int64_t widest_halo = 64;
 struct GroupSize {
     std::int64_t items;
     std::int64_t cell_registers;
+    std::int64_t plane_registers;  ///< The same where the tile marches.
 };
-inline constexpr GroupSize group_sizes[] = {{128, 144}, {256, 48}};
+inline constexpr GroupSize group_sizes[] = {{128, 144, 176}, {256, 48, 72}};
 /// Each cell also takes registers for its place, in the tiles at the borders.
 inline constexpr std::int64_t most_cells = 48;
+/// The most parts into which the planes are divided, for tiles to march through.
+inline constexpr std::int64_t most_marches = 16;
+/// A first trial waits for a run whose passes are at most this much slower for each cycle than the best.
+inline constexpr double trial_slack = 2.5;
 /// Operations in the body of the fused kernel's loop, which keeps its build to a second or two.
 inline constexpr std::int64_t most_operations = 4000;
 

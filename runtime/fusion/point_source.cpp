@@ -32,6 +32,23 @@ void Statements::add(const std::string& statement) {
     changing_.clear();
 }
 
+Value is_among(const std::vector<Box>& cells, const std::array<std::string, 3>& place, const Point& extents,
+               Statements& out) {
+    std::vector<std::string> boxes;
+    for (const Box& box : cells) {
+        std::vector<std::string> sides;
+        for (int dimension = 0; dimension < 3; ++dimension) {
+            if (box.side(dimension) == extents[dimension]) continue;
+            const std::string test = fmt::format("(uint)({} - {}) < {}u", place[dimension],
+                                                 box.low[dimension], box.side(dimension));
+            sides.push_back(out.let("bool", test, true).code);
+        }
+        if (sides.empty()) return {"true"};
+        boxes.push_back("(" + join(sides, " & ") + ")");
+    }
+    return boxes.empty() ? Value{"false"} : out.let("bool", join(boxes, " | "), true);
+}
+
 Inputs::Inputs(const Dataflow& flow)
     : head("#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n") {
     std::vector<std::string> definitions;
@@ -85,19 +102,7 @@ Value PointWriter::happens(const Write& write) {
 }
 
 Value PointWriter::is_among(const std::vector<Box>& cells) {
-    std::vector<std::string> boxes;
-    for (const Box& box : cells) {
-        std::vector<std::string> sides;
-        for (int dimension = 0; dimension < 3; ++dimension) {
-            if (box.side(dimension) == flow_.layout.extents[dimension]) continue;
-            const std::string test = fmt::format("(uint)({} - {}) < {}u", cell_.place[dimension],
-                                                 box.low[dimension], box.side(dimension));
-            sides.push_back(out_.let("bool", test, true).code);
-        }
-        if (sides.empty()) return {"true"};
-        boxes.push_back("(" + join(sides, " & ") + ")");
-    }
-    return out_.let("bool", join(boxes, " | "), true);
+    return fusion::is_among(cells, cell_.place, flow_.layout.extents, out_);
 }
 
 Value PointWriter::value(int node) {
@@ -176,16 +181,37 @@ Value PointWriter::field_load(int node) {
     return out_.let(type, code, false);
 }
 
+/// Into the buffer, by the cell's place. Nothing unless one formula serves, and is safe, for all this code's
+/// cells.
+std::optional<Linear> PointWriter::table_index(int node) const {
+    const manifest::Node& load = nodes_[node];
+    const auto in_buffer = [&](const Linear& index) {
+        return by_cell({launch_.views[load.value].offset + index.constant, index.factors});
+    };
+    if (bulk_ != nullptr) {
+        const std::optional<Linear> index = safe_index(launch_, *bulk_, node);
+        return index ? std::optional(in_buffer(*index)) : std::nullopt;
+    }
+    std::optional<Linear> common;
+    for (const Piece& piece : flow_.launches[position_].pieces) {
+        if (piece.rules_out(load.operands[0])) continue;
+        const std::optional<Linear> index = safe_index(launch_, piece, node);
+        if (!index || (common && common != index)) return std::nullopt;
+        common = index;
+    }
+    if (!common) return std::nullopt;
+    const auto [low, high] = range_of(in_buffer(*common), box_of(flow_.layout.extents));
+    const Span& span = inputs_.tables[inputs_.places[position_][node]];
+    return low >= span.first && high <= span.last ? std::optional(in_buffer(*common)) : std::nullopt;
+}
+
 Value PointWriter::table_load(int node) {
     const manifest::Node& load = nodes_[node];
     const int table = inputs_.places[position_][node];
     const std::int64_t offset = launch_.views[load.value].offset;
     if (bulk_ != nullptr && bulk_->rules_out(load.operands[0])) return out_.let(load.type, "0", true);
-    if (const std::optional<Linear> index =
-            bulk_ != nullptr ? safe_index(launch_, *bulk_, node) : std::nullopt) {
-        const Linear in_buffer = by_cell({offset + index->constant, index->factors});
-        return out_.let(load.type, cell_.table_element(table, in_buffer).code, true);
-    }
+    if (const std::optional<Linear> index = table_index(node))
+        return out_.let(load.type, cell_.table_element(table, *index).code, true);
     // Every cell is computed, also where the point would not come this way, or its inputs are stale.
     const Value index = value(load.operands[1]);
     const Span& span = inputs_.tables[table];

@@ -35,6 +35,10 @@ private:
     int count_ = 0;
 };
 
+/// Whether the cell at `place` is one of these. It may be "true".
+Value is_among(const std::vector<Box>& cells, const std::array<std::string, 3>& place, const Point& extents,
+               Statements& out);
+
 /// What a generated kernel takes besides its fields: `table_0` and so on, which are the memory that the cycle
 /// only reads, and `inputs`, which has a row of all the launches' inputs for each `cycle`.
 struct Inputs {
@@ -54,8 +58,7 @@ struct Inputs {
 struct Cell {
     std::array<std::string, 3> place;  ///< By dimension: an integer.
     std::function<Value(int field, const Point& offset)> neighbour;
-    /// Loads the element of a table at this index into its buffer, in terms of the cell's place. Only the
-    /// bulk needs it.
+    /// Loads the element of a table at this index into its buffer, in terms of the cell's place.
     std::function<Value(int table, const Linear& index)> table_element;
 };
 
@@ -76,6 +79,7 @@ private:
     Value id(const Point& factors);
     Value input(int node);
     Value field_load(int node);
+    std::optional<Linear> table_index(int node) const;
     Value table_load(int node);
     Value is_among(const std::vector<Box>& cells);
 

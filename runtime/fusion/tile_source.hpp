@@ -23,9 +23,6 @@ struct TileKernel {
     std::vector<Span> tables;
 };
 
-/// A copy of an array starts at the same remainder of this many elements, which keeps its vectors aligned.
-inline constexpr std::int64_t array_alignment = 4;
-
 /// Throws a Refusal.
 TileKernel write_tile_kernel(const Dataflow& flow, const GpuShape& gpu);
 

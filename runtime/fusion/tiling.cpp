@@ -8,75 +8,12 @@
 #include <string>
 #include <tuple>
 
+#include "runtime/fusion/halos.hpp"
 #include "runtime/fusion/limits.hpp"
+#include "runtime/fusion/pipeline.hpp"
 
 namespace clary::runtime::fusion {
 namespace {
-
-/// Along one dimension: the cells of `to` from `low` to `high` are made from those of `from` at `offset`.
-struct Dependence {
-    int to;
-    int from;
-    std::int64_t low;
-    std::int64_t high;
-    std::int64_t offset;
-
-    auto operator<=>(const Dependence&) const = default;
-};
-
-/// By launch. With a `sign` of -1 the dimension is mirrored.
-std::vector<std::set<Dependence>> dependences_along(const std::vector<Gather>& gathers, int dimension,
-                                                    int sign) {
-    std::vector<std::set<Dependence>> launches;
-    for (const Gather& gather : gathers) {
-        std::set<Dependence>& found = launches.emplace_back();
-        const auto add = [&](const Write& write, const Read& read) {
-            for (const Box& box : read.cells) {
-                const std::int64_t a = sign * box.low[dimension], b = sign * box.high[dimension];
-                found.insert(
-                    {write.field, read.field, std::min(a, b), std::max(a, b), sign * read.offset[dimension]});
-            }
-        };
-        for (const Part& part : gather.parts) {
-            for (const Write& write : part.writes) {
-                for_each_read(part, [&](const Read& read) { add(write, read); });
-            }
-        }
-    }
-    return launches;
-}
-
-/// How far below a tile's middle the cells lie that it comes from, after each number of cycles. It follows
-/// the needed cells backwards, so that what a boundary kernel reads counts once, and not in every cycle.
-std::vector<std::int64_t> halos_below(const std::vector<std::set<Dependence>>& launches, std::size_t fields,
-                                      std::int64_t extent, std::size_t cycles) {
-    std::set<std::int64_t> ends, starts;
-    for (const std::set<Dependence>& launch : launches) {
-        for (const Dependence& each : launch) ends.insert({each.low, each.high});
-    }
-    // Farther from the ends than any halo, one start is like the next.
-    constexpr std::int64_t near = limits::gpu::widest_halo + 2;
-    for (const std::int64_t end : ends) {
-        for (std::int64_t start = end - 1; start <= end + near; ++start) starts.insert(modulo(start, extent));
-    }
-    std::vector<std::int64_t> halos(cycles);
-    for (const std::int64_t start : starts) {
-        std::vector<std::int64_t> lowest(fields, start), before;
-        for (std::int64_t& halo : halos) {
-            for (auto launch = launches.rbegin(); launch != launches.rend(); ++launch) {
-                before = lowest;
-                for (const auto& [to, from, low, high, offset] : *launch) {
-                    const std::int64_t within = modulo(lowest[to] - low, extent);
-                    const std::int64_t first = lowest[to] + (within <= high - low ? 0 : extent - within);
-                    before[from] = std::min(before[from], first + offset);
-                }
-                lowest.swap(before);
-            }
-            halo = std::max(halo, start - std::ranges::min(lowest));
-        }
-    }
-    return halos;
-}
 
 std::vector<bool> find_overwritten(const Dataflow& flow, const std::vector<Gather>& gathers) {
     std::vector<bool> is_read(flow.fields.size()), is_overwritten(flow.fields.size());
@@ -93,28 +30,43 @@ std::vector<bool> find_overwritten(const Dataflow& flow, const std::vector<Gathe
     return is_overwritten;
 }
 
+template <typename Number>
+double real(Number number) {
+    return static_cast<double>(number);
+}
+
+/// The cells, as their own work-items see them, that a patch reads outside itself at this offset.
+std::vector<Point> cells_beyond(const Point& patch, const Point& offset) {
+    std::vector<Point> cells;
+    for (const Point& cell : cells_of_patch(patch)) {
+        Point moved{}, within{};
+        for (int dimension = 0; dimension < 3; ++dimension) {
+            moved[dimension] = cell[dimension] + offset[dimension];
+            within[dimension] = modulo(moved[dimension], patch[dimension]);
+        }
+        if (within != moved) cells.push_back(within);
+    }
+    return cells;
+}
+
 /// Tries each patch, group and depth on a model of the time that a pass takes.
 class TilingChooser {
 public:
     TilingChooser(const Dataflow& flow, const std::vector<Gather>& gathers, const GpuShape& gpu)
-        : flow_(flow), gathers_(gathers), gpu_(gpu) {
-        const std::size_t cycles = limits::gpu::most_depth / gathers.size();
-        for (int dimension = 0; dimension < 3; ++dimension) {
-            for (const int side : {0, 1}) {
-                halos_[dimension][side] =
-                    halos_below(dependences_along(gathers, dimension, 1 - 2 * side), flow.fields.size(),
-                                flow.layout.extents[dimension], cycles);
-            }
-        }
+        : flow_(flow),
+          gathers_(gathers),
+          gpu_(gpu),
+          halos_(find_halos(flow, gathers, limits::gpu::most_depth / gathers.size())) {
         best_.is_overwritten = find_overwritten(flow, gathers);
         count_costs();
     }
 
     Tiling run() {
-        for (const auto& [items, cell_registers] : limits::gpu::group_sizes) {
+        for (const auto& [items, cell_registers, plane_registers] : limits::gpu::group_sizes) {
             items_ =
                 static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::min(gpu_.largest_group, items)));
-            try_patches(std::min(cell_registers / registers_, limits::gpu::most_cells));
+            try_patches(std::min(cell_registers / (registers_ + table_registers_), limits::gpu::most_cells));
+            if (flow_.layout.rank == 3) try_marches(plane_registers);
         }
         if (best_.passes.empty())
             throw Refusal("the loop reaches too far, or keeps too much for each point, to fit a work-group");
@@ -143,7 +95,7 @@ private:
                 const bool fills_space =
                     !index || std::ranges::count(index->factors, 0) <= 3 - flow_.layout.rank;
                 if (!fills_space || !tables.emplace(span.buffer, span.first).second) continue;
-                registers_ += divide_up(static_cast<std::int64_t>(span.element_size), 4);
+                table_registers_ += divide_up(static_cast<std::int64_t>(span.element_size), 4);
                 bytes_ += static_cast<double>(span.element_size);
             }
         }
@@ -187,16 +139,17 @@ private:
         }
     }
 
-    std::optional<Pass> pass_of(const Point& patch, const Point& group, std::size_t cycles) const {
+    /// `sides` are the tile's.
+    std::optional<Pass> pass_of(const Point& patch, const Point& sides, std::size_t cycles) const {
         Pass pass{.tiles = 1};
         for (int dimension = 0; dimension < 3; ++dimension) {
             // A row of a patch is loaded and stored as vectors.
-            const std::int64_t unit = dimension == 0 ? std::min<std::int64_t>(patch[0], 4) : 1;
-            const std::int64_t low = halos_[dimension][0][cycles - 1],
-                               high = halos_[dimension][1][cycles - 1];
+            const std::int64_t unit = dimension == 0 ? std::min(patch[0], array_alignment) : 1;
+            const std::int64_t low = halos_[cycles - 1].low[dimension],
+                               high = halos_[cycles - 1].high[dimension];
             pass.halo[dimension] = divide_up(low, unit) * unit;
             pass.middle[dimension] =
-                floor_divide(patch[dimension] * group[dimension] - pass.halo[dimension] - high, unit) * unit;
+                floor_divide(sides[dimension] - pass.halo[dimension] - high, unit) * unit;
             if (pass.middle[dimension] <= 0 || std::max(low, high) > limits::gpu::widest_halo)
                 return std::nullopt;
             pass.tiles *= divide_up(flow_.layout.extents[dimension], pass.middle[dimension]);
@@ -204,47 +157,115 @@ private:
         return pass;
     }
 
+    /// Much of the halo comes from the cache, and none of it is stored. Short rows waste part of each line.
+    double transfer_time(const Point& sides, const Pass& pass) const {
+        const double cells = 0.3 * real(volume_of(sides)) + 0.7 * real(volume_of(pass.middle));
+        return cells * bytes_ / limits::gpu::bytes_rate * (1 + 8 / real(sides[0]));
+    }
+
+    void try_marches(std::int64_t plane_registers) {
+        for (std::size_t cycles = gathers_.size() > 1 ? 1 : 2; cycles <= halos_.size(); ++cycles) {
+            const Pipeline pipeline = plan_pipeline(gathers_, flow_.fields.size(), cycles);
+            const std::int64_t lag = pipeline.stages.back().lag;
+            // A field has one plane in the making, besides those that are kept.
+            std::int64_t registers = registers_ + table_registers_ * (lag + 2);
+            for (const Version& version : pipeline.versions)
+                registers += version.oldest *
+                             divide_up(static_cast<std::int64_t>(flow_.element_size(version.field)), 4);
+            if (registers > plane_registers || lag > limits::gpu::widest_halo) return;
+            for (const std::int64_t x : {1, 2, 4}) {
+                for (const std::int64_t y : {1, 2, 3, 4, 6, 8, 12}) {
+                    if (x * y * registers <= plane_registers &&
+                        x * y * code_ * static_cast<std::int64_t>(cycles) <= limits::gpu::most_operations)
+                        try_march(pipeline, {x, y, 1}, cycles);
+                }
+            }
+        }
+    }
+
+    void try_march(const Pipeline& pipeline, const Point& patch, std::size_t cycles) {
+        using namespace limits::gpu;
+        std::set<std::tuple<int, std::int64_t, Point>> shared;
+        std::int64_t local_bytes = 0;
+        for (std::size_t position = 0; position < pipeline.stages.size(); ++position) {
+            const Stage& stage = pipeline.stages[position];
+            for (const Part& part : gathers_[position % gathers_.size()].parts) {
+                for_each_read(part, [&](const Read& read) {
+                    for (const Point& cell : cells_beyond(patch, {read.offset[0], read.offset[1], 0})) {
+                        if (shared
+                                .emplace(stage.inputs[read.field],
+                                         pipeline.age(stage, read.field, read.offset), cell)
+                                .second)
+                            local_bytes += static_cast<std::int64_t>(flow_.element_size(read.field)) * items_;
+                    }
+                });
+            }
+        }
+        if (local_bytes > gpu_.local_bytes) return;
+        // Each stage also tests its cells' places, and passes their planes on.
+        const double operations =
+            real(volume_of(patch) * items_) * (real(cycles * operations_) + 5 * real(pipeline.stages.size()));
+        const double step = operations / operations_rate +
+                            real(2 * std::ssize(shared) * items_) / local_accesses_rate + 2 * barrier_cost;
+        const std::int64_t planes = flow_.layout.extents[2],
+                           rim = halos_[cycles - 1].low[2] + halos_[cycles - 1].high[2];
+        for (std::int64_t x = std::min<std::int64_t>(4, items_); x <= items_; x *= 2) {
+            for (std::int64_t parts = 1; parts <= std::min(planes, most_marches); ++parts) {
+                const Point group{x, items_ / x, 1},
+                    sides{patch[0] * x, patch[1] * group[1], divide_up(planes, parts) + rim};
+                std::optional<Pass> pass = pass_of(patch, sides, cycles);
+                if (!pass) break;
+                // Two groups share a compute unit, and one alone is little faster.
+                const double waves = 2 * real(divide_up(pass->tiles, 2 * gpu_.compute_units));
+                pass->time = launch_cost + waves * (transfer_time(sides, *pass) + real(sides[2] + 2) * step);
+                if (pass->time / real(cycles) >= best_time_) continue;
+                best_time_ = pass->time / real(cycles);
+                std::vector<Pass> passes(cycles, *pass);
+                std::tie(best_.patch, best_.group, best_.marches, best_.passes, best_.best_cycles) =
+                    std::tuple(patch, group, true, passes, cycles);
+            }
+        }
+    }
+
     void try_group(const Point& patch, const Point& group, std::int64_t local_accesses) {
         using namespace limits::gpu;
-        const auto real = [](auto number) { return static_cast<double>(number); };
+        const Point sides{patch[0] * group[0], patch[1] * group[1], patch[2] * group[2]};
         const double cells = real(volume_of(patch) * items_);
         double inner_share = 1;
         for (int dimension = 0; dimension < flow_.layout.rank; ++dimension) {
             const double extent = real(flow_.layout.extents[dimension]);
-            inner_share *= std::max(1 - 2 * real(patch[dimension] * group[dimension]) / extent, 0.0);
+            inner_share *= std::max(1 - 2 * real(sides[dimension]) / extent, 0.0);
         }
-        // Tiles at the borders take about twice as long, and short rows waste part of each line of the cache.
+        // Tiles at the borders take about twice as long.
         const double cycle = (2 - inner_share) * cells * real(operations_) / operations_rate +
                              real(local_accesses * items_) / local_accesses_rate +
                              real(gathers_.size()) * barrier_cost;
-        const double transfer = cells * bytes_ / bytes_rate * (1 + 8 / real(patch[0] * group[0]));
         std::vector<Pass> passes;
         std::size_t best_cycles = 0;
-        while (passes.size() < halos_[0][0].size()) {
-            std::optional<Pass> pass = pass_of(patch, group, passes.size() + 1);
+        while (passes.size() < halos_.size()) {
+            std::optional<Pass> pass = pass_of(patch, sides, passes.size() + 1);
             if (!pass) break;
-            // Much of the halo comes from the cache, and none of it is stored.
-            const double traffic = 0.3 + 0.7 * real(volume_of(pass->middle)) / cells;
             const double waves = real(divide_up(pass->tiles, gpu_.compute_units)),
                          cycles = real(passes.size() + 1);
-            pass->time = launch_cost + waves * (transfer * traffic + cycles * cycle);
+            pass->time = launch_cost + waves * (transfer_time(sides, *pass) + cycles * cycle);
             passes.push_back(*pass);
             if (pass->time / cycles >= best_time_ || passes.size() * gathers_.size() < 2) continue;
             best_time_ = pass->time / cycles;
             best_cycles = passes.size();
         }
         if (best_cycles == 0) return;
-        std::tie(best_.patch, best_.group, best_.passes, best_.best_cycles) =
-            std::tie(patch, group, passes, best_cycles);
+        std::tie(best_.patch, best_.group, best_.marches, best_.passes, best_.best_cycles) =
+            std::tuple(patch, group, false, passes, best_cycles);
     }
 
     const Dataflow& flow_;
     const std::vector<Gather>& gathers_;
     const GpuShape& gpu_;
-    std::int64_t items_ = 0;                                         ///< In the groups that are being tried.
-    std::array<std::array<std::vector<std::int64_t>, 2>, 3> halos_;  ///< By dimension, side and cycles.
+    std::vector<Halo> halos_;
+    std::int64_t items_ = 0;  ///< In the groups that are being tried.
     // For each cell.
     std::int64_t registers_ = 0;
+    std::int64_t table_registers_ = 0;
     double bytes_ = 0;
     std::int64_t operations_ = 0;
     std::int64_t code_ = 0;
@@ -256,6 +277,7 @@ private:
 }  // namespace
 
 std::vector<std::size_t> Tiling::split(std::size_t cycles) const {
+    if (marches) return std::vector(cycles / (2 * best_cycles) * 2, best_cycles);
     std::size_t best_count = 0;
     double best_time = std::numeric_limits<double>::infinity();
     for (std::size_t count = 2; count <= cycles; count += 2) {
@@ -274,7 +296,7 @@ std::size_t Tiling::fewest_cycles(double slack) const {
     const auto each = [&](std::size_t cycles) {
         return passes[cycles - 1].time / static_cast<double>(cycles);
     };
-    std::size_t cycles = 1;
+    std::size_t cycles = marches ? best_cycles : 1;
     while (cycles < best_cycles && each(cycles) > slack * each(best_cycles)) ++cycles;
     return cycles;
 }
@@ -291,15 +313,8 @@ SharedCells shared_cells(const std::vector<Part>& parts, const Point& patch) {
     for (const Part& part : parts)
         for_each_read(part, [&](const Read& read) { offsets.emplace(read.field, read.offset); });
     SharedCells shared;
-    for (const Point& cell : cells_of_patch(patch)) {
-        for (const auto& [field, offset] : offsets) {
-            Point moved{}, within{};
-            for (int dimension = 0; dimension < 3; ++dimension) {
-                moved[dimension] = cell[dimension] + offset[dimension];
-                within[dimension] = modulo(moved[dimension], patch[dimension]);
-            }
-            if (within != moved) shared.emplace(field, within);
-        }
+    for (const auto& [field, offset] : offsets) {
+        for (const Point& cell : cells_beyond(patch, offset)) shared.emplace(field, cell);
     }
     return shared;
 }

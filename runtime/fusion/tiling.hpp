@@ -17,6 +17,9 @@ struct GpuShape {
     std::int64_t local_bytes = 0;
 };
 
+/// A copy of an array starts at the same remainder of this many elements, which keeps its vectors aligned.
+inline constexpr std::int64_t array_alignment = 4;
+
 /// How a pass of some cycles lays its tiles over the arrays.
 struct Pass {
     Point halo{};           ///< On the low side.
@@ -26,13 +29,14 @@ struct Pass {
 };
 
 struct Tiling {
-    /// The cycles of each pass of a run. There is an even number of passes, or none if that cannot be.
+    /// The cycles of each pass of a run. There is an even number of passes, and cycles may be left over.
     std::vector<std::size_t> split(std::size_t cycles) const;
     /// Of the shortest pass that takes at most `slack` times as long for each cycle as the best one.
     std::size_t fewest_cycles(double slack) const;
 
     Point patch{1, 1, 1};
     Point group{1, 1, 1};
+    bool marches = false;         ///< See pipeline.hpp. Then only passes of `best_cycles` can run.
     std::vector<Pass> passes;     ///< For one cycle, for two, and so on.
     std::size_t best_cycles = 0;  ///< Of the pass that is the fastest for each cycle.
     /// By field: whether the bulk overwrites it before anything reads it, so that only a last pass stores it.

@@ -67,9 +67,8 @@ std::size_t FusionPlan::fewest() const {
     if (way_ != &by_kernel_ || !kernel_.tiles)
         return std::min(batch(), whole_cycles(fusion::limits::cpu::shortest_run));
     if (mode_ == FuseMode::Always) return 2 * cycle_.size();
-    // A trial's passes should be about as deep as those of later runs.
     const double gain = way_->payoff.gain();
-    const double slack = gain > 0 ? gain / fusion::limits::least_gain : fusion::limits::clear_gain;
+    const double slack = gain > 0 ? gain / fusion::limits::least_gain : fusion::limits::gpu::trial_slack;
     return 2 * kernel_.tiles->tiling.fewest_cycles(slack) * cycle_.size();
 }
 
