@@ -54,6 +54,7 @@ def rows_for(large: int, small: int) -> dict[str, Row]:
         "FDTD": Row(loops.fdtd, large, True),
         "3-D heat": Row(loops.cube, large, True),
         "Laplace, middling": Row(loops.laplace, large // 4 + 1),
+        "3-D wave, odd side": Row(loops.wave_cube, large),
         "A boundary kernel": Row(loops.boundary_kernel, large),
         "Residual every 50 steps": Row(functools.partial(loops.residual_every, 50), large),
         "Residual every 5 steps": Row(functools.partial(loops.residual_every, 5), small),

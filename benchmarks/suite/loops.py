@@ -130,6 +130,19 @@ def cube(n: int) -> Loop:
 
 
 @clary.kernel
+def leap(old: Any, now: Any, speed: Any) -> None:
+    z, y, x = get_global_id(0) + 1, get_global_id(1) + 1, get_global_id(2) + 1
+    around = now[z - 1, y, x] + now[z + 1, y, x] + now[z, y - 1, x] + now[z, y + 1, x]
+    around += now[z, y, x - 1] + now[z, y, x + 1]
+    old[z, y, x] = 2 * now[z, y, x] - old[z, y, x] + 0.1 * speed[z, y, x] * (around - 6 * now[z, y, x])
+
+
+def wave_cube(n: int) -> Loop:
+    side = round(n ** (2 / 3) / 8) * 8 - 1
+    return swapping(leap, (side - 2,) * 3, *noise(3, side, side, side))
+
+
+@clary.kernel
 def inner_sweep(new: Any, old: Any) -> None:
     y, x = get_global_id(0) + 1, get_global_id(1) + 1
     new[y, x] = 0.25 * (old[y - 1, x] + old[y + 1, x] + old[y, x - 1] + old[y, x + 1])
