@@ -38,10 +38,20 @@ class Runner:
         (self.arrays,) = collections.deque(itertools.islice(self.loop, self.steps), maxlen=1)
         self.runs += 1
 
-    def bits_after(self, runs: int) -> list[bytes]:
-        while self.runs < runs:
+    def catch_up(self, other: "Runner") -> None:
+        while self.runs < other.runs:
             self.run()
-        return [array.numpy().tobytes() for array in self.arrays]
+
+
+def check(singly: Runner, fused: Runner) -> None:
+    singly.catch_up(fused)
+    fused.catch_up(singly)
+    for one, other in zip(singly.arrays, fused.arrays, strict=True):
+        expected = one.numpy()
+        if not np.isfinite(expected).all() or not np.array_equal(
+            expected.view(np.uint32), other.numpy().view(np.uint32)
+        ):
+            sys.exit("The fused loop has other bits, or the solver has blown up")
 
 
 def rows_for(large: int, small: int) -> dict[str, Row]:
@@ -94,6 +104,7 @@ def in_literal_c(n: int, steps: int) -> Work:
     return Work(start, queue.finish)
 
 
+PEER_STEPS = 20  # They are slower, and gain nothing from a longer run.
 PEERS = {"literal": in_literal_c, "numba": in_numba}
 
 
@@ -108,14 +119,14 @@ def measure(
     before = queue.fusion_status()[0]
     fused.run()
     after, _, reason = queue.fusion_status()
-    if singly.bits_after(fused.runs) != fused.bits_after(singly.runs):
-        sys.exit("The fused loop has other bits")
+    check(singly, fused)
     works = {"singly": singly.work, "fused": fused.work}
     if peer:
-        works[peer] = PEERS[peer](row.side, steps)
+        works[peer] = PEERS[peer](row.side, peer_steps := min(steps, PEER_STEPS))
     seconds = median_seconds(works, rounds, warm_ups=0 if peer is None else 1)
-    assert all(np.isfinite(array.numpy()).all() for array in fused.arrays)
-    return {name: each / steps for name, each in seconds.items()}, "" if after > before else reason
+    return {
+        name: each / (peer_steps if name == peer else steps) for name, each in seconds.items()
+    }, "" if after > before else reason
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Solvers' loops for fusion.py. Each is a generator: it makes its arrays, and yields them after each step."""
 
+import functools
 import itertools
 import math
 import runpy
@@ -17,9 +18,13 @@ SAMPLES = Path(__file__).resolve().parents[2] / "samples"
 Loop = Iterator[tuple[Any, ...]]
 
 
+@functools.lru_cache(maxsize=4)
+def random_values(seed: int, shape: tuple[int, ...]) -> Any:
+    return np.random.default_rng(seed).random(shape, np.float32)
+
+
 def noise(count: int, *shape: int) -> list[clary.Array]:
-    generator = np.random.default_rng(0)
-    return [clary.asarray(generator.random(shape, np.float32)) for _ in range(count)]
+    return [clary.asarray(random_values(seed, shape)) for seed in range(count)]
 
 
 def swapping(kernel: Any, grid: tuple[int, ...], new: Any, old: Any, *others: Any) -> Loop:

@@ -14,11 +14,12 @@
 
 namespace clary::runtime::fusion {
 
-/// What a memory parameter is given. The numbers count elements.
+/// What a memory parameter is given. Its offset, extents and strides count elements.
 struct View {
     bool operator==(const View&) const = default;
 
     int buffer = -1;  ///< Buffers are numbered as the cycle meets them. Negative if there is none.
+    std::int64_t buffer_bytes = 0;
     std::int64_t offset = 0;
     std::vector<std::int64_t> extents;
     std::vector<std::int64_t> strides;

@@ -22,7 +22,7 @@ Touch touch_of(Dataflow& flow, std::size_t position, const Piece& piece, int nod
         throw Refusal(
             launch, node,
             "indexes {}, which the loop writes, by data, by a number that changes, or by a quotient of "
-            "an id. Give the grid the array's axes, and index by an id plus a constant");
+            "an id. Index it by an id plus a constant, and pass a plane such as u[t % 2] as an array");
     }
     const int array_index = flow.layout.array_of[position][node];
     const Array& array = flow.layout.arrays[array_index];

@@ -2,10 +2,15 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 #include <set>
+#include <utility>
 
 namespace clary::runtime::fusion {
 namespace {
+
+constexpr const char* partly_overlaps =
+    "is given a view as {} that partly overlaps another. Pass whole arrays";
 
 /// One load or store of the cycle.
 struct Use {
@@ -40,10 +45,75 @@ std::vector<Array::Axis> axes_of(const View& view, const std::set<std::int64_t>&
     return axes;
 }
 
-/// `widest` has the view that holds the others.
-Array array_of(const Cycle& cycle, const Use& widest, const std::set<std::int64_t>& steps) {
+const View& view_of(const Cycle& cycle, const Use& use) {
+    const CycleLaunch& launch = cycle[use.launch];
+    return launch.views[launch.nodes()[use.node].value];
+}
+
+/// With the type and the element size of `span`.
+Span span_over(const View& view, Span span) {
+    span.first = span.last = view.offset;
+    for (std::size_t axis = 0; axis < view.extents.size(); ++axis)
+        (view.strides[axis] < 0 ? span.first : span.last) += (view.extents[axis] - 1) * view.strides[axis];
+    return span;
+}
+
+/// The uses that share memory with this one, directly or through others. The widest comes first.
+std::vector<Use> sharers_of(const Use& first, const std::vector<Use>& uses) {
+    std::vector<Use> found;
+    Span all = first.span;
+    for (std::size_t before = uses.size() + 1; found.size() != before;) {
+        before = std::exchange(found, {}).size();
+        for (const Use& use : uses) {
+            if (!share_memory(use.span, all)) continue;
+            found.push_back(use);
+            if (use.span.type != all.type) continue;
+            all.first = std::min(all.first, use.span.first);
+            all.last = std::max(all.last, use.span.last);
+        }
+    }
+    std::ranges::stable_sort(found, std::greater{}, [](const Use& use) { return use.span.bytes(); });
+    return found;
+}
+
+/// The widest view if it holds the others. Else the least that holds slices of one array, such as `u[:-2]`
+/// and `u[2:]`.
+View common_view(const Cycle& cycle, const std::vector<Use>& uses) {
+    const Use& widest = uses.front();
+    View hull = view_of(cycle, widest);
+    const auto refuse = [&](const Use& use) { throw Refusal(cycle[use.launch], use.node, partly_overlaps); };
+    bool holds_all = true;
+    for (const Use& use : uses) {
+        if (use.span.type != widest.span.type) refuse(use);
+        holds_all = holds_all && use.span.first >= widest.span.first && use.span.last <= widest.span.last;
+    }
+    if (holds_all) return hull;
+    std::vector<std::int64_t> lows(hull.strides.size(), hull.offset), ends(hull.strides.size());
+    for (const Use& use : uses) {
+        const View& view = view_of(cycle, use);
+        if (view.strides != hull.strides || std::ranges::min(view.strides) < 1) refuse(use);
+        std::int64_t rest = view.offset;
+        for (std::size_t axis = 0; axis < lows.size(); ++axis) {
+            lows[axis] = std::min(lows[axis], rest / view.strides[axis]);
+            ends[axis] = std::max(ends[axis], rest / view.strides[axis] + view.extents[axis]);
+            rest %= view.strides[axis];
+        }
+        if (rest != 0) refuse(use);
+    }
+    hull.offset = std::inner_product(lows.begin(), lows.end(), hull.strides.begin(), std::int64_t{0});
+    std::ranges::transform(ends, lows, hull.extents.begin(), std::minus{});
+    if ((span_over(hull, widest.span).last + 1) * static_cast<std::int64_t>(widest.span.element_size) >
+        hull.buffer_bytes)
+        refuse(widest);
+    return hull;
+}
+
+/// The widest of the uses comes first.
+Array array_of(const Cycle& cycle, const std::vector<Use>& uses, const std::set<std::int64_t>& steps) {
+    const Use& widest = uses.front();
     const CycleLaunch& launch = cycle[widest.launch];
-    Array array{widest.span, axes_of(launch.views[launch.nodes()[widest.node].value], steps)};
+    const View view = common_view(cycle, uses);
+    Array array{span_over(view, widest.span), axes_of(view, steps)};
     std::int64_t reach = 0;
     for (auto axis = array.axes.rbegin(); axis != array.axes.rend(); ++axis) {
         if (axis->stride <= reach || axis->extent < 1)
@@ -67,12 +137,11 @@ Span span_of(const CycleLaunch& launch, int node) {
     const manifest::Element& element = launch.kernel->parameters[access.value].element;
     const bool is_complex =
         element.scalar == manifest::Scalar::Complex64 || element.scalar == manifest::Scalar::Complex128;
-    Span span{view.buffer, view.offset, view.offset, size_of(element) / (is_complex ? 2 : 1), access.code};
-    for (std::size_t axis = 0; axis < view.extents.size(); ++axis) {
-        if (view.buffer < 0 || view.extents[axis] == 0) throw Refusal(launch, node, "is given nothing as {}");
-        (view.strides[axis] < 0 ? span.first : span.last) += (view.extents[axis] - 1) * view.strides[axis];
-    }
-    return span;
+    if (view.buffer < 0 || std::ranges::count(view.extents, 0) > 0)
+        throw Refusal(launch, node, "is given nothing as {}");
+    return span_over(view, {.buffer = view.buffer,
+                            .element_size = size_of(element) / (is_complex ? 2 : 1),
+                            .type = access.code});
 }
 
 std::optional<Array::Element> Array::locate(std::int64_t index) const {
@@ -107,20 +176,10 @@ Layout find_layout(const Cycle& cycle, const std::vector<std::vector<Piece>>& pi
         if (launch.nodes()[store.node].op != manifest::NodeOp::Store ||
             layout.array_of[store.launch][store.node] >= 0)
             continue;
-        const Use* widest = &store;
-        for (const Use& use : uses) {
-            if (share_memory(use.span, store.span) && use.span.bytes() > widest->span.bytes()) widest = &use;
-        }
+        const std::vector<Use> sharers = sharers_of(store, uses);
         std::set<std::int64_t> steps;
-        for (const auto& [position, node, span] : uses) {
-            if (!share_memory(span, widest->span)) continue;
-            int& array = layout.array_of[position][node];
-            if (array >= 0 || span.type != widest->span.type || span.first < widest->span.first ||
-                span.last > widest->span.last) {
-                throw Refusal(cycle[position], node,
-                              "is given a view as {} that partly overlaps another. Pass whole arrays");
-            }
-            array = static_cast<int>(layout.arrays.size());
+        for (const auto& [position, node, span] : sharers) {
+            layout.array_of[position][node] = static_cast<int>(layout.arrays.size());
             const std::vector<std::int32_t>& operands = cycle[position].nodes()[node].operands;
             for (const Piece& piece : pieces[position]) {
                 const std::optional<Linear>& index = piece.values[operands[1]];
@@ -129,7 +188,12 @@ Layout find_layout(const Cycle& cycle, const std::vector<std::vector<Piece>>& pi
                 }
             }
         }
-        const Array& array = layout.arrays.emplace_back(array_of(cycle, *widest, steps));
+        const Array& array = layout.arrays.emplace_back(array_of(cycle, sharers, steps));
+        const auto meets_it = [&](const Use& use) {
+            return layout.array_of[use.launch][use.node] + 1 != std::ssize(layout.arrays) &&
+                   share_memory(use.span, array.span);
+        };
+        if (std::ranges::any_of(uses, meets_it)) throw Refusal(launch, store.node, partly_overlaps);
         if (layout.arrays.size() > 1 && array.rank != layout.rank) {
             throw Refusal(launch, store.node,
                           "writes {}, which has another number of axes than the loop's other results");

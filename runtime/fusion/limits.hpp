@@ -38,6 +38,8 @@ namespace cpu {
 
 /// A build takes one of the cores that the loop is using, for about a second.
 inline constexpr Investment investment{1e-5, 3e10, 0.02, 0.5};
+/// Where no gain from slabs makes up for that meanwhile, the loop must run this many times as long.
+inline constexpr double patience_without_slabs = 4;
 
 /// A block, with the rims that it shares with its neighbours, fits the smallest second-level cache in use.
 inline constexpr std::int64_t block_bytes = std::int64_t{256} << 10;

@@ -15,6 +15,7 @@ FusionPlan::FusionPlan(fusion::Cycle cycle, FuseMode mode, const FusionDevice& d
         plan_wavefront(device.hardware);
     } catch (const fusion::Refusal&) {  // The kernel's reason is the one that matters.
     }
+    if (!wavefront_) patience_ = fusion::limits::cpu::patience_without_slabs;
 }
 
 void FusionPlan::plan_wavefront(const Hardware& hardware) {
@@ -36,7 +37,7 @@ std::size_t FusionPlan::kernel_batch() const {
 void FusionPlan::note_launches(std::size_t count) {
     launches_ += count;
     kernel_.advance(mode_ == FuseMode::Always ? std::numeric_limits<double>::infinity()
-                                              : static_cast<double>(launches_));
+                                              : static_cast<double>(launches_) / patience_);
     by_kernel_.payoff.note_launches(count);
     by_slabs_.payoff.note_launches(count);
     way_ = nullptr;

@@ -58,6 +58,7 @@ private:
     fusion::Cycle cycle_;
     FuseMode mode_;
     std::uint64_t launches_ = 0;
+    double patience_ = 1;  ///< How many times as long as usual the loop runs before it gets a kernel.
     std::optional<fusion::Wavefront> wavefront_;
     Way by_kernel_;
     Way by_slabs_;

@@ -62,7 +62,7 @@ fusion::View view_of(const PreparedLaunch& launch, std::size_t parameter,
     if (access.allocation == nullptr) return {};
     const manifest::ViewSteps& steps = launch.entry->kernel().stencil.views[parameter];
     fusion::View view{static_cast<int>(std::ranges::find(buffers, access.memory()) - buffers.begin()),
-                      launch.stencil_steps[steps.offset]};
+                      static_cast<std::int64_t>(access.allocation->size), launch.stencil_steps[steps.offset]};
     for (const manifest::StepIndex step : steps.extents) view.extents.push_back(launch.stencil_steps[step]);
     for (const manifest::StepIndex step : steps.strides) view.strides.push_back(launch.stencil_steps[step]);
     return view;
@@ -206,7 +206,7 @@ std::string Loop::key() const {
         add(launch.window_unit);
         std::ranges::for_each(launch.tested_checks, add);
         for (const fusion::View& view : launch.views) {
-            text += fmt::format("[{} {} ", view.buffer, view.offset);
+            text += fmt::format("[{} {} {} ", view.buffer, view.buffer_bytes, view.offset);
             std::ranges::for_each(view.extents, add);
             std::ranges::for_each(view.strides, add);
         }

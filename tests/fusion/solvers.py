@@ -289,6 +289,32 @@ def clamped_channels(n, steps):
 
 
 @clary.kernel
+def window_mean(new, old):
+    y, x = get_global_id(0), get_global_id(1)
+    new[y, x] = old[y : y + 2, x : x + 3].sum() / 9
+
+
+@solver
+def slices(n, steps):
+    return swapping(window_mean, (n, n), steps, *noise(2, n, n))
+
+
+@clary.kernel
+def average(new, up, down, left, right):
+    y, x = get_global_id(0), get_global_id(1)
+    new[y, x] = (up[y, x] + down[y, x] + left[y, x] + right[y, x]) / 4
+
+
+@solver
+def shifted_views(n, steps):
+    new, old = noise(2, n, n)
+    for _ in range(steps):
+        average[n - 2, n - 2](new[1:-1, 1:-1], old[:-2, 1:-1], old[2:, 1:-1], old[1:-1, :-2], old[1:-1, 2:])
+        new, old = old, new
+    return new, old
+
+
+@clary.kernel
 def live(new, old):
     y, x = get_global_id(0), get_global_id(1)
     n = len(old)

@@ -36,7 +36,7 @@ def enqueued():
 
 @pytest.fixture
 def script(run_script, layer_library):
-    settings = {"OPENCL_LAYERS": layer_library, "CLARY_FUSE": "always"}
+    settings = {"OPENCL_LAYERS": layer_library, "CLARY_FUSE": "always", "POCL_WORK_GROUP_METHOD": "loops"}
     return lambda text, **others: run_script(HEAD + textwrap.dedent(text), **settings | others)
 
 

@@ -40,7 +40,9 @@ def test_any_count_of_steps():
 
 
 def test_solvers_fuse_in_tiles(run, disguised):
-    run(HERE / "solvers.py", "leapfrog_with_a_wavelet", "ghost_cells", "--side", 200, **disguised("gpu"))
+    # LLVM 15 may crash when it puts a GPU's code in AVX-512's vectors.
+    settings = disguised("gpu") | {"POCL_WORK_GROUP_METHOD": "loops"}
+    run(HERE / "solvers.py", "leapfrog_with_a_wavelet", "ghost_cells", "cube", "--side", 200, **settings)
 
 
 def count_fused(output):

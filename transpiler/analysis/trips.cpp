@@ -6,12 +6,6 @@
 #include "transpiler/ir/walk.hpp"
 
 namespace clary::analysis {
-namespace {
-
-/// Enough for a 3 x 3 window in one loop, or one side of a 9 x 9 window. benchmarks/builds.py times the cost.
-constexpr ir::Integer short_loop_trips = 9;
-
-}  // namespace
 
 std::optional<ir::Integer> constant_trips(const ir::Statement& loop) {
     if (loop.kind != ir::StatementKind::For ||

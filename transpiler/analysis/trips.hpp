@@ -7,6 +7,9 @@
 
 namespace clary::analysis {
 
+/// Enough for a 3 x 3 window in one loop, or one side of a 9 x 9 window. benchmarks/builds.py times the cost.
+inline constexpr ir::Integer short_loop_trips = 9;
+
 /// The trip count of a loop whose bounds are constants.
 std::optional<ir::Integer> constant_trips(const ir::Statement& loop);
 /// Whether it is a loop with so few trips that schedules unroll it, and count it as straight code.

@@ -254,6 +254,7 @@ manifest::Stencil describe_stencil(ir::Kernel& kernel, const transpiler::KernelO
     // A CPU runs most points in vectors, and the rest singly.
     if (target.kind == manifest::DeviceKind::Cpu) stencil.inexact_function = find_inexact_function(line.body);
     kernel.function.body = std::move(body);
+    kernel.keeps_order = true;
     return stencil;
 }
 

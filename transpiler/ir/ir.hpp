@@ -296,6 +296,7 @@ struct Kernel {
     Formula formula;
     std::vector<manifest::Assumption> assumptions;
     bool takes_any_rank = false;  ///< Whether it picks the axes of its grid as it runs.
+    bool keeps_order = false;  ///< Whether no schedule may reorder its sums, since a fused kernel would not.
     base::Location location;
 };
 

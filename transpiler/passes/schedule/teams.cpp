@@ -173,6 +173,7 @@ Proved prove_for_teams(const Scheduling& scheduling, const Inspector& inspector)
 
 std::optional<TeamPlan> plan_teams(Scheduling& scheduling, TeamForm form, const Inspector& inspector) {
     using namespace team_plan;
+    if (scheduling.kernel.keeps_order) return std::nullopt;
     const auto is_nest = [](const Statement& loop) {
         return analysis::is_long_loop(loop) && any_statement(loop.body, analysis::is_long_loop);
     };

@@ -243,16 +243,34 @@ private:
         for (Path& other : others) join(path, std::move(other), path.taken, nullptr);
     }
 
+    /// A constant, or the constant that it is the minimum with, as the length of a slice is. Else null.
+    ExprPtr ceiling_of(const ExprPtr& atom) const {
+        if (is_constant(atom)) return atom;
+        const auto found = definitions_.find(atom->variable.get());
+        if (found == definitions_.end() || found->second->op != Op::Minimum) return nullptr;
+        const auto limit = std::ranges::find_if(found->second->args, is_constant);
+        return limit != found->second->args.end() ? *limit : nullptr;
+    }
+
     void loop(const Statement& statement, Path& path) {
-        // A schedule may change the order of a long loop's sums.
-        if (analysis::is_long_loop(statement)) throw Refused{long_loop};
+        if (statement.kind != StatementKind::For) throw Refused{long_loop};
+        Statement longest{.kind = StatementKind::For};
+        for (const ExprPtr& bound : statement.args) longest.args.push_back(value(bound, path, path.taken));
+        const ExprPtr stop = longest.stop(), ceiling = ceiling_of(stop);
+        if (ceiling && is_value(longest.step(), 1)) longest.stop() = ceiling;
+        if (!analysis::is_short_loop(longest)) throw Refused{long_loop};
         for (const VariablePtr& variable : assigned_in(statement)) keep_given(variable, path);
-        const Integer trips = analysis::constant_trips(statement).value_or(0);
+        const Integer trips = analysis::constant_trips(longest).value_or(0);
         const ExprPtr before = path.taken;
         std::vector<Path> outer_breaks = std::exchange(breaks_, {});
         std::vector<Path> outer_continues = std::exchange(continues_, {});
         for (Integer trip = 0; trip < trips && !is_value(path.taken, 0); ++trip) {
-            const Integer counter = statement.start()->integer + trip * statement.step()->integer;
+            const Integer counter = longest.start()->integer + trip * longest.step()->integer;
+            if (!is_constant(stop)) {
+                const ExprPtr goes_on = name(binary(Op::Less, constant(stop->type, counter), stop));
+                breaks_.emplace_back(path).taken = name(both(path.taken, negation(goes_on)));
+                path.taken = name(both(path.taken, goes_on));
+            }
             path.set(statement.target().get(), constant(statement.target()->type, counter));
             walk(statement.body, path);
             rejoin(path, continues_);
