@@ -13,6 +13,7 @@ using manifest::NodeOp;
 
 /// A 3-D stencil of radius 4 with clamped borders has 729.
 constexpr std::size_t most_pieces = 1500;
+constexpr std::int64_t thickest_border = 4;
 /// Terms stay below this, so that no sum of a few of them overflows.
 constexpr double largest_term = 0x1p58;
 
@@ -38,7 +39,8 @@ public:
             piece_.values[node] = evaluate(node);
             if (cut_axis_ >= 0) return std::nullopt;
         }
-        return std::move(piece_);
+        cut_thin_border();
+        return cut_axis_ < 0 ? std::optional(std::move(piece_)) : std::nullopt;
     }
 
     Piece run_uncut(const std::vector<int>& nodes) {
@@ -54,6 +56,23 @@ public:
     }
 
 private:
+    /// At a clamped or a mirrored border, each layer of points reads at a distance of its own.
+    void cut_thin_border() {
+        const Box& box = piece_.points;
+        for (int axis = 0; axis < 3 && cut_axis_ < 0; ++axis) {
+            const auto stands_or_turns = [&](const manifest::Node& node) {
+                if (node.op != NodeOp::Load || piece_.rules_out(node.operands[0])) return false;
+                const Known& index = piece_.values[node.operands[1]];
+                return index && index->factors[axis] <= 0;
+            };
+            const bool is_thin = box.side(axis) > 1 && box.side(axis) <= thickest_border &&
+                                 box.side(axis) < launch_.grid[axis] / 2;
+            if (!is_thin || std::ranges::none_of(launch_.nodes(), stands_or_turns)) continue;
+            cut_axis_ = axis;
+            cut_before_ = box.low[axis] + 1;
+        }
+    }
+
     static Known of(std::optional<bool> truth) {
         return truth ? Known(Linear{*truth ? 1 : 0}) : std::nullopt;
     }

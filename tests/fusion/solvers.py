@@ -277,7 +277,7 @@ def blur(out, image):
     y, x = get_global_id(0), get_global_id(1)
     height, width, _ = image.shape
     total = np.zeros(3, np.float32)
-    for dy in range(-1, 2):
+    for dy in range(-2, 3, 2):
         for dx in range(-1, 2):
             total += image[min(max(y + dy, 0), height - 1), min(max(x + dx, 0), width - 1)]
     out[y, x] = total / 9
