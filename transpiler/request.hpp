@@ -30,6 +30,7 @@ struct KernelOptions {
     bool checked = true;
     bool schedule = true;
     bool fast_math = false;
+    bool rounds_as_written = false;  ///< Whether no product may be fused into a sum, as in NumPy.
     std::optional<manifest::Scalar> real;
     Schedule fixed;  ///< What tuning found.
 };

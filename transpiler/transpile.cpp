@@ -191,8 +191,8 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
                 listed.push_back({place.filename, place.line, place.source, remark.text});
             }
         }
-        form.manifest.kernels.push_back(
-            emit::add_tuned_kernel(module, kernel, std::move(variants), std::move(stencil)));
+        form.manifest.kernels.push_back(emit::add_tuned_kernel(
+            module, kernel, std::move(variants), std::move(stencil), wanted.options.rounds_as_written));
     }
     // It is an option of the whole program, so every kernel has to ask for it.
     const auto wants_fast_math = [](const KernelRequest& kernel) { return kernel.options.fast_math; };

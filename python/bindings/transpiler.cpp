@@ -151,7 +151,8 @@ transpiler::LaunchFacts read_facts(py::handle source) {
 transpiler::KernelOptions read_options(py::handle source) {
     transpiler::KernelOptions options{.checked = source.attr("checked").cast<bool>(),
                                       .schedule = source.attr("schedule").cast<bool>(),
-                                      .fast_math = source.attr("fast_math").cast<bool>()};
+                                      .fast_math = source.attr("fast_math").cast<bool>(),
+                                      .rounds_as_written = source.attr("rounds_as_written").cast<bool>()};
     if (const py::object fixed = source.attr("fixed"); !fixed.is_none()) {
         options.fixed = {.lanes = fixed.attr("lanes").cast<int>(),
                          .rows = fixed.attr("rows").cast<int>(),

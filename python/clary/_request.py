@@ -71,6 +71,7 @@ class Options(NamedTuple):
     fast_math: bool = False
     real: np.dtype[Any] | None = None
     fixed: Schedule | None = None  # None takes what tuning found, if anything.
+    rounds_as_written: bool = False  # No product is fused into a sum.
 
 
 class KernelRequest(NamedTuple):

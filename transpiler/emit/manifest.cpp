@@ -13,8 +13,10 @@ using manifest::SlotKind;
 
 class KernelWriter {
 public:
-    KernelWriter(Module& module, const ir::Kernel& kernel, manifest::Stencil stencil)
-        : module_(module), described_(analysis::describe_kernel(kernel)) {
+    KernelWriter(Module& module, const ir::Kernel& kernel, manifest::Stencil stencil, bool rounds_as_written)
+        : module_(module),
+          described_(analysis::describe_kernel(kernel)),
+          rounds_as_written_(rounds_as_written) {
         described_.stencil = std::move(stencil);
     }
 
@@ -36,7 +38,7 @@ public:
         };
         KernelExtras extras{.restrict_pointers = variant.restrict_pointers,
                             .wants_512_bits = variant.wants_512_bits,
-                            .rounds_as_written = has_stencil,
+                            .rounds_as_written = has_stencil || rounds_as_written_,
                             .site_of = [&](const ir::Statement& check) { return site_of(check); }};
         for (const ir::VariablePtr& variable : received_by(function.body)) {
             const bool is_memory = variable->type.is_pointer() && !variable->cell;
@@ -105,14 +107,16 @@ private:
 
     Module& module_;
     manifest::Kernel described_;
+    bool rounds_as_written_;
     std::unordered_map<std::shared_ptr<const ir::Fault>, int> sites_;
 };
 
 }  // namespace
 
 manifest::Kernel add_tuned_kernel(Module& module, const ir::Kernel& kernel,
-                                  std::vector<passes::Variant> variants, manifest::Stencil stencil) {
-    KernelWriter writer(module, kernel, std::move(stencil));
+                                  std::vector<passes::Variant> variants, manifest::Stencil stencil,
+                                  bool rounds_as_written) {
+    KernelWriter writer(module, kernel, std::move(stencil), rounds_as_written);
     for (passes::Variant& variant : variants) writer.add(std::move(variant));
     return writer.finish();
 }

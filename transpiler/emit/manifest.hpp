@@ -8,6 +8,7 @@
 namespace clary::emit {
 
 manifest::Kernel add_tuned_kernel(Module& module, const ir::Kernel& kernel,
-                                  std::vector<passes::Variant> variants, manifest::Stencil stencil);
+                                  std::vector<passes::Variant> variants, manifest::Stencil stencil,
+                                  bool rounds_as_written);
 
 }  // namespace clary::emit

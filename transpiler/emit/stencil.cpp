@@ -217,7 +217,7 @@ manifest::Stencil describe_stencil(ir::Kernel& kernel, const transpiler::KernelO
     if (const char* refusal = refusal_of(kernel, wanted, options)) return {.refusal = refusal};
     ir::Block body = kernel.function.body;
     // A CPU with narrower vectors may lack the instruction, and its library's fma is slow.
-    if (target.kind == manifest::DeviceKind::Gpu || target.float_lanes >= 8)
+    if (!wanted.rounds_as_written && (target.kind == manifest::DeviceKind::Gpu || target.float_lanes >= 8))
         passes::place_multiply_adds(body);
     const passes::StraightLine line = passes::straighten(body);
     if (!line.refusal.empty()) return {.refusal = line.refusal};
