@@ -23,6 +23,12 @@ pybind11_add_module(_core NO_EXTRAS
     dispatch.cpp
     dtype.cpp
     export_tree.cpp
+    expressions/evaluate.cpp
+    expressions/operators.cpp
+    expressions/program.cpp
+    expressions/record.cpp
+    expressions/signature.cpp
+    expressions/value.cpp
     free_names.cpp
     guard.cpp
     interpreter.cpp

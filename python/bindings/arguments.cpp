@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "python/bindings/dtype.hpp"
+#include "python/bindings/expressions/evaluate.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/view.hpp"
 
@@ -52,19 +53,21 @@ std::uintptr_t data_key(const manifest::Element* element, std::size_t rank) {
 }
 
 void convert_view(const View& view, Converted& result) {
+    const ValuePtr value = stored(*view.storage);
+    result.bytes = value->memory;
     result.key[0] = view.element == nullptr
                         ? key_bytes
                         : data_key(view.element, view.rank == 0 ? zero_d_on_device : view.rank);
-    if (view.buffer == nullptr) {
+    if (value->buffer == nullptr) {
         result.key[1] = 1;
         result.argument = runtime::OtherArgument{"an array that is on no OpenCL device"};
         return;
     }
-    result.key[1] = reinterpret_cast<std::uintptr_t>(view.buffer->device().get());
+    result.key[1] = reinterpret_cast<std::uintptr_t>(value->buffer->device().get());
     if (view.element == nullptr) {
-        result.argument = runtime::BufferArgument{view.buffer, view.writable};
+        result.argument = runtime::BufferArgument{value->buffer, view.writable};
     } else {
-        result.argument = runtime::ArrayArgument{.buffer = view.buffer,
+        result.argument = runtime::ArrayArgument{.buffer = value->buffer,
                                                  .element = view.element,
                                                  .offset = view.offset,
                                                  .shape = {view.shape.data(), view.rank},

@@ -16,6 +16,9 @@ constexpr std::array<std::string_view, 10> go_betweens{"clary",     "numpy",    
 /// The modules whose kernels are not the user's to change.
 constexpr std::array<std::string_view, 2> array_libraries{"clary._algorithms", "clary.numpy"};
 
+/// The lower half of a tag, from the innermost Attribution.
+thread_local std::uint32_t attributed = 0;
+
 /// A dict from (filename, line) to its position. Held launches keep their tags, so it outlives each profile.
 py::handle caller_numbers() {
     static const py::handle numbers = checked(Py_BuildValue("{(si)i}", "", 0, 0)).release();
@@ -63,11 +66,19 @@ runtime::Tag current_tag() {
     runtime::Tag tag = runtime::Tag{PyThread_get_thread_native_id()} << 32U;
     try {
         const py::error_scope pending;
-        tag |= find_caller();
+        tag |= attributed | (caller_of(attributed) == 0 ? find_caller() : 0);
     } catch (const std::exception&) {  // Python has no memory left. The work matters more than its line.
     }
     PyGILState_Release(state);
     return tag;
+}
+
+Attribution::Attribution(runtime::Tag recorded) : outer_(attributed) {
+    attributed = static_cast<std::uint32_t>(recorded) | 1U;
+}
+
+Attribution::~Attribution() {
+    attributed = outer_;
 }
 
 py::list callers() {

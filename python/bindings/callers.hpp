@@ -10,6 +10,19 @@ namespace clary::bindings {
 /// not Python's.
 runtime::Tag current_tag();
 
+/// While it lives, this thread's work is an array operation, and belongs to the line that recorded that. With
+/// zero, it belongs to the present line.
+class Attribution {
+public:
+    explicit Attribution(runtime::Tag recorded);
+    Attribution(const Attribution&) = delete;
+    Attribution& operator=(const Attribution&) = delete;
+    ~Attribution();
+
+private:
+    std::uint32_t outer_;
+};
+
 /// A position in `callers()`.
 inline std::uint32_t caller_of(runtime::Tag tag) {
     return static_cast<std::uint32_t>(tag >> 1U) & 0x7fff'ffffU;

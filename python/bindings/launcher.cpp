@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "python/bindings/expressions/evaluate.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/view.hpp"
 
@@ -48,6 +49,14 @@ void note_bound_parameters(const Launcher& launcher, std::span<const Converted* 
     }
 }
 
+/// Pending expressions must read what the kernel is about to overwrite.
+void settle_written(const manifest::Kernel& kernel, std::span<const Converted* const> values) {
+    for (std::size_t i = 0; i < std::min(values.size(), kernel.parameters.size()); ++i) {
+        const View* view = kernel.parameters[i].writes ? as_view(values[i]->object.ptr()) : nullptr;
+        if (view != nullptr) settled(*view->storage);
+    }
+}
+
 py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
                    const std::optional<runtime::Sizes>& group, std::span<const Converted* const> values) {
     const Launcher& launcher = launcher_of(self);
@@ -65,6 +74,7 @@ py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
     const runtime::Launch request{grid, group, arguments};
     if (action == Action::Plan) return py::int_(launcher.kernel->prepare(request).variant);
     warn_of_rank(launcher.kernel->manifest(), grid);
+    settle_written(launcher.kernel->manifest(), values);
     py::object result = py::none();
     if (action == Action::Time) {
         result = py::float_(launcher.kernel->time(request));

@@ -17,6 +17,8 @@ PYBIND11_MODULE(_core, module) {
     bind_devices(module);
     bind_programs(module);
     bind_views(module);
+    bind_expressions(module);
+    bind_operators(module);
     bind_launchers(module);
     bind_guards(module);
     bind_dispatch(module);

@@ -46,9 +46,9 @@ py::object simulated_argument(const manifest::Kernel& kernel, std::size_t positi
     const View* view = as_view(converted.object.ptr());
     std::size_t size = 0;
     if (view != nullptr) {
-        if (view->buffer != nullptr)
+        if (view->storage->value()->buffer != nullptr)
             formal.refuse(runtime::ErrorKind::Value, "expects memory on the simulator, got that of a device");
-        size = py::getattr(view->memory, "size").cast<std::size_t>();
+        size = view->storage->value()->bytes();
         converted.argument = runtime::BufferArgument{.writable = view->writable};
     }
     if (view != nullptr && view->element != nullptr) {

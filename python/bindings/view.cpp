@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "python/bindings/dtype.hpp"
+#include "python/bindings/expressions/evaluate.hpp"
 #include "python/bindings/interpreter.hpp"
 
 namespace clary::bindings {
@@ -12,35 +13,53 @@ namespace {
 
 PyTypeObject* view_type = nullptr;
 
+View& view_at(PyObject* object) {
+    return *reinterpret_cast<View*>(object);
+}
+
+void fill_view(View& view, std::shared_ptr<Storage> storage, py::handle dtype,
+               const manifest::Element* element, const Window& window) {
+    static_cast<Window&>(view) = window;
+    std::construct_at(&view.storage, std::move(storage));
+    view.element = element;
+    view.writable = true;
+    view.dtype = dtype.inc_ref().ptr();
+}
+
+Window read_window(std::int64_t offset, const py::tuple& shape, const py::tuple& strides) {
+    require_rank(shape.size());
+    Window window{.offset = offset};
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+        window.append(shape[axis].cast<std::int64_t>(), strides[axis].cast<std::int64_t>());
+    return window;
+}
+
+/// `memory` may be another view, whose storage is then shared.
 void initialise_view(py::handle self, const py::object& memory, const py::object& dtype, std::int64_t offset,
                      const py::tuple& shape, const py::tuple& strides, bool writable) {
     if (PyObject_TypeCheck(self.ptr(), view_type) == 0 || as_view(self.ptr()) != nullptr) {
         throw py::type_error("only a new view can be initialised");
     }
-    if (shape.size() > max_view_rank) {
-        throw py::value_error(
-            fmt::format("an array has at most {} dimensions, not {}", max_view_rank, shape.size()));
-    }
-    View& view = *reinterpret_cast<View*>(self.ptr());
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        view.shape[axis] = shape[axis].cast<std::int64_t>();
-        view.strides[axis] = strides[axis].cast<std::int64_t>();
-    }
-    view.element = dtype.is_none() ? nullptr : &element_of(dtype);
-    view.buffer = py::isinstance<runtime::Buffer>(memory) ? memory.cast<const runtime::Buffer*>() : nullptr;
-    view.offset = offset;
-    view.rank = shape.size();
+    const View* other = as_view(memory.ptr());
+    View& view = view_at(self.ptr());
+    fill_view(view,
+              other != nullptr ? other->storage : std::make_shared<Storage>(std::make_shared<Value>(memory)),
+              dtype, dtype.is_none() ? nullptr : &element_of(dtype), read_window(offset, shape, strides));
     view.writable = writable;
-    view.dtype = dtype.inc_ref().ptr();
-    view.shape_tuple = shape.inc_ref().ptr();
-    view.strides_tuple = strides.inc_ref().ptr();
-    view.memory = memory.inc_ref().ptr();
+}
+
+int traverse_view(PyObject* self, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(self));
+    Py_VISIT(view_at(self).device);
+    return 0;
 }
 
 void free_view(PyObject* self) {
-    const View& view = *reinterpret_cast<View*>(self);
+    View& view = view_at(self);
+    PyObject_GC_UnTrack(self);
+    if (view.dtype != nullptr) std::destroy_at(&view.storage);
     for (PyObject* held :
-         {view.memory, view.dtype, view.shape_tuple, view.strides_tuple, view.bound_parameter}) {
+         {view.dtype, view.device, view.shape_tuple, view.strides_tuple, view.bound_parameter}) {
         Py_XDECREF(held);
     }
     PyTypeObject* type = Py_TYPE(self);
@@ -48,52 +67,160 @@ void free_view(PyObject* self) {
     Py_DECREF(type);
 }
 
-}  // namespace
-
-View* as_view(PyObject* object) {
-    if (PyObject_TypeCheck(object, view_type) == 0) return nullptr;
-    auto* view = reinterpret_cast<View*>(object);
-    return view->memory == nullptr ? nullptr : view;
+py::object remembered(PyObject*& tuple, Extents numbers) {
+    if (tuple == nullptr) tuple = tuple_of(numbers).release().ptr();
+    return py::reinterpret_borrow<py::object>(tuple);
 }
 
-runtime::ByteRange bytes_of(py::handle object) {
-    const View* view = as_view(object.ptr());
+py::object object_or_none(PyObject* object) {
+    return py::reinterpret_borrow<py::object>(object != nullptr ? object : Py_None);
+}
+
+template <auto read>
+PyObject* get_from_view(PyObject* self, void*) {
+    return slot_result([&]() -> py::object { return read(require_view(self)); });
+}
+
+template <PyObject* View::*member>
+int set_in_view(PyObject* self, PyObject* value, void*) {
+    Py_XSETREF(view_at(self).*member, Py_XNewRef(value));
+    view_at(self).known_site = nullptr;
+    return 0;
+}
+
+template <PyObject* View::*member>
+PyObject* get_member(PyObject* self, void*) {
+    return object_or_none(view_at(self).*member).release().ptr();
+}
+
+py::object shape_of(View& view) {
+    return remembered(view.shape_tuple, view.extents());
+}
+py::object strides_of(View& view) {
+    return remembered(view.strides_tuple, {view.strides.data(), view.rank});
+}
+py::object offset_of(const View& view) {
+    return py::int_(view.offset);
+}
+py::object is_writable(const View& view) {
+    return py::bool_(view.writable);
+}
+py::object is_pending(const View& view) {
+    return py::bool_(view.storage->value()->pending() != nullptr);
+}
+py::object writes_of(const View& view) {
+    return view.storage->value()->is_shared() ? py::object(py::none()) : py::int_(view.storage->writes());
+}
+py::object memory_to_read(const View& view) {
+    return stored(*view.storage)->memory;
+}
+py::object memory_to_write(const View& view) {
+    return settled(*view.storage)->memory;
+}
+
+}  // namespace
+
+const Site& View::site() const {
+    if (known_site == nullptr) known_site = &Site::of(object_or_none(device));
+    return *known_site;
+}
+
+View* as_view(PyObject* object) {
+    return PyObject_TypeCheck(object, view_type) != 0 && view_at(object).dtype != nullptr ? &view_at(object)
+                                                                                          : nullptr;
+}
+
+View& require_view(py::handle object) {
+    View* view = as_view(object.ptr());
     if (view == nullptr) throw py::type_error("expected an array or a buffer");
-    const py::handle memory = view->memory;
+    return *view;
+}
+
+void require_rank(std::size_t rank) {
+    if (rank > max_view_rank)
+        throw py::value_error(fmt::format("an array has at most {} dimensions, not {}", max_view_rank, rank));
+}
+
+PyTypeObject* array_type() {
+    static py::handle type;
+    if (!type) type = py::object(import_python("clary._array").attr("Array")).release();
+    return reinterpret_cast<PyTypeObject*>(type.ptr());
+}
+
+py::object make_view(PyTypeObject* type, py::handle device, std::shared_ptr<Storage> storage,
+                     const Operand& shown) {
+    py::object object = checked(type->tp_alloc(type, 0));
+    View& view = view_at(object.ptr());
+    fill_view(view, std::move(storage), shown.object, shown.element, shown.window);
+    view.device = device.inc_ref().ptr();
+    return object;
+}
+
+py::object derived_view(py::handle object, const Window& window) {
+    const View& whole = require_view(object);
+    py::object part =
+        make_view(Py_TYPE(object.ptr()), whole.device, whole.storage,
+                  {nullptr, py::reinterpret_borrow<py::object>(whole.dtype), whole.element, window});
+    view_at(part.ptr()).writable = whole.writable;
+    view_at(part.ptr()).known_site = whole.known_site;
+    return part;
+}
+
+py::tuple tuple_of(Extents numbers) {
+    py::tuple tuple(numbers.size());
+    for (std::size_t position = 0; position < numbers.size(); ++position)
+        tuple[position] = py::int_(numbers[position]);
+    return tuple;
+}
+
+runtime::ByteRange bytes_of(const Value& value, const manifest::Element* element, const Window& window) {
     runtime::Place place;
-    if (view->buffer != nullptr) {
-        place = view->buffer->place();
+    if (value.buffer != nullptr) {
+        place = value.buffer->place();
     } else {
-        const auto [root, start] = memory.attr("place").cast<std::pair<std::uintptr_t, std::uintptr_t>>();
+        const auto [root, start] =
+            value.memory.attr("place").cast<std::pair<std::uintptr_t, std::uintptr_t>>();
         place = {std::bit_cast<const void*>(root), start};
     }
-    if (view->element == nullptr) return place.locate({0, memory.attr("size").cast<std::size_t>()});
-    std::int64_t lowest = view->offset;
-    std::int64_t highest = view->offset;
-    for (std::size_t axis = 0; axis < view->rank; ++axis) {
-        if (view->shape[axis] == 0) return {};
-        (view->strides[axis] < 0 ? lowest : highest) += (view->shape[axis] - 1) * view->strides[axis];
-    }
-    const std::size_t size = size_of(*view->element);
+    if (element == nullptr) return place.locate({0, value.bytes()});
+    if (window.size() == 0) return {};
+    const auto [lowest, highest] = window.bounds();
+    const std::size_t size = size_of(*element);
     return place.locate({lowest * size, (highest + 1) * size});
 }
 
+runtime::ByteRange bytes_of(py::handle object) {
+    const View& view = require_view(object);
+    return bytes_of(*stored(*view.storage), view.element, view);
+}
+
 void bind_views(py::module_& module) {
-    static PyMemberDef members[] = {
-        {"dtype", T_OBJECT, offsetof(View, dtype), READONLY},
-        {"shape", T_OBJECT, offsetof(View, shape_tuple), READONLY},
-        {"_memory", T_OBJECT, offsetof(View, memory), READONLY},
-        {"_offset", T_LONGLONG, offsetof(View, offset), READONLY},
-        {"_strides", T_OBJECT, offsetof(View, strides_tuple), READONLY},
-        {"_writable", T_BOOL, offsetof(View, writable), READONLY},
-        {"_bound_parameter", T_OBJECT, offsetof(View, bound_parameter), 0},
+    static PyGetSetDef attributes[] = {
+        {"dtype", get_member<&View::dtype>},
+        {"device", get_member<&View::device>, set_in_view<&View::device>},
+        {"shape", get_from_view<shape_of>},
+        {"_memory", get_from_view<memory_to_write>},
+        {"_memory_to_read", get_from_view<memory_to_read>},
+        {"_is_pending", get_from_view<is_pending>},
+        {"_writes", get_from_view<writes_of>},
+        {"_offset", get_from_view<offset_of>},
+        {"_strides", get_from_view<strides_of>},
+        {"_writable", get_from_view<is_writable>},
+        {"_bound_parameter", get_member<&View::bound_parameter>, set_in_view<&View::bound_parameter>},
         {},
     };
-    PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void*>(free_view)}, {Py_tp_members, members}, {}};
-    view_type = add_raw_type(module, {"clary._core.View", sizeof(View), 0, Py_TPFLAGS_BASETYPE, slots});
+    PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void*>(free_view)},
+                           {Py_tp_traverse, reinterpret_cast<void*>(traverse_view)},
+                           {Py_tp_getset, attributes},
+                           {}};
+    view_type = add_raw_type(
+        module, {"clary._core.View", sizeof(View), 0, Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots});
     // Under the name `__init__`, pybind11 would take it for the constructor of one of its own classes.
     const py::handle type = reinterpret_cast<PyObject*>(view_type);
     type.attr("__init__") = py::cpp_function(&initialise_view, py::name("View"), py::is_method(type));
+    add_method(view_type, "_view", [](py::handle self, const py::tuple& shape, const py::tuple& strides) {
+        return derived_view(self, read_window(require_view(self).offset, shape, strides));
+    });
     module.def("overlap", [](py::handle a, py::handle b) { return bytes_of(a).overlaps(bytes_of(b)); });
 }
 

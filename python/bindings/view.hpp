@@ -1,36 +1,51 @@
-// The base of clary.Array and clary.Buffer: a view of memory, laid out for the launch path to read.
+// The base of clary.Array and clary.Buffer: a view of a storage, laid out for the launch path to read.
 #pragma once
 
-#include <array>
-#include <cstdint>
-
-#include "python/bindings/module.hpp"
-#include "runtime/device/buffer.hpp"
+#include "python/bindings/expressions/value.hpp"
 
 namespace clary::bindings {
 
-inline constexpr std::size_t max_view_rank = 16;
-
-struct View {
+struct ObjectHead {
     PyObject head;
-    PyObject* memory;  ///< Owns `buffer`. Null until the view is initialised.
-    PyObject* dtype;
-    PyObject* shape_tuple;
+};
+
+struct View : ObjectHead, Window {
+    /// Its elements as they are now.
+    Operand operand() const {
+        return {storage->value(), py::reinterpret_borrow<py::object>(dtype), element, *this};
+    }
+    const Site& site() const;
+
+    std::shared_ptr<Storage> storage;
+    PyObject* dtype;  ///< Null until the view is initialised.
+    PyObject* device;
+    PyObject* shape_tuple;  ///< This and the next are made when they are first asked for.
     PyObject* strides_tuple;
-    const runtime::Buffer* buffer;     ///< Null if the memory is on no OpenCL device.
-    const manifest::Element* element;  ///< Null for plain bytes.
     PyObject* bound_parameter;         ///< The Parameter that plain bytes were last passed for.
-    std::int64_t offset;
-    std::size_t rank;
-    std::array<std::int64_t, max_view_rank> shape;
-    std::array<std::int64_t, max_view_rank> strides;
+    const manifest::Element* element;  ///< Null for plain bytes.
+    mutable const Site* known_site;
     bool writable;
 };
 
 /// Null if the object is no initialised view.
 View* as_view(PyObject* object);
+View& require_view(py::handle object);
+void require_rank(std::size_t rank);
 
-/// From the view's lowest byte to its highest.
+/// clary.Array
+PyTypeObject* array_type();
+
+/// A writable view, with the dtype and the window of `shown`.
+py::object make_view(PyTypeObject* type, py::handle device, std::shared_ptr<Storage> storage,
+                     const Operand& shown);
+
+/// Other elements of the same storage, in a view of the same class.
+py::object derived_view(py::handle object, const Window& window);
+
+py::tuple tuple_of(Extents numbers);
+
+/// From the lowest byte to the highest. With no element, it is all the stored value's memory.
+runtime::ByteRange bytes_of(const Value& value, const manifest::Element* element, const Window& window);
 runtime::ByteRange bytes_of(py::handle object);
 
 }  // namespace clary::bindings

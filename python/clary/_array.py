@@ -5,14 +5,14 @@ import functools
 import importlib
 import math
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from clary import _core
 from clary._backends.backend import Memory
 from clary._backends.transfers import read_view, write_view
-from clary._base.layout import HostArray, Sizes, c_strides, indexed, offset_bounds, packed, reshaped_strides
+from clary._base.layout import HostArray, Sizes, c_strides, offset_bounds, packed, reshaped_strides
 from clary._buffer import Buffer
 from clary._device import Device, default_device
 from clary._launch.arguments import adapt
@@ -26,24 +26,28 @@ Axes = int | tuple[int, ...] | None
 NO_BYTES = np.dtype([])  # NumPy checks the shapes of such arrays, and allocates nothing.
 SHOWN_WHOLE = 1000
 SHOWN_AT_EDGES = 3
+FIRST_READ_AHEAD = 64  # The elements that an iterator fetches at once. It doubles while nothing writes them.
 
 
-class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
+class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignore]
     """A view of device memory. Make one with `clary.asarray`, `clary.zeros` and the like."""
 
-    __slots__ = ("__weakref__", "device")
+    __slots__ = ("__weakref__",)
+
+    device: Device
+    _keeps_scalars: ClassVar[bool] = False  # Whether elements and whole reductions stay on the device.
 
     def __init__(
         self,
         device: Device,
-        memory: Memory,
+        memory: Memory | _core.View,
         dtype: np.dtype[Any],
         offset: int,
         shape: Sizes,
         strides: Sizes,
         writable: bool = True,
     ) -> None:
-        """The offset and the strides count elements."""
+        """The offset and the strides count elements. With a view as `memory`, it shares that view's."""
         super().__init__(memory, dtype, offset, shape, strides, writable)
         self.device = device
 
@@ -70,16 +74,24 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
 
     # Views
 
-    def __getitem__(self, index: Any) -> Any:
-        """A view, or for one element its value. A mask or an array of positions gives a copy."""
-        items = index if isinstance(index, tuple) else (index,)
-        if _has_arrays(items):
-            return self._numpys_method("__getitem__", index)
-        view = self._indexed(items)
-        return view if view.shape or ... in items else view.numpy()[()]
-
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.numpy()) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
+        is_on_host = self.ndim == 1 and not self._keeps_scalars
+        return self._elements() if is_on_host else map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: object) -> bool:
+        return bool(np.any(self == value))
+
+    def view(self, dtype: Any = None) -> "Array":
+        """The same bytes as elements of another type. If their size differs, so does the last extent."""
+        dtype = self.dtype if dtype is None else _core.device_dtype(np.dtype(dtype))
+        if dtype.itemsize == self.itemsize:
+            return self._retyped(dtype, 0, self.shape, self.strides)
+        if not self.shape or (self.shape[-1] > 1 and self._strides[-1] != 1):
+            raise ValueError("to change to a dtype of another size, the last axis must be contiguous")
+        extent, rest = divmod(self.shape[-1] * self.itemsize, dtype.itemsize)
+        if rest:
+            raise ValueError(f"the last axis holds no whole number of {_core.describe_dtype(dtype)}")
+        return self._retyped(dtype, 0, (*self.shape[:-1], extent), (*self.strides[:-1], dtype.itemsize))
 
     def reshape(self, *shape: Any, order: Any = "C", copy: bool | None = None) -> "Array":
         """A view if the strides allow one, and otherwise a copy."""
@@ -137,35 +149,19 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
         return self.astype(self.dtype)
 
     def flatten(self, order: Any = "C") -> "Array":
-        flat = self.ravel(order)
-        return flat.copy() if flat._memory is self._memory else flat
+        return self.ravel(order).copy()
 
     def astype(self, dtype: Any, *, copy: bool = True) -> "Array":
         if not copy and np.dtype(dtype) == self.dtype:
             return self
-        result = allocate(self.device, self.shape, _core.device_dtype(np.dtype(dtype)))
-        result._assign(self)
+        dtype = _core.device_dtype(np.dtype(dtype))
+        result: Array | None = _core.record(dtype, (self,))
+        if result is None:
+            raise TypeError(f"{_core.describe_dtype(self.dtype)} cannot become {_core.describe_dtype(dtype)}")
         return result
 
     def fill(self, value: Any) -> None:
         self[...] = value
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        self._require_writable()
-        items = index if isinstance(index, tuple) else (index,)
-        if _has_arrays(items):
-            self._numpys_method("__setitem__", index, value)
-            return
-        target = self._indexed(items)
-        value = adapt(value)
-        if isinstance(value, Array) and value.device.queue is self.device.queue:
-            return target._assign(value)
-        host = packed(value, self.dtype)
-        spread = np.broadcast_to(host, (1,) * (host.ndim - target.ndim) + target.shape).reshape(target.shape)
-        if host.size == 1 and target.size > 1 and target._is_contiguous:
-            self._memory.fill(target._offset * self.itemsize, target.nbytes, host.tobytes())
-        else:
-            write_view(target, spread)
 
     # To the host, and to other libraries
 
@@ -192,13 +188,14 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
             return
         low, high = (end * self.itemsize for end in offset_bounds(self.shape, self._strides))
         size = high - low + self.itemsize
-        writable = self._writable and self._memory.writable
-        mapped = self._memory.map(self._offset * self.itemsize + low, size, writable)
+        memory = self._memory  # While this is held, no expression puts off reading it.
+        writable = self._writable and memory.writable
+        mapped = memory.map(self._offset * self.itemsize + low, size, writable)
         # A driver may free its mapping, and a view of that which outlived the block would crash Python.
         try:
             lent = mapped if self.device._backend.hardware.keeps_mappings else mapped.copy()
         except BaseException:
-            self._memory.unmap(mapped)
+            memory.unmap(mapped)
             raise
         view: HostArray = np.ndarray(self.shape, self.dtype, lent, -low, self.strides)
         view.flags.writeable = writable
@@ -208,7 +205,7 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
             view.flags.writeable = False
             if lent is not mapped and writable:
                 mapped[:] = lent
-            self._memory.unmap(mapped)
+            memory.unmap(mapped)
 
     def to_pyopencl(self) -> "pyopencl.array.Array":
         """The same memory as a PyOpenCL array, in the device's own queue."""
@@ -313,35 +310,69 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
         if not self._writable:
             raise ValueError("the array is a read-only view, as it would be in NumPy; write to a .copy()")
 
-    def _view(self, shape: Sizes, strides: Sizes, distance: int = 0) -> "Array":
-        return Array(
-            self.device, self._memory, self.dtype, self._offset + distance, shape, strides, self._writable
-        )
+    def _retyped(self, dtype: np.dtype[Any], distance: int, shape: Sizes, strides: Sizes) -> "Array":
+        """The distance from the first element, and the strides, count bytes."""
+        start, size = self._offset * self.itemsize + distance, dtype.itemsize
+        if start % size or any(
+            stride % size for extent, stride in zip(shape, strides, strict=True) if extent > 1
+        ):
+            raise ValueError(f"a view of {_core.describe_dtype(dtype)} must be aligned to {size} bytes")
+        steps = tuple(stride // size for stride in strides)
+        return type(self)(self.device, self, dtype, start // size, shape, steps, self._writable)
 
     def _complex_part(self, position: int) -> "Array":
-        dtype, strides = np.finfo(self.dtype).dtype, tuple(2 * stride for stride in self._strides)
-        return Array(
-            self.device, self._memory, dtype, 2 * self._offset + position, self.shape, strides, self._writable
-        )
+        dtype = np.finfo(self.dtype).dtype
+        return self._retyped(dtype, position * dtype.itemsize, self.shape, self.strides)
 
-    def _indexed(self, index: tuple[object, ...]) -> "Array":
-        distance, shape, strides = indexed(self.shape, self._strides, index)
-        return self._view(shape, strides, 0 if 0 in shape else distance)
+    def _field(self, name: str) -> "Array":
+        fields: Any = self.dtype.fields or {}
+        if name not in fields:
+            raise (ValueError if fields else IndexError)(
+                f"{_core.describe_dtype(self.dtype)} has no field {name!r}"
+            )
+        dtype, distance = fields[name][:2]
+        strides = (*self.strides, *(dtype.base.itemsize for _ in dtype.shape))
+        return self._retyped(dtype.base, distance, self.shape + dtype.shape, strides)
 
-    def _assign(self, source: "Array") -> None:
-        """Take the elements of an array on the same device."""
-        is_alike = (source.dtype, source.shape) == (self.dtype, self.shape)
-        if is_alike and (source._memory, source._offset, source._strides) == (
-            self._memory,
-            self._offset,
-            self._strides,
-        ):
-            return  # The last step of `a[i:j] += 1`.
-        if not (is_alike and source._is_contiguous and self._is_contiguous):
-            _algorithms().copy_elements(self, source)
-        elif self.size:
-            size = self.itemsize
-            self._memory.copy_from(source._memory, source._offset * size, self._offset * size, self.nbytes)
+    def _elements(self) -> Iterator[Any]:
+        """It reads ahead, and again once the loop has written the array."""
+        position, count = 0, FIRST_READ_AHEAD
+        while position < len(self):
+            ahead, writes = self[position : position + count].numpy(), self._writes
+            count *= 2
+            for element in ahead:
+                yield element
+                position += 1
+                if writes is None or writes != self._writes:
+                    count = 1
+                    break
+
+    # Subscripts, in C++, call the next four for what they do not do themselves.
+
+    def _as_scalar(self) -> Any:
+        return self.copy() if self._keeps_scalars else self.numpy()[()]
+
+    def _gather(self, index: Any) -> Any:
+        return self._field(index) if isinstance(index, str) else self._numpys_method("__getitem__", index)
+
+    def _scatter(self, index: Any, value: Any) -> None:
+        self._require_writable()
+        if isinstance(index, str):
+            self._field(index)[...] = value
+        else:
+            self._numpys_method("__setitem__", index, value)
+
+    def _store(self, value: Any) -> None:
+        self._require_writable()
+        value = adapt(value)
+        if isinstance(value, Array) and _core.assign(self, value):
+            return
+        host = packed(value, self.dtype)
+        spread = np.broadcast_to(host, (1,) * (host.ndim - self.ndim) + self.shape).reshape(self.shape)
+        if host.size == 1 and self.size > 1 and self._is_contiguous:
+            self._memory.fill(self._offset * self.itemsize, self.nbytes, host.tobytes())
+        else:
+            write_view(self, spread)
 
     def _edges(self, axis: int) -> HostArray:
         """What NumPy shows of a large array, and one more element for the ellipsis to stand for."""
@@ -350,17 +381,13 @@ class Array(_core.View, NumpyProtocols):  # type: ignore[misc, unused-ignore]
         if self.shape[axis] <= 2 * SHOWN_AT_EDGES + 1:
             return self._edges(axis + 1)
         ends = (slice(SHOWN_AT_EDGES + 1), slice(-SHOWN_AT_EDGES, None))
-        parts = [self._indexed((slice(None),) * axis + (end,))._edges(axis + 1) for end in ends]
+        parts = [self[(slice(None),) * axis + (end,)]._edges(axis + 1) for end in ends]
         return np.concatenate(parts, axis)
 
 
 @functools.cache
 def _algorithms() -> Any:
     return importlib.import_module("clary._algorithms")
-
-
-def _has_arrays(index: tuple[object, ...]) -> bool:
-    return any(isinstance(item, Array | np.ndarray) for item in index)
 
 
 def shape_of(shape: Any) -> Sizes:
@@ -392,12 +419,12 @@ def asarray(data: Any, dtype: Any = None, device: Device | None = None) -> Array
 
 def _view_of_buffer(buffer: Buffer, dtype: Any) -> Array:
     if buffer.dtype is not None:
-        view = Array(buffer.device, buffer._memory, buffer.dtype, 0, buffer.shape, buffer._strides)
+        view = Array(buffer.device, buffer, buffer.dtype, 0, buffer.shape, buffer._strides)
     elif dtype is None or buffer.size % np.dtype(dtype).itemsize:
         raise TypeError(f"a buffer of {buffer.size} bytes needs a dtype that it holds a whole number of")
     else:
         element = _core.device_dtype(np.dtype(dtype))
-        view = Array(buffer.device, buffer._memory, element, 0, (buffer.size // element.itemsize,), (1,))
+        view = Array(buffer.device, buffer, element, 0, (buffer.size // element.itemsize,), (1,))
     return view if buffer._writable else view.copy()
 
 

@@ -26,7 +26,9 @@ class Flags(enum.IntFlag):
 class Buffer(_core.View):
     """Device memory for a pointer parameter. Make one with `device.buffer`."""
 
-    __slots__ = ("__weakref__", "device")
+    __slots__ = ("__weakref__",)
+
+    device: "Device"
 
     def __init__(self, device: "Device", source: object, size: int | None, mode: int) -> None:
         if not isinstance(mode, int):
@@ -56,7 +58,7 @@ class Buffer(_core.View):
     @property
     def size(self) -> int:
         """In bytes."""
-        return int(self._memory.size)
+        return int(self._memory_to_read.size)
 
     def __repr__(self) -> str:
         return f"<clary.Buffer of {self.size} bytes>"
@@ -78,7 +80,7 @@ class Buffer(_core.View):
                 f"shape {extents} of {described} needs {needed} bytes, but the buffer has {self.size}"
             )
         result = np.empty(extents, element)
-        self._memory.read(0, result)
+        self._memory_to_read.read(0, result)
         return result
 
     def _default_dtype(self) -> np.dtype[Any]:

@@ -282,7 +282,11 @@ def as_argument(value: object, /) -> object:
 class View:
     dtype: _DType  # None for plain bytes.
     shape: tuple[int, ...]
-    _memory: Any
+    device: Any
+    _memory: Any  # Nothing pending reads it, or will while it is held.
+    _memory_to_read: Any
+    _is_pending: bool
+    _writes: int | None  # It grows with each write. None if there may be writes that it misses.
     _offset: int
     _strides: tuple[int, ...]
     _writable: bool
@@ -297,7 +301,23 @@ class View:
         writable: bool,
         /,
     ) -> None: ...
+    def _view(self, shape: tuple[int, ...], strides: tuple[int, ...], /) -> Self: ...
 
+class Operators(View):
+    def __getitem__(self, index: Any, /) -> Any: ...
+    def __setitem__(self, index: Any, value: Any, /) -> None: ...
+
+_View = TypeVar("_View", bound=View)
+
+def record(function: object, operands: tuple[object, ...], out: View | None = None) -> Any:
+    """Applies a ufunc, a `Function` or a dtype to arrays and numbers. None if it cannot."""
+
+def assign(target: View, source: object, /) -> bool: ...
+def roll(array: _View, shift: int, axis: int, /) -> _View: ...
+def reduce_rows(fold: object, array: _View, /) -> _View: ...
+def generate(kind: type[_View], device: object, shape: Sequence[int], value: object, /) -> _View: ...
+def apply_now(kernels: Callable[[bytes], object], out: View, operands: tuple[object, ...], /) -> None: ...
+def evaluate_all(queue: OpenDevice | None = None) -> None: ...
 def overlap(a: View, b: View, /) -> bool:
     """Whether the spans meet, each from its view's lowest byte to its highest."""
 

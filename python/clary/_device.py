@@ -81,6 +81,7 @@ class Device:
 
     def finish(self) -> None:
         """Wait for all work, and raise the first fault of this thread's launches since its last wait."""
+        _core.evaluate_all(self.queue)
         self.queue.finish()
 
     def empty_pool(self) -> None:

@@ -17,7 +17,7 @@ LAYERS = [
     *("_source", "_request", "_pickling", "_types", "cl", "random", "_library", "_frontend", "_compiler"),
     *("_backends", "_launch", "_simulator"),
     *("_program", "_buffer", "_device", "_numpy_protocols", "_array", "_creation", "_kernel", "_canvas"),
-    *("_algorithms", "_interop"),
+    *("_expressions", "_algorithms", "_interop"),
     *("_formats", "_call", "_graph", "__init__", "_cli", "__main__"),
 ]
 
@@ -105,7 +105,7 @@ def test_folders_are_small_and_say_what_they_are_for():
 
 def test_what_the_bindings_import_exists():
     """They name it in strings, so a move would break them only when that line runs."""
-    text = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "python/bindings").glob("*.cpp"))
+    text = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "python/bindings").rglob("*.cpp"))
     found = re.findall(r'import\w*\("(clary[\w.]*)"\)(?:\s*\.attr\("(\w+)"\))?', text)
     assert found
     for module, name in found:

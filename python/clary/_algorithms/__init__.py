@@ -4,7 +4,7 @@ They are written in the kernel language, so they run on any backend. `folds` and
 the other modules launch it.
 """
 
-from clary._algorithms.maps import copy_elements, elementwise
+from clary._algorithms.maps import elementwise
 from clary._algorithms.products import dot
 from clary._algorithms.reductions import all, any, argmax, argmin, max, mean, min, reduce, sum
 from clary._algorithms.scans import cumsum, scan
@@ -16,7 +16,6 @@ __all__ = [
     "argmax",
     "argmin",
     "argsort",
-    "copy_elements",
     "cumsum",
     "dot",
     "elementwise",

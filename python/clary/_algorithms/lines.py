@@ -6,7 +6,6 @@ a tile of a line to each work-group. Otherwise, each work-item takes a run.
 
 import functools
 import math
-import operator
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
@@ -79,13 +78,6 @@ def library_kernel(function: Callable[..., None], use: Hashable, checked: bool =
     return Kernel(function, Options(checked=checked, schedule=False), None)
 
 
-def axis_position(axis: Any, rank: int) -> int:
-    position = operator.index(axis)
-    if not -rank <= position < rank:
-        raise np.exceptions.AxisError(position, rank)
-    return position % rank
-
-
 def lines_along(array: Array, first: int, stop: int) -> Array:
     """The array as lines along the axes from `first` to `stop`. It is a view if the array is contiguous."""
     shape = array.shape
@@ -117,7 +109,7 @@ def quads_of(lines: Array | None) -> Array | None:
     if step != 1 or lines._offset % QUAD or (outer > 1 and pitch % QUAD):
         return None
     shape, strides = (outer, length // QUAD), (pitch // QUAD, 1)
-    return Array(lines.device, lines._memory, vector, lines._offset // QUAD, shape, strides)
+    return Array(lines.device, lines, vector, lines._offset // QUAD, shape, strides)
 
 
 @functools.cache

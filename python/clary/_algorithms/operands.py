@@ -37,6 +37,16 @@ def broadcast(array: Array, shape: Sizes) -> Array:
     return array._view(shape, (0,) * (len(shape) - array.ndim) + tuple(strides))
 
 
+def in_class_of(result: Array, *operands: object) -> Array:
+    """The result, in the most derived class of the arrays that it came from."""
+    for operand in operands:
+        if type(operand) is not type(result) and isinstance(operand, type(result)):
+            result = type(operand)(
+                result.device, result, result.dtype, result._offset, result.shape, result._strides
+            )
+    return result
+
+
 def into_out(result: Array, out: Any) -> Any:
     """The result, or if there is an `out`, that with a copy of the result."""
     if out is None:

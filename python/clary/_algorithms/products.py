@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clary._algorithms import reductions
-from clary._algorithms.operands import broadcast, into_out, on_one_device
+from clary._algorithms.operands import broadcast, in_class_of, into_out, on_one_device
 from clary._algorithms.operations import working_dtype
 from clary._array import Array, Axes, allocate
 from clary._kernel import Kernel
@@ -66,7 +66,7 @@ def dot(a: Any, b: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = 
         )
     if a.ndim == b.ndim == 1:
         return reductions.sum_of_products(a, b, 0, out, keepdims)
-    result = _product(a, b)
+    result = in_class_of(_product(a, b), a, b)
     return into_out(result.reshape(*a.shape[:-1], 1, *b.shape[1:]) if keepdims else result, out)
 
 
@@ -77,7 +77,7 @@ def matmul(a: Any, b: Any, out: Any = None) -> Any:
         return dot(a, b, out=out)
     if not (a.ndim and b.ndim and a.shape[-1] == b.shape[-min(b.ndim, 2)]):
         raise ValueError(f"matmul takes arrays whose inner extents match, not {a.shape} and {b.shape}")
-    return into_out(_product(a, b), out)
+    return into_out(in_class_of(_product(a, b), a, b), out)
 
 
 def _product(a: Array, b: Array) -> Array:

@@ -1,7 +1,7 @@
 """Reductions, whole or along axes.
 
 A result with no dimensions comes back as a NumPy scalar, which waits for the device. With `keepdims=True`, or
-with `out`, it stays there.
+with `out`, or for a class that keeps its scalars, it stays there.
 """
 
 import math
@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from clary._algorithms import operations
-from clary._algorithms.lines import TuningPolicy, axis_position, lines_along, with_tuning
-from clary._algorithms.operands import broadcast, into_out
+from clary._algorithms import loops, operations
+from clary._algorithms.lines import TuningPolicy, lines_along, with_tuning
+from clary._algorithms.operands import in_class_of, into_out
 from clary._algorithms.operations import Operation, reduce_parts, sum_dtype, working_dtype
 from clary._array import Array, Axes, asarray
-from clary._base.layout import Sizes, c_strides
+from clary._base.layout import axis_position, c_strides
 from clary._creation import full
 
 BOOL = np.dtype(np.bool_)
@@ -36,7 +36,7 @@ def mean(a: Any, axis: Axes = None, *, dtype: Any = None, out: Any = None, keepd
         dtype = a.dtype if a.dtype.kind in "fc" else widest
     total = _reduce(operations.SUM, a, axis, np.dtype(dtype), keepdims)
     count = a.size // total.size if total.size else 0
-    if total.shape or out is not None:
+    if total.shape or out is not None or total._keeps_scalars:
         return _result(total / count, np.dtype(dtype), out)
     with np.errstate(invalid="ignore"):
         return np.dtype(dtype).type(total.numpy()[()] / count)
@@ -76,9 +76,9 @@ def all(a: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -
 
 def sum_of_products(a: Array, b: Array, axis: Axes, out: Any, keepdims: bool) -> Any:
     dtype = np.result_type(a.dtype, b.dtype)
-    if a.shape != b.shape:
-        shape = np.broadcast_shapes(a.shape, b.shape)
-        a, b = broadcast(a, shape), broadcast(b, shape)
+    if a.shape != b.shape or a._is_pending or b._is_pending or not (a._is_contiguous and b._is_contiguous):
+        products = a.astype(working_dtype(dtype), copy=False) * b.astype(working_dtype(dtype), copy=False)
+        return _result(_reduce(operations.SUM, products, axis, dtype, keepdims), dtype, out)
     return _result(_reduce(operations.DOT, a, axis, dtype, keepdims, b), dtype, out)
 
 
@@ -107,7 +107,7 @@ def numbers(data: Any, name: str, kinds: str = "buifc") -> Array:
 
 
 def _result(array: Array, dtype: np.dtype[Any], out: Any) -> Any:
-    if array.shape or out is not None:
+    if array.shape or out is not None or array._keeps_scalars:
         return into_out(array.astype(dtype, copy=False), out)
     return dtype.type(array.numpy()[()])
 
@@ -115,24 +115,37 @@ def _result(array: Array, dtype: np.dtype[Any], out: Any) -> Any:
 def _reduce(
     operation: Operation, a: Array, axis: Axes, dtype: np.dtype[Any], keepdims: bool, b: Array | None = None
 ) -> Array:
-    dtype = working_dtype(dtype)
-    if axis is None and 0 not in a.shape:
-        shape: Sizes = (1,) * a.ndim if keepdims else ()
-        a = _one_line(a)
+    dtype, axes = working_dtype(dtype), _axes(axis, a.ndim)
+    shape = tuple(1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i not in axes)
+    if 0 in a.shape:
+        if operation.identity is None and math.prod(a.shape[i] for i in axes) == 0:
+            raise ValueError(f"{operation.name or 'reduce with no identity'} needs at least one element")
+        is_position = operation.load is operations.load_with_position
+        result = full(shape, operation.identity or 0, operations.POSITION if is_position else dtype, a.device)
     else:
-        axes = _axes(axis, a.ndim)
-        shape = tuple(1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i not in axes)
-        if 0 in a.shape:
-            if operation.identity is None and math.prod(a.shape[i] for i in axes) == 0:
-                raise ValueError(f"{operation.name or 'reduce with no identity'} needs at least one element")
-            is_position = operation.load is operations.load_with_position
-            return full(
-                shape, operation.identity or 0, operations.POSITION if is_position else dtype, a.device
-            )
+        result = _fold_axes(operation, dtype, a, b, axes)._view(shape, c_strides(shape))
+    return in_class_of(result, a, b)
+
+
+def _fold_axes(
+    operation: Operation, dtype: np.dtype[Any], a: Array, b: Array | None, axes: list[int]
+) -> Array:
+    """A new array, with the results in C order."""
+    left = [axis for axis in axes if a.shape[axis] > 1]
+    while loops.suits_a_loop(operation, a, left):
+        length = a.shape[left[-1]]
+        a = loops.fold_axis(operation, a, left[-1], dtype)
+        if not (left := [axis for axis in left if a.shape[axis] > 1]):
+            return a
+        if length >= loops.SHORT_ROW:  # Within the next loop, it would leave too few points.
+            break
+    if len(axes) == a.ndim:
+        a, b = _one_line(a), None if b is None else _one_line(b)
+    else:
         a, b = _lines(a, axes), None if b is None else _lines(b, axes)
         if a.shape[0] == 1 < a.shape[1] and abs(a._strides[2]) < abs(a._strides[1]):
             a, b = a.transpose(1, 0, 2), None if b is None else b.transpose(1, 0, 2)
-    return with_tuning(a, partial(_fold_lines, operation, dtype, a, b))._view(shape, c_strides(shape))
+    return with_tuning(a, partial(_fold_lines, operation, dtype, a, b))
 
 
 def _fold_lines(

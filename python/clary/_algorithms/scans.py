@@ -9,17 +9,16 @@ import numpy as np
 from clary._algorithms import folds, operations
 from clary._algorithms.lines import (
     TuningPolicy,
-    axis_position,
     cut_lines,
     library_kernel,
     lines_along,
     quads_of,
     with_tuning,
 )
-from clary._algorithms.operands import into_out
+from clary._algorithms.operands import in_class_of, into_out
 from clary._algorithms.operations import Operation
 from clary._array import Array, allocate, asarray
-from clary._base.layout import c_strides
+from clary._base.layout import axis_position, c_strides
 
 
 def cumsum(a: Any, axis: int | None = None, *, dtype: Any = None, out: Any = None) -> Array:
@@ -48,7 +47,7 @@ def _scan(operation: Operation, a: Array, axis: int | None, dtype: Any, out: Any
     first = 0 if axis is None else axis_position(axis, a.ndim)
     lines = lines_along(a, first, a.ndim if axis is None else first + 1)
     shape = (a.size,) if axis is None else a.shape
-    result = scan_lines(operation, lines, operations.working_dtype(np.dtype(dtype)))
+    result = in_class_of(scan_lines(operation, lines, operations.working_dtype(np.dtype(dtype))), a)
     return into_out(result._view(shape, c_strides(shape)).astype(dtype, copy=False), out)  # type: ignore[no-any-return]
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from clary._algorithms import operations, radix
 from clary._algorithms.lines import (
     TuningPolicy,
-    axis_position,
     library_kernel,
     lines_along,
     parts_of,
@@ -16,7 +15,7 @@ from clary._algorithms.lines import (
 )
 from clary._algorithms.scans import scan_lines
 from clary._array import Array, allocate, asarray
-from clary._base.layout import c_strides
+from clary._base.layout import axis_position, c_strides
 
 
 def sort(a: Any, axis: int | None = -1) -> Array:
@@ -43,10 +42,10 @@ def _sort(a: Array, axis: int | None, wants_places: bool) -> Array:
     bits = np.dtype(f"u{a.itemsize}")
     infinity = int(np.array(np.inf, a.dtype).view(bits)) if a.dtype.kind == "f" else 0
     order = (a.dtype.kind, 1 << 8 * a.itemsize - 1, infinity)
-    keys = Array(a.device, rows._memory, bits, rows._offset, rows.shape, rows._strides)
+    keys = Array(a.device, rows, bits, rows._offset, rows.shape, rows._strides)
     keys, places = with_tuning(keys, partial(_sort_rows, order, keys, wants_places))
-    memory, dtype = (keys._memory, a.dtype) if places is None else (places._memory, places.dtype)
-    result = Array(a.device, memory, dtype, 0, moved.shape, c_strides(moved.shape))
+    found, dtype = (keys, a.dtype) if places is None else (places, places.dtype)
+    result = type(a)(a.device, found, dtype, 0, moved.shape, c_strides(moved.shape))
     result = result.transpose(np.argsort([*others, axis]))
     return result if result._is_contiguous else result.copy()  # So that `reshape` gives a view of it.
 

@@ -1,68 +1,58 @@
-"""NumPy's ufuncs, such as `np.add` and `np.sqrt`, as maps on the device."""
+"""NumPy's ufuncs, for the operands that `_core.record` does not take as they are."""
 
-import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from clary._algorithms.maps import Map
-from clary._algorithms.operands import on_one_device
+from clary import _core
+from clary._algorithms.operands import broadcast, checked_out, into_out, on_one_device
 from clary._algorithms.products import matmul
-from clary._array import Array, device_of
-from clary._request import Options
-
-COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
+from clary._array import Array
+from clary._expressions.steps import COMPARISONS, resolved_dtypes
 
 
 def apply_ufunc(ufunc: np.ufunc, inputs: Sequence[Any], out: Any = None) -> Any:
-    """One of NumPy's functions, in the types that NumPy would use. Another library's is NotImplemented."""
-    if vars(np).get(ufunc.__name__) is not ufunc:
-        return NotImplemented
+    """In the types that NumPy would use. NotImplemented if the device lacks the function or a type."""
     if ufunc.signature is not None:  # Of those that work on whole rows, the device has the plain product.
         return matmul(inputs[0], inputs[1], out) if ufunc is np.matmul else NotImplemented
+    if vars(np).get(ufunc.__name__) is not ufunc:
+        return NotImplemented
     operands = on_one_device(inputs, out)
-    if ufunc is np.power and type(operands[1]) is int and operands[1] == 2:
-        ufunc, operands = np.square, operands[:1]
     if not all(isinstance(operand, Array | np.generic | int | float | complex) for operand in operands):
         return NotImplemented
-    has_float64 = device_of([out, *operands])._backend.hardware.has_float64
-    mapped, dtypes = _ufunc_map(ufunc, has_float64, *map(_operand_type, operands))
-    if ufunc not in COMPARISONS:
-        pairs = zip(operands, dtypes, strict=False)
-        operands = [x if isinstance(x, Array) else _scalar(x, dtype) for x, dtype in pairs]
-    return mapped.apply(operands, out, dtypes[-1])
+    operands = list(map(_plain, operands))
+    dtypes = resolved_dtypes(ufunc, [x.dtype if isinstance(x, Array) else type(x) for x in operands])
+    if dtypes is None:
+        return NotImplemented
+    operands = [_in_range(ufunc, operand, dtype) for operand, dtype in zip(operands, dtypes, strict=False)]
+    if isinstance(out, Array):
+        return (
+            NotImplemented
+            if _core.record(ufunc, tuple(operands), checked_out(out, dtypes[-1])) is None
+            else out
+        )
+    result = _core.record(ufunc, tuple(operands))
+    if result is None:
+        return NotImplemented
+    return result if out is None else into_out(broadcast(result, np.shape(out)), out)
 
 
-def _scalar(number: Any, dtype: np.dtype[Any]) -> Any:
-    # NumPy 1 would wrap it, and NumPy 2 words the error otherwise past 64 bits.
-    if dtype.kind in "iu" and int(number) not in _range_of(dtype):
-        raise OverflowError(f"Python integer {number} out of bounds for {dtype}")
-    return dtype.type(number)
+def _plain(operand: Any) -> Any:
+    """A subclass of Python's numbers, such as an IntEnum, counts as its base."""
+    if isinstance(operand, Array | np.generic | bool):
+        return operand
+    return next(kind for kind in (int, float, complex) if isinstance(operand, kind))(operand)
 
 
-@functools.cache
-def _range_of(dtype: np.dtype[Any]) -> range:
-    limits = np.iinfo(dtype)
-    return range(limits.min, limits.max + 1)
-
-
-def _operand_type(operand: Any) -> Any:
-    """Python's numbers take the other operand's type, and np.float64 is one of them."""
-    if isinstance(operand, Array):
-        return operand.dtype
-    if isinstance(operand, float):
-        return float
-    if isinstance(operand, np.generic | bool):
-        return np.asarray(operand).dtype
-    return int if isinstance(operand, int) else complex
-
-
-@functools.lru_cache(maxsize=None, typed=True)
-def _ufunc_map(ufunc: np.ufunc, has_float64: bool, *types: Any) -> tuple[Map, tuple[np.dtype[Any], ...]]:
-    dtypes = ufunc.resolve_dtypes((*types, None))
-    if not has_float64:
-        dtypes = tuple(np.dtype({"d": "f", "D": "F"}.get(dtype.char, dtype)) for dtype in dtypes)
-    # The kernel language compares any two integers exactly, as NumPy does with one that is out of range.
-    is_exact = ufunc in COMPARISONS and dtypes[0].kind in "iu"
-    return Map(ufunc, Options(), () if is_exact else dtypes[:-1]), dtypes
+def _in_range(ufunc: np.ufunc, operand: Any, dtype: np.dtype[Any]) -> Any:
+    if (
+        type(operand) is not int
+        or dtype.kind not in "iu"
+        or np.iinfo(dtype).min <= operand <= np.iinfo(dtype).max
+    ):
+        return operand
+    if ufunc in COMPARISONS:  # It lies beyond every element.
+        return np.float32(math.inf if operand > 0 else -math.inf)
+    raise OverflowError(f"Python integer {operand} out of bounds for {dtype}")

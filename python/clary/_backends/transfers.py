@@ -13,7 +13,7 @@ from clary._base.layout import HostArray, c_strides, merged_axes, offset_bounds
 
 def read_view(view: _core.View) -> HostArray:
     """A new array with the view's elements. Waits for the device, and raises any fault."""
-    memory: Memory = view._memory
+    memory: Memory = view._memory_to_read
     result = np.empty(view.shape, view.dtype)
     if result.size == 0 or view._strides == c_strides(view.shape):
         memory.read(view._offset * result.itemsize if result.size else 0, result)

@@ -1,5 +1,6 @@
 """How arrays lie in memory: shapes, strides and element types."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -55,20 +56,11 @@ def reshaped_strides(shape: Sizes, strides: Sizes, new_shape: Sizes) -> Sizes | 
     return tuple(reversed(found))
 
 
-def indexed(shape: Sizes, strides: Sizes, index: tuple[object, ...]) -> tuple[int, Sizes, Sizes]:
-    """The offset, shape and strides that an index selects."""
-    for item in index:
-        is_position = isinstance(item, int | np.integer) and not isinstance(item, bool)
-        if not (is_position or isinstance(item, slice) or item is None or item is ...):
-            raise IndexError(
-                "a clary.Array is indexed by integers, slices, None, ... and arrays, "
-                f"not by {type(item).__name__}. For a list of positions, pass np.array(positions)."
-            )
-    # NumPy does the arithmetic on a stand-in. With the ellipsis, it reads no element.
-    whole: Any = np.lib.stride_tricks.as_strided(np.empty(1, np.uint8), shape, strides)
-    part = whole[index if ... in index else (*index, ...)]
-    distance = part.__array_interface__["data"][0] - whole.__array_interface__["data"][0]
-    return distance, part.shape, part.strides
+def axis_position(axis: Any, rank: int) -> int:
+    position = operator.index(axis)
+    if not -rank <= position < rank:
+        raise np.exceptions.AxisError(position, rank)
+    return position % rank
 
 
 def packed(data: object, dtype: Any = None) -> HostArray:

@@ -131,4 +131,4 @@ def _is_pair_for(vector: np.dtype[Any], number: np.dtype[Any]) -> bool:
 
 
 def _viewed_as(frame: Array, dtype: np.dtype[Any]) -> Array:
-    return Array(frame.device, frame._memory, dtype, 0, frame.shape, c_strides(frame.shape))
+    return Array(frame.device, frame, dtype, 0, frame.shape, c_strides(frame.shape))

@@ -43,17 +43,21 @@ def same_part(array: Array, whole: HostArray, part: HostArray) -> Array:
     offset = (array._offset * array.itemsize + distance) // dtype.itemsize
     strides = tuple(stride // dtype.itemsize for stride in part.strides)
     writable = array._writable and not is_read_only
-    return Array(array.device, array._memory, dtype, offset, part.shape, strides, writable)
+    return type(array)(array.device, array, dtype, offset, part.shape, strides, writable)
 
 
 def share_memory(function: Callable[..., bool], a: Any, b: Any, /, *effort: Any, **keywords: Any) -> bool:
     """`np.shares_memory` or `np.may_share_memory`, which look only at addresses."""
-    if not (isinstance(a, Array) and isinstance(b, Array) and a._memory.place[0] == b._memory.place[0]):
+    if not (
+        isinstance(a, Array)
+        and isinstance(b, Array)
+        and a._memory_to_read.place[0] == b._memory_to_read.place[0]
+    ):
         return False
     origin = np.empty(1, np.uint8)
 
     def addresses(array: Array) -> HostArray:
-        start = array._memory.place[1] + array._offset * array.itemsize
+        start = array._memory_to_read.place[1] + array._offset * array.itemsize
         first = as_strided(origin, (2,), (start,))[1:]
         return as_strided(first, (*array.shape, array.itemsize), (*array.strides, 1))
 

@@ -69,6 +69,7 @@ def profile() -> Profile:
 
 def _catch_up() -> None:
     with contextlib.suppress(DeviceError):  # The program hears of a failed device when it next uses it.
+        _core.evaluate_all()
         _core.catch_up()
 
 

@@ -99,22 +99,29 @@ class SimulatedLauncher:
         pairs = zip(self.parameters, map(_core.as_argument, values), strict=True)
         given = [adapt(v) if p.kind != "array" and isinstance(v, np.ndarray) else v for p, v in pairs]
         uploaded = upload_arrays(launcher, given)
+        # This runs what is pending, which may take the lock too.
+        memories = [
+            (value._memory if parameter.writes else value._memory_to_read)
+            if isinstance(value, _core.View)
+            else None
+            for parameter, value in zip(self.parameters, uploaded.values, strict=True)
+        ]
         with _one_launch_at_a_time, _core.HostWork("simulation", self.__name__):
-            self._run(self._bind(uploaded.values), *sizes)
+            self._run(self._bind(uploaded.values, memories), *sizes)
         uploaded.copy_back()
 
-    def _bind(self, values: Sequence[Any]) -> list[Any]:
+    def _bind(self, values: Sequence[Any], memories: Sequence[Any]) -> list[Any]:
         checked = [_core.simulated_argument(self._manifest, *pair) for pair in enumerate(values)]
         regions: dict[int, Region] = {}
         bound: list[Any] = []
-        for parameter, value, found in zip(self.parameters, values, checked, strict=True):
+        for parameter, value, memory, found in zip(self.parameters, values, memories, checked, strict=True):
             dtype: Any = parameter.dtype
             if isinstance(found, bytes):  # A float16 arrives as a float32.
                 bound.append(from_bytes(found, np.dtype(np.float32) if dtype == "float16" else dtype))
             elif parameter.kind == "local":
                 bound.append(_LocalPointer(dtype, found[1]))
             else:
-                region = regions.setdefault(id(value._memory), Region(value._memory.data))
+                region = regions.setdefault(id(memory), Region(memory.data))
                 if parameter.writes:
                     region.detector = RaceDetector("global")
                 bound.append(_view(parameter, value, region, *found))

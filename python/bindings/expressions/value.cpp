@@ -1,0 +1,223 @@
+#include "python/bindings/expressions/value.hpp"
+
+#include <numeric>
+#include <unordered_map>
+
+#include "python/bindings/interpreter.hpp"
+
+namespace clary::bindings {
+namespace {
+
+// An orphan is a stored value that no array shows any more. A solver's step leaves a few, of any size.
+constexpr std::size_t orphans_always_kept = 4;
+constexpr std::size_t most_orphaned_bytes = 64U << 20U;
+
+struct Ledger {
+    std::list<Value*> pending;
+    std::list<Value*> orphans;
+    std::size_t orphaned_bytes = 0;
+    std::uint64_t serials = 0;
+    std::uint64_t searches = 0;
+};
+
+/// Never destroyed, since arrays may outlive the statics.
+Ledger& ledger() {
+    static auto& one = *new Ledger;
+    return one;
+}
+
+Site describe_site(const py::object& backend) {
+    Site site{.backend = backend,
+              .queue = backend.attr("queue"),
+              .argument_bytes = runtime::Hardware{}.argument_bytes,
+              .has_float64 = backend.attr("hardware").attr("has_float64").cast<bool>()};
+    if (py::isinstance<runtime::Device>(site.queue)) {
+        site.opened = site.queue.cast<std::shared_ptr<runtime::Device>>();
+        const runtime::Hardware& hardware = site.opened->hardware();
+        site.argument_bytes = hardware.argument_bytes;
+        site.builds_freely = hardware.has_compiler && !hardware.holds_one_program;
+    }
+    return site;
+}
+
+}  // namespace
+
+const Site& Site::of(py::handle device) {
+    static auto& sites = *new std::unordered_map<PyObject*, Site>;
+    static PyObject* const name = PyUnicode_InternFromString("_backend");
+    const py::object backend =
+        checked(without_unwinding([&] { return PyObject_GetAttr(device.ptr(), name); }));
+    const auto found = sites.find(backend.ptr());
+    return found != sites.end() ? found->second
+                                : sites.emplace(backend.ptr(), describe_site(backend)).first->second;
+}
+
+py::object Site::allocate(std::size_t bytes) const {
+    if (!opened) return call_python(backend.attr("allocate"), py::make_tuple(bytes));
+    std::shared_ptr<runtime::Buffer> buffer;
+    {
+        const WithoutGil released;
+        buffer = std::make_shared<runtime::Buffer>(opened, bytes);
+    }
+    return py::cast(std::move(buffer));
+}
+
+Value::Value(py::object stored_in) : serial_(++ledger().serials) {
+    store(std::move(stored_in));
+}
+
+Value::Value(Expression expression) : serial_(++ledger().serials) {
+    link(std::move(expression));
+    list_in(&ledger().pending);
+}
+
+Value::~Value() {
+    list_in(nullptr);
+    unlink();
+}
+
+Operand Value::whole() {
+    return {shared_from_this(), expression_->dtype, expression_->element, expression_->whole};
+}
+
+void Value::store(py::object stored_in) {
+    memory = std::move(stored_in);
+    buffer = py::isinstance<runtime::Buffer>(memory) ? memory.cast<const runtime::Buffer*>() : nullptr;
+    list_in(nullptr);
+    note_if_orphaned();
+    unlink();
+}
+
+void Value::redefine(Expression expression) {
+    const std::vector<Operand> kept = expression_->operands;  // Freeing memory may let another thread run.
+    unlink();
+    link(std::move(expression));
+}
+
+void Value::link(Expression expression) {
+    expression_ = std::make_unique<Expression>(std::move(expression));
+    reader_positions_.resize(expression_->operands.size());
+    for (std::size_t position = 0; position < reader_positions_.size(); ++position) {
+        Value* read = expression_->operands[position].value.get();
+        if (read == nullptr) continue;
+        reader_positions_[position] = read->readers_.size();
+        read->readers_.push_back({this, position});
+    }
+}
+
+void Value::unlink() {
+    const std::unique_ptr<Expression> old = std::move(expression_);
+    for (std::size_t position = 0; old && position < old->operands.size(); ++position) {
+        Value* read = old->operands[position].value.get();
+        if (read == nullptr) continue;
+        const Reader last = read->readers_.back();
+        read->readers_[reader_positions_[position]] = last;
+        last.value->reader_positions_[last.operand] = reader_positions_[position];
+        read->readers_.pop_back();
+    }
+}
+
+void Value::list_in(std::list<Value*>* list) {
+    if (list_ != nullptr) list_->erase(list_position_);
+    ledger().orphaned_bytes -= std::exchange(orphaned_bytes_, 0);
+    list_ = list;
+    if (list != nullptr) list_position_ = list->insert(list->end(), this);
+}
+
+void Value::note_if_orphaned() {
+    if (is_held_ || !memory || readers_.empty()) return;
+    list_in(&ledger().orphans);
+    orphaned_bytes_ = bytes();
+    ledger().orphaned_bytes += orphaned_bytes_;
+}
+
+void Value::set_held(bool is_held) {
+    is_held_ = is_held;
+    note_if_orphaned();
+}
+
+std::size_t Value::bytes() const {
+    if (buffer != nullptr) return buffer->size();
+    const py::error_scope raised;  // An array may be freed while an exception passes.
+    return memory.attr("size").cast<std::size_t>();
+}
+
+bool Value::is_shared() const {
+    if (!memory) return false;
+    return Py_REFCNT(memory.ptr()) > 1 ||
+           (buffer != nullptr && (buffer->allocation().is_exposed || buffer->is_mapped()));
+}
+
+std::vector<ValuePtr> Value::dependents(const Operand* written, const Value* spared) const {
+    std::vector<ValuePtr> found;
+    std::vector<Value*> ahead;
+    for (const Reader& reader : readers_) {
+        if (written == nullptr ||
+            may_share_elements(*written, reader.value->expression_->operands[reader.operand]))
+            ahead.push_back(reader.value);
+    }
+    const std::uint64_t search = ++ledger().searches;
+    while (!ahead.empty()) {
+        Value* next = ahead.back();
+        ahead.pop_back();
+        if (next == spared || std::exchange(next->last_search_, search) == search) continue;
+        if (next->is_held_) {
+            found.push_back(next->shared_from_this());
+        } else {
+            for (const Reader& reader : next->readers_) ahead.push_back(reader.value);
+        }
+    }
+    std::ranges::sort(found, {}, &Value::serial_);
+    return found;
+}
+
+std::vector<Value*> Value::pending_beneath() {
+    const std::uint64_t search = ++ledger().searches;
+    std::vector<Value*> found;
+    if (expression_) found.push_back(this);
+    for (std::size_t done = 0; done < found.size(); ++done) {
+        for (const Operand& operand : found[done]->expression_->operands) {
+            Value* read = operand.value.get();
+            if (read != nullptr && read->expression_ && std::exchange(read->last_search_, search) != search)
+                found.push_back(read);
+        }
+    }
+    std::ranges::sort(found, {}, &Value::serial_);
+    return found;
+}
+
+std::vector<ValuePtr> Value::all_pending() {
+    std::vector<ValuePtr> found;
+    for (Value* value : ledger().pending) {
+        if (value->is_held_) found.push_back(value->shared_from_this());
+    }
+    return found;
+}
+
+ValuePtr Value::take_surplus() {
+    const Ledger& books = ledger();
+    if (books.orphans.size() <= orphans_always_kept || books.orphaned_bytes <= most_orphaned_bytes)
+        return nullptr;
+    ValuePtr oldest = books.orphans.front()->shared_from_this();
+    oldest->list_in(nullptr);
+    return oldest;
+}
+
+bool may_share_elements(const Operand& a, const Operand& b) {
+    const auto a_size = static_cast<std::int64_t>(size_of(*a.element));
+    const auto b_size = static_cast<std::int64_t>(size_of(*b.element));
+    const auto [a_low, a_high] = a.window.bounds();
+    const auto [b_low, b_high] = b.window.bounds();
+    if ((a_high + 1) * a_size <= b_low * b_size || (b_high + 1) * b_size <= a_low * a_size) return false;
+    if (a_size != b_size) return true;
+    // Two columns of a matrix interleave, and never meet.
+    std::int64_t period = 0;
+    for (const Window* window : {&a.window, &b.window}) {
+        for (std::size_t axis = 0; axis < window->rank; ++axis) {
+            if (window->shape[axis] > 1) period = std::gcd(period, window->strides[axis]);
+        }
+    }
+    return period == 0 || (a_low - b_low) % period == 0;
+}
+
+}  // namespace clary::bindings
