@@ -1,7 +1,7 @@
 import ast
 import os
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, ClassVar, Literal
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 

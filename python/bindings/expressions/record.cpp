@@ -353,7 +353,7 @@ py::object record(py::handle function, Objects operands, PyObject* out) {
         (!holds_numbers(*target->element) || kind_of(*step->element) > kind_of(*target->element)))
         return {};
 
-    const Window shape = target != nullptr ? *target : common_shape(operands);
+    const Window shape = target != nullptr ? Window::packed(target->extents()) : common_shape(operands);
     Expression expression = applied(*step, shape.extents(), *first);
     expression.operands.resize(operands.size());
     // The numbers come first, since a warning about one could let another thread write an array.
