@@ -72,7 +72,9 @@ class Program:
             return self.operand(shape)
         x = self.expression(shape, depth - 1)
         if kind < 4:
-            return self.both(self.random.choice(BINARY), x, self.expression(shape, self.random.randrange(depth)))
+            return self.both(
+                self.random.choice(BINARY), x, self.expression(shape, self.random.randrange(depth))
+            )
         if kind == 4:
             return self.both(self.random.choice(BINARY), (number := self.random.randint(1, 3), number), x)
         if kind == 5:
@@ -103,7 +105,12 @@ class Program:
         elif kind == 5:
             self.both(self.random.choice(IN_PLACE), self.operand(shape, False), self.expression(shape, 1))
         elif kind == 6:
-            self.both(operator.setitem, self.operand(shape, False), (..., ...), self.random.choice([(5, 5), self.operand(shape)]))
+            self.both(
+                operator.setitem,
+                self.operand(shape, False),
+                (..., ...),
+                self.random.choice([(5, 5), self.operand(shape)]),
+            )
         elif kind == 7:
             host, array = self.both(lambda a: a[(0,) * (a.ndim - 1)], self.variables[chosen])
             host[...] = 7 - host

@@ -87,6 +87,12 @@ def test_long_loops_agree_with_their_plain_form(run):
     assert all(row in result.stdout for row in rows)
 
 
+def test_array_expressions_agree_with_numpy(run):
+    options = "--side", 16, "--rounds", 1, "--rivals", "numpy", "--rows", "Jacobi", "softmax", "distances"
+    result = run(BENCHMARKS / "expressions.py", *options)
+    assert all(row in result.stdout for row in ("softmax", "distances", "a + a"))
+
+
 def test_laplace(run):
     result = run(BENCHMARKS / "laplace.py", "--size", 33, "--lines", 50, "--rounds", 1, "--no-numba")
     for row in "Clary, n = get_global_size(0)", "Clary, n a global", "Literal C", "best axis order":

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
+from clary.cl import ilogb
+
 
 def same(x: Any) -> Any:
     return x
@@ -13,3 +17,28 @@ def real_part(x: Any) -> Any:
 
 def choose(condition: Any, x: Any, y: Any) -> Any:
     return x if condition else y
+
+
+def unsigned_gcd(x: Any, y: Any) -> Any:
+    """The language's own takes 63 bits."""
+    while y != 0:
+        x, y = y, x % y
+    return x
+
+
+def unsigned_lcm(x: Any, y: Any) -> Any:
+    return x if x == 0 else x // unsigned_gcd(x, y) * y
+
+
+def next_float16(x: Any, y: Any) -> Any:
+    """The operands arrive as float32."""
+    if not (x < y or x > y):
+        return x if x == y else x + y
+    if np.isinf(x):
+        return np.copysign(np.float32(65504), x)
+    exponent = ilogb(np.fmax(abs(np.nextafter(x, y)), 2.0**-14))
+    return x + np.copysign(np.ldexp(np.float32(1), exponent - 10), y - x)
+
+
+def complex_power(x: Any, y: Any) -> Any:
+    return x * np.nan if x == 0 and y != 0 and not y.real > 0 else np.power(x, y)

@@ -37,10 +37,15 @@ _SIMPLE = COMPARISONS | _ufuncs(
 )
 _CORRECTLY_ROUNDED = _SIMPLE | _ufuncs("true_divide reciprocal sqrt floor_divide remainder fmod")
 
-# The code for a ufunc whose first input is of one of these kinds.
+# The code for a ufunc, by the type codes of its first input.
 REPLACEMENTS: dict[np.ufunc, dict[str, Code]] = {
-    np.fmax: {"biu": np.maximum},
-    np.fmin: {"biu": np.minimum},
+    np.fmax: {"?" + np.typecodes["AllInteger"]: np.maximum},
+    np.fmin: {"?" + np.typecodes["AllInteger"]: np.minimum},
+    np.gcd: {"LQ": formulas.unsigned_gcd},
+    np.lcm: {"LQ": formulas.unsigned_lcm},
+    np.nextafter: {"e": formulas.next_float16},
+    np.power: {"FD": formulas.complex_power},
+    np.float_power: {"FD": formulas.complex_power},
 }
 
 
@@ -133,7 +138,7 @@ def _is_elementwise(ufunc: np.ufunc) -> bool:
 
 def _row_of(ufunc: np.ufunc, dtype: DType) -> Function:
     replacements = REPLACEMENTS.get(ufunc, {})
-    code = next((code for kinds, code in replacements.items() if dtype.kind in kinds), ufunc)
+    code = next((code for types, code in replacements.items() if dtype.char in types), ufunc)
     if dtype.kind == "c" and ufunc in (np.absolute, np.sign, np.sqrt, np.true_divide, np.reciprocal):
         return Function(code, ufunc.resolve_dtypes)
     cost = SIMPLE if ufunc in _SIMPLE else DIVISION if ufunc in _CORRECTLY_ROUNDED else COSTLY
