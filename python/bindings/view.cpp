@@ -108,6 +108,14 @@ py::object is_writable(const View& view) {
 py::object is_pending(const View& view) {
     return py::bool_(view.storage->value()->pending() != nullptr);
 }
+py::object is_copy(const View& view) {
+    const Expression* expression = view.storage->value()->pending();
+    while (expression != nullptr && expression->operation == Operation::Copy) {
+        const ValuePtr& source = expression->operands[0].value;
+        expression = source ? source->pending() : nullptr;
+    }
+    return py::bool_(expression == nullptr);
+}
 py::object writes_of(const View& view) {
     return view.storage->value()->is_shared() ? py::object(py::none()) : py::int_(view.storage->writes());
 }
@@ -202,6 +210,7 @@ void bind_views(py::module_& module) {
         {"_memory", get_from_view<memory_to_write>},
         {"_memory_to_read", get_from_view<memory_to_read>},
         {"_is_pending", get_from_view<is_pending>},
+        {"_is_stored_or_copy", get_from_view<is_copy>},
         {"_writes", get_from_view<writes_of>},
         {"_offset", get_from_view<offset_of>},
         {"_strides", get_from_view<strides_of>},

@@ -286,6 +286,7 @@ class View:
     _memory: Any  # Nothing pending reads it, or will while it is held.
     _memory_to_read: Any
     _is_pending: bool
+    _is_stored_or_copy: bool  # Whether its elements need no arithmetic.
     _writes: int | None  # It grows with each write. None if there may be writes that it misses.
     _offset: int
     _strides: tuple[int, ...]

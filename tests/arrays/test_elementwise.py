@@ -62,6 +62,17 @@ def test_complex_results():
     assert_allclose(turn.astype(np.float32), np.cos(X), atol=1e-6)
 
 
+def test_a_tuple_gives_several_arrays():
+    split = clary.elementwise(lambda x, y: (x + y, x > y))
+    total, is_larger = split(X, X[0, 0])
+    assert_array_equal(total.numpy(), X + X[0, 0], strict=True)
+    assert_array_equal(is_larger.numpy(), X > X[0, 0], strict=True)
+    assert split(-X, X[0, 0], out=(total, is_larger))[0] is total
+    assert_array_equal(total, X[0, 0] - X)
+    with pytest.raises(TypeError, match="2 results"):
+        split(X, X, out=total)
+
+
 def test_it_is_also_a_helper():
     @clary.kernel
     def halfway(out):
@@ -74,7 +85,7 @@ def test_it_is_also_a_helper():
 
 def test_errors_name_the_users_line():
     with pytest.raises(clary.CompileError, match="test_elementwise.py") as caught:
-        clary.elementwise(lambda x: (x, x))(X)
+        clary.elementwise(lambda x: (x, "x"))(X)
     assert "returns a number" in str(caught.value)
     with pytest.raises(ZeroDivisionError, match="test_elementwise.py"):
         clary.elementwise(lambda x: 1 // x)(np.arange(3)).numpy()

@@ -24,7 +24,7 @@ def suits_a_loop(operation: Operation, a: Array, axes: list[int]) -> bool:
     """`axes` are those with more than one element."""
     if not axes or operation not in _OPERATIONS:
         return False
-    if a._is_pending:
+    if not a._is_stored_or_copy:
         return True
     # A row's result may then join the expression that uses it. Long sums keep their order.
     length = a.shape[axes[0]]

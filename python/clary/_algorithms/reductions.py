@@ -76,7 +76,7 @@ def all(a: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -
 
 def sum_of_products(a: Array, b: Array, axis: Axes, out: Any, keepdims: bool) -> Any:
     dtype = np.result_type(a.dtype, b.dtype)
-    if a.shape != b.shape or a._is_pending or b._is_pending or not (a._is_contiguous and b._is_contiguous):
+    if a.shape != b.shape or not (a._is_stored_or_copy and b._is_stored_or_copy):
         products = a.astype(working_dtype(dtype), copy=False) * b.astype(working_dtype(dtype), copy=False)
         return _result(_reduce(operations.SUM, products, axis, dtype, keepdims), dtype, out)
     return _result(_reduce(operations.DOT, a, axis, dtype, keepdims, b), dtype, out)
