@@ -39,9 +39,7 @@ std::vector<std::set<Dependence>> dependences_along(const std::vector<Gather>& g
         };
         for (const Part& part : gather.parts) {
             for (const Write& write : part.writes) {
-                for (const auto& [node, reads] : part.reads) {
-                    for (const Read& read : reads) add(write, read);
-                }
+                for_each_read(part, [&](const Read& read) { add(write, read); });
             }
         }
     }
@@ -84,9 +82,7 @@ std::vector<bool> find_overwritten(const Dataflow& flow, const std::vector<Gathe
     std::vector<bool> is_read(flow.fields.size()), is_overwritten(flow.fields.size());
     for (const Gather& gather : gathers) {
         for (const Part& part : gather.parts) {
-            for (const auto& [node, reads] : part.reads) {
-                for (const Read& read : reads) is_read[read.field] = true;
-            }
+            for_each_read(part, [&](const Read& read) { is_read[read.field] = true; });
         }
         for (const Part& part : gather.bulk.parts) {
             for (const Write& write : part.writes) {
@@ -101,11 +97,7 @@ std::vector<bool> find_overwritten(const Dataflow& flow, const std::vector<Gathe
 class TilingChooser {
 public:
     TilingChooser(const Dataflow& flow, const std::vector<Gather>& gathers, const GpuShape& gpu)
-        : flow_(flow),
-          gathers_(gathers),
-          gpu_(gpu),
-          items_(static_cast<std::int64_t>(
-              std::bit_floor<std::uint64_t>(std::min(gpu.largest_group, limits::gpu::group_items)))) {
+        : flow_(flow), gathers_(gathers), gpu_(gpu) {
         const std::size_t cycles = limits::gpu::most_depth / gathers.size();
         for (int dimension = 0; dimension < 3; ++dimension) {
             for (const int side : {0, 1}) {
@@ -119,13 +111,10 @@ public:
     }
 
     Tiling run() {
-        const int rank = flow_.layout.rank;
-        for (const std::int64_t x : {1, 2, 4, 8, 16}) {
-            for (const std::int64_t y : {1, 2, 3, 4, 5, 6, 8}) {
-                for (const std::int64_t z : {1, 2, 3, 4}) {
-                    if ((rank > 1 ? x <= 4 : y == 1) && (rank > 2 || z == 1)) try_patch({x, y, z});
-                }
-            }
+        for (const auto& [items, cell_registers] : limits::gpu::group_sizes) {
+            items_ =
+                static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::min(gpu_.largest_group, items)));
+            try_patches(std::min(cell_registers / registers_, limits::gpu::most_cells));
         }
         if (best_.passes.empty())
             throw Refusal("the loop reaches too far, or keeps too much for each point, to fit a work-group");
@@ -160,10 +149,20 @@ private:
         }
     }
 
+    void try_patches(std::int64_t most_cells) {
+        const int rank = flow_.layout.rank;
+        for (const std::int64_t x : {1, 2, 4, 8, 16}) {
+            for (const std::int64_t y : {1, 2, 3, 4, 6, 8, 12}) {
+                for (const std::int64_t z : {1, 2, 3, 4}) {
+                    const bool fits =
+                        x * y * z <= most_cells && x * y * z * code_ <= limits::gpu::most_operations;
+                    if (fits && (rank > 1 ? x <= 4 : y == 1) && (rank > 2 || z == 1)) try_patch({x, y, z});
+                }
+            }
+        }
+    }
+
     void try_patch(const Point& patch) {
-        const std::int64_t cells = volume_of(patch);
-        if (cells * registers_ > limits::gpu::cell_registers || cells * code_ > limits::gpu::most_operations)
-            return;
         std::int64_t local_accesses = 0;
         std::map<std::string, std::int64_t> bytes_by_type;
         for (const Gather& gather : gathers_) {
@@ -220,25 +219,29 @@ private:
                              real(gathers_.size()) * barrier_cost;
         const double transfer = cells * bytes_ / bytes_rate * (1 + 8 / real(patch[0] * group[0]));
         std::vector<Pass> passes;
+        std::size_t best_cycles = 0;
         while (passes.size() < halos_[0][0].size()) {
-            const std::optional<Pass> pass = pass_of(patch, group, passes.size() + 1);
-            if (!pass) return;
-            passes.push_back(*pass);
+            std::optional<Pass> pass = pass_of(patch, group, passes.size() + 1);
+            if (!pass) break;
             // Much of the halo comes from the cache, and none of it is stored.
-            const double traffic = 0.3 + 0.7 * real(volume_of(pass->middle)) / cells,
-                         cycles = real(passes.size());
-            const double waves = real(divide_up(pass->tiles, gpu_.compute_units));
-            const double time = (launch_cost + waves * (transfer * traffic + cycles * cycle)) / cycles;
-            if (time >= best_time_ || passes.size() * gathers_.size() < 2) continue;
-            best_time_ = time;
-            std::tie(best_.patch, best_.group, best_.passes) = std::tie(patch, group, passes);
+            const double traffic = 0.3 + 0.7 * real(volume_of(pass->middle)) / cells;
+            const double waves = real(divide_up(pass->tiles, gpu_.compute_units)),
+                         cycles = real(passes.size() + 1);
+            pass->time = launch_cost + waves * (transfer * traffic + cycles * cycle);
+            passes.push_back(*pass);
+            if (pass->time / cycles >= best_time_ || passes.size() * gathers_.size() < 2) continue;
+            best_time_ = pass->time / cycles;
+            best_cycles = passes.size();
         }
+        if (best_cycles == 0) return;
+        std::tie(best_.patch, best_.group, best_.passes, best_.best_cycles) =
+            std::tie(patch, group, passes, best_cycles);
     }
 
     const Dataflow& flow_;
     const std::vector<Gather>& gathers_;
     const GpuShape& gpu_;
-    std::int64_t items_;
+    std::int64_t items_ = 0;                                         ///< In the groups that are being tried.
     std::array<std::array<std::vector<std::int64_t>, 2>, 3> halos_;  ///< By dimension, side and cycles.
     // For each cell.
     std::int64_t registers_ = 0;
@@ -252,6 +255,30 @@ private:
 
 }  // namespace
 
+std::vector<std::size_t> Tiling::split(std::size_t cycles) const {
+    std::size_t best_count = 0;
+    double best_time = std::numeric_limits<double>::infinity();
+    for (std::size_t count = 2; count <= cycles; count += 2) {
+        const std::size_t shorter = cycles / count, longer_ones = cycles % count;
+        if (shorter + (longer_ones > 0 ? 1 : 0) > passes.size()) continue;
+        double time = static_cast<double>(count - longer_ones) * passes[shorter - 1].time;
+        if (longer_ones > 0) time += static_cast<double>(longer_ones) * passes[shorter].time;
+        if (time < best_time) std::tie(best_time, best_count) = std::tie(time, count);
+    }
+    std::vector<std::size_t> lengths;
+    for (std::size_t pass = 0; pass < best_count; ++pass) lengths.push_back((cycles + pass) / best_count);
+    return lengths;
+}
+
+std::size_t Tiling::fewest_cycles(double slack) const {
+    const auto each = [&](std::size_t cycles) {
+        return passes[cycles - 1].time / static_cast<double>(cycles);
+    };
+    std::size_t cycles = 1;
+    while (cycles < best_cycles && each(cycles) > slack * each(best_cycles)) ++cycles;
+    return cycles;
+}
+
 std::vector<Point> cells_of_patch(const Point& patch) {
     std::vector<Point> cells;
     for (std::int64_t index = 0; index < volume_of(patch); ++index)
@@ -261,11 +288,8 @@ std::vector<Point> cells_of_patch(const Point& patch) {
 
 SharedCells shared_cells(const std::vector<Part>& parts, const Point& patch) {
     std::set<std::pair<int, Point>> offsets;
-    for (const Part& part : parts) {
-        for (const auto& [node, reads] : part.reads) {
-            for (const Read& read : reads) offsets.emplace(read.field, read.offset);
-        }
-    }
+    for (const Part& part : parts)
+        for_each_read(part, [&](const Read& read) { offsets.emplace(read.field, read.offset); });
     SharedCells shared;
     for (const Point& cell : cells_of_patch(patch)) {
         for (const auto& [field, offset] : offsets) {
@@ -281,8 +305,6 @@ SharedCells shared_cells(const std::vector<Part>& parts, const Point& patch) {
 }
 
 Tiling choose_tiling(const Dataflow& flow, const std::vector<Gather>& gathers, const GpuShape& gpu) {
-    if (std::ranges::max(flow.layout.extents) > std::numeric_limits<std::int32_t>::max() / 2)
-        throw Refusal("the loop's arrays are too long along one axis");
     return TilingChooser(flow, gathers, gpu).run();
 }
 

@@ -38,7 +38,7 @@ _SIMPLE = COMPARISONS | _ufuncs(
 _CORRECTLY_ROUNDED = _SIMPLE | _ufuncs("true_divide reciprocal sqrt floor_divide remainder fmod")
 
 # The code for a ufunc, by the type codes of its first input.
-REPLACEMENTS: dict[np.ufunc, dict[str, Code]] = {
+REPLACEMENTS: dict[np.ufunc, dict[str, Any]] = {
     np.fmax: {"?" + np.typecodes["AllInteger"]: np.maximum},
     np.fmin: {"?" + np.typecodes["AllInteger"]: np.minimum},
     np.gcd: {"LQ": formulas.unsigned_gcd},
