@@ -87,6 +87,7 @@ class Device:
     def empty_pool(self) -> None:
         """Release the memory of freed arrays, which is otherwise kept for a while for new ones."""
         if isinstance(self.queue, _core.OpenDevice):
+            _core.drop_spares()
             self.queue.empty_pool()
 
     @staticmethod

@@ -224,6 +224,23 @@ def test_a_loop_that_never_reads_is_bounded(simulator):
     assert_array_equal([x.numpy(), v.numpy()], hosts)
 
 
+def test_so_is_one_that_updates_a_pending_array():
+    total = clary.zeros(3) + 1
+    for _ in range(100_000):
+        total += 1
+    assert total.tolist() == [100_001] * 3
+
+
+def test_steps_by_slices_are_fused_over_time(monkeypatch):
+    monkeypatch.setenv("CLARY_FUSE", "always")
+    u, expected = clary.asarray(X), X.copy()
+    with clary.profile() as profile:
+        for _ in range(60):
+            jacobi(u), jacobi(expected)
+    assert_array_equal(u, expected)
+    assert sum(row.fused for row in profile._findings().rows) > 20
+
+
 def test_pending_results_do_not_keep_large_inputs():
     queue, corners = clary.default_device().queue, []
     before = queue.memory_use()[0]

@@ -252,7 +252,8 @@ void write_elements(const View& target, Operand source) {
         }
         std::optional<Claims> claims(std::in_place, program, old);
         const py::object reserved = old->memory;
-        to.memory = frame ? to.site->allocate(old->bytes()) : reserved;
+        to.memory = frame ? target.storage->take_spare() : reserved;
+        if (!to.memory) to.memory = to.site->allocate(old->bytes());
         to.frame = frame && frame->has_margins() ? &*frame : nullptr;
         to.updated = frame ? nullptr : old.get();
         if (!run(program, to)) {
@@ -261,7 +262,10 @@ void write_elements(const View& target, Operand source) {
             split(program);
             continue;
         }
-        if (frame) target.storage->replace(std::make_shared<Value>(std::move(to.memory)));
+        if (frame) {
+            target.storage->replace(std::make_shared<Value>(std::move(to.memory)));
+            target.storage->keep_spare(reserved);
+        }
         if (is_handed_over && source.value->is_held() && source.value->pending() != nullptr)
             source.value->redefine(copy_of(target.operand(), target));
         return;

@@ -163,10 +163,10 @@ void shorten(Value& value) {
             if (candidate == &value || !candidate->is_held()) continue;
             const std::size_t size = candidate->pending_beneath().size();
             const std::pair merit(!candidate->is_temporary && 2 * size >= most_pending, size);
-            if (merit > best) std::tie(best, chosen) = std::pair(merit, candidate);
+            if (4 * size >= most_pending && merit > best)
+                std::tie(best, chosen) = std::pair(merit, candidate);
         }
-        if (chosen == nullptr) return;
-        evaluate(chosen->shared_from_this());
+        evaluate((chosen != nullptr ? chosen : &value)->shared_from_this());
     }
 }
 
@@ -182,6 +182,7 @@ ValuePtr make_value(Expression expression) {
         expression.size += beneath->size;
         expression.is_inexact = expression.is_inexact || beneath->is_inexact;
     }
+    expression.thread = PyThread_get_thread_ident();
     if (runtime::has_observer.load(std::memory_order_relaxed)) expression.caller = current_tag();
     return std::make_shared<Value>(std::move(expression));
 }
@@ -194,6 +195,7 @@ bool reads_shared_memory(const Value& value) {
 
 /// Decides whether a value that has just been given to an array may stay pending.
 void admit(const ValuePtr& value, bool reads_shared) {
+    if (value->pending() == nullptr) return;
     const Expression& expression = *value->pending();
     if (reads_shared || !expression.site->builds_freely || runtime::fuse_mode() == runtime::FuseMode::Never)
         return evaluate(value);
@@ -205,10 +207,12 @@ void admit(const ValuePtr& value, bool reads_shared) {
 
 py::object publish(Expression expression, PyTypeObject* type) {
     const py::object device = expression.device;
+    const Site* site = expression.site;
     const ValuePtr value = make_value(std::move(expression));
+    const bool reads_shared = reads_shared_memory(*value);
     py::object array = make_view(type, device, std::make_shared<Storage>(value), value->whole());
-    as_view(array.ptr())->known_site = value->pending()->site;
-    admit(value, reads_shared_memory(*value));
+    as_view(array.ptr())->known_site = site;
+    admit(value, reads_shared);
     return array;
 }
 
@@ -240,7 +244,7 @@ void assign_operand(const View& target, Operand source, bool is_fresh) {
     }
     const ValuePtr value = is_fresh ? source.value : make_value(copy_of(source, target));
     target.storage->replace(value);
-    if (value->pending() != nullptr) admit(value, reads_shared);
+    admit(value, reads_shared);
 }
 
 const View& require_array(py::handle object) {
@@ -313,11 +317,13 @@ void apply_now(const py::object& kernels, py::handle out, const py::tuple& opera
     if (target.size() != 0) write_elements(target, make_value(std::move(expression))->whole());
 }
 
+/// Only this thread's, since another's may be half an expression, and its faults are not ours.
 void evaluate_all(py::handle queue) {
     if (runtime::system::forked || is_exiting()) return;
     for (const ValuePtr& value : Value::all_pending()) {
-        if (value->pending() != nullptr && (queue.is_none() || value->pending()->site->queue.is(queue)))
-            evaluate(value);
+        const Expression* expression = value->pending();
+        if (expression == nullptr || expression->thread != PyThread_get_thread_ident()) continue;
+        if (queue.is_none() || expression->site->queue.is(queue)) evaluate(value);
     }
 }
 
@@ -413,6 +419,7 @@ void bind_expressions(py::module_& module) {
         py::arg("function"), py::arg("operands"), py::arg("out") = py::none());
     module.def("assign",
                [](py::handle target, py::handle source) { return assign(require_array(target), source); });
+    module.def("drop_spares", &Storage::drop_spares);
     module.def("roll", &roll_array);
     module.def("reduce_rows", &reduce_rows);
     module.def("generate", &generate);

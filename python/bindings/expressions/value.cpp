@@ -11,8 +11,11 @@ namespace {
 // An orphan is a stored value that no array shows any more. A solver's step leaves a few, of any size.
 constexpr std::size_t orphans_always_kept = 4;
 constexpr std::size_t most_orphaned_bytes = 64U << 20U;
+/// For the fields of one solver.
+constexpr std::size_t most_spares = 4;
 
 struct Ledger {
+    std::vector<std::pair<const Storage*, py::object>> spares;
     std::list<Value*> pending;
     std::list<Value*> orphans;
     std::size_t orphaned_bytes = 0;
@@ -54,12 +57,17 @@ const Site& Site::of(py::handle device) {
 
 py::object Site::allocate(std::size_t bytes) const {
     if (!opened) return call_python(backend.attr("allocate"), py::make_tuple(bytes));
-    std::shared_ptr<runtime::Buffer> buffer;
-    {
+    const auto take = [&] {
         const WithoutGil released;
-        buffer = std::make_shared<runtime::Buffer>(opened, bytes);
+        return std::make_shared<runtime::Buffer>(opened, bytes);
+    };
+    try {
+        return py::cast(take());
+    } catch (const runtime::Error&) {
+        if (ledger().spares.empty()) throw;
     }
-    return py::cast(std::move(buffer));
+    Storage::drop_spares();
+    return py::cast(take());
 }
 
 Value::Value(py::object stored_in) : serial_(++ledger().serials) {
@@ -201,6 +209,33 @@ ValuePtr Value::take_surplus() {
     ValuePtr oldest = books.orphans.front()->shared_from_this();
     oldest->list_in(nullptr);
     return oldest;
+}
+
+Storage::~Storage() {
+    value_->set_held(false);
+    if (has_stepped_) take_spare();
+}
+
+void Storage::keep_spare(py::object memory) {
+    if (!std::exchange(has_stepped_, true)) return;  // One step is not yet a loop.
+    auto& spares = ledger().spares;
+    spares.emplace_back(this, std::move(memory));
+    if (spares.size() <= most_spares) return;
+    const py::object oldest = std::move(spares.front().second);
+    spares.erase(spares.begin());
+}
+
+py::object Storage::take_spare() {
+    auto& spares = ledger().spares;
+    const auto found = std::ranges::find_if(spares, [&](const auto& spare) { return spare.first == this; });
+    if (found == spares.end()) return {};
+    py::object memory = std::move(found->second);
+    spares.erase(found);
+    return Py_REFCNT(memory.ptr()) == 1 ? memory : py::object();
+}
+
+void Storage::drop_spares() {
+    std::exchange(ledger().spares, {});
 }
 
 bool may_share_elements(const Operand& a, const Operand& b) {

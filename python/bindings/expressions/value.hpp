@@ -72,6 +72,7 @@ struct Expression {
     const Site* site = nullptr;
     py::object kernels;  ///< For a user's function: from a structure to its kernel.
 
+    unsigned long thread = 0;
     runtime::Tag caller = 0;
     int size = 1;               ///< At least the pending values beneath it, and itself.
     double times_computed = 0;  ///< Within kernels for other values. A slice counts as a fraction.
@@ -149,7 +150,7 @@ public:
     explicit Storage(ValuePtr value) : value_(std::move(value)) { value_->set_held(true); }
     Storage(const Storage&) = delete;
     Storage& operator=(const Storage&) = delete;
-    ~Storage() { value_->set_held(false); }
+    ~Storage();
 
     const ValuePtr& value() const { return value_; }
     /// Grows with each write.
@@ -161,8 +162,16 @@ public:
         std::exchange(value_, std::move(value))->set_held(false);
     }
 
+    // A stencil's step keeps the memory that it leaves for the next, so that a loop alternates between two
+    // buffers, as one that is fused over time must. Only the last few storages have such a spare.
+    void keep_spare(py::object memory);
+    /// Null if there is none, or if it is still in use.
+    py::object take_spare();
+    static void drop_spares();
+
 private:
     ValuePtr value_;
+    bool has_stepped_ = false;
     std::uint64_t writes_ = 0;
 };
 

@@ -5,8 +5,7 @@ the other modules launch it.
 """
 
 from clary._algorithms.maps import elementwise
-from clary._algorithms.products import dot
-from clary._algorithms.reductions import all, any, argmax, argmin, max, mean, min, reduce, sum
+from clary._algorithms.reductions import all, any, argmax, argmin, dot, max, mean, min, reduce, sum
 from clary._algorithms.scans import cumsum, scan
 from clary._algorithms.sorts import argsort, sort
 

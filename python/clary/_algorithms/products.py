@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from clary._algorithms import reductions
-from clary._algorithms.operands import broadcast, in_class_of, into_out, on_one_device
-from clary._algorithms.operations import working_dtype
-from clary._array import Array, Axes, allocate
+from clary._algorithms.axes import reduce_axes
+from clary._algorithms.operands import broadcast, in_class_of
+from clary._algorithms.operations import SUM, working_dtype
+from clary._array import Array, allocate
 from clary._kernel import Kernel
 from clary._request import Options
 from clary.cl import get_global_id
@@ -54,30 +54,9 @@ MATRICES, ROWS, COLUMNS = (
 )
 
 
-def dot(a: Any, b: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = False) -> Any:
-    """NumPy's `dot` of vectors and matrices. With an axis it is `sum(a * b, axis)`, with no array between."""
-    a, b = (reductions.numbers(array, "dot") for array in on_one_device([a, b], scalars_too=True))
-    if axis is not None:
-        return reductions.sum_of_products(a, b, axis, out, keepdims)
-    if not (a.ndim in (1, 2) and b.ndim in (1, 2) and a.shape[-1] == b.shape[0]):
-        raise ValueError(
-            f"dot takes vectors and matrices whose inner extents match, not {a.shape} and {b.shape}. "
-            "For a sum of products, give the axes."
-        )
-    if a.ndim == b.ndim == 1:
-        return reductions.sum_of_products(a, b, 0, out, keepdims)
-    result = in_class_of(_product(a, b), a, b)
-    return into_out(result.reshape(*a.shape[:-1], 1, *b.shape[1:]) if keepdims else result, out)
-
-
-def matmul(a: Any, b: Any, out: Any = None) -> Any:
-    """`a @ b`, where the axes before the last two broadcast."""
-    a, b = (reductions.numbers(array, "matmul") for array in on_one_device([a, b], scalars_too=True))
-    if a.ndim <= 2 and b.ndim <= 2:
-        return dot(a, b, out=out)
-    if not (a.ndim and b.ndim and a.shape[-1] == b.shape[-min(b.ndim, 2)]):
-        raise ValueError(f"matmul takes arrays whose inner extents match, not {a.shape} and {b.shape}")
-    return into_out(in_class_of(_product(a, b), a, b), out)
+def product(a: Array, b: Array) -> Array:
+    """`a @ b`, for arrays whose inner extents match."""
+    return in_class_of(_product(a, b), a, b)
 
 
 def _product(a: Array, b: Array) -> Array:
@@ -105,8 +84,7 @@ def _in_pieces(a: Array, b: Array, pieces: int, dtype: np.dtype[Any]) -> Array:
     left = a[:, :whole].reshape(rows, pieces, piece).transpose(1, 0, 2)
     _multiply(parts[:pieces], left, b[:whole].reshape(pieces, piece, columns))
     _multiply(parts[pieces:], a[None, :, whole:], b[None, whole:])
-    total: Array = reductions.sum(parts, 0, dtype=dtype)
-    return total
+    return reduce_axes(SUM, parts, 0, dtype, keepdims=False)
 
 
 def _multiply(out: Array, a: Array, b: Array) -> None:

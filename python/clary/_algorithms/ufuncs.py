@@ -8,7 +8,7 @@ import numpy as np
 
 from clary import _core
 from clary._algorithms.operands import broadcast, checked_out, into_out, on_one_device
-from clary._algorithms.products import matmul
+from clary._algorithms.reductions import matmul
 from clary._array import Array
 from clary._expressions.steps import COMPARISONS, resolved_dtypes
 
