@@ -92,7 +92,7 @@ def matmul(a: Any, b: Any, out: Any = None) -> Any:
     a, b = (numbers(array, "matmul") for array in on_one_device([a, b], scalars_too=True))
     if a.ndim <= 2 and b.ndim <= 2:
         return dot(a, b, out=out)
-    if not (a.ndim and b.ndim and a.shape[-1] == b.shape[-min(b.ndim, 2)]):
+    if not (a.ndim and b.ndim and a.shape[-1] == b.shape[-2:][0]):
         raise ValueError(f"matmul takes arrays whose inner extents match, not {a.shape} and {b.shape}")
     return into_out(product(a, b), out)
 
