@@ -64,11 +64,11 @@ std::optional<Line> line_in(const ExprPtr& integer, const ExprPtr& x, const Vari
     };
     if (!any_expr(integer, moves)) return Line{cast(int64, integer), zero};
     if (integer->args.empty() || (!integer->no_overflow && integer->type.bits() < 64)) return std::nullopt;
-    const std::optional<Line> a = line_in(integer->operand(), x, changing);
+    std::optional<Line> a = line_in(integer->operand(), x, changing);
     if (!a || integer->op == Op::Cast) return a;
     if (integer->op == Op::Negate) return Line{unary(Op::Negate, a->base), unary(Op::Negate, a->slope)};
     if (integer->op < Op::Add || integer->op > Op::Multiply) return std::nullopt;
-    const std::optional<Line> b = line_in(integer->right(), x, changing);
+    std::optional<Line> b = line_in(integer->right(), x, changing);
     if (!b) return b;
     const ExprPtr base = binary(integer->op, a->base, b->base);
     if (integer->op != Op::Multiply) return Line{base, binary(integer->op, a->slope, b->slope)};

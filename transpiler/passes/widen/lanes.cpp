@@ -168,8 +168,9 @@ Lanes LaneBuilder::load(const ExprPtr& expr) {
 
     // Other conditions may go either way. But an idle lane may load too, if its element is in the array.
     if (span) {
-        is_safe = both(binary(Op::InRange, index.expr, span),
-                       binary(Op::InRange, add(index.expr, index_constant(*stride * (width - 1))), span));
+        is_safe =
+            both(binary(Op::InRange, index.expr, span),
+                 binary(Op::InRange, add(index.expr, index_constant(Integer{*stride} * (width - 1))), span));
     }
     is_safe = let(*block, "is_safe", is_safe);
     const ExprPtr whole = load_strided(pointer, index.expr, *stride, is_safe);
