@@ -19,9 +19,13 @@ struct IndexCheck {
 std::optional<IndexCheck> find_index_check(const ir::Block& block, std::size_t position,
                                            const analysis::Expansions& definitions);
 
-/// Removes the checks that every trip of a counted loop makes on indices that move steadily, and adds them to
+/// One under a condition may be there because the index leaves the array, and then the test always fails.
+enum class Checks : bool { OfEveryTrip, All };
+
+/// Removes the checks that a counted loop makes on indices that move steadily, and adds them to
 /// `removed`. Gives the test, for just before the loop, under which that is right.
-ir::ExprPtr hoist_checks(ir::Statement& loop, const analysis::Expansions& definitions, ir::Block& removed);
+ir::ExprPtr hoist_checks(ir::Statement& loop, const analysis::Expansions& definitions, ir::Block& removed,
+                         Checks which = Checks::OfEveryTrip);
 
 /// Gives innermost loops an unchecked copy, which runs if such a test passes.
 void version_loops(ir::Block& body, ir::Block& removed);
