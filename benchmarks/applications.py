@@ -13,8 +13,8 @@ import numpy as np
 
 import clary
 from harness import OUTLIER, Work, duration, forget_tuning, mean_without_outliers, median_seconds, show, table
-from suite import same_text
-from suite.applications import MAKERS, Application
+from suite import applications, later_applications, same_text
+from suite.applications import Application
 
 
 def copy(out: Any, a: Any) -> None:
@@ -71,7 +71,10 @@ def main() -> None:
     os.environ["CLARY_FUSE"] = "0"  # Each launch is to make its own trip to memory.
     np.row_stack = np.vstack  # type: ignore[attr-defined]  # Numba-CUDA still asks for it.
     on_gpu = clary.default_device().kind == "gpu"
-    makers = {maker.__name__.removeprefix("make_"): maker for maker in MAKERS}
+    makers = {
+        maker.__name__.removeprefix("make_"): maker
+        for maker in applications.MAKERS + later_applications.MAKERS
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=8192 if on_gpu else 2048, help="of an image")
     parser.add_argument("--rounds", type=int, default=5)
