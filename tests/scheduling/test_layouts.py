@@ -195,3 +195,24 @@ def test_a_fault_in_a_folded_grid_names_the_flat_id(kind):
     places[47] = 99
     with scheduled_for(kind), pytest.raises(IndexError, match=r"\b47\b(?!, \d)"):
         kernel[60](np.zeros((3, 20)), places, 20)
+
+
+@each_kind
+def test_a_load_leaves_its_branch_only_if_its_proof_did_not_need_the_condition(kind):
+    body = """
+    i = get_global_id(0)
+    t = a[i] if i < len(a) else 0
+    if u[i] > 99: t += a[0]
+    if i < u[i] and i < len(a): t += a[i]
+    j = places[i]
+    if 0 <= j < 8: t += a[j]
+    out[i] = t
+    """
+    kernel, places = kernel_of("out, a, u, places", body), 2**40 * (np.arange(64) % 3) + 5
+    arguments = numbers(64), numbers(40), numbers(64, dtype=np.uint8), places
+    with scheduled_for(kind):
+        assert_as_in_python(kernel, (64,), *arguments)
+    upwind = kernel_of(
+        "out, a", IDS + "if 0 < x < a.shape[1] - 1: out[y, x] = a[y, x - 1] if a[y, x] > 0 else a[y, x + 1]"
+    )
+    assert "masked_load" not in first_variant("cpu", upwind, (8, 8), numbers(8, 8), numbers(8, 8))[1]

@@ -216,7 +216,7 @@ def test_a_colour_image_runs_along_its_rows(kind):
 
 
 def test_a_gpu_leaves_conditional_stores_narrow():
-    assert "one point at a time" in first_variant("gpu", access_patterns.chequered, *MATRICES)[0]
+    assert "2 x 1 points" in first_variant("gpu", access_patterns.chequered, *MATRICES)[0]
 
 
 def test_a_branch_on_data_becomes_a_mask():

@@ -63,6 +63,11 @@ std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& form
         const Indices::Symbol& symbol = indices.symbol(index);
         return index < 3 || symbol.launch || short_counters.contains(symbol.counter);
     };
+    const auto is_affine = [&](int index) { return index < 3 || indices.symbol(index).axes == 0; };
+    const auto has_only = [](const Polynomial& index, const auto& test) {
+        return std::ranges::all_of(index,
+                                   [&](const auto& term) { return std::ranges::all_of(term.first, test); });
+    };
     indices.walk(body, [&](ir::Block& block, std::size_t position) {
         const ir::Statement& statement = block[position];
         const AccessPattern here = inherited[&block];
@@ -86,8 +91,8 @@ std::vector<AccessPattern> find_accesses(ir::Block body, const ir::Formula& form
                 const auto step = index.find({axis});
                 if (step != index.end()) access.steps[axis] = step->second;
             }
-            access.is_invariant = std::ranges::all_of(
-                index, [&](const auto& term) { return std::ranges::all_of(term.first, is_invariant); });
+            access.is_invariant = has_only(index, is_invariant);
+            access.is_affine = has_only(index, is_affine);
             access.follows_counter = std::any_of(index.begin(), index.end(), [&](const auto& term) {
                 return term.first.size() == 1 && term.second == 1 &&
                        indices.symbol(term.first[0]).counter != nullptr;

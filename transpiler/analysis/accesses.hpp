@@ -23,6 +23,7 @@ struct AccessPattern {
     bool writes = false;
     bool follows_counter = false;  ///< Whether it moves with a loop's counter, element for element.
     bool is_invariant = false;     ///< Whether the long loops around it leave its address alone.
+    bool is_affine = false;        ///< Whether the ids reach it by sums and products alone.
     int loops = 0;                 ///< The loops around it, short constant ones aside.
     int repeats = 1;               ///< By those short loops.
     std::int64_t offset = 0;       ///< The constant part of its index.

@@ -144,6 +144,12 @@ bool jumps(const Statement& statement) {
             std::any_of(statement.otherwise.begin(), statement.otherwise.end(), jumps));
 }
 
+bool only_assigns(const Statement& statement) {
+    return statement.kind == StatementKind::Assign ||
+           (statement.kind == StatementKind::If && std::ranges::all_of(statement.body, only_assigns) &&
+            std::ranges::all_of(statement.otherwise, only_assigns));
+}
+
 bool holds_barrier(const Block& block) {
     return any_statement(block, waits_for_group);
 }

@@ -42,6 +42,8 @@ std::vector<VariablePtr> assigned_in(const Block& block);
 std::vector<VariablePtr> assigned_in(const Statement& statement);
 /// Whether the statement can break out of, or continue, the loop around it.
 bool jumps(const Statement& statement);
+/// Whether it is an assignment, or an if that holds nothing else.
+bool only_assigns(const Statement& statement);
 /// Whether work-items wait for each other in the block. A fence is not enough.
 bool holds_barrier(const Block& block);
 /// Whether control never reaches the end of the block.

@@ -149,12 +149,6 @@ ScheduleChoice choose_axes(const Block& body, const Accesses& accesses) {
     };
     choice.transposes =
         choice.rank > 1 && choice.channels == 0 && std::ranges::any_of(accesses, is_transposed);
-    choice.reaches_planes = choice.rank == 3 && choice.channels == 0 && !choice.transposes &&
-                            !choice.has_long_loops &&
-                            neighbours_read(accesses, along) >= limits::solid_stencil_loads;
-    // Neighbouring rows meet in the nearest cache anyway. A tile saves more if its rows lie in different
-    // planes.
-    if (choice.reaches_planes) std::swap(choice.axes[1], choice.axes[2]);
     choice.interleaves_stores = std::ranges::any_of(accesses, [&](const AccessPattern& access) {
         return access.writes && access.steps[along] > 1 && access.steps[along] <= limits::most_lanes;
     });
@@ -166,6 +160,13 @@ ScheduleChoice choose_axes(const Block& body, const Accesses& accesses) {
     return choice;
 }
 
+void tile_across_planes(ScheduleChoice& choice, const Accesses& accesses) {
+    choice.reaches_planes = choice.rank == 3 && choice.channels == 0 && !choice.transposes &&
+                            !choice.has_long_loops &&
+                            neighbours_read(accesses, choice.axes[0]) >= limits::solid_stencil_loads;
+    if (choice.reaches_planes) std::swap(choice.axes[1], choice.axes[2]);
+}
+
 Traits traits_of(const ScheduleChoice& choice, const Block& body, const Accesses& accesses) {
     const int along = choice.axes[0], across = choice.axes[1];
     const auto is_shared_in_loop = [&](int axis) {
@@ -174,7 +175,8 @@ Traits traits_of(const ScheduleChoice& choice, const Block& body, const Accesses
         });
     };
     const auto strides_in_loop = [&](const AccessPattern& access) {
-        return access.loops > 0 && !access.is_invariant && access.strides[along] >= Stride::Near;
+        return access.loops > 0 && !access.is_invariant && (access.is_affine || access.follows_counter) &&
+               access.strides[along] >= Stride::Near;
     };
     const analysis::Variation variation(body, along);
     const LoopTraits loops = loop_traits(body, variation);

@@ -21,7 +21,7 @@ struct ScheduleChoice {
     std::array<int, 3> group{};
     bool shares_loads = false;  ///< Whether a tile loads much less than its points would on their own.
     bool transposes = false;
-    bool reaches_planes = false;      ///< Whether it is a stencil in three dimensions.
+    bool reaches_planes = false;      ///< See tile_across_planes.
     bool interleaves_stores = false;  ///< Whether each point stores to a short row of its own.
     bool alternates = false;          ///< Whether only every other point along the first axis has work.
     int channels =
@@ -37,6 +37,10 @@ using Accesses = std::vector<analysis::AccessPattern>;
 /// The axes and what else holds on any device, with a tile of one point. The body has its layouts assumed.
 ScheduleChoice choose_axes(const ir::Block& body, const Accesses& accesses);
 
+/// For a 3-D stencil on a CPU, where neighbouring rows meet in the nearest cache anyway: the rows of a tile
+/// save more loads if they lie in different planes.
+void tile_across_planes(ScheduleChoice& choice, const Accesses& accesses);
+
 /// How loops differ between neighbouring points.
 struct LoopTraits {
     bool diverge = false;
@@ -48,9 +52,9 @@ struct LoopTraits {
 struct Traits {
     std::size_t size = 0;
     LoopTraits loops;
-    bool shares_along = false;  ///< Whether a loop loads what all the points of a row need.
-    bool shares_rows = false;   ///< The same for a column, where the rows can keep in step.
-    bool strides_in_loop = false;
+    bool shares_along = false;     ///< Whether a loop loads what all the points of a row need.
+    bool shares_rows = false;      ///< The same for a column, where the rows can keep in step.
+    bool strides_in_loop = false;  ///< Whether each point walks through memory of its own.
     bool is_filter = false;
     bool masks_stores = false;    ///< Whether neighbours may disagree about making a store.
     bool mostly_gathers = false;  ///< Whether filling lanes one element at a time would outweigh the rest.

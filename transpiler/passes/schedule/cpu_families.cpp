@@ -63,6 +63,7 @@ ScheduleChoice choose(const Scheduling& scheduling, const Proved& proved) {
     const ir::Block& body = proved.hot;
     const Accesses accesses = analysis::find_accesses(body, proved.formula);
     ScheduleChoice choice = choose_axes(body, accesses);
+    tile_across_planes(choice, accesses);
     if (choice.can_widen)
         choice.tile =
             choose_tile(choice, body, traits_of(choice, body, accesses), scheduling.target.float_lanes);
@@ -96,7 +97,7 @@ void overlap_last_tile(Draft& draft, const Scheduling& scheduling, const Inspect
 /// The tile keeps its lanes only if the body can be vectorised.
 void prepare_lanes(Draft& draft, const ScheduleChoice& choice, const Inspector& inspector) {
     ir::Block& body = draft.mapping.wide;
-    inspector.run("unroll-short-loops", unroll_short_loops, body, choice.unrolled_levels);
+    straighten(draft, choice, inspector);
     if (draft.variant.tile.lanes == 1) return;
     ir::Block split = body;
     inspector.run("split-vectors", split_vectors, split);

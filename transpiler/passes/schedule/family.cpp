@@ -14,7 +14,9 @@
 #include "transpiler/passes/schedule/remarks.hpp"
 #include "transpiler/passes/schedule/sharing.hpp"
 #include "transpiler/passes/simplify/faults.hpp"
+#include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/simplify/split_variables.hpp"
+#include "transpiler/passes/widen/hoist_loads.hpp"
 #include "transpiler/passes/widen/idle_points.hpp"
 #include "transpiler/passes/widen/replicate.hpp"
 
@@ -105,6 +107,14 @@ void restrict_pointers(Draft& draft, const Scheduling& scheduling) {
     variant.restrict_pointers = stores_in_loop(proved_of(scheduling).hot);
     if (variant.restrict_pointers)
         draft.precondition.require_one(variant.formula, variant.formula.number(StepOp::Disjoint));
+}
+
+void straighten(Draft& draft, const ScheduleChoice& choice, const Inspector& inspector) {
+    Block& body = draft.mapping.wide;
+    inspector.run("unroll-short-loops", unroll_short_loops, body, choice.unrolled_levels);
+    if (!contains(body, StatementKind::If)) return;
+    clean(body, inspector);
+    inspector.run("hoist-loads", hoist_loads, body);
 }
 
 void lighten_checks(Draft& draft, const Scheduling& scheduling, bool defers, const Inspector& inspector) {

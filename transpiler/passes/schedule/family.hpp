@@ -68,6 +68,8 @@ Draft general_draft(const Scheduling& scheduling, const Inspector& inspector);
 
 /// Lets the driver assume that arrays do not overlap, where that helps a loop. It adds to the precondition.
 void restrict_pointers(Draft& draft, const Scheduling& scheduling);
+/// Writes out the hot code's short loops, and takes what loads it can out of its branches.
+void straighten(Draft& draft, const ScheduleChoice& choice, const Inspector& inspector);
 /// Where the hot code has checks, it may leave bad indices to the edge code if `defers`. The rest move out of
 /// loops, or become cheaper. The short loops have been written out.
 void lighten_checks(Draft& draft, const Scheduling& scheduling, bool defers, const Inspector& inspector);

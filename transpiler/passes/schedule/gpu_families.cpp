@@ -28,48 +28,87 @@ namespace gpu {
 
 using namespace limits::gpu;
 
+/// How a point's accesses would spread over the lines of the cache, were they widened.
+struct Spread {
+    std::size_t widest = 1;  ///< Of the contiguous elements.
+    std::size_t widest_stored = 0;
+    int stores = 0;
+    bool has_even_rows = false;  ///< Whether it has a short row of its own that wide accesses can cover.
+    bool has_own_rows = false;   ///< Whether it has any longer one, outside loops.
+    bool walks_row = false;      ///< The same in a loop.
+    bool slides = false;  ///< Whether a loop moves along the row that neighbours share, as over a window.
+};
+
+Spread spread_of(const Accesses& accesses, int along) {
+    using analysis::Stride;
+    Spread spread;
+    for (const analysis::AccessPattern& access : accesses) {
+        const Stride stride = access.strides[along];
+        const std::int64_t step = access.steps[along];
+        if (stride == Stride::Unit) spread.widest = std::max(spread.widest, access.bytes);
+        if (access.writes) spread.widest_stored = std::max(spread.widest_stored, access.bytes);
+        spread.stores += access.writes ? access.repeats : 0;
+        spread.has_even_rows |= step > 1 && step <= limits::most_lanes && step % 2 == 0;
+        spread.has_own_rows |= access.loops == 0 && access.is_invariant && stride >= Stride::Near;
+        const bool moves = access.loops > 0 && access.follows_counter;
+        spread.walks_row |= moves && stride >= Stride::Near;
+        spread.slides |= moves && stride == Stride::Unit;
+    }
+    return spread;
+}
+
+int choose_lanes(const ScheduleChoice& choice, const Traits& traits, const Spread& spread) {
+    const auto filling = [](std::size_t bytes, std::size_t element) {
+        return static_cast<int>(std::bit_floor(std::max<std::size_t>(bytes / element, 1)));
+    };
+    const int in_word = filling(word_bytes, choice.narrowest);
+    if (spread.slides && choice.rank > 1) return in_word;
+    int lanes = std::min(std::max(filling(access_bytes, std::max(spread.widest, choice.narrowest)), in_word),
+                         traits.size < limits::small_body ? limits::most_lanes : lanes_of_large_body);
+    if (choice.row_length > 0)
+        return std::min(lanes, 1 << std::countr_zero(static_cast<unsigned>(choice.row_length)));
+    if (traits.shares_along) return std::max(lanes, 2);
+    // A work-item's own stores then fill a stretch, and longer stretches leave gaps between neighbours'.
+    if (choice.channels > 0 && in_word == 1) return 1;
+    if (choice.interleaves_stores || spread.stores > many_stores)
+        lanes = std::min(lanes, filling(2 * word_bytes, choice.narrowest));
+    return lanes;
+}
+
 void choose_tile(ScheduleChoice& choice, const ir::Block& body, const Accesses& accesses) {
     const Traits traits = traits_of(choice, body, accesses);
-    const int along = choice.axes[0];
+    const Spread spread = spread_of(accesses, choice.axes[0]);
     Tile& tile = choice.tile;
-    tile.has_whole_rows = std::ranges::any_of(accesses, [&](const analysis::AccessPattern& access) {
-        const std::int64_t step = access.steps[along];
-        return step > 1 && step <= limits::most_lanes && step % 2 == 0;
-    });
+    tile.has_whole_rows = spread.has_even_rows;
     if (traits.loops.diverge) return;
     if (traits.strides_in_loop) {
         // Each work-item walks a row of its own, so its accesses can widen only along that row.
-        const bool walks_row = std::ranges::any_of(accesses, [&](const analysis::AccessPattern& access) {
-            return access.loops > 0 && access.follows_counter &&
-                   access.strides[along] >= analysis::Stride::Near;
-        });
-        if (walks_row && ir::any_statement(body, can_unroll_for_wide_loads)) tile.unroll = unroll;
+        if (spread.walks_row && ir::any_statement(body, can_unroll_for_wide_loads)) tile.unroll = unroll;
         return;
     }
+    const bool takes_rows =
+        choice.rank > 1 && traits.size < limits::size_for_rows && !choice.interleaves_stores;
     if (choice.alternates) {
-        tile = {2, choice.rank > 1 && traits.size < limits::size_for_rows ? rows : 1};
+        tile.lanes = choice.narrowest < word_bytes ? 4 : 2;
+        if (takes_rows) tile.rows = 2 * rows / tile.lanes;
         return;
     }
-    const std::size_t narrowest = choice.narrowest;
     if (choice.channels > 0) tile.rows = choice.channels;
-    // Stores that cannot be joined would each be spread over the whole tile's lines of the cache.
-    if (traits.masks_stores && narrowest >= word_bytes && !traits.is_filter && !traits.shares_along) return;
-    const bool is_small = traits.size < limits::small_body;
-    tile.lanes = std::min(static_cast<int>(std::bit_floor(access_bytes / narrowest)),
-                          is_small ? limits::most_lanes : lanes_of_large_body);
-    if (tile.lanes == 1 && traits.shares_along) tile.lanes = 2;
-    if (choice.row_length > 0)
-        tile.lanes = std::min(tile.lanes, 1 << std::countr_zero(static_cast<unsigned>(choice.row_length)));
-    if (choice.interleaves_stores) {
-        // A work-item's own stores then fill a stretch, and longer stretches leave gaps between neighbours'.
-        if (!traits.shares_along)
-            tile.lanes = narrowest >= word_bytes
-                             ? 1
-                             : std::min(tile.lanes, static_cast<int>(2 * word_bytes / narrowest));
-    } else if (traits.size < limits::size_for_rows) {
-        choice.shares_loads = tile.lanes > 1 && (traits.shares_rows || traits.is_filter);
-        tile.rows = traits.shares_rows || choice.transposes || traits.is_filter ? rows : 1;
-        if (traits.shares_rows && is_small) tile.lanes = std::min(2 * tile.lanes, most_sharing_lanes);
+    // Lanes would spread a point's own row over more lines of the cache, and so stores that cannot be joined.
+    if (spread.has_own_rows && !choice.transposes && !traits.shares_along) return;
+    if (traits.masks_stores && spread.widest_stored >= word_bytes && !traits.is_filter &&
+        !traits.shares_along) {
+        if (takes_rows) tile.rows = 2;
+        return;
+    }
+    tile.lanes = choose_lanes(choice, traits, spread);
+    if (takes_rows) {
+        // The rows of several fields would not fit the registers.
+        const bool shares_rows = traits.shares_rows || (traits.is_filter && spread.stores == 1);
+        choice.shares_loads = tile.lanes > 1 && shares_rows;
+        tile.rows = shares_rows || choice.transposes || spread.slides ? rows : 1;
+        if (traits.shares_rows && traits.size < limits::small_body && !spread.slides)
+            tile.lanes = std::min(2 * tile.lanes, most_sharing_lanes);
     }
     while (tile.lanes > lanes_of_large_body && tile.points() * traits.accesses > most_accesses)
         tile.lanes /= 2;
@@ -93,11 +132,11 @@ ScheduleChoice choose(const Scheduling& scheduling, const Proved& proved) {
     keep_fixed(choice, scheduling.fixed);
     choice.phase = choose_phase(choice, accesses);
     if (scheduling.fixed.group[0] > 0) return choice;
-    choice.group = choice.rank == 1 || choice.channels > 0      ? line_group
-                   : choice.transposes                          ? transposed_group
-                   : choice.reaches_planes                      ? solid_group
-                   : choice.tile.rows > 1 && !choice.alternates ? rows_group
-                                                                : plane_group;
+    const bool has_block = choice.tile.rows > 1 && choice.tile.lanes > 1 && !choice.alternates;
+    choice.group = choice.rank == 1 || choice.channels > 0 ? line_group
+                   : choice.transposes                     ? transposed_group
+                   : has_block                             ? rows_group
+                                                           : plane_group;
     return choice;
 }
 
@@ -111,10 +150,7 @@ std::vector<transpiler::Schedule> alternatives(const ScheduleChoice& choice) {
     for (const limits::Group& group : groups) {
         if (group != choice.group) schedules.push_back({.group = group});
     }
-    if (choice.rank == 3) {
-        for (const limits::Group& group : Groups{{32, 4, 2}, {32, 1, 8}, {8, 2, 16}})
-            schedules.push_back({.group = group});
-    }
+    if (choice.rank == 3) schedules.push_back({.group = {32, 4, 2}});
     return schedules;
 }
 
@@ -134,7 +170,7 @@ void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice&
     ir::Block& body = draft.mapping.wide;
     ir::Formula& formula = draft.variant.formula;
     const Tile& tile = choice.tile;
-    inspector.run("unroll-short-loops", unroll_short_loops, body, choice.unrolled_levels);
+    straighten(draft, choice, inspector);
     const auto [axis, lanes] = place_lanes(draft, choice, inspector);
     lighten_checks(draft, scheduling, scheduling.target.kind == manifest::DeviceKind::Gpu, inspector);
     if (tile.unroll > 1) inspector.run("unroll-for-wide-loads", unroll_for_wide_loads, body, tile.unroll);
@@ -200,8 +236,7 @@ std::optional<Variant> build_unaligned(Scheduling& scheduling, const Inspector& 
     if (!choice.shares_loads) {
         choice = narrowed(choice);
         choice.tile.rows = choice.narrowest < word_bytes ? limits::most_rows : rows;
-        if (!choice.transposes && !choice.reaches_planes && scheduling.fixed.group[0] == 0)
-            choice.group = column_group;
+        if (!choice.transposes && scheduling.fixed.group[0] == 0) choice.group = column_group;
     }
     return build<0>(scheduling, choice, inspector);
 }

@@ -131,6 +131,8 @@ inline constexpr int lanes_of_large_body = 4;
 inline constexpr int rows = 4;
 /// A small body whose rows share a loop's loads has its lanes doubled up to this (matmul).
 inline constexpr int most_sharing_lanes = 8;
+/// A point with more stores, as in a lattice Boltzmann step, keeps enough under way with two lanes.
+inline constexpr int many_stores = 8;
 /// The loads and stores of a tile's points, past which it runs out of registers (colour_blur).
 inline constexpr int most_accesses = 256;
 /// Trips of a loop along a row that share one access, since four floats fill it (matrix_vector).
@@ -158,7 +160,6 @@ inline constexpr Group line_group{256, 1, 1};
 inline constexpr Group plane_group{32, 8, 1};
 inline constexpr Group rows_group{16, 8, 1};
 inline constexpr Group column_group{64, 4, 1};
-inline constexpr Group solid_group{16, 1, 8};
 inline constexpr Group transposed_group{16, 16, 1};
 
 }  // namespace gpu

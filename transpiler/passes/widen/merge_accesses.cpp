@@ -73,7 +73,7 @@ private:
     }
 
     void gather(const Statement& statement, std::size_t position, Rows& rows) {
-        if (statement.kind != StatementKind::Assign && statement.kind != StatementKind::Check)
+        if (!only_assigns(statement) && statement.kind != StatementKind::Check)
             rows.first_open = rows.loads.size();
         if (statement.kind == StatementKind::Assign) gather_loads(statement.value(), position, rows);
         if (statement.kind != StatementKind::Store || statement.value()->reads_memory ||
