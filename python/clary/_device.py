@@ -81,11 +81,13 @@ class Device:
 
     def finish(self) -> None:
         """Wait for all work, and raise the first fault of this thread's launches since its last wait."""
+        _core.evaluate_all(self.queue)
         self.queue.finish()
 
     def empty_pool(self) -> None:
         """Release the memory of freed arrays, which is otherwise kept for a while for new ones."""
         if isinstance(self.queue, _core.OpenDevice):
+            _core.drop_spares()
             self.queue.empty_pool()
 
     @staticmethod
