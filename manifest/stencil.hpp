@@ -53,6 +53,8 @@ struct Node {
     std::string type;  ///< In C.
     /// A C expression, with `$0` for the first operand. For a Load or a Store, the type that memory holds.
     std::string code;
+    std::int32_t extra_cost =
+        0;  ///< Of an Opaque node that is no one instruction: about how many more it takes.
 };
 
 /// Where a memory parameter's elements lie, as steps. A complex number counts as two elements.

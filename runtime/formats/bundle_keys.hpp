@@ -76,6 +76,7 @@ inline constexpr auto stored_keys<manifest::Node> = std::tuple{
     Key{"scalar", &manifest::Node::scalar},
     Key{"type", &manifest::Node::type},
     Key{"code", &manifest::Node::code},
+    Key{"extra_cost", &manifest::Node::extra_cost, false},
 };
 
 template <>

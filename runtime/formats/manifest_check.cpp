@@ -124,7 +124,7 @@ bool is_sound(const manifest::Node& node, std::size_t position, const manifest::
                (kernel.parameters[node.value].kind == manifest::ParameterKind::Value) == is_value;
     };
     switch (node.op) {
-        case Opaque: return true;
+        case Opaque: return node.extra_cost >= 0;
         case Constant: return count == 0;
         case Id: return count == 0 && is_position(node.value, 3);
         case Number: return count == 0 && is_position(node.value, kernel.stencil.steps.size());

@@ -132,7 +132,8 @@ private:
             if (is_settled(*bulk.piece, node)) assumed.push_back(node);
             if (is_access(each) && !bulk.piece->rules_out(each.operands[0]))
                 assumed.push_back(each.operands[1]);
-            if (each.op == manifest::NodeOp::Opaque && !each.operands.empty()) ++bulk.operations;
+            if (each.op == manifest::NodeOp::Opaque && !each.operands.empty())
+                bulk.operations += 1 + std::int64_t{each.extra_cost};
         }
         return assumed;
     }

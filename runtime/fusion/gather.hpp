@@ -42,7 +42,7 @@ void for_each_read(const Part& part, Visit visit) {
 struct Bulk {
     const Piece* piece = nullptr;  ///< Null for a launch that reaches few cells.
     std::vector<Part> parts;       ///< Of that piece alone.
-    int operations = 0;            ///< For each cell.
+    std::int64_t operations = 0;   ///< For each cell.
 };
 
 struct Gather {

@@ -21,6 +21,8 @@ inline constexpr double least_gain = 1.05;
 inline constexpr std::size_t timed_launches = 4;
 /// Launches until the next trials, if these showed no gain. Each rest is four times as long as the last.
 inline constexpr std::uint64_t first_rest = 5000;
+/// It is also so long that the trials took no more than this share of the time.
+inline constexpr double share_for_trials = 0.02;
 /// Memory that was short, or a driver that failed, may soon be in order again.
 inline constexpr std::uint64_t rest_after_failure = 250;
 

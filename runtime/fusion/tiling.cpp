@@ -86,6 +86,9 @@ private:
             const Bulk& bulk = gathers_[position].bulk;
             operations_ += bulk.operations;
             code_ += bulk.operations + 4 * std::ssize(gathers_[position].parts);
+            // The tiles at the borders have their own copy of each function, also of those that the bulk
+            // skips.
+            for (const manifest::Node& node : launch.nodes()) code_ += node.extra_cost;
             for (int node = 0; bulk.piece != nullptr && node < std::ssize(launch.nodes()); ++node) {
                 if (launch.nodes()[node].op != manifest::NodeOp::Load ||
                     flow_.layout.array_of[position][node] >= 0)

@@ -29,7 +29,8 @@ void Payoff::end_trial(const Timed& singly, const Timed& fused) {
     if (gain >= (is_last ? least_gain : clear_gain)) {
         gain_ = gain;
     } else if (is_last) {
-        rest_ = std::max(4 * rest_, first_rest);
+        const double spent = most_trials * static_cast<double>(fused.launches) / std::max(gain, 0.01);
+        rest_ = std::max({4 * rest_, first_rest, static_cast<std::uint64_t>(spent / share_for_trials)});
         rest(fmt::format("fused, it ran at {:.2f} times the speed on this device, which is no gain", gain),
              rest_);
     }

@@ -22,6 +22,8 @@ bool is_cheap(const ir::Expr& function) {
                                        : std::ranges::count(cheap_support, function.text) > 0;
 }
 
+}  // namespace
+
 std::size_t extra_cost(const ir::Expr& expr) {
     if (expr.op == Op::Load) return ir::is_value(expr.guard(), 1) ? 0 : branch_cost;
     if (expr.op == Op::Map || expr.op == Op::Support) return is_cheap(expr) ? 0 : maths_function_cost;
@@ -30,8 +32,6 @@ std::size_t extra_cost(const ir::Expr& expr) {
     // No CPU divides vectors of integers.
     return ir::is_constant(expr.right()) ? 0 : 2 * branch_cost * expr.type.lanes;
 }
-
-}  // namespace
 
 std::size_t build_cost(const ir::Block& body) {
     std::size_t cost = ir::size_of(body);

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "transpiler/analysis/build_cost.hpp"
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/emit/expressions.hpp"
 #include "transpiler/ir/build.hpp"
@@ -149,6 +150,8 @@ private:
         if (ir::is_comparison(expr->op) && is_whole_number(expr->left()->type)) return comparison(*expr);
 
         Node node{.op = node_op(*expr)};
+        if (node.op == NodeOp::Opaque)
+            node.extra_cost = static_cast<std::int32_t>(analysis::extra_cost(*expr));
         if (expr->op == Op::Negate && node.op == NodeOp::Subtract)
             node.operands.push_back(node_of(ir::constant(expr->type, 0)));
         ExpressionPrinter printer(module_);
