@@ -155,7 +155,11 @@ std::optional<Magnitude> Magnitudes::of_operation(const ir::Expr& expr) const {
         case Op::Negate: return expr.type.is_unsigned() ? std::nullopt : total(left(), one);
         case Op::Add:
         case Op::Wrap: return total(left(), right());
-        case Op::Multiply: return times(left(), right());
+        case Op::Multiply: {
+            // The lowest int32, which counts as the highest, does not fit once it is multiplied by -1.
+            const Size size = times(left(), right());
+            return size && size->constant < highest_int ? size : std::nullopt;
+        }
         case Op::Divide:
         case Op::FloorDivide:
             if (Size size = left(); by_positive && size) {

@@ -105,7 +105,7 @@ public:
         Block start = extract(rest, obstacles);
         if (std::ranges::none_of(start, [&](const Statement& statement) { return gains(statement); }))
             return {};
-        convert(start, false);
+        convert(start, {});
         transform(rest, [&](const ExprPtr& expr) {
             return passed_.contains(expr->variable.get()) ? truth(true) : expr;
         });
@@ -135,6 +135,13 @@ private:
         VariablePtr index;
         ExprPtr safe;
         ExprPtr is_there;  ///< Whether there is a first element.
+    };
+
+    /// Where a block stands.
+    struct Place {
+        bool is_conditional = false;
+        bool is_tested =
+            false;  ///< In a loop whose indices were tested before it, and must keep their values.
     };
 
     bool gains(const Statement& statement) const {
@@ -189,7 +196,7 @@ private:
         if (!is_value(condition, 1)) out.push_back(assign(is_valid_, both(read(is_valid_), condition)));
     }
 
-    void convert(Block& block, bool is_conditional) {
+    void convert(Block& block, Place place) {
         std::unordered_map<std::size_t, IndexCheck> tests;
         for (std::size_t position = 0; position < block.size(); ++position) {
             const std::optional<IndexCheck> check = find_index_check(block, position, definitions_);
@@ -208,22 +215,27 @@ private:
                 if (statement.fault) checks_.noted.push_back(statement);
                 continue;
             }
-            if (statement.kind == StatementKind::For) protect(statement, out);
+            Place inner = place;
+            inner.is_conditional |= statement.kind == StatementKind::If;
+            if (statement.kind == StatementKind::For) inner.is_tested |= protect(statement, out);
             if (statement.kind == StatementKind::While)
                 statement.condition() = both(vote(read(is_valid_)), statement.condition());
-            if (statement.kind == StatementKind::Assign && indices_.contains(statement.target().get()))
+            if (statement.kind == StatementKind::Assign && indices_.contains(statement.target().get()) &&
+                !place.is_tested)
                 statement.value() = with_small_casts(statement.value(), out);
-            convert(statement.body, is_conditional || statement.kind == StatementKind::If);
-            convert(statement.otherwise, true);
+            convert(statement.body, inner);
+            convert(statement.otherwise, inner);
             out.push_back(std::move(statement));
-            if (const auto test = tests.find(position); test != tests.end()) clamp(out, is_conditional);
+            if (const auto test = tests.find(position); test != tests.end()) clamp(out, place.is_conditional);
         }
         block = std::move(out);
     }
 
     /// After a failure, a loop's bounds may come from the wrong element, and its indices may be out of range.
-    void protect(Statement& loop, Block& out) {
+    /// Says whether any of its checks are now made before it.
+    bool protect(Statement& loop, Block& out) {
         const ExprPtr is_safe = hoist_checks(loop, definitions_, checks_.hoisted);
+        const bool is_tested = !is_value(is_safe, 1);
         note(out, is_safe);
         const auto is_data = [](const Expr& expr) {
             return expr.op == Op::Load || (expr.variable && expr.variable->step < 0);
@@ -231,9 +243,10 @@ private:
         const auto has_data = [&](const ExprPtr& bound) {
             return any_expr(definitions_.expand(bound), is_data);
         };
-        if (is_value(is_safe, 1) && std::ranges::none_of(loop.args, has_data)) return;
+        if (!is_tested && std::ranges::none_of(loop.args, has_data)) return false;
         loop.start() = let(out, "start", loop.start());
         loop.stop() = let(out, "stop", select(vote(read(is_valid_)), loop.stop(), loop.start()));
+        return is_tested;
     }
 
     /// The block ends with `inside = in_range(index, extent)`.

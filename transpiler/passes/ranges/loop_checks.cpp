@@ -106,9 +106,10 @@ void branch_on_bad_indices(Block& body) {
             if (!check || !check->wrap || *check->wrap + 1 != check->test) continue;
             const auto wrap = block.begin() + static_cast<std::ptrdiff_t>(*check->wrap),
                        end = block.begin() + static_cast<std::ptrdiff_t>(position + 1);
-            Block slowly(wrap, end);
+            // What stands between the test and its check runs on either path.
+            Block slowly(wrap, end), quickly(wrap + 2, end - 1);
             wrap->value() = check->index;
-            wrap[2] = branch(negation(read(wrap[1].target())), std::move(slowly));
+            wrap[2] = branch(negation(read(wrap[1].target())), std::move(slowly), std::move(quickly));
             block.erase(wrap + 3, end);
             position = check->test + 1;
         }

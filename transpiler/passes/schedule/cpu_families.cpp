@@ -88,16 +88,17 @@ void overlap_last_tile(Draft& draft, const Scheduling& scheduling, const Inspect
     if (draft.variant.tile.lanes == 1 || draft.variant.rank == 1) return;
     if (!reads_what_it_writes(scheduling.kernel)) {
         mapping.overlap = WorkMapping::Overlap::IfDisjoint;
-    } else if (can_repeat_points(mapping.wide)) {
+    } else if (can_repeat_points(mapping.wide, scheduling.is_checked)) {
         mapping.overlap = WorkMapping::Overlap::Always;
         inspector.run("skip-repeated-points", skip_repeated_points, mapping.wide, draft.variant.axes[0]);
     }
 }
 
 /// The tile keeps its lanes only if the body can be vectorised.
-void prepare_lanes(Draft& draft, const ScheduleChoice& choice, const Inspector& inspector) {
+void prepare_lanes(Draft& draft, const Scheduling& scheduling, const ScheduleChoice& choice,
+                   const Inspector& inspector) {
     ir::Block& body = draft.mapping.wide;
-    straighten(draft, choice, inspector);
+    straighten(draft, scheduling, choice, inspector);
     if (draft.variant.tile.lanes == 1) return;
     ir::Block split = body;
     inspector.run("split-vectors", split_vectors, split);
@@ -110,11 +111,18 @@ void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice&
                const Inspector& inspector) {
     ir::Block& body = draft.mapping.wide;
     ir::Formula& formula = draft.variant.formula;
-    prepare_lanes(draft, choice, inspector);
+    prepare_lanes(draft, scheduling, choice, inspector);
     // While the id still names each point, and not the first of the tile.
     if (choice.alternates) overlap_last_tile(draft, scheduling, inspector);
     const auto [axis, lanes] = place_lanes(draft, choice, inspector);
-    lighten_checks(draft, scheduling, lanes > 1, inspector);
+    // Deferring cuts branches in two. What the first half hands to the second then differs between lanes.
+    Draft deferred = draft;
+    if (lanes > 1) lighten_checks(deferred, scheduling, true, inspector);
+    if (lanes > 1 && can_vectorize(deferred.mapping.wide, axis)) {
+        draft = std::move(deferred);
+    } else {
+        lighten_checks(draft, scheduling, false, inspector);
+    }
     replicate_rows(draft, inspector);
     if (lanes > 1 && axis != ir::lane_axis && choice.interleaves_stores)
         inspector.run("order-stores", order_stores, body, formula, draft.precondition);

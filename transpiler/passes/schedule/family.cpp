@@ -109,12 +109,13 @@ void restrict_pointers(Draft& draft, const Scheduling& scheduling) {
         draft.precondition.require_one(variant.formula, variant.formula.number(StepOp::Disjoint));
 }
 
-void straighten(Draft& draft, const ScheduleChoice& choice, const Inspector& inspector) {
+void straighten(Draft& draft, const Scheduling& scheduling, const ScheduleChoice& choice,
+                const Inspector& inspector) {
     Block& body = draft.mapping.wide;
     inspector.run("unroll-short-loops", unroll_short_loops, body, choice.unrolled_levels);
     if (!contains(body, StatementKind::If)) return;
     clean(body, inspector);
-    inspector.run("hoist-loads", hoist_loads, body);
+    if (scheduling.is_checked) inspector.run("hoist-loads", hoist_loads, body);
 }
 
 void lighten_checks(Draft& draft, const Scheduling& scheduling, bool defers, const Inspector& inspector) {

@@ -16,6 +16,7 @@ struct Scheduling {
     const transpiler::Schedule& fixed;
     const manifest::Target& target;
     bool chooses = false;           ///< False under `schedule=False`.
+    bool is_checked = true;         ///< If not, an access with no guard has not been proved safe.
     std::optional<Proved> proved;   ///< None for a very large kernel.
     ScheduleChoice choice;          ///< The wide family scales it back, for those after it too.
     std::vector<Variant> variants;  ///< From the families so far.
@@ -69,7 +70,8 @@ Draft general_draft(const Scheduling& scheduling, const Inspector& inspector);
 /// Lets the driver assume that arrays do not overlap, where that helps a loop. It adds to the precondition.
 void restrict_pointers(Draft& draft, const Scheduling& scheduling);
 /// Writes out the hot code's short loops, and takes what loads it can out of its branches.
-void straighten(Draft& draft, const ScheduleChoice& choice, const Inspector& inspector);
+void straighten(Draft& draft, const Scheduling& scheduling, const ScheduleChoice& choice,
+                const Inspector& inspector);
 /// Where the hot code has checks, it may leave bad indices to the edge code if `defers`. The rest move out of
 /// loops, or become cheaper. The short loops have been written out.
 void lighten_checks(Draft& draft, const Scheduling& scheduling, bool defers, const Inspector& inspector);

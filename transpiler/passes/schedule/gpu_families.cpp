@@ -170,7 +170,7 @@ void fill_tile(Draft& draft, const Scheduling& scheduling, const ScheduleChoice&
     ir::Block& body = draft.mapping.wide;
     ir::Formula& formula = draft.variant.formula;
     const Tile& tile = choice.tile;
-    straighten(draft, choice, inspector);
+    straighten(draft, scheduling, choice, inspector);
     const auto [axis, lanes] = place_lanes(draft, choice, inspector);
     lighten_checks(draft, scheduling, scheduling.target.kind == manifest::DeviceKind::Gpu, inspector);
     if (tile.unroll > 1) inspector.run("unroll-for-wide-loads", unroll_for_wide_loads, body, tile.unroll);

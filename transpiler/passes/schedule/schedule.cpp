@@ -23,6 +23,7 @@ Scheduling prove_and_choose(const Schedules& schedules, const ir::Kernel& kernel
     Scheduling scheduling{.kernel = kernel,
                           .fixed = options.fixed,
                           .target = target,
+                          .is_checked = options.checked,
                           .choice = {.group = schedules.plain_group}};
     if (ir::size_of(kernel.function.body) > limits::largest_proved) return scheduling;
     const bool chooses = scheduling.chooses = options.schedule && schedules.choose != nullptr;
@@ -75,7 +76,7 @@ std::vector<Variant> make_variants(const ir::Kernel& kernel, const transpiler::K
         for (Variant& variant : variants) unfold(variant, *folded);
     }
     // What tuning found is then for the folded grid. Few launches get past it, and they go without tiles.
-    const transpiler::KernelOptions untuned;
+    const transpiler::KernelOptions untuned{.checked = options.checked};
     Scheduling scheduling =
         prove_and_choose(schedules, kernel, variants.empty() ? options : untuned, target, inspector);
     if (!variants.empty()) scheduling.choice = narrowed(scheduling.choice);

@@ -15,8 +15,8 @@ using namespace ir;
 class Hoister {
 public:
     explicit Hoister(const Block& body) : expansions_(body), assigned_(analysis::as_set(assigned_in(body))) {
-        for (std::size_t known = 0; known != telling_.size() + 1;) {
-            known = telling_.size() + 1;
+        for (std::size_t known = 0; known != telling_.size() + tested_.size() + 1;) {
+            known = telling_.size() + tested_.size() + 1;
             find_telling(body, false);
         }
         find_arrays(body);
@@ -47,8 +47,27 @@ private:
         return statement.kind == StatementKind::If && !tells(statement.condition());
     }
 
+    /// Under `i <= j`, a test of the data in `j` bounds `i` too.
+    void note_tested(const ExprPtr& expr) {
+        if (expr->op == Op::Load || expr->type.is_float()) return;
+        if (expr->variable) {
+            tested_.insert(expr->variable.get());
+            telling_.insert(expr->variable.get());
+        }
+        for (const ExprPtr& arg : expr->args) note_tested(arg);
+    }
+
+    bool feeds_telling_test(const Statement& statement) const {
+        if (statement.kind == StatementKind::Assign) return tested_.contains(statement.target().get());
+        return (statement.kind == StatementKind::If || is_loop(statement)) &&
+               std::ranges::any_of(statement.args, [&](const ExprPtr& arg) { return tells(arg); });
+    }
+
     void find_telling(const Block& block, bool control_tells) {
         for (const Statement& statement : block) {
+            if (feeds_telling_test(statement)) {
+                for (const ExprPtr& arg : statement.args) note_tested(arg);
+            }
             for (const VariablePtr& target : statement.targets) {
                 if (statement.kind != StatementKind::Assign || tells(statement.value()) ||
                     (control_tells && !expansions_.is_assigned_once(target)))
@@ -108,6 +127,7 @@ private:
     analysis::Expansions expansions_;
     VariableSet assigned_;
     VariableSet telling_;
+    VariableSet tested_;  ///< What flows into a condition or a loop's range that tells.
     VariableSet always_read_;
 };
 

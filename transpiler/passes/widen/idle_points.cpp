@@ -64,6 +64,22 @@ std::optional<Alternation> find_alternation(const Block& body, int axis) {
                         analysis::as_set(assigned_in(body)));
 }
 
+bool data_steers_loads(const Block& body) {
+    const analysis::Expansions definitions(body);
+    const VariableSet assigned = analysis::as_set(assigned_in(body));
+    const auto is_data = [&](const ExprPtr& expr) {
+        return expr->reads_memory || analysis::mentions(definitions.expand(expr), assigned);
+    };
+    const auto chooses_loads = [&](const Statement& statement) {
+        const auto is_load = [](const Expr& expr) { return expr.op == Op::Load; };
+        return std::ranges::any_of(statement.args, is_data) &&
+               (any_expr(statement.body, is_load) || any_expr(statement.otherwise, is_load));
+    };
+    return any_statement(body, chooses_loads) || any_expr(body, [&](const Expr& expr) {
+               return expr.op == Op::Load && std::ranges::any_of(expr.args, is_data);
+           });
+}
+
 bool is_shared_store(const Statement& statement) {
     return statement.kind == StatementKind::Store &&
            statement.pointer()->type.pointee_space() != Space::Private;
@@ -97,7 +113,8 @@ void skip_alternate_points(Block& body, int axis) {
         is_value(found->has_busy, 1) ? std::move(pair) : block_of(branch(found->has_busy, std::move(pair)));
 }
 
-bool can_repeat_points(const Block& body) {
+bool can_repeat_points(const Block& body, bool is_checked) {
+    if (!is_checked && idle::data_steers_loads(body)) return false;
     return !any_statement(body, [](const Statement& statement) {
         return analysis::is_long_loop(statement) || statement.kind == StatementKind::Atomic ||
                (statement.kind == StatementKind::Check && !abandons_tile(statement));

@@ -13,8 +13,8 @@ bool alternates(const ir::Block& body, int axis);
 void skip_alternate_points(ir::Block& body, int axis);
 
 /// Whether it is safe to compute a point a second time, from what the first time stored, if nothing is stored
-/// again.
-bool can_repeat_points(const ir::Block& body);
+/// again. Without checks, such data must not decide what is loaded.
+bool can_repeat_points(const ir::Block& body, bool is_checked);
 /// Makes the stores pass over the points that the tile before has computed.
 void skip_repeated_points(ir::Block& body, int axis);
 
