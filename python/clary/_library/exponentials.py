@@ -95,7 +95,7 @@ def finite_peak(x: Any, axis: Any) -> Any:
 
 @stands_for("scipy.special.logsumexp")
 def logsumexp(
-    a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, return_sign: bool = False
+    a: Any, axis: Any = None, b: Any = None, keepdims: Any = False, return_sign: bool = False
 ) -> Any:
     given = np.atleast_1d(inexact(a))
     x = given if b is None else np.where(np.asarray(b) == 0, -np.inf, given)

@@ -9,7 +9,7 @@ from clary._library.common import axis_of, inexact, squared_size
 
 
 @stands_for("numpy.linalg.norm")
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     a = np.asarray(x)
     if ord is None and a.dtype in (np.float32, np.float64):  # The usual call reads well in the plain form.
         return np.sqrt(np.sum(a * a, axis, keepdims=keepdims))
@@ -25,7 +25,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     return vector_norm(a, ord, axes, keepdims)
 
 
-def vector_norm(a: Any, order: Any, axes: Any, keepdims: bool) -> Any:
+def vector_norm(a: Any, order: Any, axes: Any, keepdims: Any) -> Any:
     if isinstance(order, str):
         raise ValueError("Invalid norm order for vectors")
     if isinstance(order, str) or order == 2:

@@ -16,26 +16,26 @@ def count_along(a: Any, axis: Any) -> Any:
 
 
 @stands_for("numpy.var", ".var")
-def var(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Any:
+def var(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
     x = inexact(np.asarray(a, dtype))
     mean = x.mean() if axis is None else x.mean(axis, keepdims=True)
     return squared_size(x - mean).sum(axis, keepdims=keepdims) / max(count_along(x, axis) - ddof, 0)
 
 
 @stands_for("numpy.std", ".std")
-def std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Any:
+def std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
     return np.sqrt(var(a, axis, dtype, ddof=ddof, keepdims=keepdims))
 
 
 @stands_for("numpy.ptp")
-def ptp(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def ptp(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     x = np.asarray(a)
     return (x.max(axis, keepdims=keepdims) - x.min(axis, keepdims=keepdims)).astype(x.dtype)
 
 
 @stands_for("numpy.average")
 def average(
-    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False
+    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: Any = False
 ) -> Any:
     x = inexact(a)
     if weights is None:
@@ -53,7 +53,7 @@ def average(
 
 
 @stands_for("numpy.median")
-def median(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
+def median(a: Any, axis: int | None = None, *, keepdims: Any = False) -> Any:
     x, chosen = flat_unless(axis, inexact(a))
     n = x.shape[chosen]
     ordered = np.sort(x, chosen)
@@ -65,7 +65,7 @@ def median(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
 
 
 @stands_for("numpy.count_nonzero")
-def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     return np.sum(np.asarray(a) != 0, axis, keepdims=keepdims)
 
 
