@@ -28,6 +28,12 @@ class Row(NamedTuple):
     is_in_mean: bool = False
 
 
+class Measured(NamedTuple):
+    seconds: dict[str, float]  # For each step.
+    shape: tuple[int, ...]
+    reason: str  # Why the loop did not fuse, if so.
+
+
 class Runner:
     def __init__(self, loop: loops.Loop, mode: str, steps: int) -> None:
         self.loop, self.mode, self.steps, self.runs = loop, mode, steps, 0
@@ -108,10 +114,7 @@ PEER_STEPS = 20  # They are slower, and gain nothing from a longer run.
 PEERS = {"literal": in_literal_c, "numba": in_numba}
 
 
-def measure(
-    row: Row, steps: int, rounds: int, peer: str | None, warms_up: bool
-) -> tuple[dict[str, float], str]:
-    """The seconds for each step, and why the loop did not fuse, if so."""
+def measure(row: Row, steps: int, rounds: int, peer: str | None, warms_up: bool) -> Measured:
     queue = clary.default_device().queue
     singly, fused = (Runner(row.make(row.side), mode, steps) for mode in ("0", "1"))
     while not fused.runs or (warms_up and queue.fusion_status()[1]):
@@ -121,12 +124,15 @@ def measure(
     after, _, reason = queue.fusion_status()
     check(singly, fused)
     works = {"singly": singly.work, "fused": fused.work}
+    counts = dict.fromkeys(works, steps)
     if peer:
-        works[peer] = PEERS[peer](row.side, peer_steps := min(steps, PEER_STEPS))
-    seconds = median_seconds(works, rounds, warm_ups=0 if peer is None else 1)
-    return {
-        name: each / (peer_steps if name == peer else steps) for name, each in seconds.items()
-    }, "" if after > before else reason
+        try:
+            works[peer], counts[peer] = PEERS[peer](row.side, PEER_STEPS), PEER_STEPS
+        except ImportError as error:
+            print(f"skipped {peer}: {error}", file=sys.stderr)
+    seconds = median_seconds(works, rounds, warm_ups=1 if peer else 0)
+    each = {name: seconds[name] / counts[name] for name in works}
+    return Measured(each, fused.arrays[0].shape, "" if after > before else reason)
 
 
 def main() -> None:
@@ -142,18 +148,17 @@ def main() -> None:
     parser.add_argument("-k", "--rows", nargs="+", default=[""], help="parts of the rows' names")
     options = parser.parse_args()
 
-    lines, notes, gains = [["", "side", "a step, singly", "fused", "gain"]], [], []
+    lines, notes, gains = [["", "array", "a step, singly", "fused", "gain"]], [], []
     for name, row in rows_for(options.side, options.small).items():
         if not any(part in name for part in options.rows):
             continue
         steps = options.steps * (10 if row.side == options.small else 1)
         peer = options.peer if name == "Laplace, large" and options.peer in PEERS else None
-        seconds, reason = measure(row, steps, options.rounds, peer, not options.no_warm_up)
+        seconds, shape, reason = measure(row, steps, options.rounds, peer, not options.no_warm_up)
         gain = seconds["singly"] / seconds["fused"]
-        lines.append(
-            [name, str(row.side), duration(seconds["singly"]), duration(seconds["fused"]), f"{gain:.2f}x"]
-        )
-        if peer:
+        times = [duration(seconds[way]) for way in ("singly", "fused")]
+        lines.append([name, " x ".join(map(str, shape)), *times, f"{gain:.2f}x"])
+        if peer and peer in seconds:
             notes.append(f"{name}, fused, against {peer}: {seconds[peer] / seconds['fused']:.2f}x")
         if reason:
             notes.append(f"{name} runs singly: {reason}")

@@ -13,10 +13,10 @@ inline constexpr std::size_t longest_cycle = 12;
 inline constexpr std::size_t fewest_repeats = 6;
 
 /// A trial that shows this gain settles the matter at once,
-inline constexpr double clear_gain = 1.25;
-/// and after this many trials the best of them must show this much.
+inline constexpr double clear_gain = 1.5;
+/// and after this many trials the best of them must show this much. A CPU's times vary by a tenth.
 inline constexpr int most_trials = 3;
-inline constexpr double least_gain = 1.05;
+inline constexpr double least_gain = 1.15;
 /// A trial times at least this many single launches.
 inline constexpr std::size_t timed_launches = 4;
 /// Launches until the next trials, if these showed no gain. Each rest is four times as long as the last.

@@ -31,7 +31,8 @@ void Payoff::end_trial(const Timed& singly, const Timed& fused) {
     } else if (is_last) {
         const double spent = most_trials * static_cast<double>(fused.launches) / std::max(gain, 0.01);
         rest_ = std::max({4 * rest_, first_rest, static_cast<std::uint64_t>(spent / share_for_trials)});
-        rest(fmt::format("fused, it ran at {:.2f} times the speed on this device, which is no gain", gain),
+        rest(fmt::format("fused, it ran at {:.2f} times the speed on this device, which is too little gain",
+                         gain),
              rest_);
     }
 }
