@@ -79,12 +79,12 @@ def test_a_large_float_in_the_index_of_a_loop_that_tests_its_bounds_once(kind):
 @each_kind
 def test_a_bad_index_ends_a_while_loop_though_a_good_one_follows_it(kind):
     body = """
-    step, k = a[places[i]], a[places[i] % 200 - 70]
+    step, k = a[places[i]], a[places[i] - 99]
     while k % 1000 != 999: k += step
-    for j in range(places[i] % 5, places[i] % 7): k += a[j]
+    for j in range(places[i] % 5, places[i] % 7): k = 3 * k + a[j]
     out[i] = k
     """
-    places = PLACES + 70
+    places = PLACES + 100
     places[33] = 280
     with scheduled_for(kind), pytest.raises(IndexError, match="index 280 "):
         kernel_over_points("a, places", body)[POINTS](np.zeros_like(places), np.ones(200, int), places)
@@ -111,5 +111,9 @@ def test_a_load_stays_under_conditions_that_bound_its_index_through_data(test):
 def test_an_unchecked_kernel_does_not_index_with_what_it_has_stored():
     body = f"y, x = get_global_id(0), get_global_id(1)\nt = table[a[y, x]]\na[y, x] = ({MIXED}) % 2**31"
     a, table = np.arange(111).reshape(3, 37), np.arange(111) + 900
-    with scheduled_for("cpu"):
-        assert_as_in_python(kernel_of("a, table", body, checked=False), a.shape, a, table)
+    for checked in True, False:
+        kernel = kernel_of("a, table", body, checked=checked)
+        # A last tile that moves back masks the stores of the points that it repeats.
+        assert ("masked_store" in first_variant("cpu", kernel, a.shape, a, table)[1]) == checked
+        with scheduled_for("cpu"):
+            assert_as_in_python(kernel, a.shape, a, table)
