@@ -28,6 +28,8 @@ TRIPS = [
     "if A >= u: u, p, t = A, j, w[j]",
     "if j % 3 and not A <= u: u = A; p = j",
     "if A > u or (A != A and u == u): u, p = A, j",
+    "if j == 0 or A > u: u, p = A, j",
+    "if A <= a[i, b]: b = j",
     "if A == 2: p = j",
     "q = q or A > w[j] + 1",
     "if A == 0 and j > 20: q = True",
@@ -44,6 +46,7 @@ ROWS = [
     "t += np.dot(a[i], w)",
     "u = a[i].max()",
     "p = np.argmin(a[i])",
+    "u = max(e + v for e in a[i])",
     "p += (a[i] > 1).sum()",
     "q = (a[i] < 3).all()",
     "out[i] = a[i] - v",
@@ -85,8 +88,8 @@ def random_kernel(seed, most):
     stages = [under(pick(AROUND), f"{stage()}\n{pick(BETWEEN)}") for _ in range(random.integers(1, 4))]
     dtype, ids, n = pick(DTYPES), pick(IDS), int(pick([1, 3, 7, 13]))
     m = int(pick([random.integers(4, 20), random.integers(16, most), 4 * random.integers(4, most // 4)]))
-    lines = [ids, "if i >= len(a): return", "t, u, v, p, q = w[0], w[1], w[2], -1, False", *stages]
-    text = "\n".join([*lines, "totals[i, 2], totals[i, 3], marks[i] = t, u, 2 * p + q"])
+    lines = [ids, "if i >= len(a): return", "t, u, v, p, q, b = w[0], w[1], w[2], -1, False, -2", *stages]
+    text = "\n".join([*lines, "totals[i, 2], totals[i, 3], marks[i] = t, u, 2 * p + q + 1000 * b"])
     grid = (n + pick([0, 2]),) if ids == IDS[0] else (3, n // 3 + 1)
 
     def arguments():

@@ -30,7 +30,8 @@ def in_teams(kind, kernel, points, *arrays):
     """The arrays after a launch with teams."""
     arrays = [clary.asarray(array) for array in arrays]
     teams = {"fixed": Schedule(family="teams", size=16)}
-    assert "teams of" in launch_as(kind, teams, kernel, (points,), *arrays)
+    explained = launch_as(kind, teams, kernel, (points,), *arrays)
+    assert "teams of" in explained and "not shared" not in explained
     return [array.numpy() for array in arrays]
 
 
@@ -64,6 +65,8 @@ SEARCHES = [
     "if x[i, j] < best: best, at = x[i, j], j",
     "if x[i, j] >= best: best, at = x[i, j], 2 * j + int(x[i, j - 1] > 0)",
     "best = max(best, x[i, j])",
+    "if j == 0 or x[i, j] <= best: best, at = x[i, j], j",
+    "if x[i, j] > x[i, at]: at = j",
     "best = min(x[i, j], best); at = j",  # A nan makes it start again.
 ]
 
@@ -74,12 +77,14 @@ def test_searches_keep_their_ties_nans_and_zeros(kind):
         f"best, at = x[i, 0], -1\n{LOOP}\n {search}\nbests[i, {k}], places[i, {k}] = best, at\n"
         for k, search in enumerate(SEARCHES)
     )
-    kernel = kernel_of("bests, places, x", ID + body + "places[i, 4] = np.argmax(x[i])")
+    kernel = kernel_of(
+        "bests, places, x", ID + body + "places[i, 6] = np.argmax(x[i])\nbests[i, 6] = min(e for e in x[i])"
+    )
     random = np.random.default_rng(0)
     x = random.choice(np.float32([0.0, -0.0, 1.0]), (40, 75)) * random.choice(np.float32([-1, 1]), (40, 1))
     x[np.arange(20), [0, 74, *random.integers(0, 75, 18)]] = np.nan
     x[:10, 33] = np.nan
-    arrays = floats(40, 4), np.zeros((40, 5), int), x
+    arrays = floats(40, 7), np.zeros((40, 7), int), x
     (bests, places, _), expected = in_teams(kind, kernel, 40, *arrays), as_written(kernel, 40, *arrays)
     assert_array_equal(places, expected[1])
     assert_array_equal(bests, expected[0])

@@ -94,7 +94,7 @@ private:
             vectorize(passes, lane_axis, lanes_);
             has_vectors = true;
         } else if (shared.stripes.empty() && !shared.reductions.is_empty() &&
-                   size_of(loop.body) < limits::small_body) {
+                   size_of(loop.body) < limits::small_body && !contains(loop.body, StatementKind::If)) {
             before.push_back(assign(covered, binary(Op::BitAnd, team.trips, constant(int32, -scalar_lanes))));
             passes = passes_of(team, read(covered), scalar_lanes, LastPass::None);
             branch_on_bad_indices(passes);

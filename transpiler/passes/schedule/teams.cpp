@@ -11,6 +11,7 @@
 #include "transpiler/passes/simplify/faults.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/simplify/promote_updates.hpp"
+#include "transpiler/passes/teams/searches.hpp"
 #include "transpiler/passes/widen/split_vectors.hpp"
 
 namespace clary::passes {
@@ -162,6 +163,8 @@ Proved prove_for_teams(const Scheduling& scheduling, const Inspector& inspector)
                 unroll_short_loops(loop.body, all_levels);
         }
     });
+    inspector.run("keep-best-elements", keep_best_elements, proved.hot, proved.formula);
+    inspector.run("peel-first-trips", peel_first_trips, proved.hot);
     inspector.run("split-vectors", split_vectors, proved.hot);
     inspector.run("finish-checks", finish_checks, proved.hot);
     clean(proved.hot, inspector);

@@ -7,16 +7,16 @@ namespace clary::passes {
 
 using namespace ir;
 
-namespace {
-
-/// The loads that evaluating an expression is sure to make.
-void find_sure_loads(const ExprPtr& expr, Exprs& loads) {
-    if (expr->op == Op::Load) return loads.push_back(expr);
+Exprs sure_loads(const ExprPtr& expr) {
+    if (expr->op == Op::Load) return {expr};
     const bool is_lazy = expr->op == Op::Select || expr->op == Op::And || expr->op == Op::Or;
-    for (const ExprPtr& arg : is_lazy ? Exprs{expr->operand()} : expr->args) find_sure_loads(arg, loads);
+    Exprs loads;
+    for (const ExprPtr& arg : is_lazy ? Exprs{expr->operand()} : expr->args) {
+        const Exprs more = sure_loads(arg);
+        loads.insert(loads.end(), more.begin(), more.end());
+    }
+    return loads;
 }
-
-}  // namespace
 
 void reuse_tested_loads(Block& block, const analysis::Expansions& definitions, const VariableSet& written) {
     const auto changes = [&](const Expr& part) {
@@ -26,8 +26,7 @@ void reuse_tested_loads(Block& block, const analysis::Expansions& definitions, c
     };
     Block out;
     for (Statement& statement : block) {
-        Exprs loads;
-        if (statement.kind == StatementKind::If) find_sure_loads(statement.condition(), loads);
+        const Exprs loads = statement.kind == StatementKind::If ? sure_loads(statement.condition()) : Exprs();
         Block own = block_of(std::move(statement));
         for (const ExprPtr& load : loads) {
             const ExprPtr element = definitions.expand(load);
