@@ -171,7 +171,7 @@ std::optional<Variant> build_cpu_teams(Scheduling& scheduling, TeamForm form, co
         inspector.run("narrow-integers", narrow_integers, mapping.edge, Narrowing::Vectors, scheduling.kernel,
                       formula, precondition);
     if (scheduling.fixed.family.empty())
-        precondition.require_nonnegative(gains(scheduling, *plan, std::max(lanes, fewest_scalar_trips)));
+        precondition.require_nonnegative(gains(scheduling, *plan, std::max(lanes, fewest_trips)));
     const bool stores = std::ranges::any_of(plan->loops.by_counter,
                                             [](const auto& loop) { return !loop.second.stripes.empty(); });
     if (stores) precondition.require_one(formula, formula.number(StepOp::Disjoint));

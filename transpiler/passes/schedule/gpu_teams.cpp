@@ -29,24 +29,30 @@ StepIndex wanted_size(const Scheduling& scheduling, TeamPlan& plan, TeamForm for
     Formula& formula = plan.proved.formula;
     if (!scheduling.fixed.family.empty()) return formula.constant(std::max(scheduling.fixed.size, smallest));
     const auto trips_over = [&](int each) { return formula.divide(plan.trips, formula.constant(each)); };
+    const auto if_trips = [&](int fewest, StepIndex size) {
+        return formula.multiply(size, formula.at_most(formula.constant(fewest), plan.trips));
+    };
     const StepIndex room =
         formula.multiply(formula.number(StepOp::ComputeUnits), formula.constant(items_per_unit));
-    const StepIndex filling =
-        formula.minimum(formula.divide(room, plan.points), trips_over(trips_per_spare_member));
+    const StepIndex filling = if_trips(
+        fewest_trips_of_few, formula.minimum(formula.divide(room, plan.points), trips_over(trips_at_once)));
     if (form == TeamForm::Outer) {
-        const StepIndex inner = formula.divide(plan.inner_trips, formula.constant(trips_per_spare_member));
+        // The usual form would give a member to each `trips_at_once` inner trips.
+        const StepIndex inner = formula.divide(plan.inner_trips, formula.constant(trips_at_once));
         return formula.multiply(
             filling, formula.at_most(formula.multiply(inner, formula.constant(smallest)), filling));
     }
     if (!plan.coalesces) return filling;
-    const StepIndex for_short_rows =
-        formula.minimum(trips_over(fewest_trips_per_member), formula.constant(coalescing_size));
-    StepIndex coalescing =
-        formula.minimum(formula.maximum(trips_over(trips_per_member), for_short_rows), plan.share);
-    if (has_shared_updates(scheduling))
-        coalescing =
-            formula.multiply(coalescing, formula.at_most(formula.constant(trips_for_an_atomic), plan.trips));
-    return formula.maximum(filling, coalescing);
+    const bool only_streams = std::ranges::all_of(plan.loops.by_counter, [](const auto& loop) {
+        return loop.second.stripes.empty() && loop.second.gathers == 0;
+    });
+    const int fewest = has_shared_updates(scheduling) ? trips_for_an_atomic
+                       : !only_streams                ? fewest_trips
+                       : form == TeamForm::Aligned    ? fewest_aligned_loads
+                                                      : fewest_loads;
+    const StepIndex coalescing = formula.minimum(
+        formula.maximum(trips_over(trips_per_member), formula.constant(smallest)), plan.share);
+    return formula.maximum(filling, if_trips(fewest, coalescing));
 }
 
 /// Whether a trip waits for memory, and leaves registers for several at once.
@@ -62,8 +68,8 @@ bool can_align(const Statement& loop, const SharedLoop& shared) {
 
 class TeamWriter {
 public:
-    TeamWriter(TeamPlan& plan, StepIndex wanted, bool aligns, int at_once)
-        : plan_(plan), formula_(plan.proved.formula), aligns_(aligns), at_once_(at_once) {
+    TeamWriter(TeamPlan& plan, StepIndex wanted, bool aligns)
+        : plan_(plan), formula_(plan.proved.formula), aligns_(aligns) {
         StepIndex log = formula_.constant(0), size = formula_.constant(1);
         for (int power = 2; power <= group; power *= 2) {
             const StepIndex doubles = formula_.at_most(formula_.constant(power), wanted);
@@ -167,7 +173,7 @@ private:
     }
 
     void share(Statement loop, const SharedLoop& shared, Block& out) const {
-        const int lanes = aligns_ ? trips_at_once : is_quick(loop) ? at_once_ : 1;
+        const int lanes = is_quick(loop) ? trips_at_once : 1;
         const TeamLoop team(loop, shared, Members::WorkItems, out);
         Block code = team.start();
         code.push_back(aligns_ ? in_runs(team) : in_turns(team, lanes));
@@ -186,7 +192,6 @@ private:
     const TeamPlan& plan_;
     Formula& formula_;
     bool aligns_;
-    int at_once_;
     Block start_;
     ExprPtr size_;
     ExprPtr member_;
@@ -213,7 +218,6 @@ bool require_whole_runs(TeamPlan& plan) {
 std::optional<Variant> build_gpu_teams(Scheduling& scheduling, TeamForm form, const Inspector& inspector) {
     using namespace gpu_team;
     const bool aligns = form == TeamForm::Aligned;
-    if (aligns && scheduling.fixed.lanes > 0) return std::nullopt;
     std::optional<TeamPlan> plan = plan_teams(scheduling, form, inspector);
     if (!plan || (aligns && (!plan->coalesces || scheduling.has("tiled") || !require_whole_runs(*plan))))
         return std::nullopt;
@@ -223,9 +227,7 @@ std::optional<Variant> build_gpu_teams(Scheduling& scheduling, TeamForm form, co
     precondition.require_nonnegative(formula.subtract(wanted, formula.constant(smallest)));
     precondition.require_one(formula, formula.number(StepOp::Disjoint));
 
-    const TeamWriter writer(
-        *plan, wanted, aligns,
-        scheduling.fixed.lanes > 0 ? std::min(scheduling.fixed.lanes, limits::most_lanes) : trips_at_once);
+    const TeamWriter writer(*plan, wanted, aligns);
     Block body = plan->proved.hot;
     if (const std::string reason = order_members(body, plan->loops, writer.is_leader); !reason.empty())
         return decline_team(scheduling, *plan, form, reason);

@@ -170,8 +170,12 @@ namespace teams {
 inline constexpr int unknown_trips = 8;
 /// The lines of the cache that an access touches in a run of work-items, by analysis::Pace.
 inline constexpr std::array lines_by_pace{0.0, 1.0, 8.0};
+/// A shorter loop leaves most of a team idle.
+inline constexpr int fewest_trips = 12;
 /// With fewer, a point's atomics cost more than its loops, and are better combined with other points'.
 inline constexpr int trips_for_an_atomic = 256;
+/// With fewer, a launch of a few points is over as soon as it starts.
+inline constexpr int fewest_trips_of_few = 32;
 
 /// A GPU's group, which holds whole teams, and the smallest team.
 inline constexpr int group = 256;
@@ -182,26 +186,23 @@ inline constexpr int trips_at_once = 4;
 inline constexpr std::size_t largest_repeated_trip = 150;
 /// With more trips for each member, the rows in hand outgrow the cache. With fewer, merging costs too much.
 inline constexpr int trips_per_member = 16;
-/// Up to the size that fills a sector of memory, it pays to give each member as few as this.
-inline constexpr int coalescing_size = 8;
-inline constexpr int fewest_trips_per_member = 3;
-/// Where points are few, teams grow until a compute unit has this many work-items, with this many trips each.
+/// The cache serves rows up to these lengths that are only read, and in order, as well without a team.
+inline constexpr int fewest_aligned_loads = 32;
+inline constexpr int fewest_loads = 48;
+/// Where points are few, teams grow until a compute unit has this many work-items.
 inline constexpr int items_per_unit = 1024;
-inline constexpr int trips_per_spare_member = 8;
 
 inline constexpr std::array timed_lanes{4, 8, 16};
 /// On a CPU, the operations on floats that pay for filling a vector with one scattered access.
 inline constexpr int arithmetic_per_gather = 5;
 /// A loop whose trip costs less to build has a copy for its last vector, which spares the others a mask.
 inline constexpr std::size_t largest_copied_pass = 80;
-/// Without vectors, this many partial results hide the latency of an addition, in a loop of so many trips.
+/// Without vectors, this many partial results hide the latency of an addition.
 inline constexpr int scalar_lanes = 4;
-inline constexpr int fewest_scalar_trips = 12;
 /// The code outside the loops loses its vectors, so it must be the smaller part.
 inline constexpr int least_share_in_lanes = 2;
 /// So few points cannot fill the lanes of each core.
 inline constexpr int few_points_per_core = 15;
-inline constexpr int fewest_trips_of_few = 32;
 
 }  // namespace teams
 
