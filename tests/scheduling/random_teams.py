@@ -36,6 +36,8 @@ TRIPS = [
     "for d in range(i % 3): t += w[d] * A",
     "for d in range(2):\n if A + d < u: u, p = A + d, 2 * j + d",
     "O = A + v",
+    "O = np.floor(np.exp2(A * 1.0) + 0.5)",
+    "O += np.floor(np.exp2(A * 1.0) + 0.5)",
     "O += A; t += O",
     "O = O * 2 - v\nif O > u: u, p = O, j",
     "if A > 1: O = w[j]",
@@ -110,7 +112,7 @@ def random_kernel(seed, most):
     return kernel_of("out, totals, marks, a, w, x, columns, lengths, m", text), text, grid, arguments
 
 
-def check(kind, seed, most=200):
+def check(kind, seed, most=400):
     """Gives whether a team ran it."""
     kernel, text, grid, arguments = random_kernel(seed, most)
     found, expected = arguments(), arguments()
@@ -122,7 +124,7 @@ def check(kind, seed, most=200):
         np.testing.assert_array_equal(got.numpy(), wanted.numpy(), f"seed {seed}:\n{text}\n{explained}")
     extremes = found[1].numpy()[:, 3], expected[1].numpy()[:, 3]
     np.testing.assert_array_equal(*(np.signbit(u[u == 0]) for u in extremes), f"seed {seed}:\n{text}")
-    return "teams of" in explained
+    return "teams of" in explained or "left to the driver" in explained
 
 
 if __name__ == "__main__":

@@ -231,11 +231,15 @@ std::optional<Op> combination_of(const VariablePtr& total, const std::vector<Tra
     return std::nullopt;
 }
 
+constexpr Integer far = 1 << 10;
+
 /// How far a sum can move from the total, as far as that is plainly little.
 Integer reach_of(const ExprPtr& value, const VariablePtr& total) {
-    constexpr Integer far = 1 << 16;
     if (value->variable == total) return 0;
     if (value->type.is_bool()) return 1;
+    if (value->type.bits() == 8 && !is_constant(value)) return 255;
+    // A small negative number would wrap round, and then be widened.
+    if (value->type.is_unsigned() && value->type.bits() < 64 && !is_constant(value)) return far;
     switch (value->op) {
         case Op::Constant: return std::max(value->integer, -value->integer);
         case Op::Cast: return value->operand()->type.is_float() ? far : reach_of(value->operand(), total);
@@ -320,10 +324,9 @@ std::variant<Reductions, std::string> find_reductions(const ir::Statement& loop,
     for (const VariablePtr& variable : leaders) {
         const auto own = payloads.extract(variable.get());
         if (const std::optional<Op> combine = own ? std::nullopt : combination_of(variable, transfers)) {
-            const bool is_count = combine == Op::Add && variable->type.is_integer() &&
-                                  transfers.size() == 1 &&
-                                  reach_of(transfers[0].at(variable.get()), variable) <= 1;
-            found.folds.push_back({variable, *combine, is_count});
+            const bool sums = combine == Op::Add && variable->type.is_integer() && transfers.size() == 1;
+            const Integer reach = sums ? reach_of(transfers[0].at(variable.get()), variable) : 0;
+            found.folds.push_back({variable, *combine, reach < far ? static_cast<int>(reach) : 0});
             continue;
         }
         std::optional<Pick> pick =

@@ -12,8 +12,8 @@ namespace clary::analysis {
 /// A variable that trips only combine with values of their own, as in `total += x[j]`.
 struct Fold {
     ir::VariablePtr variable;
-    ir::Op combine;         ///< As for a Collective. Only a sum may be of floats.
-    bool is_count = false;  ///< Whether a trip changes it by one at most.
+    ir::Op combine;  ///< As for a Collective. Only a sum may be of floats.
+    int reach = 0;   ///< For a count or a sum of bytes, the most by which a trip changes it. Else zero.
 };
 
 struct Reductions {

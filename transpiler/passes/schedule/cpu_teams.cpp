@@ -5,6 +5,7 @@
 
 #include "transpiler/analysis/build_cost.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/builtins.hpp"
 #include "transpiler/ir/tiles.hpp"
 #include "transpiler/passes/ranges/loop_checks.hpp"
 #include "transpiler/passes/schedule/teams.hpp"
@@ -21,6 +22,8 @@ namespace cpu_team {
 using namespace ir;
 using namespace limits::teams;
 
+constexpr const char* scattered = "its loads are scattered, so vectors would not help";
+
 /// Lanes are filled one at a time where loads gather, so there must be arithmetic to make up for it.
 bool suits_vectors(const SharedLoop& shared) {
     int arithmetic = 0;
@@ -31,12 +34,51 @@ bool suits_vectors(const SharedLoop& shared) {
     return arithmetic >= arithmetic_per_gather * shared.gathers;
 }
 
+/// No vector can load elements of under 32 bits in some of its lanes only.
+bool masks_narrow_loads(const SharedLoop& shared) {
+    const auto is_narrow = [](const Expr& expr) {
+        return expr.op == Op::Load && expr.pointer()->type.pointee().bits() < 32;
+    };
+    return any_statement(shared.unchecked.body, [&](const Statement& statement) {
+        return statement.kind == StatementKind::If &&
+               (any_expr(statement.body, is_narrow) || any_expr(statement.otherwise, is_narrow));
+    });
+}
+
+/// Whether the loop has no gather, check, float16 or costly function.
+bool is_light(const SharedLoop& shared) {
+    const Block& body = shared.unchecked.body;
+    return shared.gathers == 0 && !contains(body, StatementKind::Check) &&
+           !any_expr(body, [](const Expr& expr) {
+               return (expr.op == Op::Load && expr.pointer()->type.scalar == Scalar::Float16) ||
+                      expr.op == Op::Call || expr.op == Op::Support ||
+                      (expr.op == Op::Map && !expr.builtin->has(trait::cheap));
+           });
+}
+
+/// A driver vectorises such a loop as it stands, since no float has to change its order.
+bool suits_driver(const SharedLoop& shared) {
+    return is_light(shared) && shared.reductions.picks.empty() &&
+           !any_statement(shared.unchecked.body, is_loop) &&
+           std::ranges::none_of(shared.reductions.folds,
+                                [](const analysis::Fold& fold) { return fold.variable->type.is_float(); });
+}
+
+/// Below this many trips, lanes across neighbouring points do better, since they need no merging.
+int fewest_trips_for(const SharedLoop& shared) {
+    const std::vector<analysis::Pick>& picks = shared.reductions.picks;
+    if (!is_light(shared) || suits_driver(shared) || !shared.stripes.empty() ||
+        std::ranges::any_of(picks, [](const analysis::Pick& pick) { return !pick.payloads.empty(); }))
+        return fewest_trips;
+    return picks.empty() ? fewest_light_sums : fewest_light_extremes;
+}
+
 /// In vectors, the last pass moves back to end with the loop. It is written out only where that costs little.
 enum class LastPass : std::uint8_t { None, InLoop, Apart };
 
 class LaneWriter {
 public:
-    LaneWriter(const TeamPlan& plan, int lanes) : plan_(plan), lanes_(lanes) {}
+    LaneWriter(TeamPlan& plan, int lanes) : plan_(plan), lanes_(lanes) {}
 
     Block write() {
         Block body = plan_.proved.hot;
@@ -48,6 +90,7 @@ public:
 
     bool has_vectors = false;
     bool has_partial_sums = false;
+    bool has_loops_for_driver = false;  ///< Lanes across points would take that away.
 
 private:
     /// The trips from `start`, of which those before `first_new` have been made already.
@@ -81,42 +124,65 @@ private:
 
     void share(Statement loop, const SharedLoop& shared, Block& out) {
         const Statement as_written = loop;
+        // A driver would keep these in lanes that are wider than they need.
+        const auto is_narrow = [](const analysis::Fold& fold) {
+            return fold.reach > 0 || fold.variable->type.is_bool();
+        };
+        const bool is_for_driver =
+            masks_narrow_loads(shared) ||
+            (suits_driver(shared) && std::ranges::none_of(shared.reductions.folds, is_narrow));
         Block before;
         const TeamLoop team(loop, shared, Members::Lanes, before);
-        const VariablePtr covered = variable("covered", int32);
-        Block passes =
-            passes_of(team, read(covered), lanes_,
-                      analysis::build_cost(shared.unchecked.body) < largest_copied_pass ? LastPass::Apart
-                                                                                        : LastPass::InLoop);
-        if (suits_vectors(shared) && can_vectorize(passes, lane_axis)) {
-            before.push_back(assign(covered, select(binary(Op::Less, team.trips, constant(int32, lanes_)),
-                                                    constant(int32, 0), team.trips)));
-            vectorize(passes, lane_axis, lanes_);
-            has_vectors = true;
-        } else if (shared.stripes.empty() && !shared.reductions.is_empty() &&
-                   size_of(loop.body) < limits::small_body && !contains(loop.body, StatementKind::If)) {
-            before.push_back(assign(covered, binary(Op::BitAnd, team.trips, constant(int32, -scalar_lanes))));
-            passes = passes_of(team, read(covered), scalar_lanes, LastPass::None);
-            branch_on_bad_indices(passes);
-            replicate(passes, lane_axis, scalar_lanes);
-            has_partial_sums = true;
-        } else {
-            return append(out, in_order(as_written));
-        }
+        const bool is_done = !is_for_driver && (in_vectors(team, shared, as_written, before) ||
+                                                in_scalars(team, shared, loop, before));
+        append(out, is_done ? std::move(before) : in_order(as_written));
+        has_loops_for_driver = has_loops_for_driver || is_for_driver;
+        plan_.remarks.push_back(
+            is_done         ? is_shared(loop.location)
+            : is_for_driver ? Remark{loop.location, "the loop is left to the driver, which vectorises it"}
+                            : not_shared(loop.location, scattered));
+    }
+
+    bool in_vectors(const TeamLoop& team, const SharedLoop& shared, Statement as_written, Block& out) {
+        const bool is_small = analysis::build_cost(shared.unchecked.body) < largest_copied_pass;
+        Block passes = passes_of(team, team.trips, lanes_, is_small ? LastPass::Apart : LastPass::InLoop);
+        if (!suits_vectors(shared) || !can_vectorize(passes, lane_axis)) return false;
+        vectorize(passes, lane_axis, lanes_);
+        const VariablePtr is_done = variable("is_done", boolean);
+        out.push_back(assign(is_done, binary(Op::GreaterEqual, team.trips, constant(int32, lanes_))));
+        if (team.is_spoilt) passes.push_back(assign(is_done, negation(team.is_spoilt)));
+        out.push_back(branch(read(is_done), finished(std::move(passes))));
+        as_written.rarely_repeats = !suits_driver(shared);
+        out.push_back(branch(negation(read(is_done)), in_order(as_written)));
+        return has_vectors = true;
+    }
+
+    bool in_scalars(const TeamLoop& team, const SharedLoop& shared, Statement rest, Block& out) {
+        if (!shared.stripes.empty() || shared.reductions.is_empty() ||
+            size_of(rest.body) >= limits::small_body || contains(rest.body, StatementKind::If))
+            return false;
+        const ExprPtr covered =
+            let(out, "covered", binary(Op::BitAnd, team.trips, constant(int32, -scalar_lanes)));
+        Block passes = passes_of(team, covered, scalar_lanes, LastPass::None);
+        branch_on_bad_indices(passes);
+        replicate(passes, lane_axis, scalar_lanes);
+        append(out, finished(std::move(passes)));
+        const ExprPtr done =
+            team.is_spoilt ? let(out, "done", select(team.is_spoilt, constant(int32, 0), covered)) : covered;
+        rest.start() = counter_at(rest, done);
+        rest.rarely_repeats = true;
+        out.push_back(branch(binary(Op::Less, cast(uint64, done), team.all_trips), in_order(rest)));
+        return has_partial_sums = true;
+    }
+
+    /// The lanes are the whole team, so their collectives have nothing left to combine.
+    static Block finished(Block passes) {
         drop_lane_id(passes);
         for (Statement& statement : passes) {
             if (statement.kind == StatementKind::Collective)
                 statement = assign(statement.target(), statement.value());
         }
-        const VariablePtr done = variable("done", int32);
-        if (team.is_spoilt)
-            passes.push_back(assign(done, select(team.is_spoilt, constant(int32, 0), read(done))));
-        append(out, std::move(before));
-        out.push_back(assign(done, read(covered)));
-        out.push_back(branch(binary(Op::Greater, read(covered), constant(int32, 0)), std::move(passes)));
-        loop.start() = counter_at(loop, read(done));
-        loop.rarely_repeats = true;
-        out.push_back(branch(binary(Op::Less, cast(uint64, read(done)), team.all_trips), in_order(loop)));
+        return passes;
     }
 
     static Block in_order(const Statement& loop) {
@@ -126,7 +192,7 @@ private:
         return block;
     }
 
-    const TeamPlan& plan_;
+    TeamPlan& plan_;
     int lanes_;
 };
 
@@ -141,7 +207,10 @@ StepIndex gains(const Scheduling& scheduling, TeamPlan& plan, int lanes) {
     const StepIndex few =
         formula.minimum(formula.subtract(room, plan.points), over(plan.trips, fewest_trips_of_few));
     if (!plan.coalesces) return few;
-    const int fewest = has_shared_updates(scheduling) ? trips_for_an_atomic : lanes;
+    int fewest = fewest_light_extremes;
+    for (const auto& [counter, shared] : plan.loops.by_counter)
+        fewest = std::min(fewest, fewest_trips_for(shared));
+    fewest = std::max(fewest, has_shared_updates(scheduling) ? trips_for_an_atomic : lanes);
     return formula.maximum(few,
                            formula.minimum(over(plan.trips, fewest), over(plan.share, least_share_in_lanes)));
 }
@@ -159,8 +228,8 @@ std::optional<Variant> build_cpu_teams(Scheduling& scheduling, TeamForm form, co
     LaneWriter writer(*plan, lanes);
     WorkMapping mapping{.box = plan->proved.box, .edge = writer.write(), .group = limits::cpu::group};
     inspector.run("remove-dead-code", remove_dead_code, mapping.edge);
-    if (!writer.has_vectors && !writer.has_partial_sums)
-        return decline_team(scheduling, *plan, form, "its accesses are scattered, so vectors would not help");
+    const bool has_teams = writer.has_vectors || writer.has_partial_sums;
+    if (!has_teams && !writer.has_loops_for_driver) return decline_team(scheduling, *plan, form, scattered);
     if (!is_affordable(*plan, mapping.edge))
         return decline_team(scheduling, *plan, form, "the code would take too long to build");
 
@@ -170,16 +239,16 @@ std::optional<Variant> build_cpu_teams(Scheduling& scheduling, TeamForm form, co
     if (writer.has_vectors)
         inspector.run("narrow-integers", narrow_integers, mapping.edge, Narrowing::Vectors, scheduling.kernel,
                       formula, precondition);
-    if (scheduling.fixed.family.empty())
-        precondition.require_nonnegative(gains(scheduling, *plan, std::max(lanes, fewest_trips)));
+    if (scheduling.fixed.family.empty()) precondition.require_nonnegative(gains(scheduling, *plan, lanes));
     const bool stores = std::ranges::any_of(plan->loops.by_counter,
                                             [](const auto& loop) { return !loop.second.stripes.empty(); });
     if (stores) precondition.require_one(formula, formula.number(StepOp::Disjoint));
     Variant variant = team_variant(scheduling, *plan, form);
     variant.restrict_pointers = stores;
-    variant.schedule =
-        fmt::format("long runs along axis {}; one point at a time, with teams of {} {} along its loops",
-                    variant.axes[0], lanes, writer.has_vectors ? "lanes" : "partial results");
+    variant.schedule = fmt::format("long runs along axis {}; one point at a time", variant.axes[0]);
+    if (has_teams)
+        variant.schedule += fmt::format(", with teams of {} {} along its loops", lanes,
+                                        writer.has_vectors ? "lanes" : "partial results");
     map_to_runs(variant, std::move(mapping));
     inspector.inspect("map-to-runs", variant.body);
     return variant;

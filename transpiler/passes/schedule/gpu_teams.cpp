@@ -174,6 +174,7 @@ private:
 
     void share(Statement loop, const SharedLoop& shared, Block& out) const {
         const int lanes = is_quick(loop) ? trips_at_once : 1;
+        plan_.remarks.push_back(is_shared(loop.location));
         const TeamLoop team(loop, shared, Members::WorkItems, out);
         Block code = team.start();
         code.push_back(aligns_ ? in_runs(team) : in_turns(team, lanes));
@@ -189,7 +190,7 @@ private:
         if (team.is_spoilt) out.push_back(branch(team.is_spoilt, {loop}));
     }
 
-    const TeamPlan& plan_;
+    TeamPlan& plan_;
     Formula& formula_;
     bool aligns_;
     Block start_;

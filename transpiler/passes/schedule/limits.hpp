@@ -197,6 +197,9 @@ inline constexpr std::array timed_lanes{4, 8, 16};
 inline constexpr int arithmetic_per_gather = 5;
 /// A loop whose trip costs less to build has a copy for its last vector, which spares the others a mask.
 inline constexpr std::size_t largest_copied_pass = 80;
+/// Lanes across points beat a team on a short loop that does little more than sum a row, or find its extreme.
+inline constexpr int fewest_light_sums = 32;
+inline constexpr int fewest_light_extremes = 64;
 /// Without vectors, this many partial results hide the latency of an addition.
 inline constexpr int scalar_lanes = 4;
 /// The code outside the loops loses its vectors, so it must be the smaller part.

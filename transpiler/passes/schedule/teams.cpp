@@ -1,7 +1,5 @@
 #include "transpiler/passes/schedule/teams.hpp"
 
-#include <fmt/format.h>
-
 #include "transpiler/analysis/build_cost.hpp"
 #include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
@@ -20,8 +18,6 @@ namespace team_plan {
 
 using namespace ir;
 using analysis::Pace;
-
-constexpr std::string_view not_shared = "the loop is not shared by a team: ";
 
 /// A loop that could be shared, and the lines of the cache that its accesses would touch.
 struct Candidate {
@@ -60,8 +56,7 @@ public:
             if (statement.kind == StatementKind::For && analysis::is_long_loop(statement)) {
                 auto examined = examiner_.examine(statement);
                 if (const std::string* reason = std::get_if<std::string>(&examined)) {
-                    if (inner.empty())
-                        refusals.push_back({statement.location, std::string(not_shared) + *reason});
+                    if (inner.empty()) refusals.push_back(not_shared(statement.location, *reason));
                 } else {
                     Candidate outer{&statement, std::get<SharedLoop>(std::move(examined))};
                     count_lines(outer, statement.body,
@@ -119,7 +114,7 @@ private:
         StepIndex nested = formula_.constant(0);
         for (const Statement& statement : block) {
             straight += analysis::build_cost({{.kind = statement.kind, .args = statement.args}});
-            const bool is_shared = plan_.loops.find(statement) != nullptr;
+            const bool shares = plan_.loops.find(statement) != nullptr;
             StepIndex inner = repeats;
             if (is_loop(statement)) {
                 inner = formula_.multiply(repeats, estimates_.likely_trips(statement).value_or(
@@ -127,11 +122,11 @@ private:
             }
             const StepIndex work =
                 formula_.add(work_of(statement.body, inner), work_of(statement.otherwise, inner));
-            if (is_shared) {
+            if (shares) {
                 runs_ = formula_.add(runs_, repeats);
                 all_trips_ = formula_.add(all_trips_, inner);
             }
-            StepIndex& total = is_shared ? inside_ : nested;
+            StepIndex& total = shares ? inside_ : nested;
             total = formula_.add(total, work);
         }
         return formula_.add(
@@ -206,17 +201,23 @@ std::optional<TeamPlan> plan_teams(Scheduling& scheduling, TeamForm form, const 
     for (const Candidate& candidate : chosen) {
         for (const StepIndex need : candidate.shared.needs)
             plan.proved.precondition.require_nonnegative(need);
-        plan.remarks.push_back({candidate.loop->location, "the loop is shared by a team"});
     }
     if (form != TeamForm::Outer)
         plan.remarks.insert(plan.remarks.end(), planner.refusals.begin(), planner.refusals.end());
     return plan;
 }
 
+Remark is_shared(const base::Location& loop) {
+    return {loop, "the loop is shared by a team"};
+}
+
+Remark not_shared(const base::Location& loop, const std::string& reason) {
+    return {loop, "the loop is not shared by a team: " + reason};
+}
+
 std::nullopt_t decline_team(Scheduling& scheduling, const TeamPlan& plan, TeamForm form,
                             const std::string& reason) {
-    if (form == TeamForm::Usual)
-        scheduling.declined.push_back({plan.location, std::string(team_plan::not_shared) + reason});
+    if (form == TeamForm::Usual) scheduling.declined.push_back(not_shared(plan.location, reason));
     return std::nullopt;
 }
 

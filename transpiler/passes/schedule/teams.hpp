@@ -34,6 +34,9 @@ struct TeamPlan {
 /// None if no loop can be shared, or if the outer form would be the usual one.
 std::optional<TeamPlan> plan_teams(Scheduling& scheduling, TeamForm form, const Inspector& inspector);
 
+/// What `explain` says of one loop.
+Remark is_shared(const base::Location& loop);
+Remark not_shared(const base::Location& loop, const std::string& reason);
 /// Tells `explain` what stands in the way. Only the usual form does, since the others fall back on it.
 std::nullopt_t decline_team(Scheduling& scheduling, const TeamPlan& plan, TeamForm form,
                             const std::string& reason);

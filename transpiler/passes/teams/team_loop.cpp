@@ -80,18 +80,20 @@ TeamLoop::TeamLoop(Statement& loop, const SharedLoop& shared, Members members, B
       loop_(loop),
       shared_(shared),
       is_in_lanes_(members == Members::Lanes) {
-    const ExprPtr is_modest =
-        shared.exact_trips ? truth(true) : binary(Op::Less, all_trips, constant(uint64, most_shared_trips));
-    is_safe = let(out, "is_safe", both(is_modest, shared.is_safe));
-    trips = let(out, "shared_trips", select(is_safe, cast(int32, all_trips), constant(int32, 0)));
+    std::int64_t most = most_shared_trips;
     const auto note = [&](const VariablePtr& carried) {
         own_[carried.get()] = read(variable(carried->name + "_part", carried->type));
     };
     for (const analysis::Fold& fold : shared.reductions.folds) {
         note(fold.variable);
-        if (fold.is_count && is_in_lanes_ && fold.variable->type.bits() > 32)
-            counts_[fold.variable.get()] = variable(fold.variable->name + "_count", int32);
+        if (fold.reach == 0 || !is_in_lanes_ || fold.variable->type.bits() <= 32) continue;
+        counts_[fold.variable.get()] = variable(fold.variable->name + "_count", int32);
+        most = std::min(most, most_shared_trips / fold.reach);
     }
+    const bool is_bounded = shared.exact_trips && most == most_shared_trips;
+    const ExprPtr is_modest = is_bounded ? truth(true) : binary(Op::Less, all_trips, constant(uint64, most));
+    is_safe = let(out, "is_safe", both(is_modest, shared.is_safe));
+    trips = let(out, "shared_trips", select(is_safe, cast(int32, all_trips), constant(int32, 0)));
     for (const analysis::Pick& pick : shared.reductions.picks) {
         if (pick.key) note(pick.key);
         for (const VariablePtr& payload : pick.payloads) note(payload);
@@ -127,7 +129,7 @@ VariablePtr TeamLoop::part_of(const VariablePtr& total) const {
 Block TeamLoop::start() const {
     Block out;
     ExprPtr starts_at_nan = truth(false);
-    for (const auto& [total, combine, is_count] : shared_.reductions.folds) {
+    for (const auto& [total, combine, reach] : shared_.reductions.folds) {
         // A proof about the loop may rest on how an extreme starts.
         const bool is_extreme = combine == Op::Minimum || combine == Op::Maximum;
         const VariablePtr part = part_of(total);
@@ -207,7 +209,7 @@ Block TeamLoop::trip(const ExprPtr& number, const ExprPtr& is_new) const {
     // A repeated trip finds the same candidates and stores the same values, unless it reads what it stored.
     const bool differs = shared_.works_in_place();
     std::vector<VariablePtr> kept;
-    for (const auto& [total, combine, is_count] : shared_.reductions.folds) {
+    for (const auto& [total, combine, reach] : shared_.reductions.folds) {
         if (differs || combine == Op::Add || combine == Op::Multiply || combine == Op::BitXor)
             kept.push_back(part_of(total));
     }
@@ -279,7 +281,7 @@ void TeamLoop::merge_pick(const Ranked& ranked, std::array<Block, 3>& rounds, Bl
 Block TeamLoop::merge() const {
     std::array<Block, 3> rounds;
     Block results;
-    for (const auto& [total, combine, is_count] : shared_.reductions.folds) {
+    for (const auto& [total, combine, reach] : shared_.reductions.folds) {
         const ExprPtr parts = team_loop::reduced(rounds[0], total->name, combine, read(part_of(total)));
         results.push_back(assign(total, binary(combine, read(total), cast(total->type, parts))));
     }

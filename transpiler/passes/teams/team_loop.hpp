@@ -57,7 +57,7 @@ private:
     const SharedLoop& shared_;
     bool is_in_lanes_;
     ir::Substitution own_;
-    /// Counts are kept in 32 bits, so that a vector holds more of them.
+    /// Counts and sums of bytes are kept in 32 bits, so that a vector holds more of them.
     std::unordered_map<const ir::Variable*, ir::VariablePtr> counts_;
     std::vector<Ranked> picks_;
     ir::VariablePtr met_nan_;
