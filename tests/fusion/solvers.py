@@ -60,6 +60,21 @@ def flat_grid(n, steps):
 
 
 @clary.kernel
+def flat_cube_sweep(w, u, n):
+    i = get_global_id(0)
+    if i >= n**3:
+        return
+    z, y, x = i // (n * n), i // n % n, i % n
+    w[i] = 0.3 * (u[(z + 1) % n * n * n + y * n + x] + u[i - n if y > 0 else i] + u[i - x + (x - 1) % n])
+
+
+@solver
+def padded_flat_cube(n, steps):
+    side = round(n ** (2 / 3)) + 8
+    return swapping(flat_cube_sweep, side**3 + 77, steps, *noise(2, side**3), side)
+
+
+@clary.kernel
 def inner_sweep(new, old, rate):
     y, x = get_global_id(0) + 1, get_global_id(1) + 1
     new[y, x] = old[y, x] + rate * (
@@ -162,7 +177,7 @@ def leapfrog_with_a_wavelet(n, steps):
     for step in range(steps):
         leap[n, n](old, now, damping, wavelet, step)
         old, now = now, old
-    return old, now
+    return old, now, damping, wavelet
 
 
 @clary.kernel
@@ -218,15 +233,6 @@ def boundary_kernels(n, steps):
         wrap_sides[n](new)
         new, old = old, new
     return new, old
-
-
-@clary.kernel
-def four_walls(u):
-    i = get_global_id(0)
-    u[0, i] = u[1, i]
-    u[-1, i] = u[-2, i]
-    u[i, 0] = u[i, 1]
-    u[i, -1] = u[i, -2]
 
 
 @clary.kernel
@@ -315,13 +321,6 @@ def cube(n, steps):
 
 
 @clary.kernel
-def relax_colour(u, fixed, colour):
-    y, x = get_global_id(0) + 1, get_global_id(1) + 1
-    if (y + x) % 2 == colour and fixed[y, x] < 0.9:
-        u[y, x] = 0.25 * (u[y - 1, x] + u[y + 1, x] + u[y, x - 1] + u[y, x + 1])
-
-
-@clary.kernel
 def masked_sweep(new, old, fixed):
     y, x = get_global_id(0), get_global_id(1)
     up = old[y - 1, x] if y > 0 else 0.0
@@ -361,16 +360,9 @@ def planes_of_one_array(n, steps):
 
 
 @clary.kernel
-def sweep_by_parity(u, step):
-    y, x = get_global_id(0) + 1, get_global_id(1) + 1
-    now = step % 2
-    u[1 - now, y, x] = 0.25 * (u[now, y - 1, x] + u[now, y + 1, x] + u[now, y, x - 1] + u[now, y, x + 1])
-
-
-@clary.kernel
 def schroedinger(new, old, potential):
     y, x = get_global_id(0), get_global_id(1)
-    new[y, x] = old[y, x] + 0.01j * (laplacian(old, y, x) - math.exp(-potential[y, x]) * old[y, x])
+    new[y, x] = old[y, x] + 0.01j * (laplacian(old, y, x) - potential[y, x] * old[y, x])
 
 
 @solver
@@ -421,6 +413,16 @@ def residual_now_and_then(n, steps):
         new, old = swapping(inner_sweep, (n - 2, n - 2), steps, new, old, 0.2)
         residuals.append(abs(new - old).max())
     return new, old, np.array(residuals)
+
+
+@solver
+def two_loops_in_each_step(n, steps):
+    (new, old), (w, u, q) = noise(2, n, n), noise(3, n * n)
+    for _ in range(3):
+        new, old = swapping(inner_sweep, (n - 2, n - 2), steps // 2, new, old, 0.2)
+        copy[n, n](q.reshape(n, n), old)
+        w, u = swapping(flat_sweep, (n, n), steps // 2, w, u, q)
+    return new, old, w, u
 
 
 def main():
