@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from launches import assert_as_in_python, first_variant, kernel_of
 
+from clary._request import Schedule
+
 HELPERS = """
 TABLE = np.array([2, 0, 3, 1])
 def slope(y): return np.array([y[1], -y[0], y[3], -y[2]])
@@ -87,6 +89,10 @@ def declares_an_array(source):
 @pytest.mark.parametrize("body", IN_VARIABLES.values(), ids=IN_VARIABLES)
 def test_a_small_array_leaves_memory(body):
     launch = launch_of(body)
+    signature = launch[0]._signature
+    signature.options = signature.options._replace(
+        fixed=Schedule(lanes=8)
+    )  # Which an array in memory forbids.
     schedule, source, _ = first_variant("cpu", *launch)
     assert "in vectors" in schedule
     assert not declares_an_array(source)

@@ -32,12 +32,18 @@ bool is_slow(const ir::Expr& expr) {
     return expr.op == ir::Op::Map || expr.op == ir::Op::Support || expr.op == ir::Op::Divide;
 }
 
+bool computes_float(const ir::Expr& expr) {
+    return expr.type.is_float() && !expr.args.empty() && expr.op != ir::Op::Load;
+}
+
 int choose_lanes(const ScheduleChoice& choice, const ir::Block& body, const Traits& traits, int float_lanes) {
     const bool is_small = traits.size < limits::small_body;
     if (traits.loops.gather || (is_small && ir::contains(body, ir::StatementKind::Atomic))) return 1;
     const int usual = std::clamp(float_lanes, fewest_lanes, usual_lanes);
     if (traits.loops.search) return usual;
     if (traits.mostly_gathers && !choice.has_long_loops && !choice.transposes) return 1;
+    // Lanes that each walk a row gain only by overlapping the latency of floats, which a masked store undoes.
+    if (traits.strides_in_loop && (traits.masks_stores || !ir::any_expr(body, computes_float))) return 1;
     if (traits.strides_in_loop && (is_small || traits.mostly_gathers)) return strided_lanes;
     if (choice.has_long_loops) return registers_in_loops * usual;
     // Sorting channels into lanes and back costs more than a few additions save.

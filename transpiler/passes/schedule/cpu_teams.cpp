@@ -197,7 +197,7 @@ private:
 };
 
 /// The step that is not negative for the launches that gain.
-StepIndex gains(const Scheduling& scheduling, TeamPlan& plan, int lanes) {
+StepIndex gains(const Scheduling& scheduling, TeamPlan& plan, int least_trips) {
     Formula& formula = plan.proved.formula;
     const auto over = [&](StepIndex step, int least) {
         return formula.subtract(step, formula.constant(least));
@@ -210,7 +210,7 @@ StepIndex gains(const Scheduling& scheduling, TeamPlan& plan, int lanes) {
     int fewest = fewest_light_extremes;
     for (const auto& [counter, shared] : plan.loops.by_counter)
         fewest = std::min(fewest, fewest_trips_for(shared));
-    fewest = std::max(fewest, has_shared_updates(scheduling) ? trips_for_an_atomic : lanes);
+    fewest = std::max(fewest, has_shared_updates(scheduling) ? trips_for_an_atomic : least_trips);
     return formula.maximum(few,
                            formula.minimum(over(plan.trips, fewest), over(plan.share, least_share_in_lanes)));
 }
@@ -239,7 +239,9 @@ std::optional<Variant> build_cpu_teams(Scheduling& scheduling, TeamForm form, co
     if (writer.has_vectors)
         inspector.run("narrow-integers", narrow_integers, mapping.edge, Narrowing::Vectors, scheduling.kernel,
                       formula, precondition);
-    if (scheduling.fixed.family.empty()) precondition.require_nonnegative(gains(scheduling, *plan, lanes));
+    if (scheduling.fixed.family.empty())
+        precondition.require_nonnegative(
+            gains(scheduling, *plan, writer.has_partial_sums ? fewest_scalar_trips : lanes));
     const bool stores = std::ranges::any_of(plan->loops.by_counter,
                                             [](const auto& loop) { return !loop.second.stripes.empty(); });
     if (stores) precondition.require_one(formula, formula.number(StepOp::Disjoint));

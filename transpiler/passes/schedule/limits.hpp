@@ -203,6 +203,8 @@ inline constexpr int fewest_light_sums = 32;
 inline constexpr int fewest_light_extremes = 64;
 /// Without vectors, this many partial results hide the latency of an addition.
 inline constexpr int scalar_lanes = 4;
+/// On shorter rows of uneven length, the mispredicted end of a second loop costs more (page_rank).
+inline constexpr int fewest_scalar_trips = 24;
 /// The code outside the loops loses its vectors, so it must be the smaller part.
 inline constexpr int least_share_in_lanes = 2;
 /// So few points cannot fill the lanes of each core.
