@@ -28,6 +28,7 @@ pybind11_add_module(_core NO_EXTRAS
     expressions/program.cpp
     expressions/record.cpp
     expressions/signature.cpp
+    expressions/steps.cpp
     expressions/value.cpp
     free_names.cpp
     guard.cpp

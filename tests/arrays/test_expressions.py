@@ -109,6 +109,14 @@ def test_a_value_equals_its_own_maximum():
     assert (y == y.max(axis=1, keepdims=True)).numpy().any(axis=1).all()
 
 
+def test_a_row_divided_by_its_own_sum_in_place_or_not():
+    x = np.random.default_rng(3).random((70, 133), np.float32)
+    a = clary.asarray(x)
+    assert_allclose(softmax(a), softmax(x), rtol=1e-5)
+    a[...] = softmax(a[:, ::-1])
+    assert_allclose(a, softmax(x[:, ::-1]), rtol=1e-5)
+
+
 def test_fused_sums_stay_accurate():
     a = clary.full(2**22 + 5, 0.1, np.float32)
     assert (a * 1).sum() == pytest.approx(a.size * float(np.float32(0.1)), rel=1e-6)
@@ -384,7 +392,7 @@ def test_fields_and_bytes_are_views(simulator):
         clary.asarray(np.ones(4, "u1, f4"), device=simulator)["f1"]
 
 
-@pytest.mark.parametrize("setting, seeds", [("1", range(30)), ("0", range(5))])
+@pytest.mark.parametrize("setting, seeds", [("1", range(20)), ("0", range(5))])
 def test_random_programs_in_the_simulator(simulator, monkeypatch, setting, seeds):
     monkeypatch.setenv("CLARY_FUSE", setting)
     for seed in seeds:

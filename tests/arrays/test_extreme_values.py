@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import clary
-from clary._expressions.steps import find_step
+from clary._expressions.steps import REAL_POWERS, find_step
 from clary._kernel import Kernel
 from clary._request import Options
 from clary._source import run_text
@@ -107,3 +107,13 @@ def test_every_ufunc_and_cast(dtype):
                 + "; ".join(f"{x[i]}, {y[i]}: {seen[i]} for {expected[i]}" for i in bad[:: bad.size // 3 + 1])
             )
     assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize("dtype", [np.dtype(np.float32), np.dtype(np.float64)], ids=str)
+def test_powers_that_have_functions_of_their_own(dtype):
+    x = extremes(dtype)
+    steps = [find_step(function, (dtype,), True) for function in REAL_POWERS.values()]
+    for exponent, seen in zip(REAL_POWERS, run_together(steps, x, x), strict=True):
+        with np.errstate(all="ignore"):
+            assert not differences(seen, x**exponent, is_inexact=True).any(), exponent
+    assert (clary.asarray([2, -3], dtype) ** 3.0).tolist() == [8, -27]

@@ -53,24 +53,23 @@ py::object call_protocol(const std::string& name, const auto*... objects) {
                        py::make_tuple(py::handle(const_cast<PyObject*>(objects))...));
 }
 
-/// As NumPy does, it squares by a product and takes a half power by a root.
+/// Some exponents have a function of their own.
 py::object record_ufunc(py::handle ufunc, Objects operands, PyObject* out) {
     static const py::handle power = numpy_object("power");
     static const py::handle square = numpy_object("square");
-    static const py::handle root = numpy_object("sqrt");
+    static py::handle real_powers;
     const View* base = ufunc.is(power) && operands.size() == 2 ? as_view(operands[0]) : nullptr;
-    if (base != nullptr && base->element != nullptr && base->element->scalar != manifest::Scalar::Bool) {
-        int overflow = 0;
-        const bool is_real_exponent =
-            PyFloat_CheckExact(operands[1]) && base->element->scalar >= manifest::Scalar::Float16;
-        const double exponent = is_real_exponent ? PyFloat_AS_DOUBLE(operands[1])
-                                : PyLong_CheckExact(operands[1])
-                                    ? static_cast<double>(PyLong_AsLongAndOverflow(operands[1], &overflow))
-                                    : 0;
-        if (exponent == 2 || exponent == 0.5)
-            return record(exponent == 2 ? square : root, operands.first(1), out);
-    }
-    return record(ufunc, operands, out);
+    if (base == nullptr || base->element == nullptr ||
+        !(PyLong_CheckExact(operands[1]) || PyFloat_CheckExact(operands[1])))
+        return record(ufunc, operands, out);
+    if (!real_powers)
+        real_powers = py::object(import_python("clary._expressions.steps").attr("REAL_POWERS")).release();
+    const py::handle function = PyDict_GetItem(real_powers.ptr(), operands[1]);
+    const bool is_real = manifest::Scalar::Float16 <= base->element->scalar &&
+                         base->element->scalar <= manifest::Scalar::Float64;
+    const bool is_square = function.is(square) && PyLong_CheckExact(operands[1]);
+    return function && (is_real || is_square) ? record(function, operands.first(1), out)
+                                              : record(ufunc, operands, out);
 }
 
 PyObject* apply_binary(py::handle ufunc, const char* method, PyObject* a, PyObject* b, bool is_in_place) {

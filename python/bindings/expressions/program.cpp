@@ -150,6 +150,7 @@ public:
         }
         if (is_last_use) exempt_ = source.value.get();
         visit(source, address, {.open = axes()});
+        if (program_.walks_rows && !program_.obstacle) keep_a_term(target);
         return std::move(program_);
     }
 
@@ -259,6 +260,35 @@ private:
         };
         return std::ranges::any_of(visits_, is_twin) ||
                is_multiplied(expression, moving(address), scope.open);
+    }
+
+    /// A row that is divided by its own sum has each element twice. Where arithmetic costs more than a store,
+    /// the sum's loop leaves its terms in the result, and the row's loop reads them there.
+    void keep_a_term(const Operand& target) {
+        const auto is_overwritten = [&](const Access& access) {
+            return access.value && access.value->memory.is(target.value->memory);
+        };
+        if (std::ranges::any_of(program_.accesses, is_overwritten)) return;
+        const std::size_t row = program_.rank - 1;
+        for (std::size_t position = 0; position < program_.instructions.size(); ++position) {
+            const Instruction& loop = program_.instructions[position];
+            if (loop.opcode != Opcode::Loop || program_.extents[loop.item] != program_.extents[row]) continue;
+            const auto term = std::ranges::find(visits_, loop.operands[0], &Visit::instruction);
+            const Expression* expression = term->value->pending();
+            if (expression == nullptr || !expression->is_inexact || !expression->site->is_cpu ||
+                term->element != target.element || term->open != (axes() >> 1U | Counters{1} << loop.item) ||
+                term->address.strides[loop.item] == 0) {
+                continue;
+            }
+            Address along_row = term->address;
+            std::swap(along_row.strides[row], along_row.strides[loop.item]);
+            std::swap(along_row.shifts[row], along_row.shifts[loop.item]);
+            for (const Visit& twin : visits_) {
+                if (twin.value != term->value || twin.address != along_row) continue;
+                program_.instructions[twin.instruction] = {Opcode::KeptTerm, position};
+                return;
+            }
+        }
     }
 
     /// Whether a broadcast or a sliding window would compute its elements many times.

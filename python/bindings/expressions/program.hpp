@@ -28,11 +28,11 @@ struct Access {
 };
 
 /// As in clary/_expressions/structure.py.
-enum class Opcode : std::uint8_t { Load, Scalar, Position, Apply, Loop };
+enum class Opcode : std::uint8_t { Load, Scalar, Position, Apply, Loop, KeptTerm };
 
 struct Instruction {
     Opcode opcode;
-    std::size_t item = 0;  ///< Its access, its scalar, or the counter of its loop.
+    std::size_t item = 0;  ///< Its access, its scalar, its loop's counter, or the loop that keeps it.
     const Step* step = nullptr;
     std::vector<std::size_t> operands;  ///< Earlier instructions.
 };

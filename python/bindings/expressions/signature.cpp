@@ -190,7 +190,8 @@ private:
         switch (instruction.opcode) {
             case Opcode::Load:
                 return write_load(program_.accesses[instruction.item].address, members[instruction.item]);
-            case Opcode::Scalar: return put(instruction.item);
+            case Opcode::Scalar:
+            case Opcode::KeptTerm: return put(instruction.item);
             case Opcode::Position: return write_position(program_.accesses[instruction.item].address);
             case Opcode::Loop: return write_loop(instruction);
             case Opcode::Apply:

@@ -38,6 +38,7 @@ Site describe_site(const py::object& backend) {
         site.opened = site.queue.cast<std::shared_ptr<runtime::Device>>();
         const runtime::Hardware& hardware = site.opened->hardware();
         site.argument_bytes = hardware.argument_bytes;
+        site.is_cpu = hardware.target.kind == manifest::DeviceKind::Cpu;
         site.builds_freely = hardware.has_compiler && !hardware.holds_one_program;
     }
     return site;
@@ -91,6 +92,7 @@ Operand Value::whole() {
 void Value::store(py::object stored_in) {
     memory = std::move(stored_in);
     buffer = py::isinstance<runtime::Buffer>(memory) ? memory.cast<const runtime::Buffer*>() : nullptr;
+    bytes_ = buffer != nullptr ? buffer->size() : memory.attr("size").cast<std::size_t>();
     list_in(nullptr);
     note_if_orphaned();
     unlink();
@@ -127,7 +129,7 @@ void Value::unlink() {
 
 void Value::list_in(std::list<Value*>* list) {
     if (list_ != nullptr) list_->erase(list_position_);
-    ledger().orphaned_bytes -= std::exchange(orphaned_bytes_, 0);
+    if (list_ == &ledger().orphans) ledger().orphaned_bytes -= bytes_;
     list_ = list;
     if (list != nullptr) list_position_ = list->insert(list->end(), this);
 }
@@ -135,19 +137,12 @@ void Value::list_in(std::list<Value*>* list) {
 void Value::note_if_orphaned() {
     if (is_held_ || !memory || readers_.empty()) return;
     list_in(&ledger().orphans);
-    orphaned_bytes_ = bytes();
-    ledger().orphaned_bytes += orphaned_bytes_;
+    ledger().orphaned_bytes += bytes_;
 }
 
 void Value::set_held(bool is_held) {
     is_held_ = is_held;
     note_if_orphaned();
-}
-
-std::size_t Value::bytes() const {
-    if (buffer != nullptr) return buffer->size();
-    const py::error_scope raised;  // An array may be freed while an exception passes.
-    return memory.attr("size").cast<std::size_t>();
 }
 
 bool Value::is_shared() const {

@@ -24,6 +24,7 @@ struct Site {
     std::shared_ptr<runtime::Device> opened;  ///< Null unless it is an OpenCL device.
     std::size_t argument_bytes = 0;
     bool has_float64 = true;
+    bool is_cpu = true;
     bool builds_freely = true;  ///< False where a kernel that nobody foresaw cannot be had.
 };
 
@@ -96,7 +97,7 @@ public:
     void redefine(Expression expression);
 
     /// Of its memory.
-    std::size_t bytes() const;
+    std::size_t bytes() const { return bytes_; }
     /// Whether its memory could be written with no notice: by another library, or through a reference that
     /// Python holds. Nothing that reads such memory stays pending.
     bool is_shared() const;
@@ -137,7 +138,7 @@ private:
     std::vector<std::size_t> reader_positions_;  ///< For each operand, this one's place among its readers.
     std::uint64_t serial_;
     std::uint64_t last_search_ = 0;
-    std::size_t orphaned_bytes_ = 0;
+    std::size_t bytes_ = 0;
     std::list<Value*>* list_ = nullptr;
     std::list<Value*>::iterator list_position_;
     bool is_held_ = false;

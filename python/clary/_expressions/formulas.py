@@ -42,3 +42,33 @@ def next_float16(x: Any, y: Any) -> Any:
 
 def complex_power(x: Any, y: Any) -> Any:
     return x * np.nan if x == 0 and y != 0 and not y.real > 0 else np.power(x, y)
+
+
+def cube(x: Any) -> Any:
+    return x * x * x
+
+
+def fourth_power(x: Any) -> Any:
+    return (x * x) * (x * x)
+
+
+def inverse_square(x: Any) -> Any:
+    inverse = 1 / x
+    return inverse * inverse
+
+
+def half_power(x: Any) -> Any:
+    """Unlike `sqrt`, `pow` drops the signs of zero and infinity."""
+    return abs(np.sqrt(-x if x == -np.inf else x))
+
+
+def cubed_root(x: Any) -> Any:
+    return abs(x) * half_power(x)
+
+
+def inverse_root(x: Any) -> Any:
+    return 1 / half_power(x)
+
+
+def inverse_cubed_root(x: Any) -> Any:
+    return inverse_root(x) / abs(x)

@@ -11,6 +11,7 @@ from clary._expressions.steps import STEPS, DType
 from clary._expressions.structure import (
     Apply,
     Index,
+    KeptTerm,
     Load,
     Loop,
     Position,
@@ -74,6 +75,8 @@ class _Writer:
                     self._counters.append(set().union(*(self._counters[each] for each in operands)))
                 case Loop(_, term, counter):
                     self._counters.append(self._counters[term] - {counter})
+                case KeptTerm():
+                    self._counters.append(set(range(structure.rank)))
                 case Scalar():
                     self._counters.append(set())
 
@@ -92,7 +95,7 @@ class _Writer:
         point = ", ".join(f"i{axis}" for axis in range(rank))
         blocks = [_Block(-1, []), _Block(rank - 1, [])] if walks_rows else [_Block(-1, [])]
         value = self._value(len(instructions) - 1, blocks)
-        blocks[-1].lines.append(f"out[{point}] = {value}")
+        blocks[-1].lines.append(f"{self._result_at(rank - 1)} = {value}")
         lines = blocks[0].lines
         if walks_rows:
             lines += [f"for i{rank - 1} in range(out.shape[{rank - 1}]):", *_indented(blocks[1].lines)]
@@ -129,6 +132,9 @@ class _Writer:
                     for n, index in enumerate(indices)
                 )
                 lines.append(f"{name} = {self._named(np.int64)}({' + '.join([f's{first}', *terms])})")
+            case KeptTerm(loop):
+                self._value(loop, blocks)
+                lines.append(f"{name} = {self._result_at(self._structure.rank - 1)}")
             case Loop():
                 self._write_loop(number, instruction, blocks)
             case Apply(_, operands) if self._users:
@@ -145,6 +151,11 @@ class _Writer:
                 self._dtypes[number] = step.result
         return name
 
+    def _result_at(self, last_counter: int) -> str:
+        return (
+            f"out[{', '.join(f'i{counter}' for counter in [*range(self._structure.rank - 1), last_counter])}]"
+        )
+
     def _as(self, dtype: DType, number: int, blocks: Sequence[_Block]) -> str:
         value = self._value(number, blocks)
         return (
@@ -158,6 +169,8 @@ class _Writer:
         assert fold is not None
         total, kind = f"total{number}", self._named(fold.total)
         term = self._as(fold.result, loop.term, [*blocks, body])
+        if any(isinstance(each, KeptTerm) and each.loop == number for each in self._structure.instructions):
+            body.lines.append(f"{self._result_at(loop.counter)} = v{loop.term}")
         self._globals[f"identity{number}"] = fold.identity
         blocks[-1].lines.extend(
             [

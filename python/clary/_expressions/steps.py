@@ -59,6 +59,24 @@ class Function(NamedTuple):
     is_inexact: bool = True
 
 
+def _power(code: Code) -> Function:
+    return Function(code, np.sqrt.resolve_dtypes, DIVISION, is_inexact=False)
+
+
+# `x ** exponent` for floats, where a few operations are as accurate as `pow` and many times faster.
+REAL_POWERS: dict[float, Function | np.ufunc] = {
+    -2: _power(formulas.inverse_square),
+    -1.5: _power(formulas.inverse_cubed_root),
+    -1: np.reciprocal,
+    -0.5: _power(formulas.inverse_root),
+    0.5: np.sqrt,
+    1.5: _power(formulas.cubed_root),
+    2: np.square,
+    3: _power(formulas.cube),
+    4: _power(formulas.fourth_power),
+}
+
+
 class Fold(NamedTuple):
     """A reduction that runs as a loop."""
 

@@ -50,7 +50,13 @@ class Loop(NamedTuple):
     length: int  # Or else the position of a scalar.
 
 
-Instruction = Load | Scalar | Position | Apply | Loop
+class KeptTerm(NamedTuple):
+    """What a loop has left in the result's row."""
+
+    loop: int
+
+
+Instruction = Load | Scalar | Position | Apply | Loop | KeptTerm
 
 
 class Structure(NamedTuple):
@@ -79,8 +85,8 @@ def _rows(numbers: list[int]) -> Iterator[list[int]]:
 
 
 def _instruction(opcode: int, first: int, *rest: int) -> Instruction:
-    kind = (Load, Scalar, Position, Apply, Loop)[opcode]
+    kind = (Load, Scalar, Position, Apply, Loop, KeptTerm)[opcode]
     if kind is Load or kind is Position:
         indices = [Index(rest[at], Wrap(rest[at + 1]), rest[at + 2]) for at in range(0, len(rest), 3)]
         return Load(first, indices) if kind is Load else Position(first, indices)
-    return Scalar(first) if kind is Scalar else Apply(first, rest) if kind is Apply else Loop(first, *rest)
+    return Apply(first, rest) if kind is Apply else kind(first, *rest)  # type: ignore[arg-type]
