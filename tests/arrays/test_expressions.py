@@ -117,6 +117,13 @@ def test_a_row_divided_by_its_own_sum_in_place_or_not():
     assert_allclose(a, softmax(x[:, ::-1]), rtol=1e-5)
 
 
+def test_an_input_that_is_read_often_with_gaps_is_packed_first():
+    x = np.random.default_rng(4).integers(0, 99, (601, 3), np.int32)
+    a, results = clary.asarray(x), []
+    assert launches(lambda: results.append(abs(a[:, None] - roll(a[:0:-1], 1, 0)).max(axis=2))) == 2
+    assert_array_equal(results[0], abs(x[:, None] - roll(x[:0:-1], 1, 0)).max(axis=2))
+
+
 def test_fused_sums_stay_accurate():
     a = clary.full(2**22 + 5, 0.1, np.float32)
     assert (a * 1).sum() == pytest.approx(a.size * float(np.float32(0.1)), rel=1e-6)

@@ -14,6 +14,12 @@ namespace {
 /// Of a kernel's arrays.
 constexpr std::size_t most_kernel_axes = 8;
 
+// When a strided input is worth a packed copy. Schedules see to the operands of longer loops themselves.
+constexpr std::int64_t fewest_reads_for_packing = 32;
+constexpr std::int64_t fewest_points_for_packing = 1 << 18;
+constexpr std::int64_t shortest_row_for_packing = 16;
+constexpr std::int64_t longest_loop_for_packing = 16;
+
 /// Where a program's result goes.
 struct Destination {
     py::object device;
@@ -101,6 +107,44 @@ void launch_kernel(const Signature& signature, py::handle kernels, const Destina
     call_python(checked(PyObject_GetItem(kernel.ptr(), tuple_of(signature.grid).ptr())), arguments);
 }
 
+/// Copies the inputs that a broadcast reads many times with gaps, such as the coordinates in `x[:, None] -
+/// y`, so that neighbouring points load neighbouring elements.
+void pack_reused_inputs(Program& program, const Destination& to) {
+    const std::size_t last = program.rank - 1;
+    const std::int64_t points = program.reach(program.result).window.size();
+    if (program.walks_rows || points < fewest_points_for_packing ||
+        program.extents[last] < shortest_row_for_packing ||
+        *std::max_element(program.extents.begin() + program.rank, program.extents.end()) >
+            longest_loop_for_packing) {
+        return;
+    }
+    for (Access& access : program.accesses) {
+        Address& address = access.address;
+        if (!access.value || std::abs(address.strides[last]) <= 1 ||
+            program.reach(access).window.size() * fewest_reads_for_packing > points)
+            continue;
+        std::vector<std::size_t> counters;
+        for (std::size_t counter = 0; counter < program.counters; ++counter) {
+            if (counter != last && address.strides[counter] != 0) counters.push_back(counter);
+        }
+        counters.push_back(last);
+        Operand read{
+            access.value, access.dtype, access.element, {.offset = std::exchange(address.offset, 0)}};
+        for (const std::size_t counter : counters)
+            read.window.append(program.extents[counter], address.strides[counter]);
+        const Window packed = Window::packed(read.window.extents());
+        for (std::size_t axis = 0; axis < packed.rank; ++axis)
+            address.strides[counters[axis]] = packed.strides[axis];
+        access.value = std::make_shared<Value>(Expression{.operands = {read},
+                                                          .whole = packed,
+                                                          .dtype = access.dtype,
+                                                          .element = access.element,
+                                                          .device = to.device,
+                                                          .site = to.site});
+        evaluate(access.value);
+    }
+}
+
 /// False, with nothing done, if it has too many arguments and can be split.
 bool run(Program& program, const Destination& to) {
     if (is_transfer(program)) {
@@ -117,6 +161,7 @@ bool run(Program& program, const Destination& to) {
         return true;
     }
     program.require_axis();
+    pack_reused_inputs(program, to);
     const Signature signature = signature_of(program, to.frame, to.updated);
     if (signature.argument_bytes > to.site->argument_bytes && program.inlined.size() > 1) return false;
     launch_kernel(signature, program.kernels, to);
