@@ -11,7 +11,6 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
-from unittest import mock
 
 import numpy as np
 
@@ -153,8 +152,10 @@ def contender(name: str, case: Case, expected: Any) -> tuple[Work, Any]:
         return results
 
     def unfused(*arrays: Any) -> Arrays:
-        with mock.patch.dict(os.environ, CLARY_FUSE="0"):
-            return with_clary(*arrays)
+        os.environ["CLARY_FUSE"] = "0"
+        results = with_clary(*arrays)
+        os.environ["CLARY_FUSE"] = "1"
+        return results
 
     def by_kernel(out: Any, *inputs: Any) -> Arrays:
         assert case.launch is not None
@@ -225,6 +226,7 @@ def host_times(rounds: int) -> list[list[str]]:
 
 def main() -> None:
     forget_tuning()
+    os.environ["CLARY_FUSE"] = "1"  # A variable that is added later could crash a driver's thread in getenv.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     on_gpu = clary.default_device().kind == "gpu"
     peers = [name for name in ("cupy" if on_gpu else "numpy", "jax") if importlib.util.find_spec(name)]
