@@ -218,6 +218,22 @@ def test_a_write_by_pyopencl_changes_no_earlier_result(run_script):
     assert run_script(script).stdout == "2.0 2.0 10.0\n"
 
 
+def test_on_a_gpus_schedules(run_script, disguised):
+    script = """
+        import numpy as np
+        import clary
+
+        def program(u):
+            u[1:-1, 1:-1] = (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]) / 4
+            e = np.exp(u - u.max(axis=1, keepdims=True))
+            return e / e.sum(axis=1, keepdims=True)
+
+        x = np.random.default_rng(0).random((70, 260), np.float32)
+        print(np.allclose(program(clary.asarray(x)), program(x), rtol=1e-5))
+    """
+    assert run_script(script, **disguised("gpu")).stdout == "True\n"
+
+
 def test_views_follow_an_array_whose_step_takes_new_memory():
     u, expected = clary.asarray(X), X.copy()
     row, flat, before = u[3], u.reshape(-1), u.copy()
