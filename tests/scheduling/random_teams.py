@@ -28,12 +28,16 @@ TRIPS = [
     "if A >= u: u, p, t = A, j, w[j]",
     "if j % 3 and not A <= u: u = A; p = j",
     "if A > u or (A != A and u == u): u, p = A, j",
+    "if j == 0 or A > u: u, p = A, j",
+    "if A <= a[i, b]: b = j",
     "if A == 2: p = j",
     "q = q or A > w[j] + 1",
     "if A == 0 and j > 20: q = True",
     "for d in range(i % 3): t += w[d] * A",
     "for d in range(2):\n if A + d < u: u, p = A + d, 2 * j + d",
     "O = A + v",
+    "O = np.floor(np.exp2(A * 1.0) + 0.5)",
+    "O += np.floor(np.exp2(A * 1.0) + 0.5)",
     "O += A; t += O",
     "O = O * 2 - v\nif O > u: u, p = O, j",
     "if A > 1: O = w[j]",
@@ -44,6 +48,7 @@ ROWS = [
     "t += np.dot(a[i], w)",
     "u = a[i].max()",
     "p = np.argmin(a[i])",
+    "u = max(e + v for e in a[i])",
     "p += (a[i] > 1).sum()",
     "q = (a[i] < 3).all()",
     "out[i] = a[i] - v",
@@ -85,8 +90,8 @@ def random_kernel(seed, most):
     stages = [under(pick(AROUND), f"{stage()}\n{pick(BETWEEN)}") for _ in range(random.integers(1, 4))]
     dtype, ids, n = pick(DTYPES), pick(IDS), int(pick([1, 3, 7, 13]))
     m = int(pick([random.integers(4, 20), random.integers(16, most), 4 * random.integers(4, most // 4)]))
-    lines = [ids, "if i >= len(a): return", "t, u, v, p, q = w[0], w[1], w[2], -1, False", *stages]
-    text = "\n".join([*lines, "totals[i, 2], totals[i, 3], marks[i] = t, u, 2 * p + q"])
+    lines = [ids, "if i >= len(a): return", "t, u, v, p, q, b = w[0], w[1], w[2], -1, False, -2", *stages]
+    text = "\n".join([*lines, "totals[i, 2], totals[i, 3], marks[i] = t, u, 2 * p + q + 1000 * b"])
     grid = (n + pick([0, 2]),) if ids == IDS[0] else (3, n // 3 + 1)
 
     def arguments():
@@ -107,7 +112,7 @@ def random_kernel(seed, most):
     return kernel_of("out, totals, marks, a, w, x, columns, lengths, m", text), text, grid, arguments
 
 
-def check(kind, seed, most=200):
+def check(kind, seed, most=400):
     """Gives whether a team ran it."""
     kernel, text, grid, arguments = random_kernel(seed, most)
     found, expected = arguments(), arguments()
@@ -119,7 +124,7 @@ def check(kind, seed, most=200):
         np.testing.assert_array_equal(got.numpy(), wanted.numpy(), f"seed {seed}:\n{text}\n{explained}")
     extremes = found[1].numpy()[:, 3], expected[1].numpy()[:, 3]
     np.testing.assert_array_equal(*(np.signbit(u[u == 0]) for u in extremes), f"seed {seed}:\n{text}")
-    return "teams of" in explained
+    return "teams of" in explained or "left to the driver" in explained
 
 
 if __name__ == "__main__":
