@@ -1,5 +1,6 @@
 """Solvers' loops for fusion.py. Each is a generator: it makes its arrays, and yields them after each step."""
 
+import functools
 import itertools
 import math
 import runpy
@@ -17,9 +18,13 @@ SAMPLES = Path(__file__).resolve().parents[2] / "samples"
 Loop = Iterator[tuple[Any, ...]]
 
 
+@functools.lru_cache(maxsize=4)
+def random_values(seed: int, shape: tuple[int, ...]) -> Any:
+    return np.random.default_rng(seed).random(shape, np.float32)
+
+
 def noise(count: int, *shape: int) -> list[clary.Array]:
-    generator = np.random.default_rng(0)
-    return [clary.asarray(generator.random(shape, np.float32)) for _ in range(count)]
+    return [clary.asarray(random_values(seed, shape)) for seed in range(count)]
 
 
 def swapping(kernel: Any, grid: tuple[int, ...], new: Any, old: Any, *others: Any) -> Loop:
@@ -127,6 +132,19 @@ def heat(new: Any, old: Any) -> None:
 def cube(n: int) -> Loop:
     side = round(n ** (2 / 3) / 8) * 8
     return swapping(heat, (side,) * 3, *noise(2, side, side, side))
+
+
+@clary.kernel
+def leap(old: Any, now: Any, speed: Any) -> None:
+    z, y, x = get_global_id(0) + 1, get_global_id(1) + 1, get_global_id(2) + 1
+    around = now[z - 1, y, x] + now[z + 1, y, x] + now[z, y - 1, x] + now[z, y + 1, x]
+    around += now[z, y, x - 1] + now[z, y, x + 1]
+    old[z, y, x] = 2 * now[z, y, x] - old[z, y, x] + 0.1 * speed[z, y, x] * (around - 6 * now[z, y, x])
+
+
+def wave_cube(n: int) -> Loop:
+    side = round(n ** (2 / 3) / 8) * 8 - 1
+    return swapping(leap, (side - 2,) * 3, *noise(3, side, side, side))
 
 
 @clary.kernel

@@ -13,14 +13,16 @@ inline constexpr std::size_t longest_cycle = 12;
 inline constexpr std::size_t fewest_repeats = 6;
 
 /// A trial that shows this gain settles the matter at once,
-inline constexpr double clear_gain = 1.25;
-/// and after this many trials the best of them must show this much.
+inline constexpr double clear_gain = 1.5;
+/// and after this many trials the best of them must show this much. A CPU's times vary by a tenth.
 inline constexpr int most_trials = 3;
-inline constexpr double least_gain = 1.05;
+inline constexpr double least_gain = 1.15;
 /// A trial times at least this many single launches.
 inline constexpr std::size_t timed_launches = 4;
 /// Launches until the next trials, if these showed no gain. Each rest is four times as long as the last.
 inline constexpr std::uint64_t first_rest = 5000;
+/// It is also so long that the trials took no more than this share of the time.
+inline constexpr double share_for_trials = 0.02;
 /// Memory that was short, or a driver that failed, may soon be in order again.
 inline constexpr std::uint64_t rest_after_failure = 250;
 
@@ -38,6 +40,8 @@ namespace cpu {
 
 /// A build takes one of the cores that the loop is using, for about a second.
 inline constexpr Investment investment{1e-5, 3e10, 0.02, 0.5};
+/// Where no gain from slabs makes up for that meanwhile, the loop must run this many times as long.
+inline constexpr double patience_without_slabs = 4;
 
 /// A block, with the rims that it shares with its neighbours, fits the smallest second-level cache in use.
 inline constexpr std::int64_t block_bytes = std::int64_t{256} << 10;
@@ -80,10 +84,15 @@ inline constexpr std::int64_t widest_halo = 64;
 struct GroupSize {
     std::int64_t items;
     std::int64_t cell_registers;
+    std::int64_t plane_registers;  ///< The same where the tile marches.
 };
-inline constexpr GroupSize group_sizes[] = {{128, 144}, {256, 48}};
+inline constexpr GroupSize group_sizes[] = {{128, 144, 176}, {256, 48, 72}};
 /// Each cell also takes registers for its place, in the tiles at the borders.
 inline constexpr std::int64_t most_cells = 48;
+/// The most parts into which the planes are divided, for tiles to march through.
+inline constexpr std::int64_t most_marches = 16;
+/// A first trial waits for a run whose passes are at most this much slower for each cycle than the best.
+inline constexpr double trial_slack = 2.5;
 /// Operations in the body of the fused kernel's loop, which keeps its build to a second or two.
 inline constexpr std::int64_t most_operations = 4000;
 

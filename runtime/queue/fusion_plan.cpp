@@ -15,6 +15,7 @@ FusionPlan::FusionPlan(fusion::Cycle cycle, FuseMode mode, const FusionDevice& d
         plan_wavefront(device.hardware);
     } catch (const fusion::Refusal&) {  // The kernel's reason is the one that matters.
     }
+    if (!wavefront_) patience_ = fusion::limits::cpu::patience_without_slabs;
 }
 
 void FusionPlan::plan_wavefront(const Hardware& hardware) {
@@ -36,7 +37,7 @@ std::size_t FusionPlan::kernel_batch() const {
 void FusionPlan::note_launches(std::size_t count) {
     launches_ += count;
     kernel_.advance(mode_ == FuseMode::Always ? std::numeric_limits<double>::infinity()
-                                              : static_cast<double>(launches_));
+                                              : static_cast<double>(launches_) / patience_);
     by_kernel_.payoff.note_launches(count);
     by_slabs_.payoff.note_launches(count);
     way_ = nullptr;
@@ -67,9 +68,8 @@ std::size_t FusionPlan::fewest() const {
     if (way_ != &by_kernel_ || !kernel_.tiles)
         return std::min(batch(), whole_cycles(fusion::limits::cpu::shortest_run));
     if (mode_ == FuseMode::Always) return 2 * cycle_.size();
-    // A trial's passes should be about as deep as those of later runs.
     const double gain = way_->payoff.gain();
-    const double slack = gain > 0 ? gain / fusion::limits::least_gain : fusion::limits::clear_gain;
+    const double slack = gain > 0 ? gain / fusion::limits::least_gain : fusion::limits::gpu::trial_slack;
     return 2 * kernel_.tiles->tiling.fewest_cycles(slack) * cycle_.size();
 }
 

@@ -277,7 +277,7 @@ def blur(out, image):
     y, x = get_global_id(0), get_global_id(1)
     height, width, _ = image.shape
     total = np.zeros(3, np.float32)
-    for dy in range(-1, 2):
+    for dy in range(-2, 3, 2):
         for dx in range(-1, 2):
             total += image[min(max(y + dy, 0), height - 1), min(max(x + dx, 0), width - 1)]
     out[y, x] = total / 9
@@ -286,6 +286,32 @@ def blur(out, image):
 @solver
 def clamped_channels(n, steps):
     return swapping(blur, (n, n), steps, *noise(2, n, n, 3))
+
+
+@clary.kernel
+def window_mean(new, old):
+    y, x = get_global_id(0), get_global_id(1)
+    new[y, x] = old[y : y + 2, x : x + 3].sum() / 9
+
+
+@solver
+def slices(n, steps):
+    return swapping(window_mean, (n, n), steps, *noise(2, n, n))
+
+
+@clary.kernel
+def average(new, up, down, left, right):
+    y, x = get_global_id(0), get_global_id(1)
+    new[y, x] = (up[y, x] + down[y, x] + left[y, x] + right[y, x]) / 4
+
+
+@solver
+def shifted_views(n, steps):
+    new, old = noise(2, n, n)
+    for _ in range(steps):
+        average[n - 2, n - 2](new[1:-1, 1:-1], old[:-2, 1:-1], old[2:, 1:-1], old[1:-1, :-2], old[1:-1, 2:])
+        new, old = old, new
+    return new, old
 
 
 @clary.kernel
