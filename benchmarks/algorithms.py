@@ -16,7 +16,7 @@ import numpy as np
 
 import clary
 from clary._algorithms import lines
-from harness import Work, duration, forget_tuning, median_seconds, pyopencl_queue, show, table
+from harness import Work, duration, forget_tuning, launch_singly, median_seconds, pyopencl_queue, show, table
 
 Ways = dict[str, Callable[[], Any]]
 
@@ -228,6 +228,7 @@ def main() -> None:
     parser.add_argument("--tuning", action="store_true", help="also time other tile and run sizes")
     options = parser.parse_args()
     forget_tuning()
+    launch_singly()
     device = clary.default_device()
     is_gpu = device.kind == "gpu"
     size = options.size or (26 if is_gpu else 22)

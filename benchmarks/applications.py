@@ -5,14 +5,23 @@ Numba uses `prange` beside a CPU, and CUDA beside a GPU. A ratio over 1 means th
 
 import argparse
 import functools
-import os
 import statistics
 from typing import Any
 
 import numpy as np
 
 import clary
-from harness import OUTLIER, Work, duration, forget_tuning, mean_without_outliers, median_seconds, show, table
+from harness import (
+    OUTLIER,
+    Work,
+    duration,
+    forget_tuning,
+    launch_singly,
+    mean_without_outliers,
+    median_seconds,
+    show,
+    table,
+)
 from suite import applications, later_applications, same_text
 from suite.applications import Application
 
@@ -68,7 +77,7 @@ def race(application: Application, rivals: list[str], rounds: int) -> dict[str, 
 
 def main() -> None:
     forget_tuning()
-    os.environ["CLARY_FUSE"] = "0"  # Each launch is to make its own trip to memory.
+    launch_singly()
     np.row_stack = np.vstack  # type: ignore[attr-defined]  # Numba-CUDA still asks for it.
     on_gpu = clary.default_device().kind == "gpu"
     makers = {

@@ -5,7 +5,6 @@ Each result is compared with that of `schedule=False`.
 
 import argparse
 import functools
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 
 import clary
 from clary import get_global_id
-from harness import Work, duration, forget_tuning, median_seconds, show, table
+from harness import Work, duration, forget_tuning, launch_singly, median_seconds, show, table
 
 SIDES = {2: range(1000, 1032), 3: range(100, 161)}
 GPU_SIDES = {2: range(8000, 8032), 3: range(400, 461)}  # On those above, it would time only the launch.
@@ -185,7 +184,7 @@ def time_sides(step: int, rounds: int) -> None:
 
 def main() -> None:
     forget_tuning()
-    os.environ["CLARY_FUSE"] = "0"  # Each launch is to make its own trip to memory.
+    launch_singly()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=8192 if clary.default_device().kind == "gpu" else 2048)
     parser.add_argument("--rows", nargs="*", choices=layouts(0), default=list(layouts(0)))

@@ -95,3 +95,8 @@ def forget_tuning() -> None:
     folder = tempfile.mkdtemp(prefix="clary-benchmark-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     os.environ.update(CLARY_CACHE_DIR=folder, CLARY_CACHE_SIZE="0")
+
+
+def launch_singly() -> None:
+    """Have each launch make its own trip to memory, as a rival's does, though a batch repeats it."""
+    os.environ["CLARY_FUSE"] = "0"

@@ -10,7 +10,17 @@ import statistics
 import numpy as np
 
 import clary
-from harness import OUTLIER, Work, duration, forget_tuning, mean_without_outliers, median_seconds, show, table
+from harness import (
+    OUTLIER,
+    Work,
+    duration,
+    forget_tuning,
+    launch_singly,
+    mean_without_outliers,
+    median_seconds,
+    show,
+    table,
+)
 from suite.entrant import groups
 from suite.idioms import Case, cases
 
@@ -34,6 +44,7 @@ def race(device: clary.Device, case: Case, rounds: int) -> tuple[float, float]:
 
 def main() -> None:
     forget_tuning()
+    launch_singly()
     device = clary.default_device()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(

@@ -17,7 +17,7 @@ from typing import Any
 from tqdm import tqdm
 
 import clary
-from harness import duration, forget_tuning, show, table
+from harness import duration, forget_tuning, launch_singly, show, table
 from suite import in_clary, report
 from suite.problems import KERNELS, LIKE_ROWS, SCALES, Problem, size_of
 from suite.race import peak_bandwidth, peer, race
@@ -83,6 +83,7 @@ def schedules(problem: Problem, options: argparse.Namespace) -> dict[str, Any]:
 
 def main() -> None:
     forget_tuning()
+    launch_singly()
     device = clary.default_device()
     options = parse_options("gpu" if device.kind == "gpu" else "cpu")
     rivals = {"clary": in_clary.enter} | {name: PEERS[name] for name in options.peers}

@@ -17,7 +17,7 @@ from typing import Any
 from unittest import mock
 
 import clary
-from harness import Work, duration, forget_tuning, median_seconds, show, table
+from harness import Work, duration, forget_tuning, launch_singly, median_seconds, show, table
 from suite.entrant import Entrant
 from suite.problems import Problem, stencil2d
 from suite.race import Result, peak_bandwidth, peer, race
@@ -127,6 +127,7 @@ def transpile_table(device: clary.Device, lines: int, rounds: int) -> str:
 
 def main() -> None:
     forget_tuning()
+    launch_singly()
     device = runpy.run_path(str(SAMPLE))["device"]
     on_gpu = device.kind == "gpu"
     parser = argparse.ArgumentParser(description=__doc__)

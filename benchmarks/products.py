@@ -14,7 +14,7 @@ import numpy as np
 
 import clary
 from clary import get_global_id
-from harness import Work, duration, forget_tuning, median_seconds, show, table
+from harness import Work, duration, forget_tuning, launch_singly, median_seconds, show, table
 
 
 def triple_loop(c: Any, a: Any, b: Any) -> None:
@@ -121,6 +121,7 @@ def race(device: clary.Device, case: Case, rounds: int, unscheduled: bool) -> di
 
 def main() -> None:
     forget_tuning()
+    launch_singly()
     device = clary.default_device()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=4096 if device.kind == "gpu" else 1024)

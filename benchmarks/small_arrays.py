@@ -17,7 +17,7 @@ import numpy as np
 
 import clary
 from clary import get_global_id, private_array
-from harness import Work, duration, forget_tuning, median_seconds, show, table
+from harness import Work, duration, forget_tuning, launch_singly, median_seconds, show, table
 
 C = np.array([[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1], [1, 1], [-1, 1], [-1, -1], [1, -1]], np.int32)
 DIRECTIONS = C.astype(np.float32)
@@ -226,6 +226,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     forget_tuning()
+    launch_singly()
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(POCL_CACHE_DIR=folder, CUDA_CACHE_DISABLE="1")
         side = options.side or (4096 if clary.default_device().kind == "gpu" else 512)

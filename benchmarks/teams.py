@@ -5,14 +5,13 @@ timed in cuSPARSE, through CuPy, and softmax and layer norm in PyTorch. Over 1, 
 """
 
 import argparse
-import os
 from typing import Any
 
 import numpy as np
 
 import clary
 from applications import in_clary, in_numba
-from harness import Work, duration, forget_tuning, median_seconds, show, table
+from harness import Work, duration, forget_tuning, launch_singly, median_seconds, show, table
 from suite import long_loops
 from suite.applications import Application, softmax, sparse_product
 
@@ -60,7 +59,7 @@ def race(application: Application, rivals: list[str], rounds: int) -> list[str]:
 
 def main() -> None:
     forget_tuning()
-    os.environ["CLARY_FUSE"] = "0"  # Each launch is to make its own trip to memory.
+    launch_singly()
     np.row_stack = np.vstack  # type: ignore[attr-defined]  # Numba-CUDA still asks for it.
     on_gpu = clary.default_device().kind == "gpu"
     titles = {"numba": "Numba", "plain": "schedule=False", "library": "library"}

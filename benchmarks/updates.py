@@ -15,7 +15,7 @@ import numpy as np
 
 import clary
 from clary import atomic_add, get_global_id
-from harness import Work, duration, forget_tuning, median_seconds, show, table
+from harness import Work, duration, forget_tuning, launch_singly, median_seconds, show, table
 
 Function = Callable[..., None]
 
@@ -211,6 +211,7 @@ def main() -> None:
     parser.add_argument("-k", default="", help="only the rows whose names hold this")
     options = parser.parse_args()
     forget_tuning()
+    launch_singly()
     points = options.points or (1 << 26 if clary.default_device().kind == "gpu" else 1 << 24)
     if "totals" in options.parts:
         rows = [total_row(case, options.rounds) for case in totals(points) if options.k in case.name]
