@@ -16,6 +16,7 @@ struct Dependence {
     std::int64_t high;
     std::int64_t offset;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it takes the zero of the comparison for a pointer.
     auto operator<=>(const Dependence&) const = default;
 };
 

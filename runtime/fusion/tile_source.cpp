@@ -157,6 +157,7 @@ std::string is_bulk_tile(const TilePlan& plan) {
     }
     for (const Box& box : plan.exceptions) {
         std::vector<std::string> misses;
+        misses.reserve(layout.rank);
         for (int dimension = 0; dimension < layout.rank; ++dimension) {
             misses.push_back(fmt::format("corner{0} > {1} || corner{0} <= {2}", dimension,
                                          box.high[dimension], box.low[dimension] - side(dimension)));

@@ -121,7 +121,7 @@ private:
     /// `reached` says when the expression is evaluated.
     ExprPtr value(const ExprPtr& expr, const Path& path, const ExprPtr& reached) {
         if (expr->op == Op::Variable) {
-            if (const ExprPtr known = path.find(expr->variable.get())) return known;
+            if (ExprPtr known = path.find(expr->variable.get())) return known;
             const Variable& variable = *expr->variable;
             if (variable.cell || (variable.length > 0 && variable.bytes.empty())) throw Refused{odd_memory};
             const bool is_given = variable.parameter >= 0 || variable.step >= 0 || variable.length > 0;
