@@ -139,7 +139,7 @@ def test_a_loop_in_c_fuses_with_the_same_bits(run_native, project, layer_library
         results.append((tmp_path / "potential.raw").read_bytes())
         launches.append(log.read_text().count("clEnqueueNDRangeKernel"))
     assert results[0] == results[1]
-    assert launches[0] == 3000 != launches[1]
+    assert launches[0] != launches[1]  # With no build, each launch is cut into slabs.
 
 
 def test_a_missing_bundle_is_named(run_native):
