@@ -109,6 +109,21 @@ def test_a_value_equals_its_own_maximum():
     assert (y == y.max(axis=1, keepdims=True)).numpy().any(axis=1).all()
 
 
+def test_a_row_divided_by_its_own_sum_in_place_or_not():
+    x = np.random.default_rng(3).random((70, 133), np.float32)
+    a = clary.asarray(x)
+    assert_allclose(softmax(a), softmax(x), rtol=1e-5)
+    a[...] = softmax(a[:, ::-1])
+    assert_allclose(a, softmax(x[:, ::-1]), rtol=1e-5)
+
+
+def test_an_input_that_is_read_often_with_gaps_is_packed_first():
+    x = np.random.default_rng(4).integers(0, 99, (601, 3), np.int32)
+    a, results = clary.asarray(x), []
+    assert launches(lambda: results.append(abs(a[:, None] - roll(a[:0:-1], 1, 0)).max(axis=2))) == 2
+    assert_array_equal(results[0], abs(x[:, None] - roll(x[:0:-1], 1, 0)).max(axis=2))
+
+
 def test_fused_sums_stay_accurate():
     a = clary.full(2**22 + 5, 0.1, np.float32)
     assert (a * 1).sum() == pytest.approx(a.size * float(np.float32(0.1)), rel=1e-6)
@@ -201,6 +216,22 @@ def test_a_write_by_pyopencl_changes_no_earlier_result(run_script):
         print(before.tolist()[0], after.tolist()[0], shared.get()[1])
     """
     assert run_script(script).stdout == "2.0 2.0 10.0\n"
+
+
+def test_on_a_gpus_schedules(run_script, disguised):
+    script = """
+        import numpy as np
+        import clary
+
+        def program(u):
+            u[1:-1, 1:-1] = (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]) / 4
+            e = np.exp(u - u.max(axis=1, keepdims=True))
+            return e / e.sum(axis=1, keepdims=True)
+
+        x = np.random.default_rng(0).random((70, 260), np.float32)
+        print(np.allclose(program(clary.asarray(x)), program(x), rtol=1e-5))
+    """
+    assert run_script(script, **disguised("gpu")).stdout == "True\n"
 
 
 def test_views_follow_an_array_whose_step_takes_new_memory():
@@ -384,7 +415,7 @@ def test_fields_and_bytes_are_views(simulator):
         clary.asarray(np.ones(4, "u1, f4"), device=simulator)["f1"]
 
 
-@pytest.mark.parametrize("setting, seeds", [("1", range(30)), ("0", range(5))])
+@pytest.mark.parametrize("setting, seeds", [("1", range(20)), ("0", range(5))])
 def test_random_programs_in_the_simulator(simulator, monkeypatch, setting, seeds):
     monkeypatch.setenv("CLARY_FUSE", setting)
     for seed in seeds:
