@@ -65,15 +65,15 @@ std::string LoopExaminer::separate_trips(const Statement& loop, SharedLoop& shar
         if (std::ranges::count(shared.stripes, array, &analysis::Stripe::array) > 0) return;
         const auto stripe =
             array == nullptr ? std::nullopt : analysis::find_stripe(loop, array, definitions_);
-        const std::optional<StepIndex> room = stripe ? room_between_trips(loop, *stripe) : std::nullopt;
+        const StepIndex room = stripe ? room_between_trips(loop, *stripe).value_or(-1) : -1;
         if (members_ == Members::WorkItems && store.pointer()->type.pointee_space() == Space::Private) {
             reason = "it fills an array of the point's own";
-        } else if (!stripe || !room) {
+        } else if (!stripe || room < 0) {
             reason = fmt::format("two passes may reach one element of {}",
                                  array == nullptr ? "an array" : "'" + array->name + "'");
         } else {
             shared.stripes.push_back(*stripe);
-            shared.needs.push_back(*room);
+            shared.needs.push_back(room);
         }
     });
     return reason;
