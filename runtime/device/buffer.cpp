@@ -66,8 +66,10 @@ std::shared_ptr<Buffer> Buffer::over_host(std::shared_ptr<Device> device, void* 
 }
 
 Buffer::~Buffer() {
-    if (allocation_.memory == nullptr || system::forked) return;
+    if (system::forked) return;
+    // Even an empty one, since held launches point into it.
     queue().retire(allocation_.memory, maps_, owner_ == Owner::Host);
+    if (allocation_.memory == nullptr) return;
     if (owner_ == Owner::Pool || owner_ == Owner::Shared) {
         device_->state().pool.give_back(allocation_, owner_ == Owner::Pool);
     } else {

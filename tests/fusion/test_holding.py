@@ -55,6 +55,26 @@ def test_a_fault_in_a_fused_loop_is_the_same_fault():
 
 
 @clary.kernel
+def with_options(sources, sinks, new, old):
+    i = get_global_id(0) + 1
+    new[i] = (old[i - 1] + old[i + 1]) / (2 + len(sources) + len(sinks))
+
+
+def test_an_empty_array_may_be_freed_while_its_launches_are_held():
+    def solve():
+        (new, old), options = noise(2, 4000), noise(2, 0)
+        for _ in range(41):
+            with_options[3998](*options, new, old)
+            new, old = old, new
+        del options
+        others = [clary.empty(4000, np.float32) for _ in range(4)]
+        return new.numpy(), old.numpy(), len(others)
+
+    outcome = compare(solve)
+    assert outcome.is_same and outcome.fused
+
+
+@clary.kernel
 def in_place(u, _):
     i = get_global_id(0) + 1
     u[i] = u[i - 1] + u[i + 1]
