@@ -105,14 +105,14 @@ FusedRun::Progress FusedRun::run(Stream& stream, FusionPlan& plan, std::span<con
     }
     Progress progress;
     try {
+        // First, since it can fail, and launches that have run must not then run again.
+        for (const IssuedLaunch& issued : launches) issued.launch.entry->trace(issued.launch, queue_.faults_);
         upload_inputs(stream, launches);
         run_tiles(stream, plan.kernel(), launches, cycle, progress);
         run_blocks(stream, plan.kernel(), launches, cycle, progress);
     } catch (const Error& error) {
         plan.payoff().rest(fmt::format("its fused kernel could not run: {}", error.what()));
     }
-    for (const IssuedLaunch& issued : launches.first(progress.launches))
-        issued.launch.entry->trace(issued.launch, queue_.faults_);
     return progress;
 }
 

@@ -204,6 +204,38 @@ def test_no_failure_of_the_driver_drops_a_launch(script, device):
     )
 
 
+def test_no_failure_of_the_driver_repeats_a_launch(script):
+    script("""
+        import contextlib, itertools
+        from solvers import leap
+
+        (damping,), (wavelet,) = noise(1, 64), noise(1, 300)
+
+        def leaps(steps, old, now):
+            for step in range(steps):
+                leap[64, 64](old, now, damping, wavelet, step)
+                old, now = now, old
+            return old, now
+
+        with fusing("0"):
+            expected = bits(leaps(14, *leaps(300, *noise(2, 64, 64)))[1])
+        for call in itertools.count(1):
+            arrays = leaps(300, *noise(2, 64, 64))
+            with contextlib.suppress(IndexError):  # The next launch then needs a new fault record.
+                leap[64, 64](*noise(2, 64, 64), damping, wavelet, 300)
+                clary.default_device().finish()
+            layer().clary_layer_fail(call)
+            try:
+                found = bits(leaps(14, *arrays)[1])
+            except clary.DeviceError:
+                found = None
+            if layer().clary_layer_fail(0):
+                break
+            assert found in (expected, None), call
+        assert call > 10 and fusion_status()[0]
+    """)
+
+
 def test_a_short_run_leaves_its_fused_kernel_for_the_next_process(script, tmp_path):
     settings = {"CLARY_LAYER_DEVICE": "gpu", "CLARY_CACHE_DIR": tmp_path / "cache", "CLARY_CACHE_SIZE": "64"}
     script(
