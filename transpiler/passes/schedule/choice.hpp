@@ -37,8 +37,8 @@ using Accesses = std::vector<analysis::AccessPattern>;
 /// The axes and what else holds on any device, with a tile of one point. The body has its layouts assumed.
 ScheduleChoice choose_axes(const ir::Block& body, const Accesses& accesses);
 
-/// For a 3-D stencil on a CPU, where neighbouring rows meet in the nearest cache anyway: the rows of a tile
-/// save more loads if they lie in different planes.
+/// In a 3-D stencil, neighbouring rows meet in the nearest cache anyway, so the rows of a tile save more
+/// loads if they lie in different planes. That pays on a CPU, and on a GPU without wide accesses.
 void tile_across_planes(ScheduleChoice& choice, const Accesses& accesses);
 
 /// How loops differ between neighbouring points.

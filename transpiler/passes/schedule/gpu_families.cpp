@@ -30,7 +30,7 @@ using namespace limits::gpu;
 
 /// How a point's accesses would spread over the lines of the cache, were they widened.
 struct Spread {
-    std::size_t widest = 1;  ///< Of the contiguous elements.
+    std::size_t widest = 0;  ///< Of the contiguous elements.
     std::size_t widest_stored = 0;
     int stores = 0;
     bool has_even_rows = false;  ///< Whether it has a short row of its own that wide accesses can cover.
@@ -67,7 +67,8 @@ int choose_lanes(const ScheduleChoice& choice, const Traits& traits, const Sprea
                          traits.size < limits::small_body ? limits::most_lanes : lanes_of_large_body);
     if (choice.row_length > 0)
         return std::min(lanes, 1 << std::countr_zero(static_cast<unsigned>(choice.row_length)));
-    if (traits.shares_along) return std::max(lanes, 2);
+    // More lanes than fill an access would only leave fewer work-items (nbody).
+    if (traits.shares_along) return spread.widest == 0 ? 2 : std::max(lanes, 2);
     // A work-item's own stores then fill a stretch, and longer stretches leave gaps between neighbours'.
     if (choice.channels > 0 && in_word == 1) return 1;
     if (choice.interleaves_stores || spread.stores > many_stores)
@@ -233,7 +234,11 @@ bool wants_unaligned(const Scheduling& scheduling) {
 
 std::optional<Variant> build_unaligned(Scheduling& scheduling, const Inspector& inspector) {
     ScheduleChoice choice = scheduling.choice;
-    if (!choice.shares_loads) {
+    if (choice.shares_loads) {
+        tile_across_planes(choice, analysis::find_accesses(scheduling.proved.value().hot,
+                                                           scheduling.proved.value().formula));
+        if (choice.reaches_planes && scheduling.fixed.group[0] == 0) choice.group = solid_group;
+    } else {
         choice = narrowed(choice);
         choice.tile.rows = choice.narrowest < word_bytes ? limits::most_rows : rows;
         if (!choice.transposes && scheduling.fixed.group[0] == 0) choice.group = column_group;

@@ -160,6 +160,7 @@ inline constexpr Group line_group{256, 1, 1};
 inline constexpr Group plane_group{32, 8, 1};
 inline constexpr Group rows_group{16, 8, 1};
 inline constexpr Group column_group{64, 4, 1};
+inline constexpr Group solid_group{16, 1, 8};
 inline constexpr Group transposed_group{16, 16, 1};
 
 }  // namespace gpu
