@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 import pytest
-import random_programs
+import random_array_code
 from numpy.testing import assert_allclose, assert_array_equal
 
 import clary
@@ -262,6 +262,7 @@ def test_so_is_one_that_updates_a_pending_array():
     assert total.tolist() == [100_001] * 3
 
 
+@pytest.mark.usefixtures("unshared_device")
 def test_steps_by_slices_are_fused_over_time(monkeypatch):
     monkeypatch.setenv("CLARY_FUSE", "always")
     u, expected = clary.asarray(X), X.copy()
@@ -419,9 +420,9 @@ def test_fields_and_bytes_are_views(simulator):
 def test_random_programs_in_the_simulator(simulator, monkeypatch, setting, seeds):
     monkeypatch.setenv("CLARY_FUSE", setting)
     for seed in seeds:
-        random_programs.run(seed, simulator)
+        random_array_code.run(seed, simulator)
 
 
 def test_random_programs_on_the_device():
     for seed in 100, 101:
-        random_programs.run(seed, clary.default_device(), steps=10)
+        random_array_code.run(seed, clary.default_device(), steps=10)

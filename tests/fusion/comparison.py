@@ -1,10 +1,10 @@
 """Runs a program with its launches separate and then fused, and compares the bits."""
 
-import os
+import contextlib
 from typing import NamedTuple
-from unittest import mock
 
 import numpy as np
+import pytest
 
 import clary
 
@@ -14,8 +14,13 @@ def fusion_status():
     return clary.default_device().queue.fusion_status()
 
 
+@contextlib.contextmanager
 def fusing(mode, **settings):
-    return mock.patch.dict(os.environ, CLARY_FUSE=mode, **settings)
+    """It leaves the other variables alone: rewriting them all can crash a driver's thread in getenv."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"CLARY_FUSE": mode, **settings}.items():
+            patch.setenv(name, value)
+        yield
 
 
 def bits(value):

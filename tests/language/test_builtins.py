@@ -205,7 +205,7 @@ test_as_python = check.as_test()
 ELSEWHERE = (
     "new_ ptr_ as_ convert_ vload vstore get_ atomic_ fast_ dot length distance normalize cross "
     "any all shuffle barrier mem_fence read_mem write_mem local_array private_array printf char "
-    "uchar short ushort int uint long ulong float double"
+    "uchar short ushort int uint long ulong float double group_"
 )
 
 

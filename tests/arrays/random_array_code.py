@@ -1,6 +1,6 @@
 """Random array programs, with views and writes in place, against NumPy.
 
-Run `python tests/arrays/random_programs.py FIRST STOP [DEVICE]` for many seeds.
+Run `python tests/arrays/random_array_code.py FIRST STOP [DEVICE]` for many seeds.
 """
 
 import operator
