@@ -188,8 +188,7 @@ Traits traits_of(const ScheduleChoice& choice, const Block& body, const Accesses
             .shares_rows = choice.rank > 1 && !loops.diverge && is_shared_in_loop(across) &&
                            !loop_traits(body, analysis::Variation(body, across)).diverge,
             .strides_in_loop = std::ranges::any_of(accesses, strides_in_loop),
-            .is_filter = choice.reaches_planes ||
-                         (choice.rank > 1 && neighbours_read(accesses, along) >= limits::filter_loads),
+            .is_filter = choice.rank > 1 && neighbours_read(accesses, along) >= limits::filter_loads,
             .masks_stores = masks_stores(body, variation),
             .mostly_gathers = mostly_gathers(body, accesses, along),
             .accesses = straight_accesses};

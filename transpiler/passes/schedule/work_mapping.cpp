@@ -229,11 +229,12 @@ std::pair<StepIndex, StepIndex> band_and_slab(Formula& formula, const Variant& v
     };
     if (variant.rank == 1) return {one, one};
     if (mapping.marches) {
-        const StepIndex slab = formula.maximum(formula.divide_up(formula.constant(marching_points), run),
-                                               formula.constant(fewest_marching_rows));
-        const StepIndex slabs =
-            formula.multiply(formula.divide_up(lengths[2], slab), formula.constant(marching_share));
-        return {whole_tiles(share_of(lengths[1], slabs)), slab};
+        const StepIndex widest = formula.maximum(formula.divide_up(formula.constant(marching_points), run),
+                                                 formula.constant(fewest_marching_rows));
+        // They are of one size, since a driver may give each core an equal count of them.
+        const StepIndex slabs = formula.divide_up(lengths[2], widest);
+        return {whole_tiles(share_of(lengths[1], formula.multiply(slabs, formula.constant(marching_share)))),
+                formula.divide_up(lengths[2], slabs)};
     }
     const StepIndex long_band = mapping.blocked ? formula.constant(block_side)
                                                 : formula.divide_up(formula.constant(band_points), run);
