@@ -70,7 +70,8 @@ int choose_lanes(const ScheduleChoice& choice, const Traits& traits, const Sprea
     // More lanes than fill an access would only leave fewer work-items (nbody).
     if (traits.shares_along) return spread.widest == 0 ? 2 : std::max(lanes, 2);
     // A work-item's own stores then fill a stretch, and longer stretches leave gaps between neighbours'.
-    if (choice.channels > 0 && in_word == 1) return 1;
+    if (in_word == 1 && (choice.channels > 0 || (choice.interleaves_stores && !spread.has_even_rows)))
+        return 1;
     if (choice.interleaves_stores || spread.stores > many_stores)
         lanes = std::min(lanes, filling(2 * word_bytes, choice.narrowest));
     return lanes;
