@@ -1,6 +1,7 @@
 """What the benchmarks share: one way to time, one way to print a table, and PyOpenCL on Clary's device."""
 
 import atexit
+import faulthandler
 import math
 import os
 import shutil
@@ -11,6 +12,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import clary
+
+faulthandler.enable()  # A crash in a driver then says which call it was in.
 
 OUTLIER = 20  # A ratio above this says more about one rival's weak spot than about Clary.
 

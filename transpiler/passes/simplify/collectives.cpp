@@ -410,7 +410,7 @@ ir::ExprPtr identity_of(ir::Op combine, const ir::Type& type) {
 }
 
 ir::ExprPtr combine_values(ir::Op combine, const ir::ExprPtr& a, const ir::ExprPtr& b) {
-    const ir::ExprPtr plain = ir::binary(combine, a, b);
+    ir::ExprPtr plain = ir::binary(combine, a, b);
     if (!a->type.is_float() || (combine != ir::Op::Minimum && combine != ir::Op::Maximum)) return plain;
     return ir::select(ir::binary(ir::Op::NotEqual, b, b), b, plain);
 }

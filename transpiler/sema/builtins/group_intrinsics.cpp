@@ -81,7 +81,7 @@ Value across_group(Frame& frame, const Call& call) {
 /// grid.
 ExprPtr checked_local_id(Frame& frame, const Value& id,
                          const std::function<ir::StepIndex(ir::Formula&)>& size, const std::string& what) {
-    const ExprPtr given = frame.share(as_index(frame, id, "a local id"), "local_id");
+    ExprPtr given = frame.share(as_index(frame, id, "a local id"), "local_id");
     if (!frame.context.checked || !frame.tuned()) return given;
     const ExprPtr bound = launch_number(frame, "group_size", size(frame.context.kernel->formula));
     frame.check(ir::binary(Op::InRange, given, bound),
