@@ -17,6 +17,7 @@ from suite.applications import (
     softmax,
     sparse_product,
 )
+from suite.later_applications import layer_norm
 
 
 def matrix_vector(y: Any, a: Any, x: Any) -> None:
@@ -33,20 +34,6 @@ def column_sums(sums: Any, a: Any) -> None:
     for i in range(a.shape[0]):
         total += a[i, j]
     sums[j] = total
-
-
-def layer_norm(out: Any, a: Any, gain: Any) -> None:
-    i, n = get_global_id(0), a.shape[1]
-    mean = 0.0
-    for j in range(n):
-        mean += a[i, j]
-    mean /= float(n)
-    variance = 0.0
-    for j in range(n):
-        variance += (a[i, j] - mean) * (a[i, j] - mean)
-    scale = 1.0 / math.sqrt(variance / float(n) + 1e-5)
-    for j in range(n):
-        out[i, j] = (a[i, j] - mean) * scale * gain[j]
 
 
 def argmin(found: Any, a: Any) -> None:
