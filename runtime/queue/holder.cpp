@@ -41,6 +41,21 @@ bool uses_exposed_memory(const PreparedLaunch& launch) {
     });
 }
 
+/// Tells of a launch that has just been enqueued by itself, and why it was not fused.
+void note_single(Observer& observer, const Hardware& hardware, const IssuedLaunch& issued,
+                 std::chrono::steady_clock::time_point start, Stream& stream, std::string_view why) {
+    observer.note({Activity::Kind::Launch,
+                   &hardware,
+                   issued.tag,
+                   start,
+                   std::chrono::steady_clock::now(),
+                   stream.timer(),
+                   0,
+                   {&issued, 1},
+                   0,
+                   why});
+}
+
 }  // namespace
 
 void Holder::launch(const PreparedLaunch& launch, Tag tag, Observer* observer) {
@@ -58,17 +73,8 @@ void Holder::launch(const PreparedLaunch& launch, Tag tag, Observer* observer) {
     if (observer == nullptr) return queue_.enqueue(stream, launch);
     const auto start = std::chrono::steady_clock::now();
     queue_.enqueue(stream, launch);
-    const IssuedLaunch issued{launch, tag};
-    observer->note({Activity::Kind::Launch,
-                    &queue_.hardware_,
-                    tag,
-                    start,
-                    std::chrono::steady_clock::now(),
-                    stream.timer(),
-                    0,
-                    {&issued, 1},
-                    0,
-                    is_stencil ? why_single() : why_no_stencil(kernel)});
+    note_single(*observer, queue_.hardware_, {launch, tag}, start, stream,
+                is_stencil ? why_single() : why_no_stencil(kernel));
 }
 
 bool Holder::follow(const PreparedLaunch& launch) {
@@ -214,17 +220,7 @@ DeviceTimer Holder::run_singly(std::span<const IssuedLaunch> launches, bool is_t
         }
         queue_.enqueue_held(*stream, issued.launch);
         if (is_timed && !first) first = stream->timer();
-        if (observer == nullptr) continue;
-        observer->note({Activity::Kind::Launch,
-                        &queue_.hardware_,
-                        issued.tag,
-                        start,
-                        std::chrono::steady_clock::now(),
-                        stream->timer(),
-                        0,
-                        {&issued, 1},
-                        0,
-                        why});
+        if (observer != nullptr) note_single(*observer, queue_.hardware_, issued, start, *stream, why);
     }
     if (!first || !stream) return {};
     return [first, last = stream->timer()]() -> std::optional<DeviceInterval> {
