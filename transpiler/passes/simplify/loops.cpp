@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "transpiler/analysis/affine.hpp"
 #include "transpiler/analysis/indices.hpp"
 #include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
@@ -85,10 +86,7 @@ void normalise_windows(Block& body) {
         const analysis::Polynomial start = indices.of(loop.start());
         const ExprPtr trips = indices.launch_expression(analysis::difference(indices.of(loop.stop()), start));
         if (indices.axes_of(start) == 0 || !trips) return;
-        VariableSet changing;
-        for (const VariablePtr& variable : assigned_in(loop.body)) changing.insert(variable.get());
-        if (any_expr(loop.start(), [&](const Expr& expr) { return changing.contains(expr.variable.get()); }))
-            return;
+        if (analysis::mentions(loop.start(), analysis::as_set(assigned_in(loop.body)))) return;
         const VariablePtr offset = variable("offset", int64);
         loop.body.insert(
             loop.body.begin(),
