@@ -79,7 +79,7 @@ MemoryUse find_memory_use(const std::vector<const ir::Function*>& functions) {
                  ++index) {
                 mark(use.written, statement.args[index]);
                 // A pointer that is itself stored or handed on may be used for anything.
-                if (escapes || index > 0) mark(use.read, statement.args[index]);
+                if (escapes || index > 0 || !statement.targets.empty()) mark(use.read, statement.args[index]);
             }
         });
     }

@@ -399,7 +399,10 @@ void find_owners(ir::Kernel& kernel) {
         }
         for (const Writer& writer : rivals) {
             if (!writer.statement->update) continue;
-            ir::Update update{writer.statement->update->array, is_own, ir::truth(true)};
+            ir::Update update{.array = writer.statement->update->array,
+                              .only_claims = writer.statement->update->only_claims,
+                              .is_own = is_own,
+                              .provided = ir::truth(true)};
             for (const int term : finder.assumed_positive) {
                 const ir::ExprPtr& stride = writer.held.at(term);
                 update.provided = ir::both(

@@ -75,6 +75,9 @@ bool needs_lock(const Statement& statement) {
 }
 
 void add_plain_store(Statement update, Block& out) {
+    for (const VariablePtr& old : std::exchange(update.targets, {}))
+        out.push_back(assign(old, load(old->type, update.pointer(), update.index(), update.guard(), update.member), update.location));
+    if (update.update->only_claims) return;
     update.update = nullptr;
     if (!held_by(update).is_complex()) return out.push_back(std::move(update));
     // Only scalars can be widened.
@@ -130,6 +133,7 @@ public:
 
     /// `locks` is for an element that is too wide for any atomic.
     void write(bool locks) {
+        if (!update_.targets.empty()) return write_exchange();
         index_ = path_.lanes.size() > 1 || !single_atomic(update_) || locks ? kept("at", update_.index())
                                                                             : update_.index();
         if (const auto single = single_atomic(update_); single && !locks) {
@@ -168,6 +172,20 @@ private:
         Exprs args = value->args;
         for (ExprPtr& arg : args) arg = with_operands_kept(arg);
         return with_args(value, std::move(args));
+    }
+
+    /// For a scalar whose new value does not depend on the old one.
+    void write_exchange() {
+        if (held_.bits() >= 32) {
+            Statement& exchange = out_.emplace_back(update_);
+            exchange.kind = StatementKind::Atomic;
+            exchange.atomic = AtomicOp::Exchange;
+            exchange.update = nullptr;
+            return;
+        }
+        index_ = kept("at", update_.index());
+        out_.push_back(assign(update_.target(), constant(update_.target()->type, 0)));
+        write_loop(update_.value(), path_.lanes[0]);
     }
 
     void write_parts() {
@@ -250,6 +268,7 @@ private:
         const VariablePtr seen = variable("seen", word);
         Block loop;
         const ExprPtr expected = let(loop, "expected", read(seen));
+        for (const VariablePtr& old : update_.targets) loop.push_back(assign(old, from_bits(old->type, expected)));
         const ExprPtr wanted = let(loop, "wanted", to_bits(word, with_old_value(value, [&](const Expr& old) {
                                                                return from_bits(old.type, expected);
                                                            })));
@@ -342,6 +361,7 @@ void lower_updates(Block& body, const std::function<ExprPtr(const Statement&)>& 
                     .write(has_locks && path_of(statement).type.scalar == Scalar::Complex128);
             } else {
                 shared.push_back(refusal_of(statement));
+                for (const VariablePtr& old : statement.targets) shared.push_back(assign(old, constant(old->type, 0)));
             }
             is_constant(condition)
                 ? append(out, std::move(condition->integer != 0 ? plain : shared))
