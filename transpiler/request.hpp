@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -51,12 +52,25 @@ struct LaunchFacts {
     std::map<std::string, manifest::Layout> layouts;  ///< For the schedules, and not for typing.
 };
 
+/// Asks for a kernel's derivative in its place. That takes the kernel's arguments, and then a shadow for each
+/// input and output, in their order. A shadow has its array's type, offset, shape and strides, and holds its
+/// tangents or adjoints. Parameters go by their position in the manifest.
+struct Derivative {
+    enum class Mode : std::uint8_t { Forward, Reverse };
+
+    Mode mode = Mode::Forward;
+    std::vector<int> inputs;   ///< Those whose contents before the launch have derivatives.
+    std::vector<int> outputs;  ///< Those whose derivatives after the launch are wanted, or given.
+    std::vector<std::pair<int, int>> aliases;  ///< Those that may overlap, where one is written.
+};
+
 struct KernelRequest {
     std::size_t function = 0;         ///< A position in Unit::functions.
     std::string name;                 ///< For the manifest; unique in the request.
     std::vector<Argument> arguments;  ///< One for each parameter; missing ones are std::monostate.
     KernelOptions options;
     LaunchFacts launch;
+    std::optional<Derivative> derivative;
 };
 
 /// What is done with the IR after each pass, for those who work on Clary itself.

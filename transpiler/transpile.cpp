@@ -11,6 +11,8 @@
 #include "transpiler/emit/manifest.hpp"
 #include "transpiler/emit/stencil.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/passes/derivatives/activity.hpp"
+#include "transpiler/passes/derivatives/reverse.hpp"
 #include "transpiler/passes/pipeline.hpp"
 #include "transpiler/passes/schedule/schedule.hpp"
 #include "transpiler/passes/simplify/collectives.hpp"
@@ -28,15 +30,40 @@ passes::Inspector inspector_for(const sema::Context& context, const std::string&
     return {context.request.inspection, context.form == sema::Form::Plain ? function + ".plain" : function};
 }
 
+passes::Doubles doubles_of(const sema::Context& context) {
+    using passes::Doubles;
+    return context.weak_float == ir::float64                 ? Doubles::OnDevice
+           : context.has_float64 || context.asks_for_float64 ? Doubles::MostlyOnHost
+                                                             : Doubles::OnlyOnHost;
+}
+
 ir::Kernel flat_kernel(sema::Context& context, const KernelRequest& request) {
     ir::Kernel kernel = sema::type_kernel(context, request);
-    using passes::Doubles;
-    passes::flatten(kernel,
-                    context.weak_float == ir::float64                 ? Doubles::OnDevice
-                    : context.has_float64 || context.asks_for_float64 ? Doubles::MostlyOnHost
-                                                                      : Doubles::OnlyOnHost,
-                    inspector_for(context, request.name));
+    passes::flatten(kernel, doubles_of(context), inspector_for(context, request.name));
     return kernel;
+}
+
+ir::Kernel differentiable_kernel(sema::Context& context, const KernelRequest& request) {
+    ir::Kernel kernel = sema::type_kernel(context, request);
+    passes::flatten_for_derivatives(kernel, doubles_of(context), inspector_for(context, request.name));
+    return kernel;
+}
+
+/// The kernel, or those of its derivative.
+std::vector<ir::Kernel> flat_kernels(sema::Context& context, const KernelRequest& request) {
+    if (request.derivative)
+        return passes::differentiate(differentiable_kernel(context, request), *request.derivative,
+                                     inspector_for(context, request.name));
+    std::vector<ir::Kernel> alone;
+    alone.push_back(flat_kernel(context, request));
+    return alone;
+}
+
+sema::Context context_for(const Request& request, const manifest::Target& target) {
+    sema::Context context = sema::make_context(request, sema::Form::Tuned);
+    context.has_float64 = target.has_float64;
+    if (target.kind == manifest::DeviceKind::Cpu) context.elastic_bytes = base::limits::elastic_bytes_on_cpu;
+    return context;
 }
 
 /// A build for a CPU or a GPU is quick, so arrays that lie otherwise in memory may have one of their own.
@@ -169,18 +196,15 @@ PlainForm plain_form(const Request& request) {
 }
 
 TunedForm tuned_form(const Request& request, const manifest::Target& target) {
-    sema::Context context = sema::make_context(request, sema::Form::Tuned);
-    context.has_float64 = target.has_float64;
-    if (target.kind == manifest::DeviceKind::Cpu) context.elastic_bytes = base::limits::elastic_bytes_on_cpu;
+    sema::Context context = context_for(request, target);
     emit::Module module(emit_options(context, target.kind));
     TunedForm form;
     std::vector<int> register_limits;
-    for (const KernelRequest& wanted : request.kernels) {
-        ir::Kernel kernel = laid_out(flat_kernel(context, wanted), wanted, target);
+    const auto add = [&](const KernelRequest& wanted, ir::Kernel kernel) {
         passes::validate_for(kernel, target);
         manifest::Stencil stencil = emit::describe_stencil(kernel, wanted.options, target, module.options);
-        std::vector<passes::Variant> variants =
-            passes::make_variants(kernel, wanted.options, target, inspector_for(context, wanted.name));
+        std::vector<passes::Variant> variants = passes::make_variants(
+            kernel, wanted.options, target, inspector_for(context, kernel.function.name));
         register_limits.push_back(
             std::ranges::max_element(variants, {}, &passes::Variant::register_limit)->register_limit);
         auto& remarks = form.remarks.emplace_back();
@@ -193,6 +217,10 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
         }
         form.manifest.kernels.push_back(emit::add_tuned_kernel(
             module, kernel, std::move(variants), std::move(stencil), wanted.options.rounds_as_written));
+    };
+    for (const KernelRequest& wanted : request.kernels) {
+        for (ir::Kernel& kernel : flat_kernels(context, wanted))
+            add(wanted, laid_out(std::move(kernel), wanted, target));
     }
     // It is an option of the whole program, so every kernel has to ask for it.
     const auto wants_fast_math = [](const KernelRequest& kernel) { return kernel.options.fast_math; };
@@ -213,6 +241,15 @@ std::vector<Schedule> candidate_schedules(const Request& request, const manifest
     const KernelRequest& wanted = request.kernels.at(0);
     return passes::candidate_schedules(laid_out(flat_kernel(context, wanted), wanted, target), target,
                                        inspector_for(context, wanted.name));
+}
+
+Dependence dependence(const Request& request, const manifest::Target& target) {
+    sema::Context context = context_for(request, target);
+    const KernelRequest& wanted = request.kernels.at(0);
+    ir::Kernel kernel = differentiable_kernel(context, wanted);
+    Derivative derivative = wanted.derivative.value_or(Derivative{});
+    derivative.outputs = passes::Activity(kernel, derivative).dependent_parameters();
+    return {derivative.outputs, passes::needed_in_reverse(std::move(kernel), derivative)};
 }
 
 SimulatedForm simulated_form(const Request& request) {

@@ -41,6 +41,15 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target);
 /// Schedules for the request's first kernel that are worth timing. The default one comes first.
 std::vector<Schedule> candidate_schedules(const Request& request, const manifest::Target& target);
 
+struct Dependence {
+    std::vector<int> outputs;  ///< The parameters whose memory receives values that depend on the inputs.
+    std::vector<int> needs;    ///< Those whose contents before the launch reverse mode may read.
+};
+
+/// For the inputs and aliases of the first kernel's derivative. What cannot be differentiated is no error
+/// yet.
+Dependence dependence(const Request& request, const manifest::Target& target);
+
 struct SimulatedForm {
     manifest::Program manifest;      ///< With no variants and no fault sites.
     std::vector<KernelNotes> notes;  ///< By kernel.

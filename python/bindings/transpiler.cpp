@@ -108,7 +108,8 @@ syntax::Function read_function(py::handle function, const py::object& visible_na
             .visible_names = read_texts(visible_names),
             .defaults = read_objects(function.attr("defaults"), base),
             .annotations = read_objects(function.attr("annotations"), base),
-            .is_library = function.attr("is_library").cast<bool>()};
+            .is_library = function.attr("is_library").cast<bool>(),
+            .returns_pullback = function.attr("returns_pullback").cast<bool>()};
 }
 
 syntax::Class read_class(py::handle source, const Base& base) {
@@ -176,6 +177,13 @@ transpiler::KernelRequest read_kernel(py::handle source, const Base& base) {
         } else {
             kernel.arguments.emplace_back(read_object(argument, base));
         }
+    }
+    if (const py::object derivative = source.attr("derivative"); !derivative.is_none()) {
+        using enum transpiler::Derivative::Mode;
+        kernel.derivative = {.mode = text_of(derivative.attr("mode")) == "forward" ? Forward : Reverse,
+                             .inputs = derivative.attr("inputs").cast<std::vector<int>>(),
+                             .outputs = derivative.attr("outputs").cast<std::vector<int>>(),
+                             .aliases = derivative.attr("aliases").cast<std::vector<std::pair<int, int>>>()};
     }
     return kernel;
 }
@@ -308,10 +316,14 @@ void bind_transpiler(py::module_& module) {
         .def_readonly("group", &Schedule::group)
         .def_readonly("family", &Schedule::family)
         .def_readonly("size", &Schedule::size);
+    py::class_<transpiler::Dependence>(module, "Dependence")
+        .def_readonly("outputs", &transpiler::Dependence::outputs)
+        .def_readonly("needs", &transpiler::Dependence::needs);
     py::class_<Request>(module, "Transpiler")
         .def(py::init(&read_requests))
         .def("plain_form", &transpiler::plain_form, without_gil())
         .def("tuned_form", &transpiler::tuned_form, without_gil())
+        .def("dependence", &transpiler::dependence, without_gil())
         .def("simulated_form", &transpiler::simulated_form, without_gil())
         .def("result_dtype", [](const Request& self) { return dtype_of(transpiler::result_element(self)); })
         .def("candidate_schedules", &transpiler::candidate_schedules, without_gil());

@@ -34,6 +34,7 @@ from clary._compiler import Compiler
 from clary._core import LocalMemory
 from clary._creation import arange, empty, empty_like, full, full_like, ones, ones_like, zeros, zeros_like
 from clary._device import Device, default_device, devices
+from clary._gradients.marks import custom_gradient, stop_gradient
 from clary._kernel import Kernel, kernel, kernel_from_source
 from clary._program import Program
 from clary._types import Array1D, Array2D, Array3D, Array4D
@@ -151,6 +152,7 @@ __all__ = [
     "complex128",
     "complex64",
     "cumsum",
+    "custom_gradient",
     "default_device",
     "devices",
     "dot",
@@ -190,6 +192,7 @@ __all__ = [
     "reduce",
     "scan",
     "sort",
+    "stop_gradient",
     "uint16",
     "uint32",
     "uint64",

@@ -40,6 +40,7 @@ class Function(NamedTuple):
     defaults: NamedObjects
     annotations: NamedObjects
     is_library: bool = False
+    returns_pullback: bool = False
 
 
 class Class(NamedTuple):
@@ -74,11 +75,19 @@ class Options(NamedTuple):
     rounds_as_written: bool = False  # No product is fused into a sum.
 
 
+class Derivative(NamedTuple):
+    mode: str  # "forward" or "reverse".
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...] = ()
+    aliases: tuple[tuple[int, int], ...] = ()
+
+
 class KernelRequest(NamedTuple):
     function: int
     name: str
     arguments: tuple[DataType | Object | None, ...]
     options: Options
+    derivative: Derivative | None = None
 
 
 class Request(NamedTuple):

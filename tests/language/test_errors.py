@@ -167,7 +167,8 @@ def test_a_parameter_needs_a_type():
 
 def test_every_kind_has_a_test():
     kinds = set(re.findall(r'Problem \w+\{"([a-z-]+)"', PROBLEMS.read_text()))
-    assert kinds == {kind for kind, _, _ in ERRORS} | {"untyped-parameter"}
+    elsewhere = {"untyped-parameter", "not-differentiable"}  # The second is in tests/gradients.
+    assert kinds == {kind for kind, _, _ in ERRORS} | elsewhere
 
 
 def test_the_chain_of_calls_is_shown():

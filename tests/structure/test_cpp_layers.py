@@ -17,7 +17,8 @@ COMMON = ["manifest", *under("transpiler", "base syntax request.hpp notes.hpp ir
 SEMA = under("transpiler/sema", "state values arrays access builtins walk")
 BACK_END = under(
     "transpiler",
-    "analysis passes/simplify passes/ranges passes/widen passes/teams passes passes/schedule emit",
+    "analysis passes/simplify passes/ranges passes/widen passes/teams passes/inspector.hpp passes/derivatives "
+    "passes passes/schedule emit",
 )
 RUNTIME = under("runtime", "support opencl c_source formats fusion queue device launch programs native")
 ORDERS = [

@@ -17,7 +17,7 @@ LAYERS = [
     *("_source", "_request", "_pickling", "_types", "cl", "random", "_library", "_frontend", "_compiler"),
     *("_backends", "_launch", "_simulator"),
     *("_program", "_buffer", "_device", "_numpy_protocols", "_array", "_creation", "_kernel", "_canvas"),
-    *("_expressions", "_algorithms", "_interop"),
+    *("_expressions", "_algorithms", "_interop", "_gradients"),
     *("_formats", "_call", "_graph", "__init__", "_cli", "__main__"),
 ]
 

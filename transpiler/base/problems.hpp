@@ -57,6 +57,9 @@ inline constexpr Problem kernel_returns{"kernel-returns", "a kernel cannot retur
 inline constexpr Problem divergent_barrier{"divergent-barrier", "only some work-items of a group may reach this barrier, because of line {0}", "Let every work-item reach it: put the work under the condition, and the barrier outside."};
 inline constexpr Problem bad_format{"bad-format", "{0}", "Use a constant format that matches the values, such as f'{{x:8.3f}}' or printf('%d', i)."};
 
+// Derivatives.
+inline constexpr Problem not_differentiable{"not-differentiable", "the gradient cannot pass through {0}", "{1}"};
+
 }  // namespace problem
 // clang-format on
 

@@ -137,6 +137,13 @@ constexpr SupportRow support_rows[] = {
     {"heaviside", "", "$T @($T x, $T at_zero)",
      "return x == 0.0$F ? at_zero : x > 0.0$F ? ($T)1 : x < 0.0$F ? ($T)0 : x;"},
     {"sinc", "", "$T @($T x)", "return x == 0.0$F ? ($T)1 : sinpi(x) / (3.141592653589793$F * x);"},
+    // Ten steps of its recurrence reach the asymptotic series.
+    {"digamma", "", "$T @($T x)",
+     "$T a = x <= 0.0$F ? 1.0$F - x : x, sum = x <= 0.0$F ? 3.141592653589793$F / tanpi(x) : ($T)0;\n"
+     "for (int k = 0; k < 10; ++k, a += 1.0$F) sum += 1.0$F / a;\n"
+     "$T t = 1.0$F / (a * a);\n"
+     "$T p = ((691.0$F / 32760 * t - 1.0$F / 132) * t + 1.0$F / 240) * t - 1.0$F / 252;\n"
+     "return log(a) - 0.5$F / a + ((p * t + 1.0$F / 120) * t - 1.0$F / 12) * t - sum;"},
     {"ulp", "", "$T @($T x)", "return isinf(x) ? fabs(x) : nextafter(fabs(x), ($T)INFINITY) - fabs(x);"},
     {"round_to_half", "", "float @($T x)",
      "ushort bits;\nvstore_half(x, 0, (half *)&bits);\nreturn vload_half(0, (half *)&bits);"},

@@ -31,10 +31,15 @@ inline constexpr unsigned wrong_on_wide_doubles = 4;    ///< In PoCL 3 with AVX-
 inline constexpr unsigned wrong_beside_huge_angle = 8;  ///< In a vector, on PoCL 7.
 }  // namespace trait
 
+struct Partial;
+struct Term;
+
 struct Builtin {
     std::string_view c_name;  ///< With a leading `$`, one of Clary's support functions.
     int arity = 1;
     Rule rule = Rule::Float;
+    Term (&derivative)(
+        const Partial&);  ///< See ir/slopes.hpp. It is a reference, so no row can leave it out.
     /// Its names in Python, between spaces: "c:" is clary.cl, "m:" math and "n:" NumPy. A bare letter stands
     /// for the C name in that module. With none, a handler in sema/builtins types it.
     std::string_view names = "c";

@@ -62,6 +62,7 @@ void Formula::fold_grid(StepIndex row) {
 
 StepIndex Formula::number(StepOp op, int a, int b) {
     if (op == StepOp::GridSize && !folded_sizes_.empty()) return folded_sizes_[a];
+    if ((op == StepOp::Extent || op == StepOp::Stride) && laid_out_as_.contains(a)) a = laid_out_as_.at(a);
     Facts facts{0, manifest::largest_size, typical_size};
     switch (op) {
         case StepOp::GridSize:

@@ -37,6 +37,9 @@ public:
     /// From here on, the grid has two axes: rows of this length, and as many as its first axis held.
     void fold_grid(StepIndex row);
 
+    /// From here on, the parameter's extents and strides are those of the other.
+    void share_layout(int parameter, int other) { laid_out_as_[parameter] = other; }
+
     /// 1, unless the step overflows at launch. It is never folded away.
     StepIndex is_defined(StepIndex step) { return intern({StepOp::LessEqual, step, step}, {0, 1, 1}); }
 
@@ -73,6 +76,7 @@ private:
     StepIndex intern(const Step& step, const Facts& facts);
 
     std::vector<StepIndex> folded_sizes_;
+    std::unordered_map<int, int> laid_out_as_;
     std::vector<Step> steps_;
     std::vector<Facts> facts_;
     std::unordered_map<Step, StepIndex, Hash> known_;

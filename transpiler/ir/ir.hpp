@@ -98,6 +98,16 @@ enum class Op : std::uint8_t {
     GridId,    ///< The user's get_global_id(`integer`).
     GridSize,  ///< The user's get_global_size(`integer`).
     Query,     ///< What the device answers to `query` about dimension `integer`.
+
+    // The rest exist only while a kernel is differentiated. See passes/derivatives/marks.hpp.
+    /// The first operand, with a derivative of its own. Pairs follow: a value that it depends on, and the
+    /// slope. `text` names the helper, if a pullback gave those. A `function` takes their place: from the
+    /// cotangent and the other operands, it gives that of each value.
+    Custom,
+    Sealed,     ///< The operand, which no derivative may pass through. `text` says why.
+    Cotangent,  ///< The operand, a constant, which a pullback is called with.
+    Times,      ///< A product in which a zero wins over an infinity or a nan.
+    Over,       ///< Likewise a quotient, for a zero dividend or an infinite divisor.
 };
 
 /// OpenCL's work-item functions. They speak of the real launch, which a schedule may make unlike the grid.

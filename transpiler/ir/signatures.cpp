@@ -54,6 +54,11 @@ constexpr std::pair<Op, Signature> operation_rows[] = {
     {Op::GridId, {"grid_id"}},
     {Op::GridSize, {"grid_size"}},
     {Op::Query, {"query"}},
+    {Op::Custom, {"custom", 1, many}},
+    {Op::Sealed, {"sealed", 1, 1, Typing::Same}},
+    {Op::Cotangent, {"cotangent", 1, 1, Typing::Same}},
+    {Op::Times, {"times", 2, 2, Typing::Same}},
+    {Op::Over, {"over", 2, 2, Typing::Same}},
 };
 
 constexpr std::pair<StatementKind, Signature> statement_rows[] = {
@@ -84,7 +89,7 @@ constexpr bool is_in_order(const Rows& rows) {
     }
     return true;
 }
-static_assert(is_in_order(operation_rows) && std::end(operation_rows)[-1].first == Op::Query);
+static_assert(is_in_order(operation_rows) && std::end(operation_rows)[-1].first == Op::Over);
 static_assert(is_in_order(statement_rows) && std::end(statement_rows)[-1].first == StatementKind::Pending);
 
 constexpr std::string_view query_names[] = {"get_global_id",  "get_global_size", "get_local_id",

@@ -4,6 +4,10 @@
 
 #include "transpiler/analysis/ownership.hpp"
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/derivatives/forward.hpp"
+#include "transpiler/passes/derivatives/marks.hpp"
+#include "transpiler/passes/derivatives/pullbacks.hpp"
+#include "transpiler/passes/derivatives/reverse.hpp"
 #include "transpiler/passes/ranges/ranges.hpp"
 #include "transpiler/passes/simplify/barriers.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
@@ -61,8 +65,11 @@ constexpr Pass simplification[] = {
     dead_code,
     {"split-variables", on_body<split_variables>},  // So that a reused name makes no barrier look divergent.
     {"find-owners", analysis::find_owners},  // While the guards still say which work-items they let through.
-    {"make-barriers-uniform", on_body<make_barriers_uniform>},
 };
+
+constexpr Pass uniform_barriers[] = {{"make-barriers-uniform", on_body<make_barriers_uniform>}};
+constexpr Pass before_derivatives[] = {{"find-nonlinear-pullbacks", on_body<find_nonlinear_pullbacks>}};
+constexpr Pass after_derivatives[] = {{"lower-marks", on_body<lower_marks>}, dead_code};
 
 void run_passes(std::span<const Pass> passes, ir::Kernel& kernel, const Inspector& inspector) {
     for (const Pass& pass : passes) {
@@ -75,6 +82,23 @@ bool has_python_doubles(const ir::Block& body) {
     return ir::any_expr(body, [](const ir::Expr& expr) {
         return expr.from_arguments && expr.type.scalar == ir::Scalar::Float64 && expr.op != ir::Op::Constant;
     });
+}
+
+void finish(ir::Kernel& kernel, const Inspector& inspector) {
+    run_passes(uniform_barriers, kernel, inspector);
+    validate(kernel);
+    inspector.dump_footprints(kernel);
+}
+
+void inline_and_simplify(ir::Kernel& kernel, Doubles doubles, const Inspector& inspector) {
+    inspector.inspect("typing", kernel.function);
+    run_passes(inlining, kernel, inspector);
+    if (doubles != Doubles::OnDevice) run_passes(early_rounding, kernel, inspector);
+    if (doubles != Doubles::OnDevice && has_python_doubles(kernel.function.body)) {
+        run_passes(host_arithmetic, kernel, inspector);
+        if (doubles == Doubles::OnlyOnHost) run_passes(demotion, kernel, inspector);
+    }
+    run_passes(simplification, kernel, inspector);
 }
 
 }  // namespace
@@ -90,17 +114,34 @@ void tidy(ir::Function& helper, const Inspector& inspector) {
     helper = std::move(alone.function);
 }
 
+void flatten_for_derivatives(ir::Kernel& kernel, Doubles doubles, const Inspector& inspector) {
+    inline_and_simplify(kernel, doubles, inspector);
+    run_passes(before_derivatives, kernel, inspector);
+}
+
 void flatten(ir::Kernel& kernel, Doubles doubles, const Inspector& inspector) {
-    inspector.inspect("typing", kernel.function);
-    run_passes(inlining, kernel, inspector);
-    if (doubles != Doubles::OnDevice) run_passes(early_rounding, kernel, inspector);
-    if (doubles != Doubles::OnDevice && has_python_doubles(kernel.function.body)) {
-        run_passes(host_arithmetic, kernel, inspector);
-        if (doubles == Doubles::OnlyOnHost) run_passes(demotion, kernel, inspector);
+    inline_and_simplify(kernel, doubles, inspector);
+    finish(kernel, inspector);
+}
+
+std::vector<ir::Kernel> differentiate(ir::Kernel kernel, const transpiler::Derivative& wanted,
+                                      const Inspector& inspector) {
+    std::vector<ir::Kernel> kernels;
+    if (wanted.mode == transpiler::Derivative::Mode::Forward) {
+        differentiate_forward(kernel, wanted);
+        kernels.push_back(std::move(kernel));
+    } else {
+        kernels = differentiate_in_reverse(std::move(kernel), wanted, inspector);
     }
-    run_passes(simplification, kernel, inspector);
-    validate(kernel);
-    inspector.dump_footprints(kernel);
+    for (std::size_t index = 0; index < kernels.size(); ++index) {
+        ir::Kernel& one = kernels[index];
+        if (index > 0) one.function.name += "_" + std::to_string(index + 1);
+        inspector.inspect("differentiate", one.function);
+        run_passes(after_derivatives, one, inspector);
+        run_passes(simplification, one, inspector);
+        finish(one, inspector);
+    }
+    return kernels;
 }
 
 }  // namespace clary::passes

@@ -20,4 +20,11 @@ enum class Doubles : std::uint8_t {
 /// Makes a kernel of the tuned form one function, simplifies it for every launch and validates it.
 void flatten(ir::Kernel& kernel, Doubles doubles, const Inspector& inspector);
 
+/// The same, as far as derivatives are taken from it.
+void flatten_for_derivatives(ir::Kernel& kernel, Doubles doubles, const Inspector& inspector);
+/// The kernels that make up the derivative of such a one, in the order that they run. Each is as from
+/// `flatten`.
+std::vector<ir::Kernel> differentiate(ir::Kernel kernel, const transpiler::Derivative& wanted,
+                                      const Inspector& inspector);
+
 }  // namespace clary::passes

@@ -81,6 +81,7 @@ struct Function {
     std::map<std::string, Object> annotations;  ///< By parameter, and under "return".
     /// One of Clary's own, which stands for a function of NumPy or SciPy. Its errors point at its caller.
     bool is_library = false;
+    bool returns_pullback = false;  ///< Whether it is under `custom_gradient`.
 };
 
 /// A class whose instances a kernel can hold.

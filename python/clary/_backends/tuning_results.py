@@ -31,7 +31,8 @@ def with_remembered_schedules(job: Job, hardware: _core.Hardware, target: _core.
     if not _unsaved and not os.path.isdir(folder()):
         return job
     for position, kernel in enumerate(job.request.kernels):
-        if kernel.options.fixed is None and (found := _recall_for(job.only(position), hardware, target)):
+        is_open = kernel.options.fixed is None and kernel.derivative is None
+        if is_open and (found := _recall_for(job.only(position), hardware, target)):
             job = job.with_options(position, fixed=found)
     return job
 
@@ -86,7 +87,7 @@ def _path(job: Job, hardware: _core.Hardware) -> str:
     identity: list[object] = [options.checked, options.schedule, options.fast_math, str(options.real)]
     identity += list(map(words, kernel.arguments))
     for position in positions:  # The list grows as helpers are found.
-        source, names, defaults, annotations, _ = functions[position]
+        source, names, defaults, annotations, *_ = functions[position]
         identity.append(
             (source.lines, [(name, words(value)) for name, value in (*names, *defaults, *annotations)])
         )

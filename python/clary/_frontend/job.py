@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from clary import _core
-from clary._request import Facts, Object, Request
+from clary._request import Derivative, Facts, Object, Request
 
 
 class Origin(Protocol):
@@ -50,6 +50,12 @@ class Job(NamedTuple):
         return self._replace(
             request=self.request._replace(kernels=(self.request.kernels[position],), helpers=())
         )
+
+    def differentiated(self, derivative: Derivative) -> "Job":
+        """The derivative of its one kernel."""
+        (kernel,) = self.request.kernels
+        kernel = kernel._replace(name=f"{kernel.name}_{derivative.mode}", derivative=derivative)
+        return self._replace(request=self.request._replace(kernels=(kernel,)))
 
     def with_options(self, position: int, **changes: Any) -> "Job":
         kernels = list(self.request.kernels)

@@ -39,6 +39,8 @@ def builtin_name(value: object) -> str | None:
         return _ALSO_IN_KERNELS[name]
     if getattr(value, "__module__", None) == "clary._library.intrinsics":
         return f"library.{name}"
+    if name == "stop_gradient" and getattr(value, "__module__", None) == "clary._gradients.marks":
+        return f"clary.{name}"
     if name == "prange" and _package_of(value) == "numba":
         return "builtins.range"
     for module in (*_WHOLE_MODULES, _MODULE_OF.get(name, "")):

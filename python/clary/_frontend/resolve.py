@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from clary import _core, _library
+from clary._base.pullbacks import returns_pullback
 from clary._core import Watch
 from clary._frontend.classes import describe_class, kind_of
 from clary._frontend.data_types import PYTHON_NUMBERS, named_type
@@ -123,7 +124,8 @@ class Resolver:
             if found := _library.function_for(f".{method}"):
                 names[f".{method}"] = Object("function", self._position_of(found))
         defaults, annotations = self._defaults(function), self._annotations(function)
-        return Function(source, tuple(names.items()), defaults, annotations, _library.is_in_library(function))
+        kind = _library.is_in_library(function), returns_pullback(function)
+        return Function(source, tuple(names.items()), defaults, annotations, *kind)
 
     def _look_up(self, function: FunctionType, name: str) -> tuple[Place, object]:
         code = function.__code__

@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
@@ -98,14 +98,17 @@ class Specialisation:
         self.function.__defaults__ = tuple(defaults[name] for name in positional if name in defaults)
         self.function.__kwdefaults__ = defaults
 
-    def callable_for(self, function: Any) -> FunctionType:
+    def callable_for(self, function: Any) -> Callable[..., Any]:
         """`function` is what the caller's variable holds, which for a nested one is its closure."""
         if not self._is_nested:
-            return self.function
+            return self._value_alone if self._home.returns_pullback else self.function
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         made = self._with_variables(cells)
         made.__defaults__, made.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
         return made
+
+    def _value_alone(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self.function(*arguments, **keywords)[0]
 
     def _with_variables(self, cells: Mapping[str, CellType]) -> FunctionType:
         closure = tuple(cells.get(name, CellType()) for name in self._code.co_freevars)

@@ -59,7 +59,7 @@ const std::map<std::string, Entry>& registry() {
              {python_intrinsics(), maths_intrinsics(), opencl_intrinsics(), atomic_intrinsics()})
             add(table, false);
         for (const auto table : {object_intrinsics(), text_intrinsics(), group_intrinsics(),
-                                 array_intrinsics(), creation_intrinsics()})
+                                 gradient_intrinsics(), array_intrinsics(), creation_intrinsics()})
             add(table, true);
         return all;
     }();

@@ -11,6 +11,7 @@
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/pointers.hpp"
 #include "transpiler/sema/values/rounding.hpp"
+#include "transpiler/sema/values/slopes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -79,7 +80,8 @@ Value numpy_sign(Frame& frame, const Call& call) {
     const ExprPtr x = convert(frame, value, type), zero = ir::constant(type, 0);
     const ExprPtr below =
         type.is_unsigned() ? x : ir::select(ir::binary(Op::Less, x, zero), ir::constant(type, -1), x);
-    return number(ir::select(ir::binary(Op::Greater, x, zero), ir::constant(type, 1), below), weak);
+    return with_slopes(
+        frame, number(ir::select(ir::binary(Op::Greater, x, zero), ir::constant(type, 1), below), weak), {});
 }
 
 Value where(Frame& frame, const Call& call) {

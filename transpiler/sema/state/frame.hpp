@@ -69,6 +69,7 @@ struct Context {
     ir::Kernel* kernel = nullptr;
     transpiler::KernelNotes* notes = nullptr;  ///< Only for the simulator.
     bool checked = false;
+    bool differentiates = false;
     Type real = ir::float32;
     Type weak_float = ir::float32;  ///< What holds a weak float that is not a constant.
     bool weak_float_too_narrow = false;

@@ -6,6 +6,7 @@
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/power.hpp"
 #include "transpiler/sema/values/real.hpp"
+#include "transpiler/sema/values/slopes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -16,8 +17,13 @@ Value complex_quotient(Frame& frame, const Value& dividend, const Value& divisor
     const auto [c, d] = split(frame, divisor);
     const ExprPtr wide = c.call("fabs").test(">=", d.call("fabs"));
     const Real large = pick(wide, c, d), small = pick(wide, d, c);
-    const Real ratio = pick(small.test("==", a.like(0)), small, small / large),
-               scale = (large + small * ratio).shared();
+    Real ratio = pick(small.test("==", a.like(0)), small, small / large);
+    if (frame.context.differentiates) {
+        const std::vector<Slope> slopes{{small.value, (a.like(1) / large).value},
+                                        {large.value, (-ratio / large).value}};
+        ratio.value = frame.share(with_slopes(frame, ratio.value, slopes));
+    }
+    const Real scale = (large + small * ratio).shared();
     const Real real = pick(wide, a + b * ratio, a * ratio + b),
                imaginary = pick(wide, b - a * ratio, b * ratio - a);
     return joined({real / scale, imaginary / scale});
@@ -36,7 +42,13 @@ Value complex_power(Frame& frame, const Value& base, const Value& exponent) {
     const auto [x, y] = split(frame, complex_function(frame, "exp", scaled));
     const ExprPtr has_size = frame.share(truth_of(frame, z));
     const Real at_zero = pick(truth_of(frame, w), x.like(0), x.like(1));
-    return joined({pick(has_size, x, at_zero), pick(has_size, y, y.like(0))});
+    Value result = joined({pick(has_size, x, at_zero), pick(has_size, y, y.like(0))});
+    if (!frame.context.differentiates) return result;
+    // Of the powers of zero, only the first has a slope that is finite and not zero.
+    const ExprPtr is_first =
+        ir::both(ir::negation(has_size), truth_of(frame, compare(frame, "==", w, weak_integer(1))));
+    const Parts first = split(frame, z), other = split(frame, result);
+    return joined({pick(is_first, first.x, other.x), pick(is_first, first.y, other.y)});
 }
 
 }  // namespace

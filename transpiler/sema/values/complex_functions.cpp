@@ -9,6 +9,7 @@
 #include "transpiler/sema/values/maths.hpp"
 #include "transpiler/sema/values/operators.hpp"
 #include "transpiler/sema/values/real.hpp"
+#include "transpiler/sema/values/slopes.hpp"
 
 namespace clary::sema {
 namespace {
@@ -216,12 +217,45 @@ std::optional<Parts> elementary(std::string_view name, const Parts& z) {
     return name.starts_with("arc") ? elementary("a" + std::string(name.substr(3)), z) : std::nullopt;
 }
 
+/// The formulas pick special cases, whose own derivatives are not the function's.
+Value derivative(std::string_view name, const Parts& z, const Parts& result) {
+    Frame& frame = *z.x.frame;
+    const auto product = [&](const Parts& a, const Parts& b) {
+        return arithmetic(frame, "*", joined(a), joined(b));
+    };
+    const auto inverse = [&](const Value& value) { return arithmetic(frame, "/", weak_real(1), value); };
+    const auto scaled = [](const Parts& w, double by) { return Parts{w.x * by, w.y * by}; };
+    const auto plus = [](const Parts& w, double shift) {
+        return Parts{(w.x + shift).shared(), w.y.shared()};
+    };
+    if (name.starts_with("arc")) return derivative("a" + std::string(name.substr(3)), z, result);
+    if (name == "exp") return joined(result);
+    if (name == "sqrt") return inverse(joined(scaled(result, 2)));
+    if (name.starts_with("log"))
+        return inverse(joined(scaled(z, name == "log" ? 1 : name == "log2" ? ln2 : std::numbers::ln10)));
+    if (name == "sin" || name == "sinh") return joined(*elementary(name == "sin" ? "cos" : "cosh", z));
+    if (name == "cos") return joined(scaled(*elementary("sin", z), -1));
+    if (name == "cosh") return joined(*elementary("sinh", z));
+    if (name == "acosh") return inverse(product(root(plus(z, -1)), root(plus(z, 1))));
+    // The rest have 1 - w * w in them, where w may be turned by a right angle.
+    const Parts& plain = name.starts_with('a') ? z : result;
+    const Parts w = name == "tan" || name == "atan" || name == "asinh" ? times_i(plain) : plain;
+    const Parts below = plus(scaled(w, -1), 1), above = plus(w, 1);
+    if (name.starts_with("tan")) return product(below, above);
+    if (name.starts_with("atan")) return inverse(product(below, above));
+    return inverse(product(scaled(root(below), name == "acos" ? -1 : 1), root(above)));
+}
+
 }  // namespace
 
 Value complex_function(Frame& frame, std::string_view name, const Value& value) {
     if (name == "abs") return maths_function(frame, "hypot", as_complex(frame, value).parts);
     const Parts z = split(frame, value);
-    if (const std::optional<Parts> result = elementary(name, z)) return joined(*result);
+    if (const std::optional<Parts> result = elementary(name, z)) {
+        if (!frame.context.differentiates || name == "conjugate") return joined(*result);
+        const Parts kept{result->x.shared(), result->y.shared()};
+        return with_complex_slope(frame, joined(kept), joined(z), derivative(name, z, kept));
+    }
     if (name == "phase") return z.y.call("atan2", z.x).value;
     if (name == "polar")
         return compound(Value::Kind::Tuple, {z.x.call("hypot", z.y).value, z.y.call("atan2", z.x).value});
@@ -234,8 +268,10 @@ Value from_polar(Frame& frame, const Value& radius, const Value& angle) {
     const auto [size, turn] = split(frame, make_complex(frame, radius, angle));
     const ExprPtr is_zero = size.test("==", 0);
     const auto [cosine, sine] = direction(turn, is_zero, size.is("isinf"));
+    const Real x = size * cosine,
+               y = pick(turn.test("==", 0), size.like(1).call("copysign", size) * turn, size * sine);
     return joined(
-        {size * cosine, pick(turn.test("==", 0), size.like(1).call("copysign", size) * turn, size * sine)});
+        {x, {&frame, with_slopes(frame, y.value, {{size.value, sine.value}, {turn.value, x.value}})}});
 }
 
 }  // namespace clary::sema

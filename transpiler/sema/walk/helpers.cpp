@@ -9,6 +9,7 @@
 #include "transpiler/sema/access/objects.hpp"
 #include "transpiler/sema/access/scope.hpp"
 #include "transpiler/sema/arrays/storage.hpp"
+#include "transpiler/sema/builtins/gradient_intrinsics.hpp"
 #include "transpiler/sema/values/aliasing.hpp"
 #include "transpiler/sema/values/launch_facts.hpp"
 #include "transpiler/sema/values/narrow.hpp"
@@ -315,17 +316,8 @@ Value invoke(Frame& frame, const Specialisation& callee, const std::string& name
     return result;
 }
 
-}  // namespace
-
-const base::Source& source_of(Context& context, const syntax::Function& home, const Node& tree) {
-    const std::string name = tree.kind == syntax::Kind::Lambda ? "<lambda>" : tree.text;
-    return context.sources.try_emplace(&tree, base::Source{home.filename, name, home.first_line, &home.lines})
-        .first->second;
-}
-
-Value call_function(Frame& frame, const Value& function, const Call& call) {
+Value call_with(Frame& frame, const Value& function, const Keywords& arguments) {
     Context& context = frame.context;
-    const Keywords arguments = match_arguments(frame, function, call);
     const Passing passing = passing_for(frame, function, arguments);
     auto found = context.specialisations.find(passing.key);
     if (found == context.specialisations.end()) {
@@ -359,6 +351,21 @@ Value call_function(Frame& frame, const Value& function, const Call& call) {
     for (const Value& object : std::span(outcome.parts).subspan(1))
         replace_object(frame, object, object.identity->name);
     return std::move(outcome.parts[0]);
+}
+
+}  // namespace
+
+const base::Source& source_of(Context& context, const syntax::Function& home, const Node& tree) {
+    const std::string name = tree.kind == syntax::Kind::Lambda ? "<lambda>" : tree.text;
+    return context.sources.try_emplace(&tree, base::Source{home.filename, name, home.first_line, &home.lines})
+        .first->second;
+}
+
+Value call_function(Frame& frame, const Value& function, const Call& call) {
+    const Keywords arguments = match_arguments(frame, function, call);
+    const auto call_it = [&](const Keywords& passed) { return call_with(frame, function, passed); };
+    const bool has_pullback = is_top_level(function) && function.home->returns_pullback;
+    return has_pullback ? call_with_pullback(frame, function, arguments, call_it) : call_it(arguments);
 }
 
 }  // namespace clary::sema

@@ -101,6 +101,7 @@ ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& r
     frame.block = &kernel.function.body;
     context.kernel = &kernel;
     context.checked = context.form == Form::Tuned && request.options.checked;
+    context.differentiates = context.form == Form::Tuned && request.derivative.has_value();
     context.flows.clear();
     context.has_rules = false;
     if (context.notes != nullptr) context.notes->clear();

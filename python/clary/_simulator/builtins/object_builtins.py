@@ -158,7 +158,7 @@ def _copied(value: Any, is_deep: bool = False) -> Any:
 
 
 exactly("copy.copy method.copy", _copied)
-exactly("copy.deepcopy", lambda value: _copied(value, True))
+exactly("copy.deepcopy clary.stop_gradient", lambda value: _copied(value, True))
 exactly("dataclasses.astuple", lambda instance: _copied(tuple(parts_of(instance)), True))
 
 

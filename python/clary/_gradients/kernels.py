@@ -1,0 +1,52 @@
+"""The derivatives of one launch. Parameters go by their position in the launch's manifest."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from clary import _core
+from clary._backends.backend import Backend
+from clary._backends.opencl import OpenCLBackend
+from clary._frontend.job import Job, transpiler
+from clary._request import Derivative
+
+Positions = tuple[int, ...]
+Aliases = tuple[tuple[int, int], ...]  # The pairs that may overlap, of which at least one is written.
+
+
+class Dependence(NamedTuple):
+    outputs: Positions  # Those whose memory receives values that depend differentiably on the inputs.
+    needs: Positions  # Those whose contents before the launch the reverse kernels may read.
+
+
+def dependence(backend: Backend, job: Job, inputs: Positions, aliases: Aliases) -> Dependence:
+    """It builds nothing, and what cannot be differentiated is no error yet."""
+    wanted = job.differentiated(Derivative("reverse", inputs, (), aliases))
+    found = transpiler([wanted]).dependence(_opencl(backend).target)
+    return Dependence(tuple(found.outputs), tuple(found.needs))
+
+
+def derivative(
+    backend: Backend,
+    job: Job,
+    mode: Literal["forward", "reverse"],
+    inputs: Positions,
+    outputs: Positions,
+    aliases: Aliases,
+) -> Sequence[_core.Launcher]:
+    """What to launch, in order, with the kernel's grid and values, and a shadow for each input and output.
+
+    Forward, that does all that the kernel does, and updates the tangents. In reverse, it turns the adjoints
+    of the state after the launch into those of the state before.
+    """
+    (built,) = _opencl(backend).build([job.differentiated(Derivative(mode, inputs, outputs, aliases))])
+    return [built.program.launcher(kernel.name) for kernel in built.program.kernels]
+
+
+def _opencl(backend: Backend) -> OpenCLBackend:
+    if not isinstance(backend, OpenCLBackend):
+        raise NotImplementedError("the simulator takes no gradients")
+    if backend.hardware.holds_one_program:
+        raise NotImplementedError(
+            f"{backend.hardware.name} holds one program at a time, and takes no gradients"
+        )
+    return backend

@@ -1,0 +1,41 @@
+"""`stop_gradient` and `custom_gradient`. In a kernel, the compiler gives them their meaning."""
+
+import contextlib
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, TypeVar
+
+from clary._base.errors import CompileError
+from clary._base.pullbacks import WithPullback
+from clary._source import capture
+
+T = TypeVar("T")
+
+
+def stop_gradient(x: T) -> T:
+    """The same value, through which no gradient passes."""
+    return x
+
+
+class CustomGradient(WithPullback):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise TypeError(f"clary.custom_gradient decorates a function, not {type(function).__name__}")
+        super().__init__(function)
+        if isinstance(marked := self._clary_function, FunctionType):
+            with contextlib.suppress(CompileError):  # Only a kernel needs its text.
+                capture(marked)
+
+    def __reduce__(self) -> Any:
+        from clary._pickling import reduce_decorated
+
+        return reduce_decorated(self, type(self))
+
+
+def custom_gradient(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a function a derivative of its own.
+
+    It returns `value, pullback`, where `pullback(g)` gives the cotangent of each argument from that of the
+    value. Its callers get the value alone.
+    """
+    return CustomGradient(function)
