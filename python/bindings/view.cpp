@@ -96,6 +96,28 @@ PyObject* get_member(PyObject* self, void*) {
 py::object shape_of(View& view) {
     return remembered(view.shape_tuple, view.extents());
 }
+/// As in NumPy, it reshapes the array itself.
+int set_shape(PyObject* self, PyObject* shape, void*) {
+    PyObject* result = slot_result([&]() -> py::object {
+        if (shape == nullptr) throw py::attribute_error("the shape cannot be deleted");
+        const py::object reshaped =
+            call_python(py::handle(self).attr("_with_shape"), py::make_tuple(py::handle(shape)));
+        View& view = require_view(self);
+        static_cast<Window&>(view) = require_view(reshaped);
+        Py_CLEAR(view.shape_tuple);
+        Py_CLEAR(view.strides_tuple);
+        return py::none();
+    });
+    Py_XDECREF(result);
+    return result != nullptr ? 0 : -1;
+}
+py::object is_scalar(const View& view) {
+    return py::bool_(view.is_scalar);
+}
+int set_is_scalar(PyObject* self, PyObject* value, void*) {
+    view_at(self).is_scalar = value == Py_True;
+    return 0;
+}
 py::object strides_of(View& view) {
     return remembered(view.strides_tuple, {view.strides.data(), view.rank});
 }
@@ -126,6 +148,53 @@ py::object memory_to_write(const View& view) {
     return settled(*view.storage)->memory;
 }
 
+/// With its axes in this order, or reversed if there is none. None unless these are its axes' plain numbers.
+py::object permuted(py::handle self, const py::tuple& order) {
+    const View& view = require_view(self);
+    if (!order.empty() && order.size() != view.rank) return py::none();
+    Window window{.offset = view.offset};
+    std::uint32_t seen = 0;
+    for (std::size_t position = 0; position < view.rank; ++position) {
+        std::size_t axis = view.rank - 1 - position;
+        if (!order.empty()) {
+            PyObject* item = PyTuple_GET_ITEM(order.ptr(), position);
+            int overflow = 0;
+            axis = PyLong_CheckExact(item) ? PyLong_AsLongAndOverflow(item, &overflow) : view.rank;
+        }
+        if (axis >= view.rank || (seen >> axis & 1U) != 0) return py::none();
+        seen |= 1U << axis;
+        window.append(view.shape[axis], view.strides[axis]);
+    }
+    return derived_view(self, window);
+}
+
+/// None unless the view is contiguous, and these are plain extents that hold its elements. One may be -1.
+py::object reshaped(py::handle self, const py::tuple& extents) {
+    const View& view = require_view(self);
+    Window window = Window::packed(view.extents());
+    window.offset = view.offset;
+    std::int64_t rest = view.size();
+    if (window != view || rest == 0 || extents.size() > max_view_rank) return py::none();
+    std::array<std::int64_t, max_view_rank> shape{};
+    std::int64_t* unknown = nullptr;
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+        PyObject* item = PyTuple_GET_ITEM(extents.ptr(), axis);
+        int overflow = 0;
+        shape[axis] = PyLong_CheckExact(item) ? PyLong_AsLongAndOverflow(item, &overflow) : 0;
+        if (shape[axis] == -1 && overflow == 0 && unknown == nullptr) {
+            unknown = &shape[axis];
+        } else if (shape[axis] > 0 && rest % shape[axis] == 0) {
+            rest /= shape[axis];
+        } else {
+            return py::none();
+        }
+    }
+    if (unknown != nullptr) *unknown = std::exchange(rest, 1);
+    window = Window::packed({shape.data(), extents.size()});
+    window.offset = view.offset;
+    return rest == 1 ? derived_view(self, window) : py::none();
+}
+
 }  // namespace
 
 const Site& View::site() const {
@@ -153,6 +222,12 @@ PyTypeObject* array_type() {
     static py::handle type;
     if (!type) type = py::object(import_python("clary._array").attr("Array")).release();
     return reinterpret_cast<PyTypeObject*>(type.ptr());
+}
+
+bool follows_numpy(PyTypeObject* type) {
+    static PyObject* const name = PyUnicode_InternFromString("_follows_numpy");
+    return type != array_type() &&
+           checked(PyObject_GetAttr(reinterpret_cast<PyObject*>(type), name)).is(py::handle(Py_True));
 }
 
 py::object make_view(PyTypeObject* type, py::handle device, std::shared_ptr<Storage> storage,
@@ -206,7 +281,8 @@ void bind_views(py::module_& module) {
     static PyGetSetDef attributes[] = {
         {"dtype", get_member<&View::dtype>},
         {"device", get_member<&View::device>, set_in_view<&View::device>},
-        {"shape", get_from_view<shape_of>},
+        {"shape", get_from_view<shape_of>, set_shape},
+        {"_is_scalar", get_from_view<is_scalar>, set_is_scalar},
         {"_memory", get_from_view<memory_to_write>},
         {"_memory_to_read", get_from_view<memory_to_read>},
         {"_is_pending", get_from_view<is_pending>},
@@ -230,6 +306,8 @@ void bind_views(py::module_& module) {
     add_method(view_type, "_view", [](py::handle self, const py::tuple& shape, const py::tuple& strides) {
         return derived_view(self, read_window(require_view(self).offset, shape, strides));
     });
+    add_method(view_type, "_permuted", &permuted);
+    add_method(view_type, "_reshaped", &reshaped);
     module.def("overlap", [](py::handle a, py::handle b) { return bytes_of(a).overlaps(bytes_of(b)); });
 }
 

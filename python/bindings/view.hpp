@@ -25,6 +25,7 @@ struct View : ObjectHead, Window {
     const manifest::Element* element;  ///< Null for plain bytes.
     mutable const Site* known_site;
     bool writable;
+    bool is_scalar;  ///< It stands for a scalar of NumPy's, which `+=` replaces and does not change.
 };
 
 /// Null if the object is no initialised view.
@@ -34,6 +35,9 @@ void require_rank(std::size_t rank);
 
 /// clary.Array
 PyTypeObject* array_type();
+
+/// Whether the class has NumPy's rules where clary.Array has its own, as clary.numpy.ndarray does.
+bool follows_numpy(PyTypeObject* type);
 
 /// A writable view, with the dtype and the window of `shown`.
 py::object make_view(PyTypeObject* type, py::handle device, std::shared_ptr<Storage> storage,

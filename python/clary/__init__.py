@@ -99,6 +99,8 @@ else:
             return _importlib.import_module("clary._profile.profile").profile
         if name == "random":
             return _importlib.import_module("clary.random")
+        if name == "numpy":
+            return _importlib.import_module("clary.numpy")
         if name not in _ALGORITHMS:
             raise AttributeError(f"module 'clary' has no attribute {name!r}", name=name)
         return globals().setdefault(name, getattr(_importlib.import_module("clary._algorithms"), name))

@@ -36,6 +36,7 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
 
     device: Device
     _keeps_scalars: ClassVar[bool] = False  # Whether elements and whole reductions stay on the device.
+    _follows_numpy: ClassVar[bool] = False  # See python/bindings/view.hpp.
 
     def __init__(
         self,
@@ -95,6 +96,9 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
 
     def reshape(self, *shape: Any, order: Any = "C", copy: bool | None = None) -> "Array":
         """A view if the strides allow one, and otherwise a copy."""
+        extents = shape[0] if len(shape) == 1 and type(shape[0]) is tuple else shape
+        if shape and order == "C" and not copy and (view := self._reshaped(extents)) is not None:
+            return view
         new_shape = np.empty(self.size, NO_BYTES).reshape(*shape, order=order).shape
         if order != "C" and self._is_read_by_columns(order):
             return self.T.reshape(new_shape[::-1], copy=copy).T
@@ -112,10 +116,11 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         return self.reshape(-1, order=order, copy=not source._is_contiguous)
 
     def transpose(self, *axes: Any) -> "Array":
-        order = [extent - 1 for extent in np.empty(range(1, self.ndim + 1), NO_BYTES).transpose(*axes).shape]
-        return self._view(
-            tuple(self.shape[axis] for axis in order), tuple(self._strides[axis] for axis in order)
-        )
+        view = self._permuted(axes[0] if len(axes) == 1 and type(axes[0]) is tuple and axes[0] else axes)
+        if view is None:
+            probe = np.empty(range(1, self.ndim + 1), NO_BYTES).transpose(*axes)
+            return self.transpose(*(extent - 1 for extent in probe.shape))
+        return view
 
     @property
     def T(self) -> "Array":
@@ -241,16 +246,8 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         return self.shape[0]
 
     def __repr__(self) -> str:
-        is_cut = not 0 < self.size <= SHOWN_WHOLE
-        shown = self._edges(0) if self.size > SHOWN_WHOLE else self.numpy()
-        text = np.array2string(
-            shown,
-            separator=", ",
-            prefix="clary.Array(",
-            threshold=0 if is_cut else SHOWN_WHOLE,
-            edgeitems=SHOWN_AT_EDGES,
-        )
-        shape = f", shape={self.shape}" if is_cut else ""
+        shape = "" if 0 < self.size <= SHOWN_WHOLE else f", shape={self.shape}"
+        text = self._text(", ", "clary.Array(")
         return f"clary.Array({text}{shape}, dtype={_core.describe_dtype(self.dtype)})"
 
     # Algorithms
@@ -310,6 +307,20 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         if not self._writable:
             raise ValueError("the array is a read-only view, as it would be in NumPy; write to a .copy()")
 
+    def _with_shape(self, shape: Any) -> "Array":
+        """For an assignment to `shape`."""
+        view = self.reshape(shape)
+        if reshaped_strides(self.shape, self._strides, view.shape) is None:
+            raise AttributeError("the array's strides allow no view of that shape; use reshape")
+        return view
+
+    def _lanes(self) -> "Array":
+        """Of vectors, the numbers, along a new last axis."""
+        lane = self.dtype[0]
+        return self._retyped(
+            lane, 0, (*self.shape, _core.lanes_of(self.dtype)), (*self.strides, lane.itemsize)
+        )
+
     def _retyped(self, dtype: np.dtype[Any], distance: int, shape: Sizes, strides: Sizes) -> "Array":
         """The distance from the first element, and the strides, count bytes."""
         start, size = self._offset * self.itemsize + distance, dtype.itemsize
@@ -367,12 +378,24 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         value = adapt(value)
         if isinstance(value, Array) and _core.assign(self, value):
             return
+        if isinstance(value, int | float | np.number) and _core.lanes_of(self.dtype) > 1:
+            value = [value] * _core.lanes_of(self.dtype)
         host = packed(value, self.dtype)
         spread = np.broadcast_to(host, (1,) * (host.ndim - self.ndim) + self.shape).reshape(self.shape)
         if host.size == 1 and self.size > 1 and self._is_contiguous:
             self._memory.fill(self._offset * self.itemsize, self.nbytes, host.tobytes())
         else:
             write_view(self, spread)
+
+    def _text(self, separator: str, prefix: str) -> str:
+        is_cut = self.size > SHOWN_WHOLE
+        return np.array2string(
+            self._edges(0) if is_cut else self.numpy(),
+            separator=separator,
+            prefix=prefix,
+            threshold=0 if is_cut else SHOWN_WHOLE,
+            edgeitems=SHOWN_AT_EDGES,
+        )
 
     def _edges(self, axis: int) -> HostArray:
         """What NumPy shows of a large array, and one more element for the ellipsis to stand for."""

@@ -30,7 +30,7 @@ class NumpyProtocols(NDArrayOperatorsMixin):
         return np.asarray(self.numpy(), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        return _dispatch().call_ufunc(ufunc, method, inputs, keywords)
+        return self._call_ufunc(ufunc, method, inputs, keywords)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         return _dispatch().call_function(function, arguments, keywords)
@@ -49,6 +49,9 @@ class NumpyProtocols(NDArrayOperatorsMixin):
 
     def __imul__(self, other: Any) -> Any:
         return super().__imul__(_factor(other))
+
+    def _call_ufunc(self, ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
+        return _dispatch().call_ufunc(ufunc, method, inputs, keywords)
 
     def _numpys_method(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
         return _dispatch().call_method(self, name, arguments, keywords)

@@ -17,7 +17,7 @@ LAYERS = [
     *("_source", "_request", "_pickling", "_types", "cl", "random", "_library", "_frontend", "_compiler"),
     *("_backends", "_launch", "_simulator"),
     *("_program", "_buffer", "_device", "_numpy_protocols", "_array", "_creation", "_kernel", "_canvas"),
-    *("_expressions", "_algorithms", "_interop"),
+    *("_expressions", "_algorithms", "_interop", "numpy"),
     *("_formats", "_call", "_graph", "__init__", "_cli", "__main__"),
 ]
 
@@ -25,6 +25,9 @@ LAYERS = [
 LATE_IMPORTS = {
     ("_array", "_algorithms"),  # Methods such as `a.sum()` are kernels over arrays.
     ("_numpy_protocols", "_interop.numpy_dispatch"),  # So are the operators.
+    ("numpy._ndarray", "numpy"),  # The same for the namespace's class.
+    ("numpy._ndarray", "numpy._dispatch"),
+    ("numpy._ndarray", "numpy._subscripts"),
     ("_array", "_interop.pyopencl"),  # `array.to_pyopencl`
     ("_device", "_interop.pyopencl"),  # `device.to_pyopencl` and `Device.from_pyopencl`
     ("_launch.arguments", "_interop.pyopencl"),  # A PyOpenCL array as an argument.

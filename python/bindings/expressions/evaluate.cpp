@@ -120,7 +120,7 @@ void pack_reused_inputs(Program& program, const Destination& to) {
     }
     for (Access& access : program.accesses) {
         Address& address = access.address;
-        if (!access.value || std::abs(address.strides[last]) <= 1 ||
+        if (!access.value || !access.picked.empty() || std::abs(address.strides[last]) <= 1 ||
             program.reach(access).window.size() * fewest_reads_for_packing > points)
             continue;
         std::vector<std::size_t> counters;
@@ -152,7 +152,10 @@ bool run(Program& program, const Destination& to) {
         return true;
     }
     if (to.frame == nullptr) program.merge_axes();
-    if (program.counters > most_kernel_axes) {
+    const auto has_too_many_axes = [&](const Access& access) {
+        return program.counters + access.picked.size() > most_kernel_axes;
+    };
+    if (has_too_many_axes(program.result) || std::ranges::any_of(program.accesses, has_too_many_axes)) {
         for (std::int64_t position = 0; position < program.extents[0]; ++position) {
             Program part = program.part_at(position);
             if (position > 0) part.inlined.clear();
@@ -193,7 +196,8 @@ bool has_hazard(const Program& program, const Operand& target) {
         const Value& read = *access.value;
         const Operand reach = program.reach(access);
         if (read.memory.is(written.memory)) {
-            const bool is_own = access.element == target.element && access.address == program.result.address;
+            const bool is_own = access.element == target.element &&
+                                access.address == program.result.address && access.picked.empty();
             return !is_own && may_share_elements(reach, target);
         }
         return read.is_shared() && written.is_shared() &&

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "python/bindings/expressions/record.hpp"
+#include "python/bindings/expressions/steps.hpp"
 #include "python/bindings/interpreter.hpp"
 
 namespace clary::bindings {
@@ -40,10 +41,6 @@ constexpr Operator comparisons[] = {
     {0, 0, "not_equal", "ne"}, {0, 0, "greater", "gt"},    {0, 0, "greater_equal", "ge"},
 };
 
-py::handle numpy_object(const char* name) {
-    return py::object(py::module_::import("numpy").attr(name)).release();
-}
-
 py::object protocol_method(const std::string& name) {
     return import_python("clary._numpy_protocols").attr("NumpyProtocols").attr(name.c_str());
 }
@@ -53,31 +50,12 @@ py::object call_protocol(const std::string& name, const auto*... objects) {
                        py::make_tuple(py::handle(const_cast<PyObject*>(objects))...));
 }
 
-/// Some exponents have a function of their own.
-py::object record_ufunc(py::handle ufunc, Objects operands, PyObject* out) {
-    static const py::handle power = numpy_object("power");
-    static const py::handle square = numpy_object("square");
-    static py::handle real_powers;
-    const View* base = ufunc.is(power) && operands.size() == 2 ? as_view(operands[0]) : nullptr;
-    if (base == nullptr || base->element == nullptr ||
-        !(PyLong_CheckExact(operands[1]) || PyFloat_CheckExact(operands[1])))
-        return record(ufunc, operands, out);
-    if (!real_powers)
-        real_powers = py::object(import_python("clary._expressions.steps").attr("REAL_POWERS")).release();
-    const py::handle function = PyDict_GetItem(real_powers.ptr(), operands[1]);
-    const bool is_real = manifest::Scalar::Float16 <= base->element->scalar &&
-                         base->element->scalar <= manifest::Scalar::Float64;
-    const bool is_square = function.is(square) && PyLong_CheckExact(operands[1]);
-    return function && (is_real || is_square) ? record(function, operands.first(1), out)
-                                              : record(ufunc, operands, out);
-}
-
 PyObject* apply_binary(py::handle ufunc, const char* method, PyObject* a, PyObject* b, bool is_in_place) {
     return slot_result([&] {
+        is_in_place = is_in_place && !require_view(a).is_scalar;
         if (!is_in_place) note_if_temporary(a);
         note_if_temporary(b);
-        if (py::object result = record_ufunc(ufunc, std::array{a, b}, is_in_place ? a : nullptr))
-            return result;
+        if (py::object result = record(ufunc, std::array{a, b}, is_in_place ? a : nullptr)) return result;
         if (PyObject_TypeCheck(a, array_type()) == 0) return call_protocol(std::string("r") + method, b, a);
         return call_protocol(std::string(is_in_place ? "i" : "") + method, a, b);
     });
@@ -124,7 +102,7 @@ PyObject* array_ufunc(PyObject* self, PyObject* arguments, PyObject* keywords) {
         if (given.size() > 2 && PyUnicode_Check(given[1]) &&
             PyUnicode_CompareWithASCIIString(given[1], "__call__") == 0 &&
             (keyword_count == 0 || out != nullptr)) {
-            if (py::object result = record_ufunc(given[0], given.subspan(2), out)) return result;
+            if (py::object result = record(given[0], given.subspan(2), out)) return result;
         }
         const py::object method = checked(PyMethod_New(protocol_method("__array_ufunc__").ptr(), self));
         return checked(without_unwinding([&] { return PyObject_Call(method.ptr(), arguments, keywords); }));
@@ -146,8 +124,8 @@ std::int64_t position_of(PyObject* item, std::size_t axis, std::int64_t extent) 
     return position < 0 ? position + extent : position;
 }
 
-/// The axes that the items take, or none if one is an array.
-std::optional<std::size_t> axes_taken(Objects items) {
+/// The axes that the items take, or none if one is an array, or something that the class may make one of.
+std::optional<std::size_t> axes_taken(Objects items, PyTypeObject* type) {
     static const py::handle integer = numpy_object("integer");
     static const py::handle ndarray = numpy_object("ndarray");
     std::size_t taken = 0;
@@ -162,6 +140,7 @@ std::optional<std::size_t> axes_taken(Objects items) {
         refused = item;
     }
     if (refused == nullptr) return taken;
+    if (follows_numpy(type)) return std::nullopt;
     throw py::index_error(
         fmt::format("a clary.Array is indexed by integers, slices, None, ... and arrays, not by {}. For a "
                     "list of positions, pass np.array(positions).",
@@ -174,7 +153,7 @@ Selection select_part(PyObject* self, PyObject* index) {
     const Objects items = PyTuple_Check(index)
                               ? Objects(PySequence_Fast_ITEMS(index), PyTuple_GET_SIZE(index))
                               : Objects(&index, 1);
-    const std::optional<std::size_t> taken = axes_taken(items);
+    const std::optional<std::size_t> taken = axes_taken(items, Py_TYPE(self));
     if (!taken) return {};
     const auto ellipses = std::ranges::count(items, Py_Ellipsis);
     if (ellipses > 1) throw py::index_error("an index can only have a single ellipsis ('...')");
@@ -221,8 +200,11 @@ PyObject* get_item_slot(PyObject* self, PyObject* index) {
         const Selection selection = select_part(self, index);
         if (!selection.view)
             return call_python(py::handle(self).attr("_gather"), py::make_tuple(py::handle(index)));
-        return selection.is_element ? call_python(selection.view.attr("_as_scalar"), py::tuple())
-                                    : selection.view;
+        if (!selection.is_element) return selection.view;
+        if (!follows_numpy(Py_TYPE(self))) return call_python(selection.view.attr("_as_scalar"), py::tuple());
+        // As in NumPy, a record is a view.
+        return holds_numbers(*require_view(self).element) ? element_as_scalar(selection.view)
+                                                          : selection.view;
     });
 }
 

@@ -20,7 +20,8 @@ using Counters = std::uint32_t;  ///< A set of them.
 
 /// Stops counting once the value is not cheap.
 int cost_of(const Expression& expression) {
-    if (expression.operation == Operation::Reduce) return cheap_cost + 1;
+    if (expression.operation == Operation::Reduce || expression.operation == Operation::Gather)
+        return cheap_cost + 1;
     int cost = expression.step != nullptr ? expression.step->cost : 0;
     for (const Operand& operand : expression.operands) {
         if (cost > cheap_cost) break;
@@ -229,6 +230,7 @@ private:
         if (expression.operation == Operation::Position)
             return add_access(Opcode::Position, {.address = address});
         if (is_loop) return visit_loop(expression, placement.in(expression.operands[0].window), scope);
+        if (expression.operation == Operation::Gather) return visit_gather(expression, placement, scope);
         Instruction instruction{.opcode = Opcode::Apply, .step = expression.step};
         for (const Operand& input : expression.operands)
             instruction.operands.push_back(visit(input, placement.in(input.window), scope));
@@ -244,9 +246,28 @@ private:
         return add({Opcode::Loop, counter, reduction.step, {term}});
     }
 
+    std::size_t visit_gather(const Expression& gather, const Placement& placement, const Scope& scope) {
+        const Operand& source = gather.operands[0];
+        if (source.value->pending() != nullptr) program_.obstacle = source.value;
+        Access access{source.value, source.object, source.element, placement.in(source.window)};
+        std::vector<std::size_t> indices;
+        for (const Operand& index : std::span(gather.operands).subspan(1)) {
+            const std::size_t axis = gather.whole.rank + indices.size();
+            access.picked.push_back({source.window.shape[axis], source.window.strides[axis]});
+            indices.push_back(visit(index, placement.in(index.window), scope));
+        }
+        const std::size_t load = add_access(Opcode::Load, std::move(access));
+        program_.instructions[load].operands = std::move(indices);
+        return load;
+    }
+
     bool is_better_stored(const Value& value, const Address& address, const Scope& scope) {
         const Expression& expression = *value.pending();
         const bool is_named = value.is_held() && !value.is_temporary;
+        // A named constant is likely a loop's first state. Stored, it shares the kernels of the later ones.
+        if (is_named && expression.operation == Operation::Copy && !expression.operands[0].value &&
+            expression.whole.rank > 0)
+            return true;
         // A value must equal its own maximum, so what two kernels may round differently is computed once.
         const bool is_summed = scope.reduction != nullptr && scope.reduction->is_inexact;
         if (expression.is_inexact && !is_summed &&
@@ -383,6 +404,7 @@ Operand Program::reach(const Access& access) const {
         if (access.address.strides[counter] != 0)
             found.window.append(extents[counter], access.address.strides[counter]);
     }
+    for (const auto& [extent, stride] : access.picked) found.window.append(extent, stride);
     return found;
 }
 

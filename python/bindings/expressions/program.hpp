@@ -19,12 +19,19 @@ struct Address {
     PerCounter shifts{};
 };
 
+/// An axis of a gather's source, along which an operand chooses.
+struct PickedAxis {
+    std::int64_t extent;
+    std::int64_t stride;
+};
+
 /// Elements that a kernel reads or writes.
 struct Access {
     ValuePtr value;  ///< Null for the result, and for positions.
     py::object dtype;
     const manifest::Element* element = nullptr;
     Address address;
+    std::vector<PickedAxis> picked;  ///< One for each operand of its load.
 };
 
 /// As in clary/_expressions/structure.py.

@@ -16,6 +16,8 @@ namespace {
 
 /// The operations of one kernel. More would save little traffic, and take long to build.
 constexpr int most_pending = 64;
+/// Of one gather. With the loops of reductions, they must fit the axes of a kernel's array.
+constexpr std::size_t most_indices = 3;
 
 const View* as_array(PyObject* object) {
     return PyObject_TypeCheck(object, array_type()) != 0 ? as_view(object) : nullptr;
@@ -204,6 +206,20 @@ py::object reduce_rows(py::handle reduction, py::handle array) {
     return publish(std::move(reduced), Py_TYPE(array.ptr()));
 }
 
+/// The source's last axes are those that the indices pick along. The indices broadcast to the others.
+py::object gather(py::handle source, const py::tuple& indices) {
+    const View& view = require_array(source);
+    if (indices.empty() || indices.size() > std::min(view.rank, most_indices))
+        throw py::value_error("there are no such axes to pick along");
+    const Extents shape = view.extents().first(view.rank - indices.size());
+    Expression gathered = copy_of(view.operand(), view);
+    gathered.operation = Operation::Gather;
+    gathered.whole = Window::packed(shape);
+    for (const py::handle index : indices)
+        gathered.operands.push_back(broadcast(require_array(index), shape));
+    return publish(std::move(gathered), Py_TYPE(source.ptr()));
+}
+
 /// A constant, or with None the positions of the elements.
 py::object generate(const py::type& type, const py::object& device, const std::vector<std::int64_t>& shape,
                     const py::object& scalar) {
@@ -244,6 +260,21 @@ void apply_now(const py::object& kernels, py::handle out, const py::tuple& opera
     if (target.size() != 0) write_elements(target, make_value(std::move(expression))->whole());
 }
 
+/// Some exponents have a function of their own.
+py::handle special_power(py::handle function, Objects operands) {
+    static const py::handle power = numpy_object("power");
+    static const py::handle square = numpy_object("square");
+    static py::handle real_powers;
+    const View* base = function.is(power) && operands.size() == 2 ? as_array(operands[0]) : nullptr;
+    if (base == nullptr || !(PyLong_CheckExact(operands[1]) || PyFloat_CheckExact(operands[1]))) return {};
+    if (!real_powers)
+        real_powers = py::object(import_python("clary._expressions.steps").attr("REAL_POWERS")).release();
+    const py::handle unary = PyDict_GetItem(real_powers.ptr(), operands[1]);
+    const bool is_square = unary.is(square) && PyLong_CheckExact(operands[1]) && kind_of(*base->element) != 0;
+    return holds_numbers(*base->element) && (kind_of(*base->element) == 2 || is_square) ? unary
+                                                                                        : py::handle();
+}
+
 /// Only this thread's, since another's may be half an expression, and its faults are not ours.
 void evaluate_all(py::handle queue) {
     if (runtime::system::forked || is_exiting()) return;
@@ -257,6 +288,8 @@ void evaluate_all(py::handle queue) {
 }  // namespace
 
 py::object record(py::handle function, Objects operands, PyObject* out) {
+    if (const py::handle unary = special_power(function, operands))
+        return record(unary, operands.first(1), out);
     const View* target = out != nullptr ? as_array(out) : nullptr;
     if (operands.size() > most_operands || (out != nullptr && target == nullptr)) return {};
     const View* first = target;
@@ -277,10 +310,18 @@ py::object record(py::handle function, Objects operands, PyObject* out) {
         }
     }
     if (first == nullptr) return {};
-    const bool is_copy = py::isinstance<py::dtype>(function) && operands.size() == 1 && target == nullptr &&
+    const bool is_cast = py::isinstance<py::dtype>(function);
+    const bool is_copy = is_cast && operands.size() == 1 && target == nullptr &&
                          &element_of(py::reinterpret_borrow<py::dtype>(function)) == first->element;
-    if (is_copy) return publish(copy_of(first->operand(), *first), type);
-    const Step* step = find_step(function, {types.data(), operands.size()}, first->site());
+    const bool is_numpys = follows_numpy(type);
+    // A cast of an array with no axes is an array, but any other result with none is a scalar.
+    const auto marked = [&](py::object result) {
+        View& view = *as_view(result.ptr());
+        view.is_scalar = is_numpys && view.rank == 0 && (first->is_scalar || !is_cast);
+        return result;
+    };
+    if (is_copy) return marked(publish(copy_of(first->operand(), *first), type));
+    const Step* step = find_step(function, {types.data(), operands.size()}, first->site(), is_numpys);
     if (step == nullptr) return {};
     if (target != nullptr &&
         (!holds_numbers(*target->element) || kind_of(*step->element) > kind_of(*target->element)))
@@ -300,9 +341,16 @@ py::object record(py::handle function, Objects operands, PyObject* out) {
         if (const View* view = as_array(operands[position]))
             expression.operands[position] = broadcast(*view, shape.extents());
     }
-    if (target == nullptr) return publish(std::move(expression), type);
+    if (target == nullptr) return marked(publish(std::move(expression), type));
     assign_operand(*target, make_value(std::move(expression))->whole(), true);
     return py::reinterpret_borrow<py::object>(out);
+}
+
+py::object element_as_scalar(py::handle element) {
+    const View& view = require_array(element);
+    py::object scalar = publish(copy_of(view.operand(), view), Py_TYPE(element.ptr()));
+    as_view(scalar.ptr())->is_scalar = true;
+    return scalar;
 }
 
 bool assign(const View& target, py::handle source) {
@@ -349,6 +397,7 @@ void bind_expressions(py::module_& module) {
     module.def("drop_spares", &Storage::drop_spares);
     module.def("roll", &roll_array);
     module.def("reduce_rows", &reduce_rows);
+    module.def("gather", &gather);
     module.def("generate", &generate);
     module.def("apply_now", &apply_now);
     module.def("evaluate_all", &evaluate_all, py::arg("queue") = py::none());

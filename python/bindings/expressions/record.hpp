@@ -12,6 +12,9 @@ using Objects = std::span<PyObject* const>;
 /// function that the device lacks, or an integer out of range.
 py::object record(py::handle function, Objects operands, PyObject* out = nullptr);
 
+/// A copy of a view with no axes, which stays on the device.
+py::object element_as_scalar(py::handle element);
+
 /// Broadcasts and converts, as an assignment does in NumPy. False unless the source is a number or an array
 /// on the same device, and the device can do it.
 bool assign(const View& target, py::handle source);

@@ -18,13 +18,13 @@ constexpr std::size_t grid_rank = 3;
 constexpr std::size_t hidden_argument_bytes = 160;  ///< For a schedule's numbers and the fault record.
 
 /// As in clary/_expressions/structure.py.
-enum class Wrap : std::uint8_t { None, Constant, Argument };
+enum class Wrap : std::uint8_t { None, Constant, Argument, Picked };
 
 /// One array argument, and the box of offsets at which the kernel reads it.
 struct Group {
     const Value* value;
     const Access* first;
-    std::vector<std::size_t> counters;  ///< One for each axis.
+    std::vector<std::size_t> counters;  ///< One for each axis. A gather's indices follow the program's.
     PerCounter lowest{};
     PerCounter highest{};
     bool is_fixed = false;  ///< Whether the box may not grow.
@@ -76,21 +76,27 @@ private:
         return found_.scalars.size() - 1;
     }
 
+    bool is_picked(std::size_t counter) const { return counter >= program_.counters; }
+
+    PickedAxis axis_of(const Access& access, std::size_t counter) const {
+        return is_picked(counter) ? access.picked[counter - program_.counters]
+                                  : PickedAxis{program_.extents[counter], access.address.strides[counter]};
+    }
+
     /// The longest stride comes first, since schedules expect the last axis to be contiguous.
-    std::vector<std::size_t> counters_of(const Address& address) const {
+    std::vector<std::size_t> counters_of(const Access& access) const {
         std::vector<std::size_t> counters;
-        for (std::size_t counter = 0; counter < program_.counters; ++counter) {
-            if (address.strides[counter] != 0) counters.push_back(counter);
+        for (std::size_t counter = 0; counter < program_.counters + access.picked.size(); ++counter) {
+            if (is_picked(counter) || access.address.strides[counter] != 0) counters.push_back(counter);
         }
         std::ranges::sort(counters, {}, [&](std::size_t counter) {
-            return std::pair(-std::abs(address.strides[counter]), counter);
+            return std::pair(-std::abs(axis_of(access, counter).stride), counter);
         });
         return counters;
     }
 
     void add_result_group(const Value* value) {
-        Group& group =
-            groups_.emplace_back(Group{value, &program_.result, counters_of(program_.result.address)});
+        Group& group = groups_.emplace_back(Group{value, &program_.result, counters_of(program_.result)});
         group.is_fixed = true;
         for (std::size_t axis = 0; frame_ != nullptr && axis < program_.rank; ++axis) {
             group.lowest[axis] = -frame_->before[axis];
@@ -99,12 +105,11 @@ private:
     }
 
     Window window_of(const Group& group) const {
-        const Address& address = group.first->address;
-        Window window{.offset = address.offset};
+        Window window{.offset = group.first->address.offset};
         for (const std::size_t counter : group.counters) {
-            window.offset += group.lowest[counter] * address.strides[counter];
-            window.append(program_.extents[counter] + group.highest[counter] - group.lowest[counter],
-                          address.strides[counter]);
+            const auto [extent, stride] = axis_of(*group.first, counter);
+            window.offset += group.lowest[counter] * stride;
+            window.append(extent + group.highest[counter] - group.lowest[counter], stride);
         }
         if (window.rank == 0) window.append(1, 1);
         return window;
@@ -150,7 +155,8 @@ private:
         for (std::size_t position = 0; position < groups_.size(); ++position) {
             Group& group = groups_[position];
             if (group.value != access.value.get() || group.first->element != access.element ||
-                group.first->address.strides != access.address.strides) {
+                group.first->address.strides != access.address.strides || !group.first->picked.empty() ||
+                !access.picked.empty()) {
                 continue;
             }
             const std::optional<PerCounter> offsets = offsets_from(group, access.address);
@@ -158,7 +164,7 @@ private:
         }
         groups_.push_back({.value = access.value.get(),
                            .first = &access,
-                           .counters = counters_of(access.address),
+                           .counters = counters_of(access),
                            .is_rolled = is_rolled});
         return {groups_.size() - 1};
     }
@@ -188,11 +194,10 @@ private:
 
     void write_instruction(const Instruction& instruction, const std::vector<Member>& members) {
         switch (instruction.opcode) {
-            case Opcode::Load:
-                return write_load(program_.accesses[instruction.item].address, members[instruction.item]);
+            case Opcode::Load: return write_load(instruction, members[instruction.item]);
             case Opcode::Scalar:
             case Opcode::KeptTerm: return put(instruction.item);
-            case Opcode::Position: return write_position(program_.accesses[instruction.item].address);
+            case Opcode::Position: return write_position(program_.accesses[instruction.item]);
             case Opcode::Loop: return write_loop(instruction);
             case Opcode::Apply:
                 put(instruction.step->number);
@@ -200,16 +205,24 @@ private:
         }
     }
 
-    void write_load(const Address& address, const Member& member) {
+    void write_load(const Instruction& load, const Member& member) {
+        const Address& address = program_.accesses[load.item].address;
         const Group& group = groups_[member.group];
         put(member.group);
-        for (const std::size_t counter : group.counters)
-            write_index(counter, member.offsets[counter] - group.lowest[counter], address.shifts[counter]);
+        for (const std::size_t counter : group.counters) {
+            if (is_picked(counter)) {
+                put(load.operands[counter - program_.counters], Wrap::Picked, 0);
+            } else {
+                write_index(counter, member.offsets[counter] - group.lowest[counter],
+                            address.shifts[counter]);
+            }
+        }
     }
 
     /// The scalars are the offset, and then a stride and an extent for each counter.
-    void write_position(const Address& address) {
-        const std::vector<std::size_t> counters = counters_of(address);
+    void write_position(const Access& access) {
+        const Address& address = access.address;
+        const std::vector<std::size_t> counters = counters_of(access);
         put(add_scalar(address.offset));
         for (const std::size_t counter : counters) {
             add_scalar(address.strides[counter]);

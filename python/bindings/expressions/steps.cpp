@@ -25,26 +25,31 @@ Step read_step(const py::object& found) {
 
 }  // namespace
 
-const Step* find_step(py::handle function, std::span<const OperandType> types, const Site& site) {
-    using Key = std::array<const void*, most_operands + 2>;
+const Step* find_step(py::handle function, std::span<const OperandType> types, const Site& site,
+                      bool follows_numpy) {
+    using Key = std::array<const void*, most_operands + 3>;
     // With the objects whose addresses are in the key.
     static auto& steps = *new std::map<Key, std::pair<Step, py::object>>;
-    Key key{function.ptr(), &site};
+    Key key{function.ptr(), &site, follows_numpy ? &site : nullptr};
     if (py::isinstance<py::dtype>(function))
         key[0] = &element_of(py::reinterpret_borrow<py::dtype>(function));
     for (std::size_t position = 0; position < types.size(); ++position)
-        key.at(position + 2) = types[position].key;
+        key.at(position + 3) = types[position].key;
     if (const auto found = steps.find(key); found != steps.end()) return &found->second.first;
     py::list objects;
     for (const OperandType& type : types) objects.append(type.object);
-    const py::tuple request = py::make_tuple(function, py::tuple(objects), site.has_float64);
+    const py::tuple request = py::make_tuple(function, py::tuple(objects), site.has_float64, follows_numpy);
     const py::object step = call_python(import_python("clary._expressions.steps").attr("find_step"), request);
     return step.is_none() ? nullptr : &steps.try_emplace(key, read_step(step), request).first->second.first;
 }
 
+py::handle numpy_object(const char* name) {
+    return py::object(py::module_::import("numpy").attr(name)).release();
+}
+
 bool is_plain_number(PyObject* object) {
-    static const py::handle numpy_number = py::object(py::module_::import("numpy").attr("number")).release();
-    static const py::handle numpy_bool = py::object(py::module_::import("numpy").attr("bool_")).release();
+    static const py::handle numpy_number = numpy_object("number");
+    static const py::handle numpy_bool = numpy_object("bool_");
     return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object) ||
            PyComplex_CheckExact(object) ||
            PyObject_TypeCheck(object, reinterpret_cast<PyTypeObject*>(numpy_number.ptr())) != 0 ||

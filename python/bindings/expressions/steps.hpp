@@ -13,8 +13,12 @@ struct OperandType {
     py::handle object;
 };
 
-/// Null if the device cannot do it.
-const Step* find_step(py::handle function, std::span<const OperandType> types, const Site& site);
+/// Null if the device cannot do it. See `follows_numpy` in view.hpp.
+const Step* find_step(py::handle function, std::span<const OperandType> types, const Site& site,
+                      bool follows_numpy = false);
+
+/// It is never released.
+py::handle numpy_object(const char* name);
 
 /// Python's or NumPy's, and not of a subclass of Python's.
 bool is_plain_number(PyObject* object);

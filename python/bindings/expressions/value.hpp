@@ -55,10 +55,11 @@ enum class Operation : std::uint8_t {
     Apply,
     Roll,
     Reduce,    ///< Along the operand's last axis, which the result lacks.
+    Gather,    ///< The first operand has a further axis for each of the others, which are its indices.
     Position,  ///< Each element is its own position.
 };
 
-/// Each operand has the result's shape.
+/// Each operand has the result's shape, and perhaps further axes.
 struct Expression {
     Operation operation = Operation::Copy;
     const Step* step = nullptr;

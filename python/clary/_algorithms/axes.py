@@ -18,7 +18,7 @@ from clary._creation import full
 def reduce_axes(
     operation: Operation, a: Array, axis: Axes, dtype: np.dtype[Any], keepdims: bool, b: Array | None = None
 ) -> Array:
-    dtype, axes = working_dtype(dtype), _axes(axis, a.ndim)
+    dtype, axes = working_dtype(dtype), sorted_axes(axis, a.ndim)
     shape = tuple(1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i not in axes)
     if 0 in a.shape:
         if operation.identity is None and math.prod(a.shape[i] for i in axes) == 0:
@@ -68,7 +68,7 @@ def _one_line(array: Array) -> Array:
     return flat._view((1, 1, *flat.shape), (0, 0, *flat._strides))
 
 
-def _axes(axis: Axes, rank: int) -> list[int]:
+def sorted_axes(axis: Axes, rank: int) -> list[int]:
     if axis is None:
         return list(range(rank))
     axes = sorted(axis_position(each, rank) for each in (axis if isinstance(axis, tuple) else [axis]))

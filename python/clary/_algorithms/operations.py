@@ -37,6 +37,10 @@ def add(x: Any, y: Any) -> Any:
     return x + y
 
 
+def multiply(x: Any, y: Any) -> Any:
+    return x * y
+
+
 def either(x: Any, y: Any) -> Any:
     return x | y
 
@@ -73,6 +77,7 @@ class Operation(NamedTuple):
 
 SUM = Operation("sum", add, identity=0)
 DOT = Operation("sum", add, load_product, 0)
+PRODUCT = Operation("prod", multiply, identity=1)
 ANY = Operation("any", either, identity=False)
 ALL = Operation("all", both, identity=True)
 MIN = Operation("min", smaller)

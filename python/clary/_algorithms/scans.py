@@ -24,7 +24,7 @@ from clary._base.layout import axis_position, c_strides
 def cumsum(a: Any, axis: int | None = None, *, dtype: Any = None, out: Any = None) -> Array:
     """The running sums along the axis, or of all the elements in C order."""
     a = asarray(a)
-    return _scan(operations.SUM, a, axis, operations.sum_dtype(a.dtype) if dtype is None else dtype, out)
+    return scan_axis(operations.SUM, a, axis, operations.sum_dtype(a.dtype) if dtype is None else dtype, out)
 
 
 def scan(
@@ -38,10 +38,10 @@ def scan(
     """Element i of the result combines elements 0 to i, in order, with an associative function."""
     operation = operations.users_operation(function)
     a = asarray(a)
-    return _scan(operation, a, axis, a.dtype if dtype is None else dtype, out)
+    return scan_axis(operation, a, axis, a.dtype if dtype is None else dtype, out)
 
 
-def _scan(operation: Operation, a: Array, axis: int | None, dtype: Any, out: Any) -> Array:
+def scan_axis(operation: Operation, a: Array, axis: int | None, dtype: Any, out: Any) -> Array:
     if a.dtype.names is not None:
         raise TypeError(f"a scan takes numbers, not {a.dtype}")
     first = 0 if axis is None else axis_position(axis, a.ndim)

@@ -41,8 +41,9 @@ class UsersFunction(NamedTuple):
 def library_kernel(structure: bytes) -> Kernel:
     parsed = read_structure(structure)
     steps = [STEPS[each.step] for each in parsed.instructions if isinstance(each, Apply)]
-    # Its indices are in range, so it needs checks only for such as a division of integers.
-    options = Options(checked=any(step.may_fault for step in steps), rounds_as_written=True)
+    # Its own indices are in range, so it needs checks only for a gather, or such as a division of integers.
+    gathers = any(_picks(each) for each in parsed.instructions if isinstance(each, Load))
+    options = Options(checked=gathers or any(step.may_fault for step in steps), rounds_as_written=True)
     return _Writer(parsed, None).kernel("expression", options)
 
 
@@ -70,7 +71,8 @@ class _Writer:
         for instruction in structure.instructions:
             match instruction:
                 case Load(_, indices) | Position(_, indices):
-                    self._counters.append({index.counter for index in indices})
+                    own = {index.counter for index in indices if index.wrap is not Wrap.PICKED}
+                    self._counters.append(own.union(*(self._counters[each] for each in _picks(instruction))))
                 case Apply(_, operands):
                     self._counters.append(set().union(*(self._counters[each] for each in operands)))
                 case Loop(_, term, counter):
@@ -125,6 +127,10 @@ class _Writer:
         lines = blocks[-1].lines
         match instruction:
             case Load():
+                for pick in _picks(instruction):
+                    value = self._value(pick, blocks)
+                    if value != f"v{pick}":
+                        lines.append(f"v{pick} = {value}")
                 lines.append(f"{name} = {_element(instruction)}")
             case Position(first, indices):
                 terms = (
@@ -205,6 +211,10 @@ def _array(number: int) -> str:
     return f"a{number}" if number else "out"
 
 
+def _picks(access: Load | Position) -> list[int]:
+    return [index.counter for index in access.indices if index.wrap is Wrap.PICKED]
+
+
 def _element(load: Load) -> str:
     name = _array(load.array)
     indices = [_index(index, f"{name}.shape[{axis}]") for axis, index in enumerate(load.indices)]
@@ -213,6 +223,8 @@ def _element(load: Load) -> str:
 
 def _index(index: Index, extent: str) -> str:
     counter, wrap, offset = index
+    if wrap is Wrap.PICKED:
+        return f"v{counter}"
     text = f"i{counter}"
     if wrap is Wrap.ARGUMENT:
         text += f" + s{offset}"

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary._base.errors import CompileError
-from clary._expressions import formulas
+from clary._expressions import complex_formulas, formulas
 from clary._frontend.job import transpiler
 from clary._frontend.signature import Signature
 from clary._request import DataType, Options
@@ -37,15 +37,29 @@ _SIMPLE = COMPARISONS | _ufuncs(
 )
 _CORRECTLY_ROUNDED = _SIMPLE | _ufuncs("true_divide reciprocal sqrt floor_divide remainder fmod")
 
+_INTEGERS = np.typecodes["AllInteger"]
+
 # The code for a ufunc, by the type codes of its first input.
 REPLACEMENTS: dict[np.ufunc, dict[str, Any]] = {
-    np.fmax: {"?" + np.typecodes["AllInteger"]: np.maximum},
-    np.fmin: {"?" + np.typecodes["AllInteger"]: np.minimum},
+    np.fmax: {"?" + _INTEGERS: np.maximum, "FD": complex_formulas.fmax},
+    np.fmin: {"?" + _INTEGERS: np.minimum, "FD": complex_formulas.fmin},
     np.gcd: {"LQ": formulas.unsigned_gcd},
     np.lcm: {"LQ": formulas.unsigned_lcm},
     np.nextafter: {"e": formulas.next_float16},
-    np.power: {"FD": formulas.complex_power},
-    np.float_power: {"FD": formulas.complex_power},
+    np.reciprocal: {_INTEGERS: formulas.integer_reciprocal},
+    np.spacing: {"e": formulas.float16_spacing, "fd": formulas.spacing},
+    np.float_power: {"FD": complex_formulas.power},
+    **{
+        ufunc: {"FD": getattr(complex_formulas, ufunc.__name__)}
+        for ufunc in _ufuncs("power exp2 expm1 log1p rint sign minimum maximum")
+        | COMPARISONS - {np.equal, np.not_equal}
+    },
+}
+# For a class that follows NumPy, an integer divided by zero is zero.
+_DIVISIONS: dict[np.ufunc, Code] = {
+    np.floor_divide: formulas.quotient_or_zero,
+    np.remainder: formulas.remainder_or_zero,
+    np.fmod: formulas.fmod_or_zero,
 }
 
 
@@ -104,7 +118,9 @@ STEPS: dict[int, Step] = {}
 _numbers = itertools.count()
 
 
-def find_step(function: object, types: tuple[Any, ...], has_float64: bool) -> Step | None:
+def find_step(
+    function: object, types: tuple[Any, ...], has_float64: bool, follows_numpy: bool = False
+) -> Step | None:
     """`types` has the dtype of each array, and the class of each number. None if the device cannot do it."""
     if isinstance(function, np.dtype):
         if function.names or types[0].names:
@@ -117,24 +133,33 @@ def find_step(function: object, types: tuple[Any, ...], has_float64: bool) -> St
         )
     if not isinstance(function, Function | np.ufunc):
         return None
-    if isinstance(function, np.ufunc) and not _is_elementwise(function):
+    if isinstance(function, np.ufunc) and not _is_elementwise(function, follows_numpy):
         return None
-    dtypes = resolved_dtypes(function, types)
+    dtypes = resolved_dtypes(function, types, follows_numpy)
     if dtypes is None:
         return None
     if not has_float64:
         dtypes = [np.dtype({"d": "f", "D": "F"}.get(dtype.char, dtype)) for dtype in dtypes]
-    row = function if isinstance(function, Function) else _row_of(function, dtypes[0])
+    row = function if isinstance(function, Function) else _row_of(function, dtypes[0], follows_numpy)
     inputs = tuple(dtypes[:-1])
     return (
         _step(row.code, inputs, dtypes[-1], row.cost, row.is_inexact) if _compiles(row.code, inputs) else None
     )
 
 
-def resolved_dtypes(function: Function | np.ufunc, types: Sequence[Any]) -> list[DType] | None:
+def code_for(ufunc: np.ufunc, dtype: DType) -> Code:
+    """The kernel code that has NumPy's meaning for operands of this type."""
+    return _row_of(ufunc, dtype, True).code
+
+
+def resolved_dtypes(
+    function: Function | np.ufunc, types: Sequence[Any], follows_numpy: bool = False
+) -> list[DType] | None:
     """The inputs' and the result's, as NumPy chooses them. None unless they are numbers of a device."""
     try:
-        dtypes = list(function.resolve_dtypes((*map(_weak_or_dtype, types), None)))
+        dtypes = list(
+            function.resolve_dtypes((*(_weak_or_dtype(kind, follows_numpy) for kind in types), None))
+        )
     except TypeError:
         return None
     if any(dtype.char not in "?bhilqBHILQefdFD" for dtype in dtypes):
@@ -142,21 +167,24 @@ def resolved_dtypes(function: Function | np.ufunc, types: Sequence[Any]) -> list
     return [np.dtype(dtype.name) for dtype in dtypes]
 
 
-def _weak_or_dtype(kind: Any) -> Any:
-    """Python's numbers take the other operand's type, and np.float64 is one of them."""
-    if isinstance(kind, np.dtype) or kind is int or kind is complex:
+def _weak_or_dtype(kind: Any, follows_numpy: bool) -> Any:
+    """Python's numbers take the other operand's type. To clary.Array, np.float64 is one of them."""
+    if isinstance(kind, np.dtype) or kind in (int, float, complex):
         return kind
-    return float if issubclass(kind, float) else np.dtype(kind)
+    return float if issubclass(kind, float) and not follows_numpy else np.dtype(kind)
 
 
-def _is_elementwise(ufunc: np.ufunc) -> bool:
-    """And NumPy's own, with one result."""
-    return vars(np).get(ufunc.__name__) is ufunc and ufunc.signature is None and ufunc.nout == 1
+def _is_elementwise(ufunc: np.ufunc, takes_any_library: bool) -> bool:
+    """And has one result."""
+    is_numpys = vars(np).get(ufunc.__name__) is ufunc
+    return (is_numpys or takes_any_library) and ufunc.signature is None and ufunc.nout == 1
 
 
-def _row_of(ufunc: np.ufunc, dtype: DType) -> Function:
+def _row_of(ufunc: np.ufunc, dtype: DType, follows_numpy: bool) -> Function:
     replacements = REPLACEMENTS.get(ufunc, {})
     code = next((code for types, code in replacements.items() if dtype.char in types), ufunc)
+    if follows_numpy and dtype.kind in "iu":
+        code = _DIVISIONS.get(ufunc, code)
     if dtype.kind == "c" and ufunc in (np.absolute, np.sign, np.sqrt, np.true_divide, np.reciprocal):
         return Function(code, ufunc.resolve_dtypes)
     cost = SIMPLE if ufunc in _SIMPLE else DIVISION if ufunc in _CORRECTLY_ROUNDED else COSTLY

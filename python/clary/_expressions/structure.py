@@ -13,6 +13,7 @@ class Wrap(enum.IntEnum):
     NONE = 0
     CONSTANT = 1
     ARGUMENT = 2  # The offset is the position of a scalar.
+    PICKED = 3  # The counter is the position of an instruction, whose value is the index.
 
 
 class Index(NamedTuple):

@@ -49,7 +49,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
     for operand in inputs:
         if not isinstance(operand, Array | int | float):
             refuse_masks(operand, "an operand")
-            is_for_device = is_for_device and not _has_own_arithmetic(operand)
+            is_for_device = is_for_device and not has_own_arithmetic(operand)
     if is_for_device:
         try:
             result = apply_ufunc(ufunc, inputs, *keywords.get("out", ()))
@@ -113,6 +113,6 @@ def _results_of(function: Function) -> Results:
         return Results.OUTPUTS
 
 
-def _has_own_arithmetic(value: object) -> bool:
+def has_own_arithmetic(value: object) -> bool:
     """Such as an array with units, which would lose them on the device."""
     return isinstance(value, np.ndarray) and type(value).__array_ufunc__ is not np.ndarray.__array_ufunc__

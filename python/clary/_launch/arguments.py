@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from clary import _core
 from clary._base.masks import refuse_masks
 
 
@@ -16,7 +17,7 @@ def adapt(value: object) -> object:
 
 def as_argument(value: object) -> object:
     """The same, but an array with no axes stays an array, since a kernel may write it."""
-    if isinstance(value, type):
+    if isinstance(value, type | _core.View):
         return value
     if "pyopencl" in sys.modules:
         from clary._interop.pyopencl import view_of
