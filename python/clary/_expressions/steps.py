@@ -41,25 +41,27 @@ _INTEGERS = np.typecodes["AllInteger"]
 
 # The code for a ufunc, by the type codes of its first input.
 REPLACEMENTS: dict[np.ufunc, dict[str, Any]] = {
-    np.fmax: {"?" + _INTEGERS: np.maximum, "FD": complex_formulas.fmax},
-    np.fmin: {"?" + _INTEGERS: np.minimum, "FD": complex_formulas.fmin},
+    np.fmax: {"?" + _INTEGERS: np.maximum},
+    np.fmin: {"?" + _INTEGERS: np.minimum},
     np.gcd: {"LQ": formulas.unsigned_gcd},
     np.lcm: {"LQ": formulas.unsigned_lcm},
     np.nextafter: {"e": formulas.next_float16},
+    np.power: {"FD": complex_formulas.power},
+    np.float_power: {"FD": complex_formulas.power},
+}
+# More, for a class that follows NumPy. clary.Array raises on division by zero, and leaves the rest to NumPy.
+NUMPY_REPLACEMENTS: dict[np.ufunc, dict[str, Any]] = {
+    np.floor_divide: {_INTEGERS: formulas.quotient_or_zero},
+    np.remainder: {_INTEGERS: formulas.remainder_or_zero},
+    np.fmod: {_INTEGERS: formulas.fmod_or_zero},
     np.reciprocal: {_INTEGERS: formulas.integer_reciprocal},
     np.spacing: {"e": formulas.float16_spacing, "fd": formulas.spacing},
-    np.float_power: {"FD": complex_formulas.power},
     **{
         ufunc: {"FD": getattr(complex_formulas, ufunc.__name__)}
-        for ufunc in _ufuncs("power exp2 expm1 log1p rint sign minimum maximum")
-        | COMPARISONS - {np.equal, np.not_equal}
+        for ufunc in _ufuncs(
+            "exp2 expm1 log1p rint sign minimum maximum fmin fmax less less_equal greater greater_equal"
+        )
     },
-}
-# For a class that follows NumPy, an integer divided by zero is zero.
-_DIVISIONS: dict[np.ufunc, Code] = {
-    np.floor_divide: formulas.quotient_or_zero,
-    np.remainder: formulas.remainder_or_zero,
-    np.fmod: formulas.fmod_or_zero,
 }
 
 
@@ -181,10 +183,8 @@ def _is_elementwise(ufunc: np.ufunc, takes_any_library: bool) -> bool:
 
 
 def _row_of(ufunc: np.ufunc, dtype: DType, follows_numpy: bool) -> Function:
-    replacements = REPLACEMENTS.get(ufunc, {})
+    replacements = REPLACEMENTS.get(ufunc, {}) | (NUMPY_REPLACEMENTS.get(ufunc, {}) if follows_numpy else {})
     code = next((code for types, code in replacements.items() if dtype.char in types), ufunc)
-    if follows_numpy and dtype.kind in "iu":
-        code = _DIVISIONS.get(ufunc, code)
     if dtype.kind == "c" and ufunc in (np.absolute, np.sign, np.sqrt, np.true_divide, np.reciprocal):
         return Function(code, ufunc.resolve_dtypes)
     cost = SIMPLE if ufunc in _SIMPLE else DIVISION if ufunc in _CORRECTLY_ROUNDED else COSTLY
