@@ -249,7 +249,9 @@ Dependence dependence(const Request& request, const manifest::Target& target) {
     ir::Kernel kernel = differentiable_kernel(context, wanted);
     Derivative derivative = wanted.derivative.value_or(Derivative{});
     derivative.outputs = passes::Activity(kernel, derivative).dependent_parameters();
-    return {derivative.outputs, passes::needed_in_reverse(std::move(kernel), derivative)};
+    const bool is_repeatable = analysis::is_repeatable(kernel.function.body);
+    if (derivative.inputs.empty()) return {.is_repeatable = is_repeatable};
+    return {derivative.outputs, passes::needed_in_reverse(std::move(kernel), derivative), is_repeatable};
 }
 
 SimulatedForm simulated_form(const Request& request) {

@@ -44,6 +44,9 @@ std::vector<Schedule> candidate_schedules(const Request& request, const manifest
 struct Dependence {
     std::vector<int> outputs;  ///< The parameters whose memory receives values that depend on the inputs.
     std::vector<int> needs;    ///< Those whose contents before the launch reverse mode may read.
+    /// Whether a second run on the same values is sure to store the same, but for rounding. It is not if it
+    /// calls C, or can tell in which order its atomics happen.
+    bool is_repeatable = true;
 };
 
 /// For the inputs and aliases of the first kernel's derivative. What cannot be differentiated is no error

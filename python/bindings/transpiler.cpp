@@ -318,7 +318,8 @@ void bind_transpiler(py::module_& module) {
         .def_readonly("size", &Schedule::size);
     py::class_<transpiler::Dependence>(module, "Dependence")
         .def_readonly("outputs", &transpiler::Dependence::outputs)
-        .def_readonly("needs", &transpiler::Dependence::needs);
+        .def_readonly("needs", &transpiler::Dependence::needs)
+        .def_readonly("is_repeatable", &transpiler::Dependence::is_repeatable);
     py::class_<Request>(module, "Transpiler")
         .def(py::init(&read_requests))
         .def("plain_form", &transpiler::plain_form, without_gil())

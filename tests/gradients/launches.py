@@ -108,7 +108,7 @@ class Launch:
         )
 
     def check(self, step=1e-6, tolerance=1e-6, seed=0, modes=MODES):
-        """Forward mode against central differences, and reverse mode against that by the dot-product identity."""
+        """Forward mode against central differences, and reverse mode by the dot-product identity."""
         rng = np.random.default_rng(seed)
         tangents = {position: self.filled(position, rng.standard_normal) for position in self.inputs}
         found = flat(self.differentiate("forward", tangents))

@@ -16,13 +16,14 @@ Aliases = tuple[tuple[int, int], ...]  # The pairs that may overlap, of which at
 class Dependence(NamedTuple):
     outputs: Positions  # Those whose memory receives values that depend differentiably on the inputs.
     needs: Positions  # Those whose contents before the launch the reverse kernels may read.
+    is_repeatable: bool  # Whether another run on the same values stores the same, but for rounding.
 
 
 def dependence(backend: Backend, job: Job, inputs: Positions, aliases: Aliases) -> Dependence:
     """It builds nothing, and what cannot be differentiated is no error yet."""
     wanted = job.differentiated(Derivative("reverse", inputs, (), aliases))
     found = transpiler([wanted]).dependence(_opencl(backend).target)
-    return Dependence(tuple(found.outputs), tuple(found.needs))
+    return Dependence(tuple(found.outputs), tuple(found.needs), found.is_repeatable)
 
 
 def derivative(
