@@ -96,6 +96,14 @@ bool is_cooperative(const ir::Block& body) {
            });
 }
 
+bool is_repeatable(const ir::Block& body) {
+    return !ir::any_statement(body, [](const ir::Statement& statement) {
+        if (statement.kind != StatementKind::Atomic) return statement.kind == StatementKind::External;
+        return !statement.targets.empty() || statement.atomic == ir::AtomicOp::Exchange ||
+               statement.atomic == ir::AtomicOp::CompareExchange;
+    });
+}
+
 std::size_t owned_bytes(const ir::Block& body, ir::Space space, Elastic elastic) {
     ir::VariableSet seen;
     std::size_t bytes = 0;
