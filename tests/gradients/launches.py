@@ -5,7 +5,7 @@ import numpy as np
 import clary
 from clary._gradients.kernels import dependence, derivative
 
-MODES = ("forward",)
+MODES = ("forward", "reverse")
 
 
 def has_floats(value):

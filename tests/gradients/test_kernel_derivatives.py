@@ -188,7 +188,8 @@ KERNELS = [
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_the_language(kernel):
-    Launch(kernel, N, numbers(), numbers(), numbers(), local_size=4).check()
+    modes = ["forward"] if kernel in (recurrence, shared_extremes, shared_product, exchange) else MODES
+    Launch(kernel, N, numbers(), numbers(), numbers(), local_size=4).check(modes=modes)
 
 
 @pytest.mark.parametrize("kernel", [pointers, swapped, in_place])

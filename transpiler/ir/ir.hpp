@@ -221,8 +221,8 @@ struct Fault {
 /// Marks a Store such as `a[k] += v`, which must act as one step if other points update the same element.
 struct Update {
     std::string array;  ///< As the user wrote it.
-    /// A store with a target gives it the old value. With this, the store serves only to keep other points from
-    /// getting the same, and is left out where there are none.
+    /// A store with a target gives it the old value. With this, the store serves only to keep other points
+    /// from getting the same, and is left out where there are none.
     bool only_claims = false;
 
     // What analysis/ownership.hpp finds.

@@ -44,7 +44,8 @@ void Adjoints::add(const ExprPtr& leaf, const ExprPtr& amount) {
 
 ir::Access Adjoints::shadow_of(const ir::Access& access, const ir::Type& type) {
     context_.prepare_shadows(access.pointer);
-    context_.extend_use(access.pointer, {renamed(access.pointer), renamed(access.index), renamed(access.guard)}, type, *out_);
+    context_.extend_use(access.pointer,
+                        {renamed(access.pointer), renamed(access.index), renamed(access.guard)}, type, *out_);
     const ir::Access shadow = context_.shadows.of(access);
     return {renamed(shadow.pointer), renamed(shadow.index), renamed(shadow.guard)};
 }
@@ -58,13 +59,15 @@ void Adjoints::step_back(const ir::Statement& statement, const ir::Substitution&
     if (!statement.targets.empty()) adjoint = std::exchange(values_[statement.target().get()], nullptr);
     if (statement.writes_memory()) {
         if (adjoint) {
-            context_.refuse(statement, "the value that an atomic returns, which depends on the order of the work-items",
+            context_.refuse(statement,
+                            "the value that an atomic returns, which depends on the order of the work-items",
                             "Use stop_gradient on it, or read the total in a later launch.");
         }
         if (context_.activity.is_active(statement)) undo_store(statement);
         return;
     }
-    if (statement.kind == StatementKind::Assign && statement.value()->op == Op::Load) return undo_load(statement, adjoint);
+    if (statement.kind == StatementKind::Assign && statement.value()->op == Op::Load)
+        return undo_load(statement, adjoint);
     if (!adjoint || !context_.activity.is_active(statement.value())) return;
     if (statement.kind == StatementKind::Collective) return undo_collective(statement, result, adjoint);
     const ExprPtr& value = statement.value();
@@ -82,15 +85,19 @@ void Adjoints::undo_load(const ir::Statement& assignment, const ExprPtr& adjoint
     const ir::Expr& load = *assignment.value();
     const bool replaces = load.is_old_value && std::exchange(is_left_in_place_, false);
     if ((!adjoint && !replaces) || !context_.activity.is_active(assignment.value())) return;
-    if (!context_.is_input(load.pointer()) && !context_.hazards.follows_store(assignment, Hazards::Use::Read)) return;
+    if (!context_.is_input(load.pointer()) && !context_.hazards.follows_store(assignment, Hazards::Use::Read))
+        return;
     const ir::Access shadow = shadow_of(ir::access_of(load), load.type);
-    if (replaces) return store_lanes(shadow, load.text, adjoint ? adjoint : ir::constant(load.type, 0), location_, *out_);
+    if (replaces)
+        return store_lanes(shadow, load.text, adjoint ? adjoint : ir::constant(load.type, 0), location_,
+                           *out_);
     int part = 0;
     for (const auto& [access, member] : lanes_of(shadow, load.type, load.text)) {
         ir::Statement update = make_update(Op::Add, access, member, ir::lane(adjoint, part++), location_);
         if (access.pointer->type.space == ir::Space::Private) {
             update.update = nullptr;
-            update.value() = ir::add(load_lanes(access, update.value()->type, member), update.value()->right());
+            update.value() =
+                ir::add(load_lanes(access, update.value()->type, member), update.value()->right());
         }
         out_->push_back(std::move(update));
     }
@@ -111,7 +118,8 @@ ExprPtr Adjoints::consume(const ir::Statement& store, bool must_clear) {
         ir::Statement& taking = out_->emplace_back(make_update(Op::Add, access, member, zero, location_));
         taking.value() = zero;
         taking.targets = {ir::variable("d_stored", zero->type, true)};
-        taking.update = std::make_shared<const ir::Update>(ir::Update{.array = taking.update->array, .only_claims = !must_clear});
+        taking.update = std::make_shared<const ir::Update>(
+            ir::Update{.array = taking.update->array, .only_claims = !must_clear});
         parts.push_back(ir::read(taking.target()));
         context_.stores_of_claims[taking.target().get()] = &store;
     }
@@ -136,18 +144,22 @@ void Adjoints::undo_store(const ir::Statement& store) {
                                "Give each point an element of its own, and combine those in a later launch.");
     }
     const Hazards& hazards = context_.hazards;
-    const bool must_clear = context_.is_input(store.pointer()) || hazards.follows_store(store, Hazards::Use::Write);
+    const bool must_clear =
+        context_.is_input(store.pointer()) || hazards.follows_store(store, Hazards::Use::Write);
     if (store.update) {
         context_.require_own(store);
-        is_left_in_place_ = std::ranges::all_of(hazards.users(Hazards::Use::Read), [&](const ir::Statement* reader) {
-            return (reader->kind == StatementKind::Assign && reader->value()->is_old_value) ||
-                   !hazards.follows(*reader, Hazards::Use::Read, store, Hazards::Use::Write, hazards.depth_of(store));
-        });
+        is_left_in_place_ =
+            std::ranges::all_of(hazards.users(Hazards::Use::Read), [&](const ir::Statement* reader) {
+                return (reader->kind == StatementKind::Assign && reader->value()->is_old_value) ||
+                       !hazards.follows(*reader, Hazards::Use::Read, store, Hazards::Use::Write,
+                                        hazards.depth_of(store));
+            });
     }
     if (is_active(store.value())) {
         add(store.value(), is_left_in_place_ ? peek() : consume(store, must_clear));
     } else if (must_clear && !is_left_in_place_) {
-        store_lanes(shadow_of(ir::access_of(store), type), store.member, ir::constant(type, 0), location_, *out_);
+        store_lanes(shadow_of(ir::access_of(store), type), store.member, ir::constant(type, 0), location_,
+                    *out_);
     }
 }
 
@@ -162,13 +174,16 @@ ExprPtr Adjoints::gather(ir::Collective collective, const ExprPtr& value, const 
     return ir::read(result);
 }
 
-void Adjoints::undo_collective(const ir::Statement& collective, const ExprPtr& result, const ExprPtr& adjoint) {
+void Adjoints::undo_collective(const ir::Statement& collective, const ExprPtr& result,
+                               const ExprPtr& adjoint) {
     using ir::Collective;
     if (collective.collective == Collective::Broadcast) return undo_broadcast(collective, adjoint);
     const ExprPtr& value = collective.value();
     if (collective.collective == Collective::Scan) {
         // A scan from the other end. The total less the scan would lose small adjoints beside large ones.
-        const ExprPtr mirror = keep("mirror", ir::subtract(ir::subtract(size_of_group(), ir::index_constant(1)), position_in_group()));
+        const ExprPtr mirror =
+            keep("mirror",
+                 ir::subtract(ir::subtract(size_of_group(), ir::index_constant(1)), position_in_group()));
         const ExprPtr scanned = gather(Collective::Scan, gather(Collective::Broadcast, adjoint, mirror));
         return add(value, gather(Collective::Broadcast, scanned, mirror));
     }
@@ -185,20 +200,25 @@ void Adjoints::undo_broadcast(const ir::Statement& broadcast, const ExprPtr& adj
             return expr.op == Op::GridId || (expr.op == Op::Query && expr.query == ir::Query::LocalId);
         });
     }
-    const ExprPtr source = renamed(broadcast.args[1]), own = position_in_group(), zero = ir::constant(adjoint->type, 0);
+    const ExprPtr source = renamed(broadcast.args[1]), own = position_in_group(),
+                  zero = ir::constant(adjoint->type, 0);
     if (!variation_->varies(broadcast.args[1])) {
         const ExprPtr total = gather(ir::Collective::Reduce, adjoint);
         return add(broadcast.value(), ir::select(ir::binary(Op::Equal, source, own), total, zero));
     }
     // Each work-item has asked for another's value, so each gets a sum of its own.
-    const ir::VariablePtr owner = ir::variable("owner", ir::int64, true), received = ir::variable("received", adjoint->type, true);
+    const ir::VariablePtr owner = ir::variable("owner", ir::int64, true),
+                          received = ir::variable("received", adjoint->type, true);
     ir::Block body;
     ir::Block* const outer = std::exchange(out_, &body);
-    const ExprPtr total = gather(ir::Collective::Reduce, ir::select(ir::binary(Op::Equal, source, ir::read(owner)), adjoint, zero));
-    body.push_back(ir::assign(received, ir::select(ir::binary(Op::Equal, own, ir::read(owner)), total, ir::read(received))));
+    const ExprPtr total = gather(ir::Collective::Reduce,
+                                 ir::select(ir::binary(Op::Equal, source, ir::read(owner)), adjoint, zero));
+    body.push_back(ir::assign(
+        received, ir::select(ir::binary(Op::Equal, own, ir::read(owner)), total, ir::read(received))));
     out_ = outer;
     out_->push_back(ir::assign(received, zero));
-    out_->push_back(ir::count(owner, ir::index_constant(0), size_of_group(), ir::index_constant(1), std::move(body)));
+    out_->push_back(
+        ir::count(owner, ir::index_constant(0), size_of_group(), ir::index_constant(1), std::move(body)));
     add(broadcast.value(), ir::read(received));
 }
 

@@ -10,14 +10,17 @@ class Adjoints {
 public:
     explicit Adjoints(ReverseContext& context) : context_(context) {}
 
-    /// A variable or a constant, or null for zero. Copying a value copies its adjoint's name, so a sum that a loop
-    /// only adds to is seen to keep the same one.
+    /// A variable or a constant, or null for zero. Copying a value copies its adjoint's name, so a sum that a
+    /// loop only adds to is seen to keep the same one.
     ir::ExprPtr of(const ir::VariablePtr& variable) const;
-    void set(const ir::VariablePtr& variable, ir::ExprPtr adjoint) { values_[variable.get()] = std::move(adjoint); }
+    void set(const ir::VariablePtr& variable, ir::ExprPtr adjoint) {
+        values_[variable.get()] = std::move(adjoint);
+    }
 
-    /// Steps back over an assignment, a store, an atomic or a collective of the normal form. `names` holds the values
-    /// of the variables before it, and `result` is that of its target after.
-    void step_back(const ir::Statement& statement, const ir::Substitution& names, const ir::ExprPtr& result, ir::Block& out);
+    /// Steps back over an assignment, a store, an atomic or a collective of the normal form. `names` holds
+    /// the values of the variables before it, and `result` is that of its target after.
+    void step_back(const ir::Statement& statement, const ir::Substitution& names, const ir::ExprPtr& result,
+                   ir::Block& out);
 
 private:
     bool is_active(const ir::ExprPtr& leaf) const;
@@ -27,11 +30,13 @@ private:
     ir::ExprPtr renamed(const ir::ExprPtr& expr) const { return ir::substitute(expr, *names_); }
     ir::Access shadow_of(const ir::Access& access, const ir::Type& type);
     ir::ExprPtr consume(const ir::Statement& store, bool must_clear);
-    ir::ExprPtr gather(ir::Collective collective, const ir::ExprPtr& value, const ir::ExprPtr& position = nullptr);
+    ir::ExprPtr gather(ir::Collective collective, const ir::ExprPtr& value,
+                       const ir::ExprPtr& position = nullptr);
 
     void undo_load(const ir::Statement& assignment, const ir::ExprPtr& adjoint);
     void undo_store(const ir::Statement& store);
-    void undo_collective(const ir::Statement& collective, const ir::ExprPtr& result, const ir::ExprPtr& adjoint);
+    void undo_collective(const ir::Statement& collective, const ir::ExprPtr& result,
+                         const ir::ExprPtr& adjoint);
     void undo_broadcast(const ir::Statement& broadcast, const ir::ExprPtr& adjoint);
 
     ReverseContext& context_;

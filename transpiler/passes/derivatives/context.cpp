@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "transpiler/analysis/ownership.hpp"
-#include "transpiler/ir/build.hpp"
-#include "transpiler/ir/spelling.hpp"
-#include "transpiler/passes/derivatives/normal_form.hpp"
-#include "transpiler/ir/fold.hpp"
-#include "transpiler/passes/derivatives/limits.hpp"
 #include "transpiler/analysis/scopes.hpp"
+#include "transpiler/ir/build.hpp"
+#include "transpiler/ir/fold.hpp"
+#include "transpiler/ir/spelling.hpp"
+#include "transpiler/passes/derivatives/limits.hpp"
+#include "transpiler/passes/derivatives/normal_form.hpp"
 
 namespace clary::passes {
 namespace {
@@ -29,12 +29,16 @@ ir::Kernel& with_pointers_followed(ir::Kernel& kernel, const Activity& activity,
     return kernel;
 }
 
-ir::Statement clearing(const ir::VariablePtr& array, const ir::ExprPtr& start, const ir::ExprPtr& stop, const ir::ExprPtr& step) {
+ir::Statement clearing(const ir::VariablePtr& array, const ir::ExprPtr& start, const ir::ExprPtr& stop,
+                       const ir::ExprPtr& step) {
     const ir::Type type = loaded_type(array->type.pointee());
     const ir::VariablePtr item = ir::variable("item", ir::int64, true);
     const ir::Access access{ir::read(array), ir::read(item), ir::truth(true)};
     ir::Block body;
-    store_lanes(access, "", type.record ? ir::load(type, access.pointer, access.index, ir::truth(false)) : ir::constant(type, 0), {}, body);
+    store_lanes(
+        access, "",
+        type.record ? ir::load(type, access.pointer, access.index, ir::truth(false)) : ir::constant(type, 0),
+        {}, body);
     return ir::count(item, start, stop, step, std::move(body));
 }
 
@@ -46,7 +50,8 @@ ReverseContext::ReverseContext(ir::Kernel& primal, const transpiler::Derivative&
       activity(primal, request),
       shadows(primal, activity, request),
       hazards(with_pointers_followed(primal, activity, shadows), activity, request) {
-    for (const ir::VariablePtr& variable : analysis::find_scopes(primal.function.body).in_order) variables_[variable.get()] = variable;
+    for (const ir::VariablePtr& variable : analysis::find_scopes(primal.function.body).in_order)
+        variables_[variable.get()] = variable;
     for (const ir::VariablePtr& variable : primal.function.parameters) variables_[variable.get()] = variable;
 }
 
@@ -68,13 +73,15 @@ const ir::Update& ReverseContext::ownership(const ir::Statement& store, Rivals r
     const std::vector<const ir::Variable*> roots = activity.roots_of(store.pointer());
     ir::Block marked = kernel.function.body;
     std::vector<std::pair<const ir::Statement*, const ir::Statement*>> copies;
-    const std::function<void(const ir::Block&, ir::Block&)> mark = [&](const ir::Block& block, ir::Block& copy) {
+    const std::function<void(const ir::Block&, ir::Block&)> mark = [&](const ir::Block& block,
+                                                                       ir::Block& copy) {
         for (std::size_t position = 0; position < block.size(); ++position) {
             ir::Statement& statement = copy[position];
             mark(block[position].body, statement.body);
             mark(block[position].otherwise, statement.otherwise);
             if (!statement.writes_memory()) continue;
-            const bool counts = rivals == Rivals::AllStores || statement.update || statement.kind == ir::StatementKind::Atomic;
+            const bool counts = rivals == Rivals::AllStores || statement.update ||
+                                statement.kind == ir::StatementKind::Atomic;
             const std::vector<const ir::Variable*> own = activity.roots_of(statement.pointer());
             const bool is_rival = counts && std::ranges::find_first_of(own, roots) != own.end();
             statement.kind = ir::StatementKind::Store;
@@ -92,15 +99,17 @@ const ir::Update& ReverseContext::ownership(const ir::Statement& store, Rivals r
 
 void ReverseContext::require_own(const ir::Statement& update) {
     const ir::StepIndex is_own = ownership(update, Rivals::Updates).is_own;
-    if (kernel.formula.facts(is_own).low > 0 || std::ranges::count(plan.requirements, is_own, &Requirement::holds) > 0)
+    if (kernel.formula.facts(is_own).low > 0 ||
+        std::ranges::count(plan.requirements, is_own, &transpiler::Requirement::holds) > 0)
         return;
     plan.requirements.push_back(
         {is_own, base::place_of(update.location.source != nullptr ? update.location : kernel.location),
-         fmt::format("an update of '{}' whose element several points of this launch may share", update.update->array)});
+         fmt::format("an update of '{}' whose element several points of this launch may share",
+                     update.update->array)});
 }
 
-ir::VariablePtr ReverseContext::add_workspace(const std::string& name, ir::Scalar scalar, ir::StepIndex length,
-                                              bool is_cleared) {
+ir::VariablePtr ReverseContext::add_workspace(const std::string& name, ir::Scalar scalar,
+                                              ir::StepIndex length, bool is_cleared) {
     const auto position = static_cast<int>(kernel.parameters.size());
     const ir::Type type = ir::Type{.scalar = scalar}.pointer(ir::Space::Global);
     kernel.parameters.push_back({.name = fmt::format("{}_{}", name, plan.workspaces.size()),
@@ -117,19 +126,22 @@ ir::VariablePtr ReverseContext::add_array(const std::string& name, const ir::Typ
     if (space == ir::Space::Private) private_bytes_ += length * ir::size_of(element);
     if (private_bytes_ > limits::checkpoints::all_private_bytes) {
         refuse({}, "loops that change so much private memory that there is no room for its checkpoints",
-               "Give the arrays sizes that are known when the kernel is compiled, or pass one to work in as an argument.");
+               "Give the arrays sizes that are known when the kernel is compiled, or pass one to work in as "
+               "an argument.");
     }
-    return std::make_shared<const ir::Variable>(ir::Variable{.name = name,
-                                                             .type = element.pointer(space),
-                                                             .fixed = true,
-                                                             .length = length,
-                                                             .is_elastic = space == ir::Space::Private && length > 1});
+    return std::make_shared<const ir::Variable>(
+        ir::Variable{.name = name,
+                     .type = element.pointer(space),
+                     .fixed = true,
+                     .length = length,
+                     .is_elastic = space == ir::Space::Private && length > 1});
 }
 
 void ReverseContext::clear_at_start(const ir::VariablePtr& array) {
     const ir::ExprPtr length =
         array->length > 0 ? ir::index_constant(array->length)
-                          : ir::launch_value(kernel.formula, array->name + "_length", kernel.formula.number(ir::StepOp::Extent, array->parameter));
+                          : ir::launch_value(kernel.formula, array->name + "_length",
+                                             kernel.formula.number(ir::StepOp::Extent, array->parameter));
     prologue.push_back(clearing(array, position_in_group(), length, size_of_group()));
     prologue.push_back(ir::local_barrier());
 }
@@ -139,7 +151,8 @@ void ReverseContext::prepare_shadows(const ir::ExprPtr& pointer) {
         if (!activity.is_active(array) || !cleared_.insert(array).second) continue;
         if (array->type.space == ir::Space::Local) clear_at_start(shadows.of(root(array)));
         if (array->type.space == ir::Space::Private && !used_length(root(array)))
-            prologue.push_back(clearing(shadows.of(root(array)), ir::index_constant(0), ir::index_constant(array->length), ir::index_constant(1)));
+            prologue.push_back(clearing(shadows.of(root(array)), ir::index_constant(0),
+                                        ir::index_constant(array->length), ir::index_constant(1)));
     }
 }
 
@@ -148,7 +161,8 @@ const ir::VariablePtr& ReverseContext::used_length(const ir::VariablePtr& array)
     if (!is_new || !array->is_elastic) return entry->second;
     bool has_other_names = false;
     ir::for_each_expr(kernel.function.body, [&](const ir::ExprPtr& node) {
-        has_other_names = has_other_names || (node->variable != array && std::ranges::count(activity.roots_of(node), array.get()) > 0);
+        has_other_names = has_other_names || (node->variable != array &&
+                                              std::ranges::count(activity.roots_of(node), array.get()) > 0);
     });
     if (has_other_names) return entry->second;
     entry->second = ir::variable(array->name + "_used", ir::int64, true);
@@ -161,22 +175,26 @@ ir::ExprPtr ReverseContext::length_in_use(const ir::VariablePtr& array) {
     return used ? ir::read(used) : ir::index_constant(array->length);
 }
 
-void ReverseContext::extend_use(const ir::ExprPtr& pointer, const ir::Access& access, const ir::Type& type, ir::Block& out) {
+void ReverseContext::extend_use(const ir::ExprPtr& pointer, const ir::Access& access, const ir::Type& type,
+                                ir::Block& out) {
     const ir::VariablePtr used = pointer->variable ? used_length(pointer->variable) : nullptr;
     if (!used) return;
     const ir::Type element = pointer->type.pointee();
     const int width = element.is_scalar() && !element.is_complex() ? type.lanes : 1;
     const ir::ExprPtr end = ir::let(out, "end", ir::add(access.index, ir::index_constant(width)));
     ir::Block longer;
-    if (activity.is_active(pointer)) longer.push_back(clearing(shadows.of(pointer->variable), ir::read(used), end, ir::index_constant(1)));
+    if (activity.is_active(pointer))
+        longer.push_back(clearing(shadows.of(pointer->variable), ir::read(used), end, ir::index_constant(1)));
     longer.push_back(ir::assign(used, end));
-    out.push_back(ir::branch(ir::both(access.guard, ir::binary(ir::Op::Greater, end, ir::read(used))), std::move(longer)));
+    out.push_back(ir::branch(ir::both(access.guard, ir::binary(ir::Op::Greater, end, ir::read(used))),
+                             std::move(longer)));
 }
 
 ir::ExprPtr position_in_group() {
     ir::ExprPtr position = ir::index_constant(0);
     for (int axis = 2; axis >= 0; --axis)
-        position = ir::add(ir::multiply(position, ir::query(ir::Query::LocalSize, axis)), ir::query(ir::Query::LocalId, axis));
+        position = ir::add(ir::multiply(position, ir::query(ir::Query::LocalSize, axis)),
+                           ir::query(ir::Query::LocalId, axis));
     return position;
 }
 
@@ -188,7 +206,8 @@ ir::ExprPtr size_of_group() {
 
 ir::Statement full_barrier() {
     ir::Statement barrier = ir::local_barrier();
-    barrier.args[0] = ir::binary(ir::Op::BitOr, barrier.args[0], ir::named(ir::Op::Symbol, ir::int32, "CLK_GLOBAL_MEM_FENCE"));
+    barrier.args[0] = ir::binary(ir::Op::BitOr, barrier.args[0],
+                                 ir::named(ir::Op::Symbol, ir::int32, "CLK_GLOBAL_MEM_FENCE"));
     return barrier;
 }
 
@@ -211,8 +230,8 @@ std::vector<Lane> lanes_of(const ir::Access& access, const ir::Type& type, const
 ir::ExprPtr load_lanes(const ir::Access& access, const ir::Type& type, const std::string& member) {
     ir::Exprs parts;
     for (const Lane& lane : lanes_of(access, type, member)) {
-        parts.push_back(ir::load(type.is_vector() ? type.with_lanes(1) : type, lane.access.pointer, lane.access.index,
-                                 lane.access.guard, lane.member));
+        parts.push_back(ir::load(type.is_vector() ? type.with_lanes(1) : type, lane.access.pointer,
+                                 lane.access.index, lane.access.guard, lane.member));
     }
     return type.is_vector() ? ir::construct(type, std::move(parts)) : parts[0];
 }

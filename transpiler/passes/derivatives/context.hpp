@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "transpiler/passes/derivatives/hazards.hpp"
-#include "transpiler/passes/derivatives/reverse.hpp"
 #include "transpiler/passes/derivatives/shadows.hpp"
+#include "transpiler/reverse_plan.hpp"
 
 namespace clary::passes {
 
@@ -23,7 +23,8 @@ public:
     /// The kernel is in normal form. It gets its shadows, and its active pointers are followed by theirs.
     ReverseContext(ir::Kernel& primal, const transpiler::Derivative& request);
 
-    /// Notes the first thing that cannot be differentiated. The code is then good only for telling what it reads.
+    /// Notes the first thing that cannot be differentiated. The code is then good only for telling what it
+    /// reads.
     void refuse(const ir::Statement& statement, std::string what, std::string way_out);
     /// Whether the adjoint of this memory before the launch is wanted.
     bool is_input(const ir::ExprPtr& pointer) const;
@@ -35,16 +36,19 @@ public:
     void require_own(const ir::Statement& update);
 
     /// Appends a parameter for global memory of this many elements.
-    ir::VariablePtr add_workspace(const std::string& name, ir::Scalar scalar, ir::StepIndex length, bool is_cleared);
+    ir::VariablePtr add_workspace(const std::string& name, ir::Scalar scalar, ir::StepIndex length,
+                                  bool is_cleared);
     /// Private or local memory.
-    ir::VariablePtr add_array(const std::string& name, const ir::Type& element, ir::Space space, std::size_t length);
+    ir::VariablePtr add_array(const std::string& name, const ir::Type& element, ir::Space space,
+                              std::size_t length);
     /// Has a local array set to zero before all else.
     void clear_at_start(const ir::VariablePtr& array);
     /// Does so for the shadows of the private and local memory that the pointer may reach.
     void prepare_shadows(const ir::ExprPtr& pointer);
-    /// An elastic array is far longer than the part in use, so only that is cleared and copied. This goes before each
-    /// store to the primal's `pointer` and each access to its shadow.
-    void extend_use(const ir::ExprPtr& pointer, const ir::Access& access, const ir::Type& type, ir::Block& out);
+    /// An elastic array is far longer than the part in use, so only that is cleared and copied. This goes
+    /// before each store to the primal's `pointer` and each access to its shadow.
+    void extend_use(const ir::ExprPtr& pointer, const ir::Access& access, const ir::Type& type,
+                    ir::Block& out);
     ir::ExprPtr length_in_use(const ir::VariablePtr& array);
     /// The variable that is known by this address.
     const ir::VariablePtr& root(const ir::Variable* address) const { return variables_.at(address); }
@@ -56,7 +60,7 @@ public:
     const Hazards hazards;
 
     ir::Block prologue;
-    ReversePlan plan;
+    transpiler::ReversePlan plan;
     std::optional<Refusal> refusal;
     /// The primal's store for each variable that takes the adjoint of an element.
     std::unordered_map<const ir::Variable*, const ir::Statement*> stores_of_claims;

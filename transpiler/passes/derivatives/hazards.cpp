@@ -16,7 +16,8 @@ using Leaders = std::unordered_map<const Variable*, const Variable*>;
 Leaders find_leaders(const Kernel& kernel, const transpiler::Derivative& wanted) {
     Leaders leaders;
     const auto leader_of = [&](int parameter) {
-        const Variable* root = std::ranges::find(kernel.function.parameters, parameter, &Variable::parameter)->get();
+        const Variable* root =
+            std::ranges::find(kernel.function.parameters, parameter, &Variable::parameter)->get();
         return leaders.try_emplace(root, root).first->second;
     };
     for (const auto& [first, second] : wanted.aliases) {
@@ -42,7 +43,8 @@ Exprs written_by(const Statement& statement) {
 bool members_meet(const Variable& array, const std::string& first, const std::string& second) {
     const manifest::Element element = element_of(array.type);
     const MemberPath a = split_member(element, first), b = split_member(element, second);
-    if (a.fields != b.fields) return (a.fields + ".").starts_with(b.fields + ".") || (b.fields + ".").starts_with(a.fields + ".");
+    if (a.fields != b.fields)
+        return (a.fields + ".").starts_with(b.fields + ".") || (b.fields + ".").starts_with(a.fields + ".");
     return std::ranges::find_first_of(a.lanes, b.lanes) != a.lanes.end();
 }
 
@@ -69,16 +71,19 @@ Hazards::Hazards(const ir::Kernel& kernel, const Activity& activity, const trans
           return written;
       }()),
       places_(kernel.function.body, [this](const ir::ExprPtr& pointer) {
-          return std::ranges::none_of(activity_.roots_of(pointer),
-                                      [&](const ir::Variable* root) { return written_.contains(leader_of(root)); });
+          return std::ranges::none_of(activity_.roots_of(pointer), [&](const ir::Variable* root) {
+              return written_.contains(leader_of(root));
+          });
       }) {
     ir::for_each_statement(kernel.function.body, [&](const ir::Statement& statement) {
         std::vector<Reach> reaches;
         for (const Place& place : places_.of(statement).places) reaches.push_back(reach_of(place));
-        if (statement.kind == ir::StatementKind::Atomic) reaches.emplace_back(Reach(reaches.back())).use = Use::Read;
+        if (statement.kind == ir::StatementKind::Atomic)
+            reaches.emplace_back(Reach(reaches.back())).use = Use::Read;
         if (statement.kind == ir::StatementKind::External) {
             for (const ir::ExprPtr& pointer : hazards::written_by(statement)) {
-                for (const bool writes : {false, true}) reaches.push_back(reach_of({.pointer = pointer, .writes = writes}));
+                for (const bool writes : {false, true})
+                    reaches.push_back(reach_of({.pointer = pointer, .writes = writes}));
             }
         }
         std::erase_if(reaches, [](const Reach& reach) { return reach.leaders.empty(); });
@@ -97,16 +102,19 @@ Hazards::Reach Hazards::reach_of(const Place& place) {
         if (written_.contains(leader_of(root))) reach.leaders.push_back(leader_of(root));
     }
     const ir::Variable* array = place.resolved.pointer ? place.resolved.pointer->variable.get() : nullptr;
-    if (reach.leaders.empty() || array == nullptr || places_.is_unknown(array) || array->type.pointers > 1) return reach;
+    if (reach.leaders.empty() || array == nullptr || places_.is_unknown(array) || array->type.pointers > 1)
+        return reach;
     // A vector of a pointer's scalars covers several elements.
-    if (const ir::Type element = array->type.pointee(); place.type.is_vector() && element.is_scalar() && !element.is_complex())
+    if (const ir::Type element = array->type.pointee();
+        place.type.is_vector() && element.is_scalar() && !element.is_complex())
         return reach;
     reach.array = array;
     reach.positions = {atoms_.of(place.resolved.index)};
     if (array->parameter < 0) return reach;
     const auto [entry, is_new] = reshaped_.try_emplace(array->parameter, false);
     if (is_new) entry->second = is_reshaped(kernel_, array->parameter);
-    if (const auto positions = atoms_.along_axes(reach.positions[0], kernel_, array->parameter); positions && !entry->second)
+    if (const auto positions = atoms_.along_axes(reach.positions[0], kernel_, array->parameter);
+        positions && !entry->second)
         reach.positions = *positions;
     return reach;
 }
@@ -123,8 +131,9 @@ bool Hazards::has(const ir::Statement& statement, Use use) const {
 
 bool Hazards::reads_shared(const ir::Statement& statement) const {
     const auto found = reaches_.find(&statement);
-    return found != reaches_.end() &&
-           std::ranges::any_of(found->second, [](const Reach& reach) { return reach.use == Use::Read && reach.is_shared; });
+    return found != reaches_.end() && std::ranges::any_of(found->second, [](const Reach& reach) {
+               return reach.use == Use::Read && reach.is_shared;
+           });
 }
 
 Statements Hazards::within(const ir::Statement& outer, Use use) const {
@@ -146,7 +155,8 @@ bool Hazards::are_apart_across(const analysis::Polynomial& first, const analysis
     for (const auto& [atoms, factor] : first) {
         if (atoms.size() == 1 && !loop.targets.empty() && atoms_[atoms[0]]->variable == loop.target()) {
             slope = factor;
-        } else if (std::ranges::any_of(atoms, [&](int atom) { return places_.varies_in(atoms_[atom], loop); })) {
+        } else if (std::ranges::any_of(atoms,
+                                       [&](int atom) { return places_.varies_in(atoms_[atom], loop); })) {
             return false;
         }
     }
@@ -160,7 +170,8 @@ bool Hazards::any_pair(const ir::Statement& first, Use first_use, const ir::Stat
     const auto firsts = reaches_.find(&first), seconds = reaches_.find(&second);
     if (firsts == reaches_.end() || seconds == reaches_.end()) return false;
     const auto meet = [&](const Reach& a, const Reach& b) {
-        if (a.use != first_use || b.use != second_use || std::ranges::find_first_of(a.leaders, b.leaders) == a.leaders.end())
+        if (a.use != first_use || b.use != second_use ||
+            std::ranges::find_first_of(a.leaders, b.leaders) == a.leaders.end())
             return false;
         if (a.array == nullptr || a.array != b.array) return true;
         if (!hazards::members_meet(*a.array, a.member, b.member)) return false;
@@ -177,8 +188,8 @@ bool Hazards::any_pair(const ir::Statement& first, Use first_use, const ir::Stat
     });
 }
 
-bool Hazards::follows_across(const ir::Statement& first, Use first_use, const ir::Statement& second, Use second_use,
-                             const ir::Statement& loop) const {
+bool Hazards::follows_across(const ir::Statement& first, Use first_use, const ir::Statement& second,
+                             Use second_use, const ir::Statement& loop) const {
     return any_pair(first, first_use, second, second_use, &loop);
 }
 
@@ -188,16 +199,20 @@ bool Hazards::follows(const ir::Statement& first, Use first_use, const ir::State
     for (std::size_t level = 0; level < std::min(a.around.size(), b.around.size()); ++level) {
         const ir::Statement& outer = *a.around[level].statement;
         if (&outer != b.around[level].statement) break;
-        // With a barrier in either arm, the whole group takes the same one. Without, no two of them meet here.
+        // With a barrier in either arm, the whole group takes the same one. Without, no two of them meet
+        // here.
         if (a.around[level].is_otherwise != b.around[level].is_otherwise) return false;
-        if (level >= depth && ir::is_loop(outer) && any_pair(first, first_use, second, second_use, &outer)) return true;
+        if (level >= depth && ir::is_loop(outer) && any_pair(first, first_use, second, second_use, &outer))
+            return true;
     }
-    const bool is_in_order = &first == &second ? first_use == Use::Read && second_use == Use::Write : a.order < b.order;
+    const bool is_in_order =
+        &first == &second ? first_use == Use::Read && second_use == Use::Write : a.order < b.order;
     return is_in_order && any_pair(first, first_use, second, second_use, nullptr);
 }
 
 bool Hazards::follows_store(const ir::Statement& statement, Use use) const {
-    return std::ranges::any_of(writers_, [&](const ir::Statement* store) { return follows(*store, Use::Write, statement, use); });
+    return std::ranges::any_of(
+        writers_, [&](const ir::Statement* store) { return follows(*store, Use::Write, statement, use); });
 }
 
 bool Hazards::is_combined_by_group(const ir::Statement& store) const {
@@ -213,7 +228,8 @@ bool Hazards::must_be_undone(const ir::Statement& store) const {
                            (around.empty() || (!ir::holds_barrier(around[0].statement->body) &&
                                                !ir::holds_barrier(around[0].statement->otherwise)));
     return entry->second = std::ranges::any_of(readers_, [&](const ir::Statement* reader) {
-               return !(runs_once && is_combined_by_group(*reader)) && follows(*reader, Use::Read, store, Use::Write);
+               return !(runs_once && is_combined_by_group(*reader)) &&
+                      follows(*reader, Use::Read, store, Use::Write);
            });
 }
 

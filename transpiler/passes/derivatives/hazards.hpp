@@ -34,13 +34,13 @@ public:
     /// The statements within a loop or a branch that have the use.
     Statements within(const ir::Statement& outer, Use use) const;
 
-    /// Whether `second` may reach an element after `first` has, within one trip of the `depth` outermost blocks. A
-    /// statement's own loads come before its store.
+    /// Whether `second` may reach an element after `first` has, within one trip of the `depth` outermost
+    /// blocks. A statement's own loads come before its store.
     bool follows(const ir::Statement& first, Use first_use, const ir::Statement& second, Use second_use,
                  std::size_t depth = 0) const;
     /// Whether it may in a later trip of the loop, which holds both.
-    bool follows_across(const ir::Statement& first, Use first_use, const ir::Statement& second, Use second_use,
-                        const ir::Statement& loop) const;
+    bool follows_across(const ir::Statement& first, Use first_use, const ir::Statement& second,
+                        Use second_use, const ir::Statement& loop) const;
     /// Whether a store may come before the statement's use of an element.
     bool follows_store(const ir::Statement& statement, Use use) const;
     /// Whether the store may replace what some load has read, and so must be undone before that is repeated.

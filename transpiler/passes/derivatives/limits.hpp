@@ -20,7 +20,8 @@ inline constexpr std::size_t most_slots = 64;
 inline constexpr std::size_t most_journal_levels = 12;
 /// With fewer, the time would grow almost with the square of the trips. A budget gives way to this.
 inline constexpr std::size_t fewest_slots = 3;
-/// For all the loops of one point. A CPU's threads have stacks of 8 MB, which also hold the kernel's own arrays.
+/// For all the loops of one point. A CPU's threads have stacks of 8 MB, which also hold the kernel's own
+/// arrays.
 inline constexpr std::size_t all_private_bytes = std::size_t{5} << 20;
 
 }  // namespace checkpoints

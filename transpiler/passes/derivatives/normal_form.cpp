@@ -34,7 +34,8 @@ void unroll_channels(Block& body) {
             counters.insert(loop.target().get());
     });
     if (counters.empty()) return;
-    if (Block unrolled = body; unroll_for_constants(unrolled, counters, most_unrolled_size)) body = std::move(unrolled);
+    if (Block unrolled = body; unroll_for_constants(unrolled, counters, most_unrolled_size))
+        body = std::move(unrolled);
 }
 
 /// What follows a jump goes under a condition.
@@ -55,17 +56,19 @@ void replace_jumps(Block& block, const VariablePtr& has_jumped, const VariablePt
     replace_jumps(last.body, has_jumped, is_done);
     replace_jumps(last.otherwise, has_jumped, is_done);
     replace_jumps(rest, has_jumped, is_done);
-    if (!rest.empty()) block.push_back(branch(negation(read(has_jumped)), std::move(rest), {}, last.location));
+    if (!rest.empty())
+        block.push_back(branch(negation(read(has_jumped)), std::move(rest), {}, last.location));
 }
 
 void structure_loop(Statement& loop) {
     const Statement leave{.kind = StatementKind::Break};
     if (loop.kind == StatementKind::While && !is_value(loop.condition(), 1)) {
-        loop.body = block_of(
-            branch(std::exchange(loop.condition(), truth(true)), std::move(loop.body), {leave}, loop.location));
+        loop.body = block_of(branch(std::exchange(loop.condition(), truth(true)), std::move(loop.body),
+                                    {leave}, loop.location));
     }
     if (std::ranges::none_of(loop.body, jumps)) return;
-    const VariablePtr has_jumped = variable("jumped", boolean, true), is_done = variable("done", boolean, true);
+    const VariablePtr has_jumped = variable("jumped", boolean, true),
+                      is_done = variable("done", boolean, true);
     replace_jumps(loop.body, has_jumped, is_done);
     const bool breaks = std::ranges::count(assigned_in(loop.body), is_done) > 0;
     loop.body.insert(loop.body.begin(), {assign(has_jumped, truth(false)), assign(is_done, truth(false))});
@@ -73,7 +76,8 @@ void structure_loop(Statement& loop) {
 }
 
 /// Adds the stores that copy what `path` names within the record.
-void copy_fields(const Statement& whole, const manifest::Element& record, const std::string& path, Block& out) {
+void copy_fields(const Statement& whole, const manifest::Element& record, const std::string& path,
+                 Block& out) {
     const Expr& source = *whole.value();
     for (std::size_t position = 0; position < record.fields.size(); ++position) {
         const manifest::Field& field = record.fields[position];
@@ -87,11 +91,13 @@ void copy_fields(const Statement& whole, const manifest::Element& record, const 
         if (field.count > 0 || (held.is_float() && held.bits() == 16)) {
             const VariablePtr item = variable("item", int64, true);
             const auto length = static_cast<Integer>(std::max<std::size_t>(field.count, 1));
-            place = &out.emplace_back(count(item, index_constant(0), index_constant(length), index_constant(1), {})).body;
+            place = &out.emplace_back(
+                            count(item, index_constant(0), index_constant(length), index_constant(1), {}))
+                         .body;
             copy.pointer() = named(Op::Address, held.pointer(whole.pointer()->type.space),
                                    std::exchange(copy.member, {}), {whole.pointer(), whole.index()});
-            from.pointer = named(Op::Address, held.pointer(from.pointer->type.space), std::exchange(from_member, {}),
-                                 {from.pointer, from.index});
+            from.pointer = named(Op::Address, held.pointer(from.pointer->type.space),
+                                 std::exchange(from_member, {}), {from.pointer, from.index});
             copy.index() = from.index = read(item);
         }
         const std::string stem = copy.member;
@@ -130,9 +136,11 @@ void simplify_statement(Statement statement, Block& out) {
         statement.value() = with_args(statement.value(), source);
         return copy_fields(statement, *statement.value()->type.record, "", out);
     }
-    const std::optional<Op> op = statement.kind == StatementKind::Atomic ? operation_of(statement.atomic) : std::nullopt;
+    const std::optional<Op> op =
+        statement.kind == StatementKind::Atomic ? operation_of(statement.atomic) : std::nullopt;
     if (op && statement.targets.empty() && statement.value()->type.is_float())
-        statement = make_update(*op, access_of(statement), statement.member, statement.value(), statement.location);
+        statement =
+            make_update(*op, access_of(statement), statement.member, statement.value(), statement.location);
     out.push_back(std::move(statement));
 }
 
@@ -153,13 +161,15 @@ ExprPtr amount_added(const ExprPtr& value, int part = -1) {
     }
     if (value->op == Op::Construct && part < 0 && std::ssize(value->args) == value->type.lanes) {
         Exprs amounts;
-        for (int each = 0; each < value->type.lanes; ++each) amounts.push_back(amount_added(value->args[each], each));
+        for (int each = 0; each < value->type.lanes; ++each)
+            amounts.push_back(amount_added(value->args[each], each));
         return std::ranges::count(amounts, nullptr) == 0 ? construct(value->type, amounts) : nullptr;
     }
     if (value->op != Op::Add && value->op != Op::Subtract) return nullptr;
     const bool is_right = holds_old_value(value->right());
     if (is_right && (value->op == Op::Subtract || holds_old_value(value->left()))) return nullptr;
-    const ExprPtr amount = amount_added(value->args[is_right ? 1 : 0], part), other = value->args[is_right ? 0 : 1];
+    const ExprPtr amount = amount_added(value->args[is_right ? 1 : 0], part),
+                  other = value->args[is_right ? 0 : 1];
     if (!amount) return nullptr;
     if (!is_constant(amount) || amount->real != 0) return binary(value->op, amount, other);
     return value->op == Op::Add ? other : unary(Op::Negate, other);
@@ -197,10 +207,12 @@ private:
     ExprPtr one_operation(const ExprPtr& expr, Block& out) {
         if (expr->args.empty() || expr->type.is_pointer() || !activity_.is_active(expr)) return expr;
         Exprs args = expr->args;
-        if (expr->op == Op::Select && expr->condition()->type == boolean && expr->size > expr->condition()->size + 3) {
+        if (expr->op == Op::Select && expr->condition()->type == boolean &&
+            expr->size > expr->condition()->size + 3) {
             const VariablePtr chosen = variable("chosen", expr->type, true);
             Statement choice = branch(without_loads(expr->condition(), out), {}, {}, location_);
-            for (const auto& [arm, value] : {std::pair(&choice.body, args[1]), std::pair(&choice.otherwise, args[2])}) {
+            for (const auto& [arm, value] :
+                 {std::pair(&choice.body, args[1]), std::pair(&choice.otherwise, args[2])}) {
                 const ExprPtr result = one_operation(value, *arm);
                 arm->push_back(assign(chosen, result, location_));
             }
@@ -237,12 +249,14 @@ private:
             for (const int side : {0, 1}) {
                 const ExprPtr &old = inner->args[side], &operand = inner->args[1 - side];
                 if ((old->op == Op::Cast ? old->operand() : old)->is_old_value && !holds_old_value(operand))
-                    update.value() = binary(inner->op, old_value(value->type), leaf(cast(value->type, operand), out));
+                    update.value() =
+                        binary(inner->op, old_value(value->type), leaf(cast(value->type, operand), out));
             }
             return;
         }
         ExprPtr old;
-        for_each_expr(value, [&](const ExprPtr& node) { old = node->is_old_value ? old_value(node->type) : old; });
+        for_each_expr(value,
+                      [&](const ExprPtr& node) { old = node->is_old_value ? old_value(node->type) : old; });
         if (!old) {
             update.update = nullptr;
             update.value() = leaf(value, out);
@@ -284,24 +298,27 @@ void put_in_normal_form(ir::Kernel& kernel, const transpiler::Derivative& wanted
     normal_form::OperationSplitter splitter(activity);
     // The activity's keys must outlive the statements that are replaced.
     ir::Block split = body;
-    normal_form::rebuild(split, [&](ir::Statement statement, ir::Block& out) { splitter.add(std::move(statement), out); });
+    normal_form::rebuild(
+        split, [&](ir::Statement statement, ir::Block& out) { splitter.add(std::move(statement), out); });
     body = std::move(split);
 }
 
 ir::Type loaded_type(const ir::Type& element) {
-    if (element.is_complex()) return (element.scalar == ir::Scalar::Complex128 ? ir::float64 : ir::float32).with_lanes(2);
+    if (element.is_complex())
+        return (element.scalar == ir::Scalar::Complex128 ? ir::float64 : ir::float32).with_lanes(2);
     return element.is_float() && element.bits() == 16 ? element.with(ir::Scalar::Float32) : element;
 }
 
 ir::Op update_operation(const ir::Statement& statement) {
     if (!statement.update) return ir::Op::Constant;
     const ir::Expr& value = *statement.value();
-    return value.args.size() == 2 && value.left()->is_old_value && value.right()->args.empty() ? value.op
-                                                                                               : ir::Op::Constant;
+    return value.args.size() == 2 && value.left()->is_old_value && value.right()->args.empty()
+               ? value.op
+               : ir::Op::Constant;
 }
 
-ir::Statement make_update(ir::Op op, const ir::Access& access, const std::string& member, const ir::ExprPtr& operand,
-                          const base::Location& location) {
+ir::Statement make_update(ir::Op op, const ir::Access& access, const std::string& member,
+                          const ir::ExprPtr& operand, const base::Location& location) {
     std::string name;
     analysis::for_each_origin(access.pointer, [&](const ir::Variable* origin) { name = origin->name; });
     const ir::ExprPtr old = ir::make({.op = ir::Op::Load,

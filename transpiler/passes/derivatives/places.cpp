@@ -18,7 +18,8 @@ Places::Places(const ir::Block& body, std::function<bool(const ExprPtr&)> is_ste
 bool Places::varies_in(const ExprPtr& resolved, const ir::Statement& loop) const {
     return ir::any_expr(resolved, [&](const ir::Expr& node) {
         const auto home = homes_.find(node.variable.get());
-        return home != homes_.end() && std::ranges::count(home->second, &loop, &Position::Enclosure::statement) > 0;
+        return home != homes_.end() &&
+               std::ranges::count(home->second, &loop, &Position::Enclosure::statement) > 0;
     });
 }
 
@@ -50,10 +51,15 @@ void Places::walk(const ir::Block& block) {
     for (const ir::Statement& statement : block) {
         Position& position = positions_[&statement];
         position = {static_cast<int>(positions_.size()), around_};
-        const auto add_place = [&](const ir::Access& access, const ir::Type& type, const std::string& member) {
-            Place place{access.pointer, {resolve(access.pointer), resolve(access.index), resolve(access.guard)}, type, member};
+        const auto add_place = [&](const ir::Access& access, const ir::Type& type,
+                                   const std::string& member) {
+            Place place{access.pointer,
+                        {resolve(access.pointer), resolve(access.index), resolve(access.guard)},
+                        type,
+                        member};
             if (const ExprPtr moved = place.resolved.pointer; moved->op == Op::Add)
-                place.resolved = {moved->left(), ir::add(moved->right(), place.resolved.index), place.resolved.guard};
+                place.resolved = {moved->left(), ir::add(moved->right(), place.resolved.index),
+                                  place.resolved.guard};
             position.places.push_back(std::move(place));
         };
         for (const ExprPtr& arg : statement.args) {
@@ -72,8 +78,8 @@ void Places::walk(const ir::Block& block) {
             walk_loop(statement);
         } else {
             for (const ir::VariablePtr& target : statement.targets) {
-                values_[target.get()] =
-                    statement.kind == ir::StatementKind::Assign ? kept(position.args[0]) : unknown(target->type);
+                values_[target.get()] = statement.kind == ir::StatementKind::Assign ? kept(position.args[0])
+                                                                                    : unknown(target->type);
             }
         }
     }
@@ -87,7 +93,8 @@ void Places::walk_if(const ir::Statement& statement, const ExprPtr& condition) {
         for (std::size_t position = 0; position < assigned.size(); ++position) {
             const ir::Variable* variable = assigned[position].get();
             const auto found = values_.find(variable);
-            const ExprPtr before = std::exchange(other[position], found == values_.end() ? nullptr : found->second);
+            const ExprPtr before =
+                std::exchange(other[position], found == values_.end() ? nullptr : found->second);
             if (keeps_current) continue;
             before ? void(values_[variable] = before) : void(values_.erase(variable));
         }
@@ -126,7 +133,8 @@ Polynomial Atoms::of(const ExprPtr& integer) {
     const ir::Type& type = integer->type;
     if (ir::is_constant(integer) && ir::holds(ir::int64, integer->integer))
         return analysis::constant_term(static_cast<std::int64_t>(integer->integer));
-    const bool is_exact = integer->no_overflow || type == ir::int64 || (narrow_ == Narrow::Fits && type == ir::int32);
+    const bool is_exact =
+        integer->no_overflow || type == ir::int64 || (narrow_ == Narrow::Fits && type == ir::int32);
     std::optional<Polynomial> result;
     if (is_exact && !integer->args.empty() && integer->operand()->type.is_integer() && type.is_scalar()) {
         const auto operand = [&](int position) { return of(integer->args[position]); };
@@ -142,7 +150,8 @@ Polynomial Atoms::of(const ExprPtr& integer) {
     // A position along each of several axes, each with a few terms.
     constexpr std::size_t most_terms = 48;
     if (result && result->size() <= most_terms) return *result;
-    const auto found = std::ranges::find_if(atoms_, [&](const ExprPtr& atom) { return ir::same(atom, integer); });
+    const auto found =
+        std::ranges::find_if(atoms_, [&](const ExprPtr& atom) { return ir::same(atom, integer); });
     const auto atom = static_cast<int>(found - atoms_.begin());
     if (found == atoms_.end()) atoms_.push_back(integer);
     return {{{atom}, 1}};
@@ -180,7 +189,8 @@ std::optional<std::vector<Polynomial>> Atoms::along_axes(const Polynomial& index
         if (std::ranges::count_if(atoms, is_stride) != 1) return std::nullopt;
         std::vector<int> others = atoms;
         std::erase_if(others, is_stride);
-        positions[stride_axis(*atoms_[*std::ranges::find_if(atoms, is_stride)], kernel, parameter)][others] = factor;
+        positions[stride_axis(*atoms_[*std::ranges::find_if(atoms, is_stride)], kernel, parameter)][others] =
+            factor;
     }
     return positions;
 }
@@ -190,7 +200,8 @@ bool is_reshaped(const ir::Kernel& kernel, int parameter) {
     return ir::any_expr(kernel.function.body, [&](const ir::Expr& node) {
         return ir::is_comparison(node.op) && std::ranges::any_of(node.args, [&](const ExprPtr& side) {
                    return ir::any_expr(side, [&](const ir::Expr& part) {
-                       return part.op != Op::Load && !side->reads_memory && stride_axis(part, kernel, parameter) >= 0;
+                       return part.op != Op::Load && !side->reads_memory &&
+                              stride_axis(part, kernel, parameter) >= 0;
                    });
                });
     });

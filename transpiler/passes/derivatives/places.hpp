@@ -1,4 +1,5 @@
-// Where the statements of a body reach memory, in terms of the ids, the counters and the numbers of the launch.
+// Where the statements of a body reach memory, in terms of the ids, the counters and the numbers of the
+// launch.
 #pragma once
 
 #include <functional>
@@ -32,9 +33,9 @@ struct Position {
     std::vector<Place> places;
 };
 
-/// Resolves integers, bools and pointers: a variable gives way to its definition, with a select where branches
-/// meet. What cannot be followed becomes an *unknown*, a new variable that stands for one value in each trip of the
-/// loops around it. A counter stays as it is.
+/// Resolves integers, bools and pointers: a variable gives way to its definition, with a select where
+/// branches meet. What cannot be followed becomes an *unknown*, a new variable that stands for one value in
+/// each trip of the loops around it. A counter stays as it is.
 class Places {
 public:
     /// The body must outlive it. Only loads through a pointer that `is_steady` are followed.
@@ -56,7 +57,8 @@ private:
     std::function<bool(const ir::ExprPtr&)> is_steady_;
     std::unordered_map<const ir::Statement*, Position> positions_;
     std::unordered_map<const ir::Variable*, ir::VariablePtr> unknowns_;
-    std::unordered_map<const ir::Variable*, std::vector<Position::Enclosure>> homes_;  ///< Of unknowns and counters.
+    std::unordered_map<const ir::Variable*, std::vector<Position::Enclosure>>
+        homes_;  ///< Of unknowns and counters.
     std::vector<Position::Enclosure> around_;
     ir::Substitution values_;
 };
@@ -75,14 +77,16 @@ public:
     ir::ExprPtr expression(const analysis::Polynomial& polynomial) const;
     /// The positions along each axis that make up an index of an array parameter, if they can be told apart.
     std::optional<std::vector<analysis::Polynomial>> along_axes(const analysis::Polynomial& index,
-                                                                const ir::Kernel& kernel, int parameter) const;
+                                                                const ir::Kernel& kernel,
+                                                                int parameter) const;
 
 private:
     Narrow narrow_;
     ir::Exprs atoms_;
 };
 
-/// Whether the kernel takes the array for one of another shape, so that a position may pass its axis's extent.
+/// Whether the kernel takes the array for one of another shape, so that a position may pass its axis's
+/// extent.
 bool is_reshaped(const ir::Kernel& kernel, int parameter);
 
 }  // namespace clary::passes

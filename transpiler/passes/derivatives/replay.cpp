@@ -14,7 +14,8 @@ using ir::StatementKind;
 Renaming fresh_names(const std::vector<ir::VariablePtr>& variables) {
     Renaming names;
     for (const ir::VariablePtr& variable : variables)
-        names.emplace_back(variable, ir::read(ir::variable(variable->name, variable->type, variable->temporary)));
+        names.emplace_back(variable,
+                           ir::read(ir::variable(variable->name, variable->type, variable->temporary)));
     return names;
 }
 
@@ -47,8 +48,8 @@ void Replay::note_reads(const ir::Block& block) {
     });
 }
 
-ir::Block Replay::run(const ir::Statement& statement, const Slice& slice, const Renaming& after, Snapshots& snapshots,
-                      const ir::VariablePtr& trips) {
+ir::Block Replay::run(const ir::Statement& statement, const Slice& slice, const Renaming& after,
+                      Snapshots& snapshots, const ir::VariablePtr& trips) {
     ir::Block out;
     if (statement.kind != StatementKind::If && !ir::is_loop(statement)) {
         copy(statement, slice, &snapshots, out);
@@ -56,7 +57,8 @@ ir::Block Replay::run(const ir::Statement& statement, const Slice& slice, const 
         return out;
     }
     for (const auto& [variable, name] : after) {
-        if (slice.variables.contains(variable.get())) out.push_back(ir::assign(name->variable, value_of(variable)));
+        if (slice.variables.contains(variable.get()))
+            out.push_back(ir::assign(name->variable, value_of(variable)));
     }
     if (trips) out.push_back(ir::assign(trips, ir::index_constant(0)));
     const Renaming before = exchange(after);
@@ -64,7 +66,8 @@ ir::Block Replay::run(const ir::Statement& statement, const Slice& slice, const 
     exchange(before);
     if (trips) {
         ir::Block& body = out.back().body;
-        body.insert(body.begin(), ir::assign(trips, ir::binary(ir::Op::Add, ir::read(trips), ir::index_constant(1), true)));
+        body.insert(body.begin(),
+                    ir::assign(trips, ir::binary(ir::Op::Add, ir::read(trips), ir::index_constant(1), true)));
     }
     return out;
 }
@@ -83,9 +86,10 @@ ir::Block Replay::copy(const ir::Block& block, const Slice& slice, Snapshots* sn
     return out;
 }
 
-ir::Block Replay::cheap_check(const ir::Statement& check, const std::function<bool(const ir::VariablePtr&)>& is_known) const {
-    // The guards keep the code safe, and the primal reports the fault. But only a check ends a while loop that a fault
-    // has left without the value that it waits for.
+ir::Block Replay::cheap_check(const ir::Statement& check,
+                              const std::function<bool(const ir::VariablePtr&)>& is_known) const {
+    // The guards keep the code safe, and the primal reports the fault. But only a check ends a while loop
+    // that a fault has left without the value that it waits for.
     if (!has_while_ || check.condition()->reads_memory || ir::is_constant(check.condition())) return {};
     const auto is_missing = [&](const ir::Expr& node) {
         return node.variable && names_.contains(node.variable.get()) && !is_known(node.variable);
@@ -105,24 +109,30 @@ void Replay::copy(const ir::Statement& statement, const Slice& slice, Snapshots*
     head.direction = statement.direction;
     head.step_fits = statement.step_fits;
     head.location = statement.location;
-    const Renaming outer = exchange(fresh_names(statement.kind == StatementKind::For ? statement.targets : decltype(statement.targets){}));
+    const Renaming outer = exchange(fresh_names(
+        statement.kind == StatementKind::For ? statement.targets : decltype(statement.targets){}));
     head.targets.clear();
-    for (const ir::VariablePtr& target : statement.targets) head.targets.push_back(value_of(target)->variable);
+    for (const ir::VariablePtr& target : statement.targets)
+        head.targets.push_back(value_of(target)->variable);
     head.body = copy(statement.body, slice, snapshots);
     head.otherwise = copy(statement.otherwise, slice, snapshots);
     exchange(outer);
 
     if (statement.kind == StatementKind::Atomic && !statement.targets.empty()) {
         if (slice.variables.contains(statement.target().get())) {
-            context_.refuse(statement, "code that uses the value of an atomic, since a second run may get another",
+            context_.refuse(statement,
+                            "code that uses the value of an atomic, since a second run may get another",
                             "Store that value in one launch, and use it in the next.");
         }
         head.targets.clear();
     }
     if (statement.kind == StatementKind::External &&
         std::ranges::any_of(statement.args, [](const ExprPtr& arg) { return arg->type.is_pointer(); })) {
-        context_.refuse(statement, fmt::format("code that uses the C function '{}', which takes a pointer and may not run twice", statement.text),
-                        "Store its results in one launch, and use them in the next.");
+        context_.refuse(
+            statement,
+            fmt::format("code that uses the C function '{}', which takes a pointer and may not run twice",
+                        statement.text),
+            "Store its results in one launch, and use them in the next.");
     }
     if (statement.kind == StatementKind::Assign && statement.value()->is_old_value)
         head.value() = load_lanes(ir::access_of(*head.value()), head.value()->type, head.value()->text);
@@ -133,7 +143,8 @@ void Replay::copy(const ir::Statement& statement, const Slice& slice, Snapshots*
         const ExprPtr value = head.value();
         return store_lanes(ir::access_of(head), head.member, value, head.location, out);
     }
-    if (statement.update) head.update = std::make_shared<const ir::Update>(ir::Update{statement.update->array});
+    if (statement.update)
+        head.update = std::make_shared<const ir::Update>(ir::Update{statement.update->array});
     out.push_back(std::move(head));
 }
 

@@ -11,8 +11,8 @@ using Renaming = std::vector<std::pair<ir::VariablePtr, ir::ExprPtr>>;
 
 Renaming fresh_names(const std::vector<ir::VariablePtr>& variables);
 
-/// The primal's variables change, but their copies do not, so the values before any statement are still there when
-/// the sweep comes back to it.
+/// The primal's variables change, but their copies do not, so the values before any statement are still there
+/// when the sweep comes back to it.
 class Replay {
 public:
     explicit Replay(ReverseContext& context);
@@ -28,14 +28,15 @@ public:
     bool is_read(const ir::ExprPtr& name) const { return read_.contains(name->variable); }
     void note_reads(const ir::Block& block);
 
-    /// The slice of a statement, which leaves its results under the names in `after`. A loop adds its trips to `trips`,
-    /// unless that is null.
-    ir::Block run(const ir::Statement& statement, const Slice& slice, const Renaming& after, Snapshots& snapshots,
-                  const ir::VariablePtr& trips);
+    /// The slice of a statement, which leaves its results under the names in `after`. A loop adds its trips
+    /// to `trips`, unless that is null.
+    ir::Block run(const ir::Statement& statement, const Slice& slice, const Renaming& after,
+                  Snapshots& snapshots, const ir::VariablePtr& trips);
     /// The slice of a block, in place on the names that are in force.
     ir::Block copy(const ir::Block& block, const Slice& slice, Snapshots* snapshots);
     /// A check that costs no more values than are there anyway, or nothing.
-    ir::Block cheap_check(const ir::Statement& check, const std::function<bool(const ir::VariablePtr&)>& is_known) const;
+    ir::Block cheap_check(const ir::Statement& check,
+                          const std::function<bool(const ir::VariablePtr&)>& is_known) const;
 
 private:
     void copy(const ir::Statement& statement, const Slice& slice, Snapshots* snapshots, ir::Block& out);

@@ -1,7 +1,6 @@
 #include "transpiler/passes/derivatives/slices.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "transpiler/passes/derivatives/normal_form.hpp"
 
@@ -24,12 +23,18 @@ public:
 private:
     bool is_wanted(const Statement& statement) const {
         if (slice_.keeps(statement)) return true;
-        const auto is_needed = [&](const VariablePtr& target) { return slice_.variables.contains(target.get()); };
-        if (statement.kind != StatementKind::For && std::ranges::any_of(statement.targets, is_needed)) return true;
+        const auto is_needed = [&](const VariablePtr& target) {
+            return slice_.variables.contains(target.get());
+        };
+        if (statement.kind != StatementKind::For && std::ranges::any_of(statement.targets, is_needed))
+            return true;
         if (statement.kind == StatementKind::Barrier)
-            return std::ranges::any_of(slice_.readers, [&](const Statement* reader) { return hazards_.reads_shared(*reader); });
-        return hazards_.has(statement, Use::Write) && std::ranges::any_of(slice_.readers, [&](const Statement* reader) {
-                   return hazards_.follows(statement, Use::Write, *reader, Use::Read, hazards_.depth_of(outer_));
+            return std::ranges::any_of(
+                slice_.readers, [&](const Statement* reader) { return hazards_.reads_shared(*reader); });
+        return hazards_.has(statement, Use::Write) &&
+               std::ranges::any_of(slice_.readers, [&](const Statement* reader) {
+                   return hazards_.follows(statement, Use::Write, *reader, Use::Read,
+                                           hazards_.depth_of(outer_));
                });
     }
 
@@ -49,7 +54,8 @@ private:
     bool visit(const Statement& statement) {
         bool holds_kept = false;
         for (const Block* block : {&statement.otherwise, &statement.body}) {
-            for (const Statement& inner : *block | std::views::reverse) holds_kept = visit(inner) || holds_kept;
+            for (auto inner = block->rbegin(); inner != block->rend(); ++inner)
+                holds_kept = visit(*inner) || holds_kept;
         }
         if (holds_kept || is_wanted(statement)) keep(statement);
         return slice_.keeps(statement);
@@ -67,7 +73,8 @@ void find_exposed(const Block& block, VariableSet& assigned, VariableSet& expose
     for (const Statement& statement : block) {
         for (const ExprPtr& arg : statement.args) {
             for_each_expr(arg, [&](const ExprPtr& node) {
-                if (node->variable && !assigned.contains(node->variable.get())) exposed.insert(node->variable.get());
+                if (node->variable && !assigned.contains(node->variable.get()))
+                    exposed.insert(node->variable.get());
             });
         }
         for (const VariablePtr& target : statement.targets) assigned.insert(target.get());

@@ -18,8 +18,8 @@ struct Slice {
 /// Whether a loop's own exit is part of its slice. It is not where the trips have been counted.
 enum class Exit : bool { Tested, Counted };
 
-/// Adds all within `outer` that the slice depends on, with the branches and loops around it, and with what that needs
-/// in turn. The readers that it starts with come after `outer`.
+/// Adds all within `outer` that the slice depends on, with the branches and loops around it, and with what
+/// that needs in turn. The readers that it starts with come after `outer`.
 void complete(Slice& slice, const ir::Statement& outer, const Hazards& hazards, Exit exit = Exit::Tested);
 
 /// The variables that a trip may read before it assigns them, among those that the loop assigns.

@@ -6,13 +6,13 @@
 
 namespace clary::passes {
 
-/// Where each store runs at most once, variables keep the old values. Otherwise a private array is copied whole, and
-/// other memory has a *journal*: the old value of each element that has changed since the last save, in a list that
-/// is threaded through an array of the same size. Neither can overflow.
+/// Where each store runs at most once, variables keep the old values. Otherwise a private array is copied
+/// whole, and other memory has a *journal*: the old value of each element that has changed since the last
+/// save, in a list that is threaded through an array of the same size. Neither can overflow.
 class Snapshots {
 public:
-    /// For the stores that run within `outer`. With `other_bytes`, there are as many slots as the budget allows, for
-    /// that much more in each; without, there is one.
+    /// For the stores that run within `outer`. With `other_bytes`, there are as many slots as the budget
+    /// allows, for that much more in each; without, there is one.
     Snapshots(ReverseContext& context, const ir::Statement& outer, const Statements& stores,
               std::optional<std::size_t> other_bytes = {});
 
@@ -20,8 +20,8 @@ public:
     /// Those of a launch.
     const ir::ExprPtr& slots() const { return slots_; }
 
-    /// These add to `out`. The slots are a stack: a save goes above the last, and a restore is of the top one. It may be
-    /// dropped after that, if nothing has been stored since.
+    /// These add to `out`. The slots are a stack: a save goes above the last, and a restore is of the top
+    /// one. It may be dropped after that, if nothing has been stored since.
     void open(ir::Block& out) const;
     void save(const ir::ExprPtr& slot, ir::Block& out) const;
     void restore(const ir::ExprPtr& slot, ir::Block& out) const;
@@ -40,11 +40,12 @@ private:
     struct Journal {
         ir::VariablePtr leader;
         ir::Scalar word = ir::Scalar::Float32;
-        bool has_levels = false;  ///< One for each slot, if an element may change in several trips.
+        bool has_levels = false;   ///< One for each slot, if an element may change in several trips.
         ir::StepIndex lowest = 0;  ///< In words from the leader's first element.
         ir::StepIndex words = 0;
         ir::VariablePtr values;
-        ir::VariablePtr links;  ///< Zero for an element that is not in the list, else two more than the next one's position.
+        ir::VariablePtr links;  ///< Zero for an element that is not in the list, else two more than the next
+                                ///< one's position.
         ir::VariablePtr head;   ///< -1 for an empty list.
         ir::VariablePtr marks;  ///< The head at each save.
     };

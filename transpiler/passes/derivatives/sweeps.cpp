@@ -1,7 +1,6 @@
 #include "transpiler/passes/derivatives/sweeps.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "transpiler/analysis/scopes.hpp"
 #include "transpiler/passes/derivatives/adjoints.hpp"
@@ -46,8 +45,9 @@ bool does_nothing(const Block& block) {
 /// For a loop with no exit.
 ExprPtr trips_of(const ExprPtr& start, const ExprPtr& stop, const ExprPtr& step, int direction) {
     const ExprPtr zero = index_constant(0), stride = cast(int64, step);
-    const ExprPtr sign = direction != 0 ? index_constant(direction)
-                                        : select(binary(Op::Greater, stride, zero), index_constant(1), index_constant(-1));
+    const ExprPtr sign =
+        direction != 0 ? index_constant(direction)
+                       : select(binary(Op::Greater, stride, zero), index_constant(1), index_constant(-1));
     const ExprPtr span = add(subtract(cast(int64, stop), cast(int64, start)), subtract(stride, sign));
     return binary(Op::Maximum, binary(Op::FloorDivide, span, stride), zero);
 }
@@ -61,7 +61,8 @@ public:
         std::vector<Renaming> before;
         for (const Statement& statement : block) {
             const bool has_blocks = statement.kind == StatementKind::If || is_loop(statement);
-            before.push_back(replay_.exchange(fresh_names(has_blocks ? assigned_in(statement) : statement.targets)));
+            before.push_back(
+                replay_.exchange(fresh_names(has_blocks ? assigned_in(statement) : statement.targets)));
         }
         std::vector<Block> forwards;
         Block backwards;
@@ -79,7 +80,7 @@ public:
         }
         add_new(readers, later);
         Block out;
-        for (Block& step : forwards | std::views::reverse) append(out, std::move(step));
+        for (auto step = forwards.rbegin(); step != forwards.rend(); ++step) append(out, std::move(*step));
         append(out, std::move(backwards));
         return out;
     }
@@ -92,12 +93,13 @@ private:
     }
 
     /// Gives the code, and adds what undoes its stores to `backwards`.
-    Block step_forward(const Statement& statement, const Renaming& after, const Demand& demand, Statements& readers,
-                       Block& backwards) {
+    Block step_forward(const Statement& statement, const Renaming& after, const Demand& demand,
+                       Statements& readers, Block& backwards) {
         if (jumps(statement)) return {};
         if (statement.kind == StatementKind::Check) {
-            return replay_.cheap_check(
-                statement, [&](const VariablePtr& variable) { return replay_.is_read(replay_.value_of(variable)); });
+            return replay_.cheap_check(statement, [&](const VariablePtr& variable) {
+                return replay_.is_read(replay_.value_of(variable));
+            });
         }
         Slice slice{.kept = {demand.stores.begin(), demand.stores.end()}, .readers = std::move(readers)};
         for (const auto& [variable, name] : after) {
@@ -136,7 +138,8 @@ private:
         VariableSet seen;
         for (const Block* block : {&statement.body, &statement.otherwise}) {
             for (const VariablePtr& variable : analysis::find_scopes(*block).in_order) {
-                if (variable->type.is_float() && context_.activity.is_active(variable.get()) && seen.insert(variable.get()).second)
+                if (variable->type.is_float() && context_.activity.is_active(variable.get()) &&
+                    seen.insert(variable.get()).second)
                     found.push_back(variable);
             }
         }
@@ -153,7 +156,8 @@ private:
         for (const VariablePtr& variable : variables) in_body.push_back(adjoints_.of(variable));
         Block body = reverse(statement.body, demand.readers);
         for (std::size_t position = 0; position < variables.size(); ++position)
-            adjoints_.set(variables[position], std::exchange(in_body[position], adjoints_.of(variables[position])));
+            adjoints_.set(variables[position],
+                          std::exchange(in_body[position], adjoints_.of(variables[position])));
         Block otherwise = reverse(statement.otherwise, demand.readers);
         for (std::size_t position = 0; position < variables.size(); ++position) {
             const VariablePtr& variable = variables[position];
@@ -164,11 +168,13 @@ private:
             adjoints_.set(variable, read(joined));
         }
         if (does_nothing(body) && does_nothing(otherwise)) return;
-        out.push_back(branch(replay_.renamed(statement.condition()), std::move(body), std::move(otherwise), statement.location));
+        out.push_back(branch(replay_.renamed(statement.condition()), std::move(body), std::move(otherwise),
+                             statement.location));
     }
 
-    /// Adds the end of a trip's reverse to `trip`, and the start of the loop's to `out`. Says whether the trips may go
-    /// in any order, which is so if each only adds to the adjoints of what the loop leaves alone.
+    /// Adds the end of a trip's reverse to `trip`, and the start of the loop's to `out`. Says whether the
+    /// trips may go in any order, which is so if each only adds to the adjoints of what the loop leaves
+    /// alone.
     bool carry_adjoints(const Statement& loop, const std::vector<Carried>& carried, Block& trip, Block& out) {
         const std::vector<VariablePtr> assigned = assigned_in(loop.body);
         bool commutes = true;
@@ -180,8 +186,10 @@ private:
             adjoints_.set(variable, is_kept ? at_end : read(adjoint));
             if (is_kept) continue;
             commutes = commutes && std::ranges::count(assigned, variable) == 0;
-            const bool is_anothers = at_start && std::ranges::count(carried, at_start->variable, &Carried::adjoint) > 0;
-            last.push_back(assign(adjoint, is_anothers ? let(trip, adjoint->name, at_start) : or_zero(at_start, variable)));
+            const bool is_anothers =
+                at_start && std::ranges::count(carried, at_start->variable, &Carried::adjoint) > 0;
+            last.push_back(assign(
+                adjoint, is_anothers ? let(trip, adjoint->name, at_start) : or_zero(at_start, variable)));
         }
         append(trip, std::move(last));
         return commutes;
@@ -193,7 +201,8 @@ private:
             if (!context_.activity.is_active(*store)) continue;
             for (const Use use : {Use::Read, Use::Write}) {
                 for (const Statement* other : hazards_.within(loop, use)) {
-                    if (!context_.activity.is_active(*other) || (is_addition(*store) && is_addition(*other))) continue;
+                    if (!context_.activity.is_active(*other) || (is_addition(*store) && is_addition(*other)))
+                        continue;
                     if (hazards_.follows_across(*store, Use::Write, *other, use, loop) ||
                         hazards_.follows_across(*other, use, *store, Use::Write, loop))
                         return false;
@@ -203,8 +212,8 @@ private:
         return true;
     }
 
-    /// What takes the state from one trip to the next, as far as the reverse of a trip reads it. Stores that nothing
-    /// overwrites can be left to the forward sweep.
+    /// What takes the state from one trip to the next, as far as the reverse of a trip reads it. Stores that
+    /// nothing overwrites can be left to the forward sweep.
     Slice advance_for(const Statement& loop, const Renaming& state, Demand& demand, Exit exit) const {
         Slice slice;
         for (const auto& [variable, name] : state) {
@@ -230,7 +239,8 @@ private:
     /// The slice of one trip, on the state's names.
     Block advance(const Statement& loop, const Slice& slice, const Renaming& state, const Renaming& counter,
                   Snapshots* snapshots) {
-        const Renaming outer = replay_.exchange(fresh_names(assigned_in(loop.body))), outer_counter = replay_.exchange(counter);
+        const Renaming outer = replay_.exchange(fresh_names(assigned_in(loop.body))),
+                       outer_counter = replay_.exchange(counter);
         replay_.exchange(state);
         Block code = slice.keeps(loop) ? replay_.copy(loop.body, slice, snapshots) : Block{};
         replay_.exchange(outer_counter);
@@ -244,7 +254,8 @@ private:
         if (counter.empty()) return trip;
         const VariablePtr& target = counter[0].second->variable;
         const ExprPtr distance = multiply(cast(target->type, read(trip.trip)), replay_.renamed(loop.step()));
-        trip.body.insert(trip.body.begin(), assign(target, add(replay_.renamed(loop.start()), distance), loop.location));
+        trip.body.insert(trip.body.begin(),
+                         assign(target, add(replay_.renamed(loop.start()), distance), loop.location));
         return trip;
     }
 
@@ -253,7 +264,9 @@ private:
         std::vector<Carried> carried;
         for (const VariablePtr& variable : active_floats_in(loop)) {
             const ExprPtr at_end = adjoints_.of(variable);
-            if (!at_end && std::ranges::count(passed, variable) == 0 && std::ranges::count(assigned, variable) > 0) continue;
+            if (!at_end && std::ranges::count(passed, variable) == 0 &&
+                std::ranges::count(assigned, variable) > 0)
+                continue;
             carried.push_back({variable, ir::variable("d_" + variable->name, variable->type, true), at_end});
             adjoints_.set(variable, read(carried.back().adjoint));
         }
@@ -265,7 +278,12 @@ private:
         Block trip = reverse(loop.body, demand.readers), start;
         replay_.exchange(outer_counter);
         replay_.exchange(outer);
-        const bool commutes = carry_adjoints(loop, carried, trip, start) && !holds_barrier(loop) && memory_commutes(loop);
+        for (const VariablePtr& variable : assigned) {
+            if (std::ranges::count(carried, variable, &Carried::variable) == 0)
+                adjoints_.set(variable, nullptr);
+        }
+        const bool commutes =
+            carry_adjoints(loop, carried, trip, start) && !holds_barrier(loop) && memory_commutes(loop);
         if (does_nothing(trip)) return;
         if (holds_barrier(loop)) trip.push_back(full_barrier());
         append(out, std::move(start));
@@ -273,8 +291,8 @@ private:
     }
 
     /// Forwards if the trips commute, else backwards, and with checkpoints if they need a state.
-    void write_trips(const Statement& loop, const Renaming& state, const Renaming& counter, Block trip, bool commutes,
-                     Demand& demand, Block& out) {
+    void write_trips(const Statement& loop, const Renaming& state, const Renaming& counter, Block trip,
+                     bool commutes, Demand& demand, Block& out) {
         Slice slice = advance_for(loop, state, demand, commutes ? Exit::Tested : Exit::Counted);
         if (commutes && !stores_in(slice, loop, hazards_).empty()) {
             commutes = false;
@@ -292,8 +310,12 @@ private:
         for (ExprPtr& bound : bounds) bound = replay_.renamed(bound);
         if (commutes) {
             append(trip, advance(loop, slice, state, counter, nullptr));
-            out.push_back({.kind = loop.kind, .args = bounds, .body = std::move(trip), .direction = loop.direction,
-                           .step_fits = loop.step_fits, .location = loop.location});
+            out.push_back({.kind = loop.kind,
+                           .args = bounds,
+                           .body = std::move(trip),
+                           .direction = loop.direction,
+                           .step_fits = loop.step_fits,
+                           .location = loop.location});
             if (!counter.empty()) out.back().targets = {counter[0].second->variable};
             return;
         }
@@ -305,17 +327,21 @@ private:
             return;
         }
         if (!is_counted) demand.trips = variable("trips", int64, true);
-        const ExprPtr trips = is_counted ? let(out, "trips", trips_of(bounds[0], bounds[1], bounds[2], loop.direction)) : read(demand.trips);
+        const ExprPtr trips =
+            is_counted ? let(out, "trips", trips_of(bounds[0], bounds[1], bounds[2], loop.direction))
+                       : read(demand.trips);
         Trip backwards = numbered(loop, counter, std::move(trip));
         if (saved.empty() && stores_in(slice, loop, hazards_).empty()) {
-            out.push_back(count_down(backwards.trip, subtract(trips, index_constant(1)), index_constant(0), std::move(backwards.body)));
+            out.push_back(count_down(backwards.trip, subtract(trips, index_constant(1)), index_constant(0),
+                                     std::move(backwards.body)));
             out.back().location = loop.location;
             return;
         }
         Snapshots snapshots(context_, loop, stores_in(slice, loop, hazards_), bytes_of_checkpoint(saved));
         const Renaming ahead = fresh_names(loop.targets);
         Trip forwards = numbered(loop, ahead, advance(loop, slice, state, ahead, &snapshots));
-        append(out, reverse_with_checkpoints(context_, trips, saved, snapshots, std::move(forwards), std::move(backwards)));
+        append(out, reverse_with_checkpoints(context_, trips, saved, snapshots, std::move(forwards),
+                                             std::move(backwards)));
         out.back().location = loop.location;
     }
 

@@ -5,9 +5,9 @@
 
 namespace clary::passes {
 
-/// The reverse of a block is a sweep forwards, which computes the values that are needed, and then one backwards.
-/// A branch or a loop is one step of each: its own reverse computes its values again, so nothing is kept for long. The
-/// primal's memory ends as it began, wherever that matters.
+/// The reverse of a block is a sweep forwards, which computes the values that are needed, and then one
+/// backwards. A branch or a loop is one step of each: its own reverse computes its values again, so nothing
+/// is kept for long. The primal's memory ends as it began, wherever that matters.
 ir::Block reverse_of_body(ReverseContext& context);
 
 }  // namespace clary::passes

@@ -191,6 +191,7 @@ private:
 
     void stored(const Statement& statement, const Path& path) {
         if (is_likely_shared(statement)) throw Refused{"several of its points update one element"};
+        if (!statement.targets.empty()) throw Refused{"it exchanges an element"};
         const ExprPtr result = value(statement.value(), path, path.taken);
         const Access to = place(access_of(statement), result->type, statement.member, path, path.taken);
         Statement plain = store(to.pointer, to.index, result);

@@ -76,7 +76,9 @@ bool needs_lock(const Statement& statement) {
 
 void add_plain_store(Statement update, Block& out) {
     for (const VariablePtr& old : std::exchange(update.targets, {}))
-        out.push_back(assign(old, load(old->type, update.pointer(), update.index(), update.guard(), update.member), update.location));
+        out.push_back(assign(old,
+                             load(old->type, update.pointer(), update.index(), update.guard(), update.member),
+                             update.location));
     if (update.update->only_claims) return;
     update.update = nullptr;
     if (!held_by(update).is_complex()) return out.push_back(std::move(update));
@@ -268,7 +270,8 @@ private:
         const VariablePtr seen = variable("seen", word);
         Block loop;
         const ExprPtr expected = let(loop, "expected", read(seen));
-        for (const VariablePtr& old : update_.targets) loop.push_back(assign(old, from_bits(old->type, expected)));
+        for (const VariablePtr& old : update_.targets)
+            loop.push_back(assign(old, from_bits(old->type, expected)));
         const ExprPtr wanted = let(loop, "wanted", to_bits(word, with_old_value(value, [&](const Expr& old) {
                                                                return from_bits(old.type, expected);
                                                            })));
@@ -361,7 +364,8 @@ void lower_updates(Block& body, const std::function<ExprPtr(const Statement&)>& 
                     .write(has_locks && path_of(statement).type.scalar == Scalar::Complex128);
             } else {
                 shared.push_back(refusal_of(statement));
-                for (const VariablePtr& old : statement.targets) shared.push_back(assign(old, constant(old->type, 0)));
+                for (const VariablePtr& old : statement.targets)
+                    shared.push_back(assign(old, constant(old->type, 0)));
             }
             is_constant(condition)
                 ? append(out, std::move(condition->integer != 0 ? plain : shared))
