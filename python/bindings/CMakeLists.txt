@@ -31,6 +31,17 @@ pybind11_add_module(_core NO_EXTRAS
     expressions/steps.cpp
     expressions/value.cpp
     free_names.cpp
+    gradients/backward.cpp
+    gradients/derivatives.cpp
+    gradients/hooks.cpp
+    gradients/module.cpp
+    gradients/operation.cpp
+    gradients/replay.cpp
+    gradients/segments.cpp
+    gradients/snapshots.cpp
+    gradients/tangents.cpp
+    gradients/tape.cpp
+    gradients/trace.cpp
     guard.cpp
     interpreter.cpp
     launcher.cpp

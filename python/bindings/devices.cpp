@@ -9,6 +9,7 @@
 #include "runtime/device/buffer.hpp"
 #include "runtime/device/device.hpp"
 #include "runtime/opencl/selection.hpp"
+#include "python/bindings/gradients/hooks.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -70,6 +71,7 @@ std::shared_ptr<runtime::Buffer> owned_by(py::object owner, const std::shared_pt
 /// The mapped bytes. They keep the memory alive.
 py::array map_memory(const py::object& self, std::size_t offset, std::size_t size, bool writable) {
     auto& buffer = self.cast<runtime::Buffer&>();
+    note_write(buffer, {offset, writable ? offset + size : offset}, Outside::Host);
     void* mapped = nullptr;
     {
         const WithoutGil released;
@@ -84,8 +86,9 @@ void bind_memory(py::module_& module) {
     using DevicePtr = std::shared_ptr<runtime::Device>;
     py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Memory")
         .def(py::init([](const DevicePtr& device, std::size_t size) {
-            const WithoutGil released;
-            return std::make_shared<Buffer>(device, size);
+            BufferPtr buffer = allocate_buffer(device, size);
+            note_allocation(buffer);
+            return buffer;
         }))
         .def_static("adopt",
                     [](const DevicePtr& device, std::uintptr_t address, py::object owner) {
@@ -102,7 +105,9 @@ void bind_memory(py::module_& module) {
                                    return borrowed != nullptr ? borrowed->owner : py::none();
                                })
         .def("update_host", &Buffer::update_host, py::call_guard<WithoutGil>())
-        .def("share", [](Buffer& self) { return std::bit_cast<std::uintptr_t>(self.share()); })
+        .def("share", [](Buffer& self) {
+ note_write(self, {0, self.size()}, Outside::Library);
+ return std::bit_cast<std::uintptr_t>(self.share()); })
         .def_property_readonly("size", &Buffer::size)
         .def_property_readonly("writable", &Buffer::writable)
         .def_property_readonly("place",
@@ -110,19 +115,33 @@ void bind_memory(py::module_& module) {
                                    return std::pair(std::bit_cast<std::uintptr_t>(self.place().root),
                                                     self.place().start);
                                })
-        .def("zero", &Buffer::zero, py::call_guard<WithoutGil>())
-        .def(
-            "fill",
-            [](Buffer& self, std::size_t offset, std::size_t size, const std::string& pattern) {
-                self.fill(offset, size, std::as_bytes(std::span(pattern)));
-            },
-            py::call_guard<WithoutGil>())
-        .def("copy_from", &Buffer::copy_from, py::call_guard<WithoutGil>())
+        .def("zero",
+             [](const BufferPtr& self) {
+                 fill_traced(self, {0, self->size()}, [](Buffers buffers) {
+                     const WithoutGil released;
+                     buffers[0]->zero();
+                 });
+             })
+        .def("fill",
+             [](const BufferPtr& self, std::size_t offset, std::size_t size, const std::string& pattern) {
+                 fill_traced(self, {offset, offset + size}, [=](Buffers buffers) {
+                     const WithoutGil released;
+                     buffers[0]->fill(offset, size, std::as_bytes(std::span(pattern)));
+                 });
+             })
+        .def("copy_from",
+             [](Buffer& self, const Buffer& source, std::size_t from, std::size_t offset, std::size_t size) {
+                 note_read(source, Outside::Kernel);
+                 note_write(self, {offset, offset + size}, Outside::Kernel);
+                 const WithoutGil released;
+                 self.copy_from(source, from, offset, size);
+             })
         .def(
             "read",
             [](const Buffer& self, std::size_t offset, py::array destination, const Steps& steps) {
                 const runtime::Region region = region_for(offset, destination, steps);
                 void* data = destination.mutable_data();
+                note_read(self, Outside::Host);
                 const WithoutGil released;
                 self.read(region, data);
             },
@@ -132,6 +151,7 @@ void bind_memory(py::module_& module) {
             [](Buffer& self, std::size_t offset, const py::array& source, const Steps& steps) {
                 const runtime::Region region = region_for(offset, source, steps);
                 const void* data = source.data();
+                note_write(self, {offset, offset + region.span()}, Outside::Host);
                 const WithoutGil released;
                 self.write(region, data);
             },

@@ -10,6 +10,7 @@
 #include "python/bindings/conditions.hpp"
 #include "python/bindings/guard.hpp"
 #include "python/bindings/launcher.hpp"
+#include "python/bindings/gradients/trace.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -26,10 +27,11 @@ struct DispatchEntry {
     Conditions conditions;
     bool has_copies;  ///< See Conditions::copies_stay_true.
     py::object launcher;
-    // Only Python reads the rest, for `explain` and `tune`.
+    // The rest is for `explain`, `tune` and gradients.
     py::object backend;
     py::object job;
     py::object built;
+    std::shared_ptr<Dependences> dependences = std::make_shared<Dependences>();
 
     bool fits(std::string_view call_key, std::span<PyObject* const> objects) const {
         return call_key == key &&
@@ -145,6 +147,33 @@ py::tuple bind_in_python(py::handle kernel, std::span<PyObject* const> positiona
     return call_python(kernel.attr("_bind"), py::make_tuple(objects, keywords));
 }
 
+void launch_entry(py::handle object, const runtime::Sizes& grid, const std::optional<runtime::Sizes>& group,
+                  std::span<const Converted* const> values) {
+    const DispatchEntry& entry = BoundEntry::of(object);
+    runtime::Kernel* kernel = is_differentiating() ? kernel_of(entry.launcher) : nullptr;
+    if (kernel == nullptr) return launch(entry.launcher, grid, group, values);
+    if (std::ranges::any_of(values, &Converted::on_host)) {
+        call_python(import_python("clary._gradients.host_arrays").attr("launch"),
+                    py::make_tuple(object, tuple_of(grid), tuple_or_none(group), objects_of(values)));
+        return;
+    }
+    warn_of_rank(kernel->manifest(), grid);
+    settle_written(kernel->manifest(), values);
+    note_launch(kernel->manifest(), values, Outside::OtherTrace);
+    current_trace->launch({object, *kernel, *entry.dependences, grid, group, values});
+}
+
+void launch_with_values(py::handle entry, py::handle grid, py::handle group, const py::tuple& objects) {
+    const py::handle launcher = BoundEntry::of(entry).launcher;
+    if (objects.size() != BoundEntry::of(entry).passed.size())
+        throw py::type_error("expected a value for each parameter");
+    std::vector<Converted> converted;
+    std::vector<const Converted*> values;
+    converted.reserve(objects.size());
+    for (PyObject* object : items_of(objects)) values.push_back(&converted.emplace_back(convert(object)));
+    launch_entry(entry, read_sizes(grid.ptr(), "grid", launcher), read_group(group.ptr(), launcher), values);
+}
+
 PyObject* call_grid_launch(PyObject* self, PyObject* const* objects, std::size_t count, PyObject* names) {
     return slot_result([&] {
         const GridLaunch& grid_launch = *reinterpret_cast<GridLaunch*>(self);
@@ -167,7 +196,7 @@ PyObject* call_grid_launch(PyObject* self, PyObject* const* objects, std::size_t
             positional = items_of(bound);
         }
         const Call call(kernel, positional, {grid_launch.grid, group});
-        launch(BoundEntry::of(call.entry).launcher, grid_launch.grid, group, call.values);
+        launch_entry(call.entry, grid_launch.grid, group, call.values);
         return py::none();
     });
 }
@@ -241,6 +270,7 @@ void bind_entry(py::module_& module) {
     BoundEntry::expose("backend", &DispatchEntry::backend);
     BoundEntry::expose("job", &DispatchEntry::job);
     BoundEntry::expose("built", &DispatchEntry::built);
+    module.def("launch_entry", &launch_with_values);
 }
 
 void bind_grid_launch(py::module_& module) {

@@ -8,6 +8,7 @@
 #include "python/bindings/expressions/evaluate.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/view.hpp"
+#include "python/bindings/gradients/hooks.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -49,14 +50,6 @@ void note_bound_parameters(const Launcher& launcher, std::span<const Converted* 
     }
 }
 
-/// Pending expressions must read what the kernel is about to overwrite.
-void settle_written(const manifest::Kernel& kernel, std::span<const Converted* const> values) {
-    for (std::size_t i = 0; i < std::min(values.size(), kernel.parameters.size()); ++i) {
-        const View* view = kernel.parameters[i].writes ? as_view(values[i]->object.ptr()) : nullptr;
-        if (view != nullptr) settled(*view->storage);
-    }
-}
-
 py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
                    const std::optional<runtime::Sizes>& group, std::span<const Converted* const> values) {
     const Launcher& launcher = launcher_of(self);
@@ -75,6 +68,7 @@ py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
     if (action == Action::Plan) return py::int_(launcher.kernel->prepare(request).variant);
     warn_of_rank(launcher.kernel->manifest(), grid);
     settle_written(launcher.kernel->manifest(), values);
+    note_launch(launcher.kernel->manifest(), values, Outside::Kernel);
     py::object result = py::none();
     if (action == Action::Time) {
         result = py::float_(launcher.kernel->time(request));
@@ -142,6 +136,17 @@ void free_launcher(PyObject* self) {
 
 py::tuple tuple_of(const runtime::Sizes& sizes) {
     return {py::cast(std::vector(sizes.along.begin(), sizes.along.begin() + sizes.rank))};
+}
+
+runtime::Kernel* kernel_of(py::handle launcher) {
+    return Py_IS_TYPE(launcher.ptr(), launcher_type) ? launcher_of(launcher).kernel : nullptr;
+}
+
+void settle_written(const manifest::Kernel& kernel, std::span<const Converted* const> values) {
+    for (std::size_t i = 0; i < std::min(values.size(), kernel.parameters.size()); ++i) {
+        const View* view = kernel.parameters[i].writes ? as_view(values[i]->object.ptr()) : nullptr;
+        if (view != nullptr) settled(*view->storage);
+    }
 }
 
 void warn_of_rank(const manifest::Kernel& kernel, const runtime::Sizes& grid) {

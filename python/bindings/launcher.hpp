@@ -14,6 +14,12 @@ py::object make_launcher(runtime::Kernel& kernel, const py::object& program, con
 void launch(py::handle launcher, const runtime::Sizes& grid, const std::optional<runtime::Sizes>& group,
             std::span<const Converted* const> values);
 
+/// Null if it is no Launcher.
+runtime::Kernel* kernel_of(py::handle launcher);
+
+/// Pending expressions must read what the kernel is about to overwrite.
+void settle_written(const manifest::Kernel& kernel, std::span<const Converted* const> values);
+
 /// Warns if the kernel is written for another number of axes than the grid has.
 void warn_of_rank(const manifest::Kernel& kernel, const runtime::Sizes& grid);
 

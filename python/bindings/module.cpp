@@ -22,6 +22,7 @@ PYBIND11_MODULE(_core, module) {
     bind_launchers(module);
     bind_guards(module);
     bind_dispatch(module);
+    bind_gradients(module);
     bind_simulator(module);
     bind_profiler(module);
 }

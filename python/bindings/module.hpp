@@ -19,6 +19,7 @@ void bind_operators(py::module_& module);
 void bind_launchers(py::module_& module);
 void bind_guards(py::module_& module);
 void bind_dispatch(py::module_& module);
+void bind_gradients(py::module_& module);
 void bind_simulator(py::module_& module);
 void bind_profiler(py::module_& module);
 

@@ -28,6 +28,11 @@ std::uint64_t cache_limit_bytes() {
     return static_cast<std::uint64_t>(number_setting("CLARY_CACHE_SIZE", "MiB", 1024) * (1 << 20));
 }
 
+std::optional<std::size_t> gradient_memory_bytes() {
+    const double mebibytes = number_setting("CLARY_GRADIENT_MEMORY", "MiB", -1);
+    return mebibytes < 0 ? std::nullopt : std::optional(static_cast<std::size_t>(mebibytes * (1 << 20)));
+}
+
 double build_timeout_seconds() {
     return number_setting("CLARY_BUILD_TIMEOUT", "seconds", 0);
 }

@@ -1,12 +1,17 @@
 // The environment variables that hold numbers or switches. Each is read when it is needed.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace clary::runtime {
 
 /// CLARY_CACHE_SIZE.
 std::uint64_t cache_limit_bytes();
+
+/// CLARY_GRADIENT_MEMORY, if it is set.
+std::optional<std::size_t> gradient_memory_bytes();
 
 /// CLARY_BUILD_TIMEOUT; zero for none.
 double build_timeout_seconds();

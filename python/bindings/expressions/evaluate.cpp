@@ -7,6 +7,7 @@
 #include "python/bindings/expressions/signature.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/view.hpp"
+#include "python/bindings/gradients/hooks.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -64,6 +65,7 @@ void yield_to_other_threads() {
 
 /// Whether it copies or fills one run of memory, which needs no kernel.
 bool is_transfer(const Program& program) {
+    if (is_differentiating()) return false;  // Only kernels have derivatives.
     const Opcode first = program.instructions[0].opcode;
     if (program.instructions.size() > 1 || (first != Opcode::Load && first != Opcode::Scalar)) return false;
     const Address& to = program.result.address;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "python/bindings/interpreter.hpp"
+#include "python/bindings/gradients/hooks.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -59,8 +60,9 @@ const Site& Site::of(py::handle device) {
 py::object Site::allocate(std::size_t bytes) const {
     if (!opened) return call_python(backend.attr("allocate"), py::make_tuple(bytes));
     const auto take = [&] {
-        const WithoutGil released;
-        return std::make_shared<runtime::Buffer>(opened, bytes);
+        BufferPtr made = allocate_buffer(opened, bytes);
+        note_allocation(made);
+        return made;
     };
     try {
         return py::cast(take());
@@ -213,6 +215,7 @@ Storage::~Storage() {
 
 void Storage::keep_spare(py::object memory) {
     if (!std::exchange(has_stepped_, true)) return;  // One step is not yet a loop.
+    if (is_differentiating()) return;                // A tape would have to copy it before the next.
     auto& spares = ledger().spares;
     spares.emplace_back(this, std::move(memory));
     if (spares.size() <= most_spares) return;

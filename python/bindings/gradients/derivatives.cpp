@@ -1,0 +1,57 @@
+#include "python/bindings/gradients/derivatives.hpp"
+
+#include <pybind11/stl.h>
+
+#include <algorithm>
+
+#include "python/bindings/interpreter.hpp"
+#include "python/bindings/launcher.hpp"
+
+namespace clary::bindings {
+namespace {
+
+template <typename Item>
+py::tuple as_tuple(const std::vector<Item>& items) {
+    return {py::cast(items)};
+}
+
+}  // namespace
+
+Dependence::Dependence(py::handle entry, Parameters inputs, Aliases aliases)
+    : inputs_(std::move(inputs)), aliases_(std::move(aliases)) {
+    const py::object found = call_python(
+        import_python("clary._gradients.kernels").attr("dependence"),
+        py::make_tuple(entry.attr("backend"), entry.attr("job"), as_tuple(inputs_), as_tuple(aliases_)));
+    outputs_ = found.attr("outputs").cast<Parameters>();
+    needs_ = found.attr("needs").cast<Parameters>();
+    is_repeatable_ = found.attr("is_repeatable").cast<bool>();
+}
+
+bool Dependence::is_output(int parameter) const {
+    return std::ranges::count(outputs_, parameter) != 0;
+}
+
+bool Dependence::is_needed(int parameter) const {
+    return std::ranges::count(needs_, parameter) != 0;
+}
+
+const std::vector<runtime::Kernel*>& Dependence::kernels(py::handle entry, Mode mode,
+                                                         const Parameters& outputs) {
+    std::pair key(mode, outputs);
+    if (const auto found = built_.find(key); found != built_.end()) return found->second.kernels;
+    Built built{call_python(
+        import_python("clary._gradients.kernels").attr("derivative"),
+        py::make_tuple(entry.attr("backend"), entry.attr("job"), mode == Mode::Forward ? "forward" : "reverse",
+                       as_tuple(inputs_), as_tuple(outputs), as_tuple(aliases_)))};
+    for (const py::handle launcher : built.launchers) built.kernels.push_back(kernel_of(launcher));
+    return built_.emplace(std::move(key), std::move(built)).first->second.kernels;
+}
+
+Dependence& Dependences::find(py::handle entry, Parameters inputs, Aliases aliases) {
+    std::pair key(std::move(inputs), std::move(aliases));
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    Dependence made(entry, key.first, key.second);  // Another thread may run meanwhile, and be first.
+    return known_.emplace(std::move(key), std::move(made)).first->second;
+}
+
+}  // namespace clary::bindings

@@ -1,0 +1,57 @@
+// What the transpiler says of one kernel's derivatives, remembered so that a repeated launch runs no Python.
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "python/bindings/module.hpp"
+#include "runtime/launch/kernel.hpp"
+
+namespace clary::bindings {
+
+/// Positions among a kernel's parameters, in order.
+using Parameters = std::vector<int>;
+/// The parameters that may share memory, where one of the two is written.
+using Aliases = std::vector<std::pair<int, int>>;
+
+enum class Mode : std::uint8_t { Forward, Reverse };
+
+/// Of a kernel, for one set of active inputs. `entry` is the kernel's DispatchEntry.
+class Dependence {
+public:
+    Dependence(py::handle entry, Parameters inputs, Aliases aliases);
+
+    const Aliases& aliases() const { return aliases_; }
+    bool is_output(int parameter) const;
+    /// Whether the adjoint reads what the array held before the launch.
+    bool is_needed(int parameter) const;
+    bool is_repeatable() const { return is_repeatable_; }
+
+    /// To be launched in order. It builds them the first time, and throws if there is no derivative.
+    const std::vector<runtime::Kernel*>& kernels(py::handle entry, Mode mode, const Parameters& outputs);
+
+private:
+    struct Built {
+        py::object launchers;
+        std::vector<runtime::Kernel*> kernels;
+    };
+
+    Parameters inputs_;
+    Aliases aliases_;
+    Parameters outputs_;
+    Parameters needs_;
+    bool is_repeatable_;
+    std::map<std::pair<Mode, Parameters>, Built> built_;
+};
+
+/// None of the objects in it refers back to the kernel, so the garbage collector need not see them.
+class Dependences {
+public:
+    Dependence& find(py::handle entry, Parameters inputs, Aliases aliases);
+
+private:
+    std::map<std::pair<Parameters, Aliases>, Dependence> known_;
+};
+
+}  // namespace clary::bindings

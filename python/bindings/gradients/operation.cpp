@@ -1,0 +1,83 @@
+#include "python/bindings/gradients/operation.hpp"
+
+#include "python/bindings/arguments.hpp"
+#include "python/bindings/interpreter.hpp"
+
+namespace clary::bindings {
+
+Use::Use(const manifest::Element& type, const Window& window) : element(&type), offset(window.offset) {
+    axes.reserve(2 * window.rank);
+    for (const auto* numbers : {&window.shape, &window.strides})
+        axes.insert(axes.end(), numbers->begin(), numbers->begin() + window.rank);
+    if (window.size() == 0) return;
+    const auto [lowest, highest] = window.bounds();
+    bytes = {lowest * size_of(type), (highest + 1) * size_of(type)};
+}
+
+Window Use::window() const {
+    Window window{.offset = offset};
+    const std::size_t rank = axes.size() / 2;
+    for (std::size_t axis = 0; axis < rank; ++axis) window.append(axes[axis], axes[rank + axis]);
+    return window;
+}
+
+std::int64_t Use::offset_in(const Located& place) const {
+    return bytes.size() == 0 ? 0 : offset + place.shift / static_cast<std::int64_t>(size_of(*element));
+}
+
+runtime::ArrayArgument Use::argument(const Located& place) const {
+    const std::size_t rank = axes.size() / 2;
+    return {.buffer = place.buffer.get(),
+            .element = element,
+            .offset = offset_in(place),
+            .shape = std::span(axes).first(rank),
+            .strides = std::span(axes).last(rank)};
+}
+
+void KernelCall::launch(runtime::Kernel& kernel, std::span<const Use> uses, std::span<const Located> places,
+                        std::span<const runtime::Argument> shadows) const {
+    Scratch scratch;
+    auto all = scratch.list<runtime::Argument>(arguments.size() + shadows.size());
+    all.assign(arguments.begin(), arguments.end());
+    for (std::size_t position = 0; position < places.size(); ++position)
+        all[uses[position].parameter] = uses[position].argument(places[position]);
+    all.insert(all.end(), shadows.begin(), shadows.end());
+    kernel.launch({grid, group, all});
+}
+
+void Rule::call(std::span<const Use> uses, std::span<const Located> places) const {
+    py::tuple arguments(uses.size());
+    for (std::size_t position = 0; position < uses.size(); ++position) {
+        const Located& place = places[position];
+        arguments[position] =
+            place.buffer ? py::object(py::make_tuple(place.buffer, uses[position].offset_in(place))) : py::none();
+    }
+    call_python(callback, arguments);
+}
+
+bool TracedOperation::is_repeatable() const {
+    const auto* call = std::get_if<KernelCall>(&work);
+    return call == nullptr || call->dependence->is_repeatable();
+}
+
+BufferPtr allocate_buffer(const std::shared_ptr<runtime::Device>& device, std::size_t bytes) {
+    const WithoutGil released;
+    return std::make_shared<runtime::Buffer>(device, bytes);
+}
+
+BufferPtr allocate_zeros(const std::shared_ptr<runtime::Device>& device, std::size_t bytes) {
+    BufferPtr buffer = allocate_buffer(device, bytes);
+    buffer->zero();
+    return buffer;
+}
+
+void copy_bytes(const Located& from, const Located& to, const runtime::ByteRange& bytes) {
+    to.buffer->copy_from(*from.buffer, bytes.begin + from.shift, bytes.begin + to.shift, bytes.size());
+}
+
+runtime::ByteRange hull(const runtime::ByteRange& a, const runtime::ByteRange& b) {
+    if (a.size() == 0 || b.size() == 0) return a.size() == 0 ? b : a;
+    return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
+}  // namespace clary::bindings

@@ -1,0 +1,205 @@
+#include "python/bindings/gradients/trace.hpp"
+
+#include <fmt/format.h>
+
+#include "python/bindings/expressions/value.hpp"
+#include "python/bindings/interpreter.hpp"
+
+namespace clary::bindings {
+namespace {
+
+using manifest::Scalar;
+
+bool has_floats(const manifest::Element& element) {
+    if (element.fields.empty()) return element.scalar >= Scalar::Float16;
+    return std::ranges::any_of(element.fields,
+                               [](const manifest::Field& field) { return has_floats(field.element); });
+}
+
+Scalar lane_type(const manifest::Element& element) {
+    if (element.scalar == Scalar::Complex64) return Scalar::Float32;
+    return element.scalar == Scalar::Complex128 ? Scalar::Float64 : element.scalar;
+}
+
+bool share_elements(const Use& a, const Use& b) {
+    return a.bytes.overlaps(b.bytes) && may_share_elements({.element = a.element, .window = a.window()},
+                                                           {.element = b.element, .window = b.window()});
+}
+
+/// Whether it takes the bits of active numbers for numbers of another type.
+bool reinterprets(const Use& use, const Use& active) {
+    return use.element->fields.empty() && active.element->fields.empty() &&
+           lane_type(*use.element) != lane_type(*active.element) && share_elements(use, active);
+}
+
+/// Memory with no type of its own is a row of the parameter's elements.
+Use use_of(const runtime::Argument& argument, const manifest::Parameter& parameter) {
+    const auto* array = std::get_if<runtime::ArrayArgument>(&argument);
+    if (array == nullptr) {
+        const auto count = static_cast<std::int64_t>(buffer_of(argument)->size() / size_of(parameter.element));
+        return {parameter.element, Window::packed(std::array{count})};
+    }
+    Window window{.offset = array->offset};
+    for (std::size_t axis = 0; axis < array->shape.size(); ++axis)
+        window.append(array->shape[axis], array->strides[axis]);
+    return {*array->element, window};
+}
+
+Aliases aliases_among(std::span<const Use> uses) {
+    Aliases found;
+    for (const Use& first : uses) {
+        for (const Use& second : std::span(&first + 1, uses.data() + uses.size())) {
+            if (first.buffer == second.buffer && (first.writes || second.writes) &&
+                share_elements(first, second))
+                found.emplace_back(first.parameter, second.parameter);
+        }
+    }
+    return found;
+}
+
+/// Arrays that overlap are saved together, so that they still do in the adjoint.
+void join_needs(std::span<Use> uses) {
+    for (Use& use : uses) {
+        for (const Use& other : uses) {
+            if (&other != &use && other.buffer == use.buffer)
+                use.needed = hull(use.needed, hull(use.bytes, other.bytes));
+        }
+    }
+}
+
+}  // namespace
+
+const runtime::Buffer* buffer_of(const runtime::Argument& argument) {
+    if (const auto* array = std::get_if<runtime::ArrayArgument>(&argument)) return array->buffer;
+    const auto* bytes = std::get_if<runtime::BufferArgument>(&argument);
+    return bytes != nullptr ? bytes->buffer : nullptr;
+}
+
+Trace::~Trace() {
+    std::erase(open_traces(), this);
+}
+
+void Trace::open() {
+    open_traces().push_back(this);
+    outer_ = std::exchange(current_trace, this);
+}
+
+void Trace::close() {
+    if (std::erase(open_traces(), this) != 0) current_trace = outer_;
+    ids_ = {};
+}
+
+std::optional<BufferId> Trace::find(const runtime::Buffer& buffer) const {
+    const auto found = ids_.find(&buffer);
+    if (found == ids_.end() || buffers_[found->second].original.expired()) return std::nullopt;
+    return found->second;
+}
+
+BufferId Trace::identify(const BufferPtr& buffer) {
+    if (const std::optional<BufferId> known = find(*buffer)) return *known;
+    buffers_.push_back({.original = buffer, .device = buffer->device(), .size = buffer->size()});
+    return ids_[buffer.get()] = buffers_.size() - 1;
+}
+
+bool Trace::is_active(const runtime::Buffer& buffer) const {
+    const std::optional<BufferId> id = find(buffer);
+    return id && buffers_[*id].active_part;
+}
+
+void Trace::allocate(const BufferPtr& buffer) {
+    const BufferId id = identify(buffer);
+    buffers_[id].is_new = true;
+    on_allocation(id);
+}
+
+void Trace::overwrite(const runtime::Buffer& buffer, const runtime::ByteRange& bytes) {
+    if (const std::optional<BufferId> id = find(buffer)) on_overwrite(*id, bytes);
+}
+
+void Trace::find_inputs(std::vector<Use>& uses, Buffers buffers) {
+    for (std::size_t position = 0; position < uses.size(); ++position) {
+        Use& use = uses[position];
+        use.buffer = identify(buffers[position]);
+        const std::optional<Use>& active = buffers_[use.buffer].active_part;
+        if (!active || (is_passive && !use.writes)) continue;
+        if (reinterprets(use, *active)) {
+            throw py::type_error(fmt::format(
+                "an array of {} that depends on the inputs is viewed as {}, which has no gradient. For its "
+                "bits alone, take clary.stop_gradient(array).view(...).",
+                describe(*active->element), describe(*use.element)));
+        }
+        // Integers are active only if a kernel stored the bits of floats in them.
+        use.is_input = has_floats(*use.element) || !has_floats(*active->element);
+    }
+}
+
+void Trace::run_and_activate(TracedOperation& operation, Buffers buffers) {
+    for (std::size_t position = 0; position < buffers.size(); ++position) {
+        Use& use = operation.uses[position];
+        use.activates = use.is_output && !buffers_[use.buffer].active_part;
+        if (use.activates && buffers[position]->allocation().is_exposed) {
+            throw py::type_error(
+                "while a gradient is taken, values that depend on the inputs cannot be stored in a NumPy array, "
+                "or in memory that another library shares. Make the array with clary.zeros or clary.asarray, "
+                "or store clary.stop_gradient(value).");
+        }
+    }
+    std::vector<Use> outputs;
+    std::ranges::copy_if(operation.uses, std::back_inserter(outputs), &Use::is_output);
+    run(operation, buffers);
+    for (Use& output : outputs) buffers_[output.buffer].active_part = std::move(output);
+}
+
+void Trace::launch(const KernelLaunch& launch) {
+    const std::vector<manifest::Parameter>& parameters = launch.kernel.manifest().parameters;
+    KernelCall call{py::reinterpret_borrow<py::object>(launch.entry), &launch.kernel, nullptr, launch.grid,
+                    launch.group};
+    std::vector<Use> uses;
+    std::vector<BufferPtr> buffers;
+    call.arguments.reserve(parameters.size());
+    for (int position = 0; position < std::ssize(parameters); ++position) {
+        const Converted& value = *launch.values[position];
+        call.arguments.push_back(value.argument);
+        if (buffer_of(value.argument) != nullptr) {
+            Use& use = uses.emplace_back(use_of(value.argument, parameters[position]));
+            use.parameter = position;
+            use.reads = parameters[position].reads;
+            use.writes = parameters[position].writes;
+            buffers.push_back(value.bytes.cast<BufferPtr>());
+        } else if (std::holds_alternative<runtime::ValueArgument>(value.argument)) {
+            call.values.push_back(value.bytes ? value.bytes : value.object);
+        }
+    }
+    find_inputs(uses, buffers);
+    Parameters inputs;
+    for (const Use& use : uses) {
+        if (use.is_input) inputs.push_back(use.parameter);
+    }
+    Aliases aliases = inputs.empty() ? Aliases{} : aliases_among(uses);
+    call.dependence = &launch.dependences.find(launch.entry, std::move(inputs), std::move(aliases));
+    for (Use& use : uses) {
+        use.is_output = call.dependence->is_output(use.parameter);
+        if (call.dependence->is_needed(use.parameter)) use.needed = use.bytes;
+    }
+    if (!call.dependence->aliases().empty() &&
+        std::ranges::any_of(uses, [](const Use& use) { return use.needed.size() != 0; }))
+        join_needs(uses);
+    TracedOperation operation{std::move(uses), std::move(call)};
+    run_and_activate(operation, buffers);
+}
+
+void Trace::perform(TracedOperation operation, Buffers buffers) {
+    for (std::size_t position = 0; position < buffers.size(); ++position) {
+        const Use& use = operation.uses[position];
+        note_write(*buffers[position], use.writes ? use.bytes : runtime::ByteRange{}, Outside::OtherTrace);
+    }
+    find_inputs(operation.uses, buffers);
+    if (std::holds_alternative<Effect>(operation.work)) {
+        for (std::size_t position = 0; position < buffers.size(); ++position) {
+            if (operation.uses[position].is_input) note_write(*buffers[position], {}, Outside::Library);
+        }
+    }
+    run_and_activate(operation, buffers);
+}
+
+}  // namespace clary::bindings
