@@ -111,11 +111,13 @@ int set_shape(PyObject* self, PyObject* shape, void*) {
     Py_XDECREF(result);
     return result != nullptr ? 0 : -1;
 }
-py::object is_scalar(const View& view) {
-    return py::bool_(view.is_scalar);
+template <bool View::*flag>
+py::object get_flag(const View& view) {
+    return py::bool_(view.*flag);
 }
-int set_is_scalar(PyObject* self, PyObject* value, void*) {
-    view_at(self).is_scalar = value == Py_True;
+template <bool View::*flag>
+int set_flag(PyObject* self, PyObject* value, void*) {
+    view_at(self).*flag = value == Py_True;
     return 0;
 }
 py::object strides_of(View& view) {
@@ -123,9 +125,6 @@ py::object strides_of(View& view) {
 }
 py::object offset_of(const View& view) {
     return py::int_(view.offset);
-}
-py::object is_writable(const View& view) {
-    return py::bool_(view.writable);
 }
 py::object is_pending(const View& view) {
     return py::bool_(view.storage->value()->pending() != nullptr);
@@ -282,7 +281,8 @@ void bind_views(py::module_& module) {
         {"dtype", get_member<&View::dtype>},
         {"device", get_member<&View::device>, set_in_view<&View::device>},
         {"shape", get_from_view<shape_of>, set_shape},
-        {"_is_scalar", get_from_view<is_scalar>, set_is_scalar},
+        {"_is_scalar", get_from_view<get_flag<&View::is_scalar>>, set_flag<&View::is_scalar>},
+        {"_is_weak", get_from_view<get_flag<&View::is_weak>>, set_flag<&View::is_weak>},
         {"_memory", get_from_view<memory_to_write>},
         {"_memory_to_read", get_from_view<memory_to_read>},
         {"_is_pending", get_from_view<is_pending>},
@@ -290,7 +290,7 @@ void bind_views(py::module_& module) {
         {"_writes", get_from_view<writes_of>},
         {"_offset", get_from_view<offset_of>},
         {"_strides", get_from_view<strides_of>},
-        {"_writable", get_from_view<is_writable>},
+        {"_writable", get_from_view<get_flag<&View::writable>>},
         {"_bound_parameter", get_member<&View::bound_parameter>, set_in_view<&View::bound_parameter>},
         {},
     };

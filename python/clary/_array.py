@@ -35,7 +35,6 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
     __slots__ = ("__weakref__",)
 
     device: Device
-    _keeps_scalars: ClassVar[bool] = False  # Whether elements and whole reductions stay on the device.
     _follows_numpy: ClassVar[bool] = False  # See python/bindings/view.hpp.
 
     def __init__(
@@ -229,7 +228,7 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         return self.copy()
 
     def __bool__(self) -> bool:
-        return bool(self.item())
+        return bool(_core.peek(self, self.item))
 
     def __int__(self) -> int:
         return int(self.item())
@@ -244,6 +243,13 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         if not self.shape:
             raise TypeError("an array of no dimensions has no length")
         return self.shape[0]
+
+    def __format__(self, spec: str) -> str:
+        is_number = not self.shape and (spec or self._is_scalar or self._follows_numpy)
+        return format(_core.peek(self, self.numpy)[()], spec) if is_number else super().__format__(spec)
+
+    def __str__(self) -> str:
+        return format(self) if self._is_scalar else repr(self)
 
     def __repr__(self) -> str:
         shape = "" if 0 < self.size <= SHOWN_WHOLE else f", shape={self.shape}"
@@ -288,6 +294,11 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
     def sort(self, axis: int = -1) -> None:
         """Sort in place."""
         self[...] = _algorithms().sort(self, axis)
+
+    @property
+    def _keeps_scalars(self) -> bool:
+        """Whether its elements and whole reductions stay on the device, as they must to keep a gradient."""
+        return _core.is_active(self)
 
     @property
     def _is_contiguous(self) -> bool:
@@ -361,7 +372,11 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
     # Subscripts, in C++, call the next four for what they do not do themselves.
 
     def _as_scalar(self) -> Any:
-        return self.copy() if self._keeps_scalars else self.numpy()[()]
+        if not self._keeps_scalars:
+            return self.numpy()[()]
+        scalar = self.copy()
+        scalar._is_scalar = True
+        return scalar
 
     def _gather(self, index: Any) -> Any:
         return self._field(index) if isinstance(index, str) else self._numpys_method("__getitem__", index)
@@ -382,7 +397,9 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
             value = [value] * _core.lanes_of(self.dtype)
         host = packed(value, self.dtype)
         spread = np.broadcast_to(host, (1,) * (host.ndim - self.ndim) + self.shape).reshape(self.shape)
-        if host.size == 1 and self.size > 1 and self._is_contiguous:
+        if _core.current_trace():  # A kernel's write has an adjoint, and can be repeated after a checkpoint.
+            self[...] = asarray(host, device=self.device)
+        elif host.size == 1 and self.size > 1 and self._is_contiguous:
             self._memory.fill(self._offset * self.itemsize, self.nbytes, host.tobytes())
         else:
             write_view(self, spread)
@@ -390,7 +407,7 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
     def _text(self, separator: str, prefix: str) -> str:
         is_cut = self.size > SHOWN_WHOLE
         return np.array2string(
-            self._edges(0) if is_cut else self.numpy(),
+            _core.peek(self, lambda: self._edges(0) if is_cut else self.numpy()),
             separator=separator,
             prefix=prefix,
             threshold=0 if is_cut else SHOWN_WHOLE,

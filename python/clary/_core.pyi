@@ -286,6 +286,7 @@ class View:
     _memory: Any  # Nothing pending reads it, or will while it is held.
     _memory_to_read: Any
     _is_scalar: bool  # It stands for a scalar of NumPy's, which `+=` replaces and does not change.
+    _is_weak: bool  # It stands for a float of Python's, which takes the type of the array that it meets.
     _is_pending: bool
     _is_stored_or_copy: bool  # Whether its elements need no arithmetic.
     _writes: int | None  # It grows with each write. None if there may be writes that it misses.
@@ -431,3 +432,32 @@ class HostWork:
 
 def catch_up() -> None: ...
 def callers() -> list[tuple[str, int]]: ...
+
+# Gradients: gradients/module.cpp
+
+class Trace:
+    is_passive: bool  # While it is set, nothing that is made depends on the inputs.
+    def open(self) -> None: ...
+    def close(self) -> None: ...
+    def apply_rule(
+        self, callback: Callable[..., None], read: Sequence[View], sources: Sequence[View], results: Sequence[View], /
+    ) -> None: ...
+    def run_effect(self, function: Callable[..., None], read: Sequence[View], written: Sequence[View], /) -> None:
+        """Calls it with the memory of each array, now and in any replay."""
+
+class Tangents(Trace): ...
+
+class Tape(Trace):
+    def pause_saving(self) -> None: ...
+    def resume_saving(self) -> None: ...
+    def finish(self) -> None: ...
+    def run_backward(self) -> None: ...
+
+def current_trace() -> Trace | None: ...
+def is_active(value: object, /) -> bool:
+    """Whether it is an array that depends on the inputs of this thread's gradient."""
+
+def peek(array: View, read: Callable[[], _T], /) -> _T:
+    """Lets `read` take the array to the host even if it is active, to print or test it."""
+
+def launch_entry(entry: DispatchEntry, grid: Any, local_size: Any, values: tuple[object, ...], /) -> None: ...

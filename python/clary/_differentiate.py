@@ -21,7 +21,7 @@ class _Call:
     def __init__(self, function: Callable[..., Any], arguments: Sequence[Any], has_aux: bool) -> None:
         self._function, self._has_aux = function, has_aux
         self._arguments = tuple(arguments)
-        self._given = [leaf if isinstance(leaf, Array) else adapt(leaf) for leaf in leaves(self._arguments)]
+        self._given = [*map(adapt, leaves(self._arguments))]
         self._varies = [*map(is_differentiable, self._given)]
         self._inputs = [leaf for leaf in self._given if is_differentiable(leaf)]
         self._is_for_host = not any(isinstance(leaf, Array) for leaf in self._inputs)
@@ -31,7 +31,7 @@ class _Call:
 
     def __call__(self, copies: list[Array]) -> list[Array]:
         remaining = iter(copies)
-        given = [next(remaining) if varies else leaf for leaf, varies in zip(self._given, self._varies, strict=True)]
+        given = [next(remaining) if varies else leaf for leaf, varies in zip(leaves(self._arguments), self._varies, strict=True)]
         self._result = self._function(*with_leaves(self._arguments, given))
         if self._has_aux:
             if not (isinstance(self._result, tuple | list) and len(self._result) == 2):
@@ -76,19 +76,22 @@ class _Call:
     def _on_device(self, value: Any) -> Array:
         if isinstance(value, Array):
             return value
-        from clary.numpy import ndarray
-
-        device = device_of(self._given)
-        if type(value) in (float, complex) and not device._backend.hardware.has_float64:
-            value = np.float32(value) if type(value) is float else np.complex64(value)
+        device, is_pythons = device_of(self._given), type(value) in (float, complex)
+        if is_pythons and not device._backend.hardware.has_float64:
+            value = np.complex64(value) if isinstance(value, complex) else np.float32(value)
         array = asarray(value, device=device)
-        return ndarray._showing(array)
+        if isinstance(value, np.ndarray):
+            from clary.numpy._ndarray import adopt
+
+            return adopt(array)
+        array._is_scalar, array._is_weak = True, is_pythons and array.dtype.kind == "f"
+        return array
 
     def _returned(self, tree: Any) -> Any:
         """As the function would return it with no gradient; but NumPy's arrays in give NumPy's out."""
 
         def returned(leaf: Any) -> Any:
-            if isinstance(leaf, Array) and (self._is_for_host or not (leaf.shape or leaf._keeps_scalars)):
+            if isinstance(leaf, Array) and (self._is_for_host or (leaf._is_scalar and not leaf._keeps_scalars)):
                 return leaf.numpy()[()]
             return leaf
 

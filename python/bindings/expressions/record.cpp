@@ -23,6 +23,11 @@ const View* as_array(PyObject* object) {
     return PyObject_TypeCheck(object, array_type()) != 0 ? as_view(object) : nullptr;
 }
 
+bool is_weak(PyObject* object) {
+    const View* view = as_view(object);
+    return view != nullptr ? view->is_weak : PyFloat_CheckExact(object) || PyLong_Check(object);
+}
+
 std::string describe_shape(Extents shape) {
     return py::repr(tuple_of(shape));
 }
@@ -295,6 +300,7 @@ py::object record(py::handle function, Objects operands, PyObject* out) {
     const View* first = target;
     PyTypeObject* type = array_type();
     std::array<OperandType, most_operands> types{};
+    const bool are_all_weak = std::ranges::all_of(operands, is_weak);
     for (std::size_t position = 0; position < operands.size(); ++position) {
         PyObject* object = operands[position];
         if (const View* view = as_array(object)) {
@@ -302,7 +308,9 @@ py::object record(py::handle function, Objects operands, PyObject* out) {
             if (!view->site().queue.is(first->site().queue)) return {};
             if (Py_TYPE(object) != type && PyType_IsSubtype(Py_TYPE(object), type) != 0)
                 type = Py_TYPE(object);
-            types[position] = {view->element, view->dtype};
+            types[position] = view->is_weak && !are_all_weak
+                                  ? OperandType{&PyFloat_Type, reinterpret_cast<PyObject*>(&PyFloat_Type)}
+                                  : OperandType{view->element, view->dtype};
         } else if (is_plain_number(object)) {
             types[position] = {Py_TYPE(object), py::type::handle_of(object)};
         } else {
@@ -317,7 +325,8 @@ py::object record(py::handle function, Objects operands, PyObject* out) {
     // A cast of an array with no axes is an array, but any other result with none is a scalar.
     const auto marked = [&](py::object result) {
         View& view = *as_view(result.ptr());
-        view.is_scalar = is_numpys && view.rank == 0 && (first->is_scalar || !is_cast);
+        view.is_scalar = view.rank == 0 && (first->is_scalar || (is_numpys && !is_cast));
+        view.is_weak = are_all_weak && view.element == first->element;
         return result;
     };
     if (is_copy) return marked(publish(copy_of(first->operand(), *first), type));

@@ -132,6 +132,6 @@ def numbers(data: Any, name: str, kinds: str = "buifc") -> Array:
 def _result(array: Array, dtype: np.dtype[Any], out: Any) -> Any:
     if array.shape or out is not None or array._keeps_scalars:
         result = array.astype(dtype, copy=False)
-        result._is_scalar = result._follows_numpy and not result.shape
+        result._is_scalar = not result.shape and array._keeps_scalars
         return into_out(result, out)
     return dtype.type(array.numpy()[()])

@@ -28,6 +28,16 @@ def offset_bounds(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, in
     return sum(end for end in ends if end < 0), sum(end for end in ends if end > 0)
 
 
+def may_repeat_elements(shape: Sequence[int], strides: Sequence[int], itemsize: int = 1) -> bool:
+    """Whether two indices may name the same element. False is certain."""
+    covered = itemsize
+    for stride, extent in sorted(zip(map(abs, strides), shape, strict=True)):
+        if extent > 1 and stride < covered:
+            return 0 not in shape
+        covered += stride * (extent - 1)
+    return False
+
+
 def merged_axes(shape: Sequence[int], *strides: Sequence[int]) -> list[tuple[int, ...]]:
     """The fewest axes that give the same elements in the same order: an extent, then each array's stride."""
     axes: list[tuple[int, ...]] = []

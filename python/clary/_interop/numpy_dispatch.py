@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from clary import _core
 from clary._algorithms.ufuncs import apply_ufunc
 from clary._array import Array, asarray
 from clary._base.errors import CompileError
@@ -57,7 +58,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
             result = NotImplemented
         if result is not NotImplemented:
             return result
-    return through_host(getattr(ufunc, method), inputs, keywords, Results.OUTPUTS)
+    return _elsewhere(getattr(ufunc, method), inputs, keywords, Results.OUTPUTS)
 
 
 def call_function(function: Function, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
@@ -74,7 +75,7 @@ def call_function(function: Function, arguments: Sequence[Any], keywords: Mappin
         if isinstance(arguments[0], Array):
             with contextlib.suppress(TypeError):  # An option or a type that the device lacks.
                 return on_device(*arguments, **keywords)
-    return through_host(function, arguments, keywords, _results_of(function))
+    return _elsewhere(function, arguments, keywords, _results_of(function))
 
 
 def call_method(array: Array, name: str, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
@@ -83,6 +84,8 @@ def call_method(array: Array, name: str, arguments: Sequence[Any], keywords: Map
         return numpy_views.of_one(getattr(np.ndarray, name), array, *arguments, **keywords)
     given = [*arguments, *keywords.values()]
     refuse_masks(given, "an argument")
+    if _has_gradient([array, *given]):
+        return getattr(_in_namespace(array), name)(*arguments, **keywords)
     results = Results.VIEWS if name == "ravel" else Results.OUTPUTS
     result = through_host(getattr(np.ndarray, name), [array, *arguments], keywords, results)
 
@@ -91,6 +94,27 @@ def call_method(array: Array, name: str, arguments: Sequence[Any], keywords: Map
         return asarray(value, device=array.device) if is_new else value
 
     return map_arrays(to_device, result)
+
+
+def _elsewhere(function: Function, arguments: Sequence[Any], keywords: Mapping[str, Any], results: Results) -> Any:
+    """On the host; but that would lose a gradient, which clary.numpy's function keeps."""
+    if not _has_gradient([*arguments, *keywords.values()]):
+        return through_host(function, arguments, keywords, results)
+    adopted = {name: map_arrays(_in_namespace, value) for name, value in keywords.items()}
+    return function(*map_arrays(_in_namespace, arguments), **adopted)
+
+
+def _has_gradient(values: Sequence[Any]) -> bool:
+    found: list[bool] = []
+    if _core.current_trace():
+        map_arrays(lambda value: found.append(_core.is_active(value)), values)
+    return any(found)
+
+
+def _in_namespace(value: Any) -> Any:
+    from clary.numpy._ndarray import adopt
+
+    return adopt(value) if isinstance(value, Array) else value
 
 
 def _on_device(function: Function) -> Function | None:

@@ -14,7 +14,7 @@ from clary._backends.backend import Memory
 from clary._backends.host_memory import HostMemory
 from clary._backends.transfers import read_view
 from clary._base.errors import DeviceError
-from clary._base.layout import HostArray, c_strides, offset_bounds, packed
+from clary._base.layout import HostArray, c_strides, may_repeat_elements, offset_bounds, packed
 from clary._base.masks import refuse_masks
 
 OVERLAP_EFFORT: Any = 10_000  # Telling whether two strided arrays overlap is NP-complete.
@@ -137,14 +137,7 @@ def _interfere(first: _Use, second: _Use) -> bool:
 
 
 def _may_repeat_elements(array: HostArray) -> bool:
-    if array.size == 0 or array.flags.forc:
-        return False
-    covered = array.itemsize
-    for stride, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
-        if extent > 1 and stride < covered:
-            return True
-        covered += stride * (extent - 1)
-    return False
+    return not array.flags.forc and may_repeat_elements(array.shape, array.strides, array.itemsize)
 
 
 def _allocate(queue: _core.OpenDevice, size: int) -> Memory:
@@ -175,6 +168,8 @@ def _upload_group(queue: _core.OpenDevice, group: list[_Use], lent: list[range])
 def _share(queue: _core.OpenDevice, use: _Use, lent: list[range]) -> _Shared | None:
     """`lent` has the addresses of the launch's other shared arrays: OpenCL forbids an overlap."""
     array = use.array
+    if _core.current_trace():  # It would have to copy the array anyway.
+        return None
     if array.nbytes < LEAST_SHARED_BYTES or not (array.flags.c_contiguous and array.dtype.isnative):
         return None
     if not (

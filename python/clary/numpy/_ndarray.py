@@ -143,11 +143,8 @@ class ndarray(Array):
     def __round__(self, digits: int | None = None) -> Any:
         return round(self.item()) if digits is None else namespace().round(self, digits)
 
-    def __format__(self, spec: str) -> str:
-        return super().__format__(spec) if self.shape else format(self.numpy()[()], spec)
-
     def __str__(self) -> str:
-        return self._text(" ", "") if self.shape else str(self.numpy())
+        return self._text(" ", "") if self.shape else str(_core.peek(self, self.numpy))
 
     def __repr__(self) -> str:
         shape = "" if 0 < self.size <= SHOWN_WHOLE else f", shape={self.shape}"
