@@ -207,6 +207,7 @@ void bind_devices(py::module_& module) {
                  const runtime::FusionStatus status = self.fusion_status();
                  return py::make_tuple(status.launches, status.is_undecided, status.reason);
              })
+        .def("most_memory_used", [](const Device& self) { return self.memory_use().most_bytes; })
         .def("memory_use", [](const Device& self) {
             const runtime::MemoryUse use = self.memory_use();
             return py::make_tuple(use.live_bytes, use.pooled_bytes, use.allocations);

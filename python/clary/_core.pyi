@@ -178,6 +178,9 @@ class OpenDevice:
     def wait(self) -> None: ...
     def empty_pool(self) -> None: ...
     def fusion_status(self) -> tuple[int, bool, str]: ...
+    def most_memory_used(self) -> int:
+        """Live and pooled bytes together, since `empty_pool`."""
+
     def memory_use(self) -> tuple[int, int, int]:
         """Live bytes, pooled bytes, and allocations so far."""
 
@@ -313,6 +316,7 @@ class Operators(View):
     def __setitem__(self, index: Any, value: Any, /) -> None: ...
 
 _View = TypeVar("_View", bound=View)
+_T = TypeVar("_T")
 
 def record(function: object, operands: tuple[object, ...], out: View | None = None) -> Any:
     """Applies a ufunc, a `Function` or a dtype to arrays and numbers. None if it cannot."""

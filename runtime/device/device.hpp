@@ -14,6 +14,7 @@ namespace clary::runtime {
 struct MemoryUse {
     std::uint64_t live_bytes = 0;
     std::uint64_t pooled_bytes = 0;
+    std::uint64_t most_bytes = 0;   ///< Of both together, since the pool was last emptied.
     std::uint64_t allocations = 0;  ///< How many buffers the driver has been asked for.
 };
 

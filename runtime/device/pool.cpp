@@ -78,6 +78,7 @@ Allocation Pool::take(std::size_t size) {
     check(status, "clCreateBuffer");
     const std::lock_guard lock(mutex_);
     use_.live_bytes += size;
+    use_.most_bytes = std::max(use_.most_bytes, use_.live_bytes + use_.pooled_bytes);
     ++use_.allocations;
     tick();
     return fresh;
@@ -205,7 +206,7 @@ void Pool::empty() {
     while (!idle_.empty()) release(idle_.size() - 1);
     scratch_.reset();
     released_.clear();
-    peak_ = use_.live_bytes;
+    use_.most_bytes = peak_ = use_.live_bytes;
     fall_ = last_fall_ = 0;
 }
 

@@ -1,0 +1,260 @@
+"""What `grad` and its relatives take, give and refuse."""
+
+import dataclasses
+import math
+import threading
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from whole_functions import bend, check, noise
+
+import clary
+import clary.numpy as cnp
+from clary import get_global_id
+
+
+def squares(x):
+    return (x * x).sum()
+
+
+@pytest.mark.parametrize(
+    ("place", "value_kind", "kind"),
+    [(np.array, np.float64, np.ndarray), (clary.asarray, np.float64, clary.Array), (cnp.asarray, cnp.ndarray, cnp.ndarray)],
+)
+def test_results_are_of_the_arguments_kind(place, value_kind, kind):
+    value, gradient = clary.value_and_grad(squares)(place([1.0, 2.0]))
+    assert (type(value), type(gradient), float(value), gradient.tolist()) == (value_kind, kind, 5, [2, 4])
+
+
+def test_floats():
+    assert clary.value_and_grad(lambda x, y: x**2 * y + 1, (0, 1))(3.0, 2.0) == (19, (12, 9))
+    assert type(clary.grad(np.sin)(0.0)) is float
+    assert clary.jvp(lambda x: x * x, (np.float32(3),), (1.0,)) == (9, 6)
+
+
+def test_a_float_stays_weak():
+    @clary.kernel
+    def scale(a: clary.Array1D[np.float32], factor):
+        a[get_global_id(0)] *= factor
+
+    def function(rate):
+        a = clary.ones(3, np.float32) * (rate / 2)
+        assert a.dtype == np.float32
+        scale[3](a, rate)
+        return a.sum()
+
+    assert clary.value_and_grad(function)(2.0) == (6, 6)
+
+
+@dataclasses.dataclass(frozen=True)
+class Spring:
+    stiffness: float
+    rest: clary.Array
+    count: int = 2
+
+
+@dataclasses.dataclass
+class Material:
+    modulus: float
+    half: float = dataclasses.field(init=False)
+
+    def __post_init__(self):
+        assert self.modulus > 0
+        self.half = self.modulus / 2
+
+
+class Pair(NamedTuple):
+    spring: Spring
+    others: dict
+
+
+def test_trees():
+    @clary.kernel
+    def energies(out, spring):
+        i = get_global_id(0)
+        out[i] = spring.stiffness * spring.rest[i] ** 2 * spring.count
+
+    def function(pair):
+        out = clary.empty(2)
+        energies[2](out, pair.spring)
+        return out.sum() - pair.others["material"].half
+
+    found = clary.grad(function)(Pair(Spring(3.0, clary.asarray([1.0, 2.0])), {"material": Material(4.0), "unused": [1.0]}))
+    assert (found.spring.stiffness, found.spring.rest.tolist(), found.spring.count) == (10, [12, 24], None)
+    assert (found.others["material"].modulus, found.others["unused"]) == (-0.5, [0])
+
+
+def test_other_arguments_and_other_results():
+    def function(scale, x, *, power):
+        return scale * (x**power).sum(), {"largest": x.max(), "name": "loss"}
+
+    gradient, rest = clary.grad(function, 1, has_aux=True)(2, np.array([1.0, 3.0]), power=2)
+    assert (gradient.tolist(), rest) == ([4, 12], {"largest": 3, "name": "loss"})
+
+
+def test_the_callers_arrays_are_left_alone_and_are_constants():
+    x = clary.asarray([1.0, 2.0])
+
+    def function(own):
+        own *= x
+        return own.sum()
+
+    assert (clary.grad(function)(x).tolist(), x.tolist()) == ([1, 2], [1, 2])
+
+
+def test_a_pullback_outlives_changes_and_can_be_called_again():
+    factor = clary.asarray([2.0, 3.0])
+    result, pullback = clary.vjp(lambda x: (np.exp(x * factor), 7), clary.zeros(2))
+    factor[...] = 0
+    bend[2](result[0], factor)
+    for weight in (1.0, 2.0):
+        assert pullback((np.full(2, weight), None))[0].tolist() == [2 * weight, 3 * weight]
+
+
+def test_scipy_minimises():
+    def rosenbrock(x):
+        return np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
+
+    found = minimize(clary.value_and_grad(rosenbrock), np.zeros(4), jac=True, method="L-BFGS-B")
+    np.testing.assert_allclose(found.x, 1, atol=1e-4)
+
+
+@pytest.mark.parametrize("place", [clary.asarray, cnp.asarray])
+def test_values_may_be_compared_and_printed(place):
+    def function(x):
+        total = squares(x)
+        assert total > 4 and total and x.argmax() == 1
+        assert (f"{total:.2f}", str(total), float(clary.stop_gradient(total))) == ("5.00", "5.0", 5)
+        assert "[1., 2.]" in repr(x)
+        return total * clary.stop_gradient(total)
+
+    assert clary.grad(function)(place([1.0, 2.0])).tolist() == [10, 20]
+
+
+def in_c(x):
+    device = clary.Device()
+    device.compile("__kernel void f(__global double* a) { a[0] *= 2; }").f(device.queue, [1], None, x)
+
+
+def in_thread(x):
+    errors = []
+
+    def work():
+        try:
+            bend[2](clary.zeros(2), x)
+        except TypeError as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+    raise errors[0]
+
+
+def mapped(x):
+    with x.map():
+        pass
+
+
+def into_shared(x):
+    target = clary.zeros(2)
+    target.to_pyopencl()
+    bend[2](target, x)
+
+
+ESCAPES = {
+    "float": lambda x: float(x[0]),
+    "math": lambda x: math.sqrt(x.sum()),
+    "item": lambda x: x[0].item(),
+    "tolist": lambda x: x.tolist(),
+    "asarray": np.asarray,
+    "into numpy": lambda x: np.zeros(2).__setitem__(..., x),
+    "numpy output": lambda x: bend[2](np.zeros(2), x),
+    "bits": lambda x: (x.view(np.int64) + 1).view(np.float64).sum(),
+    "pyopencl": lambda x: x.to_pyopencl(),
+    "eigenvalues": lambda x: cnp.linalg.eigvals(cnp.diag(x)),
+    "second derivative": clary.grad(squares),
+    **{function.__name__: function for function in (in_c, in_thread, mapped, into_shared)},
+}
+
+
+@pytest.mark.parametrize("name", ESCAPES)
+def test_no_gradient_is_lost_in_silence(name):
+    with pytest.raises(TypeError, match="stop_gradient"):
+        clary.grad(ESCAPES[name])(clary.asarray([1.0, 2.0]))
+    assert clary.grad(squares)(np.ones(2)).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: clary.grad(lambda x: x)(np.ones(2)), r"not float64 of shape \(2,\)"),
+        (lambda: clary.grad(lambda x: None)(1.0), "not NoneType"),
+        (lambda: clary.grad(squares)(np.arange(2)), "holds no floats"),
+        (lambda: clary.grad(squares, 1)(1.0), "has 1 positional"),
+        (lambda: clary.jvp(squares, np.ones(2), np.ones(2)), "as a tuple"),
+        (lambda: clary.jvp(squares, (np.ones(2),), (np.ones(3),)), r"has shape \(3,\)"),
+        (lambda: clary.vjp(lambda x: (x, x), 1.0)[1](1.0), "must match a tuple of 2"),
+        (lambda: clary.grad(squares)(clary.ones(2, device=clary.Device("python"))), "simulator"),
+    ],
+)
+def test_misuse(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
+
+
+def test_a_fault_is_raised():
+    def function(x):
+        out = clary.zeros(2)
+        bend[3](out, x)
+        return out.sum()
+
+    with pytest.raises(IndexError):
+        clary.grad(function)(np.ones(2))
+
+
+@clary.custom_gradient
+def on_the_host(x, y):
+    x, y = x.numpy(), y.numpy()
+    return x * y, lambda g: (g * y, g * x)
+
+
+def test_a_custom_gradient_of_arrays():
+    def function(x):
+        y = on_the_host(x, np.sin(x))
+        x *= 2
+        return y * x
+
+    check(function, noise(3))
+
+
+def test_a_custom_gradient_replaces_the_true_one():
+    @clary.custom_gradient
+    def rounded(x):
+        return np.rint(x), lambda g: g
+
+    assert clary.grad(lambda x: squares(rounded(x)))(np.array([1.2, 2.7])).tolist() == [2, 6]
+
+
+def test_a_custom_gradient_covers_only_its_arguments():
+    def function(x):
+        return clary.custom_gradient(lambda y: (y * x, lambda g: g))(x).sum()
+
+    with pytest.raises(TypeError, match="not one of its positional arguments"):
+        clary.grad(function)(np.ones(2))
+
+
+def test_threads_take_gradients_at_once():
+    found = {}
+
+    def work(number):
+        found[number] = [clary.grad(squares)(np.full(2, number + 0.0)).tolist() for _ in range(20)]
+
+    threads = [threading.Thread(target=work, args=[number]) for number in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert found == {number: [[2 * number] * 2] * 20 for number in range(3)}
