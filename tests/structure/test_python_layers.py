@@ -18,7 +18,7 @@ LAYERS = [
     *("_backends", "_launch", "_simulator"),
     *("_program", "_buffer", "_device", "_numpy_protocols", "_array", "_creation", "_kernel", "_canvas"),
     *("_expressions", "_algorithms", "_interop", "numpy"),
-    *("_formats", "_call", "_graph", "__init__", "_cli", "__main__"),
+    *("_gradients", "_formats", "_call", "_graph", "__init__", "_cli", "__main__"),
 ]
 
 # The imports that point the other way. Each is made inside a function, or only for the type checker.
