@@ -86,28 +86,34 @@ if _typing.TYPE_CHECKING:
     from clary._algorithms import max as max
     from clary._algorithms import min as min
     from clary._algorithms import sum as sum
+    from clary._differentiate import grad as grad
+    from clary._differentiate import jvp as jvp
+    from clary._differentiate import value_and_grad as value_and_grad
+    from clary._differentiate import vjp as vjp
+    from clary._gradients.rules import checkpoint as checkpoint
     from clary._graph.graph import Graph
     from clary._profile.profile import profile as profile
 else:
-    _ALGORITHMS = {"all", "any", "argmax", "argmin", "dot", "max", "mean", "min", "reduce", "sum"}
-    _ALGORITHMS |= {"argsort", "cumsum", "elementwise", "scan", "sort"}
+    # These are imported when they are first used.
+    _SUBMODULES = ("numpy", "random")
+    _HOMES = {
+        **dict.fromkeys(("all", "any", "argmax", "argmin", "dot", "max", "mean", "min"), "_algorithms"),
+        **dict.fromkeys(("argsort", "cumsum", "elementwise", "reduce", "scan", "sort", "sum"), "_algorithms"),
+        **dict.fromkeys(("grad", "jvp", "value_and_grad", "vjp"), "_differentiate"),
+        "checkpoint": "_gradients.rules",
+        "Graph": "_graph.graph",
+        "profile": "_profile.profile",
+    }
 
     def __getattr__(name: str) -> object:
-        """The algorithms, graphs and the profiler are imported when they are first used."""
-        if name == "Graph":
-            return _importlib.import_module("clary._graph.graph").Graph
-        if name == "profile":
-            return _importlib.import_module("clary._profile.profile").profile
-        if name == "random":
-            return _importlib.import_module("clary.random")
-        if name == "numpy":
-            return _importlib.import_module("clary.numpy")
-        if name not in _ALGORITHMS:
+        if name in _SUBMODULES:
+            return _importlib.import_module(f"clary.{name}")
+        if name not in _HOMES:
             raise AttributeError(f"module 'clary' has no attribute {name!r}", name=name)
-        return globals().setdefault(name, getattr(_importlib.import_module("clary._algorithms"), name))
+        return globals().setdefault(name, getattr(_importlib.import_module(f"clary.{_HOMES[name]}"), name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_ALGORITHMS, "Graph", "profile", "random"})
+        return sorted({*globals(), *_HOMES, *_SUBMODULES})
 
 
 if _os.environ.get("CLARY_PROFILE", "") not in ("", "0"):
@@ -115,8 +121,8 @@ if _os.environ.get("CLARY_PROFILE", "") not in ("", "0"):
 
 __version__ = "0.1.0"
 
-# A star import must not replace Python's `sum`, `min`, `max`, `any` and `all`, its module `random`, or
-# the `profile` that line profilers put among the built-ins.
+# A star import must not replace Python's `sum`, `min`, `max`, `any` and `all`, its module `random`, the
+# `profile` that line profilers put among the built-ins, or another library's `grad` and its relatives.
 __all__ = [
     "Array",
     "Array1D",

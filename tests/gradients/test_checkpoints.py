@@ -24,6 +24,10 @@ def measured(function, argument):
     return clary.grad(function)(argument).numpy(), queue.most_memory_used() - before
 
 
+def launches(profile, name):
+    return sum(row.count for row in profile._findings().rows if (row.kind, row.name) == ("launch", name))
+
+
 def by_kernel(speed):
     return (wave(speed, clary.asarray(START), 600) ** 2).sum()
 
@@ -59,7 +63,7 @@ def test_a_budget_that_cannot_be_met_costs_little_time(monkeypatch):
         found, used = measured(by_kernel, SPEED)
     np.testing.assert_array_equal(found, expected)
     assert used < 80 * FIELD
-    assert sum(row.launches for row in profile._rows()) < 12 * 600
+    assert launches(profile, 'wave_step') < 8 * 600
 
 
 def test_only_what_is_needed_and_overwritten_is_saved(monkeypatch):
@@ -125,7 +129,7 @@ def test_a_launch_whose_order_may_change_is_not_repeated(monkeypatch):
     for _ in range(12):
         x, expected = np.sin(x) + 0.5 * x, expected * (np.cos(x) + 0.5)
     np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-300)
-    assert "deal" in str(profile)
+    assert launches(profile, "deal") == 12 < launches(profile, "bend")
 
 
 def test_memory_is_given_back():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import random_programs
 from whole_functions import bend, check, noise, wave
 
 import clary
@@ -189,3 +190,8 @@ def test_numpy_arrays_as_arguments_of_kernels():
 def test_a_branch_that_is_not_taken_gives_no_nan():
     found = clary.grad(lambda x: cnp.where(x > 0, cnp.sqrt(x) + cnp.log(x), 0).sum())(np.array([-1.0, 0, 4]))
     assert found.tolist() == [0, 0, 0.5]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_programs(seed):
+    assert random_programs.check(seed)

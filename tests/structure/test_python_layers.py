@@ -17,8 +17,8 @@ LAYERS = [
     *("_source", "_request", "_pickling", "_types", "cl", "random", "_library", "_frontend", "_compiler"),
     *("_backends", "_launch", "_simulator"),
     *("_program", "_buffer", "_device", "_numpy_protocols", "_array", "_creation", "_kernel", "_canvas"),
-    *("_expressions", "_algorithms", "_interop", "numpy"),
-    *("_gradients", "_formats", "_call", "_graph", "__init__", "_cli", "__main__"),
+    *("_gradients", "_expressions", "_algorithms", "_interop", "numpy", "_differentiate"),
+    *("_formats", "_call", "_graph", "__init__", "_cli", "__main__"),
 ]
 
 # The imports that point the other way. Each is made inside a function, or only for the type checker.
@@ -28,6 +28,7 @@ LATE_IMPORTS = {
     ("numpy._ndarray", "numpy"),  # The same for the namespace's class.
     ("numpy._ndarray", "numpy._dispatch"),
     ("numpy._ndarray", "numpy._subscripts"),
+    ("_interop.numpy_dispatch", "numpy._ndarray"),  # NumPy's functions on an array that has a gradient.
     ("_array", "_interop.pyopencl"),  # `array.to_pyopencl`
     ("_device", "_interop.pyopencl"),  # `device.to_pyopencl` and `Device.from_pyopencl`
     ("_launch.arguments", "_interop.pyopencl"),  # A PyOpenCL array as an argument.

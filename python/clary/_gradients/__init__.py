@@ -1,1 +1,1 @@
-"""Gradients of functions that launch kernels."""
+"""Gradients: of one launch, and of whole functions under a trace, which python/bindings/gradients/ keeps."""

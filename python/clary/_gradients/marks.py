@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from clary._base.errors import CompileError
 from clary._base.pullbacks import WithPullback
@@ -13,8 +13,10 @@ T = TypeVar("T")
 
 
 def stop_gradient(x: T) -> T:
-    """The same value, through which no gradient passes."""
-    return x
+    """The same value, through which no gradient passes. An array is copied."""
+    from clary._gradients import rules
+
+    return cast(T, rules.stop_gradient(x))
 
 
 class CustomGradient(WithPullback):
@@ -25,6 +27,11 @@ class CustomGradient(WithPullback):
         if isinstance(marked := self._clary_function, FunctionType):
             with contextlib.suppress(CompileError):  # Only a kernel needs its text.
                 capture(marked)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        from clary._gradients import rules
+
+        return rules.call_custom(self.__wrapped__, arguments, keywords)
 
     def __reduce__(self) -> Any:
         from clary._pickling import reduce_decorated

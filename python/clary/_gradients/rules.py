@@ -128,7 +128,7 @@ def conjugate(array: Any) -> Any:
 
 def call_custom(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:
     """Calls a function under `custom_gradient`, on copies, which its pullback may keep."""
-    name, given = function.__name__, leaves(arguments)
+    name, given = getattr(function, "__name__", "a function"), leaves(arguments)
     positions = [position for position, leaf in enumerate(given) if _core.is_active(leaf)]
     if not positions:
         return _value_and_pullback(name, function(*arguments, **keywords))[0]
