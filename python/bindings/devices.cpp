@@ -103,6 +103,12 @@ void bind_memory(py::module_& module) {
                                })
         .def("update_host", &Buffer::update_host, py::call_guard<WithoutGil>())
         .def("share", [](Buffer& self) { return std::bit_cast<std::uintptr_t>(self.share()); })
+        .def("lend",
+             [](Buffer& self) {
+                 const auto [queue, memory] = self.lend();
+                 return std::pair(std::bit_cast<std::uintptr_t>(queue),
+                                  std::bit_cast<std::uintptr_t>(memory));
+             })
         .def_property_readonly("size", &Buffer::size)
         .def_property_readonly("writable", &Buffer::writable)
         .def_property_readonly("place",

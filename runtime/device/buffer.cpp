@@ -87,6 +87,10 @@ cl_mem Buffer::share() {
     return allocation_.memory;
 }
 
+std::pair<cl_command_queue, cl_mem> Buffer::lend() {
+    return {queue().lend_handle(), allocation_.memory};
+}
+
 Access Buffer::checked_access(std::size_t offset, std::size_t size) const {
     require_unforked();
     if (offset > allocation_.size || size > allocation_.size - offset) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "runtime/device/device.hpp"
@@ -56,6 +57,8 @@ public:
 
     /// The handle, for another library to retain; null if empty. The memory is then never pooled.
     cl_mem share();
+    /// The handles for commands that another library enqueues at once, and after which it keeps nothing.
+    std::pair<cl_command_queue, cl_mem> lend();
 
     /// Waits for earlier work. In place of reading, it throws a Fault of this thread, or of the launches that
     /// the bytes came from.

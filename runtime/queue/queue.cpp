@@ -64,6 +64,12 @@ void Queue::expose(Allocation& allocation) {
     allocation.is_exposed = true;
 }
 
+cl_command_queue Queue::lend_handle() {
+    require_unforked();
+    release_held("another library's work");
+    return handle_();
+}
+
 void Queue::set_builder(FusedBuilder builder) {
     const std::lock_guard lock(mutex_);
     holder_.builder = std::move(builder);

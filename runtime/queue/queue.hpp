@@ -81,6 +81,8 @@ public:
     cl_command_queue export_handle();
     /// The same for memory.
     void expose(Allocation& allocation);
+    /// For commands that another library enqueues at once. They follow all that was held.
+    cl_command_queue lend_handle();
     bool has_handle(cl_command_queue handle) const { return handle == handle_(); }
 
     void set_builder(FusedBuilder builder);

@@ -31,6 +31,14 @@ def matrix_product(kind: Any, out: Any, a: Any, b: Any) -> None:
     out[item, i, j] = total
 
 
+def matrix_update(out: Any, a: Any, b: Any) -> None:
+    j, i, item = get_global_id(0), get_global_id(1), get_global_id(2)
+    total = out.dtype(0)
+    for k in range(a.shape[2]):
+        total += a[item, i, k] * b[item, k, j]
+    out[item, i, j] = out[item, i, j] - total
+
+
 def rows_by_vector(kind: Any, out: Any, rows: Any, vector: Any) -> None:
     i, item = get_global_id(0), get_global_id(1)
     total = kind(0)
@@ -48,15 +56,20 @@ def columns_by_vector(kind: Any, out: Any, columns: Any, vector: Any) -> None:
 
 
 # The callers keep the indices in range.
-MATRICES, ROWS, COLUMNS = (
+MATRICES, UPDATE, ROWS, COLUMNS = (
     Kernel(function, Options(checked=False), None)
-    for function in (matrix_product, rows_by_vector, columns_by_vector)
+    for function in (matrix_product, matrix_update, rows_by_vector, columns_by_vector)
 )
 
 
 def product(a: Array, b: Array) -> Array:
     """`a @ b`, for arrays whose inner extents match."""
     return in_class_of(_product(a, b), a, b)
+
+
+def subtract_product(out: Array, a: Array, b: Array) -> None:
+    """`out -= a @ b`, for stacks of one type of floats, where `out` overlaps neither."""
+    UPDATE[out.shape[::-1]](out, a, b)
 
 
 def _product(a: Array, b: Array) -> Array:

@@ -8,6 +8,21 @@ import typing as _typing
 
 import numpy as _numpy
 
+from clary.numpy import fft as fft
+from clary.numpy import linalg as linalg
+from clary.numpy import random as random
+from clary.numpy._composites.calculus import *
+from clary.numpy._composites.closeness import *
+from clary.numpy._composites.convolution import *
+from clary.numpy._composites.correlations import *
+from clary.numpy._composites.einsum import *
+from clary.numpy._composites.grids import *
+from clary.numpy._composites.histograms import *
+from clary.numpy._composites.nan_reductions import *
+from clary.numpy._composites.padding import *
+from clary.numpy._composites.polynomials import *
+from clary.numpy._composites.products import *
+from clary.numpy._composites.quantiles import *
 from clary.numpy._conversion import *
 from clary.numpy._creation import *
 from clary.numpy._dtypes import *
