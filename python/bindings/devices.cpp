@@ -108,6 +108,12 @@ void bind_memory(py::module_& module) {
         .def("share", [](Buffer& self) {
  note_write(self, {0, self.size()}, Outside::Library);
  return std::bit_cast<std::uintptr_t>(self.share()); })
+        .def("lend",
+             [](Buffer& self) {
+                 const auto [queue, memory] = self.lend();
+                 return std::pair(std::bit_cast<std::uintptr_t>(queue),
+                                  std::bit_cast<std::uintptr_t>(memory));
+             })
         .def_property_readonly("size", &Buffer::size)
         .def_property_readonly("writable", &Buffer::writable)
         .def_property_readonly("place",

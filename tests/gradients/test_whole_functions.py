@@ -195,3 +195,28 @@ def test_a_branch_that_is_not_taken_gives_no_nan():
 @pytest.mark.parametrize("seed", range(4))
 def test_random_programs(seed):
     assert random_programs.check(seed)
+
+
+@clary.kernel
+def blend(out, a, b):
+    i, j = get_global_id(0), get_global_id(1)
+    out[i, j] = a[i, j] * np.sin(b[i, j])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        lambda x: (x[:-1], x[:-1]),
+        lambda x: (x[1:], x[:-1]),
+        lambda x: (x[1:], cnp.broadcast_to(x[0], (300, 300))),
+        lambda x: (np.lib.stride_tricks.sliding_window_view(x.reshape(-1)[:599], 300), x[1:].T),
+    ],
+    ids=["same", "shifted", "broadcast", "window"],
+)
+def test_arguments_that_share_elements(arguments):
+    def function(x):
+        out = clary.empty((300, 300))
+        blend[out.shape](out, *arguments(x))
+        return out
+
+    check(function, noise(301, 300), forward=False)

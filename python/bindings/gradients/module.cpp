@@ -40,14 +40,12 @@ void apply_rule(Trace& trace, const py::object& callback, const py::sequence& re
     trace.perform({std::move(all.uses), Rule{callback, read.size(), sources.size()}}, all.buffers);
 }
 
-void run_effect(Trace& trace, const py::object& function, const py::sequence& read,
-                const py::sequence& written) {
+void run_in_place(Trace& trace, const py::object& function, py::handle array) {
     Described all;
-    for (const py::handle array : read) all.add(array, false).reads = true;
-    for (const py::handle array : written) all.add(array, true).reads = true;
+    all.add(array, true).reads = true;
     const auto effect = [function](Buffers buffers) {
         const Untraced untraced;
-        call_python(function, py::tuple(py::cast(std::vector(buffers.begin(), buffers.end()))));
+        call_python(function, py::make_tuple(buffers[0]));
     };
     trace.perform({std::move(all.uses), effect}, all.buffers);
 }
@@ -75,7 +73,7 @@ void bind_gradients(py::module_& module) {
         .def("close", &Trace::close)
         .def_readwrite("is_passive", &Trace::is_passive)
         .def("apply_rule", &apply_rule)
-        .def("run_effect", &run_effect);
+        .def("run_in_place", &run_in_place);
     py::class_<Tangents, Trace, std::shared_ptr<Tangents>>(module, "Tangents").def(py::init<>());
     py::class_<Tape, Trace, std::shared_ptr<Tape>>(module, "Tape")
         .def(py::init<>())

@@ -32,6 +32,25 @@ def passively(function: Callable[..., Result], *arguments: Any) -> Result:
         trace.is_passive = False
 
 
+def derived_by(
+    derive: Callable[..., None],
+) -> Callable[[Callable[Parameters, Array]], Callable[Parameters, Array]]:
+    """For a function that makes a new array. `derive(result, *arguments)` attaches its derivative."""
+
+    def decorate(function: Callable[Parameters, Array]) -> Callable[Parameters, Array]:
+        @functools.wraps(function)
+        def decorated(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Array:
+            if not any(map(_core.is_active, arguments)):
+                return function(*arguments, **keywords)
+            result = passively(functools.partial(function, *arguments, **keywords))
+            derive(result, *arguments, **keywords)
+            return result
+
+        return decorated
+
+    return decorate
+
+
 def attach(results: Sequence[Array], sources: Sequence[Array], pull: Pull, *kept: Array) -> None:
     """Gives new arrays a derivative. `pull` is linear in the adjoints, and may leave them broadcast."""
     trace = _core.current_trace()
@@ -122,7 +141,6 @@ def derivative_for(value: Any, like: Array, what: str) -> Array | None:
 
 
 def conjugate(array: Any) -> Any:
-    """Between JAX's cotangents and the traces' adjoints."""
     return np.conjugate(array) if array is not None and array.dtype.kind == "c" else array
 
 

@@ -29,8 +29,12 @@ class _Layout(NamedTuple):
     shape: Sizes
     strides: Sizes
 
-    def at(self, place: tuple[_core.Memory, int] | None) -> Array | None:
-        return place and self.kind(self.device, place[0], self.dtype, place[1], self.shape, self.strides)
+    @staticmethod
+    def of(array: Array) -> "_Layout":
+        return _Layout(type(array), array.device, array.dtype, array.shape, array._strides)
+
+    def at(self, place: tuple[_core.Memory, int]) -> Array:
+        return self.kind(self.device, place[0], self.dtype, place[1], self.shape, self.strides)
 
 
 def apply_rule(
@@ -46,17 +50,22 @@ def apply_rule(
     """
     # Adding to the derivative of a broadcast array would add to each element many times at once.
     sources = [each.copy() if may_repeat_elements(each.shape, each._strides) else each for each in sources]
-    groups = [
-        [_Layout(type(each), each.device, each.dtype, each.shape, each._strides) for each in group]
-        for group in (read, sources, results)
-    ]
+    groups = [[*map(_Layout.of, group)] for group in (read, sources, results)]
 
     def call(*places: tuple[_core.Memory, int] | None) -> None:
         # While `places` holds the memory too, a write to these arrays is made in place, and at once.
         remaining = iter(places)
-        rule(*([layout.at(next(remaining)) for layout in group] for group in groups))
+        rule(*([(place := next(remaining)) and layout.at(place) for layout in group] for group in groups))
 
     trace.apply_rule(call, read, sources, results)
+
+
+def run_in_place(function: Callable[[Array], None], array: Array) -> None:
+    """For another library's work on a passive array, which a tape may have to run again."""
+    trace, layout, offset = _core.current_trace(), _Layout.of(array), array._offset
+    if trace is None:
+        return function(array)
+    return trace.run_in_place(lambda memory: function(layout.at((memory, offset))), array)
 
 
 def zeros_like(array: Array) -> Array:
