@@ -24,7 +24,9 @@ class Entrant(NamedTuple):
 
 
 def in_clary(name: str, problem: Problem) -> tuple[Entrant, Work]:
-    loss = {"wave": problems.clary_wave, "forces": problems.clary_forces}.get(name, problems.network(cnp.tanh))
+    loss = {"wave": problems.clary_wave, "forces": problems.clary_forces}.get(
+        name, problems.network(cnp.tanh)
+    )
     inputs, data = ([*map(cnp.asarray, arrays)] for arrays in (problem.inputs, problem.data))
     both, device = clary.value_and_grad(loss), clary.default_device()
 
@@ -47,17 +49,23 @@ def in_jax(name: str, problem: Problem) -> Entrant:
 
     jax.config.update("jax_default_matmul_precision", "float32")
     device = jax.devices(clary.default_device().kind)[0]
-    loss = {"wave": problems.jax_wave, "forces": problems.broadcast_forces}.get(name, problems.network(jax.numpy.tanh))
+    loss = {"wave": problems.jax_wave, "forces": problems.broadcast_forces}.get(
+        name, problems.network(jax.numpy.tanh)
+    )
     both = jax.jit(jax.value_and_grad(lambda *arrays: loss(*arrays, problem.steps)))
     inputs, data = jax.device_put((problem.inputs, problem.data), device)
-    return Entrant(lambda: jax.block_until_ready(both(inputs, *data))[1][0], lambda: None, np.asarray, device.device_kind)
+    return Entrant(
+        lambda: jax.block_until_ready(both(inputs, *data))[1][0], lambda: None, np.asarray, device.device_kind
+    )
 
 
 def in_torch(name: str, problem: Problem) -> Entrant:
     import torch
 
     device = "cuda" if clary.default_device().kind == "gpu" else "cpu"
-    loss = {"wave": problems.torch_wave, "forces": problems.broadcast_forces}.get(name, problems.network(torch.tanh))
+    loss = {"wave": problems.torch_wave, "forces": problems.broadcast_forces}.get(
+        name, problems.network(torch.tanh)
+    )
     inputs = [torch.tensor(array, device=device, requires_grad=True) for array in problem.inputs]
     data = [torch.tensor(array, device=device) for array in problem.data]
 
@@ -97,7 +105,11 @@ def race(name: str, problem: Problem, peers: list[str], rounds: int, devices: di
     works = {key: Work(each.gradient, each.wait) for key, each in {"Clary": own, **entrants}.items()}
     seconds = median_seconds({"forward": forward, **works}, rounds, warm_ups=0)
     ratios = [f"{seconds[peer] / seconds['Clary']:.2f}x" if peer in seconds else "" for peer in peers]
-    return [*map(duration, (seconds["forward"], seconds["Clary"])), f"{seconds['Clary'] / seconds['forward']:.2f}", *ratios]
+    return [
+        *map(duration, (seconds["forward"], seconds["Clary"])),
+        f"{seconds['Clary'] / seconds['forward']:.2f}",
+        *ratios,
+    ]
 
 
 def long_run(side: int, steps: int) -> None:
@@ -112,7 +124,10 @@ def long_run(side: int, steps: int) -> None:
         seconds.append(time.perf_counter() - began)
     rows = [
         ["Forward", duration(seconds[0]), ""],
-        *([title, duration(t), f"{t / seconds[0]:.2f}"] for title, t in zip(("Gradient", "Again"), seconds[1:], strict=True)),
+        *(
+            [title, duration(t), f"{t / seconds[0]:.2f}"]
+            for title, t in zip(("Gradient", "Again"), seconds[1:], strict=True)
+        ),
         ["Most memory", f"{queue.most_memory_used() / 1e9:.2f} GB", ""],
     ]
     show(f"{steps} steps of a wave on {side}²", table(rows))
@@ -129,22 +144,33 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=65536 if on_gpu else 4096)
     parser.add_argument("--width", type=int, default=128, help="of the network's three layers")
     parser.add_argument("--rows", nargs="+", choices=["wave", "forces", "network"])
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=[*filter(importlib.util.find_spec, PEERS)])
+    parser.add_argument(
+        "--peers", nargs="*", choices=PEERS, default=[*filter(importlib.util.find_spec, PEERS)]
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--long", action="store_true", help="time the wave alone, and show its memory")
     options = parser.parse_args()
     if options.long:
         return long_run(options.side, options.steps)
     cases = {
-        "wave": (f"{options.steps} steps on {options.side}²", problems.wave_problem(options.side, options.steps)),
+        "wave": (
+            f"{options.steps} steps on {options.side}²",
+            problems.wave_problem(options.side, options.steps),
+        ),
         "forces": (f"{options.bodies} bodies", problems.forces_problem(options.bodies)),
-        "network": (f"{options.batch} x {options.width}", problems.network_problem(options.batch, options.width)),
+        "network": (
+            f"{options.batch} x {options.width}",
+            problems.network_problem(options.batch, options.width),
+        ),
     }
     rows, devices = [["loss", "size", "forward", "with gradient", "ratio", *options.peers]], dict[str, str]()
     for name in options.rows or cases:
         size, problem = cases[name]
         rows.append([name, size, *race(name, problem, options.peers, options.rounds, devices)])
-    show("Gradients", "\n".join([table(rows, 2), *(f"{peer} ran on {device}" for peer, device in devices.items())]))
+    show(
+        "Gradients",
+        "\n".join([table(rows, 2), *(f"{peer} ran on {device}" for peer, device in devices.items())]),
+    )
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ def record(speed):
 
 def hidden_speed():
     def blob(y, x, size):
-        return np.exp(-(((rows - y) ** 2 + (columns - x) ** 2) / size**2) ** 2)
+        return np.exp(-((((rows - y) ** 2 + (columns - x) ** 2) / size**2) ** 2))
 
     return BACKGROUND * (1 + 0.15 * blob(-0.09, 0.1, 0.11) - 0.12 * blob(0.11, -0.08, 0.08))
 
@@ -117,4 +117,5 @@ if __name__ == "__main__":
     found = recover(record(clary.asarray(truth, np.float32)))
     draw(truth, found)
     error = np.linalg.norm(found - truth) / np.linalg.norm(BACKGROUND - truth)
-    print(f"{error:.0%} of the first guess's error is left, on {clary.default_device().name}: wrote inversion.png")
+    device = clary.default_device()
+    print(f"{error:.0%} of the first guess's error is left, on {device.name}: wrote inversion.png")

@@ -61,7 +61,9 @@ def gradient_of(name: str, problem: Problem) -> Callable[[], Any]:
                     wp.launch(wave_step, x.shape, [new, old, now, x])
             else:
                 wp.launch(pair_forces, len(x), [results[0], x])
-            wp.launch(field_misfit if name == "wave" else points_misfit, x.shape, [loss, results[-1], observed])
+            wp.launch(
+                field_misfit if name == "wave" else points_misfit, x.shape, [loss, results[-1], observed]
+            )
         tape.backward(grads={loss: ones})
         found = wp.clone(x.grad)
         tape.zero()

@@ -5,11 +5,11 @@
 #include <bit>
 #include <set>
 
+#include "python/bindings/gradients/hooks.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "runtime/device/buffer.hpp"
 #include "runtime/device/device.hpp"
 #include "runtime/opencl/selection.hpp"
-#include "python/bindings/gradients/hooks.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -105,9 +105,11 @@ void bind_memory(py::module_& module) {
                                    return borrowed != nullptr ? borrowed->owner : py::none();
                                })
         .def("update_host", &Buffer::update_host, py::call_guard<WithoutGil>())
-        .def("share", [](Buffer& self) {
- note_write(self, {0, self.size()}, Outside::Library);
- return std::bit_cast<std::uintptr_t>(self.share()); })
+        .def("share",
+             [](Buffer& self) {
+                 note_write(self, {0, self.size()}, Outside::Library);
+                 return std::bit_cast<std::uintptr_t>(self.share());
+             })
         .def("lend",
              [](Buffer& self) {
                  const auto [queue, memory] = self.lend();

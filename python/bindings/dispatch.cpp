@@ -8,9 +8,9 @@
 
 #include "python/bindings/bound_struct.hpp"
 #include "python/bindings/conditions.hpp"
+#include "python/bindings/gradients/trace.hpp"
 #include "python/bindings/guard.hpp"
 #include "python/bindings/launcher.hpp"
-#include "python/bindings/gradients/trace.hpp"
 
 namespace clary::bindings {
 namespace {

@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "python/bindings/expressions/evaluate.hpp"
+#include "python/bindings/gradients/hooks.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/view.hpp"
-#include "python/bindings/gradients/hooks.hpp"
 
 namespace clary::bindings {
 namespace {

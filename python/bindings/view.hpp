@@ -26,7 +26,7 @@ struct View : ObjectHead, Window {
     mutable const Site* known_site;
     bool writable;
     bool is_scalar;  ///< It stands for a scalar of NumPy's, which `+=` replaces and does not change.
-    bool is_weak;  ///< It stands for a float of Python's, which takes the type of the array that it meets.
+    bool is_weak;    ///< It stands for a float of Python's, which takes the type of the array that it meets.
 };
 
 /// Null if the object is no initialised view.

@@ -453,7 +453,12 @@ class Trace:
     def open(self) -> None: ...
     def close(self) -> None: ...
     def apply_rule(
-        self, callback: Callable[..., None], read: Sequence[View], sources: Sequence[View], results: Sequence[View], /
+        self,
+        callback: Callable[..., None],
+        read: Sequence[View],
+        sources: Sequence[View],
+        results: Sequence[View],
+        /,
     ) -> None: ...
     def run_in_place(self, function: Callable[[Memory], None], array: View, /) -> None:
         """Calls it with the array's memory, now and in any replay."""

@@ -1,4 +1,4 @@
-"""`grad`, `value_and_grad`, `vjp` and `jvp`: JAX's interface over the traces, for trees of arrays and floats."""
+"""`grad` and its relatives: JAX's interface over the traces, for trees of arrays and floats."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -31,18 +31,31 @@ class _Call:
 
     def __call__(self, copies: list[Array]) -> list[Array]:
         remaining = iter(copies)
-        given = [next(remaining) if varies else leaf for leaf, varies in zip(leaves(self._arguments), self._varies, strict=True)]
+        given = [
+            next(remaining) if varies else leaf
+            for leaf, varies in zip(leaves(self._arguments), self._varies, strict=True)
+        ]
         self._result = self._function(*with_leaves(self._arguments, given))
         if self._has_aux:
             if not (isinstance(self._result, tuple | list) and len(self._result) == 2):
-                raise TypeError("with has_aux=True, the function must return a pair: its result, and the rest")
+                raise TypeError(
+                    "with has_aux=True, the function must return a pair: its result, and the rest"
+                )
             self._result, self._aux = self._result
         return [self._on_device(leaf) for leaf in leaves(self._result) if is_differentiable(leaf)]
 
     def require_scalar(self) -> None:
         result = self._result
-        if not (is_differentiable(result) and np.size(result) == 1 and np.result_type(getattr(result, "dtype", result)).kind == "f"):
-            found = f"{result.dtype} of shape {result.shape}" if hasattr(result, "dtype") else type(result).__name__
+        if not (
+            is_differentiable(result)
+            and np.size(result) == 1
+            and np.result_type(getattr(result, "dtype", result)).kind == "f"
+        ):
+            found = (
+                f"{result.dtype} of shape {result.shape}"
+                if hasattr(result, "dtype")
+                else type(result).__name__
+            )
             raise TypeError(
                 f"a gradient is of a function that returns one real float, not {found}. "
                 "Add the values up, or use clary.vjp."
@@ -55,7 +68,11 @@ class _Call:
         return self._returned(self._aux)
 
     def of_arguments(self, given: Any, what: str) -> Derivatives:
-        found = [leaf for leaf, varies in zip(leaves_along(self._arguments, given, what), self._varies, strict=True) if varies]
+        found = [
+            leaf
+            for leaf, varies in zip(leaves_along(self._arguments, given, what), self._varies, strict=True)
+            if varies
+        ]
         return [derivative_for(leaf, like, what) for leaf, like in zip(found, self.arrays, strict=True)]
 
     def of_results(self, given: Any, arrays: Sequence[Array], what: str) -> Derivatives:
@@ -66,7 +83,9 @@ class _Call:
     def for_arguments(self, derivatives: Derivatives) -> tuple[Any, ...]:
         """Each has the kind of its argument. What is no float has None."""
         found = iter(map(_like, _with_zeros(derivatives, self.arrays), self._inputs))
-        return tuple(derivative_tree(self._arguments, (next(found) if each else None for each in self._varies)))
+        return tuple(
+            derivative_tree(self._arguments, (next(found) if each else None for each in self._varies))
+        )
 
     def for_results(self, derivatives: Derivatives, arrays: Sequence[Array]) -> Any:
         found = map(self._returned, _with_zeros(derivatives, arrays))
@@ -91,7 +110,9 @@ class _Call:
         """As the function would return it with no gradient; but NumPy's arrays in give NumPy's out."""
 
         def returned(leaf: Any) -> Any:
-            if isinstance(leaf, Array) and (self._is_for_host or (leaf._is_scalar and not leaf._keeps_scalars)):
+            if isinstance(leaf, Array) and (
+                self._is_for_host or (leaf._is_scalar and not leaf._keeps_scalars)
+            ):
                 return leaf.numpy()[()]
             return leaf
 
@@ -99,7 +120,9 @@ class _Call:
 
 
 def _with_zeros(derivatives: Derivatives, arrays: Sequence[Array]) -> list[Array]:
-    return [zeros_like(like) if each is None else each for each, like in zip(derivatives, arrays, strict=True)]
+    return [
+        zeros_like(like) if each is None else each for each, like in zip(derivatives, arrays, strict=True)
+    ]
 
 
 def _like(derivative: Array, argument: Any) -> Any:
@@ -165,7 +188,9 @@ def jvp(
 ) -> tuple[Any, ...]:
     """`function(*arguments)`, and its derivative along `tangents`, which match the arguments."""
     if not (isinstance(arguments, tuple | list) and isinstance(tangents, tuple | list)):
-        raise TypeError("jvp takes the arguments as a tuple, and the tangents as another: jvp(f, (x,), (dx,))")
+        raise TypeError(
+            "jvp takes the arguments as a tuple, and the tangents as another: jvp(f, (x,), (dx,))"
+        )
     call = _Call(function, arguments, has_aux)
     results, found = push_forward(call, call.arrays, call.of_arguments(tangents, "the tangent"))
     both = call.result(), call.for_results(found, results)

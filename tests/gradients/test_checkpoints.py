@@ -47,7 +47,9 @@ def with_rules(speed):
     return (u * u).sum()
 
 
-@pytest.mark.parametrize(("function", "fields"), [(by_kernel, 100), (by_kernel, 30), (by_slices, 40), (with_rules, 40)])
+@pytest.mark.parametrize(
+    ("function", "fields"), [(by_kernel, 100), (by_kernel, 30), (by_slices, 40), (with_rules, 40)]
+)
 def test_a_budget_bounds_the_memory_and_changes_no_bit(function, fields, monkeypatch):
     expected, unbounded = measured(function, SPEED)
     monkeypatch.setenv("CLARY_GRADIENT_MEMORY", str(fields * FIELD / 2**20))
@@ -63,7 +65,7 @@ def test_a_budget_that_cannot_be_met_costs_little_time(monkeypatch):
         found, used = measured(by_kernel, SPEED)
     np.testing.assert_array_equal(found, expected)
     assert used < 80 * FIELD
-    assert launches(profile, 'wave_step') < 8 * 600
+    assert launches(profile, "wave_step") < 8 * 600
 
 
 def test_only_what_is_needed_and_overwritten_is_saved(monkeypatch):
@@ -87,7 +89,9 @@ def test_checkpoint_stores_nothing_within():
 
         return function
 
-    (expected, plain), (found, used) = (measured(loss(each), SPEED) for each in (steps, clary.checkpoint(steps)))
+    (expected, plain), (found, used) = (
+        measured(loss(each), SPEED) for each in (steps, clary.checkpoint(steps))
+    )
     np.testing.assert_array_equal(found, expected)
     assert used < plain / 2
 

@@ -21,7 +21,11 @@ def squares(x):
 
 @pytest.mark.parametrize(
     ("place", "value_kind", "kind"),
-    [(np.array, np.float64, np.ndarray), (clary.asarray, np.float64, clary.Array), (cnp.asarray, cnp.ndarray, cnp.ndarray)],
+    [
+        (np.array, np.float64, np.ndarray),
+        (clary.asarray, np.float64, clary.Array),
+        (cnp.asarray, cnp.ndarray, cnp.ndarray),
+    ],
 )
 def test_results_are_of_the_arguments_kind(place, value_kind, kind):
     value, gradient = clary.value_and_grad(squares)(place([1.0, 2.0]))
@@ -81,7 +85,9 @@ def test_trees():
         energies[2](out, pair.spring)
         return out.sum() - pair.others["material"].half
 
-    found = clary.grad(function)(Pair(Spring(3.0, clary.asarray([1.0, 2.0])), {"material": Material(4.0), "unused": [1.0]}))
+    found = clary.grad(function)(
+        Pair(Spring(3.0, clary.asarray([1.0, 2.0])), {"material": Material(4.0), "unused": [1.0]})
+    )
     assert (found.spring.stiffness, found.spring.rest.tolist(), found.spring.count) == (10, [12, 24], None)
     assert (found.others["material"].modulus, found.others["unused"]) == (-0.5, [0])
 

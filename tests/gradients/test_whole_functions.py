@@ -115,7 +115,9 @@ def scatters(a, b):
 LIBRARY = {
     "broadcast": lambda a, b: cnp.tanh(a[:, None] * b[0, :, None] + a[0, 0]),
     "softmax": lambda a, b: (e := cnp.exp(a - a.max(1, keepdims=True))) / e.sum(1, keepdims=True) * b,
-    "views": lambda a, b: cnp.concatenate([a.T.reshape(-1)[::3], cnp.diagonal(b), cnp.broadcast_to(a[1, 1], 2)]),
+    "views": lambda a, b: cnp.concatenate(
+        [a.T.reshape(-1)[::3], cnp.diagonal(b), cnp.broadcast_to(a[1, 1], 2)]
+    ),
     "scans": lambda a, b: cnp.cumsum(a, 1) * cnp.cumprod(b, 0),
     "sort": lambda a, b: cnp.sort(a, 1) * b + cnp.median(a),
     "masks": masks,

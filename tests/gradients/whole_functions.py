@@ -24,7 +24,9 @@ def check(function, *arguments, place=cnp.asarray, forward=True, tolerance=2e-6)
 
     directions = [like(each, seed) for seed, each in enumerate(arguments, 1)]
     step = 1e-6
-    ahead, behind = (value([x + sign * step * d for x, d in zip(arguments, directions, strict=True)]) for sign in (1, -1))
+    ahead, behind = (
+        value([x + sign * step * d for x, d in zip(arguments, directions, strict=True)]) for sign in (1, -1)
+    )
     slope = (ahead - behind) / (2 * step)
     scale = tolerance * max(np.abs(slope).max(), 1e-3 * np.abs(ahead).max())
     result, pullback = clary.vjp(function, *map(place, arguments))
@@ -35,7 +37,9 @@ def check(function, *arguments, place=cnp.asarray, forward=True, tolerance=2e-6)
     if forward:
         _, tangent = clary.jvp(function, [*map(place, arguments)], directions)
         np.testing.assert_allclose(tangent, slope, rtol=0, atol=scale)
-        np.testing.assert_allclose(found, (weights * np.asarray(tangent)).sum().real, rtol=1e-9, atol=1e-5 * scale)
+        np.testing.assert_allclose(
+            found, (weights * np.asarray(tangent)).sum().real, rtol=1e-9, atol=1e-5 * scale
+        )
     return slope
 
 

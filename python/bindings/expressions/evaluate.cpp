@@ -5,9 +5,9 @@
 
 #include "python/bindings/callers.hpp"
 #include "python/bindings/expressions/signature.hpp"
+#include "python/bindings/gradients/hooks.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/view.hpp"
-#include "python/bindings/gradients/hooks.hpp"
 
 namespace clary::bindings {
 namespace {

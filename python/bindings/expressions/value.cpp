@@ -3,8 +3,8 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "python/bindings/interpreter.hpp"
 #include "python/bindings/gradients/hooks.hpp"
+#include "python/bindings/interpreter.hpp"
 
 namespace clary::bindings {
 namespace {

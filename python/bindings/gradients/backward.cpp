@@ -61,7 +61,8 @@ private:
     }
 
     void reverse(const TracedOperation& operation, Saved saved) {
-        if (const auto* call = std::get_if<KernelCall>(&operation.work)) reverse(*call, operation.uses, saved);
+        if (const auto* call = std::get_if<KernelCall>(&operation.work))
+            reverse(*call, operation.uses, saved);
         if (const auto* rule = std::get_if<Rule>(&operation.work)) reverse(*rule, operation.uses, saved);
         for (const Use& use : operation.uses) {
             if (use.activates) shadows_.erase(use.buffer);
@@ -70,7 +71,8 @@ private:
 
     void reverse(const Rule& rule, std::span<const Use> uses, Saved saved) {
         const std::span results = uses.subspan(rule.read_count + rule.source_count);
-        if (!results.empty() && std::ranges::none_of(results, [&](const Use& use) { return has_shadow(use); }))
+        if (!results.empty() &&
+            std::ranges::none_of(results, [&](const Use& use) { return has_shadow(use); }))
             return;
         std::vector<Located> places(uses.size());
         for (std::size_t position = 0; position < uses.size(); ++position) {
@@ -108,7 +110,8 @@ private:
     }
 
     /// An adjoint that repeats some of its kernel's stores gets copies to make them in.
-    std::vector<Located> primals_for(const manifest::Kernel& adjoint, std::span<const Use> uses, Saved saved) {
+    std::vector<Located> primals_for(const manifest::Kernel& adjoint, std::span<const Use> uses,
+                                     Saved saved) {
         std::vector<Located> places(uses.size());
         for (std::size_t written = 0; written < uses.size(); ++written) {
             const Use& use = uses[written];

@@ -39,10 +39,10 @@ const std::vector<runtime::Kernel*>& Dependence::kernels(py::handle entry, Mode 
                                                          const Parameters& outputs) {
     std::pair key(mode, outputs);
     if (const auto found = built_.find(key); found != built_.end()) return found->second.kernels;
-    Built built{call_python(
-        import_python("clary._gradients.kernels").attr("derivative"),
-        py::make_tuple(entry.attr("backend"), entry.attr("job"), mode == Mode::Forward ? "forward" : "reverse",
-                       as_tuple(inputs_), as_tuple(outputs), as_tuple(aliases_)))};
+    Built built{call_python(import_python("clary._gradients.kernels").attr("derivative"),
+                            py::make_tuple(entry.attr("backend"), entry.attr("job"),
+                                           mode == Mode::Forward ? "forward" : "reverse", as_tuple(inputs_),
+                                           as_tuple(outputs), as_tuple(aliases_)))};
     for (const py::handle launcher : built.launchers) built.kernels.push_back(kernel_of(launcher));
     return built_.emplace(std::move(key), std::move(built)).first->second.kernels;
 }

@@ -10,7 +10,8 @@ namespace {
 
 [[noreturn]] void refuse(const Trace& trace, Outside by) {
     constexpr std::array causes{
-        "be taken to the host, as a number or a NumPy array, since its gradient would be lost. Keep it on the "
+        "be taken to the host, as a number or a NumPy array, since its gradient would be lost. Keep it on "
+        "the "
         "device, with clary.numpy's functions and arrays",
         "be shared with another library, which gives no gradient. Use @clary.custom_gradient to supply one",
         "go to hand-written C, a bundle or a timed launch, which give no gradient. Launch a Python kernel as "
@@ -20,8 +21,8 @@ namespace {
     throw py::type_error(fmt::format(
         "while a gradient is taken, an array that depends on the inputs cannot {}; or, for its value alone, "
         "take clary.stop_gradient(array).",
-        causes.at(static_cast<std::size_t>(&trace == current_trace || by == Outside::Host ? by
-                                                                                          : Outside::OtherTrace))));
+        causes.at(static_cast<std::size_t>(
+            &trace == current_trace || by == Outside::Host ? by : Outside::OtherTrace))));
 }
 
 /// Outside::OtherTrace says that the current trace knows of the access, and only the others count.

@@ -27,8 +27,8 @@ struct Described {
     std::vector<BufferPtr> buffers;
 };
 
-void apply_rule(Trace& trace, const py::object& callback, const py::sequence& read, const py::sequence& sources,
-                const py::sequence& results) {
+void apply_rule(Trace& trace, const py::object& callback, const py::sequence& read,
+                const py::sequence& sources, const py::sequence& results) {
     Described all;
     for (const py::handle array : read) {
         Use& use = all.add(array, false);
@@ -81,7 +81,8 @@ void bind_gradients(py::module_& module) {
         .def("resume_saving", [](Tape& self) { self.segmenter().resume(); })
         .def("finish", &Tape::finish)
         .def("run_backward", &Tape::run_backward);
-    module.def("current_trace", [] { return is_differentiating() ? current_trace->shared_from_this() : nullptr; });
+    module.def("current_trace",
+               [] { return is_differentiating() ? current_trace->shared_from_this() : nullptr; });
     module.def("is_active", &is_active);
     module.def("peek", &peek);
 }

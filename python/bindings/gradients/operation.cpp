@@ -49,8 +49,9 @@ void Rule::call(std::span<const Use> uses, std::span<const Located> places) cons
     py::tuple arguments(uses.size());
     for (std::size_t position = 0; position < uses.size(); ++position) {
         const Located& place = places[position];
-        arguments[position] =
-            place.buffer ? py::object(py::make_tuple(place.buffer, uses[position].offset_in(place))) : py::none();
+        arguments[position] = place.buffer
+                                  ? py::object(py::make_tuple(place.buffer, uses[position].offset_in(place)))
+                                  : py::none();
     }
     call_python(callback, arguments);
 }

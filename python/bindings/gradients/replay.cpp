@@ -23,7 +23,8 @@ public:
         }
         std::vector<BufferPtr> buffers;
         std::vector<Located> places;
-        for (const Use& use : operation.uses) places.push_back({buffers.emplace_back(held_[use.buffer].buffer)});
+        for (const Use& use : operation.uses)
+            places.push_back({buffers.emplace_back(held_[use.buffer].buffer)});
         segmenter_.before(operation, buffers);
         if (const auto* call = std::get_if<KernelCall>(&operation.work); call && operation.is_repeatable())
             call->launch(*call->primal, operation.uses, places);

@@ -39,7 +39,8 @@ KeptBuffer::~KeptBuffer() {
 SnapshotPtr Snapshots::take(BufferId id, const BufferPtr& buffer, const runtime::ByteRange& bytes,
                             bool is_own) {
     InPlace& known = in_place_[id];
-    for (const auto& recent : std::span(known.snapshots).last(std::min(known.snapshots.size(), recent_snapshots))) {
+    for (const auto& recent :
+         std::span(known.snapshots).last(std::min(known.snapshots.size(), recent_snapshots))) {
         if (SnapshotPtr same = recent.lock(); same && holds(same->bytes, bytes)) return same;
     }
     std::shared_ptr<KeptBuffer> kept = known.kept.lock();

@@ -36,7 +36,8 @@ bool reinterprets(const Use& use, const Use& active) {
 Use use_of(const runtime::Argument& argument, const manifest::Parameter& parameter) {
     const auto* array = std::get_if<runtime::ArrayArgument>(&argument);
     if (array == nullptr) {
-        const auto count = static_cast<std::int64_t>(buffer_of(argument)->size() / size_of(parameter.element));
+        const auto count =
+            static_cast<std::int64_t>(buffer_of(argument)->size() / size_of(parameter.element));
         return {parameter.element, Window::packed(std::array{count})};
     }
     Window window{.offset = array->offset};
@@ -139,7 +140,8 @@ void Trace::run_and_activate(TracedOperation& operation, Buffers buffers) {
         use.activates = use.is_output && !buffers_[use.buffer].active_part;
         if (use.activates && buffers[position]->allocation().is_exposed) {
             throw py::type_error(
-                "while a gradient is taken, values that depend on the inputs cannot be stored in a NumPy array, "
+                "while a gradient is taken, values that depend on the inputs cannot be stored in a NumPy "
+                "array, "
                 "or in memory that another library shares. Make the array with clary.zeros or clary.asarray, "
                 "or store clary.stop_gradient(value).");
         }

@@ -17,7 +17,9 @@ from clary._gradients.traces import run_in_place
 PLANS_KEPT = 32  # One for a long or a prime length holds memory on the device.
 
 
-def _derive(result: Array, x: Array, axes: Sizes, *, inverse: bool = False, real_length: int | None = None) -> None:
+def _derive(
+    result: Array, x: Array, axes: Sizes, *, inverse: bool = False, real_length: int | None = None
+) -> None:
     """The adjoint of a transform is the opposite one, scaled."""
     size = math.prod(x.shape[axis] for axis in axes[:-1]) * (real_length or x.shape[axes[-1]])
     # In half a spectrum, these frequencies stand for their mirror images too.

@@ -44,7 +44,11 @@ def _sort(a: Array, axis: int | None, wants_places: bool) -> Array:
     rows = moved.reshape(-1, a.shape[axis])
     if _core.is_active(rows):  # Sorting moves bits, which have no gradient, and a gather moves numbers.
         found = passively(_sort_bits, rows, True)
-        found = found if wants_places else gather(rows, 0, [positions(Array, a.device, len(rows))[:, None], found])
+        found = (
+            found
+            if wants_places
+            else gather(rows, 0, [positions(Array, a.device, len(rows))[:, None], found])
+        )
     else:
         found = _sort_bits(rows, wants_places)
     dtype = operations.POSITION if wants_places else a.dtype

@@ -10,7 +10,9 @@ from clary import _core
 from clary._launch.host_arrays import upload_arrays
 
 # A tape keeps every upload, so a loop that passes the same table each time should make only one.
-_uploads: weakref.WeakKeyDictionary[_core.Trace, dict[object, tuple[bytes, object]]] = weakref.WeakKeyDictionary()
+_uploads: weakref.WeakKeyDictionary[_core.Trace, dict[object, tuple[bytes, object]]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
 def launch(entry: _core.DispatchEntry, grid: Any, local_size: Any, values: Sequence[object]) -> None:
@@ -27,8 +29,8 @@ def launch(entry: _core.DispatchEntry, grid: Any, local_size: Any, values: Seque
     _core.launch_entry(entry, grid, local_size, tuple(on_device))
     if any(_core.is_active(view) for _, view in uploaded.outputs):
         raise TypeError(
-            f"kernel '{entry.launcher.__name__}' stores values that depend on the inputs in a NumPy array, which "
-            "keeps no gradient. Make the array with clary.zeros or clary.asarray, or store "
+            f"kernel '{entry.launcher.__name__}' stores values that depend on the inputs in a NumPy array, "
+            "which keeps no gradient. Make the array with clary.zeros or clary.asarray, or store "
             "clary.stop_gradient(value)."
         )
     uploaded.copy_back()

@@ -60,7 +60,9 @@ def attach(results: Sequence[Array], sources: Sequence[Array], pull: Pull, *kept
 
     def terms(adjoints: list[Array], read: list[Array]) -> Derivatives:
         found = pull(*adjoints, *read)
-        return [term if term is None else _fitted(term, *model) for term, model in zip(found, models, strict=True)]
+        return [
+            term if term is None else _fitted(term, *model) for term, model in zip(found, models, strict=True)
+        ]
 
     def backward(read: list[Array], totals: Derivatives, adjoints: list[Array]) -> None:
         for total, term in zip(totals, terms(adjoints, read), strict=True):
@@ -72,7 +74,9 @@ def attach(results: Sequence[Array], sources: Sequence[Array], pull: Pull, *kept
         seeds: list[Array | None] = []
 
         def transposed(adjoints: list[Array]) -> list[Array]:
-            pairs = [pair for pair in zip(terms(adjoints, read), tangents, strict=True) if pair[0] is not None]
+            pairs = [
+                pair for pair in zip(terms(adjoints, read), tangents, strict=True) if pair[0] is not None
+            ]
             seeds.extend(tangent for _, tangent in pairs)
             return [term for term, _ in pairs if term is not None]
 
@@ -127,7 +131,11 @@ def checkpoint(function: Callable[Parameters, Result]) -> Callable[Parameters, R
 
 
 def is_differentiable(value: object) -> bool:
-    return has_floats(value.dtype) if isinstance(value, Array | np.ndarray | np.generic) else isinstance(value, float | complex)
+    return (
+        has_floats(value.dtype)
+        if isinstance(value, Array | np.ndarray | np.generic)
+        else isinstance(value, float | complex)
+    )
 
 
 def derivative_for(value: Any, like: Array, what: str) -> Array | None:
@@ -154,27 +162,36 @@ def call_custom(function: Callable[..., Any], arguments: tuple[Any, ...], keywor
     writes = [copy._writes for copy in copies if isinstance(copy, Array)]
     value, pullback = _value_and_pullback(name, function(*with_leaves(arguments, copies), **keywords))
     if writes != [copy._writes for copy in copies if isinstance(copy, Array)]:
-        raise TypeError(f"{name} has a custom gradient, so it must return its results, and not write its arguments")
+        raise TypeError(
+            f"{name} has a custom gradient, so it must return its results, and not write its arguments"
+        )
     if any(map(_core.is_active, leaves(value))):
         raise TypeError(
-            f"{name} has a custom gradient, and uses an array that depends on the inputs but is not one of its "
-            "positional arguments. Pass the array, or use clary.stop_gradient(array)."
+            f"{name} has a custom gradient, and uses an array that depends on the inputs but is not one of "
+            "its positional arguments. Pass the array, or use clary.stop_gradient(array)."
         )
     first = given[positions[0]]
     results = [_own_array(leaf, first) if is_differentiable(leaf) else leaf for leaf in leaves(value)]
     has_adjoint = [*map(is_differentiable, results)]
     # Only the trees' shapes are needed later, and their arrays may be large.
-    value_tree, argument_tree = (_hollow(tree) for tree in (value, arguments[0] if len(arguments) == 1 else arguments))
+    value_tree, argument_tree = (
+        _hollow(tree) for tree in (value, arguments[0] if len(arguments) == 1 else arguments)
+    )
     models = [copies[position] for position in positions]
 
     def pull(*adjoints: Array) -> Derivatives:
         remaining = map(conjugate, adjoints)
-        found = pullback(derivative_tree(value_tree, (next(remaining) if has else None for has in has_adjoint)))
+        found = pullback(
+            derivative_tree(value_tree, (next(remaining) if has else None for has in has_adjoint))
+        )
         if argument_tree is None and isinstance(found, tuple) and len(found) == 1:
             (found,) = found
         what = f"the result of {name}'s pullback"
         terms = leaves_along(argument_tree, found, what)
-        return [conjugate(derivative_for(terms[at], like, what)) for at, like in zip(positions, models, strict=True)]
+        return [
+            conjugate(derivative_for(terms[at], like, what))
+            for at, like in zip(positions, models, strict=True)
+        ]
 
     attach([*filter(is_differentiable, results)], [given[position] for position in positions], pull)
     return with_leaves(value, results)

@@ -125,7 +125,9 @@ class Pullback:
         self._tape = _core.Tape()
         with _tracing(self._tape, arguments) as (tape, copies):
             for position in range(len(copies)):
-                apply_rule(tape, functools.partial(collect, position), results=copies[position : position + 1])
+                apply_rule(
+                    tape, functools.partial(collect, position), results=copies[position : position + 1]
+                )
             self.results = function(copies)
             apply_rule(tape, seed, sources=self.results)
         if not is_used_once:

@@ -18,7 +18,9 @@ def leaves_along(tree: Any, other: Any, what: str) -> list[Any]:
         return [other] * len(leaves(tree))
     others = _parts(other)
     if isinstance(tree, dict):
-        others = [other[key] for key in tree] if isinstance(other, dict) and other.keys() == tree.keys() else None
+        others = (
+            [other[key] for key in tree] if isinstance(other, dict) and other.keys() == tree.keys() else None
+        )
     if others is None or len(others) != len(parts):
         found = type(other).__name__ if others is None else f"{len(others)} items"
         raise TypeError(f"{what} must match a {type(tree).__name__} of {len(parts)} items, got {found}")
@@ -31,7 +33,7 @@ def with_leaves(tree: Any, new: Iterable[Any]) -> Any:
 
 
 def derivative_tree(tree: Any, derivatives: Iterable[Any]) -> Any:
-    """A tree whose dataclasses only hold the derivatives. Their own code, which may check values, does not run."""
+    """Its dataclasses only hold the derivatives. Their own code, which may check values, does not run."""
     return _rebuilt(tree, iter(derivatives).__next__, _bare)
 
 
@@ -49,7 +51,9 @@ def _parts(tree: Any) -> list[Any] | None:
     return None
 
 
-def _rebuilt(tree: Any, next_leaf: Callable[[], Any], instance_like: Callable[[Any, dict[str, Any]], Any]) -> Any:
+def _rebuilt(
+    tree: Any, next_leaf: Callable[[], Any], instance_like: Callable[[Any, dict[str, Any]], Any]
+) -> Any:
     old = _parts(tree)
     if old is None:
         return next_leaf()
@@ -65,7 +69,9 @@ def _replaced(instance: Any, fields: dict[str, Any]) -> Any:
     names = {*getattr(instance, "__dict__", ()), *(field.name for field in dataclasses.fields(instance))}
     if names != fields.keys():
         return dataclasses.replace(instance, **fields)
-    return _with_fields(copy.copy(instance), fields)  # Its `__post_init__` has done its work on these already.
+    return _with_fields(
+        copy.copy(instance), fields
+    )  # Its `__post_init__` has done its work on these already.
 
 
 def _bare(instance: Any, fields: dict[str, Any]) -> Any:

@@ -96,7 +96,9 @@ def call_method(array: Array, name: str, arguments: Sequence[Any], keywords: Map
     return map_arrays(to_device, result)
 
 
-def _elsewhere(function: Function, arguments: Sequence[Any], keywords: Mapping[str, Any], results: Results) -> Any:
+def _elsewhere(
+    function: Function, arguments: Sequence[Any], keywords: Mapping[str, Any], results: Results
+) -> Any:
     """On the host; but that would lose a gradient, which clary.numpy's function keeps."""
     if not _has_gradient([*arguments, *keywords.values()]):
         return through_host(function, arguments, keywords, results)
