@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from clary import _core
 from clary._algorithms import operations, radix
 from clary._algorithms.lines import (
     TuningPolicy,
@@ -16,6 +17,8 @@ from clary._algorithms.lines import (
 from clary._algorithms.scans import scan_lines
 from clary._array import Array, allocate, asarray
 from clary._base.layout import axis_position, c_strides
+from clary._expressions.nodes import gather, positions
+from clary._gradients.rules import passively
 
 
 def sort(a: Any, axis: int | None = -1) -> Array:
@@ -39,15 +42,28 @@ def _sort(a: Array, axis: int | None, wants_places: bool) -> Array:
     others = [other for other in range(a.ndim) if other != axis]
     moved = a.transpose([*others, axis])
     rows = moved.reshape(-1, a.shape[axis])
-    bits = np.dtype(f"u{a.itemsize}")
-    infinity = int(np.array(np.inf, a.dtype).view(bits)) if a.dtype.kind == "f" else 0
-    order = (a.dtype.kind, 1 << 8 * a.itemsize - 1, infinity)
-    keys = Array(a.device, rows, bits, rows._offset, rows.shape, rows._strides)
-    keys, places = with_tuning(keys, partial(_sort_rows, order, keys, wants_places))
-    found, dtype = (keys, a.dtype) if places is None else (places, places.dtype)
+    if _core.is_active(rows):  # Sorting moves bits, which have no gradient, and a gather moves numbers.
+        found = passively(_sort_bits, rows, True)
+        found = (
+            found
+            if wants_places
+            else gather(rows, 0, [positions(Array, a.device, len(rows))[:, None], found])
+        )
+    else:
+        found = _sort_bits(rows, wants_places)
+    dtype = operations.POSITION if wants_places else a.dtype
     result = type(a)(a.device, found, dtype, 0, moved.shape, c_strides(moved.shape))
     result = result.transpose(np.argsort([*others, axis]))
     return result if result._is_contiguous else result.copy()  # So that `reshape` gives a view of it.
+
+
+def _sort_bits(rows: Array, wants_places: bool) -> Array:
+    bits = np.dtype(f"u{rows.itemsize}")
+    infinity = int(np.array(np.inf, rows.dtype).view(bits)) if rows.dtype.kind == "f" else 0
+    order = (rows.dtype.kind, 1 << 8 * rows.itemsize - 1, infinity)
+    keys = Array(rows.device, rows, bits, rows._offset, rows.shape, rows._strides)
+    keys, places = with_tuning(keys, partial(_sort_rows, order, keys, wants_places))
+    return keys if places is None else places
 
 
 def _sort_rows(
