@@ -195,6 +195,29 @@ PlainForm plain_form(const Request& request) {
     return form;
 }
 
+std::string readable_derivative(const Request& request) {
+    sema::Context context = context_for(request, {});
+    KernelRequest wanted = request.kernels.at(0);
+    wanted.options.checked = false;
+    emit::Module module({.includes = request.includes, .included_names = context.included_names});
+    for (ir::Kernel& kernel : flat_kernels(context, wanted)) {
+        ir::Function& function = kernel.function;
+        ir::for_each_block(function.body, [](ir::Block& block) {
+            std::erase_if(block,
+                          [](const ir::Statement& one) { return one.kind == ir::StatementKind::Check; });
+        });
+        passes::lower_updates(function.body, [](const ir::Statement& update) {
+            return ir::truth(!passes::is_likely_shared(update));
+        });
+        passes::tidy(kernel, inspector_for(context, function.name));
+        passes::lower_collectives(function.body, {});
+        function.parameters = emit::received_by(function.body);
+        module.memory = analysis::find_memory_use({&function});
+        emit::add_kernel(module, function, module.claim(function.name));
+    }
+    return module.finish();
+}
+
 TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     sema::Context context = context_for(request, target);
     emit::Module module(emit_options(context, target.kind));

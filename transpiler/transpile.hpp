@@ -21,6 +21,10 @@ struct PlainForm {
 /// Self-contained OpenCL C with the declared parameters and no checks.
 PlainForm plain_form(const Request& request);
 
+/// The derivative of the request's first kernel, for people to read: with no checks and no schedule. Arrays
+/// have strides, and helpers are written out.
+std::string readable_derivative(const Request& request);
+
 /// Something that `explain` says about a line of Python.
 struct Remark {
     std::string filename;

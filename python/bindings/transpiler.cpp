@@ -323,6 +323,7 @@ void bind_transpiler(py::module_& module) {
     py::class_<Request>(module, "Transpiler")
         .def(py::init(&read_requests))
         .def("plain_form", &transpiler::plain_form, without_gil())
+        .def("readable_derivative", &transpiler::readable_derivative, without_gil())
         .def("tuned_form", &transpiler::tuned_form, without_gil())
         .def("dependence", &transpiler::dependence, without_gil())
         .def("simulated_form", &transpiler::simulated_form, without_gil())

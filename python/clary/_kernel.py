@@ -11,6 +11,7 @@ from clary._array import device_of
 from clary._base.layout import Sizes
 from clary._frontend import registry
 from clary._frontend.decorated import Decorated
+from clary._frontend.derivatives import derivative_source
 from clary._frontend.display import CSource
 from clary._frontend.job import Job, transpiler
 from clary._frontend.passing import settled
@@ -46,6 +47,21 @@ class Kernel(Decorated, _core.Dispatcher):
         """The plain form for these arguments or types. Annotated parameters may be left out."""
         values = self._signature.bind(arguments, keywords, partial=True)
         return CSource(transpile_together([(self, values)]).plain_form().source)
+
+    def derivative_source(
+        self,
+        /,
+        *arguments: object,
+        mode: str = "reverse",
+        wrt: str | Iterable[str] | None = None,
+        **keywords: object,
+    ) -> str:
+        """The C of the derivative by the arrays that `wrt` names, or by all that hold floats.
+
+        It has no checks and no schedule. The derivatives of an array `a` are in `d_a`.
+        """
+        (job,) = together([(self, self._signature.bind(arguments, keywords, partial=True))])
+        return CSource(derivative_source(job, mode, [wrt] if isinstance(wrt, str) else wrt))
 
     def _known_jobs(self, constants: Mapping[str, object]) -> list[Job]:
         if self._signature.untyped():

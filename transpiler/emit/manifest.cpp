@@ -77,22 +77,6 @@ public:
     manifest::Kernel finish() { return std::move(described_); }
 
 private:
-    /// The user's parameters in their order, then the hidden ones.
-    static std::vector<ir::VariablePtr> received_by(const ir::Block& body) {
-        std::vector<ir::VariablePtr> found;
-        ir::VariableSet seen;
-        ir::for_each_expr(body, [&](const ir::ExprPtr& expr) {
-            const ir::VariablePtr& variable = expr->variable;
-            if (variable && (variable->parameter >= 0 || variable->step >= 0) &&
-                seen.insert(variable.get()).second)
-                found.push_back(variable);
-        });
-        std::stable_sort(found.begin(), found.end(), [](const ir::VariablePtr& a, const ir::VariablePtr& b) {
-            return static_cast<unsigned>(a->parameter) < static_cast<unsigned>(b->parameter);
-        });
-        return found;
-    }
-
     int site_of(const ir::Statement& check) {
         const auto [entry, is_new] =
             sites_.try_emplace(check.fault, static_cast<int>(described_.sites.size()));
@@ -112,6 +96,21 @@ private:
 };
 
 }  // namespace
+
+std::vector<ir::VariablePtr> received_by(const ir::Block& body) {
+    std::vector<ir::VariablePtr> found;
+    ir::VariableSet seen;
+    ir::for_each_expr(body, [&](const ir::ExprPtr& expr) {
+        const ir::VariablePtr& variable = expr->variable;
+        if (variable && (variable->parameter >= 0 || variable->step >= 0) &&
+            seen.insert(variable.get()).second)
+            found.push_back(variable);
+    });
+    std::stable_sort(found.begin(), found.end(), [](const ir::VariablePtr& a, const ir::VariablePtr& b) {
+        return static_cast<unsigned>(a->parameter) < static_cast<unsigned>(b->parameter);
+    });
+    return found;
+}
 
 manifest::Kernel add_tuned_kernel(Module& module, const ir::Kernel& kernel,
                                   std::vector<passes::Variant> variants, manifest::Stencil stencil,

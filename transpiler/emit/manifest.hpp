@@ -7,6 +7,9 @@
 
 namespace clary::emit {
 
+/// The parameters that a kernel's body uses: the user's in their order, then the hidden ones.
+std::vector<ir::VariablePtr> received_by(const ir::Block& body);
+
 manifest::Kernel add_tuned_kernel(Module& module, const ir::Kernel& kernel,
                                   std::vector<passes::Variant> variants, manifest::Stencil stencil,
                                   bool rounds_as_written);

@@ -18,7 +18,12 @@ def file_stem(kernel_name: str) -> str:
 def dump_jobs(jobs: Sequence[Job], form: _core.TunedForm) -> None:
     for job in jobs:
         for position, kernel in enumerate(job.request.kernels):
-            _write(kernel.name, ".cl", transpiler([job.only(position)]).plain_form().source)
+            alone = transpiler([job.only(position)])
+            _write(
+                kernel.name,
+                ".cl",
+                alone.readable_derivative() if kernel.derivative else alone.plain_form().source,
+            )
     _write(form.kernels[0].name if form.kernels else "program", ".tuned.cl", form.source)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from clary._library.common import by_precision, epsilon, polynomial, ufunc
+from clary._library.common import by_precision, epsilon, polynomial, sloped, ufunc
 
 
 def _hankel_series(order: int) -> tuple[float, ...]:
@@ -78,22 +78,31 @@ def waves(order: int, x: Any) -> tuple[Any, Any]:
     return far_waves(order, x) if is_far(x) or x != x else near_waves(order, x)
 
 
+def over_argument(value: Any, x: Any) -> Any:
+    """For a function of order 1 that starts as x / 2."""
+    return 0.5 if abs(x) < epsilon(x) else value / x
+
+
 @ufunc("scipy.special.j0")
+@sloped(lambda value, x: -j1(x))
 def j0(x: Any) -> Any:
     return waves(0, abs(x))[0]
 
 
 @ufunc("scipy.special.j1")
+@sloped(lambda value, x: j0(x) - over_argument(value, x))
 def j1(x: Any) -> Any:
     return np.copysign(1, x) * waves(1, abs(x))[0]
 
 
 @ufunc("scipy.special.y0")
+@sloped(lambda value, x: -y1(x))
 def y0(x: Any) -> Any:
     return np.nan if x < 0 else waves(0, abs(x))[1]
 
 
 @ufunc("scipy.special.y1")
+@sloped(lambda value, x: np.inf if x == 0 else y0(x) - value / x)
 def y1(x: Any) -> Any:
     return np.nan if x < 0 else waves(1, abs(x))[1]
 
@@ -113,21 +122,25 @@ def growing(order: int, x: Any, is_scaled: bool) -> Any:
 
 
 @ufunc("scipy.special.i0", "numpy.i0")
+@sloped(lambda value, x: i1(x))
 def i0(x: Any) -> Any:
     return growing(0, x, False)
 
 
 @ufunc("scipy.special.i1")
+@sloped(lambda value, x: i0(x) - over_argument(value, x))
 def i1(x: Any) -> Any:
     return growing(1, x, False)
 
 
 @ufunc("scipy.special.i0e")
+@sloped(lambda value, x: i1e(x) - np.sign(x) * value)
 def i0e(x: Any) -> Any:
     return growing(0, x, True)
 
 
 @ufunc("scipy.special.i1e")
+@sloped(lambda value, x: i0e(x) - np.sign(x) * value - over_argument(value, x))
 def i1e(x: Any) -> Any:
     return growing(1, x, True)
 
@@ -149,20 +162,24 @@ def decaying(order: int, x: Any, is_scaled: bool) -> Any:
 
 
 @ufunc("scipy.special.k0")
+@sloped(lambda value, x: -k1(x))
 def k0(x: Any) -> Any:
     return decaying(0, x, False)
 
 
 @ufunc("scipy.special.k1")
+@sloped(lambda value, x: -k0(x) - value / x)
 def k1(x: Any) -> Any:
     return decaying(1, x, False)
 
 
 @ufunc("scipy.special.k0e")
+@sloped(lambda value, x: value - k1e(x))
 def k0e(x: Any) -> Any:
     return decaying(0, x, True)
 
 
 @ufunc("scipy.special.k1e")
+@sloped(lambda value, x: value - k0e(x) - value / x)
 def k1e(x: Any) -> Any:
     return decaying(1, x, True)

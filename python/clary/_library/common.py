@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from clary._library import F, stands_for
-from clary._library.intrinsics import each, is_short
+from clary._library.intrinsics import each, is_short, with_slopes
 
 T = TypeVar("T")
 
@@ -70,6 +70,34 @@ def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
     for coefficient in coefficients[-2::-1]:
         total = total * x + coefficient
     return total
+
+
+def sloped(slopes: Callable[..., Any]) -> Callable[[F], F]:
+    """Gives a function of floats its derivatives. `slopes` takes the value, and then the arguments."""
+
+    def decorate(function: Any) -> Any:
+        def with_derivative(*numbers: Any) -> Any:
+            value = function(*numbers)
+            return with_slopes(value, numbers, lambda: slopes(value, *numbers))
+
+        with_derivative.__module__ = function.__module__
+        return with_derivative
+
+    return decorate
+
+
+def change_of(x: Any, factor: Any) -> Any:
+    """Zero in each element, with the derivative of `x * factor` for a fixed real factor, which may be infinite."""
+
+    def of_real(part: Any, slope: Any) -> Any:
+        return with_slopes(part.dtype.type(0), (part,), lambda: slope)
+
+    def of_number(z: Any, slope: Any) -> Any:
+        if isinstance(z, complex):
+            return complex(of_real(z.real, slope), of_real(z.imag, slope))
+        return of_real(z, slope)
+
+    return each(of_number, x, factor)
 
 
 def ufunc(*names: str) -> Callable[[F], F]:

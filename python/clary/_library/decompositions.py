@@ -1,6 +1,7 @@
 """Eigenvalues and singular values of small matrices, by Jacobi's rotations.
 
-No index depends on data, so registers can hold the matrices.
+No index depends on data, so registers can hold the matrices. Derivatives come from the results, since the
+rotations stop as soon as the values are right: for a diagonal matrix, there are none.
 """
 
 from typing import Any, NamedTuple
@@ -8,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary._library import stands_for
-from clary._library.common import epsilon, inexact, squared_size
+from clary._library.common import change_of, epsilon, inexact, squared_size
+from clary._library.intrinsics import is_differentiated, stop_gradient
 from clary._library.linalg import square
 
 MOST_SWEEPS = 40  # Convergence is quadratic: a sweep over all pairs is seldom needed ten times.
@@ -55,11 +57,29 @@ def scale_of(a: Any) -> Any:
     return largest if largest != 0 else 1
 
 
+def inverse_gaps(values: Any) -> Any:
+    """1 / (values[j] - values[i]) at [i, j], and zero on the diagonal."""
+    return np.where(np.eye(len(values), dtype=np.bool_), 0, 1 / (values - values[:, None]))
+
+
 @stands_for("numpy.linalg.eigh")
 def eigh(a: Any, UPLO: str = "L") -> Any:
     if UPLO not in ("L", "U", "l", "u"):
         raise ValueError("UPLO argument must be 'L' or 'U'")
     given = square(a) if UPLO in ("L", "l") else np.conj(square(a).T)
+    if not is_differentiated():
+        return diagonalise(given)
+    values, vectors = diagonalise(stop_gradient(given))
+    below = np.tril(given, -1)
+    turned = np.conj(vectors.T) @ (below + np.conj(below.T) + np.diag(given.diagonal().real)) @ vectors
+    return EighResult(
+        values + change_of(turned.diagonal().real, 1),
+        vectors + vectors @ change_of(turned, inverse_gaps(values)),
+    )
+
+
+def diagonalise(given: Any) -> Any:
+    """The Hermitian matrix that has this lower triangle."""
     n, _ = given.shape
     scale = scale_of(np.tril(given))
     m = (np.tril(given, -1) + np.conj(np.tril(given, -1).T)) / scale
@@ -125,11 +145,42 @@ def orthonormal_columns(b: Any, lengths: Any, count: int) -> Any:
     return u
 
 
+def singular_values(b: Any, wants_vectors: bool) -> tuple[Any, Any]:
+    """And the right vectors. It leaves the left ones, times the values, in the columns of `b`."""
+    v = np.eye(b.shape[1] if wants_vectors else 0, b.shape[1], dtype=b.dtype)
+    orthogonalise(b, v)
+    values = np.sqrt(squared_size(b).sum(0))
+    order_columns(values, -1, b, v)
+    return values, v
+
+
+def with_derivatives(b: Any, u: Any, values: Any, v: Any) -> tuple[Any, Any, Any]:
+    """The factors of a matrix that is not wide, made to depend on it."""
+    n, images = len(values), b @ v
+    thin, gaps = u[:, :n], inverse_gaps(values * values)
+    turned = np.conj(thin.T) @ images
+    left, right = turned * values, values[:, None] * turned
+    turn = change_of(left + np.conj(left.T), gaps)
+    if isinstance(b.dtype.type(0), complex):
+        turn += 1j * np.diag(change_of(turned.diagonal().imag, 1 / values))
+    moved = u.copy()
+    moved[:, :n] += thin @ turn
+    if len(b) > n:
+        moved[:, :n] += change_of(images - thin @ turned, 1 / values)
+    if u.shape[1] > n:
+        moved[:, n:] -= thin @ change_of(np.conj(images.T) @ u[:, n:], 1 / values[:, None])
+    return (
+        moved,
+        values + change_of(turned.diagonal().real, 1),
+        v + v @ change_of(right + np.conj(right.T), gaps),
+    )
+
+
 @stands_for("numpy.linalg.svd")
 def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
     given = inexact(a)
     rows, columns = given.shape
-    scale = scale_of(given)
+    scale = scale_of(stop_gradient(given) if is_differentiated() else given)
     if np.isnan(scale):
         raise np.linalg.LinAlgError("SVD did not converge")
     long, short = max(rows, columns), min(rows, columns)
@@ -138,13 +189,17 @@ def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
         b[...] = given / scale
     else:
         b[...] = np.conj(given.T) / scale
-    v = np.eye(short if compute_uv else 0, short, dtype=b.dtype)
-    orthogonalise(b, v)
-    values = np.sqrt(squared_size(b).sum(0))
-    order_columns(values, -1, b, v)
+    if is_differentiated():
+        fixed = stop_gradient(b).copy()
+        values, v = singular_values(fixed, True)
+        u = orthonormal_columns(fixed, values, long if full_matrices and compute_uv else short)
+        u, values, v = with_derivatives(b, u, values, v)
+    else:
+        values, v = singular_values(b, compute_uv)
     if not compute_uv:
         return values * scale
-    u = orthonormal_columns(b, values, long if full_matrices else short)
+    if not is_differentiated():
+        u = orthonormal_columns(b, values, long if full_matrices else short)
     if rows >= columns:
         return SVDResult(u, values * scale, np.conj(v.T))
     return SVDResult(v, values * scale, np.conj(u.T))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from clary._library.common import by_precision, polynomial, ufunc
+from clary._library.common import by_precision, polynomial, sloped, ufunc
 
 ROOT_PI = math.sqrt(math.pi)
 ROOT_TWO = math.sqrt(2)
@@ -60,11 +60,13 @@ def tail_inverse(y: Any) -> Any:
 
 
 @ufunc("scipy.special.erfinv")
+@sloped(lambda value, y: ROOT_PI / 2 * np.exp(value * value))
 def erfinv(y: Any) -> Any:
     return central_inverse(y) if abs(y) <= 0.5 else np.copysign(tail_inverse(1 - abs(y)), y)
 
 
 @ufunc("scipy.special.erfcinv")
+@sloped(lambda value, y: -ROOT_PI / 2 * np.exp(value * value))
 def erfcinv(y: Any) -> Any:
     return central_inverse(1 - y) if abs(1 - y) <= 0.5 else np.copysign(tail_inverse(min(y, 2 - y)), 1 - y)
 

@@ -1,13 +1,16 @@
 """SciPy's combinations of exponentials and logarithms, which avoid overflow and cancellation."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from clary import cl
 from clary._library import stands_for
-from clary._library.common import inexact, ufunc
+from clary._library.common import inexact, polynomial, sloped, ufunc
 from clary._library.intrinsics import is_short
+
+EXPREL_SLOPE_SERIES = tuple((k + 1) / math.factorial(k + 2) for k in range(15))
 
 
 @ufunc("scipy.special.cbrt")
@@ -36,11 +39,13 @@ def log1p(x: Any) -> Any:
 
 
 @ufunc("scipy.special.exprel")
+@sloped(lambda value, x: polynomial(x, EXPREL_SLOPE_SERIES) if abs(x) < 0.5 else (np.exp(x) - value) / x)
 def exprel(x: Any) -> Any:
     return 1 if x == 0 else x if x == np.inf else np.expm1(x) / x
 
 
 @ufunc("scipy.special.expit")
+@sloped(lambda value, x: value * expit(-x))
 def expit(x: Any) -> Any:
     return 1 / (1 + np.exp(-x))
 
@@ -61,21 +66,25 @@ def logit(p: Any) -> Any:
 
 
 @ufunc("scipy.special.xlogy")
+@sloped(lambda value, x, y: (np.log(y), 0 if x == 0 else x / y))
 def xlogy(x: Any, y: Any) -> Any:
     return 0 if x == 0 and y == y else x * np.log(y)
 
 
 @ufunc("scipy.special.xlog1py")
+@sloped(lambda value, x, y: (np.log1p(y), 0 if x == 0 else x / (1 + y)))
 def xlog1py(x: Any, y: Any) -> Any:
     return 0 if x == 0 and y == y else x * np.log1p(y)
 
 
 @ufunc("scipy.special.entr")
+@sloped(lambda value, x: -np.log(x) - 1)
 def entr(x: Any) -> Any:
     return -np.inf if x < 0 else 0 - xlogy(x, x)
 
 
 @ufunc("scipy.special.rel_entr")
+@sloped(lambda value, x, y: (np.log(x) - np.log(y) + 1, 0 if x == 0 else -x / y))
 def rel_entr(x: Any, y: Any) -> Any:
     if x != x or y != y:
         return np.nan

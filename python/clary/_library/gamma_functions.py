@@ -8,7 +8,7 @@ import numpy as np
 
 from clary import cl
 from clary._library import stands_for
-from clary._library.common import by_precision, inexact, polynomial, ufunc
+from clary._library.common import by_precision, inexact, polynomial, sloped, ufunc
 from clary._library.intrinsics import each
 
 
@@ -40,6 +40,7 @@ def stirling_error(x: Any) -> Any:
 
 
 @ufunc("scipy.special.gamma")
+@sloped(lambda value, x: value * digamma(x))
 def gamma(x: Any) -> Any:
     if not (is_whole(x) and 1 <= x <= 23):
         return math.gamma(x)
@@ -110,7 +111,17 @@ def beta(a: Any, b: Any) -> Any:
     return sign * np.exp(logarithm)
 
 
+def binomial_slopes(value: Any, n: Any, k: Any) -> tuple[Any, Any]:
+    def times_digamma(z: Any) -> Any:
+        """At a pole, the value is zero, and the product has a limit."""
+        return (2 * (z % 2) - 1) * beta(n + 1, 1 - z) if is_pole(z) else value * digamma(z)
+
+    rest = times_digamma(n - k + 1)
+    return value * digamma(n + 1) - rest, rest - times_digamma(k + 1)
+
+
 @ufunc("scipy.special.binom")
+@sloped(binomial_slopes)
 def binom(n: Any, k: Any) -> Any:
     if n < 0 and is_whole(n):
         return np.nan

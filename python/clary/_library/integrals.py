@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from clary._library.common import by_precision, epsilon, polynomial, ufunc
+from clary._library.common import by_precision, epsilon, polynomial, sloped, ufunc
 from clary._library.gamma_functions import LARGE, stirling_error
+from clary._library.intrinsics import is_differentiated
 
 LOGARITHM_SERIES = tuple(2 * (-1) ** k / (k + 3) for k in range(26))
 EXPONENTIAL_SERIES = tuple(1 / (k * math.factorial(k)) for k in range(1, 19))
@@ -47,6 +48,8 @@ def incomplete_gamma(a: Any, x: Any) -> tuple[Any, Any]:
         return np.nan, np.nan
     if a == 0 or x == np.inf:
         return 1, 0
+    if is_differentiated() and x == 0 and a != np.inf:
+        return x**a, 1 - x**a  # The same values, with the right slopes.
     if x == 0 or a == np.inf:
         return 0, 1
     if a > by_precision(a, 500, 100_000) and abs(x - a) < a / 4:
@@ -61,13 +64,14 @@ def incomplete_gamma(a: Any, x: Any) -> tuple[Any, Any]:
         below = min(total * poisson_term(a, x), 1)
         return below, 1 - below
     # Legendre's continued fraction, as a sum of the differences between its convergents.
-    ratio = term = total = 1 / (x - a + 1)
+    ratio = term = bound = total = 1 / (x - a + 1)
     for k in range(1, MOST_TERMS):
-        weight = k * (a - k) * ratio
+        weight, reach = k * (a - k) * ratio, k * max(abs(a - k), 1) * ratio
         ratio = 1 / (x - a + 1 + 2 * k + weight)
         term *= -weight * ratio
         total += term
-        if abs(term) <= total * epsilon(a) / 4:
+        bound *= reach * ratio  # For a whole `a` the terms stop short, but their derivatives go on.
+        if abs(bound if is_differentiated() else term) <= total * epsilon(a) / 4:
             break
     above = a * total * poisson_term(a, x)
     return 1 - above, above
@@ -84,6 +88,7 @@ def gammaincc(a: Any, x: Any) -> Any:
 
 
 @ufunc("scipy.special.exp1")
+@sloped(lambda value, x: -np.exp(-x) / x)
 def exp1(x: Any) -> Any:
     if not x > 1:
         return x * polynomial(-x, EXPONENTIAL_SERIES[: by_precision(x, 10, 18)]) - np.euler_gamma - np.log(x)
@@ -94,6 +99,7 @@ def exp1(x: Any) -> Any:
 
 
 @ufunc("scipy.special.expi")
+@sloped(lambda value, x: np.exp(x) / x)
 def expi(x: Any) -> Any:
     if not x > 0:
         return -exp1(-x)

@@ -1,6 +1,6 @@
-"""The two functions that the compiler gives to the library alone. Their bodies say what they mean."""
+"""The functions that the compiler gives to the library alone. Their bodies say what they mean."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,3 +16,17 @@ def each(function: Callable[..., Any], *arrays: Any) -> Any:
 def is_short(extent: int) -> bool:
     """Compiles a short extent in. The answer is a constant, and false where the launch is not known."""
     return extent <= SHORT_EXTENT
+
+
+def is_differentiated() -> bool:
+    """A constant, so that other kernels do not hold the code that only derivatives need."""
+    return False
+
+
+def stop_gradient(x: Any) -> Any:
+    return x
+
+
+def with_slopes(value: Any, operands: Sequence[Any], slopes: Callable[[], Any]) -> Any:
+    """A real number whose derivative is not its code's. `slopes` gives that by each real operand."""
+    return value

@@ -6,7 +6,7 @@ import numpy as np
 
 from clary._library import stands_for
 from clary._library.common import as_array, by_precision, common_type, inexact, squared_size
-from clary._library.intrinsics import is_short
+from clary._library.intrinsics import is_differentiated, is_short
 
 
 class SlogdetResult(NamedTuple):
@@ -33,6 +33,16 @@ def eliminate(a: Any, b: Any) -> Any:
     """
     n, sign = len(a), 1
     for k in range(n):
+        # The derivative of a singular matrix's determinant is right if the zero pivot comes last.
+        if (
+            is_differentiated()
+            and b.shape[1] == 0
+            and k < n - 1
+            and not any(a[i, k] != 0 for i in range(k, n))
+        ):
+            sign = -sign
+            for i in range(k, n):
+                a[i, k], a[i, n - 1] = a[i, n - 1], a[i, k]
         for i in range(k + 1, n):
             if abs(a[i, k]) > abs(a[k, k]):
                 sign = -sign

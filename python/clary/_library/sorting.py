@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from clary._library import stands_for
-from clary._library.common import common_type, flat_unless, inexact
-from clary._library.intrinsics import SHORT_EXTENT, each, is_short
+from clary._library.common import change_of, common_type, flat_unless, inexact
+from clary._library.intrinsics import SHORT_EXTENT, each, is_differentiated, is_short
 
 Order = Callable[[Any, Any], Any]
 
@@ -137,6 +137,12 @@ def interpolate(x: Any, xp: Any, fp: Any, left: Any, right: Any) -> Any:
     if x > xp[n - 1]:
         return as_result(fp[n - 1] if right is None else right)
     if j < 0 or j == n - 1 or xp[j] == x:
+        if is_differentiated() and n > 1:  # A sample has the slope of the piece after it, or of the last.
+            k = min(max(j, 0), n - 2)
+            rise = (as_result(fp[k + 1]) - as_result(fp[k])) / (xp[k + 1] - xp[k])
+            return as_result(
+                fp[j] + (change_of(as_result(x - xp[j]).real, 1) * rise if np.isfinite(rise) else 0)
+            )
         return as_result(fp[j])
     start, end = as_result(xp[j]).real, as_result(xp[j + 1]).real
     first, last = as_result(fp[j]), as_result(fp[j + 1])

@@ -153,9 +153,30 @@ struct Pullback {
     }
 };
 
+/// For Clary's library. The slopes are typed only if they are needed, and take no derivatives themselves.
+Value given_slopes(Frame& frame, const Call& call) {
+    if (!std::exchange(frame.context.differentiates, false)) return call.args[0];
+    Value found;
+    try {
+        found = frame.context.callbacks.call(frame, call.args[2], {});
+    } catch (...) {
+        frame.context.differentiates =
+            true;  // Typing goes on after an error in a loop whose types are not final.
+        throw;
+    }
+    frame.context.differentiates = true;
+    std::vector<Slope> slopes;
+    for (std::size_t index = 0; index < call.args[1].parts.size(); ++index)
+        slopes.push_back({call.args[1].parts[index], found.is_number() ? found : found.parts.at(index)});
+    return with_slopes(frame, call.args[0], slopes);
+}
+
 constexpr Intrinsic gradient_rows[] = {
-    {"clary.stop_gradient", 1, 1, [](Frame& frame, const Call& call) { return stopped(frame, call.args[0]); },
-     "x"},
+    {"clary.stop_gradient library.stop_gradient", 1, 1,
+     [](Frame& frame, const Call& call) { return stopped(frame, call.args[0]); }, "x"},
+    {"library.with_slopes", 3, 3, given_slopes},
+    {"library.is_differentiated", 0, 0,
+     [](Frame& frame, const Call&) { return strong(ir::truth(frame.context.differentiates)); }},
 };
 
 }  // namespace
@@ -203,7 +224,7 @@ Value call_with_pullback(Frame& frame, const Value& helper, const Keywords& argu
             return frame.freeze(with_slopes(frame, number(value, scalar.weak), slopes, helper.text),
                                 helper.text);
         });
-    } else if (frame.tuned() && !helper.home->is_library) {
+    } else if (frame.tuned()) {
         // What the pullback captures has to be among the parameters, which the derivative shares.
         ir::Block unused;
         const BlockScope scope(frame, unused, 0);

@@ -76,6 +76,7 @@ Passing passing_for(Frame& frame, const Value& function, const Keywords& argumen
     passing.key =
         fmt::format("{} {} {} {} {}", fmt::ptr(function.tree), ir::describe(context.real),
                     ir::describe(context.weak_float), context.elastic_length, context.launch.may_overlap);
+    if (context.differentiates) passing.key += " differentiated";
     // Its faults point at the call.
     if (function.home->is_library && frame.tuned())
         passing.key += fmt::format(" {}:{}:{}", fmt::ptr(frame.location().source), frame.location().line,

@@ -159,6 +159,8 @@ def _copied(value: Any, is_deep: bool = False) -> Any:
 
 exactly("copy.copy method.copy", _copied)
 exactly("copy.deepcopy clary.stop_gradient", lambda value: _copied(value, True))
+exactly("library.with_slopes", lambda value, operands, slopes: value)
+exactly("library.is_differentiated", lambda: False)
 exactly("dataclasses.astuple", lambda instance: _copied(tuple(parts_of(instance)), True))
 
 

@@ -1,0 +1,7 @@
+import pytest
+from random_derivatives import check
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_kernels(seed):
+    assert check(seed)
