@@ -185,6 +185,9 @@ class OpenDevice:
     def wait(self) -> None: ...
     def empty_pool(self) -> None: ...
     def fusion_status(self) -> tuple[int, bool, str]: ...
+    def most_memory_used(self) -> int:
+        """Live and pooled bytes together, since `empty_pool`."""
+
     def memory_use(self) -> tuple[int, int, int]:
         """Live bytes, pooled bytes, and allocations so far."""
 
@@ -200,6 +203,9 @@ class Memory:
     def over_host(queue: OpenDevice, address: int, size: int, owner: object, /) -> Memory: ...
     def update_host(self) -> None: ...
     def share(self) -> int: ...
+    def lend(self) -> tuple[int, int]:
+        """The queue and the buffer, for commands that another library enqueues at once."""
+
     def zero(self) -> None: ...
     def fill(self, offset: int, size: int, pattern: bytes, /) -> None: ...
     def map(self, offset: int, size: int, writable: bool, /) -> np.ndarray[Any, Any]: ...
@@ -293,6 +299,7 @@ class View:
     _memory: Any  # Nothing pending reads it, or will while it is held.
     _memory_to_read: Any
     _is_scalar: bool  # It stands for a scalar of NumPy's, which `+=` replaces and does not change.
+    _is_weak: bool  # It stands for a float of Python's, which takes the type of the array that it meets.
     _is_pending: bool
     _is_stored_or_copy: bool  # Whether its elements need no arithmetic.
     _writes: int | None  # It grows with each write. None if there may be writes that it misses.
@@ -319,6 +326,7 @@ class Operators(View):
     def __setitem__(self, index: Any, value: Any, /) -> None: ...
 
 _View = TypeVar("_View", bound=View)
+_T = TypeVar("_T")
 
 def record(function: object, operands: tuple[object, ...], out: View | None = None) -> Any:
     """Applies a ufunc, a `Function` or a dtype to arrays and numbers. None if it cannot."""
@@ -438,3 +446,37 @@ class HostWork:
 
 def catch_up() -> None: ...
 def callers() -> list[tuple[str, int]]: ...
+
+# Gradients: gradients/module.cpp
+
+class Trace:
+    is_passive: bool  # While it is set, nothing that is made depends on the inputs.
+    def open(self) -> None: ...
+    def close(self) -> None: ...
+    def apply_rule(
+        self,
+        callback: Callable[..., None],
+        read: Sequence[View],
+        sources: Sequence[View],
+        results: Sequence[View],
+        /,
+    ) -> None: ...
+    def run_in_place(self, function: Callable[[Memory], None], array: View, /) -> None:
+        """Calls it with the array's memory, now and in any replay."""
+
+class Tangents(Trace): ...
+
+class Tape(Trace):
+    def pause_saving(self) -> None: ...
+    def resume_saving(self) -> None: ...
+    def finish(self) -> None: ...
+    def run_backward(self) -> None: ...
+
+def current_trace() -> Trace | None: ...
+def is_active(value: object, /) -> bool:
+    """Whether it is an array that depends on the inputs of this thread's gradient."""
+
+def peek(array: View, read: Callable[[], _T], /) -> _T:
+    """Lets `read` take the array to the host even if it is active, to print or test it."""
+
+def launch_entry(entry: DispatchEntry, grid: Any, local_size: Any, values: tuple[object, ...], /) -> None: ...

@@ -9,6 +9,7 @@ from clary._algorithms.axes import reduce_axes
 from clary._algorithms.operands import broadcast, in_class_of
 from clary._algorithms.operations import SUM, working_dtype
 from clary._array import Array, allocate
+from clary._gradients.rules import attach, conjugate, derived_by
 from clary._kernel import Kernel
 from clary._request import Options
 from clary.cl import get_global_id
@@ -31,6 +32,14 @@ def matrix_product(kind: Any, out: Any, a: Any, b: Any) -> None:
     out[item, i, j] = total
 
 
+def matrix_update(out: Any, a: Any, b: Any) -> None:
+    j, i, item = get_global_id(0), get_global_id(1), get_global_id(2)
+    total = out.dtype(0)
+    for k in range(a.shape[2]):
+        total += a[item, i, k] * b[item, k, j]
+    out[item, i, j] = out[item, i, j] - total
+
+
 def rows_by_vector(kind: Any, out: Any, rows: Any, vector: Any) -> None:
     i, item = get_global_id(0), get_global_id(1)
     total = kind(0)
@@ -48,15 +57,37 @@ def columns_by_vector(kind: Any, out: Any, columns: Any, vector: Any) -> None:
 
 
 # The callers keep the indices in range.
-MATRICES, ROWS, COLUMNS = (
+MATRICES, UPDATE, ROWS, COLUMNS = (
     Kernel(function, Options(checked=False), None)
-    for function in (matrix_product, rows_by_vector, columns_by_vector)
+    for function in (matrix_product, matrix_update, rows_by_vector, columns_by_vector)
 )
 
 
+def adjoint_of(matrices: Array) -> Array:
+    """The conjugate transposes."""
+    return conjugate(matrices).transpose(*range(matrices.ndim - 2), -1, -2)  # type: ignore[no-any-return]
+
+
+def _derive(result: Array, a: Array, b: Array) -> None:
+    if b.ndim == 1:
+        result, b = result[..., None], b[:, None]
+    if a.ndim == 1:
+        result, a = result[..., None, :], a[None]
+    attach([result], [a], lambda adjoint, b: [product(adjoint, adjoint_of(b))], b)
+    if b.ndim == 2:  # The sum over a stack is part of one longer product.
+        result, a = (x.reshape(math.prod(x.shape[:-1]), x.shape[-1]) for x in (result, a))
+    attach([result], [b], lambda adjoint, a: [product(adjoint_of(a), adjoint)], a)
+
+
+@derived_by(_derive)
 def product(a: Array, b: Array) -> Array:
     """`a @ b`, for arrays whose inner extents match."""
     return in_class_of(_product(a, b), a, b)
+
+
+def subtract_product(out: Array, a: Array, b: Array) -> None:
+    """`out -= a @ b`, for stacks of one type of floats, where `out` overlaps neither."""
+    UPDATE[out.shape[::-1]](out, a, b)
 
 
 def _product(a: Array, b: Array) -> Array:
