@@ -207,9 +207,8 @@ class Writer:
                     limits = ["3", "4, 0, -1", "n % 7 + 1"] + (
                         [] if stays_uniform else ["i % 4", "order[i] % 3, 6, 2"]
                     )
-                    add(
-                        f"for {counter} in range({self.choice(limits + ['70'] * (depth == 1 and self.chance(0.3)))}):"
-                    )
+                    limits += ["70"] * (depth == 1 and self.chance(0.3))
+                    add(f"for {counter} in range({self.choice(limits)}):")
                 else:
                     add(
                         f"{counter} = 0",
@@ -220,10 +219,8 @@ class Writer:
                 self.block(depth + 1, stays_uniform, not stays_uniform)
                 self.counters.pop()
             elif kind == "jump" and (may_jump or not self.cooperates):
-                add(
-                    f"if {self.test()}:",
-                    f"    {self.choice(['break', 'continue'] * 2 * may_jump + ['return'] * (not self.cooperates))}",
-                )
+                jumps = ["break", "continue"] * 2 * may_jump + ["return"] * (not self.cooperates)
+                add(f"if {self.test()}:", f"    {self.choice(jumps)}")
             elif kind == "group" and self.cooperates and is_uniform:
                 add(*self.together())
             else:
@@ -237,7 +234,7 @@ class Writer:
 
 
 def check(seed):
-    """Says whether the differences were fit to judge by. They are not beside a jump, or where errors explode."""
+    """Says whether the differences were fit to judge by. Beside a jump, they are not."""
     rng = np.random.default_rng(seed)
     n = GROUP * int(rng.integers(1, 12))
     shapes = [n, (n, WIDTH), BINS, BINS, n, n, (n, WIDTH)]
@@ -278,9 +275,7 @@ def main():
                 f"Seed {seed}:\n{source[source.index('def kernel') :]}{traceback.format_exc(limit=-1)}",
                 flush=True,
             )
-    print(
-        f"{options.count} kernels on {clary.Device().name}: {failed} failed, {whole} were checked in every element"
-    )
+    print(f"{options.count} kernels on {clary.Device().name}: {failed} failed, {whole} fully checked")
     return failed > 0
 
 

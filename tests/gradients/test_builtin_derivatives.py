@@ -82,7 +82,7 @@ def kernel_of(expressions):
     lines = "".join(f"    out[i, {k}] = {expression}\n" for k, expression in enumerate(expressions))
     head = "import cmath, math, numpy as np\nfrom clary import cl\n"
     return clary.kernel_from_source(
-        f"{head}def each(out, a):\n    i = get_global_id(0)\n    x, y, z = a[i, 0], a[i, 1], a[i, 2]\n{lines}",
+        f"{head}def each(out, a):\n    i = get_global_id(0)\n    x, y, z = a[i]\n{lines}",
         "each",
         schedule=False,
     )

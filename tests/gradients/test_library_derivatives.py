@@ -1,4 +1,4 @@
-"""The functions of NumPy and SciPy that are written in the kernel language, where their code takes shortcuts."""
+"""NumPy's and SciPy's functions in kernels, above all where their code takes shortcuts."""
 
 import numpy as np
 import pytest

@@ -24,8 +24,7 @@ def derivative_source(job: Job, mode: str, names: Iterable[str] | None) -> str:
     for name in chosen:
         if name not in arrays:
             raise ValueError(
-                f"wrt names {name!r}, but the arrays of floats that '{job.request.kernels[0].name}' takes are: "
-                f"{', '.join(arrays) or 'none'}"
+                f"wrt names {name!r}, but the kernel's arrays of floats are: {', '.join(arrays) or 'none'}"
             )
     inputs = tuple(sorted({arrays[name] for name in chosen}))
     dependent = transpiler([job.differentiated(Derivative(mode, inputs))]).dependence(target).outputs

@@ -72,7 +72,7 @@ def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
     return total
 
 
-def sloped(slopes: Callable[..., Any]) -> Callable[[F], F]:
+def sloped(slopes: Callable[..., Any]) -> Callable[[Any], Any]:
     """Gives a function of floats its derivatives. `slopes` takes the value, and then the arguments."""
 
     def decorate(function: Any) -> Any:
@@ -87,7 +87,7 @@ def sloped(slopes: Callable[..., Any]) -> Callable[[F], F]:
 
 
 def change_of(x: Any, factor: Any) -> Any:
-    """Zero in each element, with the derivative of `x * factor` for a fixed real factor, which may be infinite."""
+    """Zeros, with the derivative of `x * factor`. The factor is fixed and real, and may be infinite."""
 
     def of_real(part: Any, slope: Any) -> Any:
         return with_slopes(part.dtype.type(0), (part,), lambda: slope)
