@@ -141,7 +141,7 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
             return self._complex_part(1)
         zero = allocate(self.device, (), self.dtype)
         zero._memory.zero()
-        return np.broadcast_to(zero, self.shape)  # type: ignore[return-value]
+        return type(self)(self.device, zero, self.dtype, 0, self.shape, (0,) * self.ndim, False)
 
     @imag.setter
     def imag(self, value: Any) -> None:

@@ -5,6 +5,7 @@
 //                       program at a time.   ti: named as TI's DSP.   gpu: a GPU with memory of its own.
 //                       clover: the first device is a GPU that compiles only OpenCL C 1.1.
 //                       strict: a GPU that shares the host's memory and gives no more than OpenCL promises.
+//                       single: it has no float64.
 //   CLARY_LAYER_GROUP   The limit of each kernel's work-group, below the device's.
 //   CLARY_LAYER_REFUSE  Where strict refuses too many arguments: build, or by default at the launch.
 //   CLARY_LAYER_LOG     A file that gets each call's name, one a line.
@@ -173,6 +174,7 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* 
         if (name == CL_DEVICE_TYPE) return reply.number<cl_device_type>(CL_DEVICE_TYPE_GPU);
         if (name == CL_DEVICE_HOST_UNIFIED_MEMORY) return reply.number<cl_bool>(CL_FALSE);
     }
+    if (poses_as("single") && name == CL_DEVICE_EXTENSIONS) return reply.text("cl_khr_int64_base_atomics");
     if (poses_as("ti") && name == CL_DEVICE_VENDOR) return reply.text("Texas Instruments, Inc.");
     if (poses_as("xrt") && name == CL_DEVICE_NAME) return reply.text("xilinx_test_platform");
     if ((poses_as("ti") || is_binary_only()) && name == CL_DEVICE_TYPE) {

@@ -270,7 +270,7 @@ py::handle special_power(py::handle function, Objects operands) {
     if (!real_powers)
         real_powers = py::object(import_python("clary._expressions.steps").attr("REAL_POWERS")).release();
     const py::handle unary = PyDict_GetItem(real_powers.ptr(), operands[1]);
-    const bool is_square = unary.is(square) && PyLong_CheckExact(operands[1]) && kind_of(*base->element) != 0;
+    const bool is_square = unary.is(square) && PyLong_CheckExact(operands[1]);
     return holds_numbers(*base->element) && (kind_of(*base->element) == 2 || is_square) ? unary
                                                                                         : py::handle();
 }

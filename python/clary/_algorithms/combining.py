@@ -63,7 +63,7 @@ def reduce(
     if len(axes) > 1:
         raise ValueError(f"the order matters to {ufunc.__name__}, so it reduces along one axis")
     if not axes:
-        return a.astype(dtype) if initial is None else ufunc(initial, a.astype(dtype))  # type: ignore[no-any-return]
+        return a.astype(dtype) if initial is None else ufunc(initial, a.astype(dtype))
     before, running = (slice(None),) * axes[0], a.astype(dtype)
     if initial is not None:
         running[*before, 0] = ufunc(initial, running[*before, 0])

@@ -13,6 +13,7 @@ from clary._algorithms.lines import (
     parts_of,
     with_tuning,
 )
+from clary._algorithms.operands import in_class_of
 from clary._algorithms.scans import scan_lines
 from clary._array import Array, allocate, asarray
 from clary._base.layout import axis_position, c_strides
@@ -35,7 +36,7 @@ def _sort(a: Array, axis: int | None, wants_places: bool) -> Array:
         a, axis = a.reshape(-1), 0
     axis = axis_position(axis, a.ndim)
     if a.size == 0:
-        return allocate(a.device, a.shape, operations.POSITION if wants_places else a.dtype)
+        return in_class_of(allocate(a.device, a.shape, operations.POSITION if wants_places else a.dtype), a)
     others = [other for other in range(a.ndim) if other != axis]
     moved = a.transpose([*others, axis])
     rows = moved.reshape(-1, a.shape[axis])

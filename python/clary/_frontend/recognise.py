@@ -32,6 +32,7 @@ def builtin_name(value: object) -> str | None:
         return f"cl.{value.__name__}"
     if value is Ellipsis:
         return "builtins.Ellipsis"
+    value = _numpys_own(value)
     name = getattr(value, "__name__", None) if callable(value) and not named_type(value) else None
     if not isinstance(name, str):
         return None
@@ -56,6 +57,7 @@ def type_named_by(value: Any) -> DataType | None:
 
 def function_of(value: Any) -> FunctionType | None:
     """A plain function, or the one inside a kernel, a cache or one of Numba's decorators."""
+    value = _numpys_own(value)
     if hasattr(type(value), "_clary_function"):
         value = value._clary_function
     elif isinstance(value, functools._lru_cache_wrapper):
@@ -82,6 +84,15 @@ def in_words(value: object) -> str:
     parts = str(getattr(value, "__module__", None) or "").split(".")
     public = [part for part in parts if part and not part.startswith("_")]
     return f"the function '{'.'.join([*public, name])}'"
+
+
+def _numpys_own(value: object) -> object:
+    """In a kernel, a function of `clary.numpy` means what NumPy's of that name does."""
+    name = getattr(value, "__name__", None) if callable(value) else None
+    for module in (np, np.linalg) if isinstance(name, str) else ():
+        if getattr(sys.modules.get(f"clary.{module.__name__}"), "__dict__", {}).get(name) is value:
+            return vars(module).get(str(name), value)
+    return value
 
 
 def _package_of(value: object) -> str:

@@ -34,7 +34,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C", *, de
     if isinstance(fill_value, NUMBERS):
         dtype = _dtype(dtype, device, np.asarray(fill_value).dtype)
         if dtype.names is None:
-            value = unmasked(fill_value, dtype)[()]
+            value: Any = unmasked(fill_value, dtype)[()]
             if _is_by_columns(order):
                 return adopt(nodes.constant(ndarray, device, shape_of(shape)[::-1], value).T)
             return nodes.constant(ndarray, device, shape, value)
@@ -115,7 +115,8 @@ def linspace(
         device = chosen_device(device)
         working = narrowed(np.result_type(start, stop, 1.0), device)
         if num < SHORTEST_GENERATED:
-            values, step = np.linspace(start, stop, num, endpoint, True, working if dtype is None else dtype)
+            kind: Any = working if dtype is None else dtype
+            values, step = np.linspace(start, stop, num, endpoint, retstep=True, dtype=kind)
             return (asarray(values, device=device), step) if retstep else asarray(values, device=device)
         start, stop = (asarray(end, working, device=device) for end in (start, stop))
     if num < 0:

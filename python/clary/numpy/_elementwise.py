@@ -58,7 +58,7 @@ def where(condition: Any, x: Any = None, y: Any = None, /) -> Any:
 
 
 def clip(
-    a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: Any = None, max: Any = None
+    a: Any, min: Any = None, max: Any = None, out: Any = None, *, a_min: Any = None, a_max: Any = None
 ) -> Any:
     low, high = a_min if min is None else min, a_max if max is None else max
     if (

@@ -139,7 +139,7 @@ def diag_indices_from(arr: Any) -> tuple[ndarray, ...]:
     arr = asarray(arr)
     if arr.ndim < 2 or len(set(arr.shape)) > 1:
         raise ValueError(f"it needs two or more axes of one length, not the shape {arr.shape}")
-    return (arange(len(arr), device=arr.device),) * arr.ndim
+    return (arange(len(arr), device=arr.device),) * len(arr.shape)
 
 
 def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:

@@ -15,7 +15,6 @@ from clary._expressions import nodes
 from clary.numpy._conversion import as_arrays, asarray
 from clary.numpy._creation import arange, empty, ones, zeros
 from clary.numpy._indexing import take
-from clary.numpy._ndarray import ndarray
 from clary.numpy._ordering import searchsorted
 from clary.numpy._shapes import atleast_1d, atleast_2d, atleast_3d, broadcast_to
 
@@ -123,10 +122,10 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
     return concatenate([arr, added], axis)[*before, sources]
 
 
-def roll(a: Any, shift: Any, axis: Any = None) -> ndarray:
+def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     a = asarray(a)
     result = nodes.roll(a, shift, axis)
-    return a.copy() if result is a else result  # type: ignore[no-any-return]
+    return a.copy() if result is a else result
 
 
 def tile(A: Any, reps: Any) -> Any:

@@ -89,7 +89,7 @@ class ndarray(Array):
         return namespace().compress(condition, self, axis, out)
 
     def tobytes(self, order: Any = "C") -> bytes:
-        return self.ravel(order).numpy().tobytes()
+        return bytes(self.ravel(order).numpy().tobytes())
 
     def tofile(self, *arguments: Any, **options: Any) -> None:
         self.numpy().tofile(*arguments, **options)
@@ -237,7 +237,7 @@ def adopt(array: Array) -> ndarray:
 
 def scalar_if_no_axes(result: Array) -> ndarray:
     """For a function whose result with no axes is a scalar in NumPy."""
-    return adopt(result) if result.shape else adopt(result)[()]  # type: ignore[no-any-return]
+    return adopt(result) if result.shape else adopt(result)[()]
 
 
 @functools.cache

@@ -1,7 +1,6 @@
 """Functions that give views. For the rarer ones, NumPy works out the shapes and strides."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -77,7 +76,7 @@ def _normalize_axes(axis: Any, rank: int) -> list[int]:
     return sorted_axes(tuple(axis) if isinstance(axis, list) else axis, rank)
 
 
-def _of_one(function: Callable[..., Any]) -> Any:
+def _of_one(function: Any) -> Any:
     @functools.wraps(function, assigned=("__name__", "__qualname__"), updated=())
     def view(a: Any, /, *arguments: Any, **options: Any) -> Any:
         """As NumPy's function of this name. No element moves."""
@@ -86,7 +85,7 @@ def _of_one(function: Callable[..., Any]) -> Any:
     return view
 
 
-def _of_each(function: Callable[..., Any]) -> Any:
+def _of_each(function: Any) -> Any:
     @functools.wraps(function, assigned=("__name__", "__qualname__"), updated=())
     def views(*arrays: Any) -> Any:
         """As NumPy's function of this name. No element moves."""

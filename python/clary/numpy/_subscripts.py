@@ -25,10 +25,10 @@ POSITION = np.dtype(np.int64)
 class Selection(NamedTuple):
     """The indices pick along the view's axes from `first` on. Their common shape takes those axes' place."""
 
-    view: ndarray
+    view: Any
     first: int
     indices: list[Any]  # Arrays of integers, or one mask for all the picked axes.
-    count: int  # Of the picked axes.
+    axes: int  # How many are picked.
     is_unique: bool  # Whether it is known that no element is picked twice.
 
     @property
@@ -42,7 +42,7 @@ def read(array: ndarray, index: Any) -> Any:
     if not indices:
         return view
     if selection.mask is not None:
-        view = view.reshape(*view.shape[:first], selection.mask.size, *view.shape[first + count :])  # type: ignore[assignment]
+        view = view.reshape(*view.shape[:first], selection.mask.size, *view.shape[first + count :])
         indices = [_true_positions(selection.mask)]
     result = nodes.gather(view, first, indices)
     result._is_scalar = not result.shape
@@ -58,18 +58,11 @@ def write(array: ndarray, index: Any, value: Any) -> None:
         return
     values = _converted(value, array)
     later = view.ndim - first - count
-    if (
-        selection.mask is not None
-        and view.dtype.names is None
-        and values.shape[-later - 1 :][: values.ndim - later] in ((), (1,))
-    ):
-        # Every picked place gets the same, so it needs no positions.
-        kept = max(values.ndim - later - 1, 0)
-        values = values.reshape(
-            values.shape[:kept]
-            + (1,) * (count * (values.ndim > later))
-            + values.shape[values.ndim - min(later, values.ndim) :]
-        )
+    along = values.ndim - later - 1  # The values' axis for the picked places.
+    if selection.mask is not None and view.dtype.names is None and (along < 0 or values.shape[along] == 1):
+        # Every picked place gets the same, so no positions are needed.
+        if along >= 0:
+            values = values.reshape(*values.shape[:along], *(1,) * count, *values.shape[along + 1 :])
         view[...] = nodes.where(selection.mask[(..., *(None,) * later)], values, view)
         return
     _scatter(selection, values, None)
@@ -154,7 +147,7 @@ def _select(array: ndarray, index: Any, is_read: bool = True) -> Selection:
         arrays and is_element
     ):
         # A scalar selects a view, so its value is needed.
-        basic = tuple(operator.index(item) if isinstance(item, Array) else item for item in items)
+        basic = tuple(item.item() if isinstance(item, Array) else item for item in items)
         return Selection(
             array[basic if is_read or any(x is ... for x in basic) else (*basic, ...)], 0, [], 0, True
         )
@@ -223,9 +216,9 @@ def _axes_taken(item: Any) -> int:
     return item.ndim if isinstance(item, Array | np.ndarray) and item.dtype == bool else 1
 
 
-def _converted(value: Any, array: ndarray) -> ndarray:
+def _converted(value: Any, array: ndarray) -> Any:
     if isinstance(value, NUMBERS) and array.dtype.names is not None:
-        return np.full_like(array, value, shape=())  # type: ignore[return-value]
+        return np.full_like(array, value, shape=())
     return asarray(value, array.dtype, device=array.device)
 
 
@@ -236,6 +229,7 @@ def _scatter(selection: Selection, values: Any, ufunc: np.ufunc | None) -> None:
         view.shape[first : first + count],
         view.shape[first + count :],
     )
+    positions: Any
     if selection.mask is not None:
         positions = _true_positions(selection.mask)
     else:

@@ -137,7 +137,7 @@ class ufunc:
         operands = [adopt(x) if isinstance(x, Array) else x for x in operands]
         if dtype is not None or casting != "same_kind" or all(isinstance(x, NUMBERS) for x in operands):
             types = [type(x) if type(x) in (int, float, complex) else np.result_type(x) for x in operands]
-            chosen = (
+            chosen: Any = (
                 {}
                 if dtype is None
                 else {"signature": (*(None for _ in operands), *(np.dtype(dtype) for _ in outs))}
