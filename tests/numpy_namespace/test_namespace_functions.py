@@ -54,6 +54,8 @@ REDUCTIONS = [
     "np.add.reduce(t), np.bitwise_and.reduce(t, 2), np.logical_xor.reduce(t > 0, None), np.gcd.reduce(k * 6)",
     "np.fmax.reduce(v), np.logaddexp.reduce(x, 1), np.bitwise_or.reduce(k[:0]), np.hypot.reduce(x, (0, 1))",
     "np.subtract.reduce(t, 1), np.divide.reduce(x, initial=2), np.subtract.accumulate(t, 2)",
+    "np.add.reduceat(b, [0, 2]), np.maximum.reduceat(t, k, 2), np.subtract.reduceat(x, [0, 0, 2])",
+    "np.apply_along_axis(np.sum, 1, t), np.apply_along_axis(np.diag, 0, t[:, :2])",
     "np.maximum.accumulate(v), np.minimum.accumulate(t, 1), np.logical_or.accumulate(k == 0)",
 ]
 SHAPES = [
@@ -146,6 +148,7 @@ def test_numpys_own_functions_stay_on_the_device(program):
         "np.repeat(k, -1)",
         "np.take(k, [4]).tolist()",
         "np.take(x[0], k + 1).tolist()",
+        "np.add.reduceat(k, [0, 4]).tolist()",
         "np.where(k, 1)",
         "np.nonzero(k[0])",
         "np.partition(k, 4)",

@@ -127,3 +127,15 @@ def test_a_gather_joins_the_expression_around_it():
         x.device.finish()
     assert sum(row.count for row in profile._findings().rows if row.kind == "launch") == 1
     assert_array_equal(y, [1, 1, 1])
+
+
+def test_a_mask_that_a_kernel_has_changed_is_read_again():
+    @clary.kernel
+    def turn(mask):
+        i = clary.get_global_id(0)
+        mask[i] = not mask[i]
+
+    a, mask = cnp.arange(3), cnp.asarray([True, False, False])
+    assert a[mask].tolist() == [0]
+    turn[3](mask)
+    assert a[mask].tolist() == [1, 2]

@@ -12,7 +12,7 @@ from clary._algorithms.lines import library_kernel, lines_along
 from clary._algorithms.operands import in_class_of
 from clary._algorithms.operations import Operation
 from clary._algorithms.scans import scan_axis
-from clary._array import Array, Axes, asarray
+from clary._array import Array, Axes, allocate, asarray
 from clary._expressions.steps import code_for
 from clary.cl import get_global_id
 
@@ -78,6 +78,27 @@ def accumulate(ufunc: np.ufunc, a: Array, axis: int, dtype: np.dtype[Any]) -> Ar
     if lines.size:
         library_kernel(accumulate_in_order, ufunc, True)[lines.shape[1::-1]](code_for(ufunc, dtype), lines)
     return result
+
+
+def reduce_at(ufunc: np.ufunc, a: Array, starts: Array, axis: int) -> Array:
+    """Each stretch runs from its start to the next, and has at least its first element."""
+    result = allocate(a.device, (*a.shape[:axis], len(starts), *a.shape[axis + 1 :]), a.dtype)
+    out, lines = lines_along(result, axis, axis + 1), lines_along(a, axis, axis + 1)
+    if result.size:
+        launch = library_kernel(reduce_stretches, ufunc, True)[out.shape[1], len(starts), out.shape[0]]
+        launch(code_for(ufunc, a.dtype), out, lines, starts)
+    return in_class_of(result, a)
+
+
+def reduce_stretches(combine: Any, out: Any, lines: Any, starts: Any) -> None:
+    column, part, row = get_global_id(0), get_global_id(1), get_global_id(2)
+    start, length = starts[part], lines.shape[2]
+    if not 0 <= start < length:
+        raise IndexError(f"index {start} is out of bounds for an axis with size {length}")
+    total = lines[row, column, start]
+    for i in range(start + 1, min(starts[part + 1], length) if part + 1 < len(starts) else length):
+        total = out.dtype.type(combine(total, lines[row, column, i]))
+    out[row, column, part] = total
 
 
 def accumulate_in_order(combine: Any, lines: Any) -> None:

@@ -29,6 +29,8 @@ globals().update(_NUMPYS_OWN | _UFUNCS)
 
 
 def __getattr__(name: str) -> _typing.Any:
+    if name == "testing":  # It takes long to import.
+        return _numpy.testing
     message = f"module 'clary.numpy' has no attribute {name!r}"
     if not name.startswith("_") and name in _numpy.__all__:
         message += f". Clary has no {name} for the device; call numpy.{name} on array.numpy()."

@@ -126,10 +126,8 @@ frombuffer, fromfile, fromiter, load, loadtxt = map(
 
 def as_arrays(*values: Any) -> list[ndarray]:
     """The values as arrays, on the device of those that are on one."""
-    return [
-        value if isinstance(value, ndarray) else asarray(value, device=device_of(values))
-        for value in as_operands(*values)
-    ]
+    device = device_of(values)
+    return [x if isinstance(x, ndarray) else asarray(x, device=device) for x in as_operands(*values)]
 
 
 def as_operands(*values: Any) -> list[Any]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from clary._algorithms.ufuncs import apply_ufunc
 from clary._array import Array
 from clary._interop import numpy_dispatch
 from clary._interop.numpy_host import map_arrays
@@ -38,9 +37,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
     if any(map(numpy_dispatch.has_own_arithmetic, inputs)):
         return NotImplemented
     own = ufunc_for(ufunc) if ufunc.signature is None else getattr(namespace(), ufunc.__name__, None)
-    if own is None and ufunc is np.matmul:
-        return apply_ufunc(ufunc, inputs, *keywords.get("out", ()))
-    if not hasattr(own, method) or own is None:
+    if own is None or not hasattr(own, method):
         raise TypeError(f"Clary has no {ufunc.__name__}.{method} for the device; pass array.numpy() instead.")
     if len(keywords.get("out", ())) == 1:
         keywords = {**keywords, "out": keywords["out"][0]}

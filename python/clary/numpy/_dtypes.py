@@ -11,7 +11,7 @@ from clary.numpy._conversion import arrays_in, asarray, chosen_device, narrowed
 __all__ = ["__array_namespace_info__", "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj"]
 __all__ += ["isscalar", "ndim", "result_type", "shape", "size"]
 
-# These have nothing to do with a device.
+# These have nothing to do with a device, or exist to take data off it.
 NUMPYS_OWN = {"bool": np.bool_} | {
     name: getattr(np, name)
     for name in (
@@ -22,6 +22,7 @@ NUMPYS_OWN = {"bool": np.bool_} | {
         *("floating", "complexfloating", "dtype", "issubdtype", "promote_types", "broadcast_shapes", "e"),
         *("euler_gamma", "inf", "nan", "newaxis", "pi", "index_exp", "s_", "ndindex", "iterable", "errstate"),
         *("geterr", "seterr", "exceptions", "get_printoptions", "printoptions", "set_printoptions"),
+        *("save", "savez", "savez_compressed", "savetxt", "array2string"),
     )
 }
 
@@ -61,7 +62,7 @@ class finfo:
         return repr(self._numpys)
 
 
-def iinfo(int_type: Any) -> np.iinfo[Any]:
+def iinfo(int_type: Any) -> "np.iinfo[Any]":
     return np.iinfo(_dtype_if_array(int_type))
 
 

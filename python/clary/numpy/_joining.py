@@ -19,7 +19,7 @@ from clary.numpy._ordering import searchsorted
 from clary.numpy._shapes import atleast_1d, atleast_2d, atleast_3d, broadcast_to
 
 __all__ = ["append", "block", "column_stack", "concat", "concatenate", "delete", "dstack", "hstack"]
-__all__ += ["insert", "repeat", "resize", "roll", "stack", "tile", "vstack"]
+__all__ += ["apply_along_axis", "insert", "repeat", "resize", "roll", "stack", "tile", "vstack"]
 
 
 def concatenate(
@@ -167,6 +167,16 @@ def resize(a: Any, new_shape: Any) -> Any:
         return zeros(shape, flat.dtype, device=flat.device)
     size = math.prod(shape)
     return tile(flat, -(-size // flat.size))[:size].reshape(shape)
+
+
+def apply_along_axis(func1d: Any, axis: int, arr: Any, *arguments: Any, **options: Any) -> Any:
+    """A Python loop over the lines, as in NumPy."""
+    arr = asarray(arr)
+    axis, lines = axis_position(axis, arr.ndim), np.moveaxis(arr, axis, -1)
+    results = stack([func1d(lines[index], *arguments, **options) for index in np.ndindex(lines.shape[:-1])])
+    results = results.reshape(*lines.shape[:-1], *results.shape[1:])
+    own = range(arr.ndim - 1, results.ndim)
+    return results.transpose(*range(axis), *own, *range(axis, arr.ndim - 1))
 
 
 def _with_an_axis(a: Any, axis: int | None) -> tuple[Any, int]:

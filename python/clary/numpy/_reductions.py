@@ -117,7 +117,7 @@ def var(
     squares = distances.real**2 + distances.imag**2 if distances.dtype.kind == "c" else distances**2
     total = sum(squares, axis, keepdims=keepdims, where=where)
     freedom = _count(a, axis, keepdims, where, total) - float(ddof if correction is None else correction)
-    result = total / (freedom * (freedom > 0) + 0)
+    result = total / ((freedom + abs(freedom)) / 2)  # Never below zero.
     return into_out(result.astype(np.zeros(0, dtype).real.dtype, copy=False), out)
 
 

@@ -94,6 +94,16 @@ class ufunc:
         result = combining.accumulate(self._original, array, axis_position(axis, array.ndim), dtype)
         return into_out(result, _only(out))
 
+    def reduceat(self, array: Any, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
+        array, starts = as_arrays(array, indices)
+        if starts.ndim != 1 or (starts.size and starts.dtype.kind not in "iu"):
+            raise TypeError("the indices must be a flat array of integers")
+        array = asarray(array, self._running_dtype(array, dtype, out))
+        axis = axis_position(axis, array.ndim)
+        return into_out(
+            combining.reduce_at(self._original, array, asarray(starts, np.int64), axis), _only(out)
+        )
+
     def outer(self, A: Any, B: Any, /, **options: Any) -> Any:
         self._require_two_operands("outer")
         A, B = as_arrays(A, B)
