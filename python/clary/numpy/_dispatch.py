@@ -50,7 +50,7 @@ def _counterpart(function: Callable[..., Any]) -> Any:
     owner = namespace() if package == "numpy" else None
     for name in (*modules, function.__name__):
         owner = getattr(owner, name, None)
-    return owner
+    return None if owner is function else owner
 
 
 def _on_host(value: Any) -> Any:
