@@ -1,6 +1,7 @@
 """Fourier transforms, which VkFFT runs in the device's own queue."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,33 @@ from clary._algorithms.operands import in_class_of
 from clary._array import Array, allocate, asarray
 from clary._base.errors import DeviceError
 from clary._base.layout import Sizes
+from clary._gradients.rules import attach, derived_by
+from clary._gradients.traces import run_in_place
 
 PLANS_KEPT = 32  # One for a long or a prime length holds memory on the device.
 
 
+def _derive(
+    result: Array, x: Array, axes: Sizes, *, inverse: bool = False, real_length: int | None = None
+) -> None:
+    """The adjoint of a transform is the opposite one, scaled."""
+    size = math.prod(x.shape[axis] for axis in axes[:-1]) * (real_length or x.shape[axes[-1]])
+    # In half a spectrum, these frequencies stand for their mirror images too.
+    doubled = (*[slice(None)] * axes[-1], slice(1, ((real_length or 0) + 1) // 2))
+
+    def pull(adjoint: Array) -> list[Array]:
+        if inverse:
+            term = transform(adjoint, axes, real_length=real_length) / size
+            term[doubled] *= 2
+            return [term]
+        scaled = adjoint * size
+        scaled[doubled] /= 2
+        return [transform(scaled, axes, inverse=True, real_length=real_length)]
+
+    attach([result], [x], pull)
+
+
+@derived_by(_derive)
 def transform(x: Array, axes: Sizes, *, inverse: bool = False, real_length: int | None = None) -> Array:
     """The transform of floats along distinct axes, counted from the first, with NumPy's default scaling.
 
@@ -88,7 +112,7 @@ def _run(array: Array, axes: Sizes, inverse: bool, real_length: int | None = Non
     plan = _plan(array.device.queue, array.shape, array.dtype, axes, real_length)
     if not plan.is_tried:
         plan.try_out(allocate(array.device, array.shape, array.dtype))
-    plan.run(array, inverse)
+    run_in_place(functools.partial(plan.run, inverse=inverse), array)
 
 
 class _Plan:
