@@ -84,7 +84,7 @@ def over_argument(value: Any, x: Any) -> Any:
 
 
 @ufunc("scipy.special.j0")
-@sloped(lambda value, x: -j1(x))
+@sloped(lambda value, x: -np.sign(x) * waves(1, abs(x))[0])
 def j0(x: Any) -> Any:
     return waves(0, abs(x))[0]
 
@@ -96,7 +96,7 @@ def j1(x: Any) -> Any:
 
 
 @ufunc("scipy.special.y0")
-@sloped(lambda value, x: -y1(x))
+@sloped(lambda value, x: np.nan if x < 0 else -waves(1, abs(x))[1])
 def y0(x: Any) -> Any:
     return np.nan if x < 0 else waves(0, abs(x))[1]
 
@@ -122,7 +122,7 @@ def growing(order: int, x: Any, is_scaled: bool) -> Any:
 
 
 @ufunc("scipy.special.i0", "numpy.i0")
-@sloped(lambda value, x: i1(x))
+@sloped(lambda value, x: growing(1, x, False))
 def i0(x: Any) -> Any:
     return growing(0, x, False)
 
@@ -134,7 +134,7 @@ def i1(x: Any) -> Any:
 
 
 @ufunc("scipy.special.i0e")
-@sloped(lambda value, x: i1e(x) - np.sign(x) * value)
+@sloped(lambda value, x: growing(1, x, True) - np.sign(x) * value)
 def i0e(x: Any) -> Any:
     return growing(0, x, True)
 
@@ -162,7 +162,7 @@ def decaying(order: int, x: Any, is_scaled: bool) -> Any:
 
 
 @ufunc("scipy.special.k0")
-@sloped(lambda value, x: -k1(x))
+@sloped(lambda value, x: -decaying(1, x, False))
 def k0(x: Any) -> Any:
     return decaying(0, x, False)
 
@@ -174,7 +174,7 @@ def k1(x: Any) -> Any:
 
 
 @ufunc("scipy.special.k0e")
-@sloped(lambda value, x: value - k1e(x))
+@sloped(lambda value, x: value - decaying(1, x, True))
 def k0e(x: Any) -> Any:
     return decaying(0, x, True)
 

@@ -45,7 +45,7 @@ def exprel(x: Any) -> Any:
 
 
 @ufunc("scipy.special.expit")
-@sloped(lambda value, x: value * expit(-x))
+@sloped(lambda value, x: value / (1 + np.exp(x)))
 def expit(x: Any) -> Any:
     return 1 / (1 + np.exp(-x))
 

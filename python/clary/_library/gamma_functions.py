@@ -39,6 +39,20 @@ def stirling_error(x: Any) -> Any:
     return polynomial(1 / (x * x), STIRLING_SERIES[: by_precision(x, 3, 8)]) / x
 
 
+@ufunc("scipy.special.psi")
+def digamma(x: Any) -> Any:
+    if is_pole(x):
+        return -1 / x if x == 0 else np.nan
+    total = -math.pi / np.tan(math.pi * (x - np.round(x))) if x < 0 else 0
+    z = 1 - x if x < 0 else x
+    for _ in range(LARGE):
+        if z < LARGE:
+            total -= 1 / z
+            z += 1
+    w = 1 / (z * z)
+    return total + np.log(z) - 0.5 / z - w * polynomial(w, DIGAMMA_SERIES[: by_precision(x, 3, 8)])
+
+
 @ufunc("scipy.special.gamma")
 @sloped(lambda value, x: value * digamma(x))
 def gamma(x: Any) -> Any:
@@ -60,20 +74,6 @@ def gammasgn(x: Any) -> Any:
     if x != x or (x < 0 and is_whole(x)):
         return np.nan
     return np.copysign(1, cl.sinpi(x) if x < 0 else x)
-
-
-@ufunc("scipy.special.psi")
-def digamma(x: Any) -> Any:
-    if is_pole(x):
-        return -1 / x if x == 0 else np.nan
-    total = -math.pi / np.tan(math.pi * (x - np.round(x))) if x < 0 else 0
-    z = 1 - x if x < 0 else x
-    for _ in range(LARGE):
-        if z < LARGE:
-            total -= 1 / z
-            z += 1
-    w = 1 / (z * z)
-    return total + np.log(z) - 0.5 / z - w * polynomial(w, DIGAMMA_SERIES[: by_precision(x, 3, 8)])
 
 
 def log_beta(a: Any, b: Any) -> Any:
