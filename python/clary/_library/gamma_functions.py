@@ -8,7 +8,7 @@ import numpy as np
 
 from clary import cl
 from clary._library import stands_for
-from clary._library.common import by_precision, inexact, polynomial, ufunc
+from clary._library.common import by_precision, inexact, polynomial, sloped, ufunc
 from clary._library.intrinsics import each
 
 
@@ -39,7 +39,22 @@ def stirling_error(x: Any) -> Any:
     return polynomial(1 / (x * x), STIRLING_SERIES[: by_precision(x, 3, 8)]) / x
 
 
+@ufunc("scipy.special.psi")
+def digamma(x: Any) -> Any:
+    if is_pole(x):
+        return -1 / x if x == 0 else np.nan
+    total = -math.pi / np.tan(math.pi * (x - np.round(x))) if x < 0 else 0
+    z = 1 - x if x < 0 else x
+    for _ in range(LARGE):
+        if z < LARGE:
+            total -= 1 / z
+            z += 1
+    w = 1 / (z * z)
+    return total + np.log(z) - 0.5 / z - w * polynomial(w, DIGAMMA_SERIES[: by_precision(x, 3, 8)])
+
+
 @ufunc("scipy.special.gamma")
+@sloped(lambda value, x: value * digamma(x))
 def gamma(x: Any) -> Any:
     if not (is_whole(x) and 1 <= x <= 23):
         return math.gamma(x)
@@ -59,20 +74,6 @@ def gammasgn(x: Any) -> Any:
     if x != x or (x < 0 and is_whole(x)):
         return np.nan
     return np.copysign(1, cl.sinpi(x) if x < 0 else x)
-
-
-@ufunc("scipy.special.psi")
-def digamma(x: Any) -> Any:
-    if is_pole(x):
-        return -1 / x if x == 0 else np.nan
-    total = -math.pi / np.tan(math.pi * (x - np.round(x))) if x < 0 else 0
-    z = 1 - x if x < 0 else x
-    for _ in range(LARGE):
-        if z < LARGE:
-            total -= 1 / z
-            z += 1
-    w = 1 / (z * z)
-    return total + np.log(z) - 0.5 / z - w * polynomial(w, DIGAMMA_SERIES[: by_precision(x, 3, 8)])
 
 
 def log_beta(a: Any, b: Any) -> Any:
@@ -110,7 +111,17 @@ def beta(a: Any, b: Any) -> Any:
     return sign * np.exp(logarithm)
 
 
+def binomial_slopes(value: Any, n: Any, k: Any) -> tuple[Any, Any]:
+    def times_digamma(z: Any) -> Any:
+        """At a pole, the value is zero, and the product has a limit."""
+        return (2 * (z % 2) - 1) * beta(n + 1, 1 - z) if is_pole(z) else value * digamma(z)
+
+    rest = times_digamma(n - k + 1)
+    return value * digamma(n + 1) - rest, rest - times_digamma(k + 1)
+
+
 @ufunc("scipy.special.binom")
+@sloped(binomial_slopes)
 def binom(n: Any, k: Any) -> Any:
     if n < 0 and is_whole(n):
         return np.nan

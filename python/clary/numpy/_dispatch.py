@@ -37,7 +37,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: Ma
     if any(map(numpy_dispatch.has_own_arithmetic, inputs)):
         return NotImplemented
     own = ufunc_for(ufunc) if ufunc.signature is None else getattr(namespace(), ufunc.__name__, None)
-    if not hasattr(own, method) or own is None:
+    if own is None or not hasattr(own, method):
         raise TypeError(f"Clary has no {ufunc.__name__}.{method} for the device; pass array.numpy() instead.")
     if len(keywords.get("out", ())) == 1:
         keywords = {**keywords, "out": keywords["out"][0]}
@@ -50,7 +50,7 @@ def _counterpart(function: Callable[..., Any]) -> Any:
     owner = namespace() if package == "numpy" else None
     for name in (*modules, function.__name__):
         owner = getattr(owner, name, None)
-    return owner
+    return None if owner is function else owner
 
 
 def _on_host(value: Any) -> Any:

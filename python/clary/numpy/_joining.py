@@ -15,12 +15,11 @@ from clary._expressions import nodes
 from clary.numpy._conversion import as_arrays, asarray
 from clary.numpy._creation import arange, empty, ones, zeros
 from clary.numpy._indexing import take
-from clary.numpy._ndarray import ndarray
 from clary.numpy._ordering import searchsorted
 from clary.numpy._shapes import atleast_1d, atleast_2d, atleast_3d, broadcast_to
 
 __all__ = ["append", "block", "column_stack", "concat", "concatenate", "delete", "dstack", "hstack"]
-__all__ += ["insert", "repeat", "resize", "roll", "stack", "tile", "vstack"]
+__all__ += ["apply_along_axis", "insert", "repeat", "resize", "roll", "stack", "tile", "vstack"]
 
 
 def concatenate(
@@ -123,10 +122,10 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
     return concatenate([arr, added], axis)[*before, sources]
 
 
-def roll(a: Any, shift: Any, axis: Any = None) -> ndarray:
+def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     a = asarray(a)
     result = nodes.roll(a, shift, axis)
-    return a.copy() if result is a else result  # type: ignore[no-any-return]
+    return a.copy() if result is a else result
 
 
 def tile(A: Any, reps: Any) -> Any:
@@ -168,6 +167,16 @@ def resize(a: Any, new_shape: Any) -> Any:
         return zeros(shape, flat.dtype, device=flat.device)
     size = math.prod(shape)
     return tile(flat, -(-size // flat.size))[:size].reshape(shape)
+
+
+def apply_along_axis(func1d: Any, axis: int, arr: Any, *arguments: Any, **options: Any) -> Any:
+    """A Python loop over the lines, as in NumPy."""
+    arr = asarray(arr)
+    axis, lines = axis_position(axis, arr.ndim), np.moveaxis(arr, axis, -1)
+    results = stack([func1d(lines[index], *arguments, **options) for index in np.ndindex(lines.shape[:-1])])
+    results = results.reshape(*lines.shape[:-1], *results.shape[1:])
+    own = range(arr.ndim - 1, results.ndim)
+    return results.transpose(*range(axis), *own, *range(axis, arr.ndim - 1))
 
 
 def _with_an_axis(a: Any, axis: int | None) -> tuple[Any, int]:
