@@ -57,11 +57,15 @@ struct LaunchFacts {
 /// tangents or adjoints. Parameters go by their position in the manifest.
 struct Derivative {
     enum class Mode : std::uint8_t { Forward, Reverse };
+    /// Which adjoints reverse mode may gather. Each is the fallback of the next, for the launches that do not
+    /// suit that.
+    enum class Gathers : std::uint8_t { None, Stencils, All };
 
     Mode mode = Mode::Forward;
     std::vector<int> inputs;   ///< Those whose contents before the launch have derivatives.
     std::vector<int> outputs;  ///< Those whose derivatives after the launch are wanted, or given.
     std::vector<std::pair<int, int>> aliases;  ///< Those that may overlap, where one is written.
+    Gathers gathers = Gathers::All;
 };
 
 struct KernelRequest {

@@ -50,12 +50,12 @@ ir::Kernel differentiable_kernel(sema::Context& context, const KernelRequest& re
 }
 
 /// The kernel, or those of its derivative.
-std::vector<ir::Kernel> flat_kernels(sema::Context& context, const KernelRequest& request) {
+passes::DerivativeKernels flat_kernels(sema::Context& context, const KernelRequest& request) {
     if (request.derivative)
         return passes::differentiate(differentiable_kernel(context, request), *request.derivative,
                                      inspector_for(context, request.name));
-    std::vector<ir::Kernel> alone;
-    alone.push_back(flat_kernel(context, request));
+    passes::DerivativeKernels alone;
+    alone.kernels.push_back(flat_kernel(context, request));
     return alone;
 }
 
@@ -200,7 +200,8 @@ std::string readable_derivative(const Request& request) {
     KernelRequest wanted = request.kernels.at(0);
     wanted.options.checked = false;
     emit::Module module({.includes = request.includes, .included_names = context.included_names});
-    for (ir::Kernel& kernel : flat_kernels(context, wanted)) {
+    passes::DerivativeKernels made = flat_kernels(context, wanted);
+    for (ir::Kernel& kernel : made.kernels) {
         ir::Function& function = kernel.function;
         ir::for_each_block(function.body, [](ir::Block& block) {
             std::erase_if(block,
@@ -223,11 +224,21 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     emit::Module module(emit_options(context, target.kind));
     TunedForm form;
     std::vector<int> register_limits;
+    // It is an option of the whole program, so every kernel has to ask for it.
+    bool allows_fast_math = !request.kernels.empty();
     const auto add = [&](const KernelRequest& wanted, ir::Kernel kernel) {
         passes::validate_for(kernel, target);
-        manifest::Stencil stencil = emit::describe_stencil(kernel, wanted.options, target, module.options);
-        std::vector<passes::Variant> variants = passes::make_variants(
-            kernel, wanted.options, target, inspector_for(context, kernel.function.name));
+        KernelOptions options = wanted.options;
+        if (kernel.repeats_exactly)
+            options = {.checked = options.checked, .schedule = false, .rounds_as_written = true};
+        allows_fast_math = allows_fast_math && options.fast_math;
+        // The kernels of a reverse derivative may have grids of their own, and are never fused.
+        const bool is_reverse = wanted.derivative && wanted.derivative->mode == Derivative::Mode::Reverse;
+        manifest::Stencil stencil = is_reverse
+                                        ? manifest::Stencil{.refusal = "it is an adjoint"}
+                                        : emit::describe_stencil(kernel, options, target, module.options);
+        std::vector<passes::Variant> variants =
+            passes::make_variants(kernel, options, target, inspector_for(context, kernel.function.name));
         register_limits.push_back(
             std::ranges::max_element(variants, {}, &passes::Variant::register_limit)->register_limit);
         auto& remarks = form.remarks.emplace_back();
@@ -239,18 +250,14 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
             }
         }
         form.manifest.kernels.push_back(emit::add_tuned_kernel(
-            module, kernel, std::move(variants), std::move(stencil), wanted.options.rounds_as_written));
+            module, kernel, std::move(variants), std::move(stencil), options.rounds_as_written));
     };
     for (const KernelRequest& wanted : request.kernels) {
-        for (ir::Kernel& kernel : flat_kernels(context, wanted))
-            add(wanted, laid_out(std::move(kernel), wanted, target));
+        passes::DerivativeKernels made = flat_kernels(context, wanted);
+        for (ir::Kernel& kernel : made.kernels) add(wanted, laid_out(std::move(kernel), wanted, target));
+        form.plan = std::move(made.plan);
     }
-    // It is an option of the whole program, so every kernel has to ask for it.
-    const auto wants_fast_math = [](const KernelRequest& kernel) { return kernel.options.fast_math; };
-    if (!request.kernels.empty() &&
-        std::all_of(request.kernels.begin(), request.kernels.end(), wants_fast_math)) {
-        form.manifest.build_options = "-cl-fast-relaxed-math";
-    }
+    if (allows_fast_math) form.manifest.build_options = "-cl-fast-relaxed-math";
     if (!register_limits.empty() && std::ranges::count(register_limits, 0) == 0) {
         form.manifest.build_options += " " + std::string(manifest::register_limit_option) +
                                        std::to_string(std::ranges::max(register_limits));

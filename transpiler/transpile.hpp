@@ -10,6 +10,7 @@
 #include "transpiler/base/error.hpp"
 #include "transpiler/notes.hpp"
 #include "transpiler/request.hpp"
+#include "transpiler/reverse_plan.hpp"
 
 namespace clary::transpiler {
 
@@ -37,6 +38,7 @@ struct TunedForm {
     std::string source;
     manifest::Program manifest;
     std::vector<std::vector<std::vector<Remark>>> remarks;  ///< By kernel, then by variant.
+    ReversePlan plan;                                       ///< Of a request for one derivative.
 };
 
 /// Scheduled, checked OpenCL C for one device, with the manifest that launches it.

@@ -180,10 +180,12 @@ transpiler::KernelRequest read_kernel(py::handle source, const Base& base) {
     }
     if (const py::object derivative = source.attr("derivative"); !derivative.is_none()) {
         using enum transpiler::Derivative::Mode;
-        kernel.derivative = {.mode = text_of(derivative.attr("mode")) == "forward" ? Forward : Reverse,
-                             .inputs = derivative.attr("inputs").cast<std::vector<int>>(),
-                             .outputs = derivative.attr("outputs").cast<std::vector<int>>(),
-                             .aliases = derivative.attr("aliases").cast<std::vector<std::pair<int, int>>>()};
+        kernel.derivative = {
+            .mode = text_of(derivative.attr("mode")) == "forward" ? Forward : Reverse,
+            .inputs = derivative.attr("inputs").cast<std::vector<int>>(),
+            .outputs = derivative.attr("outputs").cast<std::vector<int>>(),
+            .aliases = derivative.attr("aliases").cast<std::vector<std::pair<int, int>>>(),
+            .gathers = static_cast<transpiler::Derivative::Gathers>(derivative.attr("gathers").cast<int>())};
     }
     return kernel;
 }
@@ -308,7 +310,7 @@ void bind_transpiler(py::module_& module) {
     py::class_<TunedForm>(module, "TunedForm")
         .def_readonly("source", &TunedForm::source)
         .def_property_readonly("kernels", [](const TunedForm& form) { return form.manifest.kernels; })
-
+        .def_readonly("plan", &TunedForm::plan)
         .def_readonly("remarks", &TunedForm::remarks);
     py::class_<Schedule>(module, "Schedule")
         .def_readonly("lanes", &Schedule::lanes)

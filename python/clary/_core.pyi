@@ -72,6 +72,9 @@ class TunedForm:
     source: str
     kernels: list[KernelManifest]
     remarks: list[list[list[Remark]]]
+    plan: ReversePlan
+
+class ReversePlan: ...
 
 class Schedule:
     lanes: int
@@ -345,6 +348,12 @@ def overlap(a: View, b: View, /) -> bool:
 class LocalMemory:
     size: int
     def __init__(self, size: int) -> None: ...
+
+class Derivative:
+    def __init__(
+        self, launchers: list[Launcher], plan: ReversePlan, fallback: Callable[[], Derivative]
+    ) -> None: ...
+    def launch(self, grid: _Sizes, local_size: _Sizes | None, values: tuple[object, ...]) -> None: ...
 
 class Launcher:
     __name__: str

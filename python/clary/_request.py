@@ -80,6 +80,7 @@ class Derivative(NamedTuple):
     inputs: tuple[int, ...]
     outputs: tuple[int, ...] = ()
     aliases: tuple[tuple[int, int], ...] = ()
+    gathers: int = 2  # As in transpiler/request.hpp: none, those of stencils, or all.
 
 
 class KernelRequest(NamedTuple):

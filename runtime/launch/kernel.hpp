@@ -25,6 +25,12 @@ public:
     /// What `launch` would enqueue, for Device::launch.
     PreparedLaunch prepare(const Launch& launch) const;
 
+    /// The values of other steps than its own. The launch may lack the last arguments, if the steps do not
+    /// ask about them.
+    std::vector<std::int64_t> evaluate(const std::vector<manifest::Step>& steps, const Launch& launch) const {
+        return planner_.evaluate(steps, launch);
+    }
+
 private:
     Queue& queue_;
     Planner planner_;

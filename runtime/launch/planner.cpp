@@ -89,6 +89,20 @@ void Planner::prepare(const Launch& launch, PlanCache& cache) const {
     if (!cache.prepared.is_empty()) copy_arguments(cache);
 }
 
+std::vector<std::int64_t> Planner::evaluate(const std::vector<manifest::Step>& steps,
+                                            const Launch& launch) const {
+    if (launch.arguments.size() > formals_.size()) refuse_count(launch.arguments.size());
+    std::vector<Binding> bindings(launch.arguments.size());
+    for (std::size_t index = 0; index < bindings.size(); ++index)
+        bind_argument(formals_[index], launch.arguments[index], bindings[index]);
+    LaunchNumbers numbers{*kernel_, bindings, launch.grid, hardware_.compute_units};
+    if (PreparedLaunch first; kernel_->cooperative)
+        numbers.group = cooperative_group(*kernel_, hardware_, launch, find_entry(first).limits());
+    std::vector<std::int64_t> values(steps.size());
+    numbers.evaluate(steps, values);
+    return values;
+}
+
 void Planner::refuse_count(std::size_t given) const {
     std::vector<std::string> names;
     for (const manifest::Parameter& parameter : kernel_->parameters) names.push_back(parameter.name);

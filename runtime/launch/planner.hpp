@@ -34,6 +34,8 @@ public:
 
     /// Replaces `cache.prepared`. Its variant and geometry stay if nothing that they depend on has changed.
     void prepare(const Launch& launch, PlanCache& cache) const;
+    /// As Kernel::evaluate.
+    std::vector<std::int64_t> evaluate(const std::vector<manifest::Step>& steps, const Launch& launch) const;
 
 private:
     [[noreturn]] void refuse_count(std::size_t given) const;

@@ -79,8 +79,7 @@ class Launch:
                 if is_array
                 else like
             )
-        for launcher in self._launchers[mode]:
-            launcher.launch(self.grid, self.local_size, (*values, *shadows.values()))
+        self._launchers[mode].launch(self.grid, self.local_size, (*values, *shadows.values()))
         found = {
             p: np.asarray(shadows[p]) if p in shadows else np.zeros_like(self.arguments[p])
             for p in self.floats

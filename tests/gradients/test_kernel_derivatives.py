@@ -188,8 +188,7 @@ KERNELS = [
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_the_language(kernel):
-    modes = ["forward"] if kernel in (recurrence, shared_extremes, shared_product, exchange) else MODES
-    Launch(kernel, N, numbers(), numbers(), numbers(), local_size=4).check(modes=modes)
+    Launch(kernel, N, numbers(), numbers(), numbers(), local_size=4).check()
 
 
 @pytest.mark.parametrize("kernel", [pointers, swapped, in_place])

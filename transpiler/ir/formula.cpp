@@ -51,13 +51,20 @@ StepIndex Formula::constant(std::int64_t value) {
     return intern({StepOp::Constant, value}, {value, value, value});
 }
 
+StepIndex Formula::as_size(StepIndex step) {
+    return intern({StepOp::Minimum, maximum(step, constant(1)), constant(manifest::largest_size)},
+                  {1, manifest::largest_size, typical_size});
+}
+
 void Formula::fold_grid(StepIndex row) {
-    const auto as_size = [&](StepIndex step) {
-        return intern({StepOp::Minimum, maximum(step, constant(1)), constant(manifest::largest_size)},
-                      {1, manifest::largest_size, typical_size});
-    };
     const StepIndex length = as_size(row);
     folded_sizes_ = {length, as_size(divide(number(StepOp::GridSize), length)), constant(1)};
+}
+
+void Formula::set_grid(const std::optional<std::array<StepIndex, 3>>& sizes) {
+    folded_sizes_.clear();
+    if (!sizes) return;
+    for (const StepIndex size : *sizes) folded_sizes_.push_back(size == constant(1) ? size : as_size(size));
 }
 
 StepIndex Formula::number(StepOp op, int a, int b) {

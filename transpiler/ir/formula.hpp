@@ -1,7 +1,9 @@
 // Builds the arithmetic that the runtime does on the numbers of a launch.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -36,6 +38,8 @@ public:
 
     /// From here on, the grid has two axes: rows of this length, and as many as its first axis held.
     void fold_grid(StepIndex row);
+    /// From here on, the grid has these sizes, or else the launch's own again.
+    void set_grid(const std::optional<std::array<StepIndex, 3>>& sizes);
 
     /// From here on, the parameter's extents and strides are those of the other.
     void share_layout(int parameter, int other) { laid_out_as_[parameter] = other; }
@@ -73,6 +77,7 @@ private:
         }
     };
 
+    StepIndex as_size(StepIndex step);
     StepIndex intern(const Step& step, const Facts& facts);
 
     std::vector<StepIndex> folded_sizes_;

@@ -251,6 +251,7 @@ struct Statement {
     int direction = 0;            ///< The sign of a loop's step, if it is known.
     bool step_fits = false;       ///< Stepping cannot overflow.
     bool rarely_repeats = false;  ///< A loop that is not worth unrolling.
+    bool is_usual = false;        ///< An if whose condition holds for all points but those at the edges.
     FunctionPtr function;
     std::shared_ptr<const Fault> fault;
     std::shared_ptr<const Update> update;
@@ -310,6 +311,7 @@ struct Kernel {
     std::vector<manifest::Assumption> assumptions;
     bool takes_any_rank = false;  ///< Whether it picks the axes of its grid as it runs.
     bool keeps_order = false;  ///< Whether no schedule may reorder its sums, since a fused kernel would not.
+    bool repeats_exactly = false;  ///< Whether it must get the very bits that another kernel does.
     base::Location location;
 };
 

@@ -124,24 +124,22 @@ void flatten(ir::Kernel& kernel, Doubles doubles, const Inspector& inspector) {
     finish(kernel, inspector);
 }
 
-std::vector<ir::Kernel> differentiate(ir::Kernel kernel, const transpiler::Derivative& wanted,
-                                      const Inspector& inspector) {
-    std::vector<ir::Kernel> kernels;
+DerivativeKernels differentiate(ir::Kernel kernel, const transpiler::Derivative& wanted,
+                                const Inspector& inspector) {
+    DerivativeKernels made;
     if (wanted.mode == transpiler::Derivative::Mode::Forward) {
         differentiate_forward(kernel, wanted);
-        kernels.push_back(std::move(kernel));
+        made.kernels.push_back(std::move(kernel));
     } else {
-        kernels = differentiate_in_reverse(std::move(kernel), wanted, inspector);
+        made = differentiate_in_reverse(std::move(kernel), wanted, inspector);
     }
-    for (std::size_t index = 0; index < kernels.size(); ++index) {
-        ir::Kernel& one = kernels[index];
-        if (index > 0) one.function.name += "_" + std::to_string(index + 1);
+    for (ir::Kernel& one : made.kernels) {
         inspector.inspect("differentiate", one.function);
         run_passes(after_derivatives, one, inspector);
         run_passes(simplification, one, inspector);
         finish(one, inspector);
     }
-    return kernels;
+    return made;
 }
 
 }  // namespace clary::passes

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "transpiler/ir/ir.hpp"
+#include "transpiler/passes/derivatives/reverse.hpp"
 #include "transpiler/passes/inspector.hpp"
 
 namespace clary::passes {
@@ -24,7 +25,7 @@ void flatten(ir::Kernel& kernel, Doubles doubles, const Inspector& inspector);
 void flatten_for_derivatives(ir::Kernel& kernel, Doubles doubles, const Inspector& inspector);
 /// The kernels that make up the derivative of such a one, in the order that they run. Each is as from
 /// `flatten`.
-std::vector<ir::Kernel> differentiate(ir::Kernel kernel, const transpiler::Derivative& wanted,
-                                      const Inspector& inspector);
+DerivativeKernels differentiate(ir::Kernel kernel, const transpiler::Derivative& wanted,
+                                const Inspector& inspector);
 
 }  // namespace clary::passes

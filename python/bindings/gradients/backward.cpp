@@ -98,24 +98,21 @@ private:
             if (has_adjoint(use) || (use.is_output && (use.reads || use.is_input)))
                 outputs.push_back(use.parameter);
         }
-        const std::vector<runtime::Kernel*>& kernels =
-            call.dependence->kernels(call.entry, Mode::Reverse, outputs);
+        BuiltDerivative& adjoint = call.dependence->derivative(call.entry, Mode::Reverse, outputs);
         std::vector<runtime::Argument> shadows;
         for (const Use& use : uses) {
             if (use.is_input || std::ranges::count(outputs, use.parameter) != 0)
                 shadows.emplace_back(use.argument(shadow_of(use)));
         }
-        for (runtime::Kernel* kernel : kernels)
-            call.launch(*kernel, uses, primals_for(kernel->manifest(), uses, saved), shadows);
+        call.launch(adjoint, uses, primals_for(adjoint, uses, saved), shadows);
     }
 
     /// An adjoint that repeats some of its kernel's stores gets copies to make them in.
-    std::vector<Located> primals_for(const manifest::Kernel& adjoint, std::span<const Use> uses,
-                                     Saved saved) {
+    std::vector<Located> primals_for(const BuiltDerivative& adjoint, std::span<const Use> uses, Saved saved) {
         std::vector<Located> places(uses.size());
         for (std::size_t written = 0; written < uses.size(); ++written) {
             const Use& use = uses[written];
-            if (!adjoint.parameters[use.parameter].writes || places[written].buffer) continue;
+            if (!adjoint.writes(use.parameter) || places[written].buffer) continue;
             Snapshot all;
             for (const Use& other : uses) {
                 if (other.buffer != use.buffer) continue;

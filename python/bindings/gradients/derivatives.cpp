@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "python/bindings/interpreter.hpp"
-#include "python/bindings/launcher.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -35,16 +34,15 @@ bool Dependence::is_needed(int parameter) const {
     return std::ranges::count(needs_, parameter) != 0;
 }
 
-const std::vector<runtime::Kernel*>& Dependence::kernels(py::handle entry, Mode mode,
-                                                         const Parameters& outputs) {
+BuiltDerivative& Dependence::derivative(py::handle entry, Mode mode, const Parameters& outputs) {
     std::pair key(mode, outputs);
-    if (const auto found = built_.find(key); found != built_.end()) return found->second.kernels;
-    Built built{call_python(import_python("clary._gradients.kernels").attr("derivative"),
-                            py::make_tuple(entry.attr("backend"), entry.attr("job"),
-                                           mode == Mode::Forward ? "forward" : "reverse", as_tuple(inputs_),
-                                           as_tuple(outputs), as_tuple(aliases_)))};
-    for (const py::handle launcher : built.launchers) built.kernels.push_back(kernel_of(launcher));
-    return built_.emplace(std::move(key), std::move(built)).first->second.kernels;
+    if (const auto found = built_.find(key); found != built_.end())
+        return found->second.cast<BuiltDerivative&>();
+    py::object built = call_python(import_python("clary._gradients.kernels").attr("derivative"),
+                                   py::make_tuple(entry.attr("backend"), entry.attr("job"),
+                                                  mode == Mode::Forward ? "forward" : "reverse",
+                                                  as_tuple(inputs_), as_tuple(outputs), as_tuple(aliases_)));
+    return built_.emplace(std::move(key), std::move(built)).first->second.cast<BuiltDerivative&>();
 }
 
 Dependence& Dependences::find(py::handle entry, Parameters inputs, Aliases aliases) {

@@ -5,8 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "python/bindings/module.hpp"
-#include "runtime/launch/kernel.hpp"
+#include "python/bindings/gradients/built_derivative.hpp"
 
 namespace clary::bindings {
 
@@ -28,21 +27,16 @@ public:
     bool is_needed(int parameter) const;
     bool is_repeatable() const { return is_repeatable_; }
 
-    /// To be launched in order. It builds them the first time, and throws if there is no derivative.
-    const std::vector<runtime::Kernel*>& kernels(py::handle entry, Mode mode, const Parameters& outputs);
+    /// It is built the first time. Throws if there is none.
+    BuiltDerivative& derivative(py::handle entry, Mode mode, const Parameters& outputs);
 
 private:
-    struct Built {
-        py::object launchers;
-        std::vector<runtime::Kernel*> kernels;
-    };
-
     Parameters inputs_;
     Aliases aliases_;
     Parameters outputs_;
     Parameters needs_;
     bool is_repeatable_;
-    std::map<std::pair<Mode, Parameters>, Built> built_;
+    std::map<std::pair<Mode, Parameters>, py::object> built_;
 };
 
 /// None of the objects in it refers back to the kernel, so the garbage collector need not see them.

@@ -68,6 +68,7 @@ py::object peek(py::handle array, const py::object& read) {
 }  // namespace
 
 void bind_gradients(py::module_& module) {
+    bind_built_derivative(module);
     py::class_<Trace, std::shared_ptr<Trace>>(module, "Trace")
         .def("open", &Trace::open)
         .def("close", &Trace::close)

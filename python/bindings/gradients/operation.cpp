@@ -34,7 +34,8 @@ runtime::ArrayArgument Use::argument(const Located& place) const {
             .strides = std::span(axes).last(rank)};
 }
 
-void KernelCall::launch(runtime::Kernel& kernel, std::span<const Use> uses, std::span<const Located> places,
+template <typename Launchable>
+void KernelCall::launch(Launchable& kernel, std::span<const Use> uses, std::span<const Located> places,
                         std::span<const runtime::Argument> shadows) const {
     Scratch scratch;
     auto all = scratch.list<runtime::Argument>(arguments.size() + shadows.size());
@@ -44,6 +45,11 @@ void KernelCall::launch(runtime::Kernel& kernel, std::span<const Use> uses, std:
     all.insert(all.end(), shadows.begin(), shadows.end());
     kernel.launch({grid, group, all});
 }
+
+template void KernelCall::launch(runtime::Kernel&, std::span<const Use>, std::span<const Located>,
+                                 std::span<const runtime::Argument>) const;
+template void KernelCall::launch(BuiltDerivative&, std::span<const Use>, std::span<const Located>,
+                                 std::span<const runtime::Argument>) const;
 
 void Rule::call(std::span<const Use> uses, std::span<const Located> places) const {
     py::tuple arguments(uses.size());

@@ -49,7 +49,8 @@ struct Use {
 
 struct KernelCall {
     /// With these arguments for its arrays, and with more after its own.
-    void launch(runtime::Kernel& kernel, std::span<const Use> uses, std::span<const Located> places,
+    template <typename Launchable>
+    void launch(Launchable& kernel, std::span<const Use> uses, std::span<const Located> places,
                 std::span<const runtime::Argument> shadows = {}) const;
 
     py::object entry;  ///< It keeps the next two alive.

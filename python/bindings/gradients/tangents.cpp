@@ -33,8 +33,7 @@ void Tangents::run(TracedOperation& operation, Buffers buffers) {
     for (const Use& use : uses) {
         if (use.is_input || use.is_output) shadows.emplace_back(use.argument(shadow_of(use)));
     }
-    for (runtime::Kernel* kernel : call.dependence->kernels(call.entry, Mode::Forward, outputs))
-        call.launch(*kernel, uses, {}, shadows);
+    call.launch(call.dependence->derivative(call.entry, Mode::Forward, outputs), uses, {}, shadows);
 }
 
 void Tangents::on_allocation(BufferId) {

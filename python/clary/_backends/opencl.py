@@ -39,6 +39,11 @@ class OpenCLProgram:
     def launcher(self, name: str) -> _core.Launcher:
         return self.program.launcher(self._names[name])
 
+    @property
+    def reverse_plan(self) -> _core.ReversePlan:
+        assert self._form is not None
+        return self._form.plan
+
     def save(self, path: FilePath, with_source: bool) -> None:
         self.program.save(path, with_source)
 

@@ -1,6 +1,5 @@
 """The derivatives of one launch. Parameters go by their position in the launch's manifest."""
 
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from clary import _core
@@ -33,14 +32,20 @@ def derivative(
     inputs: Positions,
     outputs: Positions,
     aliases: Aliases,
-) -> Sequence[_core.Launcher]:
-    """What to launch, in order, with the kernel's grid and values, and a shadow for each input and output.
+) -> _core.Derivative:
+    """What to launch with the kernel's grid and values, and a shadow for each input and output.
 
     Forward, that does all that the kernel does, and updates the tangents. In reverse, it turns the adjoints
     of the state after the launch into those of the state before.
     """
-    (built,) = _opencl(backend).build([job.differentiated(Derivative(mode, inputs, outputs, aliases))])
-    return [built.program.launcher(kernel.name) for kernel in built.program.kernels]
+    return _build(_opencl(backend), job, Derivative(mode, inputs, outputs, aliases))
+
+
+def _build(backend: OpenCLBackend, job: Job, wanted: Derivative) -> _core.Derivative:
+    (built,) = backend.build([job.differentiated(wanted)])
+    launchers = [built.program.launcher(kernel.name) for kernel in built.program.kernels]
+    fallback = wanted._replace(gathers=wanted.gathers - 1)
+    return _core.Derivative(launchers, built.reverse_plan, lambda: _build(backend, job, fallback))
 
 
 def _opencl(backend: Backend) -> OpenCLBackend:

@@ -6,8 +6,10 @@
 #include <stdexcept>
 
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/slopes.hpp"
 #include "transpiler/passes/derivatives/normal_form.hpp"
 #include "transpiler/passes/derivatives/partials.hpp"
+#include "transpiler/passes/derivatives/shared_updates.hpp"
 #include "transpiler/passes/simplify/updates.hpp"
 
 namespace clary::passes {
@@ -104,9 +106,10 @@ void Adjoints::undo_load(const ir::Statement& assignment, const ExprPtr& adjoint
 }
 
 /// Where several points have stored to the element, the first of them to get here takes its adjoint.
-ExprPtr Adjoints::consume(const ir::Statement& store, bool must_clear) {
+ExprPtr Adjoints::consume(const ir::Statement& store, bool must_clear, const ExprPtr& condition) {
     const ir::Type& type = store.value()->type;
-    const ir::Access shadow = shadow_of(ir::access_of(store), type);
+    ir::Access shadow = shadow_of(ir::access_of(store), type);
+    shadow.guard = ir::both(shadow.guard, condition);
     const ExprPtr zero = ir::constant(type.with_lanes(1), 0);
     ir::Exprs parts;
     for (const auto& [access, member] : lanes_of(shadow, type, store.member)) {
@@ -121,7 +124,6 @@ ExprPtr Adjoints::consume(const ir::Statement& store, bool must_clear) {
         taking.update = std::make_shared<const ir::Update>(
             ir::Update{.array = taking.update->array, .only_claims = !must_clear});
         parts.push_back(ir::read(taking.target()));
-        context_.stores_of_claims[taking.target().get()] = &store;
     }
     return type.is_vector() ? ir::construct(type, parts) : parts[0];
 }
@@ -139,9 +141,11 @@ void Adjoints::undo_store(const ir::Statement& store) {
         if (is_active(amount)) add(amount, subtracts ? ir::unary(Op::Negate, peek()) : peek());
         return;
     }
+    if (std::ranges::count(context_.staged, &store) > 0) return undo_staged(store);
     if (store.kind == StatementKind::Atomic || is_likely_shared(store)) {
-        return context_.refuse(store, "an update that several points make to one element, other than a sum",
-                               "Give each point an element of its own, and combine those in a later launch.");
+        return context_.refuse(store, "this update of an element that several points share",
+                               "Sums have gradients anywhere. So do min, max and real products, in a global "
+                               "array that the kernel uses for nothing else.");
     }
     const Hazards& hazards = context_.hazards;
     const bool must_clear =
@@ -161,6 +165,21 @@ void Adjoints::undo_store(const ir::Statement& store) {
         store_lanes(shadow_of(ir::access_of(store), type), store.member, ir::constant(type, 0), location_,
                     *out_);
     }
+}
+
+void Adjoints::undo_staged(const ir::Statement& update) {
+    const ExprPtr& operand = update.value()->right();
+    const ir::Type& type = operand->type;
+    const ir::Access element{update.pointer(), renamed(update.index()), renamed(update.guard())};
+    const ExprPtr result = keep("result", load_lanes(element, type, update.member));
+    ExprPtr adjoint;
+    if (update_operation(update) == Op::Multiply) {
+        adjoint = ir::times(load_lanes(shadow_of(ir::access_of(update), type), type, ""),
+                            slope_of_product(context_, element, result, renamed(operand)));
+    } else {
+        adjoint = consume(update, true, keep("wins", ir::binary(Op::Equal, renamed(operand), result)));
+    }
+    if (is_active(operand)) add(operand, adjoint);
 }
 
 /// A sum or a broadcast over the group.

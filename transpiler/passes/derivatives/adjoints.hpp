@@ -2,6 +2,7 @@
 #pragma once
 
 #include "transpiler/analysis/variation.hpp"
+#include "transpiler/ir/build.hpp"
 #include "transpiler/passes/derivatives/context.hpp"
 
 namespace clary::passes {
@@ -29,12 +30,14 @@ private:
     void add(const ir::ExprPtr& leaf, const ir::ExprPtr& amount);
     ir::ExprPtr renamed(const ir::ExprPtr& expr) const { return ir::substitute(expr, *names_); }
     ir::Access shadow_of(const ir::Access& access, const ir::Type& type);
-    ir::ExprPtr consume(const ir::Statement& store, bool must_clear);
+    ir::ExprPtr consume(const ir::Statement& store, bool must_clear,
+                        const ir::ExprPtr& condition = ir::truth(true));
     ir::ExprPtr gather(ir::Collective collective, const ir::ExprPtr& value,
                        const ir::ExprPtr& position = nullptr);
 
     void undo_load(const ir::Statement& assignment, const ir::ExprPtr& adjoint);
     void undo_store(const ir::Statement& store);
+    void undo_staged(const ir::Statement& update);
     void undo_collective(const ir::Statement& collective, const ir::ExprPtr& result,
                          const ir::ExprPtr& adjoint);
     void undo_broadcast(const ir::Statement& broadcast, const ir::ExprPtr& adjoint);

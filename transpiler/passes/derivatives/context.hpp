@@ -12,6 +12,13 @@
 
 namespace clary::passes {
 
+/// One launch of a derivative.
+struct Stage {
+    std::string role;  ///< Ends the name of its kernel.
+    ir::Block body;
+    std::optional<std::array<ir::StepIndex, 3>> grid;  ///< If it is not the primal's.
+};
+
 struct Refusal {
     base::Location location;
     std::string what;
@@ -62,8 +69,9 @@ public:
     ir::Block prologue;
     transpiler::ReversePlan plan;
     std::optional<Refusal> refusal;
-    /// The primal's store for each variable that takes the adjoint of an element.
-    std::unordered_map<const ir::Variable*, const ir::Statement*> stores_of_claims;
+    // See shared_updates.hpp.
+    Statements staged;
+    std::unordered_map<const ir::Variable*, ir::VariablePtr> zero_counts;
 
 private:
     /// Null unless the array is elastic, and is reached only through its own name.

@@ -129,6 +129,13 @@ bool Hazards::has(const ir::Statement& statement, Use use) const {
     return found != reaches_.end() && std::ranges::count(found->second, use, &Reach::use) > 0;
 }
 
+bool Hazards::reaches(const ir::Statement& statement, const ir::Variable* leader) const {
+    const auto found = reaches_.find(&statement);
+    return found != reaches_.end() && std::ranges::any_of(found->second, [&](const Reach& reach) {
+               return std::ranges::count(reach.leaders, leader) > 0;
+           });
+}
+
 bool Hazards::reads_shared(const ir::Statement& statement) const {
     const auto found = reaches_.find(&statement);
     return found != reaches_.end() && std::ranges::any_of(found->second, [](const Reach& reach) {

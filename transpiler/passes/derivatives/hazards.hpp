@@ -25,6 +25,7 @@ public:
     bool is_aliased(const ir::Variable* root) const { return leaders_.contains(root); }
     /// Whether the statement writes memory, or reads any that the kernel writes.
     bool has(const ir::Statement& statement, Use use) const;
+    bool reaches(const ir::Statement& statement, const ir::Variable* leader) const;
     /// Whether it reads such memory that the rest of the group can reach.
     bool reads_shared(const ir::Statement& statement) const;
     /// The statements that do, in order.

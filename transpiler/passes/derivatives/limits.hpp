@@ -26,4 +26,29 @@ inline constexpr std::size_t all_private_bytes = std::size_t{5} << 20;
 
 }  // namespace checkpoints
 
+namespace gathers {
+
+/// An index may be a multiple or a part of an id by up to this, as between the levels of a multigrid.
+inline constexpr int longest_step = 8;
+/// An element at the edge loops over the points that a clamp or a period brings to it, while its neighbours
+/// wait.
+inline constexpr int most_clamped = 1024;
+inline constexpr int most_periods = 16;
+/// A gather visits every element, and so loses to atomics where it finds a load for fewer than one in this
+/// many,
+inline constexpr int elements_per_load = 16;
+/// unless they are no more than this, which costs as much as a launch.
+inline constexpr int spare_elements = 1 << 16;
+/// A loop with fewer trips keeps its totals in registers or in a small copy, and is not exchanged with the
+/// grid.
+inline constexpr int fewest_exchanged = 128;
+/// With this many elements, and teams to share their loops, an exchange keeps any device busy.
+inline constexpr int enough_exchanged = 256;
+/// A gather may repeat the arithmetic of the scatter this many times, and do so many more operations. Past
+/// that, it is cheaper to load each amount.
+inline constexpr std::size_t work_factor = 4;
+inline constexpr std::size_t spare_work = 100;
+
+}  // namespace gathers
+
 }  // namespace clary::passes::limits

@@ -141,6 +141,11 @@ void simplify_statement(Statement statement, Block& out) {
     if (op && statement.targets.empty() && statement.value()->type.is_float())
         statement =
             make_update(*op, access_of(statement), statement.member, statement.value(), statement.location);
+    // The mark has find_owners look at it.
+    if (statement.kind == StatementKind::Atomic && statement.value()->type.is_float() &&
+        (op || statement.atomic == AtomicOp::Exchange))
+        statement.update =
+            make_update(Op::Add, access_of(statement), statement.member, statement.value(), {}).update;
     out.push_back(std::move(statement));
 }
 
@@ -183,6 +188,8 @@ public:
     void add(Statement statement, Block& out) {
         location_ = statement.location;
         const bool is_active = activity_.is_active(statement);
+        if (statement.kind == StatementKind::Atomic && (!is_active || is_likely_shared(statement)))
+            statement.update = nullptr;
         if (statement.kind == StatementKind::Assign) {
             if (is_active) statement.value() = one_operation(statement.value(), out);
         } else if (statement.update && is_active) {
@@ -238,6 +245,17 @@ private:
                          .args = {update.pointer(), update.index(), update.guard()},
                          .text = update.member});
         };
+        if (update.kind == StatementKind::Atomic) {
+            const ExprPtr operand = leaf(value, out);
+            const VariablePtr old =
+                update.targets.empty() ? variable("old", value->type, true) : update.target();
+            out.push_back(assign(old, old_value(value->type), location_));
+            const std::optional<Op> op = operation_of(update.atomic);
+            update.value() = op ? let(out, "value", binary(*op, read(old), operand), location_) : operand;
+            update.kind = StatementKind::Store;
+            update.targets.clear();
+            return;
+        }
         if (const ExprPtr amount = amount_added(value)) {
             update.value() = ir::add(old_value(value->type), leaf(amount, out));
             return;

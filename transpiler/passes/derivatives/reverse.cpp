@@ -2,49 +2,89 @@
 
 #include <algorithm>
 
-#include "transpiler/analysis/describe_kernel.hpp"
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/base/fail.hpp"
+#include "transpiler/ir/build.hpp"
+#include "transpiler/passes/derivatives/gathers.hpp"
 #include "transpiler/passes/derivatives/normal_form.hpp"
+#include "transpiler/passes/derivatives/shared_updates.hpp"
 #include "transpiler/passes/derivatives/sweeps.hpp"
 #include "transpiler/passes/derivatives/temporaries.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 
 namespace clary::passes {
+namespace {
 
-std::vector<ir::Kernel> differentiate_in_reverse(ir::Kernel kernel, const transpiler::Derivative& wanted,
-                                                 const Inspector& inspector) {
+/// With no gathers yet.
+std::vector<Stage> scattering_stages(ReverseContext& context) {
+    find_staged_updates(context);
+    std::vector<Stage> stages;
+    if (!context.staged.empty()) stages.push_back(results_stage(context));
+    stages.push_back({"", reverse_of_body(context)});
+    if (std::optional<Stage> scaling = scaling_stage(context)) stages.push_back(std::move(*scaling));
+    for (Stage& stage : stages) {
+        stage.body.insert(stage.body.begin(), context.prologue.begin(), context.prologue.end());
+        remove_dead_code(stage.body);
+    }
+    return stages;
+}
+
+transpiler::ReversePlan finished_plan(const ReverseContext& context) {
+    transpiler::ReversePlan plan = context.plan;
+    std::vector<ir::StepIndex*> roots;
+    for (transpiler::Workspace& workspace : plan.workspaces) roots.push_back(&workspace.length);
+    for (transpiler::Requirement& requirement : plan.requirements) roots.push_back(&requirement.holds);
+    if (plan.gathers >= 0) roots.push_back(&plan.gathers);
+    plan.steps = context.kernel.formula.extract(roots);
+    return plan;
+}
+
+}  // namespace
+
+DerivativeKernels differentiate_in_reverse(ir::Kernel kernel, const transpiler::Derivative& wanted,
+                                           const Inspector& inspector) {
     Activity(kernel, wanted).require_differentiable();
     put_in_normal_form(kernel, wanted);
     inspector.inspect("normal-form", kernel.function);
     ReverseContext context(kernel, wanted);
-    ir::Block body = reverse_of_body(context);
+    std::vector<Stage> stages = scattering_stages(context);
     if (const auto& refusal = context.refusal)
         base::fail(refusal->location, base::problem::not_differentiable, refusal->what, refusal->way_out);
-    if (!context.plan.workspaces.empty())
-        base::fail(kernel.location, base::problem::not_differentiable,
-                   "a loop that overwrites what it has read", "Write to another array.");
-    inspector.run("sweeps", remove_dead_code, body);
-    inspector.run("inline-temporaries", inline_temporaries, body);
-    kernel.function.body = std::move(body);
-    kernel.takes_any_rank |= analysis::is_cooperative(kernel.function.body);
-    return {std::move(kernel)};
+    for (const Stage& stage : stages) inspector.inspect("sweeps", stage.body);
+    if (stages.size() == 1) stages = with_gathers(context, std::move(stages[0].body));
+
+    DerivativeKernels made{.plan = finished_plan(context)};
+    kernel.function.body.clear();
+    // It may ask about axes that the primal does not.
+    kernel.takes_any_rank |=
+        std::ranges::any_of(stages, [](const Stage& stage) { return analysis::is_cooperative(stage.body); });
+    for (Stage& stage : stages) {
+        const bool has_effects = ir::any_statement(
+            stage.body, [](const ir::Statement& statement) { return statement.writes_memory(); });
+        if (!has_effects && stages.size() > 1) continue;
+        ir::Kernel& one = made.kernels.emplace_back(kernel);
+        if (!stage.role.empty()) one.function.name += "_" + stage.role;
+        one.function.body = std::move(stage.body);
+        one.formula.set_grid(stage.grid);
+        inline_temporaries(one.function.body);
+    }
+    return made;
 }
 
 std::vector<int> needed_in_reverse(ir::Kernel kernel, const transpiler::Derivative& wanted) {
     const auto primals = static_cast<int>(kernel.parameters.size());
     put_in_normal_form(kernel, wanted);
     ReverseContext context(kernel, wanted);
-    ir::Block body = reverse_of_body(context);
-    remove_dead_code(body);
-    kernel.function.body = std::move(body);
-    const std::vector<manifest::Parameter> used = analysis::describe_kernel(kernel).parameters;
+    ir::Function all;
+    for (Stage& stage : scattering_stages(context)) ir::append(all.body, std::move(stage.body));
+    const analysis::MemoryUse use = analysis::find_memory_use({&all});
     std::vector<int> needed;
-    for (int position = 0; position < primals; ++position) {
-        const manifest::Parameter& parameter = used[position];
-        if (parameter.kind != manifest::ParameterKind::Value && parameter.space != ir::Space::Local &&
-            (parameter.reads || parameter.writes))
-            needed.push_back(position);
+    for (const ir::VariablePtr& array : kernel.function.parameters) {
+        const bool is_memory =
+            array->type.space == ir::Space::Global || array->type.space == ir::Space::Constant;
+        if (array->parameter >= 0 && array->parameter < primals && is_memory &&
+            (use.read.contains(array.get()) || use.written.contains(array.get())))
+            needed.push_back(array->parameter);
     }
     return needed;
 }

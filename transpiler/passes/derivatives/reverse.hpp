@@ -6,13 +6,19 @@
 #include "transpiler/ir/ir.hpp"
 #include "transpiler/passes/inspector.hpp"
 #include "transpiler/request.hpp"
+#include "transpiler/reverse_plan.hpp"
 
 namespace clary::passes {
 
-/// The kernels that, run in order, turn the adjoints of the state after a launch into those of the state
+struct DerivativeKernels {
+    std::vector<ir::Kernel> kernels;  ///< To be run in order.
+    transpiler::ReversePlan plan;
+};
+
+/// The kernels that turn the adjoints of the state after a launch into those of the state
 /// before.
-std::vector<ir::Kernel> differentiate_in_reverse(ir::Kernel kernel, const transpiler::Derivative& wanted,
-                                                 const Inspector& inspector);
+DerivativeKernels differentiate_in_reverse(ir::Kernel kernel, const transpiler::Derivative& wanted,
+                                           const Inspector& inspector);
 
 /// The parameters whose contents before the launch those kernels may read, for these outputs or for fewer. It
 /// throws no CompileError.

@@ -56,8 +56,9 @@ using ir::Op;
 Snapshots::Snapshots(ReverseContext& context, const ir::Statement& outer, const Statements& stores,
                      std::optional<std::size_t> other_bytes)
     : context_(context), is_shared_(ir::contains({outer}, ir::StatementKind::Barrier)) {
-    std::ranges::copy_if(stores, std::back_inserter(stores_),
-                         [&](const ir::Statement* store) { return context.hazards.must_be_undone(*store); });
+    std::ranges::copy_if(stores, std::back_inserter(stores_), [&](const ir::Statement* store) {
+        return context.hazards.must_be_undone(*store) && std::ranges::count(context.staged, store) == 0;
+    });
     const bool runs_once = !is_shared_ && !ir::any_statement({outer}, ir::is_loop);
     for (const ir::Statement* store : stores_) {
         if (!store->writes_memory()) continue;  // Included C, which the caller refuses.

@@ -54,7 +54,9 @@ ExprPtr trips_of(const ExprPtr& start, const ExprPtr& stop, const ExprPtr& step,
 
 class Sweeper {
 public:
-    explicit Sweeper(ReverseContext& context) : context_(context), hazards_(context.hazards) {}
+    /// With `only_stores`, it makes those in place of any adjoints.
+    Sweeper(ReverseContext& context, const Statements* only_stores)
+        : context_(context), hazards_(context.hazards), only_stores_(only_stores) {}
 
     /// Adds the readers that it repeats to `readers`.
     Block reverse(const Block& block, Statements& readers) {
@@ -122,6 +124,13 @@ private:
         if (is_barrier(statement)) return {statement};
         if (jumps(statement)) return {};
         Block out;
+        if (only_stores_ != nullptr) {
+            std::ranges::copy_if(
+                hazards_.within(statement, Use::Write), std::back_inserter(demand.stores),
+                [&](const Statement* store) { return std::ranges::count(*only_stores_, store) > 0; });
+            if (holds_barrier(statement)) out.push_back(full_barrier());
+            return out;
+        }
         if (statement.kind != StatementKind::If && !is_loop(statement)) {
             adjoints_.step_back(statement, replay_.names(), after.empty() ? nullptr : after[0].second, out);
             return out;
@@ -347,6 +356,7 @@ private:
 
     ReverseContext& context_;
     const Hazards& hazards_;
+    const Statements* only_stores_;
     Adjoints adjoints_{context_};
     Replay replay_{context_};
 };
@@ -356,9 +366,12 @@ private:
 
 ir::Block reverse_of_body(ReverseContext& context) {
     Statements readers;
-    ir::Block body = sweeps::Sweeper(context).reverse(context.kernel.function.body, readers);
-    body.insert(body.begin(), context.prologue.begin(), context.prologue.end());
-    return body;
+    return sweeps::Sweeper(context, nullptr).reverse(context.kernel.function.body, readers);
+}
+
+ir::Block replay_of(ReverseContext& context, const Statements& stores) {
+    Statements readers;
+    return sweeps::Sweeper(context, &stores).reverse(context.kernel.function.body, readers);
 }
 
 }  // namespace clary::passes

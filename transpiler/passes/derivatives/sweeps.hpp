@@ -10,4 +10,7 @@ namespace clary::passes {
 /// is kept for long. The primal's memory ends as it began, wherever that matters.
 ir::Block reverse_of_body(ReverseContext& context);
 
+/// Makes these stores of the primal, and leaves the rest of its memory as it began.
+ir::Block replay_of(ReverseContext& context, const Statements& stores);
+
 }  // namespace clary::passes

@@ -63,6 +63,7 @@ public:
                 if (outcome) shrink(bounds, *outcome ? *line : negated(*line, 1));
                 return outcome;
             }
+            case ProofGoal::Kind::Usual: shrink(bounds, *line); return true;
             case ProofGoal::Kind::Difference: {
                 const bool is_last = edge == Edge::High || edge == Edge::LastOfArgument ||
                                      (goal.wanted && line->rest.is_constant());

@@ -235,6 +235,8 @@ Evaluated RangeValues::comparison(const ExprPtr& expr, const Linear& a, const Li
     const auto decide = [&](const Linear& value, std::optional<bool> wanted) -> std::optional<bool> {
         if (use.is_check && wanted) {
             if (attain(ProofGoal::Kind::Sign, *wanted ? value : -value - 1)) return wanted;
+        } else if (is_boundary && use.is_sure && wanted == true) {
+            return solve(ProofGoal::Kind::Usual, value);
         } else if (is_boundary && !use.is_check) {
             return solve(ProofGoal::Kind::Comparison, value, wanted);
         }

@@ -27,6 +27,7 @@ struct ConditionUse {
     std::optional<bool> outcome;
     bool is_check = false;
     bool prefers_first = false;  ///< Whether the first operand of an `or` is the one that is likely to hold.
+    bool is_sure = false;        ///< Whether the outcome is more than a guess.
 };
 
 class RangeValues {

@@ -84,6 +84,7 @@ private:
     ConditionUse use_of(const Statement& statement) const {
         if (statement.kind == StatementKind::Check)
             return {true, true, statement.fault && statement.fault->kind == manifest::FaultKind::Value};
+        if (statement.is_usual && has_solver_) return {.outcome = true, .is_sure = true};
         if (statement.kind == StatementKind::If)
             return {has_solver_ ? busier_branch(statement) : std::nullopt};
         const auto found =

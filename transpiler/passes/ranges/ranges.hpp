@@ -19,6 +19,7 @@ struct ProofGoal {
         Extent,      ///< An index is below its extent.
         Equality,    ///< That the value, a number of the launch, is zero, as a check on shapes needs.
         Comparison,  ///< The user's own, which may as well settle the other way.
+        Usual,       ///< A comparison that holds away from the edges.
         Difference,  ///< Unlike the others: that the value is not zero.
         Clamp,       ///< A min or a max leaves its operand alone.
         Period,      ///< A modulo does: the value is also below `period`.
