@@ -32,6 +32,7 @@ pybind11_add_module(_core NO_EXTRAS
     expressions/value.cpp
     free_names.cpp
     gradients/backward.cpp
+    gradients/built_derivative.cpp
     gradients/derivatives.cpp
     gradients/hooks.cpp
     gradients/module.cpp

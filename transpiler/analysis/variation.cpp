@@ -4,10 +4,17 @@
 #include <algorithm>
 
 namespace clary::analysis {
+namespace {
+
+const ir::Variable* owned_array(const ir::ExprPtr& pointer) {
+    return pointer->variable && pointer->variable->length > 0 ? pointer->variable.get() : nullptr;
+}
+
+}  // namespace
 
 Variation::Variation(const ir::Block& body, Seed differs)
     : differs_(std::move(differs)), scopes_(find_scopes(body)) {
-    const auto progress = [&] { return varying_.size() + causes_.size() + (private_memory_varies_ ? 1 : 0); };
+    const auto progress = [&] { return varying_.size() + causes_.size() + varying_arrays_.size(); };
     std::size_t before = 0;
     do {
         before = progress();
@@ -22,9 +29,12 @@ Variation::Variation(const ir::Block& body, int axis)
 bool Variation::varies(const ir::ExprPtr& expr) const {
     if (expr->args.empty()) return varying_.contains(expr->variable.get()) || differs_(*expr);
     if (ir::is_vote(*expr)) return false;
-    if (expr->op == ir::Op::Load && private_memory_varies_ &&
-        expr->pointer()->type.pointee_space() == ir::Space::Private)
-        return true;
+    if (expr->op == ir::Op::Load && !varying_arrays_.empty() &&
+        expr->pointer()->type.pointee_space() == ir::Space::Private) {
+        const ir::Variable* array = owned_array(expr->pointer());
+        if (array == nullptr || varying_arrays_.contains(array) || varying_arrays_.contains(nullptr))
+            return true;
+    }
     return std::any_of(expr->args.begin(), expr->args.end(),
                        [&](const ir::ExprPtr& arg) { return varies(arg); });
 }
@@ -51,7 +61,7 @@ void Variation::walk(const ir::Block& block, const Control& control) {
         if (statement.kind == ir::StatementKind::Store &&
             statement.pointer()->type.pointee_space() == ir::Space::Private &&
             (differs || control.divergent_depth > 0)) {
-            private_memory_varies_ = true;
+            varying_arrays_.insert(owned_array(statement.pointer()));
         }
         const bool is_jump =
             statement.kind == ir::StatementKind::Break || statement.kind == ir::StatementKind::Continue;

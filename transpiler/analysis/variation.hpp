@@ -39,7 +39,8 @@ private:
     Scopes scopes_;
     ir::VariableSet varying_;
     std::unordered_map<const ir::Statement*, const ir::Statement*> causes_;
-    bool private_memory_varies_ = false;
+    ir::VariableSet
+        varying_arrays_;  ///< Private ones. Null stands for those behind a pointer that is not followed.
 };
 
 }  // namespace clary::analysis

@@ -135,15 +135,16 @@ ExprPtr GatherKernel::is_usual() const {
 }
 
 /// `carried` is null, or else what this digit and the higher ones of a flat index must make up.
-void GatherKernel::solve_digits(const Source& source, std::size_t digit, const ExprPtr& carried,
+void GatherKernel::solve_digits(const Source& source, std::size_t solved, const ExprPtr& carried,
                                 Search search, const Solution& solution, ir::Block& out,
                                 const Continuation& next) const {
     const Tap& tap = *source.tap;
-    if (digit == tap.maps.size()) return next(solution, out);
+    if (solved == tap.maps.size()) return next(solution, out);
+    const std::size_t digit = tap.order[solved];
     const auto solve = [&](const ExprPtr& value, const ExprPtr& rest, ir::Block& block) {
         tap.preimages.solve(tap.maps[digit], value, search, solution, block,
                             [&](const Solution& found, ir::Block& inner) {
-                                solve_digits(source, digit + 1, rest, search, found, inner, next);
+                                solve_digits(source, solved + 1, rest, search, found, inner, next);
                             });
     };
     if (!carried) return solve(ir::grid_id(static_cast<int>(digit)), nullptr, out);

@@ -37,7 +37,7 @@ private:
     ir::ExprPtr number(ir::StepIndex step) const;
     ir::ExprPtr is_usual() const;
     void keep_usual_flat(const Source& source, std::vector<StepInterval>& usual) const;
-    void solve_digits(const Source& source, std::size_t digit, const ir::ExprPtr& carried,
+    void solve_digits(const Source& source, std::size_t solved, const ir::ExprPtr& carried,
                       Preimages::Search search, const Solution& solution, ir::Block& out,
                       const Continuation& next) const;
     void add_source(const Source& source, Preimages::Search search, const ir::Substitution& handed_over,

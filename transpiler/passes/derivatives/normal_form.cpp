@@ -10,6 +10,7 @@
 #include "transpiler/ir/spelling.hpp"
 #include "transpiler/passes/derivatives/activity.hpp"
 #include "transpiler/passes/derivatives/partials.hpp"
+#include "transpiler/passes/simplify/barriers.hpp"
 #include "transpiler/passes/simplify/constants.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/split_variables.hpp"
@@ -262,7 +263,9 @@ private:
         }
         if (is_likely_shared(update)) {
             // Whatever is not brought into the form is refused later.
-            const ExprPtr inner = value->op == Op::Cast ? value->operand() : value;
+            ExprPtr inner = value->op == Op::Cast ? value->operand() : value;
+            if (inner->op == Op::Divide && inner->type.is_float())
+                inner = multiply(inner->left(), binary(Op::Divide, constant(inner->type, 1), inner->right()));
             if (inner->op != Op::Minimum && inner->op != Op::Maximum && inner->op != Op::Multiply) return;
             for (const int side : {0, 1}) {
                 const ExprPtr &old = inner->args[side], &operand = inner->args[1 - side];
@@ -307,6 +310,7 @@ void rebuild(Block& body, const std::function<void(Statement, Block&)>& add_to) 
 
 void put_in_normal_form(ir::Kernel& kernel, const transpiler::Derivative& wanted) {
     ir::Block& body = kernel.function.body;
+    make_barriers_uniform(body);  // While the conditions are as the user wrote them.
     normal_form::unroll_channels(body);
     normal_form::rebuild(body, normal_form::simplify_statement);
     remove_dead_code(body);

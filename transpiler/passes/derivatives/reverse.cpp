@@ -66,6 +66,7 @@ DerivativeKernels differentiate_in_reverse(ir::Kernel kernel, const transpiler::
         if (!stage.role.empty()) one.function.name += "_" + stage.role;
         one.function.body = std::move(stage.body);
         one.formula.set_grid(stage.grid);
+        if (wanted.aliases.empty()) join_claims(one.function.body);
         inline_temporaries(one.function.body);
     }
     return made;

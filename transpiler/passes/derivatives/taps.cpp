@@ -1,6 +1,7 @@
 #include "transpiler/passes/derivatives/taps.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "transpiler/ir/build.hpp"
@@ -311,8 +312,15 @@ private:
         if (known != found_.taps.end()) return true;
         std::vector<Coordinate> open = draft.coordinates, solved;
         bool is_at_boundary = false;
-        for (const Polynomial& digit : tap.digits) {
-            const ExprPtr value = atoms_.expression(digit);
+        // The offsets of the ids may depend on a counter that has a digit of its own. Carries fix the order.
+        tap.order.resize(tap.digits.size());
+        tap.maps.resize(tap.digits.size());
+        std::iota(tap.order.begin(), tap.order.end(), 0);
+        if (!found_.grid.length)
+            std::ranges::stable_partition(
+                tap.order, [&](std::size_t digit) { return !has_id(atoms_.expression(tap.digits[digit])); });
+        for (const std::size_t digit : tap.order) {
+            const ExprPtr value = atoms_.expression(tap.digits[digit]);
             const auto is_in_digit = [&](const Coordinate& one) { return mentions(value, one.symbol); };
             std::vector<Coordinate> own;
             std::ranges::copy_if(open, std::back_inserter(own), is_in_digit);
@@ -327,10 +335,13 @@ private:
                        (!node.pointer()->variable || node.pointer()->variable->bytes.empty());
             });
             if (!map || reads_arrays) return false;
-            tap.maps.push_back(*map);
+            tap.maps[digit] = *map;
             is_at_boundary = is_at_boundary || own.empty();
             if (own.empty()) continue;
-            solved.push_back(own[0]);
+            // One side of a choice may leave its coordinate open.
+            if (has_id(own[0].symbol) ||
+                any_expr(value, [](const Expr& node) { return node.op == Op::Select; }))
+                solved.push_back(own[0]);
             tap.outer.insert(tap.outer.end(), own.begin() + 1, own.end());
         }
         // What a whole axis of points reads is better left as a total.

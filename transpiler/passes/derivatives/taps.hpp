@@ -41,8 +41,9 @@ struct Tap {
     ir::Exprs counters;  ///< The value of each, in the coordinates.
 
     Preimages preimages;
-    std::vector<IndexMap> maps;     ///< For each digit.
-    std::vector<Coordinate> outer;  ///< To be enumerated before the digits are solved.
+    std::vector<std::size_t> order;  ///< In which the digits are solved.
+    std::vector<IndexMap> maps;      ///< For each digit.
+    std::vector<Coordinate> outer;   ///< To be enumerated before the digits are solved.
     bool is_exchange = false;  ///< Whether a counter picks the element, so that a gather loops over an id.
 
     bool has_same_points(const Tap& other) const {

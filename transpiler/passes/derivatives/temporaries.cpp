@@ -4,7 +4,10 @@
 
 #include "transpiler/analysis/affine.hpp"
 #include "transpiler/analysis/scopes.hpp"
+#include "transpiler/ir/build.hpp"
 #include "transpiler/ir/walk.hpp"
+#include "transpiler/passes/derivatives/normal_form.hpp"
+#include "transpiler/passes/derivatives/places.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 
 namespace clary::passes {
@@ -37,6 +40,40 @@ void inline_temporaries(ir::Block& body) {
         }
     });
     remove_dead_code(body);
+}
+
+void join_claims(ir::Block& body) {
+    using namespace ir;
+    const auto has_other_name = [](const Expr& node) {
+        return node.type.is_pointer() &&
+               (!node.variable || (node.variable->parameter < 0 && node.variable->length == 0));
+    };
+    if (contains(body, StatementKind::Barrier) || any_expr(body, has_other_name)) return;
+    const Places places(body, [](const ExprPtr&) { return false; });
+    const auto is_same_place = [&](const Statement& a, const Statement& b) {
+        const Access &first = places.of(a).places.back().resolved,
+                     &second = places.of(b).places.back().resolved;
+        return a.member == b.member && same(first.pointer, second.pointer) &&
+               same(first.index, second.index) && same(first.guard, second.guard);
+    };
+    for_each_block(body, [&](Block& block) {
+        for (auto claim = block.begin(); claim != block.end(); ++claim) {
+            if (!claim->update || claim->targets.empty() || claim->update->only_claims) continue;
+            const auto next = std::find_if(claim + 1, block.end(), [&](const Statement& statement) {
+                return any_expr(Block{statement}, [&](const Expr& node) {
+                    return node.variable == claim->pointer()->variable;
+                });
+            });
+            if (next == block.end() || update_operation(*next) != Op::Add || !is_same_place(*claim, *next))
+                continue;
+            *claim = assign(
+                claim->target(),
+                load(claim->target()->type, claim->pointer(), claim->index(), claim->guard(), claim->member),
+                claim->location);
+            next->value() = ExprPtr(next->value()->right());
+            next->update = nullptr;
+        }
+    });
 }
 
 }  // namespace clary::passes
