@@ -11,7 +11,8 @@ from launches import MODES, Launch, slopes
 
 import clary
 from clary import cl, custom_gradient, get_global_id, stop_gradient
-from clary._gradients.kernels import derivative
+from clary._gradients.kernels import dependence, derivative
+from clary._kernel import together
 
 each_mode = pytest.mark.parametrize("mode", MODES)
 
@@ -220,6 +221,22 @@ def test_an_output_that_is_not_wanted_is_not_refused():
         assert derivative(entry.backend, entry.job, mode, (2,), (0,), ())
 
 
+@each_mode
+def test_included_c(mode):
+    def calls_c(out, beside, a):
+        out[0] = np.float64(twice(a[0]))  # noqa: F821
+        beside[0] = a[0] * np.float64(twice(3.0))  # noqa: F821
+
+    (job,) = together([(clary.kernel(calls_c), [np.zeros(1)] * 3)])
+    job = job._replace(request=job.request._replace(includes=("double twice(double x) { return 2 * x; }",)))
+    backend = clary.Device()._backend
+    found = dependence(backend, job, (2,), ())
+    assert found.outputs == (0, 1) and not found.is_repeatable
+    assert derivative(backend, job, mode, (2,), (1,), ())
+    with pytest.raises(clary.CompileError, match="the C function 'twice'"):
+        derivative(backend, job, mode, (2,), (0,), ())
+
+
 @custom_gradient
 def no_pullback(x):
     return x
@@ -275,3 +292,17 @@ def test_the_source_needs_a_mode_and_arrays():
         wave.derivative_source(*arguments, mode="backward")
     with pytest.raises(ValueError, match="wrt names 'n'.*out, a, b"):
         wave.derivative_source(*arguments, wrt=["n"])
+
+
+def test_marks_in_single_precision_beside_python_floats():
+    def scaled(out, a, scale):
+        i = get_global_id(0)
+        out[i] = (
+            rounded(a[i] * scale) * stop_gradient(scale / 3) + rounded(scale * 2) * a[i] + clipped(scale, 1)
+        )
+
+    ones = np.ones(4, np.float32)
+    launch = Launch(scaled, 4, ones, ones, 1.5, wrt=[1])
+    for mode in MODES:
+        given, found = (1, 0) if mode == "forward" else (0, 1)
+        assert launch.differentiate(mode, {given: ones})[found].tolist() == [3.75] * 4
