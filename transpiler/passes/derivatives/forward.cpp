@@ -162,7 +162,7 @@ private:
                                           .type = old.value->type,
                                           .args = {statement.pointer(), statement.index(), statement.guard()},
                                           .text = statement.member});
-            const Dual result =
+            Dual result =
                 dual_of(statement.update ? statement.value() : outcome_of(statement, element), block);
             old_ = {};
             for (const VariablePtr& target : statement.targets) {
