@@ -188,6 +188,16 @@ def test_kinks(mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
+def test_zero_wins_in_some_lanes_of_a_long_formula(mode):
+    def long(x, y):
+        size = math.sqrt(x * x + y * y)
+        return size * size * size / (1 + x * y * y) + x * y * size
+
+    x = np.arange(40) % 3
+    np.testing.assert_allclose(slopes(long, x, 0, mode=mode), [3 * x * x, x * x])
+
+
+@pytest.mark.parametrize("mode", MODES)
 def test_a_nan_on_the_path_is_not_hidden(mode):
     assert np.isnan(slopes(lambda x, y: math.sqrt(x) * y, [-1, 1], [1, math.nan], mode=mode)[0]).all()
 

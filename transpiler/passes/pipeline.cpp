@@ -7,6 +7,7 @@
 #include "transpiler/passes/derivatives/forward.hpp"
 #include "transpiler/passes/derivatives/marks.hpp"
 #include "transpiler/passes/derivatives/pullbacks.hpp"
+#include "transpiler/passes/derivatives/retries.hpp"
 #include "transpiler/passes/derivatives/reverse.hpp"
 #include "transpiler/passes/ranges/ranges.hpp"
 #include "transpiler/passes/simplify/barriers.hpp"
@@ -69,7 +70,11 @@ constexpr Pass simplification[] = {
 
 constexpr Pass uniform_barriers[] = {{"make-barriers-uniform", on_body<make_barriers_uniform>}};
 constexpr Pass before_derivatives[] = {{"find-nonlinear-pullbacks", on_body<find_nonlinear_pullbacks>}};
-constexpr Pass after_derivatives[] = {{"lower-marks", on_body<lower_marks>}, dead_code};
+constexpr Pass after_derivatives[] = {dead_code,
+                                      {"split-variables", on_body<split_variables>},
+                                      {"try-plain-products", on_body<try_plain_products>},
+                                      {"lower-marks", on_body<lower_marks>},
+                                      dead_code};
 
 void run_passes(std::span<const Pass> passes, ir::Kernel& kernel, const Inspector& inspector) {
     for (const Pass& pass : passes) {
