@@ -242,10 +242,10 @@ def time_loop_in_local_memory(out, a):
 
 @in_groups
 def one_result_from_all(out, a):
-    i, k = get_global_id(0), get_local_id(0)
+    i = get_global_id(0)
     x = a[i]
     while clary.group_sum(x) > 2:
-        x = 0.8 * math.sin(clary.group_broadcast(x, k * k % 8)) + 0.01 * clary.group_scan(x)
+        x = 0.8 * math.sin(x)
     out[clary.get_group_id(0)] = clary.group_max(x * a[i])
 
 

@@ -74,8 +74,8 @@ private:
     void copy_loop(const ir::Statement& loop, ir::Block& out) {
         const std::vector<ir::VariablePtr> carried = analysis::carried_by(loop, owner_.scopes_);
         const auto is_out_of_reach = [&](const ir::Statement& inner) {
-            return analysis::is_long_loop(inner) || reads_unsteady(inner.args) ||
-                   (inner.update && !inner.targets.empty() && !is_steady(inner.pointer()));
+            if (inner.writes_memory()) return !inner.targets.empty() && !is_steady(inner.pointer());
+            return analysis::is_long_loop(inner) || reads_unsteady(inner.args);
         };
         const bool is_costly =
             open_loops_ == 0 && (is_out_of_reach(loop) || ir::any_statement(loop.body, is_out_of_reach));

@@ -317,8 +317,9 @@ private:
         tap.maps.resize(tap.digits.size());
         std::iota(tap.order.begin(), tap.order.end(), 0);
         if (!found_.grid.length)
-            std::ranges::stable_partition(
-                tap.order, [&](std::size_t digit) { return !has_id(atoms_.expression(tap.digits[digit])); });
+            std::stable_partition(tap.order.begin(), tap.order.end(), [&](std::size_t digit) {
+                return !has_id(atoms_.expression(tap.digits[digit]));
+            });
         for (const std::size_t digit : tap.order) {
             const ExprPtr value = atoms_.expression(tap.digits[digit]);
             const auto is_in_digit = [&](const Coordinate& one) { return mentions(value, one.symbol); };
