@@ -93,6 +93,11 @@ def test_array_expressions_agree_with_numpy(run):
     assert all(row in result.stdout for row in ("softmax", "distances", "a + a"))
 
 
+def test_the_namespace_agrees_with_numpy(run):
+    options = "--side", 16, "--rounds", 1, "--rival", "numpy", "--rows", "solve", "a @ a"
+    assert run(BENCHMARKS / "namespace.py", *options).stdout.count("solve") == 2
+
+
 def test_laplace(run):
     result = run(BENCHMARKS / "laplace.py", "--size", 33, "--lines", 50, "--rounds", 1, "--no-numba")
     for row in "Clary, n = get_global_size(0)", "Clary, n a global", "Literal C", "best axis order":

@@ -166,6 +166,8 @@ def test_ray_tracer_lights_shadows_and_reflects(scale):
         ("histogram", "#" * 60),
         ("blur", "Wrote blur.png"),
         ("lattice_boltzmann", "wrote lattice_boltzmann.png"),
+        # Ghia, Ghia and Shin (1982) found -0.103 at (0.617, 0.734).
+        ("cavity_flow", "(0.61, 0.73), with a stream function of -0.103: wrote cavity_flow.png"),
         ("molecular_dynamics", "wrote molecular_dynamics.png"),
         ("ray_tracer", "Wrote ray_tracer.png"),
     ],

@@ -97,7 +97,7 @@ def pivot_row(team: Any, column: Any, first: Any) -> Any:
 
 
 def eliminate_rows(upper: Any, panels: Any, pivots: Any, work: Any) -> None:
-    """The rows of U to the right of a panel. With no pivots, the panel is the diagonal block of Cholesky's."""
+    """The rows of U to the right of a panel. With no pivots, the panel is Cholesky's diagonal block."""
     c, item = get_global_id(0), get_global_id(1)
     for i in range(upper.shape[1]):
         entry = work[item, i, c]

@@ -1,5 +1,6 @@
 """Products of matrices and vectors. They are plain loops, which get the schedules that any kernel would."""
 
+import itertools
 import math
 from typing import Any
 
@@ -17,6 +18,11 @@ from clary.cl import get_global_id
 # gives the device enough to do at once, and keeps rounding errors small.
 SHORTEST_PIECE = 1024
 ENOUGH_POINTS = 1 << 20
+# So is a product of a few rows with a matrix that is too large for a CPU's cache, since the CPU reads ahead
+# along only so many of the matrix's rows at once.
+FEW_ROWS, STREAMED_BYTES, SHORTEST_STREAM, MOST_STREAMS = 8, 1 << 23, 256, 32
+# `a @ a.T` is computed in strips of this many rows or more, up to the diagonal, and then mirrored.
+SHORTEST_STRIP, MOST_STRIPS = 256, 8
 
 
 def multiply_add(kind: Any, total: Any, x: Any, y: Any) -> Any:
@@ -73,20 +79,41 @@ def subtract_product(out: Array, a: Array, b: Array) -> None:
 
 
 def _product(a: Array, b: Array) -> Array:
-    dtype = np.result_type(a.dtype, b.dtype)
-    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    dtype = a.dtype if a.dtype == b.dtype else np.result_type(a.dtype, b.dtype)
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) if b.ndim > 2 else a.shape[:-2]
     shape = (*batch, *a.shape[-2:-1], *b.shape[-1:][: b.ndim - 1])
     a, b = a if a.ndim > 1 else a[None], b if b.ndim > 1 else b[:, None]
     count, (rows, length), columns = math.prod(batch), a.shape[-2:], b.shape[-1]
+    if (columns == 1 and not a._is_stored_or_copy) or (rows == 1 and not b._is_stored_or_copy):
+        return _as_expression(a, b, dtype).reshape(shape)
     if b.ndim == 2 and a._is_contiguous:  # A stack of matrices times one is a single taller product.
         a, batch, count, rows = a.reshape(count * rows, length), (), 1, count * rows
     a, b = (broadcast(x, (*batch, *x.shape[-2:])).reshape(count, *x.shape[-2:]) for x in (a, b))
-    pieces = min(length // SHORTEST_PIECE, ENOUGH_POINTS // max(count * rows * columns, 1))
-    if count == 1 and pieces > 1:
+    if count == 1 and (pieces := _pieces(a[0], b[0])) > 1:
         return _in_pieces(a[0], b[0], pieces, working_dtype(dtype)).astype(dtype, copy=False).reshape(shape)
     result = allocate(a.device, (count, rows, columns), dtype)
     _multiply(result, a, b)
     return result.reshape(shape)
+
+
+def _as_expression(a: Array, b: Array, dtype: np.dtype[Any]) -> Array:
+    """With a vector, each element of the matrix is used once. So one that is pending need never be stored."""
+    a, b = (x.astype(working_dtype(dtype), copy=False) for x in (a, b))
+    if b.shape[-1] == 1:
+        total = reduce_axes(SUM, a * b[..., None, :, 0], -1, dtype, keepdims=False)
+    else:
+        total = reduce_axes(SUM, b * a[..., 0, :, None], -2, dtype, keepdims=False)
+    return total.astype(dtype, copy=False)
+
+
+def _pieces(a: Array, b: Array) -> int:
+    (rows, length), columns = a.shape, b.shape[1]
+    if columns == 1:
+        (rows, columns), b = (columns, rows), a.T
+    is_streamed = rows <= FEW_ROWS and b._strides[1] == 1 and b.nbytes >= STREAMED_BYTES
+    if is_streamed and columns >= SHORTEST_STREAM and a.device._backend.hardware.kind == "cpu":
+        return length // MOST_STREAMS
+    return min(length // SHORTEST_PIECE, ENOUGH_POINTS // max(rows * columns, 1))
 
 
 def _in_pieces(a: Array, b: Array, pieces: int, dtype: np.dtype[Any]) -> Array:
@@ -109,8 +136,29 @@ def _multiply(out: Array, a: Array, b: Array) -> None:
         _by_vector(kind, out[:, :, 0], a, b[:, :, 0])
     elif out.shape[1] == 1:
         _by_vector(kind, out[:, 0], b.transpose(0, 2, 1), a[:, 0])
+    elif (
+        out.shape[1] >= 2 * SHORTEST_STRIP
+        and _is_transpose(a, b)
+        and out.device._backend.hardware.kind == "cpu"
+    ):
+        _by_own_transpose(kind, out, a, b)
     else:
         MATRICES[out.shape[::-1]](kind, out, a, b)
+
+
+def _is_transpose(a: Array, b: Array) -> bool:
+    turned = b.transpose(0, 2, 1)
+    layouts = {(x.dtype, x._offset, x.shape, x._strides[x.shape[0] == 1 :]) for x in (a, turned)}
+    return len(layouts) == 1 and a._memory_to_read is b._memory_to_read
+
+
+def _by_own_transpose(kind: Any, out: Array, a: Array, b: Array) -> None:
+    side = out.shape[1]
+    strips = min(side // SHORTEST_STRIP, MOST_STRIPS)
+    for start, stop in itertools.pairwise(side * strip // strips for strip in range(strips + 1)):
+        part = out[:, start:stop, :stop]
+        MATRICES[part.shape[::-1]](kind, part, a[:, start:stop], b[:, :, :stop])
+        out[:, :start, start:stop] = part[:, :, :start].transpose(0, 2, 1)
 
 
 def _by_vector(kind: Any, out: Array, matrix: Array, vector: Array) -> None:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from clary._expressions.nodes import positions
 from clary._kernel import Kernel
 from clary._request import Options
 from clary.cl import get_global_id
 from clary.numpy._composites.calculus import diff
 from clary.numpy._composites.common import inexact, on_host, widest
 from clary.numpy._conversion import as_arrays, asarray, narrowed
-from clary.numpy._creation import arange, zeros
+from clary.numpy._creation import zeros
 from clary.numpy._elementwise import where
 from clary.numpy._ndarray import ndarray
 from clary.numpy._ordering import searchsorted
@@ -131,7 +132,7 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
         first, last = (widest(asarray(end, device=a.device)) for end in ((0, 1) if range is None else range))
     margin = (first == last).astype(first.dtype) / 2
     first, last = first - margin, last + margin
-    steps = arange(count + 1, dtype=first.dtype, device=a.device)
+    steps = positions(ndarray, a.device, count + 1).astype(first.dtype)
     edges = where(steps == count, last, steps * ((last - first) / count) + first).astype(dtype)
     if not (edges[:-1] < edges[1:]).all():
         raise ValueError(
