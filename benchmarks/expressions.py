@@ -1,4 +1,4 @@
-"""Array code, fused by Clary, against the same text in other libraries and against a Clary kernel.
+"""Array code in `clary.numpy`, against the same text in other libraries and against a Clary kernel.
 
 NumPy takes part on a CPU. CuPy, on a GPU, and `jax.jit` take part where they are installed. Every result is
 checked against NumPy's before it is timed.
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import clary
+import clary.numpy as cnp
 from clary import get_global_id
 from harness import Work, duration, forget_tuning, median_seconds, show, table
 
@@ -147,7 +148,7 @@ def repeated(run: Callable[..., Arrays], arrays: Arrays, wait: Callable[[Any], o
 
 def contender(name: str, case: Case, expected: Any) -> tuple[Work, Any]:
     def with_clary(*arrays: Any) -> Arrays:
-        results = case.program(np, *arrays)
+        results = case.program(cnp, *arrays)
         clary._core.as_argument(results[0])  # A result that nothing needs would never be computed.
         return results
 
@@ -185,7 +186,7 @@ def contender(name: str, case: Case, expected: Any) -> tuple[Work, Any]:
     if name == "kernel":
         hosts = [np.empty_like(expected), *(host for host in hosts if host.size > 1)]
     run = {"clary": with_clary, "unfused": unfused, "kernel": by_kernel}[name]
-    return repeated(run, tuple(map(clary.asarray, hosts)), lambda _: clary.default_device().finish())
+    return repeated(run, tuple(map(cnp.asarray, hosts)), lambda _: clary.default_device().finish())
 
 
 def race(case: Case, rivals: list[str], rounds: int) -> Iterator[str]:
@@ -204,14 +205,14 @@ def race(case: Case, rivals: list[str], rounds: int) -> Iterator[str]:
 
 def host_times(rounds: int) -> list[list[str]]:
     """The Jacobi step's launches stay few, so that the host never waits for the device."""
-    a, u = clary.ones((8, 8), np.float32), clary.ones((300, 300), np.float32)
+    a, u = cnp.asarray(np.ones((8, 8), np.float32)), cnp.asarray(np.ones((300, 300), np.float32))
     rows = []
     for name, action, count in [
         ("a + a", lambda: a + a, 1000),
         ("a * 2.5", lambda: a * 2.5, 1000),
-        ("np.sqrt(a)", lambda: np.sqrt(a), 1000),
+        ("np.sqrt(a)", lambda: cnp.sqrt(a), 1000),
         ("a[1:-1, 2:]", lambda: a[1:-1, 2:], 1000),
-        ("Jacobi step, 300²", lambda: jacobi(np, u), 50),
+        ("Jacobi step, 300²", lambda: jacobi(cnp, u), 50),
     ]:
         times = []
         for _ in range(3 * rounds):
