@@ -10,6 +10,7 @@ from clary._algorithms.axes import reduce_axes
 from clary._algorithms.operands import broadcast, in_class_of
 from clary._algorithms.operations import SUM, working_dtype
 from clary._array import Array, allocate
+from clary._gradients.rules import attach, conjugate, derived_by
 from clary._kernel import Kernel
 from clary._request import Options
 from clary.cl import get_global_id
@@ -68,6 +69,23 @@ MATRICES, UPDATE, ROWS, COLUMNS = (
 )
 
 
+def adjoint_of(matrices: Array) -> Array:
+    """The conjugate transposes."""
+    return conjugate(matrices).transpose(*range(matrices.ndim - 2), -1, -2)  # type: ignore[no-any-return]
+
+
+def _derive(result: Array, a: Array, b: Array) -> None:
+    if b.ndim == 1:
+        result, b = result[..., None], b[:, None]
+    if a.ndim == 1:
+        result, a = result[..., None, :], a[None]
+    attach([result], [a], lambda adjoint, b: [product(adjoint, adjoint_of(b))], b)
+    if b.ndim == 2:  # The sum over a stack is part of one longer product.
+        result, a = (x.reshape(math.prod(x.shape[:-1]), x.shape[-1]) for x in (result, a))
+    attach([result], [b], lambda adjoint, a: [product(adjoint_of(a), adjoint)], a)
+
+
+@derived_by(_derive)
 def product(a: Array, b: Array) -> Array:
     """`a @ b`, for arrays whose inner extents match."""
     return in_class_of(_product(a, b), a, b)

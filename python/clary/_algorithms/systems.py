@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from clary import _core
 from clary._algorithms import elimination
 from clary._algorithms.lines import TuningPolicy, library_kernel, with_tuning
 from clary._algorithms.operands import broadcast, in_class_of
-from clary._algorithms.products import subtract_product
+from clary._algorithms.products import adjoint_of, product, subtract_product
 from clary._array import Array, allocate
 from clary._creation import zeros
 from clary._expressions.nodes import positions, where
+from clary._gradients.rules import attach, derived_by
 from clary._kernel import Kernel
 from clary._request import Options
 
@@ -39,6 +41,15 @@ ELIMINATE_ROWS, SUBSTITUTE_BACK, SOLVE_SMALL, FACTOR_SMALL, CHOLESKY_SMALL = (
 )
 
 
+def _derive(x: Array, a: Array, b: Array) -> None:
+    def pull(adjoint: Array, a: Array, *x: Array) -> list[Array | None]:
+        term = solve(adjoint_of(a), adjoint)
+        return [-product(term, adjoint_of(*x)) if x else None, term]
+
+    attach([x], [a, b], pull, *((a, x) if _core.is_active(a) else (a,)))
+
+
+@derived_by(_derive)
 def solve(a: Array, b: Array) -> Array:
     """The `x` of `a @ x == b`, for stacks of one type. It waits, to raise if `a` is singular."""
     batch, (side, columns) = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), b.shape[-2:]

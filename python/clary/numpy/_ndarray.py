@@ -89,7 +89,7 @@ class ndarray(Array):
         return namespace().compress(condition, self, axis, out)
 
     def tobytes(self, order: Any = "C") -> bytes:
-        return self.ravel(order).numpy().tobytes()
+        return bytes(self.ravel(order).numpy().tobytes())
 
     def tofile(self, *arguments: Any, **options: Any) -> None:
         self.numpy().tofile(*arguments, **options)
@@ -143,11 +143,8 @@ class ndarray(Array):
     def __round__(self, digits: int | None = None) -> Any:
         return round(self.item()) if digits is None else namespace().round(self, digits)
 
-    def __format__(self, spec: str) -> str:
-        return super().__format__(spec) if self.shape else format(self.numpy()[()], spec)
-
     def __str__(self) -> str:
-        return self._text(" ", "") if self.shape else str(self.numpy())
+        return self._text(" ", "") if self.shape else str(_core.peek(self, self.numpy))
 
     def __repr__(self) -> str:
         shape = "" if 0 < self.size <= SHOWN_WHOLE else f", shape={self.shape}"
@@ -237,7 +234,7 @@ def adopt(array: Array) -> ndarray:
 
 def scalar_if_no_axes(result: Array) -> ndarray:
     """For a function whose result with no axes is a scalar in NumPy."""
-    return adopt(result) if result.shape else adopt(result)[()]  # type: ignore[no-any-return]
+    return adopt(result) if result.shape else adopt(result)[()]
 
 
 @functools.cache
