@@ -62,6 +62,33 @@ def test_views():
     assert_as_in_numpy(*operands((90, 80), (80,)), lambda array: array[..., ::2])
 
 
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [((70, 45), (45,)), ((45,), (45, 67)), ((2, 1, 4, 5), (3, 5, 1)), ((3, 1, 5), (5, 6)), ((3, 0), (0,))],
+    ids=str,
+)
+def test_a_pending_matrix_times_a_vector_is_one_expression(left, right):
+    x, y = operands(left, right)
+    assert_as_in_numpy(x, y, lambda array: array * 2)
+    assert x.size == 0 or ((clary.asarray(x) * 2) @ (clary.asarray(y) * 2))._is_pending
+
+
+@pytest.mark.parametrize("length", [1500, 1511])
+def test_a_few_rows_times_a_large_matrix(length):
+    x, y = operands((3, length), (length, 1450))
+    assert y.nbytes > products.STREAMED_BYTES
+    assert_as_in_numpy(x, y)
+    assert_as_in_numpy(x[0], y)
+
+
+def test_a_matrix_times_its_own_transpose():
+    x, _ = operands((2 * products.SHORTEST_STRIP + 3, 40), (1,))
+    a = clary.asarray(x)
+    assert_array_equal((a @ a.T).numpy(), x @ x.T)
+    assert_array_equal((a[1:] @ a[:-1].T).numpy(), x[1:] @ x[:-1].T)
+    assert_array_equal((a @ (a + 1).T).numpy(), x @ (x + 1).T)
+
+
 def test_out_may_be_an_operand():
     x, y = operands((40, 40), (40, 40))
     a = clary.asarray(x)

@@ -32,16 +32,17 @@ def assert_agree(program, with_numpys_functions=False):
     assert_same(run(program, operands(cnp) | ({"np": np} if with_numpys_functions else {})), expected)
 
 
-def assert_same(actual, expected):
+def assert_same(actual, expected, ulps_of_largest=0):
     if isinstance(expected, tuple | list):
         assert len(actual) == len(expected)
         for pair in zip(actual, expected, strict=True):
-            assert_same(*pair)
+            assert_same(*pair, ulps_of_largest)
     elif isinstance(expected, np.ndarray | np.generic):
         assert type(actual) is cnp.ndarray, type(actual)
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), (actual, expected)
         if expected.dtype.kind in "fc":
-            assert_allclose(actual.numpy(), expected, rtol=64 * np.finfo(expected.dtype).eps)
+            eps, largest = np.finfo(expected.dtype).eps, abs(expected[np.isfinite(expected)]).max(initial=1)
+            assert_allclose(actual.numpy(), expected, rtol=64 * eps, atol=ulps_of_largest * eps * largest)
         else:
             assert_array_equal(actual.numpy(), expected)
     else:

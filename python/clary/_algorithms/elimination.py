@@ -19,6 +19,8 @@ from clary.cl import (
     group_min,
 )
 
+AT_ONCE = (0, 1, 2, 3)  # A member's rows whose loads are in flight together. One team hides little latency.
+
 
 def own_matrix(team: Any) -> Any:
     return get_global_id(0) if team is None else get_group_id(0)
@@ -44,16 +46,14 @@ def factor_panel(team: Any, regular: Any, upper: Any, panels: Any, pivots: Any, 
             panel[c, r] = work[item, r, c]
     for j in range(width):
         meet(team)
-        update_column(team, panel, j)
-        at = pivot_row(team, panel[j], j)
+        at = update_column(panel, j) if team is None else update_column_together(panel, j)
         meet(team)
         for c in range(*share(team, 0, width)):
             panel[c, j], panel[c, at] = panel[c, at], panel[c, j]
         meet(team)
         pivot = panel[j, j]
         if pivot != 0:
-            for r in range(*share(team, j + 1, rows)):
-                panel[j, r] = panel[j, r] / pivot
+            divide(team, panel[j], j + 1, pivot)
         elif regular is not None:
             raise np.linalg.LinAlgError("Singular matrix")
         for c in range(*share(team, j, width)):
@@ -68,32 +68,52 @@ def factor_panel(team: Any, regular: Any, upper: Any, panels: Any, pivots: Any, 
             upper[item, j, c] = entry
 
 
-def update_column(team: Any, panel: Any, j: Any) -> None:
-    """A team keeps its stores out of the inner loop, and a lone work-item walks along memory."""
-    if team is None:
+def size_of(x: Any) -> Any:
+    return abs(x.real) + abs(x.imag)
+
+
+def update_column(panel: Any, j: Any) -> Any:
+    """Subtracts the earlier columns, and gives the row of the first largest element."""
+    for k in range(j):
+        factor = panel[j, k]
+        for r in range(j, panel.shape[1]):
+            panel[j, r] = panel[j, r] - factor * panel[k, r]
+    best, at = -1.0, j
+    for r in range(j, panel.shape[1]):
+        if size_of(panel[j, r]) > best:
+            best, at = size_of(panel[j, r]), r
+    return at
+
+
+def update_column_together(panel: Any, j: Any) -> Any:
+    """The same for a team. Its members keep their stores out of the inner loop."""
+    rows, best, at = panel.shape[1], -1.0, j
+    for first in range(j + get_local_id(0), rows, len(AT_ONCE) * get_local_size(0)):
+        own = [first + step * get_local_size(0) for step in AT_ONCE]
+        entries = [panel[j, r] if r < rows else panel.dtype(0) for r in own]
         for k in range(j):
-            factor = panel[j, k]
-            for r in range(j, panel.shape[1]):
-                panel[j, r] = panel[j, r] - factor * panel[k, r]
-    else:
-        for r in range(*share(team, j, panel.shape[1])):
-            entry = panel[j, r]
-            for k in range(j):
-                entry -= panel[j, k] * panel[k, r]
-            panel[j, r] = entry
-
-
-def pivot_row(team: Any, column: Any, first: Any) -> Any:
-    """The first of the largest. Each member looks only at the elements that it has just updated."""
-    best, at = -1.0, first
-    for r in range(*share(team, first, len(column))):
-        size = abs(column[r].real) + abs(column[r].imag)
-        if size > best:
-            best, at = size, r
-    if team is None:
-        return at
+            for step in AT_ONCE:
+                entries[step] -= panel[j, k] * panel[k, min(own[step], rows - 1)]
+        for step in AT_ONCE:
+            if own[step] < rows:
+                panel[j, own[step]] = entries[step]
+                if size_of(entries[step]) > best:
+                    best, at = size_of(entries[step]), own[step]
     largest = group_max(best)
-    return group_min(at if best == largest else len(column))
+    return group_min(at if best == largest else rows)
+
+
+def divide(team: Any, column: Any, start: Any, divisor: Any) -> None:
+    if team is None:
+        for r in range(start, len(column)):
+            column[r] = column[r] / divisor
+        return
+    for first in range(start + get_local_id(0), len(column), len(AT_ONCE) * get_local_size(0)):
+        own = [first + step * get_local_size(0) for step in AT_ONCE]
+        entries = [column[r] if r < len(column) else divisor for r in own]
+        for step in AT_ONCE:
+            if own[step] < len(column):
+                column[own[step]] = entries[step] / divisor
 
 
 def eliminate_rows(upper: Any, panels: Any, pivots: Any, work: Any) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from clary._algorithms.axes import reduce_axes
+from clary._algorithms.loops import ENOUGH_ROWS, LONGEST_ROW
 from clary._algorithms.operands import broadcast, in_class_of
 from clary._algorithms.operations import SUM, working_dtype
 from clary._array import Array, allocate
@@ -19,9 +20,11 @@ from clary.cl import get_global_id
 # gives the device enough to do at once, and keeps rounding errors small.
 SHORTEST_PIECE = 1024
 ENOUGH_POINTS = 1 << 20
-# So is a product of a few rows with a matrix that is too large for a CPU's cache, since the CPU reads ahead
-# along only so many of the matrix's rows at once.
-FEW_ROWS, STREAMED_BYTES, SHORTEST_STREAM, MOST_STREAMS = 8, 1 << 23, 256, 32
+NEAR = 12  # How much shorter a piece may be, to divide the length.
+# A few rows times a large matrix only streams it from memory, and takes shorter pieces: a CPU reads ahead
+# along only so many rows at once, and a GPU needs many loads in flight.
+FEW_ROWS, STREAMED_BYTES, SHORTEST_STREAM = 8, 1 << 23, 256
+CPU_STREAMS, GPU_STREAMS = 32, 64
 # `a @ a.T` is computed in strips of this many rows or more, up to the diagonal, and then mirrored.
 SHORTEST_STRIP, MOST_STRIPS = 256, 8
 
@@ -104,11 +107,15 @@ def _product(a: Array, b: Array) -> Array:
     count, (rows, length), columns = math.prod(batch), a.shape[-2:], b.shape[-1]
     if (columns == 1 and not a._is_stored_or_copy) or (rows == 1 and not b._is_stored_or_copy):
         return _as_expression(a, b, dtype).reshape(shape)
-    if b.ndim == 2 and a._is_contiguous:  # A stack of matrices times one is a single taller product.
+    if b.ndim == 2 and batch and a._is_contiguous:  # A stack of matrices times one is one taller product.
         a, batch, count, rows = a.reshape(count * rows, length), (), 1, count * rows
-    a, b = (broadcast(x, (*batch, *x.shape[-2:])).reshape(count, *x.shape[-2:]) for x in (a, b))
-    if count == 1 and (pieces := _pieces(a[0], b[0])) > 1:
-        return _in_pieces(a[0], b[0], pieces, working_dtype(dtype)).astype(dtype, copy=False).reshape(shape)
+    if count == 1:
+        a, b = a.reshape(rows, length), b.reshape(length, columns)
+        if (piece := _piece(a, b)) < length:
+            return _in_pieces(a, b, piece, working_dtype(dtype)).astype(dtype, copy=False).reshape(shape)
+        a, b = a[None], b[None]
+    else:
+        a, b = (broadcast(x, (*batch, *x.shape[-2:])).reshape(count, *x.shape[-2:]) for x in (a, b))
     result = allocate(a.device, (count, rows, columns), dtype)
     _multiply(result, a, b)
     return result.reshape(shape)
@@ -124,24 +131,37 @@ def _as_expression(a: Array, b: Array, dtype: np.dtype[Any]) -> Array:
     return total.astype(dtype, copy=False)
 
 
-def _pieces(a: Array, b: Array) -> int:
+def _piece(a: Array, b: Array) -> int:
+    """The terms of each sum that one point adds."""
     (rows, length), columns = a.shape, b.shape[1]
     if columns == 1:
-        (rows, columns), b = (columns, rows), a.T
-    is_streamed = rows <= FEW_ROWS and b._strides[1] == 1 and b.nbytes >= STREAMED_BYTES
-    if is_streamed and columns >= SHORTEST_STREAM and a.device._backend.hardware.kind == "cpu":
-        return length // MOST_STREAMS
-    return min(length // SHORTEST_PIECE, ENOUGH_POINTS // max(rows * columns, 1))
+        if rows >= ENOUGH_ROWS and length <= LONGEST_ROW and a._strides[1] == 1:
+            return length  # Teams share the rows.
+        rows, columns, b = 1, rows, a.T
+    shortest, most = SHORTEST_PIECE, ENOUGH_POINTS // max(rows * columns, 1)
+    if rows <= FEW_ROWS and columns >= SHORTEST_STREAM and b._strides[1] == 1 and b.nbytes >= STREAMED_BYTES:
+        shortest, most = (CPU_STREAMS, length) if _is_cpu(a) else (GPU_STREAMS, most)
+    pieces = min(length // shortest, most)
+    if pieces < 2:
+        return length
+    # One that leaves no rest saves a launch.
+    piece = length // pieces
+    return next((even for even in range(piece, piece - NEAR, -1) if length % even == 0), piece)
 
 
-def _in_pieces(a: Array, b: Array, pieces: int, dtype: np.dtype[Any]) -> Array:
+def _is_cpu(a: Array) -> bool:
+    return a.device._backend.hardware.kind == "cpu"
+
+
+def _in_pieces(a: Array, b: Array, piece: int, dtype: np.dtype[Any]) -> Array:
     (rows, length), columns = a.shape, b.shape[1]
-    piece, rest = divmod(length, pieces)
+    pieces, rest = divmod(length, piece)
     whole = length - rest
     parts = allocate(a.device, (pieces + (rest > 0), rows, columns), dtype)
     left = a[:, :whole].reshape(rows, pieces, piece).transpose(1, 0, 2)
     _multiply(parts[:pieces], left, b[:whole].reshape(pieces, piece, columns))
-    _multiply(parts[pieces:], a[None, :, whole:], b[None, whole:])
+    if rest:
+        _multiply(parts[pieces:], a[None, :, whole:], b[None, whole:])
     return reduce_axes(SUM, parts, 0, dtype, keepdims=False)
 
 
@@ -154,11 +174,7 @@ def _multiply(out: Array, a: Array, b: Array) -> None:
         _by_vector(kind, out[:, :, 0], a, b[:, :, 0])
     elif out.shape[1] == 1:
         _by_vector(kind, out[:, 0], b.transpose(0, 2, 1), a[:, 0])
-    elif (
-        out.shape[1] >= 2 * SHORTEST_STRIP
-        and _is_transpose(a, b)
-        and out.device._backend.hardware.kind == "cpu"
-    ):
+    elif out.shape[1] >= 2 * SHORTEST_STRIP and _is_cpu(out) and _is_transpose(a, b):
         _by_own_transpose(kind, out, a, b)
     else:
         MATRICES[out.shape[::-1]](kind, out, a, b)

@@ -89,11 +89,13 @@ def dot(a: Any, b: Any, axis: Axes = None, *, out: Any = None, keepdims: bool = 
 
 def matmul(a: Any, b: Any, out: Any = None) -> Any:
     """`a @ b`, where the axes before the last two broadcast."""
-    a, b = (numbers(array, "matmul") for array in on_one_device([a, b], scalars_too=True))
-    if a.ndim <= 2 and b.ndim <= 2:
-        return dot(a, b, out=out)
-    if not (a.ndim and b.ndim and a.shape[-1] == b.shape[-2:][0]):
-        raise ValueError(f"matmul takes arrays whose inner extents match, not {a.shape} and {b.shape}")
+    if not (isinstance(a, Array) and isinstance(b, Array) and a.device is b.device):
+        a, b = on_one_device([a, b], scalars_too=True)
+    left, right = numbers(a, "matmul").shape, numbers(b, "matmul").shape
+    if not (left and right and left[-1] == right[-2:][0]):
+        raise ValueError(f"matmul takes arrays whose inner extents match, not {left} and {right}")
+    if len(left) == len(right) == 1:
+        return _sum_of_products(a, b, 0, out, keepdims=False)
     return into_out(product(a, b), out)
 
 

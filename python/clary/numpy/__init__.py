@@ -9,13 +9,16 @@ import typing as _typing
 import numpy as _numpy
 
 from clary.numpy import fft as fft
+from clary.numpy import lib as lib
 from clary.numpy import linalg as linalg
 from clary.numpy import random as random
+from clary.numpy._composites.bits import *
 from clary.numpy._composites.calculus import *
 from clary.numpy._composites.closeness import *
 from clary.numpy._composites.convolution import *
 from clary.numpy._composites.correlations import *
 from clary.numpy._composites.einsum import *
+from clary.numpy._composites.functional import *
 from clary.numpy._composites.grids import *
 from clary.numpy._composites.histograms import *
 from clary.numpy._composites.nan_reductions import *
@@ -45,6 +48,8 @@ globals().update(_NUMPYS_OWN | _UFUNCS)
 
 def __getattr__(name: str) -> _typing.Any:
     if name == "testing":  # It takes long to import.
+        return _numpy.testing
+    if name == "testing":  # NumPy's own takes these arrays, and is slow to import.
         return _numpy.testing
     message = f"module 'clary.numpy' has no attribute {name!r}"
     if not name.startswith("_") and name in _numpy.__all__:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary import _core
+from clary._algorithms.reductions import matmul
 from clary._array import SHOWN_WHOLE, Array
 from clary._base.layout import HostArray
 from clary._device import Device
@@ -134,6 +135,10 @@ class ndarray(Array):
         return self.numpy().__dlpack__(
             stream=stream, **({"max_version": max_version} if is_versioned else {})
         )
+
+    def __matmul__(self, other: Any) -> Any:
+        """The usual case skips NumPy's protocol, which takes longer than a launch."""
+        return matmul(self, other) if type(other) is ndarray else super().__matmul__(other)
 
     def __index__(self) -> int:
         if self.shape or self.dtype.kind not in "iu":

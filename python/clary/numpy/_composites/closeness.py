@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from clary.numpy._composites.common import inexact
-from clary.numpy._conversion import as_arrays, as_operands
+from clary.numpy._conversion import as_arrays, as_operands, asarray
 from clary.numpy._ndarray import ndarray
 
-__all__ = ["allclose", "array_equal", "array_equiv", "isclose"]
+__all__ = ["allclose", "array_equal", "array_equiv", "isclose", "real_if_close"]
 
 
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
@@ -38,3 +38,11 @@ def array_equiv(a1: Any, a2: Any) -> bool:
     except ValueError:
         return False
     return bool((a == b).all())
+
+
+def real_if_close(a: Any, tol: float = 100) -> Any:
+    """A tolerance above 1 counts in units of the last place of 1."""
+    a = asarray(a)
+    if a.dtype.kind != "c":
+        return a
+    return a.real if (abs(a.imag) < (tol * np.finfo(a.dtype).eps if tol > 1 else tol)).all() else a

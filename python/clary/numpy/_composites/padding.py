@@ -11,8 +11,9 @@ from clary.numpy._conversion import asarray, asnumpy
 from clary.numpy._creation import arange, empty
 from clary.numpy._ndarray import ndarray
 from clary.numpy._reductions import amax, amin, mean
+from clary.numpy._subscripts import flatnonzero
 
-__all__ = ["pad"]
+__all__ = ["pad", "trim_zeros"]
 
 _STATISTICS: dict[str, Any] = {"maximum": amax, "minimum": amin, "mean": mean, "median": median}
 # The keyword that each mode takes, and its default.
@@ -48,6 +49,16 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", **options: Any) -> n
             if width and result.size:
                 _fill(along(side, axis, slice(width + length)), axis, width, mode, setting)
     return result
+
+
+def trim_zeros(filt: Any, trim: str = "fb") -> Any:
+    a, sides = asarray(filt), trim.lower()
+    if a.ndim != 1 or not set(sides) <= set("fb"):
+        raise ValueError("trim_zeros takes a vector, and 'f' for its front, 'b' for its back, or both")
+    kept = flatnonzero(a)
+    if not kept.size:
+        return a[:0]
+    return a[int(kept[0]) if "f" in sides else None : int(kept[-1]) + 1 if "b" in sides else None]
 
 
 def _pairs(value: Any, rank: int) -> list[list[Any]]:

@@ -21,8 +21,6 @@ __all__ += ["vecdot", "vecmat"]
 
 def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
     a, b = as_arrays(x1, x2)
-    if not (a.ndim and b.ndim):
-        raise ValueError("matmul takes no operand without axes; multiply with * instead")
     if dtype is not None:
         a, b = asarray(a, dtype), asarray(b, dtype)
     return reductions.matmul(a, b, out)

@@ -3,6 +3,7 @@
 The generator is Philox, so a seed gives other numbers than in NumPy, but the same ones on every device.
 """
 
+from numpy.random import Philox as Philox
 from numpy.random import SeedSequence as SeedSequence
 
 from clary.numpy.random._generator import Generator as Generator

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from same_as_numpy import assert_as_in_numpy, assert_refused_as_in_numpy, assert_same, lines
+from measurements import assert_as_in_numpy, assert_refused_as_in_numpy, assert_same, lines
 
 import clary.numpy as cnp
 from clary._algorithms import lines as tuning
@@ -13,7 +13,7 @@ from clary._algorithms import systems
 def work_items(request, monkeypatch):
     """A CPU runs a GPU's work-groups too."""
     if request.param == "in a team":
-        monkeypatch.setattr(tuning, "tuning_for", lambda array: tuning.TuningPolicy(group=64, run=32))
+        monkeypatch.setattr(tuning, "tuning_for", lambda array: tuning.TuningPolicy(group=32, run=32))
 
 
 def assert_factorisations_agree(shape, dtype, columns):
@@ -27,7 +27,7 @@ def assert_factorisations_agree(shape, dtype, columns):
     assert_same(cnp.linalg.cholesky(np.tril(positive)), np.linalg.cholesky(positive))
 
 
-@pytest.mark.parametrize(("shape", "columns"), [((1, 1), 1), ((32, 32), 3), ((2, 101, 101), 40)], ids=str)
+@pytest.mark.parametrize(("shape", "columns"), [((1, 1), 1), ((32, 32), 3), ((2, 133, 133), 40)], ids=str)
 def test_blocked_factorisations(work_items, shape, columns):
     assert_factorisations_agree(shape, "d", columns)
 
@@ -62,7 +62,7 @@ def test_a_determinant_survives_its_partial_products():
     np.linalg.norm(t), np.linalg.norm(z, axis=0), [np.linalg.norm(v, p) for p in (0, 1, 2.5, np.inf, -np.inf)]
     np.linalg.norm(t, 1, (2, 0), keepdims=True), np.linalg.matrix_norm(t), np.linalg.vector_norm(k)
 """)
-def test_on_the_device(code):
+def test_on_the_device(simulated, code):
     assert_as_in_numpy(code)
 
 
@@ -77,7 +77,7 @@ def test_on_the_device(code):
         ("np.linalg.norm(m, 2), np.linalg.norm(m, 'nuc'), np.linalg.cond(s)", "svd"),
     ],
 )
-def test_on_the_host(code, name):
+def test_on_the_host(simulated, code, name):
     assert_as_in_numpy(code, [f"linalg.{name}"])
 
 

@@ -1,10 +1,10 @@
-"""Runs one line of array code in NumPy and in clary.numpy, and compares what it gives."""
+"""Larger operands for `twins`, and a tolerance for results that come from sums of them."""
 
 import warnings
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+import twins
 
 import clary
 import clary.numpy as cnp
@@ -30,22 +30,11 @@ def lines(text):
 
 
 def evaluate(code, namespace):
-    return eval(code, {"np": namespace, **{name: namespace.array(data) for name, data in INPUTS.items()}})
+    return twins.run(code, {"np": namespace} | {name: namespace.array(data) for name, data in INPUTS.items()})
 
 
 def assert_same(found, expected):
-    if isinstance(expected, tuple | list):
-        for pair in zip(found, expected, strict=True):
-            assert_same(*pair)
-    elif isinstance(expected, bool):
-        assert found is expected
-    else:
-        expected = np.asarray(expected)
-        assert isinstance(found, cnp.ndarray)
-        assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
-        error = 1000 * np.finfo(expected.dtype).eps if expected.dtype.kind in "fc" else 0
-        size = np.abs(expected[np.isfinite(expected)]).max(initial=1)
-        assert_allclose(found.numpy(), expected, rtol=0, atol=error * size)
+    twins.assert_same(found, expected, ulps_of_largest=1000)
 
 
 def assert_as_in_numpy(code, host_work=()):

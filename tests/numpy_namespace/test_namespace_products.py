@@ -1,6 +1,9 @@
 """The namespace's products agree with NumPy's."""
 
-from same_as_numpy import assert_as_in_numpy, assert_refused_as_in_numpy, lines
+import pytest
+from measurements import assert_as_in_numpy, assert_refused_as_in_numpy, lines
+
+pytestmark = pytest.mark.usefixtures("simulated")
 
 
 @lines("""

@@ -1,6 +1,6 @@
 """NumPy's everyday functions, against NumPy."""
 
-from same_as_numpy import assert_as_in_numpy, assert_refused_as_in_numpy, lines
+from measurements import assert_as_in_numpy, assert_refused_as_in_numpy, lines
 
 
 @lines("""
@@ -38,7 +38,7 @@ def test_histograms(code):
     np.pad(m, 2, "wrap"), np.pad(v[:4], (9, 2), "reflect", reflect_type="odd")
     np.pad(v, 3, "linear_ramp", end_values=(1, 2)), np.pad(v, 2, "mean", stat_length=3)
 """)
-def test_padding(code):
+def test_padding(simulated, code):
     assert_as_in_numpy(code)
 
 
@@ -54,7 +54,7 @@ def test_padding(code):
     np.cov(m), np.cov(m.T.copy(), rowvar=False), np.cov(v), np.corrcoef(v, w), np.cov(z, bias=True)
     np.cov(m, fweights=k, aweights=w)
 """)
-def test_statistics(code):
+def test_statistics(simulated, code):
     assert_as_in_numpy(code)
 
 
@@ -64,11 +64,23 @@ def test_statistics(code):
     np.mgrid[:3, 1:6:2], np.mgrid[0:1:5j], np.ogrid[:3, 0:1:4j]
     np.r_[v, 0, 1:4], np.r_[f, 1.0], np.c_[v, m.T]
 """)
-def test_comparisons_and_grids(code):
+def test_comparisons_and_grids(simulated, code):
     assert_as_in_numpy(code)
 
 
-def test_what_runs_on_the_host_is_shown():
+@lines("""
+    np.geomspace(1, 1000, 4), np.geomspace(-w[:2], -8.0, 3, False, axis=1), np.geomspace(1j, -8, 3)
+    np.packbits(m > 0), np.packbits(k[:11, None], 0, "little"), np.unpackbits(k.astype("u1")[:, None], 1, 10)
+    np.piecewise(v, [v < -1, v > 1], [lambda x: -x, 5, np.sqrt]), np.piecewise(v, v < 0, [1.0])
+    np.vectorize(lambda x, y: x if x > y else y * y)(m, y=w), np.vectorize(lambda x: x > 0, "i")([1, -1])
+    np.real_if_close(v + 1e-20j), np.real_if_close(z), np.trim_zeros(np.pad(v, 2)), np.trim_zeros(0 * v, "b")
+    np.lib.stride_tricks.sliding_window_view(m, 3, 1).mean(-1), np.testing.assert_allclose(v, v + 1e-12)
+""")
+def test_the_rest(simulated, code):
+    assert_as_in_numpy(code)
+
+
+def test_what_runs_on_the_host_is_shown(simulated):
     assert_as_in_numpy("np.polyfit(v, w, 2)", ["polyfit"])
     assert_as_in_numpy("np.histogram(v, 'auto')", ["histogram_bin_edges"])
 
@@ -96,5 +108,5 @@ def test_what_runs_on_the_host_is_shown():
     np.average(v, weights=0 * w)
     np.average(m, weights=w)
 """)
-def test_refusals(code):
+def test_refusals(simulated, code):
     assert_refused_as_in_numpy(code)

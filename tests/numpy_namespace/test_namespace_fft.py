@@ -1,7 +1,7 @@
 """clary.numpy.fft agrees with NumPy's."""
 
 import numpy as np
-from same_as_numpy import assert_as_in_numpy, assert_refused_as_in_numpy, assert_same, lines
+from measurements import assert_as_in_numpy, assert_refused_as_in_numpy, assert_same, lines
 
 import clary
 import clary.numpy as cnp
