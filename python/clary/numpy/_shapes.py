@@ -103,4 +103,5 @@ moveaxis, rollaxis, fliplr, flipud, rot90 = map(
 split, array_split, hsplit, vsplit, dsplit = map(
     _of_one, (np.split, np.array_split, np.hsplit, np.vsplit, np.dsplit)
 )
+sliding_window_view = _of_one(np.lib.stride_tricks.sliding_window_view)
 atleast_1d, atleast_2d, atleast_3d = _of_each(np.atleast_1d), _of_each(np.atleast_2d), _of_each(np.atleast_3d)

@@ -112,6 +112,8 @@ def _is_count(bins: Any) -> bool:
 def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
     """A rule such as "auto" runs on the host."""
     a = asarray(a)
+    if a.dtype.kind == "c":
+        raise TypeError("a histogram takes real numbers")
     if isinstance(bins, str):
         if weights is not None:
             raise TypeError(f"the rule {bins!r} cannot choose bins for weighted data")
@@ -124,8 +126,6 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
     count, dtype = operator.index(bins), inexact(a).dtype
     if count < 1:
         raise ValueError(f"the number of bins must be positive, not {count}")
-    if dtype.kind == "c":
-        raise TypeError("a histogram takes real numbers")
     if range is None and a.size:
         first, last = asarray(a.min(), dtype), asarray(a.max(), dtype)
     else:
