@@ -1,6 +1,9 @@
 """NumPy's everyday functions, against NumPy."""
 
-from measurements import assert_as_in_numpy, assert_refused_as_in_numpy, lines
+import numpy as np
+from measurements import INPUTS, assert_as_in_numpy, assert_refused_as_in_numpy, assert_same, lines
+
+import clary.numpy as cnp
 
 
 @lines("""
@@ -72,12 +75,22 @@ def test_comparisons_and_grids(simulated, code):
     np.geomspace(1, 1000, 4), np.geomspace(-w[:2], -8.0, 3, False, axis=1), np.geomspace(1j, -8, 3)
     np.packbits(m > 0), np.packbits(k[:11, None], 0, "little"), np.unpackbits(k.astype("u1")[:, None], 1, 10)
     np.piecewise(v, [v < -1, v > 1], [lambda x: -x, 5, np.sqrt]), np.piecewise(v, v < 0, [1.0])
-    np.vectorize(lambda x, y: x if x > y else y * y)(m, y=w), np.vectorize(lambda x: x > 0, "i")([1, -1])
     np.real_if_close(v + 1e-20j), np.real_if_close(z), np.trim_zeros(np.pad(v, 2)), np.trim_zeros(0 * v, "b")
     np.lib.stride_tricks.sliding_window_view(m, 3, 1).mean(-1), np.testing.assert_allclose(v, v + 1e-12)
 """)
 def test_the_rest(simulated, code):
     assert_as_in_numpy(code)
+
+
+def test_vectorize():
+    def larger_or_square(x, y):
+        return x if x > y else y * y
+
+    for otypes in None, "f":
+        found, expected = (
+            xp.vectorize(larger_or_square, otypes)(INPUTS["m"], y=INPUTS["w"]) for xp in (cnp, np)
+        )
+        assert_same(found, expected)
 
 
 def test_what_runs_on_the_host_is_shown(simulated):
