@@ -131,7 +131,7 @@ class Launch:
         )
 
 
-def slopes(function, *points, mode):
+def slopes(function, *points, mode, schedule=False):
     """The partial derivatives of a function of numbers at these points, by each of its arguments."""
 
     def each(out, x):
@@ -139,7 +139,7 @@ def slopes(function, *points, mode):
         out[i] = function(*[x[i, k] for k in range(count)])
 
     count, x = len(points), np.stack(np.broadcast_arrays(*points), axis=-1).astype(float)
-    launch = Launch(each, len(x), np.zeros(len(x)), x, wrt=[1])
+    launch = Launch(clary.kernel(schedule=schedule)(each), len(x), np.zeros(len(x)), x, wrt=[1])
     if mode == "reverse":
         return launch.differentiate(mode, {0: np.ones(len(x))})[1].T.tolist()
     return [launch.differentiate(mode, {1: np.tile(unit, (len(x), 1))})[0].tolist() for unit in np.eye(count)]

@@ -194,7 +194,7 @@ def test_zero_wins_in_some_lanes_of_a_long_formula(mode):
         return size * size * size / (1 + x * y * y) + x * y * size
 
     x = np.arange(40) % 3
-    np.testing.assert_allclose(slopes(long, x, 0, mode=mode), [3 * x * x, x * x])
+    np.testing.assert_allclose(slopes(long, x, 0, mode=mode, schedule=True), [3 * x * x, x * x])
 
 
 @pytest.mark.parametrize("mode", MODES)
