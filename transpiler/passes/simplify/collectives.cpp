@@ -178,7 +178,10 @@ private:
 
     void in_turns(Block& out, const std::function<void(Block&, const Turn&)>& fill) const {
         if (group_.largest > 0) return fill(out, {number(0), position_, truth(true)});
-        out.push_back(repeat("turn", number(0), size_, slots_, [&](Block& body, const ExprPtr& first) {
+        // PoCL copies all that follows a barrier which may be skipped, so it must see that there is a first
+        // turn.
+        const ExprPtr stop = select(binary(Op::Greater, size_, number(1)), size_, number(1));
+        out.push_back(repeat("turn", number(0), stop, slots_, [&](Block& body, const ExprPtr& first) {
             const ExprPtr slot = let(body, "slot", exact(Op::Subtract, position_, first));
             fill(body, {first, slot, is_slot(slot)});
         }));
