@@ -120,6 +120,15 @@ int set_flag(PyObject* self, PyObject* value, void*) {
     view_at(self).*flag = value == Py_True;
     return 0;
 }
+py::object rank_of(const View& view) {
+    return py::int_(view.rank);
+}
+py::object size_of_view(const View& view) {
+    return py::int_(view.size());
+}
+py::object is_contiguous(const View& view) {
+    return py::bool_(view.is_packed());
+}
 py::object strides_of(View& view) {
     return remembered(view.strides_tuple, {view.strides.data(), view.rank});
 }
@@ -147,6 +156,14 @@ py::object memory_to_write(const View& view) {
     return settled(*view.storage)->memory;
 }
 
+/// The same view in another class of array.
+py::object in_class(py::handle self, const py::type& type) {
+    const View& view = require_view(self);
+    py::object other = make_view(require_array_type(type), view.device, view.storage, view.operand());
+    view_at(other.ptr()).writable = view.writable;
+    return other;
+}
+
 /// With its axes in this order, or reversed if there is none. None unless these are its axes' plain numbers.
 py::object permuted(py::handle self, const py::tuple& order) {
     const View& view = require_view(self);
@@ -170,10 +187,8 @@ py::object permuted(py::handle self, const py::tuple& order) {
 /// None unless the view is contiguous, and these are plain extents that hold its elements. One may be -1.
 py::object reshaped(py::handle self, const py::tuple& extents) {
     const View& view = require_view(self);
-    Window window = Window::packed(view.extents());
-    window.offset = view.offset;
     std::int64_t rest = view.size();
-    if (window != view || rest == 0 || extents.size() > max_view_rank) return py::none();
+    if (!view.is_packed() || rest == 0 || extents.size() > max_view_rank) return py::none();
     std::array<std::int64_t, max_view_rank> shape{};
     std::int64_t* unknown = nullptr;
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
@@ -189,7 +204,7 @@ py::object reshaped(py::handle self, const py::tuple& extents) {
         }
     }
     if (unknown != nullptr) *unknown = std::exchange(rest, 1);
-    window = Window::packed({shape.data(), extents.size()});
+    Window window = Window::packed({shape.data(), extents.size()});
     window.offset = view.offset;
     return rest == 1 ? derived_view(self, window) : py::none();
 }
@@ -221,6 +236,13 @@ PyTypeObject* array_type() {
     static py::handle type;
     if (!type) type = py::object(import_python("clary._array").attr("Array")).release();
     return reinterpret_cast<PyTypeObject*>(type.ptr());
+}
+
+PyTypeObject* require_array_type(const py::type& type) {
+    auto* found = reinterpret_cast<PyTypeObject*>(type.ptr());
+    if (PyType_IsSubtype(found, array_type()) == 0)
+        throw py::type_error("expected clary.Array or a subclass");
+    return found;
 }
 
 bool follows_numpy(PyTypeObject* type) {
@@ -281,6 +303,9 @@ void bind_views(py::module_& module) {
         {"dtype", get_member<&View::dtype>},
         {"device", get_member<&View::device>, set_in_view<&View::device>},
         {"shape", get_from_view<shape_of>, set_shape},
+        {"ndim", get_from_view<rank_of>},
+        {"size", get_from_view<size_of_view>},
+        {"_is_contiguous", get_from_view<is_contiguous>},
         {"_is_scalar", get_from_view<get_flag<&View::is_scalar>>, set_flag<&View::is_scalar>},
         {"_is_weak", get_from_view<get_flag<&View::is_weak>>, set_flag<&View::is_weak>},
         {"_memory", get_from_view<memory_to_write>},
@@ -306,6 +331,7 @@ void bind_views(py::module_& module) {
     add_method(view_type, "_view", [](py::handle self, const py::tuple& shape, const py::tuple& strides) {
         return derived_view(self, read_window(require_view(self).offset, shape, strides));
     });
+    add_method(view_type, "_in_class", &in_class);
     add_method(view_type, "_permuted", &permuted);
     add_method(view_type, "_reshaped", &reshaped);
     module.def("overlap", [](py::handle a, py::handle b) { return bytes_of(a).overlaps(bytes_of(b)); });

@@ -36,6 +36,7 @@ void require_rank(std::size_t rank);
 
 /// clary.Array
 PyTypeObject* array_type();
+PyTypeObject* require_array_type(const py::type& type);
 
 /// Whether the class has NumPy's rules where clary.Array has its own, as clary.numpy.ndarray does.
 bool follows_numpy(PyTypeObject* type);

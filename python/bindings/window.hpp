@@ -34,6 +34,15 @@ struct Window {
         return count;
     }
 
+    /// Whether its elements lie side by side, in C order.
+    bool is_packed() const {
+        std::int64_t stride = 1;
+        for (std::size_t axis = rank; axis-- > 0; stride *= std::max<std::int64_t>(shape[axis], 1)) {
+            if (shape[axis] != 1 && strides[axis] != stride) return false;
+        }
+        return true;
+    }
+
     /// The lowest and the highest position of an element, if there are any.
     std::pair<std::int64_t, std::int64_t> bounds() const {
         std::pair ends{offset, offset};

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import importlib
-import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,7 +11,7 @@ import numpy as np
 from clary import _core
 from clary._backends.backend import Memory
 from clary._backends.transfers import read_view, write_view
-from clary._base.layout import HostArray, Sizes, c_strides, offset_bounds, packed, reshaped_strides
+from clary._base.layout import HostArray, Sizes, offset_bounds, packed, reshaped_strides
 from clary._buffer import Buffer
 from clary._device import Device, default_device
 from clary._launch.arguments import adapt
@@ -50,14 +49,6 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         """The offset and the strides count elements. With a view as `memory`, it shares that view's."""
         super().__init__(memory, dtype, offset, shape, strides, writable)
         self.device = device
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
 
     @property
     def itemsize(self) -> int:
@@ -300,14 +291,6 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         """Whether its elements and whole reductions stay on the device, as they must to keep a gradient."""
         return _core.is_active(self)
 
-    @property
-    def _is_contiguous(self) -> bool:
-        shape, strides = self.shape, self._strides
-        return strides == (1,) or all(
-            extent == 1 or stride == packed_stride
-            for extent, stride, packed_stride in zip(shape, strides, c_strides(shape), strict=True)
-        )
-
     def _is_read_by_columns(self, order: Any) -> bool:
         """Whether NumPy's `order` means Fortran's for this array."""
         return order in ("F", "f") or (
@@ -436,8 +419,8 @@ def shape_of(shape: Any) -> Sizes:
 
 def allocate(device: Device, shape: Sizes, dtype: np.dtype[Any], strides: Sizes | None = None) -> Array:
     """An array with any contents. The strides, by default those of C order, leave no gaps."""
-    memory = device._backend.allocate(math.prod(shape) * dtype.itemsize)
-    return Array(device, memory, dtype, 0, shape, strides or c_strides(shape))
+    array = _core.new_array(Array, device, shape, dtype)
+    return array if strides is None else array._view(shape, strides)
 
 
 def asarray(data: Any, dtype: Any = None, device: Device | None = None) -> Array:

@@ -104,11 +104,20 @@ void shorten(Value& value) {
     }
 }
 
+std::size_t checked_bytes(Extents shape, const manifest::Element& element) {
+    double estimate = static_cast<double>(size_of(element));
+    std::size_t bytes = size_of(element);
+    for (const std::int64_t extent : shape) {
+        estimate *= static_cast<double>(extent);
+        bytes *= static_cast<std::size_t>(extent);
+    }
+    if (estimate >= static_cast<double>(PY_SSIZE_T_MAX))
+        throw py::value_error(fmt::format("no device holds {:.0f} bytes", estimate));
+    return bytes;
+}
+
 ValuePtr make_value(Expression expression) {
-    double bytes = static_cast<double>(size_of(*expression.element));
-    for (const std::int64_t extent : expression.whole.extents()) bytes *= static_cast<double>(extent);
-    if (bytes >= static_cast<double>(PY_SSIZE_T_MAX))
-        throw py::value_error(fmt::format("no device holds {:.0f} bytes", bytes));
+    checked_bytes(expression.whole.extents(), *expression.element);
     expression.is_inexact = expression.step != nullptr && expression.step->is_inexact;
     for (const Operand& operand : expression.operands) {
         const Expression* beneath = operand.value ? operand.value->pending() : nullptr;
@@ -225,18 +234,31 @@ py::object gather(py::handle source, const py::tuple& indices) {
     return publish(std::move(gathered), Py_TYPE(source.ptr()));
 }
 
-/// A constant, or with None the positions of the elements.
-py::object generate(const py::type& type, const py::object& device, const std::vector<std::int64_t>& shape,
-                    const py::object& scalar) {
-    auto* made = reinterpret_cast<PyTypeObject*>(type.ptr());
-    if (PyType_IsSubtype(made, array_type()) == 0) throw py::type_error("expected clary.Array or a subclass");
+Window checked_window(Extents shape) {
     require_rank(shape.size());
     if (std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 0; }))
         throw py::value_error("negative dimensions are not allowed");
+    return Window::packed(shape);
+}
+
+/// An array in C order, with any contents.
+py::object new_array(const py::type& type, const py::object& device, const std::vector<std::int64_t>& shape,
+                     const py::dtype& dtype) {
+    const manifest::Element& element = element_of(dtype);
+    const std::size_t bytes = checked_bytes(shape, element);
+    const Operand whole{nullptr, dtype, &element, checked_window(shape)};
+    const auto value = std::make_shared<Value>(Site::of(device).allocate(bytes));
+    return make_view(require_array_type(type), device, std::make_shared<Storage>(value), whole);
+}
+
+/// A constant, or with None the positions of the elements.
+py::object generate(const py::type& type, const py::object& device, const std::vector<std::int64_t>& shape,
+                    const py::object& scalar) {
+    PyTypeObject* made = require_array_type(type);
     const py::dtype dtype =
         scalar.is_none() ? py::dtype::of<std::int64_t>() : py::dtype(scalar.attr("dtype"));
     Expression expression{.operation = scalar.is_none() ? Operation::Position : Operation::Copy,
-                          .whole = Window::packed(shape),
+                          .whole = checked_window(shape),
                           .dtype = dtype,
                           .element = &element_of(dtype),
                           .device = device,
@@ -407,6 +429,7 @@ void bind_expressions(py::module_& module) {
     module.def("roll", &roll_array);
     module.def("reduce_rows", &reduce_rows);
     module.def("gather", &gather);
+    module.def("new_array", &new_array);
     module.def("generate", &generate);
     module.def("apply_now", &apply_now);
     module.def("evaluate_all", &evaluate_all, py::arg("queue") = py::none());

@@ -1,7 +1,7 @@
 """A reduction along any axes, as loops within an expression and then as folds of stored lines."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from clary._algorithms.lines import TuningPolicy, lines_along, with_tuning
 from clary._algorithms.operands import in_class_of
 from clary._algorithms.operations import Operation, reduce_parts, working_dtype
 from clary._array import Array, Axes
-from clary._base.layout import axis_position, c_strides
+from clary._base.layout import Sizes, axis_position, c_strides
 from clary._creation import full
 
 
@@ -19,15 +19,21 @@ def reduce_axes(
     operation: Operation, a: Array, axis: Axes, dtype: np.dtype[Any], keepdims: bool, b: Array | None = None
 ) -> Array:
     dtype, axes = working_dtype(dtype), sorted_axes(axis, a.ndim)
-    shape = tuple(1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i not in axes)
+    shape, strides = _result_layout(a.shape, tuple(axes), keepdims)
     if 0 in a.shape:
         if operation.identity is None and math.prod(a.shape[i] for i in axes) == 0:
             raise ValueError(f"{operation.name or 'reduce with no identity'} needs at least one element")
         is_position = operation.load is operations.load_with_position
         result = full(shape, operation.identity or 0, operations.POSITION if is_position else dtype, a.device)
     else:
-        result = _fold_axes(operation, dtype, a, b, axes)._view(shape, c_strides(shape))
+        result = _fold_axes(operation, dtype, a, b, axes)._view(shape, strides)
     return in_class_of(result, a, b)
+
+
+@lru_cache(maxsize=256)
+def _result_layout(shape: Sizes, axes: Sizes, keepdims: bool) -> tuple[Sizes, Sizes]:
+    kept = tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
+    return kept, c_strides(kept)
 
 
 def _fold_axes(
@@ -71,7 +77,9 @@ def _one_line(array: Array) -> Array:
 def sorted_axes(axis: Axes, rank: int) -> list[int]:
     if axis is None:
         return list(range(rank))
-    axes = sorted(axis_position(each, rank) for each in (axis if isinstance(axis, tuple) else [axis]))
+    if not isinstance(axis, tuple):
+        return [axis_position(axis, rank)]
+    axes = sorted(axis_position(each, rank) for each in axis)
     if len(set(axes)) < len(axes):
         raise ValueError(f"an axis is repeated in {axis}")
     return axes

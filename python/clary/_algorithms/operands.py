@@ -41,9 +41,7 @@ def in_class_of(result: Array, *operands: object) -> Array:
     """The result, in the most derived class of the arrays that it came from."""
     for operand in operands:
         if type(operand) is not type(result) and isinstance(operand, type(result)):
-            result = type(operand)(
-                result.device, result, result.dtype, result._offset, result.shape, result._strides
-            )
+            result = result._in_class(type(operand))
     return result
 
 

@@ -45,6 +45,11 @@ def find_last(array: Any, positions: Any) -> None:
     atomic_max(array, positions[i], array.dtype.type(i))
 
 
+def store_in_order(array: Any, positions: Any, values: Any) -> None:
+    for i in range(len(positions)):
+        array[positions[i]] = values[i]
+
+
 def update_rows(name: Any, array: Any, positions: Any, values: Any) -> None:
     """The language makes these atomic."""
     _, to, source = _places(array, positions)
@@ -101,14 +106,19 @@ _STORE, _CLEAR, _FIND, _UPDATE = (
 
 def store(target: Array, positions: Array, values: Array, may_conflict: bool) -> None:
     """If different values may go to one position, the last of them wins, as in NumPy."""
-    last = None
+    length, last = target.shape[1], None
+    target, values = _simplest(target, values)
+    if (
+        may_conflict and target.ndim == 1 and not tuning_for(target).group
+    ):  # One core beats a few with atomics.
+        library_kernel(store_in_order, None, True)[1](target, positions, values)
+        return
     if may_conflict:
         last = allocate(
-            target.device, target.shape[1:2], np.dtype(np.int32 if positions.size < 1 << 31 else np.int64)
+            target.device, (length,), np.dtype(np.int32 if positions.size < 1 << 31 else np.int64)
         )
         _CLEAR[positions.size](last, positions)
         _FIND[positions.size](last, positions)
-    target, values = _simplest(target, values)
     _STORE[values.shape[::-1]](target, positions, values, last)
 
 

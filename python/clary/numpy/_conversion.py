@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clary import _array, _core
-from clary._array import Array, allocate, device_of
+from clary._array import Array, device_of
 from clary._base.masks import SEQUENCES, unmasked
 from clary._buffer import Buffer
 from clary._device import Device, default_device
@@ -126,8 +126,11 @@ frombuffer, fromfile, fromiter, load, loadtxt = map(
 
 def as_arrays(*values: Any) -> list[ndarray]:
     """The values as arrays, on the device of those that are on one."""
-    device = device_of(values)
-    return [x if isinstance(x, ndarray) else asarray(x, device=device) for x in as_operands(*values)]
+    operands = as_operands(*values)
+    if all(isinstance(x, ndarray) for x in operands):
+        return operands
+    device = device_of(operands)
+    return [x if isinstance(x, ndarray) else asarray(x, device=device) for x in operands]
 
 
 def as_operands(*values: Any) -> list[Any]:
@@ -187,7 +190,7 @@ def _stacked(items: Any, dtype: Any, device: Device) -> ndarray:
     if len({part.shape for part in parts}) > 1:
         raise ValueError(f"the items have different shapes: {[part.shape for part in parts]}")
     dtype = np.result_type(*{part.dtype for part in parts})
-    result = adopt(allocate(device, (len(parts), *parts[0].shape), dtype))
+    result = _core.new_array(ndarray, device, (len(parts), *parts[0].shape), dtype)
     for position, part in enumerate(parts):
         result[position] = part
     return result

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from clary import _core
-from clary._array import Array, allocate, shape_of
+from clary._array import Array, shape_of
 from clary._base.layout import Sizes, axis_position
 from clary._base.masks import unmasked
 from clary._device import Device
@@ -26,7 +26,7 @@ def empty(shape: Any, dtype: Any = None, order: Any = "C", *, device: Any = None
     device = chosen_device(device)
     if _is_by_columns(order):
         return adopt(empty(shape_of(shape)[::-1], dtype, device=device).T)
-    return adopt(allocate(device, shape_of(shape), _dtype(dtype, device)))
+    return _core.new_array(ndarray, device, shape_of(shape), _dtype(dtype, device))
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C", *, device: Any = None) -> ndarray:
@@ -34,7 +34,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C", *, de
     if isinstance(fill_value, NUMBERS):
         dtype = _dtype(dtype, device, np.asarray(fill_value).dtype)
         if dtype.names is None:
-            value: Any = unmasked(fill_value, dtype)[()]
+            value = dtype.type(fill_value)
             if _is_by_columns(order):
                 return adopt(nodes.constant(ndarray, device, shape_of(shape)[::-1], value).T)
             return nodes.constant(ndarray, device, shape, value)

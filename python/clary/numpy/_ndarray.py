@@ -225,11 +225,7 @@ for _name in (
 
 def adopt(array: Array) -> ndarray:
     """A view of it in the namespace's class."""
-    if isinstance(array, ndarray):
-        return array
-    return ndarray(
-        array.device, array, array.dtype, array._offset, array.shape, array._strides, array._writable
-    )
+    return array if isinstance(array, ndarray) else array._in_class(ndarray)
 
 
 def scalar_if_no_axes(result: Array) -> ndarray:

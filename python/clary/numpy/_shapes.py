@@ -52,6 +52,13 @@ def flip(m: Any, axis: Any = None) -> Any:
     return m[(*(slice(None, None, -1 if each in axes else 1) for each in range(m.ndim)), ...)]
 
 
+def expand_dims(a: Any, axis: Any = 0) -> Any:
+    a = asarray(a)
+    rank = a.ndim + (len(axis) if isinstance(axis, tuple | list) else 1)
+    new = _normalize_axes(axis, rank)
+    return a[(*(None if each in new else slice(None) for each in range(rank)), ...)]
+
+
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[ndarray, ...]:
     x = asarray(x)
     before = (slice(None),) * axis_position(axis, x.ndim)
@@ -94,9 +101,7 @@ def _of_each(function: Any) -> Any:
     return views
 
 
-broadcast_to, diagonal, expand_dims, squeeze = map(
-    _of_one, (np.broadcast_to, np.diagonal, np.expand_dims, np.squeeze)
-)
+broadcast_to, diagonal, squeeze = map(_of_one, (np.broadcast_to, np.diagonal, np.squeeze))
 moveaxis, rollaxis, fliplr, flipud, rot90 = map(
     _of_one, (np.moveaxis, np.rollaxis, np.fliplr, np.flipud, np.rot90)
 )

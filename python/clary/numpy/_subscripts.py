@@ -14,7 +14,7 @@ from clary._array import Array
 from clary._base.layout import Sizes, reshaped_strides
 from clary._base.masks import unmasked
 from clary._expressions import nodes
-from clary.numpy._conversion import NUMBERS, arrays_in, as_arrays, as_operands, asarray
+from clary.numpy._conversion import NUMBERS, arrays_in, as_operands, asarray
 from clary.numpy._ndarray import adopt, ndarray
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
@@ -37,6 +37,8 @@ class Selection(NamedTuple):
 
 
 def read(array: ndarray, index: Any) -> Any:
+    if type(index) is ndarray and index.dtype.kind in "iu" and index.shape and array.shape:  # The commonest.
+        return nodes.gather(array, 0, as_operands(array, index.astype(POSITION, copy=False))[1:])
     selection = _select(array, index)
     view, first, indices, count, _ = selection
     if not indices:
@@ -110,7 +112,7 @@ def unravelled(positions: ndarray, shape: Sizes) -> tuple[ndarray, ...]:
 def as_index(item: Any, array: Array) -> Any:
     """An array of bools or integers. One from the host stays there, so that it can be checked at once."""
     if isinstance(item, Array) or (isinstance(item, list | tuple) and arrays_in(item)):
-        item = as_arrays(array, item)[1]
+        item = as_operands(array, item)[1]
     else:
         is_typed = hasattr(item, "dtype")
         item = unmasked(item)
@@ -128,6 +130,8 @@ def checked_positions(index: Any, array: Array, extent: int, axis: int) -> ndarr
         for end in (int(index.min()), int(index.max())):
             if not -extent <= end < extent:
                 raise IndexError(f"index {end} is out of bounds for axis {axis} with size {extent}")
+    if isinstance(index, ndarray):
+        return index.astype(POSITION, copy=False)  # type: ignore[no-any-return]
     return asarray(index, POSITION, device=array.device)
 
 
