@@ -414,7 +414,7 @@ def _algorithms() -> Any:
 
 
 def shape_of(shape: Any) -> Sizes:
-    return tuple(np.empty(shape, NO_BYTES).shape)
+    return tuple(np.empty(shape.tolist() if isinstance(shape, Array) else shape, NO_BYTES).shape)
 
 
 def allocate(device: Device, shape: Sizes, dtype: np.dtype[Any], strides: Sizes | None = None) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import clary
-from clary._expressions.steps import REAL_POWERS, find_step
+from clary._expressions.steps import NUMPY_REPLACEMENTS, REAL_POWERS, find_step
 from clary._kernel import Kernel
 from clary._request import Options
 from clary._source import run_text
@@ -117,3 +117,16 @@ def test_powers_that_have_functions_of_their_own(dtype):
         with np.errstate(all="ignore"):
             assert not differences(seen, x**exponent, is_inexact=True).any(), exponent
     assert (clary.asarray([2, -3], dtype) ** 3.0).tolist() == [8, -27]
+
+
+@pytest.mark.parametrize("dtype", list(map(np.dtype, "i1 i4 u4 i8 u8 f2 f4 f8 c8".split())), ids=str)
+def test_the_ufuncs_that_have_other_code_in_the_namespace(dtype):
+    x, y = (np.array(side) for side in zip(*itertools.product(extremes(dtype), repeat=2), strict=True))
+    ufuncs = [ufunc for ufunc, codes in NUMPY_REPLACEMENTS.items() if dtype.char in "".join(codes)]
+    steps = [find_step(ufunc, (dtype,) * ufunc.nin, True, follows_numpy=True) for ufunc in ufuncs]
+    for ufunc, seen in zip(ufuncs, run_together(steps, x, y), strict=True):
+        with np.errstate(all="ignore"):
+            is_wrong = differences(seen, ufunc(*(x, y)[: ufunc.nin]), is_inexact=False)
+        # NumPy's value is the processor's for the first, and for the second changed in version 2.
+        is_wrong &= ~((ufunc is np.reciprocal) & (x == 0) | (ufunc is np.sign) & (np.__version__ < "2"))
+        assert not is_wrong.any(), (ufunc, x[is_wrong], y[is_wrong], seen[is_wrong])

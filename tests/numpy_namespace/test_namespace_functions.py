@@ -19,6 +19,7 @@ CREATION = [
     "np.linspace(x[0], 2, 3, axis=1), np.linspace(x.min(), x.max(), 4), np.linspace(1, 2, 70_000)[::-9999]",
     "np.logspace(0, 2, 3), np.eye(2, 3, 1), np.identity(2, int), np.tri(3, 2, -1), np.eye(2, k=-5)",
     "np.tril(t, 1), np.triu(x, -1), np.triu(k), np.indices((2, 3)), np.indices((2, 3), sparse=True)",
+    "np.geomspace(1, 8, 4), np.geomspace(k + 1, 9, 3, axis=1), np.ones(k[2:]), np.split(x, k[3:])",
     'np.meshgrid(k, v), np.meshgrid(k, v, b, indexing="ij", sparse=True)',
     "np.fromfunction(lambda i, j: i * 10 + j, (2, 3), dtype=int), np.fromiter(range(3), np.int16)",
     "np.array([x[0, 0], 2]), np.array([[k[0], k[1]], [1.5, 2]]), np.array([x, x]), np.array(k, ndmin=3)",

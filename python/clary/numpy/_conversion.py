@@ -54,6 +54,7 @@ def array(
     *,
     copy: bool | None = True,
     order: Any = "K",
+    subok: bool = False,
     ndmin: int = 0,
     device: Any = None,
 ) -> ndarray:

@@ -16,7 +16,18 @@ from clary.numpy._conversion import NUMBERS, as_arrays, asarray, chosen_device, 
 from clary.numpy._ndarray import adopt, ndarray
 
 __all__ = ["arange", "empty", "empty_like", "eye", "fromfunction", "full", "full_like", "identity"]
-__all__ += ["indices", "linspace", "logspace", "meshgrid", "ones", "ones_like", "tri", "tril", "triu"]
+__all__ += [
+    "geomspace",
+    "indices",
+    "linspace",
+    "logspace",
+    "meshgrid",
+    "ones",
+    "ones_like",
+    "tri",
+    "tril",
+    "triu",
+]
 __all__ += ["zeros", "zeros_like"]
 
 SHORTEST_GENERATED = 1 << 16  # A shorter range is sent from the host, which saves a build.
@@ -55,29 +66,36 @@ def ones(shape: Any, dtype: Any = None, order: Any = "C", *, device: Any = None)
 
 
 def empty_like(
-    a: Any, dtype: Any = None, order: Any = "K", shape: Any = None, *, device: Any = None
+    a: Any, dtype: Any = None, order: Any = "K", subok: bool = True, shape: Any = None, *, device: Any = None
 ) -> ndarray:
     shape, dtype, order, device = _like(a, shape, dtype, order, device)
     return empty(shape, dtype, order, device=device)
 
 
 def full_like(
-    a: Any, fill_value: Any, dtype: Any = None, order: Any = "K", shape: Any = None, *, device: Any = None
+    a: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    order: Any = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: Any = None,
 ) -> ndarray:
     shape, dtype, order, device = _like(a, shape, dtype, order, device)
     return full(shape, fill_value, dtype, order, device=device)
 
 
 def zeros_like(
-    a: Any, dtype: Any = None, order: Any = "K", shape: Any = None, *, device: Any = None
+    a: Any, dtype: Any = None, order: Any = "K", subok: bool = True, shape: Any = None, *, device: Any = None
 ) -> ndarray:
-    return full_like(a, 0, dtype, order, shape, device=device)
+    return full_like(a, 0, dtype, order, shape=shape, device=device)
 
 
 def ones_like(
-    a: Any, dtype: Any = None, order: Any = "K", shape: Any = None, *, device: Any = None
+    a: Any, dtype: Any = None, order: Any = "K", subok: bool = True, shape: Any = None, *, device: Any = None
 ) -> ndarray:
-    return full_like(a, 1, dtype, order, shape, device=device)
+    return full_like(a, 1, dtype, order, shape=shape, device=device)
 
 
 def arange(
@@ -144,6 +162,16 @@ def logspace(
     axis: int = 0,
 ) -> ndarray:
     return asarray(base ** linspace(start, stop, num, endpoint, axis=axis), dtype)
+
+
+def geomspace(
+    start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0
+) -> ndarray:
+    if isinstance(start, NUMBERS) and isinstance(stop, NUMBERS):
+        return asarray(np.geomspace(start, stop, num, endpoint).tolist(), dtype)
+    start, stop = as_arrays(start, stop)
+    powers = np.exp(linspace(0.0, np.log(stop / start), num, endpoint))
+    return asarray(np.moveaxis(start * powers, 0, axis), dtype)
 
 
 def eye(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from clary._algorithms.axes import sorted_axes
+from clary._array import Array
 from clary._base.layout import axis_position
 from clary._interop import numpy_views
 from clary.numpy._conversion import as_arrays, asarray
@@ -87,7 +88,8 @@ def _of_one(function: Any) -> Any:
     @functools.wraps(function, assigned=("__name__", "__qualname__"), updated=())
     def view(a: Any, /, *arguments: Any, **options: Any) -> Any:
         """As NumPy's function of this name. No element moves."""
-        return numpy_views.of_one(function, asarray(a), *arguments, **options)
+        on_host = (each.numpy() if isinstance(each, Array) else each for each in arguments)
+        return numpy_views.of_one(function, asarray(a), *on_host, **options)
 
     return view
 

@@ -126,7 +126,10 @@ class ufunc:
         where: Any = True,
         dtype: Any = None,
         casting: Any = "same_kind",
+        order: Any = "K",
+        subok: bool = True,
     ) -> Any:
+        """A result is in C order, whatever `order` asks for."""
         outs = out if isinstance(out, tuple) else (out,) * self.nout
         if len(outs) != self.nout or (self.nout > 1 and isinstance(out, Array)):
             raise ValueError(f"{self.__name__} has {self.nout} results, so out must be a tuple of as many")
