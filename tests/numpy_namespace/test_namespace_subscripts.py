@@ -139,3 +139,15 @@ def test_a_mask_that_a_kernel_has_changed_is_read_again():
     assert a[mask].tolist() == [0]
     turn[3](mask)
     assert a[mask].tolist() == [1, 2]
+
+
+def test_a_gradient_passes_through_stores_updates_and_gathers():
+    k = cnp.asarray([0, 2, 0])
+
+    def total(x):
+        stored, largest = cnp.zeros(3), cnp.zeros(3)
+        stored[k] = 10 * x  # The first is overwritten.
+        cnp.maximum.at(largest, k, x)
+        return (stored + largest + 100 * x[k]).sum()
+
+    assert clary.grad(total)(cnp.asarray([3.0, 2, 1])).tolist() == [201, 11, 110]
