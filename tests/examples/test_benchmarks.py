@@ -93,6 +93,11 @@ def test_array_expressions_agree_with_numpy(run):
     assert all(row in result.stdout for row in ("softmax", "distances", "a + a"))
 
 
+def test_the_namespace_agrees_with_numpy(run):
+    options = "--side", 16, "--rounds", 1, "--rival", "numpy", "--rows", "solve", "a @ a"
+    assert run(BENCHMARKS / "namespace.py", *options).stdout.count("solve") == 2
+
+
 def test_subscripts_agree_with_numpy(run):
     options = "--side", 16, "--rounds", 1, "--peer", "numpy", "--rows", "x[k]", "add.at"
     result = run(BENCHMARKS / "indexing.py", *options)
