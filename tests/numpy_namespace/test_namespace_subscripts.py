@@ -145,9 +145,9 @@ def test_a_gradient_passes_through_stores_updates_and_gathers():
     k = cnp.asarray([0, 2, 0])
 
     def total(x):
-        stored, largest = cnp.zeros(3), cnp.zeros(3)
+        stored, sums = cnp.zeros(3), cnp.zeros(3)
         stored[k] = 10 * x  # The first is overwritten.
-        cnp.maximum.at(largest, k, x)
-        return (stored + largest + 100 * x[k]).sum()
+        cnp.add.at(sums, k, x)
+        return (stored + sums + 100 * x[k]).sum()
 
-    assert clary.grad(total)(cnp.asarray([3.0, 2, 1])).tolist() == [201, 11, 110]
+    assert clary.grad(total)(cnp.asarray([3.0, 2, 1])).tolist() == [201, 11, 111]

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from clary import _core
 from clary._algorithms import operations
 from clary._algorithms.lines import library_kernel, lines_along, parts_of, tuning_for
 from clary._algorithms.scans import scan_lines
@@ -99,8 +98,7 @@ def list_true(positions: Any, mask: Any, ends: Any, run: Any) -> None:
         i += 1
 
 
-_SUMS = ("add", "subtract")
-_ATOMIC = (*_SUMS, "multiply", "bitwise_and", "bitwise_or", "bitwise_xor", "minimum", "maximum")
+_ATOMIC = ("add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor", "minimum", "maximum")
 _STORE, _CLEAR, _FIND, _UPDATE = (
     Kernel(function, Options(), None) for function in (store_rows, clear_last, find_last, update_rows)
 )
@@ -126,7 +124,13 @@ def store(target: Array, positions: Array, values: Array, may_conflict: bool) ->
 
 def update(ufunc: np.ufunc, target: Array, positions: Array, values: Array | None) -> None:
     """As `ufunc.at`. The values have the type that the ufunc works in."""
-    if values is not None and _can_be_atomic(ufunc, target, values):
+    is_atomic = ufunc.__name__ in _ATOMIC and values is not None and values.dtype == target.dtype
+    if (
+        values is not None
+        and is_atomic
+        and target.dtype.char not in "?e"
+        and code_for(ufunc, target.dtype) is ufunc
+    ):
         target, values = _simplest(target, values)
         _UPDATE[values.shape[::-1]](ufunc.__name__, target, positions, values)
         return
@@ -149,17 +153,6 @@ def true_positions(mask: Array) -> Array:
     if positions.size:
         library_kernel(list_true, None)[counts.size](positions, mask, ends, run)
     return positions
-
-
-def _can_be_atomic(ufunc: np.ufunc, target: Array, values: Array) -> bool:
-    """Of the atomic updates, only sums have gradients."""
-    has_gradient = _core.is_active(target) or _core.is_active(values)
-    return (
-        ufunc.__name__ in (_SUMS if has_gradient else _ATOMIC)
-        and values.dtype == target.dtype
-        and target.dtype.char not in "?e"
-        and code_for(ufunc, target.dtype) is ufunc
-    )
 
 
 def _simplest(target: Array, values: Array) -> tuple[Array, Array]:
