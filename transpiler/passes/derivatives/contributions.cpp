@@ -71,6 +71,17 @@ private:
         return ir::any_statement(statement.body, is_site) || ir::any_statement(statement.otherwise, is_site);
     }
 
+    /// Those that it does not assign, and which therefore have the same values after it.
+    static std::vector<ir::VariablePtr> floats_read_by(const ir::Statement& loop) {
+        const analysis::Scopes scopes = analysis::find_scopes(loop.body);
+        std::vector<ir::VariablePtr> found = scopes.in_order;
+        std::erase_if(found, [&](const ir::VariablePtr& variable) {
+            return !variable->type.is_float() || variable->parameter >= 0 || variable->step >= 0 ||
+                   scopes.of.at(variable.get()).assignments > 0;
+        });
+        return found;
+    }
+
     void copy_loop(const ir::Statement& loop, ir::Block& out) {
         const std::vector<ir::VariablePtr> carried = analysis::carried_by(loop, owner_.scopes_);
         const auto is_out_of_reach = [&](const ir::Statement& inner) {
@@ -82,6 +93,7 @@ private:
         // With no checks, a while loop might not end after a fault.
         if (!holds_site(loop) && (is_costly || loop.kind == StatementKind::While))
             return cut(loop, carried, out);
+        if (hands_over_amounts_ && open_loops_ == 0 && holds_site(loop)) cut(loop, floats_read_by(loop), out);
         const bool is_one_trip = std::ranges::count(loops_, &loop) > 0;
         ir::Statement head{.kind = loop.kind,
                            .targets = loop.targets,

@@ -30,8 +30,9 @@ public:
     /// `body` scatters, and must outlive it.
     explicit Contributions(const ir::Block& body);
 
-    /// The gather can read only the memory in `steady`. With `hands_over_amounts`, it does no more than add.
-    /// There is none if a value would have to be handed over from within a loop.
+    /// The gather can read only the memory in `steady`. With `hands_over_amounts`, it does no more than add,
+    /// or run the loop around a site. There is none if a value would have to be handed over from within a
+    /// loop.
     std::optional<Contribution> of(const Statements& loops, const Sums& sums, const ir::VariableSet& steady,
                                    bool hands_over_amounts);
 

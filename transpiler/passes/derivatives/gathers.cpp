@@ -142,12 +142,13 @@ private:
                                  [&](const GatheredArray* array) { return owner_of(*array).is_written; }) &&
             gather.find_contributions(contributions_, steady_before_, false) && gather.handovers().empty() &&
             gather.work() <= most_work;
-        if (!goes_first && !gather.find_contributions(contributions_, steady_after_, false)) return;
+        // An exchange would repeat a point's own work for each element.
+        const bool is_exchange = family[0]->taps[0].is_exchange;
+        if (!goes_first && !gather.find_contributions(contributions_, steady_after_, is_exchange)) return;
         if (gather.work() > most_work && !gather.find_contributions(contributions_, steady_after_, true))
             return;
         for (const Handover& handover : gather.handovers()) hand_over(handover, places);
-        Stage stage{family[0]->taps[0].is_exchange ? "exchange" : "gather", gather.body(handed_over_),
-                    gather.grid()};
+        Stage stage{is_exchange ? "exchange" : "gather", gather.body(handed_over_), gather.grid()};
         for (const GatheredArray* array : family) {
             stage.role += "_" + owner_of(*array).primal->name;
             conditions.insert(conditions.end(), array->conditions->begin(), array->conditions->end());
