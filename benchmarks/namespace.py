@@ -15,6 +15,9 @@ import clary.numpy as cnp
 from harness import Work, duration, forget_tuning, median_seconds, show, table
 
 
+BATCH = 0.12  # Seconds. The threads of OpenBLAS spin for a tenth of one after a call.
+
+
 class Case(NamedTuple):
     name: str
     shape: tuple[int, ...]
@@ -65,7 +68,7 @@ def race(case: Case, rival: Any, rounds: int) -> list[str]:
             (lambda: None) if rival is np else rival.cuda.Device().synchronize,
         ),
     }
-    seconds = median_seconds(works, rounds, warm_ups=1)
+    seconds = median_seconds(works, rounds, BATCH, warm_ups=1)
     shape = " x ".join(map(str, case.shape))
     return [case.name, shape, duration(seconds["clary"]), f"{seconds['rival'] / seconds['clary']:.2f}x"]
 
