@@ -14,7 +14,6 @@ import clary
 import clary.numpy as cnp
 from harness import Work, duration, forget_tuning, median_seconds, show, table
 
-
 BATCH = 0.12  # Seconds. The threads of OpenBLAS spin for a tenth of one after a call.
 
 

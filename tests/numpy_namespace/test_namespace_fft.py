@@ -47,3 +47,15 @@ def test_a_transform_leaves_its_input_and_its_device_as_they_were(unshared_devic
 """)
 def test_refusals(code):
     assert_refused_as_in_numpy(code)
+
+
+def test_threads_share_a_plan_and_the_process_ends_quietly(run_script):
+    result = run_script("""
+        from concurrent.futures import ThreadPoolExecutor
+        import clary.numpy as np
+
+        with ThreadPoolExecutor(4) as pool:
+            totals = pool.map(lambda n: complex(np.fft.fft(np.full(4, n + 0j))[0]), range(200))
+            assert list(totals) == [4 * n for n in range(200)]
+    """)
+    assert result.stderr == ""

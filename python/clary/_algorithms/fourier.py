@@ -1,7 +1,9 @@
 """Fourier transforms, which VkFFT runs in the device's own queue."""
 
+import atexit
 import functools
 import math
+import threading
 from typing import Any
 
 import numpy as np
@@ -121,6 +123,7 @@ class _Plan:
     def __init__(self, axes: Sizes, real_length: int | None) -> None:
         self._axes, self._real_length = axes, real_length
         self._application: Any = None
+        self._lock = threading.Lock()  # VkFFT keeps a call's arguments in its kernels.
         self.is_tried = False
 
     def run(self, array: Array, inverse: bool) -> None:
@@ -130,12 +133,13 @@ class _Plan:
         memory = array._memory
         queue_handle, buffer_handle = memory.lend()
         queue = cl.CommandQueue.from_int_ptr(queue_handle)
-        if self._application is None:
-            self._application = self._build(array, queue)
         shared = pyopencl.array.Array(
             queue, array.shape, array.dtype, data=cl.Buffer.from_int_ptr(buffer_handle)
         )
-        (self._application.ifft if inverse else self._application.fft)(shared)
+        with self._lock:
+            if self._application is None:
+                self._application = self._build(array, queue)
+            (self._application.ifft if inverse else self._application.fft)(shared)
 
     def _build(self, array: Array, queue: Any) -> Any:
         options: dict[str, Any] = {}
@@ -174,6 +178,9 @@ def _plan(
     queue: _core.OpenDevice, shape: Sizes, dtype: np.dtype[Any], axes: Sizes, real_length: int | None
 ) -> _Plan:
     return _Plan(axes, real_length)
+
+
+atexit.register(_plan.cache_clear)  # A plan cannot free itself once its module is gone.
 
 
 def _has_only_small_factors(length: int) -> bool:
