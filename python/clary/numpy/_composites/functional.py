@@ -4,8 +4,6 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from clary._algorithms.maps import Elementwise
 from clary._array import Array
 from clary._request import Options
@@ -38,7 +36,7 @@ def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *arguments: Any, *
     is_single = not isinstance(condlist, list | tuple) and asarray(condlist).ndim == x.ndim
     conditions = [asarray(each, bool, device=x.device) for each in ([condlist] if is_single else condlist)]
     if len(funclist) == len(conditions) + 1:
-        conditions.append(~np.any(asarray(conditions), axis=0))
+        conditions.append(~asarray(conditions).any(0))
     if len(funclist) != len(conditions):
         raise ValueError(f"{len(conditions)} conditions need as many functions, or one more")
     result = zeros_like(x)

@@ -1,32 +1,16 @@
-"""Grids of points, and the arrays that are written as subscripts: `mgrid`, `ogrid`, `r_` and `c_`."""
+"""Arrays that are written as subscripts: `mgrid`, `ogrid`, `r_` and `c_`."""
 
 from typing import Any
 
 import numpy as np
 
 from clary._array import device_of
-from clary.numpy._composites.common import widest
 from clary.numpy._conversion import NUMBERS, as_arrays, asarray, narrowed
 from clary.numpy._creation import arange, linspace, meshgrid
 from clary.numpy._joining import column_stack, concatenate, stack
 from clary.numpy._ndarray import ndarray
-from clary.numpy._shapes import broadcast_arrays, moveaxis
 
-__all__ = ["c_", "geomspace", "mgrid", "ogrid", "r_"]
-
-
-def geomspace(
-    start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0
-) -> Any:
-    start, stop = broadcast_arrays(*map(widest, as_arrays(start, stop)))
-    if ((start == 0) | (stop == 0)).any():
-        raise ValueError("a geometric sequence cannot include zero")
-    unit = start / abs(start)
-    points = unit * 10.0 ** linspace(np.log10(abs(start)), np.log10(stop / unit), num, endpoint)
-    points[:1] = start
-    if endpoint and num > 1:
-        points[-1] = stop
-    return asarray(moveaxis(points, 0, axis), dtype)
+__all__ = ["c_", "mgrid", "ogrid", "r_"]
 
 
 def _points(span: slice) -> ndarray:
