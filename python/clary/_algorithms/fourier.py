@@ -87,7 +87,8 @@ def _to_real(x: Array, others: Sizes, length: int) -> Array:
         # NumPy ignores the parts that a real signal's spectrum cannot have, and VkFFT does not.
         signal[..., 1 : length + 2 : length if length % 2 == 0 else length + 1] = 0
         _run(spectrum.reshape(-1, spectrum.shape[-1]), (1,), True, length)
-    return signal[..., :length].copy()
+    unpadded: Array = signal[..., :length]
+    return unpadded.copy()
 
 
 def _copy(x: Array, dtype: np.dtype[Any]) -> Array:

@@ -113,7 +113,8 @@ def _are_small(matrices: Array) -> bool:
 def _padded(like: Array, rows: int, columns: int) -> Array:
     """Aligned rows. At a pitch that is a large power of two, a column would fill one set of a cache."""
     pitch = columns if columns <= BLOCK else (-(-columns // ROW_ALIGNMENT) | 1) * ROW_ALIGNMENT
-    return allocate(like.device, (len(like), rows, pitch), like.dtype)[:, :, :columns]
+    whole = allocate(like.device, (len(like), rows, pitch), like.dtype)
+    return whole._view((len(like), rows, columns), whole._strides)
 
 
 def _for_each_matrix(function: Callable[..., None], tuning: TuningPolicy, rows: int, *arguments: Any) -> None:
