@@ -13,12 +13,12 @@ def under(folder, names):
 
 
 # A layer is a folder or a file. Each may include only those before it in its list.
-COMMON = ["manifest", *under("transpiler", "base syntax request.hpp notes.hpp ir")]
+COMMON = ["manifest", *under("transpiler", "base syntax request.hpp notes.hpp reverse_plan.hpp ir")]
 SEMA = under("transpiler/sema", "state values arrays access builtins walk")
 BACK_END = under(
     "transpiler",
     "analysis passes/simplify passes/ranges passes/widen passes/teams passes/inspector.hpp "
-    "passes/derivatives passes passes/schedule emit",
+    "passes/schedule passes/derivatives passes/adjoints passes/gathers passes emit",
 )
 RUNTIME = under("runtime", "support opencl c_source formats fusion queue device launch programs native")
 ORDERS = [

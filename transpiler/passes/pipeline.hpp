@@ -2,8 +2,8 @@
 #pragma once
 
 #include "transpiler/ir/ir.hpp"
-#include "transpiler/passes/derivatives/reverse.hpp"
 #include "transpiler/passes/inspector.hpp"
+#include "transpiler/passes/reverse.hpp"
 
 namespace clary::passes {
 
