@@ -148,3 +148,23 @@ def test_oclgrind_finds_no_race_or_stray_access(monkeypatch):
     # It takes the first look of a loop of compare-and-swap for a race.
     is_first_look = re.compile(r"(?s)Read-write data race(?=.*load volatile)(?=.*cmpxchg)").match
     assert [report for report in reports if report.strip() and not is_first_look(report)] == []
+
+
+@pytest.mark.parametrize(
+    "stencil",
+    [
+        lambda u: u[2:, 1:-1] * u[:-2, 1:-1] + u[1:-1, 2:] - u[1:-1, :-2],
+        lambda u: np.roll(u, 1, 0) * np.roll(u, -1, 0) + np.roll(u, 2, 1) * u,
+        lambda u: u[:, 40:] * u[:, :-40],
+    ],
+    ids=["slices", "rolls", "distant_views"],
+)
+def test_array_expressions_are_gathered(stencil):
+    u, weights, direction = np.random.default_rng(0).uniform(0.5, 1, (3, 12, 100))
+    result, pullback = clary.vjp(stencil, u)
+    weights = weights[: len(result), : result.shape[1]].copy()
+    with clary.profile() as profile:
+        (found,) = pullback(weights)
+    assert "expression_reverse_gather" in str(profile)
+    change = (stencil(u + direction) - stencil(u - direction)) / 2  # Exact, for a quadratic.
+    assert (found * direction).sum() == pytest.approx((weights * change).sum(), rel=1e-12)

@@ -105,8 +105,9 @@ public:
                 sites_of(scatter_, one->shadow), context_.wanted.gathers == Gathers::All);
             if (!found) continue;
             const GatheredArray& array = arrays_.emplace_back(std::move(*found));
-            const auto family = std::ranges::find_if(
-                families, [&](const auto& known) { return can_share_kernel(*known[0], array); });
+            const auto family = std::ranges::find_if(families, [&](const auto& known) {
+                return context_.wanted.gathers == Gathers::All && can_share_kernel(*known[0], array);
+            });
             (family == families.end() ? families.emplace_back() : *family).push_back(&array);
         }
         for (const auto& family : families) add_gather(family, places);
@@ -244,15 +245,27 @@ std::vector<Stage> with_gathers(ReverseContext& context, ir::Block body) {
         if (primal->parameter >= 0 && primal->type.is_pointer() && context.activity.is_active(primal.get()))
             shadowed.push_back(examine(context, primal));
     }
+    // Views of one array have shadows that overlap, so that even a point's own elements need atomics. The
+    // fallback therefore gives each shadow a kernel.
+    const bool is_fallback = context.wanted.gathers != Gathers::All;
     std::vector<const Shadowed*> scattered;
+    int separable = 0;
     for (const Shadowed& one : shadowed) {
         const Statements sites = sites_of(scatter.function.body, one.shadow);
-        if (!one.reads_its_stores && !context.hazards.is_aliased(one.primal.get()) &&
-            !is_reshaped(kernel, one.primal->parameter) &&
+        if (sites.empty() || one.reads_its_stores || context.hazards.is_aliased(one.primal.get()) ||
+            is_reshaped(kernel, one.primal->parameter))
+            continue;
+        separable += one.is_written ? 0 : 1;
+        if ((is_fallback && !one.is_written) ||
             std::ranges::any_of(sites, [](const Statement* site) { return is_likely_shared(*site); }))
             scattered.push_back(&one);
     }
-    if (scattered.empty()) return {{"", std::move(body)}};
+    const auto as_it_is = [&]() -> std::vector<Stage> {
+        if (!is_fallback && separable > 1 && context.wanted.aliases.empty())
+            context.plan.gathers = kernel.formula.number(StepOp::Disjoint);
+        return {{"", std::move(body)}};
+    };
+    if (scattered.empty()) return as_it_is();
 
     // A flat grid that is cut into rows has the digits of a grid with two axes.
     scatter.function.body = body;
@@ -266,7 +279,7 @@ std::vector<Stage> with_gathers(ReverseContext& context, ir::Block body) {
     std::array<StepIndex, 3> sizes{};
     for (int axis = 0; axis < 3; ++axis) sizes[axis] = formula.number(StepOp::GridSize, axis);
     formula.set_grid(std::nullopt);
-    if (stages.empty()) return {{"", std::move(body)}};
+    if (stages.empty()) return as_it_is();
 
     StepIndex holds = folded ? folded->precondition : formula.constant(1);
     for (const StepIndex condition : planner.conditions) holds = formula.minimum(holds, condition);
