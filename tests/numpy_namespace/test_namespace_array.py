@@ -51,8 +51,8 @@ def test_a_copy_that_numpy_makes_in_passing_is_read_only(simulated):
 def test_what_is_missing_says_so(simulated):
     with pytest.raises(AttributeError, match=r"Clary has no busday_count for the device"):
         cnp.busday_count
-    with pytest.raises(TypeError, match=r"Clary has no numpy.packbits for the device"):
-        np.packbits(cnp.ones(8, bool))
+    with pytest.raises(TypeError, match=r"Clary has no numpy.busday_count for the device"):
+        np.busday_count(cnp.arange(2), 1)
     with pytest.raises(TypeError, match="zetac is not available on the device for float64"):
         scipy.special.zetac(cnp.ones(2))
     with pytest.raises(TypeError):
