@@ -1,4 +1,4 @@
-#include "transpiler/passes/derivatives/places.hpp"
+#include "transpiler/passes/adjoints/places.hpp"
 
 #include <algorithm>
 

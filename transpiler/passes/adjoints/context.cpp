@@ -1,4 +1,4 @@
-#include "transpiler/passes/derivatives/context.hpp"
+#include "transpiler/passes/adjoints/context.hpp"
 
 #include <fmt/format.h>
 
@@ -9,8 +9,8 @@
 #include "transpiler/ir/build.hpp"
 #include "transpiler/ir/fold.hpp"
 #include "transpiler/ir/spelling.hpp"
-#include "transpiler/passes/derivatives/limits.hpp"
-#include "transpiler/passes/derivatives/normal_form.hpp"
+#include "transpiler/passes/adjoints/limits.hpp"
+#include "transpiler/passes/adjoints/normal_form.hpp"
 
 namespace clary::passes {
 namespace {

@@ -1,4 +1,4 @@
-#include "transpiler/passes/derivatives/snapshots.hpp"
+#include "transpiler/passes/adjoints/snapshots.hpp"
 
 #include <fmt/format.h>
 
@@ -7,8 +7,8 @@
 #include "transpiler/analysis/magnitudes.hpp"
 #include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/spelling.hpp"
-#include "transpiler/passes/derivatives/limits.hpp"
-#include "transpiler/passes/derivatives/normal_form.hpp"
+#include "transpiler/passes/adjoints/limits.hpp"
+#include "transpiler/passes/adjoints/normal_form.hpp"
 #include "transpiler/passes/simplify/updates.hpp"
 
 namespace clary::passes {
@@ -56,8 +56,9 @@ using ir::Op;
 Snapshots::Snapshots(ReverseContext& context, const ir::Statement& outer, const Statements& stores,
                      std::optional<std::size_t> other_bytes)
     : context_(context), is_shared_(ir::contains({outer}, ir::StatementKind::Barrier)) {
-    std::ranges::copy_if(stores, std::back_inserter(stores_),
-                         [&](const ir::Statement* store) { return context.hazards.must_be_undone(*store); });
+    std::ranges::copy_if(stores, std::back_inserter(stores_), [&](const ir::Statement* store) {
+        return context.hazards.must_be_undone(*store) && std::ranges::count(context.staged, store) == 0;
+    });
     const bool runs_once = !is_shared_ && !ir::any_statement({outer}, ir::is_loop);
     for (const ir::Statement* store : stores_) {
         if (!store->writes_memory()) continue;  // Included C, which the caller refuses.

@@ -1,4 +1,4 @@
-#include "transpiler/passes/derivatives/replay.hpp"
+#include "transpiler/passes/adjoints/replay.hpp"
 
 #include <fmt/format.h>
 

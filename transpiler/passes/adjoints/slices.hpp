@@ -3,7 +3,7 @@
 
 #include <unordered_set>
 
-#include "transpiler/passes/derivatives/hazards.hpp"
+#include "transpiler/passes/adjoints/hazards.hpp"
 
 namespace clary::passes {
 

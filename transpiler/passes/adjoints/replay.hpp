@@ -1,8 +1,8 @@
 // Copies of the primal's code, in which each value has a name of its own.
 #pragma once
 
-#include "transpiler/passes/derivatives/slices.hpp"
-#include "transpiler/passes/derivatives/snapshots.hpp"
+#include "transpiler/passes/adjoints/slices.hpp"
+#include "transpiler/passes/adjoints/snapshots.hpp"
 
 namespace clary::passes {
 

@@ -1,7 +1,7 @@
 // A loop that runs backwards in bounded memory, by binomial checkpointing (Griewank, 1992).
 #pragma once
 
-#include "transpiler/passes/derivatives/snapshots.hpp"
+#include "transpiler/passes/adjoints/snapshots.hpp"
 
 namespace clary::passes {
 

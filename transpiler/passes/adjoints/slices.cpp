@@ -1,8 +1,8 @@
-#include "transpiler/passes/derivatives/slices.hpp"
+#include "transpiler/passes/adjoints/slices.hpp"
 
 #include <algorithm>
 
-#include "transpiler/passes/derivatives/normal_form.hpp"
+#include "transpiler/passes/adjoints/normal_form.hpp"
 
 namespace clary::passes {
 namespace {

@@ -1,4 +1,4 @@
-#include "transpiler/passes/derivatives/checkpoints.hpp"
+#include "transpiler/passes/adjoints/checkpoints.hpp"
 
 namespace clary::passes {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "transpiler/ir/build.hpp"
-#include "transpiler/passes/derivatives/context.hpp"
+#include "transpiler/passes/adjoints/context.hpp"
 
 namespace clary::passes {
 

@@ -1,4 +1,4 @@
-#include "transpiler/passes/derivatives/hazards.hpp"
+#include "transpiler/passes/adjoints/hazards.hpp"
 
 #include <algorithm>
 
@@ -127,6 +127,13 @@ const ir::Variable* Hazards::leader_of(const ir::Variable* root) const {
 bool Hazards::has(const ir::Statement& statement, Use use) const {
     const auto found = reaches_.find(&statement);
     return found != reaches_.end() && std::ranges::count(found->second, use, &Reach::use) > 0;
+}
+
+bool Hazards::reaches(const ir::Statement& statement, const ir::Variable* leader) const {
+    const auto found = reaches_.find(&statement);
+    return found != reaches_.end() && std::ranges::any_of(found->second, [&](const Reach& reach) {
+               return std::ranges::count(reach.leaders, leader) > 0;
+           });
 }
 
 bool Hazards::reads_shared(const ir::Statement& statement) const {
