@@ -36,6 +36,13 @@ def test_loops_that_carry_nothing_needed_keep_no_checkpoints(name):
     assert "checkpoint" not in source_of(name)
 
 
+@pytest.mark.parametrize("name", ["array_of_unknown_size", "clamped_and_mirrored"])
+def test_with_the_schedules_of_a_gpu(name, monkeypatch):
+    launch = LAUNCHES[name]()
+    monkeypatch.setattr(launch.entry.backend, "target", clary._core.Target("gpu"))
+    check_against_differences(launch)
+
+
 def test_a_wave_step_needs_neither_its_old_field_nor_a_linear_step_anything():
     assert LAUNCHES["wave"]().dependence.needs == (1, 2)
     launch = Launch(hard_kernels.wave, (3, 3), *np.ones((3, 3, 3)), wrt=[0, 1])

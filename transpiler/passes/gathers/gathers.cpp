@@ -6,6 +6,7 @@
 #include "transpiler/analysis/describe_kernel.hpp"
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/analysis/ownership.hpp"
+#include "transpiler/analysis/trips.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/passes/adjoints/adjoints.hpp"
 #include "transpiler/passes/adjoints/limits.hpp"
@@ -69,6 +70,18 @@ Statements sites_of(const Block& body, const VariablePtr& shadow) {
             sites.push_back(&statement);
     });
     return sites;
+}
+
+/// Whether a point does nothing but walk a nest of loops over its own elements, as in the adjoint of a sum
+/// over several axes. Such a launch has few points, and a team would share only the inner loop.
+bool maps_nest(const Block& body, const Statements& sites) {
+    Statements loops;
+    for_each_statement(body, [&](const Statement& statement) {
+        if (analysis::is_long_loop(statement)) loops.push_back(&statement);
+    });
+    return loops.size() > 1 && std::ranges::all_of(loops, [&](const Statement* loop) {
+               return any_statement(loop->body, [&](const Statement& inner) { return &inner == sites[0]; });
+           });
 }
 
 class Planner {
@@ -256,7 +269,7 @@ std::vector<Stage> with_gathers(ReverseContext& context, ir::Block body) {
             is_reshaped(kernel, one.primal->parameter))
             continue;
         separable += one.is_written ? 0 : 1;
-        if ((is_fallback && !one.is_written) ||
+        if (((is_fallback || maps_nest(scatter.function.body, sites)) && !one.is_written) ||
             std::ranges::any_of(sites, [](const Statement* site) { return is_likely_shared(*site); }))
             scattered.push_back(&one);
     }

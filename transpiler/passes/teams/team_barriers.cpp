@@ -30,6 +30,7 @@ struct Touch {
     bool is_by_leader = false;
     std::optional<Deal> deal;
 
+    bool operator==(const Touch&) const = default;
     bool races_with(const Touch& other) const {
         return (writes || other.writes) &&
                (array == other.array || array == nullptr || other.array == nullptr) &&
@@ -112,7 +113,10 @@ public:
             // The second trip meets what the first has left, and the loop may make none.
             Touches inside = pending;
             for (int trip = 0; trip < 2; ++trip) place_barriers(statement.body, inside);
-            pending.insert(pending.end(), inside.begin(), inside.end());
+            // Each only once, or the list would double at every loop.
+            for (const Touch& touch : inside) {
+                if (std::ranges::count(pending, touch) == 0) pending.push_back(touch);
+            }
         }
     }
 
