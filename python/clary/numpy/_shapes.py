@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from clary._algorithms.axes import sorted_axes
+from clary._array import Array
 from clary._base.layout import axis_position
 from clary._interop import numpy_views
 from clary.numpy._conversion import as_arrays, asarray
@@ -52,6 +53,13 @@ def flip(m: Any, axis: Any = None) -> Any:
     return m[(*(slice(None, None, -1 if each in axes else 1) for each in range(m.ndim)), ...)]
 
 
+def expand_dims(a: Any, axis: Any = 0) -> Any:
+    a = asarray(a)
+    rank = a.ndim + (len(axis) if isinstance(axis, tuple | list) else 1)
+    new = _normalize_axes(axis, rank)
+    return a[(*(None if each in new else slice(None) for each in range(rank)), ...)]
+
+
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[ndarray, ...]:
     x = asarray(x)
     before = (slice(None),) * axis_position(axis, x.ndim)
@@ -80,7 +88,8 @@ def _of_one(function: Any) -> Any:
     @functools.wraps(function, assigned=("__name__", "__qualname__"), updated=())
     def view(a: Any, /, *arguments: Any, **options: Any) -> Any:
         """As NumPy's function of this name. No element moves."""
-        return numpy_views.of_one(function, asarray(a), *arguments, **options)
+        on_host = (each.numpy() if isinstance(each, Array) else each for each in arguments)
+        return numpy_views.of_one(function, asarray(a), *on_host, **options)
 
     return view
 
@@ -94,9 +103,7 @@ def _of_each(function: Any) -> Any:
     return views
 
 
-broadcast_to, diagonal, expand_dims, squeeze = map(
-    _of_one, (np.broadcast_to, np.diagonal, np.expand_dims, np.squeeze)
-)
+broadcast_to, diagonal, squeeze = map(_of_one, (np.broadcast_to, np.diagonal, np.squeeze))
 moveaxis, rollaxis, fliplr, flipud, rot90 = map(
     _of_one, (np.moveaxis, np.rollaxis, np.fliplr, np.flipud, np.rot90)
 )
