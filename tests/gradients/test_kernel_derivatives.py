@@ -188,7 +188,8 @@ KERNELS = [
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_the_language(kernel):
-    Launch(kernel, N, numbers(), numbers(), numbers(), local_size=4).check()
+    scheduled = clary.kernel(schedule=kernel in (branches, in_place, scatter, shared_product))(kernel)
+    Launch(scheduled, N, numbers(), numbers(), numbers(), local_size=4).check()
 
 
 @pytest.mark.parametrize("kernel", [pointers, swapped, in_place])
