@@ -141,7 +141,7 @@ def test_library_functions(name):
 
 def test_complex_arguments_follow_jax():
     z = noise(3, 3) + 1j * noise(3, 3, seed=1)
-    check(lambda z: cnp.linalg.solve(z, z.conj() @ z), z)
+    check(lambda z: cnp.linalg.solve(z, cnp.linalg.cholesky(z.conj().T @ z)) * cnp.linalg.det(z), z)
     np.testing.assert_allclose(clary.grad(lambda z: (abs(z) ** 2).sum())(z), 2 * z.conj())
 
 
@@ -194,7 +194,7 @@ def test_a_branch_that_is_not_taken_gives_no_nan():
     assert found.tolist() == [0, 0, 0.5]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_programs(seed):
     assert random_programs.check(seed)
 

@@ -19,7 +19,7 @@ from clary._algorithms.products import adjoint_of, product, subtract_product
 from clary._array import Array, allocate
 from clary._creation import zeros
 from clary._expressions.nodes import positions, where
-from clary._gradients.rules import attach, derived_by
+from clary._gradients.rules import attach, conjugate, derived_by
 from clary._kernel import Kernel
 from clary._request import Options
 
@@ -41,7 +41,7 @@ ELIMINATE_ROWS, SUBSTITUTE_BACK, SOLVE_SMALL, FACTOR_SMALL, CHOLESKY_SMALL = (
 )
 
 
-def _derive(x: Array, a: Array, b: Array) -> None:
+def _derive_solve(x: Array, a: Array, b: Array) -> None:
     def pull(adjoint: Array, a: Array, *x: Array) -> list[Array | None]:
         term = solve(adjoint_of(a), adjoint)
         return [-product(term, adjoint_of(*x)) if x else None, term]
@@ -49,7 +49,7 @@ def _derive(x: Array, a: Array, b: Array) -> None:
     attach([x], [a, b], pull, *((a, x) if _core.is_active(a) else (a,)))
 
 
-@derived_by(_derive)
+@derived_by(_derive_solve)
 def solve(a: Array, b: Array) -> Array:
     """The `x` of `a @ x == b`, for stacks of one type. It waits, to raise if `a` is singular."""
     batch, (side, columns) = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), b.shape[-2:]
@@ -68,6 +68,17 @@ def solve(a: Array, b: Array) -> Array:
     return in_class_of(x.reshape(shape), a, b)
 
 
+def _derive_factors(result: tuple[Array, Array], a: Array) -> None:
+    """Only the factors' product has a meaning, so the first takes all of the derivative."""
+    first, (rows, columns) = result[1][..., None, :1], _rows_and_columns(a)
+
+    def pull(adjoint: Array, a: Array, first: Array) -> list[Array]:
+        return [solve(adjoint_of(a), (rows == columns) * adjoint * conjugate(first))]
+
+    attach([first], [a], pull, a, first)
+
+
+@derived_by(_derive_factors)
 def determinant_factors(a: Array) -> tuple[Array, Array]:
     """The signs of the permutations, and the diagonals of U along a last axis."""
     matrices = _stack(a)
@@ -86,6 +97,21 @@ def determinant_factors(a: Array) -> tuple[Array, Array]:
     return in_class_of(signs.reshape(a.shape[:-2]), a), in_class_of(diagonals.reshape(a.shape[:-1]), a)
 
 
+def _derive_cholesky(lower: Array, a: Array) -> None:
+    rows, columns = _rows_and_columns(a)
+
+    def lower_half(matrices: Array) -> Array:
+        return where(rows > columns, matrices, where(rows == columns, matrices / 2, 0))
+
+    def pull(adjoint: Array, lower: Array) -> list[Array]:
+        upper = adjoint_of(lower)
+        term = solve(upper, adjoint_of(solve(upper, lower_half(product(upper, adjoint)))))
+        return [lower_half(term + adjoint_of(term))]
+
+    attach([lower], [a], pull, lower)
+
+
+@derived_by(_derive_cholesky)
 def cholesky(a: Array) -> Array:
     """The lower factor, from the lower triangle. It waits, to raise if `a` is not positive definite."""
     matrices = _stack(a)
@@ -100,6 +126,11 @@ def cholesky(a: Array) -> Array:
         lower = lower.transpose(0, 2, 1).copy()
     a.device.queue.finish()
     return in_class_of(lower.reshape(a.shape), a)
+
+
+def _rows_and_columns(a: Array) -> tuple[Array, Array]:
+    columns = positions(Array, a.device, a.shape[-1])
+    return columns[:, None], columns
 
 
 def _stack(a: Array) -> Array:

@@ -34,12 +34,12 @@ def passively(function: Callable[..., Result], *arguments: Any) -> Result:
 
 def derived_by(
     derive: Callable[..., None],
-) -> Callable[[Callable[Parameters, Array]], Callable[Parameters, Array]]:
-    """For a function that makes a new array. `derive(result, *arguments)` attaches its derivative."""
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
+    """For a function that makes new arrays. `derive(result, *arguments)` attaches its derivative."""
 
-    def decorate(function: Callable[Parameters, Array]) -> Callable[Parameters, Array]:
+    def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         @functools.wraps(function)
-        def decorated(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Array:
+        def decorated(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
             if not any(map(_core.is_active, arguments)):
                 return function(*arguments, **keywords)
             result = passively(functools.partial(function, *arguments, **keywords))
