@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary import _core
+from clary._algorithms.reductions import matmul
 from clary._array import SHOWN_WHOLE, Array
 from clary._base.layout import HostArray
 from clary._device import Device
@@ -135,6 +136,10 @@ class ndarray(Array):
             stream=stream, **({"max_version": max_version} if is_versioned else {})
         )
 
+    def __matmul__(self, other: Any) -> Any:
+        """The usual case skips NumPy's protocol, which takes longer than a launch."""
+        return matmul(self, other) if type(other) is ndarray else super().__matmul__(other)
+
     def __index__(self) -> int:
         if self.shape or self.dtype.kind not in "iu":
             raise TypeError("only an integer array with no axes can be an index")
@@ -225,11 +230,7 @@ for _name in (
 
 def adopt(array: Array) -> ndarray:
     """A view of it in the namespace's class."""
-    if isinstance(array, ndarray):
-        return array
-    return ndarray(
-        array.device, array, array.dtype, array._offset, array.shape, array._strides, array._writable
-    )
+    return array if isinstance(array, ndarray) else array._in_class(ndarray)
 
 
 def scalar_if_no_axes(result: Array) -> ndarray:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from clary._expressions.nodes import positions
 from clary._kernel import Kernel
 from clary._request import Options
 from clary.cl import get_global_id
 from clary.numpy._composites.calculus import diff
 from clary.numpy._composites.common import inexact, on_host, widest
 from clary.numpy._conversion import as_arrays, asarray, narrowed
-from clary.numpy._creation import arange, zeros
+from clary.numpy._creation import zeros
 from clary.numpy._elementwise import where
 from clary.numpy._ndarray import ndarray
 from clary.numpy._ordering import searchsorted
@@ -111,6 +112,8 @@ def _is_count(bins: Any) -> bool:
 def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
     """A rule such as "auto" runs on the host."""
     a = asarray(a)
+    if a.dtype.kind == "c":
+        raise TypeError("a histogram takes real numbers")
     if isinstance(bins, str):
         if weights is not None:
             raise TypeError(f"the rule {bins!r} cannot choose bins for weighted data")
@@ -123,15 +126,13 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
     count, dtype = operator.index(bins), inexact(a).dtype
     if count < 1:
         raise ValueError(f"the number of bins must be positive, not {count}")
-    if dtype.kind == "c":
-        raise TypeError("a histogram takes real numbers")
     if range is None and a.size:
         first, last = asarray(a.min(), dtype), asarray(a.max(), dtype)
     else:
         first, last = (widest(asarray(end, device=a.device)) for end in ((0, 1) if range is None else range))
     margin = (first == last).astype(first.dtype) / 2
     first, last = first - margin, last + margin
-    steps = arange(count + 1, dtype=first.dtype, device=a.device)
+    steps = positions(ndarray, a.device, count + 1).astype(first.dtype)
     edges = where(steps == count, last, steps * ((last - first) / count) + first).astype(dtype)
     if not (edges[:-1] < edges[1:]).all():
         raise ValueError(
