@@ -10,6 +10,7 @@
 #include "transpiler/ir/spelling.hpp"
 #include "transpiler/passes/derivatives/activity.hpp"
 #include "transpiler/passes/derivatives/partials.hpp"
+#include "transpiler/passes/simplify/barriers.hpp"
 #include "transpiler/passes/simplify/constants.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/split_variables.hpp"
@@ -141,6 +142,11 @@ void simplify_statement(Statement statement, Block& out) {
     if (op && statement.targets.empty() && statement.value()->type.is_float())
         statement =
             make_update(*op, access_of(statement), statement.member, statement.value(), statement.location);
+    // The mark has find_owners look at it.
+    if (statement.kind == StatementKind::Atomic && statement.value()->type.is_float() &&
+        (op || statement.atomic == AtomicOp::Exchange))
+        statement.update =
+            make_update(Op::Add, access_of(statement), statement.member, statement.value(), {}).update;
     out.push_back(std::move(statement));
 }
 
@@ -183,6 +189,8 @@ public:
     void add(Statement statement, Block& out) {
         location_ = statement.location;
         const bool is_active = activity_.is_active(statement);
+        if (statement.kind == StatementKind::Atomic && (!is_active || is_likely_shared(statement)))
+            statement.update = nullptr;
         if (statement.kind == StatementKind::Assign) {
             if (is_active) statement.value() = one_operation(statement.value(), out);
         } else if (statement.update && is_active) {
@@ -238,13 +246,26 @@ private:
                          .args = {update.pointer(), update.index(), update.guard()},
                          .text = update.member});
         };
+        if (update.kind == StatementKind::Atomic) {
+            const ExprPtr operand = leaf(value, out);
+            const VariablePtr old =
+                update.targets.empty() ? variable("old", value->type, true) : update.target();
+            out.push_back(assign(old, old_value(value->type), location_));
+            const std::optional<Op> op = operation_of(update.atomic);
+            update.value() = op ? let(out, "value", binary(*op, read(old), operand), location_) : operand;
+            update.kind = StatementKind::Store;
+            update.targets.clear();
+            return;
+        }
         if (const ExprPtr amount = amount_added(value)) {
             update.value() = ir::add(old_value(value->type), leaf(amount, out));
             return;
         }
         if (is_likely_shared(update)) {
             // Whatever is not brought into the form is refused later.
-            const ExprPtr inner = value->op == Op::Cast ? value->operand() : value;
+            ExprPtr inner = value->op == Op::Cast ? value->operand() : value;
+            if (inner->op == Op::Divide && inner->type.is_float())
+                inner = multiply(inner->left(), binary(Op::Divide, constant(inner->type, 1), inner->right()));
             if (inner->op != Op::Minimum && inner->op != Op::Maximum && inner->op != Op::Multiply) return;
             for (const int side : {0, 1}) {
                 const ExprPtr &old = inner->args[side], &operand = inner->args[1 - side];
@@ -289,6 +310,7 @@ void rebuild(Block& body, const std::function<void(Statement, Block&)>& add_to) 
 
 void put_in_normal_form(ir::Kernel& kernel, const transpiler::Derivative& wanted) {
     ir::Block& body = kernel.function.body;
+    make_barriers_uniform(body);  // While the conditions are as the user wrote them.
     normal_form::unroll_channels(body);
     normal_form::rebuild(body, normal_form::simplify_statement);
     remove_dead_code(body);
