@@ -279,9 +279,13 @@ Dependence dependence(const Request& request, const manifest::Target& target) {
     ir::Kernel kernel = differentiable_kernel(context, wanted);
     Derivative derivative = wanted.derivative.value_or(Derivative{});
     derivative.outputs = passes::Activity(kernel, derivative).dependent_parameters();
-    const bool is_repeatable = analysis::is_repeatable(kernel.function.body);
-    if (derivative.inputs.empty()) return {.is_repeatable = is_repeatable};
-    return {derivative.outputs, passes::needed_in_reverse(std::move(kernel), derivative), is_repeatable};
+    Dependence found{.is_repeatable = analysis::is_repeatable(kernel.function.body),
+                     .rows = analysis::find_touched_rows(kernel)};
+    found.steps = analysis::extract_steps(found.rows, kernel.formula);
+    if (derivative.inputs.empty()) return found;
+    found.outputs = derivative.outputs;
+    found.needs = passes::needed_in_reverse(std::move(kernel), derivative);
+    return found;
 }
 
 SimulatedForm simulated_form(const Request& request) {

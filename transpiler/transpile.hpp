@@ -11,6 +11,7 @@
 #include "transpiler/notes.hpp"
 #include "transpiler/request.hpp"
 #include "transpiler/reverse_plan.hpp"
+#include "transpiler/analysis/rows.hpp"
 
 namespace clary::transpiler {
 
@@ -53,6 +54,8 @@ struct Dependence {
     /// Whether a second run on the same values is sure to store the same, but for rounding. It is not if it
     /// calls C, or can tell in which order its atomics happen.
     bool is_repeatable = true;
+    std::vector<analysis::TouchedRows> rows;
+    std::vector<manifest::Step> steps;  ///< For `rows`.
 };
 
 /// For the inputs and aliases of the first kernel's derivative. What cannot be differentiated is no error

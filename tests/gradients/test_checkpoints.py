@@ -78,6 +78,47 @@ def test_only_what_is_needed_and_overwritten_is_saved(monkeypatch):
     assert measured(lambda start: (wave(speed, start, 200) ** 2).sum(), START)[1] < 30 * FIELD
 
 
+@clary.kernel
+def advance(history, t, speed, rows):
+    y, x = get_global_id(0), get_global_id(1)
+    if y > 0:
+        now = history[t % rows]
+        history[(t + 1) % rows, y, x] = np.sin(now[y - 1, x]) * speed[y, x] + history[t % rows - 1, y, x]
+
+
+@pytest.mark.parametrize(("rows", "fields"), [(41, 120), (3, 90)], ids=["history", "ring"])
+def test_a_launch_that_touches_a_few_rows_saves_no_others(rows, fields, monkeypatch):
+    def function(speed):
+        history = clary.ones((rows, SIDE, SIDE))
+        for t in range(40):
+            advance[SIDE, SIDE](history, t, speed, rows)
+        return history[40 % rows].sum()
+
+    monkeypatch.setenv("CLARY_GRADIENT_MEMORY", "256")
+    found, used = measured(function, SPEED)
+    assert used < fields * FIELD + 8 * 2**20  # The rest is a buffer for small copies.
+    np.testing.assert_allclose((found * START).sum(), clary.jvp(function, [SPEED], [START])[1], rtol=1e-10)
+
+
+def test_a_view_that_spans_rows_needs_them_all():
+    @clary.kernel
+    def squares(out, a, t):
+        i = get_global_id(0)
+        out[i] = a[t : t + 2].reshape(-1)[i] ** 2
+
+    @clary.kernel
+    def clear(a, t):
+        a[t, get_global_id(0)] = 0
+
+    def function(a):
+        out = clary.empty(4)
+        squares[4](out, a, 0)
+        clear[2](a, 1)
+        return out.sum()
+
+    assert clary.grad(function)(np.ones((3, 2))).tolist() == [[2, 2], [2, 2], [0, 0]]
+
+
 def test_checkpoint_stores_nothing_within():
     def steps(old, now, speed):
         for _ in range(15):

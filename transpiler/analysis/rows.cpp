@@ -1,6 +1,7 @@
 #include "transpiler/analysis/rows.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "transpiler/ir/walk.hpp"
 
@@ -165,6 +166,16 @@ std::vector<TouchedRows> find_touched_rows(Kernel& kernel) {
         if (rows.read || rows.written) found.push_back(rows);
     }
     return found;
+}
+
+std::vector<Step> extract_steps(std::vector<TouchedRows>& rows, const Formula& formula) {
+    std::vector<StepIndex*> roots;
+    for (TouchedRows& each : rows) {
+        for (std::optional<RowRange>* range : {&each.read, &each.written}) {
+            if (*range) roots.insert(roots.end(), {&(*range)->first, &(*range)->last});
+        }
+    }
+    return formula.extract(roots);
 }
 
 }  // namespace clary::analysis

@@ -1,6 +1,7 @@
 // Finds the arrays of which a launch touches only a few rows, as `history[t + 1] = f(history[t])` does.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "transpiler/ir/ir.hpp"
@@ -22,5 +23,7 @@ struct TouchedRows {
 
 /// For a kernel that has no calls. It adds to the formula, and lists only arrays of which it knows something.
 std::vector<TouchedRows> find_touched_rows(ir::Kernel& kernel);
+/// The steps that they need, for which it renumbers them.
+std::vector<ir::Step> extract_steps(std::vector<TouchedRows>& rows, const ir::Formula& formula);
 
 }  // namespace clary::analysis

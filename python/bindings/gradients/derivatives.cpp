@@ -2,8 +2,6 @@
 
 #include <pybind11/stl.h>
 
-#include <algorithm>
-
 #include "python/bindings/interpreter.hpp"
 
 namespace clary::bindings {
@@ -21,17 +19,7 @@ Dependence::Dependence(py::handle entry, Parameters inputs, Aliases aliases)
     const py::object found = call_python(
         import_python("clary._gradients.kernels").attr("dependence"),
         py::make_tuple(entry.attr("backend"), entry.attr("job"), as_tuple(inputs_), as_tuple(aliases_)));
-    outputs_ = found.attr("outputs").cast<Parameters>();
-    needs_ = found.attr("needs").cast<Parameters>();
-    is_repeatable_ = found.attr("is_repeatable").cast<bool>();
-}
-
-bool Dependence::is_output(int parameter) const {
-    return std::ranges::count(outputs_, parameter) != 0;
-}
-
-bool Dependence::is_needed(int parameter) const {
-    return std::ranges::count(needs_, parameter) != 0;
+    facts_ = found.cast<transpiler::Dependence>();
 }
 
 BuiltDerivative& Dependence::derivative(py::handle entry, Mode mode, const Parameters& outputs) {

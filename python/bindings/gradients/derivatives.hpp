@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "python/bindings/gradients/built_derivative.hpp"
+#include "transpiler/transpile.hpp"
 
 namespace clary::bindings {
 
@@ -22,10 +23,7 @@ public:
     Dependence(py::handle entry, Parameters inputs, Aliases aliases);
 
     const Aliases& aliases() const { return aliases_; }
-    bool is_output(int parameter) const;
-    /// Whether the adjoint reads what the array held before the launch.
-    bool is_needed(int parameter) const;
-    bool is_repeatable() const { return is_repeatable_; }
+    const transpiler::Dependence& facts() const { return facts_; }
 
     /// It is built the first time. Throws if there is none.
     BuiltDerivative& derivative(py::handle entry, Mode mode, const Parameters& outputs);
@@ -33,13 +31,11 @@ public:
 private:
     Parameters inputs_;
     Aliases aliases_;
-    Parameters outputs_;
-    Parameters needs_;
-    bool is_repeatable_;
+    transpiler::Dependence facts_;
     std::map<std::pair<Mode, Parameters>, py::object> built_;
 };
 
-/// None of the objects in it refers back to the kernel, so the garbage collector need not see them.
+/// Those of one DispatchEntry.
 class Dependences {
 public:
     Dependence& find(py::handle entry, Parameters inputs, Aliases aliases);

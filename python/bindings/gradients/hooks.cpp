@@ -68,9 +68,7 @@ void fill_traced(const BufferPtr& buffer, const runtime::ByteRange& bytes, const
         static const manifest::Element byte;
         Window window = Window::packed(std::array{static_cast<std::int64_t>(bytes.size())});
         window.offset = static_cast<std::int64_t>(bytes.begin);
-        Use written(byte, window);
-        written.writes = true;
-        return current_trace->perform({{written}, fill}, {&buffer, 1});
+        return current_trace->perform({{Use(byte, window, true)}, fill}, {&buffer, 1});
     }
     note_write(*buffer, bytes, Outside::Host);
     fill({&buffer, 1});

@@ -18,9 +18,7 @@ struct Described {
         if (value->buffer == nullptr || view.element == nullptr)
             throw py::type_error("gradients need arrays on an OpenCL device, and the simulator is none");
         buffers.push_back(value->memory.cast<BufferPtr>());
-        Use& use = uses.emplace_back(*view.element, view);
-        use.writes = writes;
-        return use;
+        return uses.emplace_back(*view.element, view, writes);
     }
 
     std::vector<Use> uses;
@@ -33,7 +31,7 @@ void apply_rule(Trace& trace, const py::object& callback, const py::sequence& re
     for (const py::handle array : read) {
         Use& use = all.add(array, false);
         use.reads = true;
-        use.needed = use.bytes;
+        use.needed = use.passed = use.bytes;
     }
     for (const py::handle array : sources) all.add(array, false);
     for (const py::handle array : results) all.add(array, false).is_output = true;

@@ -4,14 +4,22 @@
 #include "python/bindings/interpreter.hpp"
 
 namespace clary::bindings {
+namespace {
 
-Use::Use(const manifest::Element& type, const Window& window) : element(&type), offset(window.offset) {
+runtime::ByteRange bytes_in(const manifest::Element& element, const Window& window) {
+    if (window.size() == 0) return {};
+    const auto [lowest, highest] = window.bounds();
+    return {lowest * size_of(element), (highest + 1) * size_of(element)};
+}
+
+}  // namespace
+
+Use::Use(const manifest::Element& type, const Window& window, bool is_written)
+    : element(&type), offset(window.offset), bytes(bytes_in(type, window)), writes(is_written) {
     axes.reserve(2 * window.rank);
     for (const auto* numbers : {&window.shape, &window.strides})
         axes.insert(axes.end(), numbers->begin(), numbers->begin() + window.rank);
-    if (window.size() == 0) return;
-    const auto [lowest, highest] = window.bounds();
-    bytes = {lowest * size_of(type), (highest + 1) * size_of(type)};
+    if (writes) written = bytes;
 }
 
 Window Use::window() const {
@@ -19,6 +27,15 @@ Window Use::window() const {
     const std::size_t rank = axes.size() / 2;
     for (std::size_t axis = 0; axis < rank; ++axis) window.append(axes[axis], axes[rank + axis]);
     return window;
+}
+
+runtime::ByteRange Use::rows(std::int64_t first, std::int64_t last) const {
+    Window part = window();
+    if (first == manifest::overflowed || last == manifest::overflowed || bytes.size() == 0) return bytes;
+    first = std::clamp<std::int64_t>(first, 0, part.shape[0] - 1);
+    part.offset += first * part.strides[0];
+    part.shape[0] = std::clamp(last, first, part.shape[0] - 1) - first + 1;
+    return bytes_in(*element, part);
 }
 
 std::int64_t Use::offset_in(const Located& place) const {
@@ -64,7 +81,7 @@ void Rule::call(std::span<const Use> uses, std::span<const Located> places) cons
 
 bool TracedOperation::is_repeatable() const {
     const auto* call = std::get_if<KernelCall>(&work);
-    return call == nullptr || call->dependence->is_repeatable();
+    return call == nullptr || call->dependence->facts().is_repeatable;
 }
 
 BufferPtr allocate_buffer(const std::shared_ptr<runtime::Device>& device, std::size_t bytes) {

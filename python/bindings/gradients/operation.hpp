@@ -26,9 +26,11 @@ struct Located {
 
 /// An array that an operation takes.
 struct Use {
-    Use(const manifest::Element& type, const Window& window);
+    Use(const manifest::Element& type, const Window& window, bool is_written);
 
     Window window() const;
+    /// The bytes of some rows along its first axis, as far as it has them.
+    runtime::ByteRange rows(std::int64_t first, std::int64_t last) const;
     std::int64_t offset_in(const Located& place) const;
     /// It points into this and into `place`.
     runtime::ArrayArgument argument(const Located& place) const;
@@ -38,10 +40,12 @@ struct Use {
     std::int64_t offset;
     std::vector<std::int64_t> axes;  ///< The extents, and then the strides.
     runtime::ByteRange bytes;
+    runtime::ByteRange written;  ///< Empty if none of them are.
     runtime::ByteRange needed;  ///< What the adjoint reads of the buffer, as it was before the operation.
+    runtime::ByteRange passed;  ///< What must lie around that, for the adjoint to take its arguments.
     int parameter = 0;
     bool reads = false;
-    bool writes = false;
+    bool writes;
     bool is_input = false;   ///< It is active before the operation.
     bool is_output = false;  ///< The operation gives it active values.
     bool activates = false;  ///< Its buffer was passive until then.

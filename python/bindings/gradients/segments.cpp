@@ -67,8 +67,8 @@ void Segmenter::before_write(BufferId id, const runtime::ByteRange& bytes) {
     if (State& state = states_[id]; state.counted.overlaps(bytes)) state.counted = {};
 }
 
-SnapshotPtr Segmenter::take(const Use& use, const BufferPtr& buffer, const runtime::ByteRange& bytes) {
-    SnapshotPtr snapshot = snapshots_.take(use.buffer, buffer, bytes, states_[use.buffer].is_own);
+SnapshotPtr Segmenter::take(const Use& use, const BufferPtr& buffer, const runtime::ByteRange& bytes, const runtime::ByteRange& needed) {
+    SnapshotPtr snapshot = snapshots_.take(use.buffer, buffer, bytes, needed, states_[use.buffer].is_own);
     snapshot->granule = std::lcm(snapshot->granule, size_of(*use.element));
     return snapshot;
 }
@@ -96,7 +96,8 @@ void Segmenter::before(const TracedOperation& operation, Buffers buffers) {
         const bool is_needed = use.needed.size() != 0;
         std::optional<std::size_t>& known_from = states_[use.buffer].known_from;
         if ((is_needed || (use.reads && use.bytes.size() != 0)) && known_from < segment.begin) {
-            SnapshotPtr contents = take(use, buffers[position], {0, buffers[position]->size()});
+            const runtime::ByteRange whole{0, buffers[position]->size()};
+            SnapshotPtr contents = take(use, buffers[position], whole, whole);
             contents->is_checkpoint = true;
             segment.checkpoint.push_back({segment.end, use.buffer, std::move(contents), known_from});
             known_from = segment.end;
@@ -104,14 +105,14 @@ void Segmenter::before(const TracedOperation& operation, Buffers buffers) {
         segment.has_needs = segment.has_needs || is_needed;
         if (!is_needed || !segment.is_saved) continue;
         segment.saved.back().resize(uses.size());
-        segment.saved.back()[position] = take(use, buffers[position], use.needed);
+        segment.saved.back()[position] = take(use, buffers[position], use.passed, use.needed);
     }
     for (std::size_t position = 0; position < uses.size(); ++position) {
         const Use& use = uses[position];
         if (buffers[position]->allocation().is_exposed) {  // Another library may write it at any time.
             on_overwrite(use.buffer, {0, buffers[position]->size()});
         } else if (use.writes) {
-            before_write(use.buffer, use.bytes);
+            before_write(use.buffer, use.written);
         }
     }
 }

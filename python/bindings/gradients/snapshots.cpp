@@ -36,12 +36,15 @@ KeptBuffer::~KeptBuffer() {
     if (budget_) budget_->used_ -= buffer->size();
 }
 
-SnapshotPtr Snapshots::take(BufferId id, const BufferPtr& buffer, const runtime::ByteRange& bytes,
+SnapshotPtr Snapshots::take(BufferId id, const BufferPtr& buffer, const runtime::ByteRange& bytes, const runtime::ByteRange& needed,
                             bool is_own) {
     InPlace& known = in_place_[id];
     for (const auto& recent :
          std::span(known.snapshots).last(std::min(known.snapshots.size(), recent_snapshots))) {
-        if (SnapshotPtr same = recent.lock(); same && holds(same->bytes, bytes)) return same;
+        SnapshotPtr same = recent.lock();
+        if (!same || !holds(same->bytes, bytes)) continue;
+        same->needed = hull(same->needed, needed);
+        return same;
     }
     std::shared_ptr<KeptBuffer> kept = known.kept.lock();
     if (!kept) {
@@ -50,7 +53,7 @@ SnapshotPtr Snapshots::take(BufferId id, const BufferPtr& buffer, const runtime:
         budget_->most_ = buffer->device()->hardware().global_bytes / 2;
         if (is_own) budget_->largest_array_ = std::max(budget_->largest_array_, buffer->size());
     }
-    auto snapshot = std::make_shared<Snapshot>(Snapshot{bytes, std::move(kept)});
+    auto snapshot = std::make_shared<Snapshot>(Snapshot{bytes, needed, std::move(kept)});
     known.snapshots.push_back(snapshot);
     return snapshot;
 }
@@ -61,7 +64,7 @@ void Snapshots::before_write(BufferId id, const runtime::ByteRange& bytes) {
     auto& snapshots = found->second.snapshots;
     std::vector<SnapshotPtr> hit;
     for (const auto& each : snapshots) {
-        if (SnapshotPtr snapshot = each.lock(); snapshot && snapshot->bytes.overlaps(bytes))
+        if (SnapshotPtr snapshot = each.lock(); snapshot && snapshot->needed.overlaps(bytes))
             hit.push_back(std::move(snapshot));
     }
     if (hit.empty()) return;

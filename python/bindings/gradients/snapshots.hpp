@@ -43,7 +43,8 @@ private:
 struct Snapshot {
     Located place() const { return {kept->buffer, shift}; }
 
-    runtime::ByteRange bytes;
+    runtime::ByteRange bytes;   ///< A copy has room for all of these,
+    runtime::ByteRange needed;  ///< but only these are sure to be as they were.
     std::shared_ptr<KeptBuffer> kept;
     std::int64_t shift = 0;
     /// A copy moves it by a multiple of this, so that its elements stay as aligned as they were.
@@ -58,7 +59,7 @@ public:
     explicit Snapshots(std::shared_ptr<Budget> budget) : budget_(std::move(budget)) {}
 
     /// `is_own` says that the buffer would be freed sooner without snapshots.
-    SnapshotPtr take(BufferId id, const BufferPtr& buffer, const runtime::ByteRange& bytes, bool is_own);
+    SnapshotPtr take(BufferId id, const BufferPtr& buffer, const runtime::ByteRange& bytes, const runtime::ByteRange& needed, bool is_own);
     void before_write(BufferId id, const runtime::ByteRange& bytes);
     /// The contents now lie in another buffer, which may be kept already. Nothing writes the old one again.
     void relocate(BufferId id, const std::shared_ptr<KeptBuffer>& kept) { in_place_[id] = {kept}; }

@@ -38,12 +38,12 @@ Use use_of(const runtime::Argument& argument, const manifest::Parameter& paramet
     if (array == nullptr) {
         const auto count =
             static_cast<std::int64_t>(buffer_of(argument)->size() / size_of(parameter.element));
-        return {parameter.element, Window::packed(std::array{count})};
+        return {parameter.element, Window::packed(std::array{count}), parameter.writes};
     }
     Window window{.offset = array->offset};
     for (std::size_t axis = 0; axis < array->shape.size(); ++axis)
         window.append(array->shape[axis], array->strides[axis]);
-    return {*array->element, window};
+    return {*array->element, window, parameter.writes};
 }
 
 Aliases aliases_among(std::span<const Use> uses) {
@@ -58,12 +58,32 @@ Aliases aliases_among(std::span<const Use> uses) {
     return found;
 }
 
+void narrow_to_rows(const KernelCall& call, std::span<Use> uses) {
+    const transpiler::Dependence& facts = call.dependence->facts();
+    if (facts.rows.empty()) return;
+    const std::vector<std::int64_t> values =
+        call.primal->evaluate(facts.steps, {call.grid, call.group, call.arguments});
+    for (const auto& [parameter, read, written] : facts.rows) {
+        Use& use = *std::ranges::find(uses, parameter, &Use::parameter);
+        if (read && use.needed.size() != 0) use.needed = use.rows(values[read->first], values[read->last]);
+        if (written && use.writes) use.written = use.rows(values[written->first], values[written->last]);
+    }
+}
+
+std::optional<runtime::Sizes> default_group(const KernelCall& call) {
+    const runtime::PreparedLaunch prepared = call.primal->prepare({call.grid, std::nullopt, call.arguments});
+    if (prepared.is_empty()) return std::nullopt;
+    runtime::Sizes group{.rank = call.grid.rank};
+    std::ranges::copy(prepared.geometry.group, group.along.begin());
+    return group;
+}
+
 /// Arrays that overlap are saved together, so that they still do in the adjoint.
 void join_needs(std::span<Use> uses) {
     for (Use& use : uses) {
         for (const Use& other : uses) {
             if (&other != &use && other.buffer == use.buffer)
-                use.needed = hull(use.needed, hull(use.bytes, other.bytes));
+                use.needed = use.passed = hull(use.passed, hull(use.bytes, other.bytes));
         }
     }
 }
@@ -166,7 +186,6 @@ void Trace::launch(const KernelLaunch& launch) {
             Use& use = uses.emplace_back(use_of(value.argument, parameters[position]));
             use.parameter = position;
             use.reads = parameters[position].reads;
-            use.writes = parameters[position].writes;
             buffers.push_back(value.bytes.cast<BufferPtr>());
         } else if (std::holds_alternative<runtime::ValueArgument>(value.argument)) {
             call.values.push_back(value.bytes ? value.bytes : value.object);
@@ -179,10 +198,14 @@ void Trace::launch(const KernelLaunch& launch) {
     }
     Aliases aliases = inputs.empty() ? Aliases{} : aliases_among(uses);
     call.dependence = &launch.dependences.find(launch.entry, std::move(inputs), std::move(aliases));
+    const transpiler::Dependence& facts = call.dependence->facts();
     for (Use& use : uses) {
-        use.is_output = call.dependence->is_output(use.parameter);
-        if (call.dependence->is_needed(use.parameter)) use.needed = use.bytes;
+        use.is_output = std::ranges::count(facts.outputs, use.parameter) != 0;
+        if (std::ranges::count(facts.needs, use.parameter) != 0) use.needed = use.passed = use.bytes;
     }
+    narrow_to_rows(call, uses);
+    // An adjoint must have the same groups, though its own default may be another.
+    if (!call.group && launch.kernel.manifest().cooperative) call.group = default_group(call);
     if (!call.dependence->aliases().empty() &&
         std::ranges::any_of(uses, [](const Use& use) { return use.needed.size() != 0; }))
         join_needs(uses);
@@ -193,7 +216,7 @@ void Trace::launch(const KernelLaunch& launch) {
 void Trace::perform(TracedOperation operation, Buffers buffers) {
     for (std::size_t position = 0; position < buffers.size(); ++position) {
         const Use& use = operation.uses[position];
-        note_write(*buffers[position], use.writes ? use.bytes : runtime::ByteRange{}, Outside::OtherTrace);
+        note_write(*buffers[position], use.written, Outside::OtherTrace);
     }
     find_inputs(operation.uses, buffers);
     if (std::holds_alternative<Effect>(operation.work)) {

@@ -1,6 +1,6 @@
 """The derivatives of one launch. Parameters go by their position in the launch's manifest."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from clary import _core
 from clary._backends.backend import Backend
@@ -12,17 +12,10 @@ Positions = tuple[int, ...]
 Aliases = tuple[tuple[int, int], ...]  # The pairs that may overlap, of which at least one is written.
 
 
-class Dependence(NamedTuple):
-    outputs: Positions  # Those whose memory receives values that depend differentiably on the inputs.
-    needs: Positions  # Those whose contents before the launch the reverse kernels may read.
-    is_repeatable: bool  # Whether another run on the same values stores the same, but for rounding.
-
-
-def dependence(backend: Backend, job: Job, inputs: Positions, aliases: Aliases) -> Dependence:
+def dependence(backend: Backend, job: Job, inputs: Positions, aliases: Aliases) -> _core.Dependence:
     """It builds nothing, and what cannot be differentiated is no error yet."""
     wanted = job.differentiated(Derivative("reverse", inputs, (), aliases))
-    found = transpiler([wanted]).dependence(_opencl(backend).target)
-    return Dependence(tuple(found.outputs), tuple(found.needs), found.is_repeatable)
+    return transpiler([wanted]).dependence(_opencl(backend).target)
 
 
 def derivative(
