@@ -196,7 +196,7 @@ def through_an_array(out, a):
 )
 def test_refusals(kernel, words, mode):
     launch = Launch(kernel, 1, np.zeros(1), np.ones(1000), wrt=[1])
-    assert launch.dependence.outputs == (0,)
+    assert launch.dependence.outputs == [0]
     with pytest.raises(clary.CompileError, match=words) as caught:
         launch.differentiate(mode, {})
     lines, start = inspect.getsourcelines(kernel)
@@ -231,7 +231,7 @@ def test_included_c(mode):
     job = job._replace(request=job.request._replace(includes=("double twice(double x) { return 2 * x; }",)))
     backend = clary.Device()._backend
     found = dependence(backend, job, (2,), ())
-    assert found.outputs == (0, 1) and not found.is_repeatable
+    assert found.outputs == [0, 1] and not found.is_repeatable
     assert derivative(backend, job, mode, (2,), (1,), ())
     with pytest.raises(clary.CompileError, match="the C function 'twice'"):
         derivative(backend, job, mode, (2,), (0,), ())

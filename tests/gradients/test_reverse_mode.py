@@ -37,9 +37,9 @@ def test_loops_that_carry_nothing_needed_keep_no_checkpoints(name):
 
 
 def test_a_wave_step_needs_neither_its_old_field_nor_a_linear_step_anything():
-    assert LAUNCHES["wave"]().dependence.needs == (1, 2)
+    assert LAUNCHES["wave"]().dependence.needs == [1, 2]
     launch = Launch(hard_kernels.wave, (3, 3), *np.ones((3, 3, 3)), wrt=[0, 1])
-    assert launch.dependence.needs == (2,)
+    assert launch.dependence.needs == [2]
 
 
 def test_a_million_trips():
