@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "manifest/manifest.hpp"
+#include "transpiler/analysis/rows.hpp"
 #include "transpiler/base/error.hpp"
 #include "transpiler/notes.hpp"
 #include "transpiler/request.hpp"
 #include "transpiler/reverse_plan.hpp"
-#include "transpiler/analysis/rows.hpp"
 
 namespace clary::transpiler {
 

@@ -141,6 +141,10 @@ FusionStatus Device::fusion_status() {
     return state_->queue.fusion_status();
 }
 
+void Device::trim_pool(std::uint64_t bytes) {
+    state_->pool.trim(bytes);
+}
+
 MemoryUse Device::memory_use() const {
     require_unforked();
     return state_->pool.use();

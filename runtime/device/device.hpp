@@ -57,6 +57,8 @@ public:
     /// Releases the memory that is kept for reuse. Waits for the work that may still use it, and raises no
     /// fault.
     void empty_pool();
+    /// Releases some of it, so that at most this much is left. It does not wait.
+    void trim_pool(std::uint64_t bytes);
 
     /// For the runtime's own files.
     DeviceState& state() const { return *state_; }

@@ -201,6 +201,11 @@ std::uint64_t Pool::period_of(std::size_t size) {
     return period;
 }
 
+void Pool::trim(std::uint64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    while (use_.pooled_bytes > bytes) release(0);
+}
+
 void Pool::empty() {
     const std::lock_guard lock(mutex_);
     while (!idle_.empty()) release(idle_.size() - 1);

@@ -38,6 +38,8 @@ public:
     /// Memory of at least this size that kernels may use while they run. Null if there is no room.
     std::shared_ptr<const Allocation> scratch(std::size_t size);
     void note_wait();
+    /// Releases the oldest idle memory, until at most this much is left.
+    void trim(std::uint64_t bytes);
     void empty();
     MemoryUse use();
 

@@ -44,7 +44,8 @@ public:
 
 private:
     MaybeStep of_variable(const Variable& variable) {
-        if (!definitions_.contains(&variable)) return variable.step >= 0 ? MaybeStep(variable.step) : std::nullopt;
+        if (!definitions_.contains(&variable))
+            return variable.step >= 0 ? MaybeStep(variable.step) : std::nullopt;
         if (const auto [known, is_new] = steps_.try_emplace(&variable); !is_new) return known->second;
         const ExprPtr definition = definition_of(variable);
         const MaybeStep step = definition ? of(definition) : std::nullopt;
@@ -60,7 +61,8 @@ private:
             case Op::Modulo: return formula.subtract(a, formula.multiply(formula.divide(a, b), b));
             case Op::Minimum: return formula.minimum(a, b);
             case Op::Maximum: return formula.maximum(a, b);
-            case Op::Wrap: return formula.add(a, formula.multiply(b, formula.at_most(a, formula.constant(-1))));
+            case Op::Wrap:
+                return formula.add(a, formula.multiply(b, formula.at_most(a, formula.constant(-1))));
             default: return std::nullopt;
         }
     }
@@ -138,7 +140,8 @@ private:
             const MaybeStep row = row_of(index);
             if (!row) return std::nullopt;
             const RowRange before = range.value_or(RowRange{*row, *row});
-            range = {integers_.formula.minimum(before.first, *row), integers_.formula.maximum(before.last, *row)};
+            range = {integers_.formula.minimum(before.first, *row),
+                     integers_.formula.maximum(before.last, *row)};
         }
         return range;
     }
@@ -159,7 +162,8 @@ std::vector<TouchedRows> find_touched_rows(Kernel& kernel) {
     for (const VariablePtr& array : parameters) {
         if (!array->type.is_pointer() || array->parameter < 0) continue;
         const auto stride = std::ranges::find_if(parameters, [&](const VariablePtr& number) {
-            return number->step >= 0 && kernel.formula[number->step] == Step{StepOp::Stride, array->parameter, 0};
+            return number->step >= 0 &&
+                   kernel.formula[number->step] == Step{StepOp::Stride, array->parameter, 0};
         });
         if (stride == parameters.end()) continue;
         const TouchedRows rows = RowFinder(kernel.function.body, integers, *array, **stride).find();

@@ -41,8 +41,8 @@ struct Use {
     std::vector<std::int64_t> axes;  ///< The extents, and then the strides.
     runtime::ByteRange bytes;
     runtime::ByteRange written;  ///< Empty if none of them are.
-    runtime::ByteRange needed;  ///< What the adjoint reads of the buffer, as it was before the operation.
-    runtime::ByteRange passed;  ///< What must lie around that, for the adjoint to take its arguments.
+    runtime::ByteRange needed;   ///< What the adjoint reads of the buffer, as it was before the operation.
+    runtime::ByteRange passed;   ///< What must lie around that, for the adjoint to take its arguments.
     int parameter = 0;
     bool reads = false;
     bool writes;

@@ -67,7 +67,8 @@ void Segmenter::before_write(BufferId id, const runtime::ByteRange& bytes) {
     if (State& state = states_[id]; state.counted.overlaps(bytes)) state.counted = {};
 }
 
-SnapshotPtr Segmenter::take(const Use& use, const BufferPtr& buffer, const runtime::ByteRange& bytes, const runtime::ByteRange& needed) {
+SnapshotPtr Segmenter::take(const Use& use, const BufferPtr& buffer, const runtime::ByteRange& bytes,
+                            const runtime::ByteRange& needed) {
     SnapshotPtr snapshot = snapshots_.take(use.buffer, buffer, bytes, needed, states_[use.buffer].is_own);
     snapshot->granule = std::lcm(snapshot->granule, size_of(*use.element));
     return snapshot;

@@ -57,7 +57,8 @@ private:
     };
 
     std::size_t room() const;
-    SnapshotPtr take(const Use& use, const BufferPtr& buffer, const runtime::ByteRange& bytes, const runtime::ByteRange& needed);
+    SnapshotPtr take(const Use& use, const BufferPtr& buffer, const runtime::ByteRange& bytes,
+                     const runtime::ByteRange& needed);
     void before_write(BufferId id, const runtime::ByteRange& bytes);
     void cut();
     void keep_within_budget();

@@ -16,6 +16,9 @@ constexpr std::size_t arrays_in_budget = 32;
 constexpr std::size_t largest_slab = std::size_t{32} << 20U;
 constexpr std::size_t slabs_in_budget = 32;
 
+/// The arrays that the pool may keep for the function's own use, beyond the budget.
+constexpr std::size_t temporaries = 8;
+
 /// How far back to look for a snapshot that serves again.
 constexpr std::size_t recent_snapshots = 8;
 
@@ -36,8 +39,8 @@ KeptBuffer::~KeptBuffer() {
     if (budget_) budget_->used_ -= buffer->size();
 }
 
-SnapshotPtr Snapshots::take(BufferId id, const BufferPtr& buffer, const runtime::ByteRange& bytes, const runtime::ByteRange& needed,
-                            bool is_own) {
+SnapshotPtr Snapshots::take(BufferId id, const BufferPtr& buffer, const runtime::ByteRange& bytes,
+                            const runtime::ByteRange& needed, bool is_own) {
     InPlace& known = in_place_[id];
     for (const auto& recent :
          std::span(known.snapshots).last(std::min(known.snapshots.size(), recent_snapshots))) {
@@ -100,6 +103,15 @@ void Snapshots::move_out(std::span<const SnapshotPtr> moved) {
     }
 }
 
+std::shared_ptr<KeptBuffer> Snapshots::allocate(const std::shared_ptr<runtime::Device>& device,
+                                                std::size_t size) {
+    auto kept = std::make_shared<KeptBuffer>(allocate_buffer(device, size), budget_);
+    // What was dropped lies in the pool, perhaps in sizes that are not wanted again.
+    const std::size_t limit = budget_->limit();
+    device->trim_pool(limit - std::min(limit, budget_->used()) + temporaries * budget_->largest_array_);
+    return kept;
+}
+
 void Snapshots::find_room(Snapshot& wanted, const std::shared_ptr<runtime::Device>& device) {
     const std::size_t padding = wanted.bytes.begin % wanted.granule;
     const std::size_t size = padding + wanted.bytes.size();
@@ -107,11 +119,11 @@ void Snapshots::find_room(Snapshot& wanted, const std::shared_ptr<runtime::Devic
     std::size_t start = 0;
     // A checkpoint outlives its neighbours, and would keep their slab.
     if (wanted.is_checkpoint || 2 * size > slab_size) {
-        wanted.kept = std::make_shared<KeptBuffer>(allocate_buffer(device, size), budget_);
+        wanted.kept = allocate(device, size);
     } else {
         start = (slab_used_ + wanted.granule - 1) / wanted.granule * wanted.granule;
         if (!slab_ || slab_->buffer->device() != device || start + size > slab_->buffer->size()) {
-            slab_ = std::make_shared<KeptBuffer>(allocate_buffer(device, slab_size), budget_);
+            slab_ = allocate(device, slab_size);
             start = 0;
         }
         slab_used_ = start + size;

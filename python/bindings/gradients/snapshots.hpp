@@ -59,7 +59,8 @@ public:
     explicit Snapshots(std::shared_ptr<Budget> budget) : budget_(std::move(budget)) {}
 
     /// `is_own` says that the buffer would be freed sooner without snapshots.
-    SnapshotPtr take(BufferId id, const BufferPtr& buffer, const runtime::ByteRange& bytes, const runtime::ByteRange& needed, bool is_own);
+    SnapshotPtr take(BufferId id, const BufferPtr& buffer, const runtime::ByteRange& bytes,
+                     const runtime::ByteRange& needed, bool is_own);
     void before_write(BufferId id, const runtime::ByteRange& bytes);
     /// The contents now lie in another buffer, which may be kept already. Nothing writes the old one again.
     void relocate(BufferId id, const std::shared_ptr<KeptBuffer>& kept) { in_place_[id] = {kept}; }
@@ -73,6 +74,7 @@ private:
     };
 
     void move_out(std::span<const SnapshotPtr> moved);
+    std::shared_ptr<KeptBuffer> allocate(const std::shared_ptr<runtime::Device>& device, std::size_t size);
     /// Room for a snapshot like this one, whose `kept` and `shift` it sets.
     void find_room(Snapshot& wanted, const std::shared_ptr<runtime::Device>& device);
 
