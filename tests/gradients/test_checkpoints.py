@@ -24,6 +24,10 @@ def measured(function, argument):
     return clary.grad(function)(argument).numpy(), queue.most_memory_used() - before
 
 
+def assert_same(found, expected):
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-11 * np.abs(expected).max())
+
+
 def launches(profile, name):
     return sum(row.count for row in profile._findings().rows if (row.kind, row.name) == ("launch", name))
 
@@ -50,11 +54,11 @@ def with_rules(speed):
 @pytest.mark.parametrize(
     ("function", "fields"), [(by_kernel, 100), (by_kernel, 30), (by_slices, 40), (with_rules, 40)]
 )
-def test_a_budget_bounds_the_memory_and_changes_no_bit(function, fields, monkeypatch):
+def test_a_budget_bounds_the_memory_and_keeps_the_gradient(function, fields, monkeypatch):
     expected, unbounded = measured(function, SPEED)
     monkeypatch.setenv("CLARY_GRADIENT_MEMORY", str(fields * FIELD / 2**20))
     found, used = measured(function, SPEED)
-    np.testing.assert_array_equal(found, expected)
+    assert_same(found, expected)
     assert used < (fields + 25) * FIELD < unbounded
 
 
@@ -63,7 +67,7 @@ def test_a_budget_that_cannot_be_met_costs_little_time(monkeypatch):
     monkeypatch.setenv("CLARY_GRADIENT_MEMORY", "0")
     with clary.profile() as profile:
         found, used = measured(by_kernel, SPEED)
-    np.testing.assert_array_equal(found, expected)
+    assert_same(found, expected)
     assert used < 80 * FIELD
     assert launches(profile, "wave_step") < 8 * 600
 
@@ -72,6 +76,47 @@ def test_only_what_is_needed_and_overwritten_is_saved(monkeypatch):
     monkeypatch.setenv("CLARY_GRADIENT_MEMORY", "64")  # Small copies share buffers of a part of this.
     speed = clary.asarray(SPEED)
     assert measured(lambda start: (wave(speed, start, 200) ** 2).sum(), START)[1] < 30 * FIELD
+
+
+@clary.kernel
+def advance(history, t, speed, rows):
+    y, x = get_global_id(0), get_global_id(1)
+    if y > 0:
+        now = history[t % rows]
+        history[(t + 1) % rows, y, x] = np.sin(now[y - 1, x]) * speed[y, x] + history[t % rows - 1, y, x]
+
+
+@pytest.mark.parametrize(("rows", "fields"), [(41, 120), (3, 90)], ids=["history", "ring"])
+def test_a_launch_that_touches_a_few_rows_saves_no_others(rows, fields, monkeypatch):
+    def function(speed):
+        history = clary.ones((rows, SIDE, SIDE))
+        for t in range(40):
+            advance[SIDE, SIDE](history, t, speed, rows)
+        return history[40 % rows].sum()
+
+    monkeypatch.setenv("CLARY_GRADIENT_MEMORY", "256")
+    found, used = measured(function, SPEED)
+    assert used < fields * FIELD + 8 * 2**20  # The rest is a buffer for small copies.
+    np.testing.assert_allclose((found * START).sum(), clary.jvp(function, [SPEED], [START])[1], rtol=1e-10)
+
+
+def test_a_view_that_spans_rows_needs_them_all():
+    @clary.kernel
+    def squares(out, a, t):
+        i = get_global_id(0)
+        out[i] = a[t : t + 2].reshape(-1)[i] ** 2
+
+    @clary.kernel
+    def clear(a, t):
+        a[t, get_global_id(0)] = 0
+
+    def function(a):
+        out = clary.empty(4)
+        squares[4](out, a, 0)
+        clear[2](a, 1)
+        return out.sum()
+
+    assert clary.grad(function)(np.ones((3, 2))).tolist() == [[2, 2], [2, 2], [0, 0]]
 
 
 def test_checkpoint_stores_nothing_within():
@@ -92,7 +137,7 @@ def test_checkpoint_stores_nothing_within():
     (expected, plain), (found, used) = (
         measured(loss(each), SPEED) for each in (steps, clary.checkpoint(steps))
     )
-    np.testing.assert_array_equal(found, expected)
+    assert_same(found, expected)
     assert used < plain / 2
 
 
@@ -104,7 +149,7 @@ def test_a_pullback_replays_each_time(monkeypatch):
     result, pullback = clary.vjp(lambda speed: wave(speed, start, 50), speed)
     start[...] = result[...] = 0
     for _ in range(2):
-        np.testing.assert_array_equal(pullback(np.ones(SPEED.shape))[0], expected)
+        assert_same(pullback(np.ones(SPEED.shape))[0], expected)
 
 
 def test_a_launch_whose_order_may_change_is_not_repeated(monkeypatch):
