@@ -104,6 +104,11 @@ def test_subscripts_agree_with_numpy(run):
     assert all(row in result.stdout for row in ("x[k] * 2", "add.at", "a + a"))
 
 
+def test_gradients(run):
+    options = "--side", 32, "--steps", 4, "--bodies", 32, "--rounds", 1, "--rows", "wave", "forces"
+    assert "32 bodies" in run(BENCHMARKS / "gradients.py", *options).stdout
+
+
 def test_laplace(run):
     result = run(BENCHMARKS / "laplace.py", "--size", 33, "--lines", 50, "--rounds", 1, "--no-numba")
     for row in "Clary, n = get_global_size(0)", "Clary, n a global", "Literal C", "best axis order":

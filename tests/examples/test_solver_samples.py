@@ -31,6 +31,12 @@ def test_poisson_converges_at_second_order(run):
     assert "of 10 digits" in result.stderr
 
 
+def test_the_hidden_wave_speed_is_recovered(run, tmp_path):
+    result = run(ROOT / "samples/wave_inversion.py")
+    assert int(result.stdout.partition("%")[0]) < 10
+    assert "20/20" in result.stderr and (tmp_path / "inversion.png").stat().st_size
+
+
 def test_dask_prices_an_option(run):
     pytest.importorskip("distributed")
     output = run(ROOT / "samples/dask_monte_carlo.py").stdout
