@@ -13,11 +13,11 @@ Total = wp.array(dtype=float)
 
 
 @wp.kernel
-def wave_step(new: Field, old: Field, now: Field, speed: Field) -> None:
+def wave_step(out: Field, old: Field, now: Field, speed: Field) -> None:
     y, x = wp.tid()
     if y > 0 and y < now.shape[0] - 1 and x > 0 and x < now.shape[1] - 1:
         around = now[y - 1, x] + now[y + 1, x] + now[y, x - 1] + now[y, x + 1]
-        new[y, x] = 2.0 * now[y, x] - old[y, x] + speed[y, x] * (around - 4.0 * now[y, x])
+        out[y, x] = 2.0 * now[y, x] - old[y, x] + speed[y, x] * (around - 4.0 * now[y, x])
 
 
 @wp.kernel
@@ -57,8 +57,8 @@ def gradient_of(name: str, problem: Problem) -> Callable[[], Any]:
         with wp.Tape() as tape:
             if name == "wave":
                 states = [*start, *start, *results]
-                for old, now, new in zip(states, states[1:], results, strict=False):
-                    wp.launch(wave_step, x.shape, [new, old, now, x])
+                for old, now, out in zip(states, states[1:], results, strict=False):
+                    wp.launch(wave_step, x.shape, [out, old, now, x])
             else:
                 wp.launch(pair_forces, len(x), [results[0], x])
             wp.launch(
