@@ -86,6 +86,8 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
 
     def reshape(self, *shape: Any, order: Any = "C", copy: bool | None = None) -> "Array":
         """A view if the strides allow one, and otherwise a copy."""
+        if self._is_scalar and copy is not False:  # As in NumPy, no array shares a scalar's memory.
+            return self.copy().reshape(*shape, order=order, copy=False)
         extents = shape[0] if len(shape) == 1 and type(shape[0]) is tuple else shape
         if shape and order == "C" and not copy and (view := self._reshaped(extents)) is not None:
             return view
@@ -103,14 +105,14 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
             return self._numpys_method("ravel", order)  # type: ignore[no-any-return]
         order = "A" if order in ("K", "k") else order
         source = self.T if self._is_read_by_columns(order) else self
-        return self.reshape(-1, order=order, copy=not source._is_contiguous)
+        return self.reshape(-1, order=order, copy=self._is_scalar or not source._is_contiguous)
 
     def transpose(self, *axes: Any) -> "Array":
         view = self._permuted(axes[0] if len(axes) == 1 and type(axes[0]) is tuple and axes[0] else axes)
         if view is None:
             probe = np.empty(range(1, self.ndim + 1), NO_BYTES).transpose(*axes)
             return self.transpose(*(extent - 1 for extent in probe.shape))
-        return view
+        return self if self._is_scalar else view
 
     @property
     def T(self) -> "Array":
@@ -323,7 +325,9 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         ):
             raise ValueError(f"a view of {_core.describe_dtype(dtype)} must be aligned to {size} bytes")
         steps = tuple(stride // size for stride in strides)
-        return type(self)(self.device, self, dtype, start // size, shape, steps, self._writable)
+        view = type(self)(self.device, self, dtype, start // size, shape, steps, self._writable)
+        view._is_scalar = self._is_scalar and not shape
+        return view
 
     def _complex_part(self, position: int) -> "Array":
         dtype = np.finfo(self.dtype).dtype

@@ -163,3 +163,59 @@ def test_errors_are_of_numpys_kind(program):
     kind = next(each for each in expected.type.__mro__ if each.__module__ == "builtins")
     with pytest.raises(kind):
         run(program, operands(cnp))
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "s = x.sum(); a = np.atleast_1d(s); a += 1; c = s.reshape(1); c += 2; d = s.ravel(); d += 3; s, a, c, d",
+        "s = k[0]; a = np.asarray(s); same = a; a += 1; c = np.expand_dims(s, 0); c += 2; s, same, c",
+        "s = k[0]; a = np.broadcast_arrays(s, 1)[0]; a += 1; c = np.array(s, copy=None, ndmin=1); c += 2; s, a, c",
+        "s = z[0]; a = s.real; a += 1; c = s.T; c += 2; d = np.imag(s); d += 3; s, a, c, d",
+        "[np.isscalar(s) for s in (np.nan_to_num(v[4]), np.inner(k, k), k[0].round(), k[0].clip(), k[0].squeeze())]",
+    ],
+)
+def test_no_array_shares_a_scalars_memory(program):
+    assert_agree(program)
+
+
+def test_a_scalar_can_be_written_as_the_standards_arrays_can():
+    s = cnp.arange(3).sum()
+    s[s > 0] = 5
+    assert s == 5
+    cnp.put(s, 0, 7)
+    cnp.add.at(s, (), 1)
+    assert s == 8
+
+
+@pytest.mark.filterwarnings("ignore:Degrees of freedom")
+@pytest.mark.parametrize(
+    "program",
+    [
+        "np.linspace(0, v[0], 3), np.linspace(b[2], 9, 3), np.choose(k % 2, [v[:4], 2.5]), np.choose(k % 2, [b, 1])",
+        "np.logspace(0, 2, 3, base=k[2:]), np.logspace(0, 2, 3, base=[2, 3], axis=-1), np.logspace(0, 1, 2, base=k[0])",
+        "np.geomspace(k[3], 1000, 4, dtype=int), np.geomspace(v[1], -8, 4), np.geomspace(z[0], 2, 3, False)",
+        "np.put(k, [0, 1], []); np.putmask(b, k > 0, b[:0]); np.fill_diagonal(x, []); k, b, x",
+        "np.insert(k, [], []), np.insert(k, k > 1, 5), np.split(k, indices_or_sections=k[3:])",
+        "np.nanvar(v, ddof=5), np.nanstd(v, ddof=6), np.nanstd(v, None, None, None, 1), np.nanvar(k, ddof=4)",
+        "np.nanmax(v, initial=9), np.nanmin(v, where=v > 0, initial=9), np.nanmax(v[4:5], initial=1)",
+        "np.polymul([0, 1], k[1:]), np.polymul(k[1], k), np.intersect1d(k, [7, 3, 1, 3], return_indices=True)",
+        "np.add(x, 1, order='F').strides, np.add(x, 1, order='C', out=np.zeros((2, 3, 4)))",
+        "np.concatenate([x, x], out=np.zeros((6, 4), int), casting='unsafe')",
+    ],
+)
+def test_rarer_arguments_count(program):
+    assert_agree(program)
+
+
+@pytest.mark.parametrize(
+    ("program", "kind"),
+    [
+        ("np.add(k, k, casting='safe', out=b)", TypeError),
+        ("np.place(k, k > 0, [])", ValueError),
+        ("np.geomspace(k, 9, 3)", ValueError),
+    ],
+)
+def test_rarer_arguments_are_checked(program, kind):
+    with pytest.raises(kind):
+        run(program, operands(cnp))

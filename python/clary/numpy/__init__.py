@@ -47,8 +47,6 @@ globals().update(_NUMPYS_OWN | _UFUNCS)
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name == "testing":  # It takes long to import.
-        return _numpy.testing
     if name == "testing":  # NumPy's own takes these arrays, and is slow to import.
         return _numpy.testing
     message = f"module 'clary.numpy' has no attribute {name!r}"

@@ -1,6 +1,7 @@
 """From other data to the namespace's arrays."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from clary._launch.arguments import as_argument
 from clary.numpy._ndarray import adopt, flatiter, ndarray
 
 __all__ = ["array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "asnumpy", "astype"]
-__all__ += ["copy", "copyto", "from_dlpack", "frombuffer", "fromfile", "fromiter", "load", "loadtxt"]
+__all__ += ["copy", "copyto", "from_dlpack", "frombuffer", "fromfile", "fromiter", "genfromtxt"]
+__all__ += ["load", "loadtxt"]
 
 NUMBERS = (int, float, complex, np.number, np.bool_)
 
@@ -24,6 +26,8 @@ def asarray(
     a: Any, dtype: Any = None, order: Any = None, *, device: Any = None, copy: bool | None = None
 ) -> ndarray:
     """The data on a device. It is copied only if it must be, unless `copy` says always or never."""
+    if isinstance(a, Array) and a._is_scalar and copy is None:  # No array shares a scalar's memory.
+        copy = True
     if type(a) is ndarray and dtype is order is device is copy is None:
         return a
     if isinstance(a, flatiter):
@@ -75,7 +79,8 @@ def copy(a: Any, order: Any = "K") -> ndarray:
 
 
 def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> ndarray:
-    return asarray(asarray(x).astype(dtype, copy=copy), device=device)
+    (x,) = as_arrays(x)
+    return x.astype(dtype, copy=copy).to_device(device)  # type: ignore[no-any-return]
 
 
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
@@ -120,8 +125,8 @@ def _read_on_host(function: Any) -> Any:
     return read
 
 
-frombuffer, fromfile, fromiter, load, loadtxt = map(
-    _read_on_host, (np.frombuffer, np.fromfile, np.fromiter, np.load, np.loadtxt)
+frombuffer, fromfile, fromiter, genfromtxt, load, loadtxt = map(
+    _read_on_host, (np.frombuffer, np.fromfile, np.fromiter, np.genfromtxt, np.load, np.loadtxt)
 )
 
 
@@ -144,6 +149,13 @@ def as_operands(*values: Any) -> list[Any]:
                 "move one with array.to_device(device)"
             )
     return [x if isinstance(x, (ndarray, *NUMBERS)) else asarray(x, device=device) for x in values]
+
+
+def in_common_type(values: Sequence[Any], device: Device) -> list[ndarray]:
+    """As arrays of the type that arithmetic on them would have, where Python's numbers count for little."""
+    operands = [x if isinstance(x, NUMBERS) else asarray(x, device=device) for x in values]
+    dtype = narrowed(np.result_type(*operands), device)
+    return [asarray(x, dtype, device=device) for x in operands]
 
 
 def chosen_device(device: Any) -> Device:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from clary import _core
-from clary._array import Array, shape_of
+from clary._array import Array, device_of, shape_of
 from clary._base.layout import Sizes, axis_position
 from clary._base.masks import unmasked
 from clary._device import Device
 from clary._expressions import nodes
-from clary.numpy._conversion import NUMBERS, as_arrays, asarray, chosen_device, narrowed
+from clary.numpy._conversion import NUMBERS, as_arrays, asarray, chosen_device, in_common_type, narrowed
 from clary.numpy._ndarray import adopt, ndarray
 
 __all__ = ["arange", "empty", "empty_like", "eye", "fromfunction", "full", "full_like", "identity"]
@@ -139,7 +139,7 @@ def linspace(
         start, stop = (asarray(end, working, device=device) for end in (start, stop))
     if num < 0:
         raise ValueError(f"the number of samples, {num}, is negative")
-    start, stop = (asarray(end * 1.0, device=device) for end in as_arrays(start, stop))
+    start, stop = _ends(start, stop, device)
     span, intervals = stop - start, num - 1 if endpoint else num
     counts = nodes.positions(ndarray, span.device, num)[(slice(None), *(None for _ in span.shape))]
     step = span / (intervals if intervals > 0 else np.nan)
@@ -161,7 +161,10 @@ def logspace(
     dtype: Any = None,
     axis: int = 0,
 ) -> ndarray:
-    return asarray(base ** linspace(start, stop, num, endpoint, axis=axis), dtype)
+    if isinstance(base, NUMBERS):
+        return asarray(base ** linspace(start, stop, num, endpoint, axis=axis), dtype)
+    start, stop, base = np.broadcast_arrays(*_ends(start, stop, device_of([start, stop, base])), base)
+    return asarray(np.expand_dims(base, axis) ** linspace(start, stop, num, endpoint, axis=axis), dtype)
 
 
 def geomspace(
@@ -169,9 +172,15 @@ def geomspace(
 ) -> ndarray:
     if isinstance(start, NUMBERS) and isinstance(stop, NUMBERS):
         return asarray(np.geomspace(start, stop, num, endpoint).tolist(), dtype)
-    start, stop = as_arrays(start, stop)
-    powers = np.exp(linspace(0.0, np.log(stop / start), num, endpoint))
-    return asarray(np.moveaxis(start * powers, 0, axis), dtype)
+    start, stop = np.broadcast_arrays(*(x * np.float64(1) for x in _ends(start, stop, None)))
+    if ((start == 0) | (stop == 0)).any():
+        raise ValueError("a geometric sequence cannot include zero")
+    sign = start / abs(start)
+    result = sign * logspace(np.log10(abs(start)), np.log10(stop / sign), num, endpoint)
+    result[:1] = start  # The ends are exact.
+    if endpoint and num > 1:
+        result[-1] = stop
+    return asarray(np.moveaxis(result, 0, axis), dtype)
 
 
 def eye(
@@ -224,6 +233,12 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
         shape = np.broadcast_shapes(*(grid.shape for grid in grids))
         grids = [np.broadcast_to(grid, shape) for grid in grids]
     return tuple(grid.copy() if copy else grid for grid in grids)
+
+
+def _ends(start: Any, stop: Any, device: Any) -> list[ndarray]:
+    """Of a range, as floats of one type."""
+    ends = [start, stop, 1.0]
+    return in_common_type(ends, device_of(ends) if device is None else chosen_device(device))[:2]
 
 
 def _along(values: ndarray, axis: int, rank: int) -> Any:

@@ -22,7 +22,9 @@ NUMPYS_OWN = {"bool": np.bool_} | {
         *("floating", "complexfloating", "dtype", "issubdtype", "promote_types", "broadcast_shapes", "e"),
         *("euler_gamma", "inf", "nan", "newaxis", "pi", "index_exp", "s_", "ndindex", "iterable", "errstate"),
         *("geterr", "seterr", "exceptions", "get_printoptions", "printoptions", "set_printoptions"),
-        *("save", "savez", "savez_compressed", "savetxt", "array2string"),
+        *("save", "savez", "savez_compressed", "savetxt", "array2string", "array_repr", "array_str"),
+        *("True_", "False_", "binary_repr", "base_repr", "format_float_positional"),
+        "format_float_scientific",
     )
 }
 

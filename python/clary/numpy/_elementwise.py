@@ -10,7 +10,7 @@ from clary._algorithms.operands import into_out
 from clary._array import Array
 from clary._expressions.nodes import WHERE
 from clary.numpy._conversion import NUMBERS, as_arrays, as_operands, asarray
-from clary.numpy._ndarray import ndarray
+from clary.numpy._ndarray import ndarray, scalar_if_no_axes
 from clary.numpy._subscripts import nonzero
 from clary.numpy._ufunc import ufunc, ufunc_for
 
@@ -67,9 +67,7 @@ def clip(
         and all(isinstance(x, (*NUMBERS, type(None))) for x in (low, high))
     ):
         return np.clip(a, low, high)
-    a = result = (
-        asarray(a) if isinstance(a, Array) else as_arrays(a, *(x for x in (low, high) if x is not None))[0]
-    )
+    a = result = as_arrays(a, *(x for x in (low, high) if isinstance(x, Array)))[0]
     if a.dtype.kind in "iu":  # A limit beyond the type's own changes nothing.
         limits = np.iinfo(a.dtype)
         low = None if type(low) is int and low <= limits.min else low
@@ -84,7 +82,7 @@ def clip(
 def round(a: Any, decimals: int = 0, out: Any = None) -> Any:
     if isinstance(a, NUMBERS) and out is None:
         return np.round(a, decimals)
-    a, scale = asarray(a), 10.0 ** builtins.abs(decimals)
+    (a,), scale = as_arrays(a), 10.0 ** builtins.abs(decimals)
     if a.dtype.kind in "iu" and decimals >= 0:
         result = a.copy()
     elif decimals == 0:
@@ -149,8 +147,8 @@ def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, ne
             highs = where(part == np.inf, limit if posinf is None else posinf, part)
             lows = where(part == -np.inf, -limit if neginf is None else neginf, highs)
             part[...] = where(np.isnan(part), nan, lows)
-    return result
+    return scalar_if_no_axes(result)
 
 
 def _operand(x: Any) -> Any:
-    return x if isinstance(x, NUMBERS) else asarray(x)
+    return as_operands(x)[0]

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from clary._algorithms.operands import into_out
-from clary._array import Array, shape_of
+from clary._array import Array, device_of, shape_of
 from clary._base.layout import axis_position
 from clary._expressions import nodes
-from clary.numpy._conversion import as_arrays, as_operands, asarray
+from clary.numpy._conversion import as_arrays, as_operands, asarray, in_common_type
 from clary.numpy._creation import arange, tri, zeros
 from clary.numpy._elementwise import clip, where
-from clary.numpy._ndarray import ndarray
+from clary.numpy._ndarray import adopt, ndarray
 from clary.numpy._subscripts import as_index, checked_positions, flatnonzero, nonzero, unravelled
 
 __all__ = ["choose", "compress", "diag", "diag_indices", "diag_indices_from", "diagflat", "extract"]
@@ -53,12 +53,17 @@ def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
 
 def place(arr: Any, mask: Any, vals: Any) -> None:
     arr = _writable(arr)
-    arr.flat[asarray(mask, bool, device=arr.device).reshape(arr.size)] = vals
+    mask, vals = asarray(mask, bool, device=arr.device), asarray(vals, arr.dtype, device=arr.device)
+    if vals.size == 0 and mask.any():
+        raise ValueError("there are no values to place")
+    arr.flat[mask.reshape(arr.size)] = vals
 
 
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
     a = _writable(a)
     values = asarray(values, a.dtype, device=a.device)
+    if values.size == 0:
+        return
     values = values.reshape(()) if values.size == 1 else np.resize(values, a.shape)
     a[...] = where(asarray(mask, device=a.device).reshape(a.shape), values, a)
 
@@ -76,7 +81,8 @@ def extract(condition: Any, arr: Any) -> Any:
 
 
 def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
-    a, *options = np.broadcast_arrays(*as_arrays(a, *choices))
+    a, *options = as_operands(a, *choices)
+    a, *options = np.broadcast_arrays(*as_arrays(a, *in_common_type(options, device_of([a, *options]))))
     table = asarray(options)
     if mode == "raise":  # Here a negative index is out of range too.
         a = where(a < 0, len(table), a.astype(np.int64))
@@ -212,7 +218,7 @@ def _on_device_of(a: Any, indices: Any) -> Any:
 def _writable(a: Any) -> ndarray:
     if not isinstance(a, Array):
         raise TypeError(f"it changes an array on a device in place, and not {type(a).__name__}")
-    return asarray(a)
+    return adopt(a)
 
 
 def _diagonal(a: ndarray) -> ndarray:

@@ -34,7 +34,9 @@ def concatenate(
     if len({(part.ndim, *part.shape[:axis], *part.shape[axis + 1 :]) for part in parts}) > 1:
         raise ValueError(f"the shapes {[part.shape for part in parts]} may differ only along axis {axis}")
     dtypes = {part.dtype for part in parts}
-    dtype = np.result_type(*dtypes) if dtype is None else np.dtype(dtype)
+    if dtype is not None and out is not None:
+        raise TypeError("give out or dtype, not both")
+    dtype = getattr(out, "dtype", np.result_type(*dtypes)) if dtype is None else np.dtype(dtype)
     if not all(np.can_cast(each, dtype, casting) for each in dtypes):
         raise TypeError(f"cannot cast all the arrays to {dtype} by the rule {casting!r}")
     ends = [0, *itertools.accumulate(part.shape[axis] for part in parts)]
@@ -110,6 +112,9 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
     arr, axis = _with_an_axis(arr, axis)
     length, before = arr.shape[axis], (slice(None),) * axis
     positions = np.arange(length)[obj] if isinstance(obj, slice) else np.asarray(obj)
+    if positions.dtype == bool and positions.ndim == 1:
+        positions = np.flatnonzero(positions)
+    positions = positions if positions.size else positions.astype(np.intp)
     values = asarray(values, arr.dtype, device=arr.device)
     count = positions.size
     if count == 1:

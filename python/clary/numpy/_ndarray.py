@@ -98,7 +98,8 @@ class ndarray(Array):
     def to_device(self, device: Any, /, *, stream: None = None) -> Any:
         if stream is not None:
             raise ValueError("a device has one queue, so stream must be None")
-        return namespace().asarray(self, device=device)
+        moved = namespace().asarray(self, device=device)
+        return moved[()] if self._is_scalar else moved
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (None, *API_VERSIONS):
@@ -205,10 +206,12 @@ class flatiter:
         """Too few values are repeated."""
         flat = self.base.ravel()
         values = namespace().asarray(value, flat.dtype, device=flat.device)
+        if values.size == 0:
+            return
         flat[index] = (
             values.reshape(()) if values.size == 1 else namespace().resize(values, flat[index].shape)
         )
-        if not self.base._is_contiguous:
+        if self.base._is_scalar or not self.base._is_contiguous:
             self.base[...] = flat.reshape(self.base.shape)
 
 

@@ -159,10 +159,14 @@ def union1d(ar1: Any, ar2: Any) -> Any:
     return unique(np.concatenate(as_arrays(ar1, ar2), None))
 
 
-def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Any:
+def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False) -> Any:
     ar1, ar2 = as_arrays(ar1, ar2)
     values = unique(asarray(ar1, np.result_type(ar1, ar2)))
-    return values[isin(values, ar2)]
+    common = values[isin(values, ar2)]
+    if not return_indices:
+        return common
+    firsts = (unique(each, return_index=True) for each in (ar1, ar2))
+    return common, *(indices[searchsorted(items, common)] for items, indices in firsts)
 
 
 def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Any:

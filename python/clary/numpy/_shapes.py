@@ -60,6 +60,11 @@ def expand_dims(a: Any, axis: Any = 0) -> Any:
     return a[(*(None if each in new else slice(None) for each in range(rank)), ...)]
 
 
+def squeeze(a: Any, axis: Any = None) -> Any:
+    (a,) = as_arrays(a)  # A scalar stays one.
+    return numpy_views.of_one(np.squeeze, a, _on_host(axis))
+
+
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[ndarray, ...]:
     x = asarray(x)
     before = (slice(None),) * axis_position(axis, x.ndim)
@@ -67,7 +72,7 @@ def unstack(x: Any, /, *, axis: int = 0) -> tuple[ndarray, ...]:
 
 
 def broadcast_arrays(*args: Any) -> tuple[ndarray, ...]:
-    arrays = as_arrays(*args)
+    arrays = list(map(asarray, as_arrays(*args)))
     shape = np.broadcast_shapes(*(array.shape for array in arrays))
     return tuple(array if array.shape == shape else broadcast_to(array, shape) for array in arrays)
 
@@ -84,12 +89,16 @@ def _normalize_axes(axis: Any, rank: int) -> list[int]:
     return sorted_axes(tuple(axis) if isinstance(axis, list) else axis, rank)
 
 
+def _on_host(value: Any) -> Any:
+    return value.numpy() if isinstance(value, Array) else value
+
+
 def _of_one(function: Any) -> Any:
     @functools.wraps(function, assigned=("__name__", "__qualname__"), updated=())
     def view(a: Any, /, *arguments: Any, **options: Any) -> Any:
         """As NumPy's function of this name. No element moves."""
-        on_host = (each.numpy() if isinstance(each, Array) else each for each in arguments)
-        return numpy_views.of_one(function, asarray(a), *on_host, **options)
+        options = {name: _on_host(each) for name, each in options.items()}
+        return numpy_views.of_one(function, asarray(a), *map(_on_host, arguments), **options)
 
     return view
 
@@ -98,12 +107,12 @@ def _of_each(function: Any) -> Any:
     @functools.wraps(function, assigned=("__name__", "__qualname__"), updated=())
     def views(*arrays: Any) -> Any:
         """As NumPy's function of this name. No element moves."""
-        return numpy_views.of_each(function, as_arrays(*arrays), {})
+        return numpy_views.of_each(function, list(map(asarray, as_arrays(*arrays))), {})
 
     return views
 
 
-broadcast_to, diagonal, squeeze = map(_of_one, (np.broadcast_to, np.diagonal, np.squeeze))
+broadcast_to, diagonal = map(_of_one, (np.broadcast_to, np.diagonal))
 moveaxis, rollaxis, fliplr, flipud, rot90 = map(
     _of_one, (np.moveaxis, np.rollaxis, np.fliplr, np.flipud, np.rot90)
 )

@@ -129,7 +129,7 @@ class ufunc:
         order: Any = "K",
         subok: bool = True,
     ) -> Any:
-        """A result is in C order, whatever `order` asks for."""
+        """A new result is in C order, unless `order` is "F"."""
         outs = out if isinstance(out, tuple) else (out,) * self.nout
         if len(outs) != self.nout or (self.nout > 1 and isinstance(out, Array)):
             raise ValueError(f"{self.__name__} has {self.nout} results, so out must be a tuple of as many")
@@ -155,9 +155,11 @@ class ufunc:
                 if dtype is None
                 else {"signature": (*(None for _ in operands), *(np.dtype(dtype) for _ in outs))}
             )
-            dtypes = self._original.resolve_dtypes((*types, *(None for _ in outs)), casting=casting, **chosen)
+            # The usual rule for `out` is checked as it is written.
+            targets = (None if casting == "same_kind" else getattr(x, "dtype", None) for x in outs)
+            dtypes = self._original.resolve_dtypes((*types, *targets), casting=casting, **chosen)
             operands = [asarray(x, kind, device=device) for x, kind in zip(operands, dtypes, strict=False)]
-        if self.nout == 1 and where is True and casting != "unsafe":
+        if self.nout == 1 and where is True and casting != "unsafe" and order == "K":
             return self._result_of(self._original, operands, outs[0])
         functions = _PAIRS.get(self._original, [self._original])
         results = [self._result_of(function, operands, None) for function in functions]
@@ -169,7 +171,10 @@ class ufunc:
                     "unsafe",
                     where,
                 )
-        results = [result if target is None else target for result, target in zip(results, outs, strict=True)]
+        results = [
+            result.astype(result.dtype, order, copy=False) if target is None else target
+            for result, target in zip(results, outs, strict=True)
+        ]
         return results[0] if self.nout == 1 else tuple(results)
 
     def _result_of(self, function: Any, operands: Sequence[Any], out: Any) -> Any:

@@ -45,31 +45,46 @@ def nanmean(a: Any, *arguments: Any, where: Any = True, **options: Any) -> Any:
     return _reductions.mean(a, *arguments, where=_present(a, where), **options)
 
 
-def nanvar(a: Any, *arguments: Any, where: Any = True, **options: Any) -> Any:
+def nanvar(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    **options: Any,
+) -> Any:
     a = asarray(a)
-    return _reductions.var(a, *arguments, where=_present(a, where), **options)
+    present = _present(a, where)
+    result = _reductions.var(a, axis, dtype, None, ddof, keepdims, where=present, **options)
+    if a.dtype.kind in "fc" and (lost := ddof or options.get("correction")):
+        result = _nan_if(present.sum(axis, keepdims=keepdims) <= lost, result)
+    return into_out(result, out)
 
 
-def nanstd(a: Any, *arguments: Any, where: Any = True, **options: Any) -> Any:
-    a = asarray(a)
-    return _reductions.std(a, *arguments, where=_present(a, where), **options)
+def nanstd(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, *others: Any, **options: Any) -> Any:
+    return into_out(np.sqrt(nanvar(a, axis, dtype, None, *others, **options)), out)
 
 
-def nanmin(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
-    return into_out(_unless_all_nan(asarray(a), axis, keepdims, _replaced(a, math.inf).min), out)
+def _nan_if(condition: ndarray, result: ndarray) -> Any:
+    return where(condition, math.nan, result)
 
 
-def nanmax(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
-    return into_out(_unless_all_nan(asarray(a), axis, keepdims, _replaced(a, -math.inf).max), out)
+def nanmin(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, **options: Any) -> Any:
+    return into_out(_extreme(_reductions.min, math.inf, asarray(a), axis, keepdims, options), out)
 
 
-def _unless_all_nan(a: ndarray, axis: Any, keepdims: bool, reduce: Any) -> Any:
-    result = reduce(axis, keepdims=keepdims)
-    return (
-        where(_reductions.all(np.isnan(a), axis, keepdims=keepdims), math.nan, result)
-        if a.dtype.kind == "f"
-        else result
-    )
+def nanmax(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, **options: Any) -> Any:
+    return into_out(_extreme(_reductions.max, -math.inf, asarray(a), axis, keepdims, options), out)
+
+
+def _extreme(reduce: Any, neutral: float, a: ndarray, axis: Any, keepdims: bool, options: Any) -> Any:
+    result = reduce(_replaced(a, neutral), axis, keepdims=keepdims, **options)
+    if a.dtype.kind not in "fc" or options.get("initial") is not None:
+        return result
+    return _nan_if(_reductions.all(np.isnan(a), axis, keepdims=keepdims), result)
 
 
 def nanargmin(a: Any, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 
 from clary.numpy._composites.common import on_host, widest
 from clary.numpy._composites.convolution import convolve
-from clary.numpy._composites.padding import pad
+from clary.numpy._composites.padding import pad, trim_zeros
 from clary.numpy._conversion import as_arrays, asarray
 from clary.numpy._creation import arange, empty, zeros_like
 from clary.numpy._joining import concatenate
@@ -33,7 +33,12 @@ def polysub(a1: Any, a2: Any) -> Any:
 
 
 def polymul(a1: Any, a2: Any) -> Any:
-    return convolve(a1, a2)
+    return convolve(*map(_from_leading_term, as_arrays(a1, a2)))
+
+
+def _from_leading_term(p: Any) -> Any:
+    terms = trim_zeros(p if p.ndim else p[None], "f")
+    return terms if terms.size else zeros_like(p, shape=1)
 
 
 def _of_one_length(a: Any, b: Any) -> list[Any]:

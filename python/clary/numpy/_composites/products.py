@@ -40,7 +40,7 @@ def vdot(a: Any, b: Any, /) -> Any:
 
 def inner(a: Any, b: Any, /) -> Any:
     a, b = as_arrays(a, b)
-    return tensordot(a, b, (-1, -1)) if a.ndim and b.ndim else a * b
+    return scalar_if_no_axes(tensordot(a, b, (-1, -1))) if a.ndim and b.ndim else a * b
 
 
 def outer(a: Any, b: Any, out: Any = None) -> Any:

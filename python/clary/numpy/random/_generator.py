@@ -25,8 +25,8 @@ class Sampling(Distributions):
         return argsort(self._integers(0, 1 << 64, shape, np.uint64, False), axis)
 
     def permutation(self, x: Any, axis: int = 0) -> Any:
-        if isinstance(x, int | np.integer):
-            return self._order(max(int(x), 0))
+        if not np.iterable(x):
+            return self._order(max(operator.index(x), 0))
         x = asarray(x, device=self._device)
         return take(x, self._order(x.shape[axis_position(axis, x.ndim)]), axis)
 
