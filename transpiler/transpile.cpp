@@ -284,6 +284,10 @@ Dependence dependence(const Request& request, const manifest::Target& target) {
     found.steps = analysis::extract_steps(found.rows, kernel.formula);
     if (derivative.inputs.empty()) return found;
     found.outputs = derivative.outputs;
+    // Where constants go over an input, its adjoint is cleared, and other arrays may say where that is.
+    for (const int input : derivative.inputs) {
+        if (std::ranges::count(derivative.outputs, input) == 0) derivative.outputs.push_back(input);
+    }
     found.needs = passes::needed_in_reverse(std::move(kernel), derivative);
     return found;
 }

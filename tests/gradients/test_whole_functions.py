@@ -222,3 +222,34 @@ def test_arguments_that_share_elements(arguments):
         return out
 
     check(function, noise(301, 300), forward=False)
+
+
+def test_constants_that_go_where_another_array_says():
+    @clary.kernel
+    def clear(a, places, mask):
+        i = get_global_id(0)
+        if mask[i]:
+            a[places[i]] = 0
+
+    def function(x):
+        places, mask = cnp.asarray([1, 2, 3]), cnp.asarray([True, False, True])
+        clear[3](x, places, mask)
+        places[:], mask[:] = 4, True
+        return x.sum()
+
+    assert clary.grad(function)(np.ones(5)).tolist() == [1, 0, 1, 0, 1]
+
+
+def test_a_scratch_array_that_is_read_by_another_name():
+    @clary.kernel
+    def through(out, written, read, x):
+        i = get_global_id(0)
+        written[i] = x[i] * x[i]
+        out[i] = 3 * read[i]
+
+    def function(x):
+        out, scratch = cnp.zeros(2), cnp.zeros(2)
+        through[2](out, scratch, scratch, x)
+        return out.sum()
+
+    assert clary.grad(function)(np.array([1.0, 2.0])).tolist() == [6, 12]

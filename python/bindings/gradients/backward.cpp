@@ -93,9 +93,10 @@ private:
         };
         if (std::ranges::none_of(uses, has_adjoint)) return;
         Parameters outputs;
+        const bool has_aliases = !call.dependence->aliases().empty();
         for (const Use& use : uses) {
-            // Derivatives may pass through an array that the kernel writes and then reads.
-            if (has_adjoint(use) || (use.is_output && (use.reads || use.is_input)))
+            // Derivatives may pass through an array that the kernel writes and then reads, by any name.
+            if (has_adjoint(use) || (use.is_output && (use.reads || use.is_input || has_aliases)))
                 outputs.push_back(use.parameter);
         }
         BuiltDerivative& adjoint = call.dependence->derivative(call.entry, Mode::Reverse, outputs);

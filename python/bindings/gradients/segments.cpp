@@ -91,7 +91,10 @@ void Segmenter::before(const TracedOperation& operation, Buffers buffers) {
     Segment& segment = segments_.back();
     segment.cost += cost;
     total_cost_ += cost;
-    if (segment.is_saved) segment.saved.resize(segment.end - segment.begin + 1);
+    if (segment.is_saved) {
+        segment.saved.resize(segment.end - segment.begin);  // Without what a launch that failed has left.
+        segment.saved.emplace_back();
+    }
     for (std::size_t position = 0; position < uses.size(); ++position) {
         const Use& use = uses[position];
         const bool is_needed = use.needed.size() != 0;
