@@ -170,6 +170,17 @@ def into_shared(x):
     bend[2](target, x)
 
 
+def bits_of_an_earlier_write(x):
+    x[0] *= 2
+    return x[1:].view(np.int64).copy().view(np.float64).sum()
+
+
+def bits_of_records(x):
+    records = cnp.zeros(2, [("a", "f8")])
+    records["a"] = x
+    return records.copy().view(np.int64).copy().view(np.float64).sum()
+
+
 ESCAPES = {
     "float": lambda x: float(x[0]),
     "math": lambda x: math.sqrt(x.sum()),
@@ -182,6 +193,9 @@ ESCAPES = {
     "pyopencl": lambda x: x.to_pyopencl(),
     "eigenvalues": lambda x: cnp.linalg.eigvals(cnp.diag(x)),
     "second derivative": clary.grad(squares),
+    "earlier bits": bits_of_an_earlier_write,
+    "bits of records": bits_of_records,
+    "custom by keyword": lambda x: clary.custom_gradient(lambda y: (np.rint(y), lambda g: g))(y=x).sum(),
     **{function.__name__: function for function in (in_c, in_thread, mapped, into_shared)},
 }
 
@@ -234,6 +248,26 @@ def test_a_custom_gradient_of_arrays():
         return y * x
 
     check(function, noise(3))
+
+
+@pytest.mark.parametrize("place", [np.array, clary.asarray])
+def test_a_pullback_keeps_the_constants_that_it_was_given(place):
+    @clary.custom_gradient
+    def weighted(x, first, *, second):
+        return x * first * second, lambda g: (g * first * second, None)
+
+    def function(x):
+        first, second = place([2.0, 3.0]), place([5.0, 7.0])
+        y = weighted(x, first, second=second)
+        first[:] = second[:] = 0
+        return y.sum()
+
+    assert clary.grad(function)(np.ones(2)).tolist() == [10, 21]
+
+
+def test_complex_fields_have_the_gradient_of_complex_numbers():
+    records = np.array([(1 + 2j, 3.0)], [("z", "c16"), ("m", "f8")])
+    assert clary.grad(lambda s: (s["z"] * s["z"]).real.sum())(records).tolist() == [(2 + 4j, 0)]
 
 
 def test_a_custom_gradient_replaces_the_true_one():

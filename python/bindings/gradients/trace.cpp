@@ -26,10 +26,19 @@ bool share_elements(const Use& a, const Use& b) {
                                                            {.element = b.element, .window = b.window()});
 }
 
+/// Whether one of them may be the other's lane, or its field.
+bool are_related(const manifest::Element& a, const manifest::Element& b) {
+    if (a.fields.empty()) return b.fields.empty() ? lane_type(a) == lane_type(b) : are_related(b, a);
+    return std::ranges::any_of(a.fields,
+                               [&](const manifest::Field& field) { return are_related(field.element, b); });
+}
+
 /// Whether it takes the bits of active numbers for numbers of another type.
-bool reinterprets(const Use& use, const Use& active) {
-    return use.element->fields.empty() && active.element->fields.empty() &&
-           lane_type(*use.element) != lane_type(*active.element) && share_elements(use, active);
+bool reinterprets(const Use& use, const manifest::Element& active, const ActiveParts& parts) {
+    // Two fields of one record may have nothing in common.
+    const bool are_records = !use.element->fields.empty() && !active.fields.empty();
+    return !are_records && !are_related(*use.element, active) &&
+           std::ranges::any_of(parts, [&](const auto& part) { return share_elements(use, part.second); });
 }
 
 /// Memory with no type of its own is a row of the parameter's elements.
@@ -124,7 +133,7 @@ BufferId Trace::identify(const BufferPtr& buffer) {
 
 bool Trace::is_active(const runtime::Buffer& buffer) const {
     const std::optional<BufferId> id = find(buffer);
-    return id && buffers_[*id].active_part;
+    return id && !buffers_[*id].active_parts.empty();
 }
 
 void Trace::allocate(const BufferPtr& buffer) {
@@ -141,23 +150,24 @@ void Trace::find_inputs(std::vector<Use>& uses, Buffers buffers) {
     for (std::size_t position = 0; position < uses.size(); ++position) {
         Use& use = uses[position];
         use.buffer = identify(buffers[position]);
-        const std::optional<Use>& active = buffers_[use.buffer].active_part;
-        if (!active || (is_passive && !use.writes)) continue;
-        if (reinterprets(use, *active)) {
-            throw py::type_error(fmt::format(
-                "an array of {} that depends on the inputs is viewed as {}, which has no gradient. For its "
-                "bits alone, take clary.stop_gradient(array).view(...).",
-                describe(*active->element), describe(*use.element)));
+        if (is_passive && !use.writes) continue;
+        for (const auto& [active, parts] : buffers_[use.buffer].active_parts) {
+            if (reinterprets(use, *active, parts)) {
+                throw py::type_error(fmt::format(
+                    "an array of {} that depends on the inputs is viewed as {}, which has no gradient. "
+                    "For its bits alone, take clary.stop_gradient(array).view(...).",
+                    describe(*active), describe(*use.element)));
+            }
+            // Integers are active only if a kernel stored the bits of floats in them.
+            use.is_input = use.is_input || has_floats(*use.element) || !has_floats(*active);
         }
-        // Integers are active only if a kernel stored the bits of floats in them.
-        use.is_input = has_floats(*use.element) || !has_floats(*active->element);
     }
 }
 
 void Trace::run_and_activate(TracedOperation& operation, Buffers buffers) {
     for (std::size_t position = 0; position < buffers.size(); ++position) {
         Use& use = operation.uses[position];
-        use.activates = use.is_output && !buffers_[use.buffer].active_part;
+        use.activates = use.is_output && buffers_[use.buffer].active_parts.empty();
         if (use.activates && buffers[position]->allocation().is_exposed) {
             throw py::type_error(
                 "while a gradient is taken, values that depend on the inputs cannot be stored in a NumPy "
@@ -169,7 +179,9 @@ void Trace::run_and_activate(TracedOperation& operation, Buffers buffers) {
     std::vector<Use> outputs;
     std::ranges::copy_if(operation.uses, std::back_inserter(outputs), &Use::is_output);
     run(operation, buffers);
-    for (Use& output : outputs) buffers_[output.buffer].active_part = std::move(output);
+    for (const Use& output : outputs)
+        buffers_[output.buffer].active_parts[output.element].try_emplace({output.offset, output.axes},
+                                                                         output);
 }
 
 void Trace::launch(const KernelLaunch& launch) {

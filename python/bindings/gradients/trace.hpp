@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <unordered_map>
 
 #include "python/bindings/gradients/hooks.hpp"
@@ -11,14 +12,17 @@ namespace clary::bindings {
 /// Null if the argument is no memory.
 const runtime::Buffer* buffer_of(const runtime::Argument& argument);
 
+/// Arrays of one type, by their offsets and axes.
+using ActiveParts = std::map<std::pair<std::int64_t, std::vector<std::int64_t>>, Use>;
+
 /// What a trace knows of a buffer.
 struct TracedBuffer {
     std::weak_ptr<runtime::Buffer> original;
     std::shared_ptr<runtime::Device> device;
     std::size_t size = 0;
     bool is_new = false;  ///< The traced function allocated it.
-    /// The latest write of active values. A buffer that has had one stays active.
-    std::optional<Use> active_part;
+    /// Where active values were written, for each type. A buffer that has had any stays active.
+    std::unordered_map<const manifest::Element*, ActiveParts> active_parts;
     std::size_t last_use = 0;  ///< The operation's number.
 };
 

@@ -102,7 +102,7 @@ def _fitted(term: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
 
 def _without_gradient(value: Any) -> Any:
     if not isinstance(value, Array):
-        return value
+        return value.copy("K") if isinstance(value, np.ndarray) else value
     return passively(value.copy) if _core.is_active(value) else value.copy()
 
 
@@ -149,29 +149,45 @@ def derivative_for(value: Any, like: Array, what: str) -> Array | None:
 
 
 def conjugate(array: Any) -> Any:
-    return np.conjugate(array) if array is not None and array.dtype.kind == "c" else array
+    if array is None or not _has_complex(array.dtype):
+        return array
+    if array.dtype.names is None:
+        return np.conjugate(array)
+    records = array.copy()
+    for name in array.dtype.names:
+        if _has_complex(array.dtype[name]):
+            records[name] = conjugate(array[name])
+    return records
+
+
+def _has_complex(dtype: np.dtype[Any]) -> bool:
+    base = dtype.base
+    return base.kind == "c" or any(_has_complex(base[name]) for name in base.names or ())
 
 
 def call_custom(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:
     """Calls a function under `custom_gradient`, on copies, which its pullback may keep."""
     name, given = getattr(function, "__name__", "a function"), leaves(arguments)
     positions = [position for position, leaf in enumerate(given) if _core.is_active(leaf)]
+    if any(map(_core.is_active, leaves(keywords))):
+        raise _not_an_argument(name)
     if not positions:
         return _value_and_pullback(name, function(*arguments, **keywords))[0]
-    copies = [*map(_without_gradient, given)]
-    writes = [copy._writes for copy in copies if isinstance(copy, Array)]
-    value, pullback = _value_and_pullback(name, function(*with_leaves(arguments, copies), **keywords))
-    if writes != [copy._writes for copy in copies if isinstance(copy, Array)]:
+    copies, options = [*map(_without_gradient, given)], stop_gradient(keywords)
+    lent = [*copies, *leaves(options)]
+    versions = [*map(_version, lent)]
+    value, pullback = _value_and_pullback(name, function(*with_leaves(arguments, copies), **options))
+    if versions != [*map(_version, lent)]:
         raise TypeError(
             f"{name} has a custom gradient, so it must return its results, and not write its arguments"
         )
     if any(map(_core.is_active, leaves(value))):
-        raise TypeError(
-            f"{name} has a custom gradient, and uses an array that depends on the inputs but is not one of "
-            "its positional arguments. Pass the array, or use clary.stop_gradient(array)."
-        )
+        raise _not_an_argument(name)
     first = given[positions[0]]
-    results = [_own_array(leaf, first) if is_differentiable(leaf) else leaf for leaf in leaves(value)]
+    results = [
+        _own_array(leaf, first) if is_differentiable(leaf) else _without_gradient(leaf)
+        for leaf in leaves(value)
+    ]
     has_adjoint = [*map(is_differentiable, results)]
     # Only the trees' shapes are needed later, and their arrays may be large.
     value_tree, argument_tree = (
@@ -195,6 +211,20 @@ def call_custom(function: Callable[..., Any], arguments: tuple[Any, ...], keywor
 
     attach([*filter(is_differentiable, results)], [given[position] for position in positions], pull)
     return with_leaves(value, results)
+
+
+def _not_an_argument(name: str) -> TypeError:
+    return TypeError(
+        f"{name} has a custom gradient, and uses an array that depends on the inputs but is not one of "
+        "its positional arguments. Pass the array by position, or use clary.stop_gradient(array)."
+    )
+
+
+def _version(value: Any) -> object:
+    """It changes when an array is written."""
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    return value._writes if isinstance(value, Array) else None
 
 
 def _hollow(tree: Any) -> Any:
