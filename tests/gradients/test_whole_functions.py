@@ -253,3 +253,13 @@ def test_a_scratch_array_that_is_read_by_another_name():
         return out.sum()
 
     assert clary.grad(function)(np.array([1.0, 2.0])).tolist() == [6, 12]
+
+
+def test_fields_of_different_sizes_are_no_views_of_each_other():
+    def function(x):
+        records = cnp.zeros(2, [("mass", "f8"), ("flags", "i4"), ("count", "i4")])
+        records["mass"] = x
+        records["count"] = 3
+        return (records["mass"] * records["count"]).sum()
+
+    assert clary.grad(function)(np.ones(2)).tolist() == [3, 3]
