@@ -4,7 +4,7 @@ import math
 import sys
 
 import numpy as np
-from launches import Launch, flat
+from differentiated_launch import Launch, flat
 
 import clary
 from clary import barrier, get_global_id, get_local_id

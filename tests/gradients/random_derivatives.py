@@ -10,7 +10,7 @@ import sys
 import traceback
 
 import numpy as np
-from launches import MODES, Launch, flat
+from differentiated_launch import MODES, Launch, flat
 
 import clary
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from launches import MODES
+from differentiated_launch import MODES
 
 import clary
 import clary.numpy as cnp

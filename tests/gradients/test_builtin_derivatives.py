@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 import pytest
-from launches import MODES, Launch, slopes
+from differentiated_launch import MODES, Launch, slopes
 
 import clary
 from clary import cl, get_global_id

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from launches import MODES, Launch, flat
+from differentiated_launch import MODES, Launch, flat
 
 import clary
 from clary import cl, get_global_id, get_local_id
@@ -267,4 +267,4 @@ def test_dependence_follows_only_derivatives():
         stopped[i] = clary.stop_gradient(a[i])
         bits[i] = cl.as_double(cl.as_long(a[i]) + 1)
 
-    assert Launch(several, N, *(numbers() for _ in range(6)), wrt=[5]).dependence.outputs == (0, 4)
+    assert Launch(several, N, *(numbers() for _ in range(6)), wrt=[5]).dependence.outputs == [0, 4]

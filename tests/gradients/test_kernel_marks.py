@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from launches import MODES, Launch, slopes
+from differentiated_launch import MODES, Launch, slopes
 
 import clary
 from clary import cl, custom_gradient, get_global_id, stop_gradient

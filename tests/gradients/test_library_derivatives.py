@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import scipy.special as sp
-from launches import MODES, Launch, slopes
+from differentiated_launch import MODES, Launch, slopes
 
+import clary
 from clary import _library, get_global_id
 
 rng = np.random.default_rng(3)

@@ -7,8 +7,8 @@ from pathlib import Path
 import hard_kernels
 import numpy as np
 import pytest
+from differentiated_launch import Launch
 from hard_kernels import EXCHANGES, GROUPS, LAUNCHES, STENCILS, check_against_differences
-from launches import Launch
 
 import clary
 from clary import get_global_id

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-import random_programs
+import random_functions
 from whole_functions import bend, check, noise, wave
 
 import clary
@@ -195,8 +195,8 @@ def test_a_branch_that_is_not_taken_gives_no_nan():
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_random_programs(seed):
-    assert random_programs.check(seed)
+def test_random_functions(seed):
+    assert random_functions.check(seed)
 
 
 @clary.kernel

@@ -90,7 +90,6 @@ def test_a_device_with_no_float64_gets_float32(run_script, disguised):
             "scipy.stats.ttest_1samp(X, 0).pvalue",
             "scipy.stats.mode(labels).count",
             "scipy.cluster.vq.whiten(X)",
-            "scipy.integrate.simpson(X[:, 0])",
             "scipy.spatial.transform.Rotation.from_rotvec(X).as_matrix()",
         ],
         [

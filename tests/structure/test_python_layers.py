@@ -114,3 +114,9 @@ def test_what_the_bindings_import_exists():
     assert found
     for module, name in found:
         assert hasattr(importlib.import_module(module), name or "__name__"), module
+
+
+def test_the_tests_modules_have_names_of_their_own():
+    """One process imports them all, each by its bare name."""
+    names = Counter(path.name for path in (ROOT / "tests").glob("*/*.py") if path.name != "conftest.py")
+    assert [name for name, count in names.items() if count > 1] == []

@@ -54,7 +54,7 @@ def _fold_axes(
         a, b = _lines(a, axes), None if b is None else _lines(b, axes)
         if a.shape[0] == 1 < a.shape[1] and abs(a._strides[2]) < abs(a._strides[1]):
             a, b = a.transpose(1, 0, 2), None if b is None else b.transpose(1, 0, 2)
-    return with_tuning(a, partial(_fold_lines, operation, dtype, a, b))
+    return with_tuning(a, partial(_fold_lines, operation, dtype, a, b), operation.combine is operations.add)
 
 
 def _fold_lines(

@@ -41,12 +41,15 @@ def tuning_for(array: Array) -> TuningPolicy:
     return _tuning_of(backend)
 
 
-def with_tuning(array: Array, work: Callable[[TuningPolicy], Result]) -> Result:
+def with_tuning(array: Array, work: Callable[[TuningPolicy], Result], is_sum: bool = True) -> Result:
     """Do the work, and again with smaller tiles if a kernel's own limit on groups is below the device's.
 
     Nothing is remembered, so the order of a sum does not depend on what ran before it.
     """
     tuning = tuning_for(array)
+    # The adjoint of any other fold needs each round's local memory again, which is more than a GPU has.
+    if not is_sum and _core.is_active(array):
+        tuning = tuning._replace(group=0)
     while True:
         try:
             return work(tuning)

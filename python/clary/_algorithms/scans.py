@@ -52,7 +52,7 @@ def scan_axis(operation: Operation, a: Array, axis: int | None, dtype: Any, out:
 
 
 def scan_lines(operation: Operation, a: Array, dtype: np.dtype[Any]) -> Array:
-    return with_tuning(a, partial(_scan_lines, operation, a, dtype))
+    return with_tuning(a, partial(_scan_lines, operation, a, dtype), operation.combine is operations.add)
 
 
 def _scan_lines(operation: Operation, a: Array, dtype: np.dtype[Any], tuning: TuningPolicy) -> Array:

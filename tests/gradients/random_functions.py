@@ -1,6 +1,6 @@
 """Gradients of random array programs, with views and writes in place, against NumPy's central differences.
 
-Run `python tests/gradients/random_programs.py FIRST STOP` for many seeds.
+Run `python tests/gradients/random_functions.py FIRST STOP` for many seeds.
 """
 
 import os
