@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/adjoints/limits.hpp"
 
 namespace clary::passes {
@@ -16,6 +18,36 @@ namespace {
 
 /// The ends of a range that has none. No index comes near them, and sums of a few do not overflow.
 constexpr std::int64_t endless = std::int64_t{1} << 50;
+
+/// What the variable must equal for the condition to hold, or null.
+ExprPtr required_value(const ExprPtr& condition, const ir::VariablePtr& variable) {
+    if (condition->op == Op::And) {
+        const ExprPtr first = required_value(condition->left(), variable);
+        return first ? first : required_value(condition->right(), variable);
+    }
+    if (condition->op != Op::Equal) return nullptr;
+    const bool is_left = condition->left()->variable == variable;
+    if (!is_left && condition->right()->variable != variable) return nullptr;
+    const ExprPtr& other = is_left ? condition->right() : condition->left();
+    const bool varies = ir::any_expr(other, [&](const ir::Expr& node) { return node.variable == variable; });
+    return varies || other->reads_memory ? nullptr : other;
+}
+
+/// The same for a block that only names values, and does all else under one condition, such as `x == 0`.
+ExprPtr only_value(const ir::Block& block, const ir::VariablePtr& variable, ir::Substitution named) {
+    if (block.empty() || block.back().kind != ir::StatementKind::If || !block.back().otherwise.empty())
+        return nullptr;
+    for (const ir::Statement& statement : std::span(block).first(block.size() - 1)) {
+        if (statement.kind != ir::StatementKind::Assign) return nullptr;
+        const ExprPtr value = ir::substitute(statement.value(), named);
+        const bool accumulates =
+            ir::any_expr(value, [&](const ir::Expr& node) { return node.variable == statement.target(); });
+        if (accumulates) return nullptr;
+        named[statement.target().get()] = value;
+    }
+    const ExprPtr found = required_value(ir::substitute(block.back().condition(), named), variable);
+    return found ? found : only_value(block.back().body, variable, std::move(named));
+}
 
 }  // namespace
 
@@ -284,6 +316,15 @@ void Preimages::enumerate(const Coordinate& coordinate, Solution solution, ir::B
     solution.values.emplace_back(coordinate.symbol, ir::read(counter));
     ir::Block body;
     next(solution, body);
+    // Besides its cost, a loop that waits for one value has crashed NVIDIA's compiler.
+    if (const ExprPtr only = only_value(body, counter, {})) {
+        const ExprPtr value = ir::read(counter);
+        out.push_back(ir::assign(counter, only));
+        out.push_back(ir::branch(ir::both(ir::binary(Op::GreaterEqual, value, number(coordinate.range.low)),
+                                          ir::binary(Op::LessEqual, value, number(coordinate.range.high))),
+                                 std::move(body)));
+        return;
+    }
     out.push_back(ir::count(counter, number(coordinate.range.low),
                             number(formula_.add(coordinate.range.high, formula_.constant(1))),
                             ir::index_constant(1), std::move(body)));
