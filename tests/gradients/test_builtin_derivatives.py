@@ -74,7 +74,9 @@ def call_of(name, arity, rule):
 
 def calls(is_single):
     rules = ("Float", "Single", "FloatInt", "Measure", "Direction")
-    rows = [row for row in ROWS if row[2] in rules and (row[2] == "Single" or "fast_" in row[0]) == is_single]
+    # NVIDIA's smoothstep of doubles has only a float's precision.
+    single = [row for row in ROWS if row[2] == "Single" or re.match("fast_|smoothstep", row[0])]
+    rows = [row for row in ROWS if row[2] in rules and (row in single) == is_single]
     return [call for row in rows if (call := call_of(*row))]
 
 
