@@ -8,7 +8,7 @@ import numpy as np
 
 from clary import _core
 from clary._array import Array, asarray
-from clary._gradients.traces import Derivatives, Pullback, add_to, apply_rule, has_floats, zeros_like
+from clary._gradients.traces import Derivatives, Pullback, add_to, apply_rule, has_kinds, zeros_like
 from clary._gradients.trees import derivative_tree, leaves, leaves_along, with_leaves
 
 Parameters = ParamSpec("Parameters")
@@ -132,7 +132,7 @@ def checkpoint(function: Callable[Parameters, Result]) -> Callable[Parameters, R
 
 def is_differentiable(value: object) -> bool:
     return (
-        has_floats(value.dtype)
+        has_kinds(value.dtype, "fc")
         if isinstance(value, Array | np.ndarray | np.generic)
         else isinstance(value, float | complex)
     )
@@ -149,20 +149,15 @@ def derivative_for(value: Any, like: Array, what: str) -> Array | None:
 
 
 def conjugate(array: Any) -> Any:
-    if array is None or not _has_complex(array.dtype):
+    if array is None or not has_kinds(array.dtype, "c"):
         return array
     if array.dtype.names is None:
         return np.conjugate(array)
     records = array.copy()
     for name in array.dtype.names:
-        if _has_complex(array.dtype[name]):
+        if has_kinds(array.dtype[name], "c"):
             records[name] = conjugate(array[name])
     return records
-
-
-def _has_complex(dtype: np.dtype[Any]) -> bool:
-    base = dtype.base
-    return base.kind == "c" or any(_has_complex(base[name]) for name in base.names or ())
 
 
 def call_custom(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:
@@ -232,8 +227,7 @@ def _hollow(tree: Any) -> Any:
 
 
 def _own_array(value: Any, like: Array) -> Array:
-    array = asarray(value, device=like.device).copy()
-    return type(like)(array.device, array, array.dtype, 0, array.shape, array._strides)
+    return asarray(value, device=like.device).copy()._in_class(type(like))
 
 
 def _value_and_pullback(name: str, result: Any) -> tuple[Any, Callable[[Any], Any]]:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clary import _core
-from clary._array import Array, allocate
+from clary import _core, _creation
+from clary._array import Array
 from clary._base.layout import Sizes, may_repeat_elements
 from clary._device import Device
 
@@ -62,29 +62,29 @@ def apply_rule(
 
 def run_in_place(function: Callable[[Array], None], array: Array) -> None:
     """For another library's work on a passive array, which a tape may have to run again."""
-    trace, layout, offset = _core.current_trace(), _Layout.of(array), array._offset
+    trace = _core.current_trace()
     if trace is None:
         return function(array)
+    layout, offset = _Layout.of(array), array._offset
     return trace.run_in_place(lambda memory: function(layout.at((memory, offset))), array)
 
 
 def zeros_like(array: Array) -> Array:
-    zeros = allocate(array.device, array.shape, array.dtype)
-    zeros._memory.zero()
-    return type(array)(array.device, zeros, array.dtype, 0, array.shape, zeros._strides)
+    return _creation.zeros_like(array)._in_class(type(array))
 
 
 def add_to(total: Array, term: Array) -> None:
     if total.dtype.names is None:
         total += term
     for name in total.dtype.names or ():
-        if has_floats(total.dtype[name]):
+        if has_kinds(total.dtype[name], "fc"):
             add_to(total[name], term[name])
 
 
-def has_floats(dtype: np.dtype[Any]) -> bool:
+def has_kinds(dtype: np.dtype[Any], kinds: str) -> bool:
+    """Whether it, or any field beneath it, is of one of NumPy's kinds."""
     base = dtype.base
-    return base.kind in "fc" or any(has_floats(base[name]) for name in base.names or ())
+    return base.kind in kinds or any(has_kinds(base[name], kinds) for name in base.names or ())
 
 
 def push_forward(

@@ -69,9 +69,8 @@ def _replaced(instance: Any, fields: dict[str, Any]) -> Any:
     names = {*getattr(instance, "__dict__", ()), *(field.name for field in dataclasses.fields(instance))}
     if names != fields.keys():
         return dataclasses.replace(instance, **fields)
-    return _with_fields(
-        copy.copy(instance), fields
-    )  # Its `__post_init__` has done its work on these already.
+    # Its `__post_init__` has done its work on these already.
+    return _with_fields(copy.copy(instance), fields)
 
 
 def _bare(instance: Any, fields: dict[str, Any]) -> Any:

@@ -22,7 +22,6 @@ public:
 private:
     ir::ExprPtr pointer_to_shadow(const ir::ExprPtr& pointer);
     ir::ExprPtr has_shadow(const ir::ExprPtr& pointer);
-    const ir::VariablePtr& flag_of(const ir::VariablePtr& pointer);
 
     const Activity& activity_;
     std::unordered_map<ir::VariablePtr, ir::VariablePtr> shadows_;
