@@ -13,6 +13,7 @@
 #include "transpiler/ir/build.hpp"
 #include "transpiler/passes/derivatives/activity.hpp"
 #include "transpiler/passes/pipeline.hpp"
+#include "transpiler/passes/reference.hpp"
 #include "transpiler/passes/reverse.hpp"
 #include "transpiler/passes/schedule/schedule.hpp"
 #include "transpiler/passes/simplify/collectives.hpp"
@@ -77,6 +78,11 @@ ir::Kernel laid_out(ir::Kernel kernel, const KernelRequest& request, const manif
         kernel.assumptions.push_back({{ir::StepOp::Layout, position}, code, code, false});
     }
     return kernel;
+}
+
+void make_reference(ir::Kernel& kernel, int nudges, const passes::Inspector& inspector) {
+    inspector.run("remove-prints", passes::remove_prints, kernel.function.body);
+    if (nudges != 0) inspector.run("nudge-floats", passes::nudge_floats, kernel.function.body, nudges);
 }
 
 emit::Options emit_options(const sema::Context& context,
@@ -219,7 +225,7 @@ std::string readable_derivative(const Request& request) {
     return module.finish();
 }
 
-TunedForm tuned_form(const Request& request, const manifest::Target& target) {
+TunedForm tuned_form(const Request& request, const manifest::Target& target, std::optional<int> reference) {
     sema::Context context = context_for(request, target);
     emit::Module module(emit_options(context, target.kind));
     TunedForm form;
@@ -228,6 +234,7 @@ TunedForm tuned_form(const Request& request, const manifest::Target& target) {
     bool allows_fast_math = !request.kernels.empty();
     const auto add = [&](const KernelRequest& wanted, ir::Kernel kernel) {
         passes::validate_for(kernel, target);
+        if (reference) make_reference(kernel, *reference, inspector_for(context, kernel.function.name));
         KernelOptions options = wanted.options;
         if (kernel.repeats_exactly)
             options = {.checked = options.checked, .schedule = false, .rounds_as_written = true};
@@ -271,6 +278,10 @@ std::vector<Schedule> candidate_schedules(const Request& request, const manifest
     const KernelRequest& wanted = request.kernels.at(0);
     return passes::candidate_schedules(laid_out(flat_kernel(context, wanted), wanted, target), target,
                                        inspector_for(context, wanted.name));
+}
+
+std::vector<std::string> schedule_families(const manifest::Target& target, bool is_cooperative) {
+    return passes::family_labels(target, is_cooperative);
 }
 
 Dependence dependence(const Request& request, const manifest::Target& target) {

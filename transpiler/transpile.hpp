@@ -42,11 +42,17 @@ struct TunedForm {
     ReversePlan plan;                                       ///< Of a request for one derivative.
 };
 
-/// Scheduled, checked OpenCL C for one device, with the manifest that launches it.
-TunedForm tuned_form(const Request& request, const manifest::Target& target);
+/// Scheduled, checked OpenCL C for one device, with the manifest that launches it. A `reference` is for
+/// CLARY_VERIFY: it prints nothing, and unless that is 0, its floats are nudged in that pattern. See
+/// passes/reference.hpp.
+TunedForm tuned_form(const Request& request, const manifest::Target& target,
+                     std::optional<int> reference = std::nullopt);
 
 /// Schedules for the request's first kernel that are worth timing. The default one comes first.
 std::vector<Schedule> candidate_schedules(const Request& request, const manifest::Target& target);
+
+/// The label of each family that may make a variant for the target. Two families may share one.
+std::vector<std::string> schedule_families(const manifest::Target& target, bool is_cooperative);
 
 struct Dependence {
     std::vector<int> outputs;  ///< The parameters whose memory receives values that depend on the inputs.

@@ -52,6 +52,7 @@ pybind11_add_module(_core NO_EXTRAS
     recording.cpp
     simulator.cpp
     transpiler.cpp
+    verification.cpp
     view.cpp
 )
 target_link_libraries(_core PRIVATE clary_runtime clary_transpiler)

@@ -8,6 +8,7 @@
 #include "python/bindings/expressions/evaluate.hpp"
 #include "python/bindings/gradients/hooks.hpp"
 #include "python/bindings/interpreter.hpp"
+#include "python/bindings/verification.hpp"
 #include "python/bindings/view.hpp"
 
 namespace clary::bindings {
@@ -73,7 +74,7 @@ py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
     if (action == Action::Time) {
         result = py::float_(launcher.kernel->time(request));
     } else {
-        launcher.kernel->launch(request);
+        launch_kernel(*launcher.kernel, request);
     }
     note_bound_parameters(launcher, values);
     return result;

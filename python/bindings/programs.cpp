@@ -4,12 +4,14 @@
 
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/launcher.hpp"
+#include "python/bindings/verification.hpp"
 #include "runtime/c_source/c_header.hpp"
 #include "runtime/c_source/signature.hpp"
 #include "runtime/formats/bundle.hpp"
 #include "runtime/programs/cache.hpp"
 #include "runtime/programs/program.hpp"
 #include "runtime/support/files.hpp"
+#include "runtime/support/settings.hpp"
 #include "transpiler/transpile.hpp"
 
 namespace clary::bindings {
@@ -25,6 +27,10 @@ public:
 
     runtime::Program* operator->() const { return program_->get(); }
 
+    void verify(const std::string& name, py::object verifier) {
+        verifications_.push_back(std::make_shared<Verification>((*this)->kernel(name), std::move(verifier)));
+    }
+
 private:
     static void drop(std::shared_ptr<runtime::Program>* program) {
         if (is_exiting()) return;
@@ -33,6 +39,7 @@ private:
     }
 
     std::shared_ptr<std::shared_ptr<runtime::Program>> program_;
+    std::vector<std::shared_ptr<Verification>> verifications_;
 };
 
 void bind_compilers(py::module_& module) {
@@ -94,11 +101,12 @@ void bind_programs(py::module_& module) {
     using without_gil = py::call_guard<WithoutGil>;
     bind_compilers(module);
     bind_files(module);
+    module.def("verifies_launches", &runtime::verifies_launches);
 
     py::class_<LoadedProgram>(module, "Program")
         .def_property_readonly("kernels", [](const LoadedProgram& self) { return self->manifest().kernels; })
         .def_property_readonly("hand_written", [](const LoadedProgram& self) { return self->hand_written(); })
-
+        .def("verify", &LoadedProgram::verify)
         .def("launcher",
              [](const py::object& self, const std::string& name) {
                  const auto& program = self.cast<const LoadedProgram&>();

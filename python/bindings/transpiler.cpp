@@ -296,6 +296,7 @@ void bind_transpiler(py::module_& module) {
     bind_manifest(module);
     module.attr("max_table_bytes") = syntax::max_table_bytes;
     module.def("opencl_names", [] { return transpiler::opencl_names(); });
+    module.def("schedule_families", &transpiler::schedule_families);
     module.def("check_type_string",
                [](const py::str& text) { transpiler::parse_type_string(text_of(text)); });
 
@@ -326,7 +327,8 @@ void bind_transpiler(py::module_& module) {
         .def(py::init(&read_requests))
         .def("plain_form", &transpiler::plain_form, without_gil())
         .def("readable_derivative", &transpiler::readable_derivative, without_gil())
-        .def("tuned_form", &transpiler::tuned_form, without_gil())
+        .def("tuned_form", &transpiler::tuned_form, py::arg("target"), py::arg("reference") = py::none(),
+             without_gil())
         .def("dependence", &transpiler::dependence, without_gil())
         .def("simulated_form", &transpiler::simulated_form, without_gil())
         .def("result_dtype", [](const Request& self) { return dtype_of(transpiler::result_element(self)); })

@@ -111,6 +111,10 @@ void Buffer::read(const Region& region, void* destination) const {
     queue().read(unmapped_access(region.offset, region.span()), region, static_cast<std::byte*>(destination));
 }
 
+bool Buffer::peek(void* destination) const {
+    return queue().peek(unmapped_access(0, size()), static_cast<std::byte*>(destination));
+}
+
 void Buffer::write(const Region& region, const void* source) {
     queue().write(unmapped_access(region.offset, region.span()), region,
                   static_cast<const std::byte*>(source));

@@ -63,6 +63,8 @@ public:
     /// Waits for earlier work. In place of reading, it throws a Fault of this thread, or of the launches that
     /// the bytes came from.
     void read(const Region& region, void* destination) const;
+    /// Reads it all, and leaves every fault for later. Returns whether an unseen one is behind the bytes.
+    bool peek(void* destination) const;
     /// The source may be reused once this returns.
     void write(const Region& region, const void* source);
 

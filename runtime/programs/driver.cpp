@@ -7,6 +7,7 @@
 #include "manifest/build_options.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/queue/entry_point.hpp"
+#include "runtime/support/settings.hpp"
 #include "runtime/support/system.hpp"
 #include "runtime/support/text.hpp"
 
@@ -116,6 +117,7 @@ std::string driver_options(const Hardware& hardware, const Image& image) {
         is_source || image.format == ImageFormat::Spir || image.format == ImageFormat::SpirV;
     if (is_compiled_now && hardware.rounds_division && wants_exact_division(image))
         options += fmt::format(" {}", exact_division_option);
+    if (is_compiled_now && disables_optimiser()) options += " -cl-opt-disable";
     if (is_source && !image.hand_written && adds_doubles_atomically(hardware))
         options += " -DCLARY_NV_ADDS_DOUBLES";
     if (is_source && hardware.has_extension("cl_nv_compiler_options")) {

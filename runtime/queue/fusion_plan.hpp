@@ -36,6 +36,8 @@ public:
         return way_ == &by_slabs_ && wavefront_ ? &*wavefront_ : nullptr;
     }
     Payoff& payoff() { return way_->payoff; }
+    /// For CLARY_VERIFY: whether this way has yet to give the bits of single launches.
+    bool& is_in_doubt() { return way_->is_in_doubt; }
 
     // These count launches, in whole cycles.
 
@@ -49,6 +51,7 @@ private:
     struct Way {
         std::size_t batch = 0;
         Payoff payoff;
+        bool is_in_doubt = verifies_launches();
     };
 
     void plan_wavefront(const Hardware& hardware);

@@ -178,6 +178,7 @@ void Holder::release() noexcept {
 std::size_t Holder::run_fused(std::span<const IssuedLaunch> launches, Observer* observer) {
     const std::size_t timed = plan_->launches_to_time();
     if (launches.size() < timed + plan_->fewest()) return 0;
+    if (plan_->is_in_doubt()) return run_both_ways(launches, observer);
     std::size_t done = timed;
     const DeviceTimer singly =
         run_singly(launches.first(timed), true, observer, "it was timed singly, to see whether fusing pays");

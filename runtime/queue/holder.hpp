@@ -63,6 +63,8 @@ private:
     void hold(const PreparedLaunch& launch, Tag tag);
     void release() noexcept;
     std::size_t run_fused(std::span<const IssuedLaunch> launches, Observer* observer);
+    /// For CLARY_VERIFY: runs them fused and then singly, and keeps any difference for the next wait.
+    std::size_t run_both_ways(std::span<const IssuedLaunch> launches, Observer* observer);
     /// Returns the timer, if it is timed.
     DeviceTimer run_singly(std::span<const IssuedLaunch> launches, bool is_timed, Observer* observer,
                            std::string_view why);

@@ -59,6 +59,9 @@ public:
     /// Null if there are no bytes.
     void* map(const Access& access, bool writable);
 
+    /// Reads, and leaves every fault for later. Returns whether an unseen one is behind the bytes.
+    bool peek(const Access& from, std::byte* host);
+
     /// Waits for all commands, shows what kernels printed, and throws this thread's first Fault. If a read is
     /// to follow, an unseen fault behind its bytes is thrown too.
     void wait_and_check(const Access& read = {});

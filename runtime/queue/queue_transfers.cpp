@@ -1,4 +1,5 @@
 // The queue's commands on memory.
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -64,6 +65,16 @@ void Queue::read(const Access& from, const Region& region, std::byte* host) {
     if (region.is_empty()) return;
     move_region(clEnqueueReadBuffer, clEnqueueReadBufferRect, "clEnqueueReadBuffer", handle_(), from, region,
                 host);
+}
+
+bool Queue::peek(const Access& from, std::byte* host) {
+    collect_faults(true);
+    if (from.bytes.size() == 0) return false;
+    run_blocking([&] { block_on(start_read(from.memory(), from.bytes.begin, from.bytes.size(), host)); });
+    const std::lock_guard lock(mutex_);
+    std::vector<Outcome*> outcomes;
+    from.lineage->gather(from.bytes, outcomes);
+    return std::ranges::any_of(outcomes, &Outcome::has_unseen_fault);
 }
 
 void Queue::write(const Access& to, const Region& region, const std::byte* host) {

@@ -22,6 +22,11 @@ double number_setting(const char* name, std::string_view unit, double fallback) 
     return value;
 }
 
+bool is_switched_on(const char* name) {
+    const std::string text = system::setting(name);
+    return !text.empty() && text != "0";
+}
+
 }  // namespace
 
 std::uint64_t cache_limit_bytes() {
@@ -38,11 +43,19 @@ double build_timeout_seconds() {
 }
 
 void require_builds_allowed() {
-    if (const std::string forbid = system::setting("CLARY_NO_BUILD"); forbid.empty() || forbid == "0") return;
+    if (!is_switched_on("CLARY_NO_BUILD")) return;
     throw Error(
         ErrorKind::Build,
         "This program would have to be compiled, which CLARY_NO_BUILD forbids. Load a bundle from `clary "
         "build`, or run once without the setting to fill the cache.");
+}
+
+bool verifies_launches() {
+    return is_switched_on("CLARY_VERIFY");
+}
+
+bool disables_optimiser() {
+    return is_switched_on("CLARY_OPT_DISABLE");
 }
 
 FuseMode fuse_mode() {

@@ -19,6 +19,12 @@ double build_timeout_seconds();
 /// Throws an ErrorKind::Build if CLARY_NO_BUILD is set.
 void require_builds_allowed();
 
+/// CLARY_VERIFY.
+bool verifies_launches();
+
+/// CLARY_OPT_DISABLE.
+bool disables_optimiser();
+
 enum class FuseMode : std::uint8_t {
     Never,     ///< "0"
     IfItPays,  ///< The default.

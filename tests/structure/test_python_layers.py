@@ -15,10 +15,10 @@ PACKAGE = ROOT / "python/clary"
 LAYERS = [
     *("_core", "_base", "_profile"),
     *("_source", "_request", "_pickling", "_types", "cl", "random", "_library", "_frontend", "_compiler"),
-    *("_backends", "_launch", "_simulator"),
+    *("_backends", "_launch", "_simulator", "_verify"),
     *("_program", "_buffer", "_device", "_numpy_protocols", "_array", "_creation", "_kernel", "_canvas"),
     *("_gradients", "_expressions", "_algorithms", "_interop", "numpy", "_differentiate"),
-    *("_formats", "_call", "_graph", "__init__", "_cli", "__main__"),
+    *("_formats", "_call", "_graph", "__init__", "_check", "_cli", "__main__"),
 ]
 
 # The imports that point the other way. Each is made inside a function, or only for the type checker.
@@ -32,6 +32,7 @@ LATE_IMPORTS = {
     ("_array", "_interop.pyopencl"),  # `array.to_pyopencl`
     ("_device", "_interop.pyopencl"),  # `device.to_pyopencl` and `Device.from_pyopencl`
     ("_launch.arguments", "_interop.pyopencl"),  # A PyOpenCL array as an argument.
+    ("_backends.opencl", "_verify"),  # CLARY_VERIFY runs its kernels on both backends.
     ("_simulator.memory", "_simulator.views"),  # Records and arrays can hold each other.
     ("_simulator.rewriting.expressions", "_simulator.functions"),  # Only a type.
     ("_buffer", "_device"),  # Only the type of `buffer.device`.

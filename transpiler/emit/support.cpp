@@ -228,6 +228,15 @@ constexpr SupportRow support_rows[] = {
      "                     : \"+r\"(value.words[k]) : \"r\"(distance));\n"
      "#endif\n"
      "return value.whole;"},
+    // For passes/reference.hpp. The key picks the side. A number with few digits is taken to be exact.
+    {"nudge", "", "$T @($T x, $T error, ulong key)",
+     "$T step = (as_$U(x) * ($U)key) >> ($U)($B - 1) == ($U)0 ? x * error : -x * error;\n"
+     "return isfinite(x) ? step : ($T)0;"},
+    {"nudged", "", "$T @($T x, $T error, ulong key)",
+     "return (as_$U(x) & ($U)255) == ($U)0 ? x : x + $[nudge](x, error, key);"},
+    {"nudged_sum", "", "$T @($T a, $T b, $T error, ulong key)",
+     "$T sum = a + b;\n"
+     "return sum - a == b && sum - b == a ? sum : sum + $[nudge](sum, error, key);"},
     {"in_range", "", "bool @(long i, long stop, long step)",
      "return step > 0 ? i < stop : step < 0 && i > stop;"},
     {"next_in_range", "", "long @(long i, long stop, long step)",

@@ -91,7 +91,7 @@ void transfer(const Program& program, const py::object& memory) {
     }
 }
 
-void launch_kernel(const Signature& signature, py::handle kernels, const Destination& to) {
+void launch_signature(const Signature& signature, py::handle kernels, const Destination& to) {
     static py::handle library;
     if (!kernels && !library)
         library = py::object(import_python("clary._expressions.kernels").attr("library_kernel")).release();
@@ -169,7 +169,7 @@ bool run(Program& program, const Destination& to) {
     pack_reused_inputs(program, to);
     const Signature signature = signature_of(program, to.frame, to.updated);
     if (signature.argument_bytes > to.site->argument_bytes && program.inlined.size() > 1) return false;
-    launch_kernel(signature, program.kernels, to);
+    launch_signature(signature, program.kernels, to);
     for (const auto& [value, times] : program.inlined) {
         if (Expression* expression = value->pending()) expression->times_computed += times;
     }

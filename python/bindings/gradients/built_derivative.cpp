@@ -9,6 +9,7 @@
 #include "python/bindings/gradients/operation.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/launcher.hpp"
+#include "python/bindings/verification.hpp"
 #include "python/bindings/view.hpp"
 #include "transpiler/base/problems.hpp"
 
@@ -96,7 +97,8 @@ void BuiltDerivative::launch(const runtime::Launch& launch) {
     // A gather has a grid of its own, which the caller's work-group was not chosen for.
     const bool keeps_group = kernels_.size() == 1 && plan_.gathers < 0;
     for (runtime::Kernel* kernel : kernels_)
-        kernel->launch(
+        launch_kernel(
+            *kernel,
             {launch.grid, keeps_group || kernel->manifest().cooperative ? launch.group : std::nullopt, all});
 }
 

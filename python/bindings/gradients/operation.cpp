@@ -2,6 +2,7 @@
 
 #include "python/bindings/arguments.hpp"
 #include "python/bindings/interpreter.hpp"
+#include "python/bindings/verification.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -60,7 +61,11 @@ void KernelCall::launch(Launchable& kernel, std::span<const Use> uses, std::span
     for (std::size_t position = 0; position < places.size(); ++position)
         all[uses[position].parameter] = uses[position].argument(places[position]);
     all.insert(all.end(), shadows.begin(), shadows.end());
-    kernel.launch({grid, group, all});
+    if constexpr (std::is_same_v<Launchable, runtime::Kernel>) {
+        launch_kernel(kernel, {grid, group, all});
+    } else {
+        kernel.launch({grid, group, all});
+    }
 }
 
 template void KernelCall::launch(runtime::Kernel&, std::span<const Use>, std::span<const Located>,

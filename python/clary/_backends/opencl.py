@@ -115,7 +115,12 @@ class OpenCLBackend:
             from clary._backends.dump_folder import dump_jobs
 
             dump_jobs(jobs, form)
-        return _core.build(self.queue, _core.Code(form, options, ""), self.compiler), form
+        program = _core.build(self.queue, _core.Code(form, options, ""), self.compiler)
+        if _core.verifies_launches():
+            from clary._verify import watch_program
+
+            watch_program(self, program, jobs, options)
+        return program, form
 
     def _from_resident(self, jobs: Sequence[Job], options: str) -> list[OpenCLProgram]:
         resident = _residents.get(self.queue)

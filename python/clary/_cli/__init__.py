@@ -18,6 +18,7 @@ from clary._base.termination import cleaning_up_on_termination
 
 COMMANDS = {
     "devices": "List the OpenCL devices, and mark the default",
+    "check": "Test a device's driver against Python's answers",
     "dump": "Write a Python file's kernels as OpenCL C",
     "build": "Compile a .py or .cl file ahead of time",
     "run": "Run one kernel on data files",

@@ -1,5 +1,6 @@
 """A request for the transpiler, with the live objects that it was made from."""
 
+import os
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple, Protocol
@@ -62,6 +63,16 @@ class Job(NamedTuple):
         kernels[position] = kernels[position]._replace(options=kernels[position].options._replace(**changes))
         return self._replace(request=self.request._replace(kernels=tuple(kernels)))
 
+    def with_all_options(self, **changes: Any) -> "Job":
+        job = self
+        for position in range(len(self.request.kernels)):
+            job = job.with_options(position, **changes)
+        return job
+
+
+def allows_schedules() -> bool:
+    return os.environ.get("CLARY_SCHEDULE") != "0"
+
 
 def with_values(facts: Facts, values: Mapping[str, object]) -> Facts:
     """With the shapes of the arrays among these arguments, and the integers."""
@@ -93,6 +104,8 @@ def transpiler(jobs: Sequence[Job]) -> _core.Transpiler:
     """All the jobs as one program."""
     parts = []
     for job, names in zip(jobs, program_names(jobs), strict=True):
+        if not allows_schedules():
+            job = job.with_all_options(schedule=False)
         kernels = tuple(kernel._replace(name=names[kernel.name]) for kernel in job.request.kernels)
         parts.append((job.request._replace(kernels=kernels), job.visible_names, job.facts))
     return _core.Transpiler(parts)

@@ -118,9 +118,7 @@ class Passing:
         for kernels in self._typed.get(job.request, ()):
             if all(suits(kernel, job, ignoring_overlap=True) for kernel in kernels):
                 return kernels
-        quick = job
-        for position in range(len(job.request.kernels)):
-            quick = quick.with_options(position, schedule=False)
+        quick = job.with_all_options(schedule=False)
         try:
             kernels = transpiler([quick]).tuned_form(_core.Target("other")).kernels
         except CompileError as error:

@@ -12,8 +12,8 @@
 namespace clary::passes {
 namespace {
 
-const Schedules& schedules_for(const ir::Kernel& kernel, const manifest::Target& target) {
-    if (analysis::is_cooperative(kernel.function.body)) return cooperative_schedules;
+const Schedules& schedules_for(const manifest::Target& target, bool is_cooperative) {
+    if (is_cooperative) return cooperative_schedules;
     return target.kind == manifest::DeviceKind::Cpu ? cpu_schedules : gpu_schedules;
 }
 
@@ -65,7 +65,7 @@ std::optional<FoldedKernel> folded_for(const Schedules& schedules, const ir::Ker
 
 std::vector<Variant> make_variants(const ir::Kernel& kernel, const transpiler::KernelOptions& options,
                                    const manifest::Target& target, const Inspector& inspector) {
-    const Schedules& schedules = schedules_for(kernel, target);
+    const Schedules& schedules = schedules_for(target, analysis::is_cooperative(kernel.function.body));
     std::vector<Variant> variants;
     if (const std::optional<FoldedKernel> folded = folded_for(schedules, kernel, options.schedule)) {
         const Inspector within = inspector.within("folded");
@@ -88,7 +88,7 @@ std::vector<Variant> make_variants(const ir::Kernel& kernel, const transpiler::K
 std::vector<transpiler::Schedule> candidate_schedules(const ir::Kernel& kernel,
                                                       const manifest::Target& target,
                                                       const Inspector& inspector) {
-    const Schedules& schedules = schedules_for(kernel, target);
+    const Schedules& schedules = schedules_for(target, analysis::is_cooperative(kernel.function.body));
     const transpiler::KernelOptions options;
     const std::optional<FoldedKernel> folded = folded_for(schedules, kernel, true);
     Scheduling scheduling =
@@ -104,6 +104,13 @@ std::vector<transpiler::Schedule> candidate_schedules(const ir::Kernel& kernel,
     }
     if (candidates.size() > ordinary) candidates.push_back({choice.tile.lanes, choice.tile.rows});
     return candidates;
+}
+
+std::vector<std::string> family_labels(const manifest::Target& target, bool is_cooperative) {
+    std::vector<std::string> labels;
+    for (const ScheduleFamily& family : schedules_for(target, is_cooperative).families)
+        labels.emplace_back(family.label);
+    return labels;
 }
 
 }  // namespace clary::passes

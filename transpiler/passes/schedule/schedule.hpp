@@ -14,5 +14,6 @@ std::vector<Variant> make_variants(const ir::Kernel& kernel, const transpiler::K
 std::vector<transpiler::Schedule> candidate_schedules(const ir::Kernel& kernel,
                                                       const manifest::Target& target,
                                                       const Inspector& inspector);
+std::vector<std::string> family_labels(const manifest::Target& target, bool is_cooperative);
 
 }  // namespace clary::passes

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,14 @@ import numpy as np
 from clary._simulator.builtins.calls import Call, makes
 from clary._simulator.notes import Type
 from clary._simulator.numbers import Function, Vector, lanewise, unchanged
+
+# For a launch that repeats one on a device, which has printed.
+is_silent = ContextVar("is_silent", default=False)
+
+
+def show(*values: object, **options: Any) -> None:
+    if not is_silent.get():
+        print(*values, **options)
 
 
 class _Single(float):
@@ -50,7 +59,7 @@ def _printf(call: Call) -> Function:
             lanes = value if isinstance(value, Vector) else [value]
             return ",".join(_c_format(match[1], match[2], lane, type_) for lane in lanes)
 
-        print(_CONVERSION.sub(replace, text), end="")
+        show(_CONVERSION.sub(replace, text), end="")
 
     return printf
 

@@ -1,7 +1,6 @@
 """Rewrites expressions, so that each operation works in the types that the type checker gave it."""
 
 import ast
-import builtins
 from typing import TYPE_CHECKING, Any
 
 from clary._base.errors import DeviceError
@@ -243,7 +242,7 @@ class Expressions:
             map(ast.keyword, (keyword.arg for keyword in node.keywords), values[len(arguments) :])
         )
         if callee.text == "builtins.print":
-            return ast.Call(load(self.function.bind(builtins.print)), arguments, keywords)
+            return ast.Call(load(self.function.bind(printing.show)), arguments, keywords)
         if callee.text in _ANSWERED_BY_TYPING:
             return first_of(ast.Constant(self.notes.all(Role.PLACE, node)[-1].name == "1"), *values)
         note = self.notes.all(Role.CALL, node)[-1]
