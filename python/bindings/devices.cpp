@@ -184,9 +184,11 @@ void bind_hardware(py::module_& module) {
         .def_readonly("alignment", &Hardware::alignment)
         .def_readonly("largest_group", &Hardware::largest_group)
         .def_readonly("shares_host_memory", &Hardware::shares_host_memory)
-        .def_readonly("keeps_mappings", &Hardware::keeps_mappings)
+        .def_property_readonly("keeps_mappings",
+                               [](const Hardware& self) { return self.quirks.keeps_mappings; })
         .def_readonly("has_compiler", &Hardware::has_compiler)
-        .def_readonly("holds_one_program", &Hardware::holds_one_program)
+        .def_property_readonly("holds_one_program",
+                               [](const Hardware& self) { return self.quirks.holds_one_program; })
         .def_readonly("outdates_loader", &Hardware::outdates_loader)
         .def_property_readonly("has_float64", [](const Hardware& self) { return self.target.has_float64; })
         .def_property_readonly("kind",

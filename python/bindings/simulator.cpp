@@ -21,7 +21,7 @@ runtime::Hardware simulated_hardware() {
             .largest_group = largest_group,
             .group_limits = {largest_group, largest_group, largest_group},
             .shares_host_memory = true,
-            .keeps_mappings = true};
+            .quirks = {.keeps_mappings = true}};
 }
 
 /// The grid and the work-group.

@@ -126,17 +126,16 @@ constexpr std::array<KnownFormat, 5> known_formats{{
 }};
 
 std::string_view vendor_mismatch(std::string_view bytes, const Hardware& hardware) {
-    const auto made_by = [&](std::string_view maker) {
-        return contains(hardware.vendor + hardware.platform, maker);
+    const auto unless = [&](DriverFamily family, std::string_view purpose) {
+        return hardware.quirks.family == family ? "" : purpose;
     };
-    if (bytes.starts_with(xclbin_magic)) return made_by("Xilinx") ? "" : "an xclbin, for Xilinx FPGAs";
-    if (bytes.starts_with(pocl_magic)) return hardware.is_pocl() ? "" : "a binary for PoCL";
+    if (bytes.starts_with(xclbin_magic)) return unless(DriverFamily::Xilinx, "an xclbin, for Xilinx FPGAs");
+    if (bytes.starts_with(pocl_magic)) return unless(DriverFamily::Pocl, "a binary for PoCL");
     if (!bytes.starts_with(elf_magic)) return "";
     const std::uint64_t machine = read_little_endian(bytes, 18, 2);
-    if (machine == 140) return made_by("Texas Instruments") ? "" : "a binary for TI's DSPs";
-    if (machine == 205 || read_little_endian(bytes, 16, 2) == 0xff04) {
-        return contains(hardware.platform, "Intel") ? "" : "a binary for Intel's drivers";
-    }
+    if (machine == 140) return unless(DriverFamily::Ti, "a binary for TI's DSPs");
+    if (machine == 205 || read_little_endian(bytes, 16, 2) == 0xff04)
+        return unless(DriverFamily::Intel, "a binary for Intel's drivers");
     return "";
 }
 
@@ -179,7 +178,8 @@ std::string mismatch(const Image& image, const Hardware& hardware) {
         case ImageFormat::Spir:
             return hardware.has_extension("cl_khr_spir") ? "" : "SPIR, for drivers with cl_khr_spir";
         case ImageFormat::SpirV: return hardware.reads_spirv ? "" : "SPIR-V, for drivers that read it";
-        case ImageFormat::Ptx: return contains(hardware.platform, "NVIDIA") ? "" : "PTX, for NVIDIA GPUs";
+        case ImageFormat::Ptx:
+            return hardware.quirks.family == DriverFamily::Nvidia ? "" : "PTX, for NVIDIA GPUs";
         case ImageFormat::Vendor: break;
     }
     return std::string(vendor_mismatch(image.bytes, hardware));

@@ -173,9 +173,8 @@ void check_countable(const manifest::Kernel& kernel, const Hardware& hardware,
                      const LaunchGeometry& geometry) {
     const auto& [dimensions, items, group] = geometry;
     constexpr double most = std::numeric_limits<std::uint32_t>::max();
-    // PoCL counts groups in 32 bits.
     if ((hardware.address_bits == 32 && volume(items) > most) ||
-        (hardware.is_pocl() && volume(items) / volume(group) > most)) {
+        (hardware.quirks.counts_groups_in_32_bits && volume(items) / volume(group) > most)) {
         refuse_sizes(
             kernel,
             fmt::format("the grid is too large for {}: it takes {} work-items in groups of {}", hardware.name,

@@ -91,14 +91,16 @@ Hardware describe_hardware(cl_device_id id) {
         .float_lanes = std::max(static_cast<int>(ask<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>(device)), 1),
         .local_bytes = ask<CL_DEVICE_LOCAL_MEM_SIZE>(device),
     };
+    hardware.quirks = quirks_of(hardware);
     cl_bool unified = CL_FALSE;
     device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);  // Deprecated in 2.0, so it may be refused.
     hardware.shares_host_memory = (type & CL_DEVICE_TYPE_CPU) != 0 || unified == CL_TRUE;
-    hardware.keeps_mappings = hardware.is_pocl() && hardware.target.kind == DeviceKind::Cpu;
-    std::string languages;
-    device.getInfo(CL_DEVICE_IL_VERSION_KHR, &languages);  // Refused where there are none.
-    hardware.reads_spirv = contains(languages, "SPIR-V");
-    hardware.holds_one_program = hardware.platform == "Xilinx";
+    // A driver may log each query that it refuses.
+    if (hardware.version >= "OpenCL 2.1" || hardware.has_extension("cl_khr_il_program")) {
+        std::string languages;
+        device.getInfo(CL_DEVICE_IL_VERSION_KHR, &languages);
+        hardware.reads_spirv = contains(languages, "SPIR-V");
+    }
     hardware.outdates_loader = lacks_dispatch_data(platform);
     return hardware;
 }

@@ -8,6 +8,7 @@
 
 #include "manifest/manifest.hpp"
 #include "runtime/opencl/handles.hpp"
+#include "runtime/opencl/quirks.hpp"
 
 namespace clary::runtime {
 
@@ -33,18 +34,15 @@ struct Hardware {
     std::size_t largest_group = 1;
     std::array<std::size_t, 3> group_limits{1, 1, 1};
     bool shares_host_memory = false;
-    bool keeps_mappings =
-        false;  ///< Whether mapped bytes are known to be the buffer's own, even once unmapped.
     bool rounds_division = false;  ///< Whether float32 division and square root can be correctly rounded.
     bool has_compiler = true;
     bool reads_spirv = false;
-    bool holds_one_program = false;  ///< As an FPGA does.
     bool outdates_loader = false;  ///< Whether a newer ICD loader in this process could crash on its objects.
+    Quirks quirks;
 
     bool has_extension(std::string_view extension) const;
     /// Clary's C needs OpenCL C 1.2, for `static` and `printf`.
     bool has_old_compiler() const;
-    bool is_pocl() const { return platform == "Portable Computing Language"; }
 };
 
 /// Why Clary's kernels may not build on a device that has an old compiler.

@@ -81,7 +81,7 @@ bool matches(const Hardware& hardware, const std::string& wanted) {
     if (wanted == "gpu" || wanted == "cpu" || wanted == "accelerator")
         return kind_name(hardware.target.kind) == wanted;
     return contains(lower_case(hardware.name + "\n" + hardware.vendor + "\n" + hardware.platform), wanted) ||
-           (wanted == "pocl" && hardware.is_pocl());
+           wanted == hardware.quirks.nickname;
 }
 
 }  // namespace

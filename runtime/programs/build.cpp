@@ -113,9 +113,8 @@ std::unique_ptr<ProgramState> compile_online(const Job& job, const std::shared_p
     require_builds_allowed();
     auto state = std::make_unique<ProgramState>(device, job.source, Origin::Compiled, "the program");
     state->pending_key = job.key;
-    // PoCL compiles again at each first launch, and hands out a binary only once. One that is fetched when
-    // the program closes holds that code too.
-    if (!device->hardware().is_pocl()) state->write_pending_cache_entry();
+    // Otherwise it is fetched when the program closes, and then holds the launches' code too.
+    if (!device->hardware().quirks.compiles_at_launch) state->write_pending_cache_entry();
     return state;
 }
 

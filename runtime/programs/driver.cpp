@@ -29,11 +29,10 @@ namespace {
                                               hardware.name, call, status_name(status)));
 }
 
-/// PoCL hangs or aborts if its compiler runs out of memory. The first source also loads its built-in
-/// functions, which take 120 MiB in version 3.1.
+/// The first source also loads the built-in functions, which take 120 MiB in PoCL 3.1.
 void require_memory_to_build(DeviceState& device, bool is_source) {
     constexpr std::size_t built_ins = std::size_t{128} << 20;
-    if (!device.hardware.is_pocl()) return;
+    if (!device.hardware.quirks.build_needs_reserve) return;
     device.pool.require_host_memory(driver_reserve + (is_source && !device.has_built_source ? built_ins : 0),
                                     "building a program");
     if (is_source) device.has_built_source = true;

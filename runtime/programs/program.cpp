@@ -52,8 +52,7 @@ void ProgramState::write_pending_cache_entry() {
         key = std::exchange(pending_key, {});
     }
     if (key.empty()) return;
-    if (device->hardware().is_pocl())
-        device->state().queue.wait_without_hooks();  // It compiles while it launches.
+    if (device->hardware().quirks.compiles_at_launch) device->state().queue.wait_without_hooks();
     std::optional<Image> fetched;
     try {
         fetched = binary();
@@ -74,7 +73,7 @@ std::shared_ptr<Program> share_program(Device& device, const std::string& identi
             if (auto alive = found->second.lock()) return alive;
         }
     }
-    if (state.hardware.holds_one_program) {
+    if (state.hardware.quirks.holds_one_program) {
         if (const auto held = state.live_programs(); !held.empty()) {
             throw Error(ErrorKind::Build,
                         fmt::format("{} holds one program at a time, and already has one ({}). Annotate or "

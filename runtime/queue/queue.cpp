@@ -153,8 +153,8 @@ std::optional<Queue::Fetches> Queue::start_fetches() {
 void Queue::flush_prints() {
     if (!has_printed_.exchange(false)) return;
     wait();
-    // PoCL has printed by now, and its clFinish would not end while another thread keeps launching.
-    if (!hardware_.is_pocl()) run_blocking([&] { check(finish(), "clFinish"); });
+    // Only if need be, since PoCL's clFinish would not end while another thread keeps launching.
+    if (!hardware_.quirks.prints_at_once) run_blocking([&] { check(finish(), "clFinish"); });
     std::fflush(stdout);
 }
 

@@ -40,7 +40,7 @@ Site describe_site(const py::object& backend) {
         const runtime::Hardware& hardware = site.opened->hardware();
         site.argument_bytes = hardware.argument_bytes;
         site.is_cpu = hardware.target.kind == manifest::DeviceKind::Cpu;
-        site.builds_freely = hardware.has_compiler && !hardware.holds_one_program;
+        site.builds_freely = hardware.has_compiler && !hardware.quirks.holds_one_program;
     }
     return site;
 }

@@ -108,7 +108,7 @@ TEST_CASE("a device takes its own binary from a bundle, and else the source") {
     check_gather(*fallback);
 
     check_add(*load_bytes(device, own.bytes, {}));
-    if (device->hardware().is_pocl()) check_truncations(own.bytes);
+    if (device->hardware().quirks.family == DriverFamily::Pocl) check_truncations(own.bytes);
     check_error(ErrorKind::Build, {"is empty"}, [&] { load_bytes(device, "", {}); });
 }
 

@@ -1,0 +1,44 @@
+// What Clary knows of particular drivers, beyond what they say of themselves. No other file tests a driver's
+// name: it asks for the behaviour that it cares about.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace clary::runtime {
+
+struct Hardware;
+
+/// Whose binaries a driver loads.
+enum class DriverFamily : std::uint8_t { Other, Pocl, Nvidia, Intel, Ti, Xilinx };
+
+/// The defaults are those of a driver that does just what OpenCL says.
+struct Quirks {
+    DriverFamily family = DriverFamily::Other;
+    /// A name that selects it, besides those that it reports.
+    std::string_view nickname;
+    /// The variable without which it does not admit to float64.
+    std::string_view float64_setting;
+
+    /// It compiles again at a kernel's first launch, and hands out a program's binary only once.
+    bool compiles_at_launch = false;
+    /// It hangs or aborts if its compiler runs out of the host's memory.
+    bool build_needs_reserve = false;
+    /// A kernel's text is out once the kernel has ended. Other drivers may print only in clFinish.
+    bool prints_at_once = false;
+    bool counts_groups_in_32_bits = false;
+    /// Mapped bytes are the buffer's own, even once unmapped.
+    bool keeps_mappings = false;
+
+    /// As an FPGA does.
+    bool holds_one_program = false;
+    /// A buffer has no storage until a kernel's argument ties it to a bank, where it stays.
+    bool has_memory_banks = false;
+    /// It numbers address spaces in its own way, and logs an error if asked for a type's qualifiers.
+    bool has_own_argument_info = false;
+};
+
+/// From the names, the versions and the kind that the driver gave.
+Quirks quirks_of(const Hardware& hardware);
+
+}  // namespace clary::runtime
