@@ -167,6 +167,7 @@ def simulated_argument(
 class Hardware:
     name: str
     kind: str
+    scheduled_as: str  # The kind that code is written for.
     version: str
     driver: str
     platform: str

@@ -37,7 +37,7 @@ cl_int Pool::allocate(Allocation& allocation) {
         now.live_bytes + now.pooled_bytes > hardware_.global_bytes - allocation.size) {
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     }
-    const manifest::DeviceKind kind = hardware_.target.kind;
+    const manifest::DeviceKind kind = hardware_.kind;
     const bool is_cpu = kind == manifest::DeviceKind::Cpu;
     // Without the flag, PoCL allocates at first use, and aborts if it cannot.
     const cl_mem_flags flags = CL_MEM_READ_WRITE | (is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
@@ -184,8 +184,7 @@ void Pool::release(std::size_t position) {
     released_.push_back({idle.allocation.size, idle.since});
     if (released_.size() > most_idle_allocations) released_.pop_front();
     // A CPU's driver frees into the C library's heap, which would keep the pages.
-    if (hardware_.target.kind == manifest::DeviceKind::Cpu &&
-        (untrimmed_ += idle.allocation.size) > trim_bytes) {
+    if (hardware_.kind == manifest::DeviceKind::Cpu && (untrimmed_ += idle.allocation.size) > trim_bytes) {
         untrimmed_ = 0;
         system::return_free_memory();
     }

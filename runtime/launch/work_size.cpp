@@ -82,7 +82,7 @@ WorkSize shrink_group(WorkSize group, const GroupLimits& limits) {
 }  // namespace
 
 std::size_t private_memory_limit(const manifest::Kernel& kernel, const Hardware& hardware) {
-    if (kernel.private_bytes == 0 || hardware.target.kind != manifest::DeviceKind::Cpu) return SIZE_MAX;
+    if (kernel.private_bytes == 0 || hardware.kind != manifest::DeviceKind::Cpu) return SIZE_MAX;
     return std::max<std::size_t>(private_bytes_per_group / kernel.private_bytes, 1);
 }
 
@@ -121,8 +121,7 @@ WorkSize cooperative_group(const manifest::Kernel& kernel, const Hardware& hardw
         return limits.required;
     }
     // Small work on a CPU takes less time than a compile.
-    const bool tidy =
-        hardware.target.kind == manifest::DeviceKind::Cpu && volume(grid.along, grid.rank) < 0x1p20;
+    const bool tidy = hardware.kind == manifest::DeviceKind::Cpu && volume(grid.along, grid.rank) < 0x1p20;
     std::size_t room = std::min(limits.total, usual_group);
     for (int axis = 0; axis < grid.rank; ++axis) {
         if (!launch.group) {

@@ -82,16 +82,18 @@ Hardware describe_hardware(cl_device_id id) {
     }
 
     const cl_device_type type = ask<CL_DEVICE_TYPE>(device);
+    hardware.kind = (type & CL_DEVICE_TYPE_GPU) != 0   ? DeviceKind::Gpu
+                    : (type & CL_DEVICE_TYPE_CPU) != 0 ? DeviceKind::Cpu
+                                                       : DeviceKind::Other;
     hardware.target = {
-        .kind = (type & CL_DEVICE_TYPE_GPU) != 0   ? DeviceKind::Gpu
-                : (type & CL_DEVICE_TYPE_CPU) != 0 ? DeviceKind::Cpu
-                                                   : DeviceKind::Other,
+        .kind = hardware.kind,
         .has_float64 = hardware.has_extension("cl_khr_fp64"),
         .has_int64_atomics = hardware.has_extension("cl_khr_int64_base_atomics"),
         .float_lanes = std::max(static_cast<int>(ask<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>(device)), 1),
         .local_bytes = ask<CL_DEVICE_LOCAL_MEM_SIZE>(device),
     };
     hardware.quirks = quirks_of(hardware);
+    if (hardware.quirks.limits_loops) hardware.target.kind = DeviceKind::Gpu;
     cl_bool unified = CL_FALSE;
     device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);  // Deprecated in 2.0, so it may be refused.
     hardware.shares_host_memory = (type & CL_DEVICE_TYPE_CPU) != 0 || unified == CL_TRUE;

@@ -23,7 +23,8 @@ struct Hardware {
     std::string platform;
     std::string platform_version;
     std::string extensions;
-    manifest::Target target;
+    manifest::DeviceKind kind = manifest::DeviceKind::Other;
+    manifest::Target target;  ///< What code is written for. Its kind may be another.
     std::uint32_t compute_units = 1;
     std::uint32_t address_bits = 64;
     std::uint64_t global_bytes = 0;

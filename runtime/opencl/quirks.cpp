@@ -25,12 +25,16 @@ constexpr std::array known_drivers{
                     quirks.build_needs_reserve = true;
                     quirks.prints_at_once = true;
                     quirks.counts_groups_in_32_bits = true;
-                    quirks.keeps_mappings = hardware.target.kind == manifest::DeviceKind::Cpu;
+                    quirks.keeps_mappings = hardware.kind == manifest::DeviceKind::Cpu;
                 }},
     KnownDriver{&Hardware::platform, "NVIDIA",
                 [](Quirks& quirks, const Hardware&) { quirks.family = DriverFamily::Nvidia; }},
     KnownDriver{&Hardware::platform, "Intel",
                 [](Quirks& quirks, const Hardware&) { quirks.family = DriverFamily::Intel; }},
+    KnownDriver{&Hardware::name, "llvmpipe",
+                [](Quirks& quirks, const Hardware& hardware) {
+                    quirks.limits_loops = hardware.driver < "25";  // Mesa 22.3 does, and 25.0 does not.
+                }},
     KnownDriver{&Hardware::vendor, "Texas Instruments",
                 [](Quirks& quirks, const Hardware&) {
                     quirks.family = DriverFamily::Ti;

@@ -29,6 +29,9 @@ struct Quirks {
     bool counts_groups_in_32_bits = false;
     /// Mapped bytes are the buffer's own, even once unmapped.
     bool keeps_mappings = false;
+    /// It silently ends a work-item's loops after 65,535 trips in all, and the idle lanes of a small
+    /// work-group may use those up. So it gets a GPU's schedules, which have full groups and short loops.
+    bool limits_loops = false;
 
     /// As an FPGA does.
     bool holds_one_program = false;

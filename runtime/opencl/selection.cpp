@@ -23,7 +23,7 @@ struct Discovery {
 };
 
 auto preference(const Hardware& hardware) {
-    const DeviceKind kind = hardware.target.kind;
+    const DeviceKind kind = hardware.kind;
     // An accelerator comes last because it may be an emulator, or have no compiler.
     return std::tuple(!hardware.has_old_compiler(), kind == DeviceKind::Gpu, kind == DeviceKind::Cpu,
                       !hardware.shares_host_memory, hardware.compute_units);
@@ -79,7 +79,7 @@ std::string lower_case(std::string_view text) {
 
 bool matches(const Hardware& hardware, const std::string& wanted) {
     if (wanted == "gpu" || wanted == "cpu" || wanted == "accelerator")
-        return kind_name(hardware.target.kind) == wanted;
+        return kind_name(hardware.kind) == wanted;
     return contains(lower_case(hardware.name + "\n" + hardware.vendor + "\n" + hardware.platform), wanted) ||
            wanted == hardware.quirks.nickname;
 }
@@ -124,7 +124,7 @@ std::size_t select_hardware(std::string_view selector) {
         // A longer number, such as 4090, is part of a name.
         if ((!is_number || wanted.size() > 2) && matches(devices[index], wanted)) return index;
         listing += fmt::format("\n  {}: {} ({}, {})", index, devices[index].name,
-                               kind_name(devices[index].target.kind), devices[index].platform);
+                               kind_name(devices[index].kind), devices[index].platform);
     }
     for (const std::string& finding : diagnose_drivers()) listing += "\n" + finding;
     throw Error(ErrorKind::Device,

@@ -31,7 +31,7 @@ Queue::Queue(const Hardware& hardware, cl_context context, cl_command_queue adop
       context_(context),
       handle_(adopted != nullptr ? cl::CommandQueue(adopted, true) : new_handle(0)),
       on_wait_(std::move(on_wait)),
-      stages_transfers_(hardware.target.kind == manifest::DeviceKind::Gpu && !hardware.shares_host_memory),
+      stages_transfers_(hardware.kind == manifest::DeviceKind::Gpu && !hardware.shares_host_memory),
       staging_(*this),
       faults_(context),
       holder_(*this, std::move(scratch)) {
@@ -185,8 +185,7 @@ void Queue::wait_for(const cl::Event& event) const {
     run_blocking([&] {
         if (hooks().check_interrupt != nullptr) {
             flush();
-            hardware_.target.kind == manifest::DeviceKind::Cpu ? sleep_until_ended(event)
-                                                               : poll_until_ended(event);
+            hardware_.kind == manifest::DeviceKind::Cpu ? sleep_until_ended(event) : poll_until_ended(event);
         }
         block_on(event);  // Only this makes the command's writes visible, and reports its failure.
     });

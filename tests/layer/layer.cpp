@@ -8,8 +8,9 @@
 //                       single: it has no float64.
 //   CLARY_LAYER_GROUP   The limit of each kernel's work-group, below the device's.
 //   CLARY_LAYER_REFUSE  Where strict refuses too many arguments: build, or by default at the launch.
-//   CLARY_LAYER_LOG     A file that gets each call's name, one a line.
-//   CLARY_LAYER_FAIL    The number of the call that fails, from 1. Retains and releases do not count.
+//   CLARY_LAYER_BREAK   HOW:ENDING spoils the launches of C functions whose names end so: drop, crash or
+//   hang. CLARY_LAYER_LOG     A file that gets each call's name, one a line. CLARY_LAYER_FAIL    The number
+//   of the call that fails, from 1. Retains and releases do not count.
 //
 // layer.hpp has the same controls for a test in the process. The stand-in compilers in tools/ wrap the source
 // in their vendors' formats, and this layer unwraps it for the real driver.
@@ -18,6 +19,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -262,6 +264,14 @@ cl_int group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_in
     return below->clGetKernelWorkGroupInfo(kernel, device, name, room, out, size);
 }
 
+bool breaks(cl_kernel kernel, std::string_view how) {
+    const std::string_view wanted = setting("CLARY_LAYER_BREAK");
+    if (!wanted.starts_with(how)) return false;
+    std::array<char, 256> name{};
+    below->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
+    return std::string_view(name.data()).ends_with(wanted.substr(how.size()));
+}
+
 cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offset,
                      const size_t* items, const size_t* group, cl_uint waits, const cl_event* wait_list,
                      cl_event* event) {
@@ -269,6 +279,9 @@ cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank, con
     if (group_limit() != 0 && group != nullptr &&
         std::accumulate(group, group + rank, size_t{1}, std::multiplies()) > group_limit())
         return CL_INVALID_WORK_GROUP_SIZE;
+    if (breaks(kernel, "drop:")) return below->clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
+    if (breaks(kernel, "crash:")) std::abort();
+    while (breaks(kernel, "hang:")) pause();
     return below->clEnqueueNDRangeKernel(queue, kernel, rank, offset, items, group, waits, wait_list, event);
 }
 

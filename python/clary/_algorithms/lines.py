@@ -66,7 +66,7 @@ def _group_within(limit: int) -> int:
 
 @functools.cache
 def _tuning_of(backend: Any) -> TuningPolicy:
-    if backend.hardware.kind != "gpu":
+    if backend.hardware.scheduled_as != "gpu":
         return TuningPolicy(group=0, run=512)
     group = _group_within(backend.hardware.largest_group)
     return TuningPolicy(group=group, run=32, sort_run=1 << 10, counted_length=256)

@@ -36,7 +36,7 @@ def fold_axis(operation: Operation, a: Array, axis: int, dtype: np.dtype[Any]) -
     """The axis stays, with one element, or with the results of its pieces."""
     length = a.shape[axis]
     hardware = a.device._backend.hardware
-    is_widened = hardware.kind == "cpu" and hardware.has_float64 and length >= SHORT_ROW
+    is_widened = hardware.scheduled_as == "cpu" and hardware.has_float64 and length >= SHORT_ROW
     fold = _fold(operation, dtype, is_widened)
     is_last = all(extent == 1 for extent in a.shape[axis + 1 :])
     if _is_one_loop(a.size, length) if is_last else length < 2 * STRIDED_PIECE:

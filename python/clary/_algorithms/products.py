@@ -150,7 +150,7 @@ def _piece(a: Array, b: Array) -> int:
 
 
 def _is_cpu(a: Array) -> bool:
-    return a.device._backend.hardware.kind == "cpu"
+    return a.device._backend.hardware.scheduled_as == "cpu"
 
 
 def _in_pieces(a: Array, b: Array, piece: int, dtype: np.dtype[Any]) -> Array:

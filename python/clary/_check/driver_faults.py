@@ -1,4 +1,4 @@
-"""Probes for what some driver is known to get wrong. Most pass there too, since Clary writes C that avoids it."""
+"""Probes for what some driver is known to get wrong. Clary's C avoids most of it."""
 
 import math
 from typing import Any
@@ -12,7 +12,7 @@ from clary._check.probe import Trial, probe
 
 @probe()
 def long_loops(trial: Trial) -> None:
-    """Mesa's llvmpipe ends a work-item's loops after 65,535 trips in all."""
+    """Mesa 22's llvmpipe ends a work-item's loops after 65,535 trips in all."""
 
     @clary.kernel
     def iterate(out: Any, n: int) -> None:
@@ -100,7 +100,7 @@ def conversions(trial: Trial) -> None:
     """PoCL crashes on unaligned vectors of halves, and leaves a saturated nan undefined."""
 
     @clary.kernel
-    def convert(out: Any, signs: Any, halves: Any) -> None:
+    def saturate(out: Any, signs: Any, halves: Any) -> None:
         i = get_global_id(0)
         x = halves[i + 1] * 2
         out[i] = cl.convert_uchar_sat(x)
@@ -108,7 +108,7 @@ def conversions(trial: Trial) -> None:
 
     halves = trial.random.choice([-3, 0.5, 70, 900, np.nan], 1025).astype(np.float16)
     out, signs = np.zeros(1024, np.uint8), np.zeros(1024, bool)
-    trial.launch(convert, len(out), out, signs, halves)
+    trial.launch(saturate, len(out), out, signs, halves)
     trial.expect(out, np.clip(np.nan_to_num(halves[1:] * 2), 0, 255))
     trial.expect(signs, np.isnan(halves[1:]))
 

@@ -47,8 +47,8 @@ class Trial:
         if wrong.any():
             first = np.unravel_index(np.argmax(wrong), wrong.shape)
             raise WrongAnswerError(
-                f"{np.count_nonzero(wrong)} of {wrong.size} values differ. At {[*map(int, first)]} the device "
-                f"gives {found[first]}, and Python {expected[first]}"
+                f"{np.count_nonzero(wrong)} of {wrong.size} values differ. At {[*map(int, first)]} the "
+                f"device gives {found[first]}, and Python {expected[first]}"
             )
 
     def expect_fault(self, kind: type[Exception], words: str, kernel: clary.Kernel, *launch: Any) -> None:

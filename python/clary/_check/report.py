@@ -28,9 +28,8 @@ def check(names: Sequence[str], device: str | None, seconds: float) -> bool:
     ((_, found),) = run_probes([DESCRIBE], environment, seconds)
     if found.status == "ERROR":
         raise DeviceError(found.detail.partition(": ")[2])
-    print(
-        f"Clary {__version__}, Python {platform.python_version()}, NumPy {np.__version__}, {platform.platform()}"
-    )
+    versions = f"Clary {__version__}, Python {platform.python_version()}, NumPy {np.__version__}"
+    print(f"{versions}, {platform.platform()}")
     if not found.has_failed:
         print(found.detail)
     settings = [f"{name}={value}" for name, value in environment.items() if name.startswith(SHOWN_SETTINGS)]

@@ -164,7 +164,9 @@ def products(trial: Trial) -> None:
         out[i, j] = total
 
     tiles = math.isqrt(2 * trial.hardware.compute_units) + 1
-    for side in (128 * tiles - 3, 64 * tiles - 3, 32 * tiles - 3) if trial.hardware.kind == "gpu" else (125,):
+    for side in (
+        (128 * tiles - 3, 64 * tiles - 3, 32 * tiles - 3) if trial.hardware.scheduled_as == "gpu" else (125,)
+    ):
         a, b = trial.counts(side, 67), trial.counts(67, side)
         out = np.zeros((side, side), np.float32)
         trial.launch(multiply, out.shape, out, a, b)

@@ -24,7 +24,7 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from clary._check.worker impor
 
 class _Worker:
     def __init__(self, environment: Mapping[str, str], cleanup: contextlib.ExitStack) -> None:
-        self._output = cleanup.enter_context(tempfile.TemporaryFile())
+        self._output = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, *sys.path],
             stdin=subprocess.PIPE,

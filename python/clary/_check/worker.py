@@ -1,4 +1,4 @@
-"""The process that touches the driver. It reads a probe's name from each line, and answers with a line of JSON."""
+"""The process that touches the driver. It reads probes' names, and answers each with a line of JSON."""
 
 import importlib
 import json

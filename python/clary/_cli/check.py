@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("probes", nargs="*", metavar="PROBE", help="as the report names them (default: all)")
     parser.add_argument("--device", help="gpu, cpu, an index or part of a name (default: CLARY_DEVICE)")
     parser.add_argument(
-        "--timeout", type=float, default=60, metavar="SECONDS", help="when a probe has hung (default: 60)"
+        "--timeout", type=float, default=120, metavar="SECONDS", help="when a probe has hung (default: 120)"
     )
 
 

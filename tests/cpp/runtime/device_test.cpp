@@ -12,7 +12,7 @@ TEST_CASE("selectors pick by kind, index and name, and the same hardware is one 
     const Hardware& best = list_hardware().at(index);
     CHECK(select_hardware(std::to_string(index)) == index);
     CHECK(list_hardware()[select_hardware(best.name.substr(1))].name == best.name);
-    CHECK(list_hardware()[select_hardware(kind_name(best.target.kind))].target.kind == best.target.kind);
+    CHECK(list_hardware()[select_hardware(kind_name(best.kind))].kind == best.kind);
     CHECK(Device::open() == Device::open(std::to_string(index)));
     check_error(ErrorKind::Device, {"\"99\"", best.name}, [] { select_hardware("99"); });
     const Setting setting("CLARY_DEVICE", "abacus");
