@@ -191,6 +191,7 @@ void bind_hardware(py::module_& module) {
                                [](const Hardware& self) { return self.quirks.holds_one_program; })
         .def_readonly("outdates_loader", &Hardware::outdates_loader)
         .def_property_readonly("has_float64", [](const Hardware& self) { return self.target.has_float64; })
+        .def_property_readonly("local_bytes", [](const Hardware& self) { return self.target.local_bytes; })
         .def_property_readonly("scheduled_as",
                                [](const Hardware& self) { return runtime::kind_name(self.target.kind); })
         .def_property_readonly("kind", [](const Hardware& self) { return runtime::kind_name(self.kind); });

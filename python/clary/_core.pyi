@@ -173,6 +173,7 @@ class Hardware:
     platform: str
     compute_units: int
     global_bytes: int
+    local_bytes: int
     alignment: int
     largest_group: int
     shares_host_memory: bool

@@ -23,7 +23,8 @@ void check_buildable(const fusion::Cycle& cycle, const Hardware& hardware) {
     // A CPU's variants divide in vectors, and its fused kernel may not.
     const bool rounds_alike =
         kind == manifest::DeviceKind::Gpu || (kind == manifest::DeviceKind::Cpu && hardware.rounds_division);
-    if (!rounds_alike || !hardware.has_compiler || hardware.quirks.holds_one_program)
+    if (!rounds_alike || !hardware.has_compiler || hardware.quirks.holds_one_program ||
+        hardware.quirks.limits_loops)
         throw fusion::Refusal("this device cannot build a fused kernel");
     for (const fusion::CycleLaunch& launch : cycle) {
         const manifest::Stencil& stencil = launch.kernel->stencil;

@@ -39,6 +39,10 @@ def test_a_device_with_an_old_compiler_comes_last(run_clary, run_script, disguis
     assert "BuildError: Clover compiles only OpenCL C 1.1" in run_script(script, status=1, **settings).stderr
 
 
+def test_algorithms_fit_the_least_local_memory(run_clary, disguised):
+    run_clary("check", "sums-and-scans", "sorting", **disguised("strict"))
+
+
 @pytest.mark.parametrize("limit", [96, 16])
 def test_algorithms_obey_a_kernels_own_limit_on_groups(run_script, disguised, limit):
     script = """

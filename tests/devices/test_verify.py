@@ -7,7 +7,7 @@ import pytest
 
 import clary
 from clary import atomic_add, get_global_id
-from clary._verify import verifier
+from clary._verify import references, verifier
 
 pytestmark = pytest.mark.filterwarnings("error:CLARY_VERIFY")
 LARGE = 5000  # For the simulator.
@@ -52,7 +52,9 @@ def test_chaos_is_no_alarm(verdicts):
     assert verdicts == [False, True]
 
 
-def test_a_sum_in_another_order_is_no_alarm(verdicts):
+def test_a_sum_in_another_order_is_no_alarm(verdicts, monkeypatch):
+    monkeypatch.setattr(references, "MOST_SIMULATED_CALLS", 10_000)
+
     @clary.kernel
     def add_up(total, a):
         for k in range(len(a)):
@@ -88,7 +90,7 @@ def test_a_fault_stays_where_it_was(verdicts):
 
     a, other = clary.zeros(4, np.int32), clary.zeros(4, np.int32)
     poke[1](a, 9)
-    poke[4](other, 0)
+    clary.kernel_from_source("def fill(a): a[get_global_id(0)] = 1", "fill")[4](other)
     with pytest.raises(IndexError, match="9"):
         a.device.finish()
     assert other.tolist() == [1] * 4 and verdicts == [False, False]
@@ -158,7 +160,7 @@ def test_a_fused_loop_is_compared_with_single_launches(run_script, disguised, sp
 
         @clary.kernel
         def count(new, old):
-            new[clary.get_global_id(0)] = old[clary.get_global_id(0)] + 1
+            new[clary.get_global_id(0)] = old[clary.get_global_id(0) - 1] + 1
 
         a, b = clary.zeros(9000, np.float32), clary.zeros(9000, np.float32)
         for _ in range(200):

@@ -172,6 +172,7 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* 
         return reply.number<cl_device_type>(CL_DEVICE_TYPE_GPU);
     if (poses_as("strict") && name == CL_DEVICE_SINGLE_FP_CONFIG)
         return reply.number<cl_device_fp_config>(CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN);
+    if (poses_as("strict") && name == CL_DEVICE_LOCAL_MEM_SIZE) return reply.number<cl_ulong>(32 << 10);
     if (poses_as("gpu")) {
         if (name == CL_DEVICE_TYPE) return reply.number<cl_device_type>(CL_DEVICE_TYPE_GPU);
         if (name == CL_DEVICE_HOST_UNIFIED_MEMORY) return reply.number<cl_bool>(CL_FALSE);

@@ -18,6 +18,7 @@ from clary._kernel import Kernel
 from clary._request import Options
 
 QUAD = 4  # The elements in one wide access.
+BYTES_PER_ITEM = 192  # Of a tile's local memory, at most. Many GPUs have only 32 KB.
 
 Cut = tuple[int, int] | int  # A tile's work-items and the quads for each, or the length of a run.
 Result = TypeVar("Result")
@@ -68,7 +69,7 @@ def _group_within(limit: int) -> int:
 def _tuning_of(backend: Any) -> TuningPolicy:
     if backend.hardware.scheduled_as != "gpu":
         return TuningPolicy(group=0, run=512)
-    group = _group_within(backend.hardware.largest_group)
+    group = _group_within(min(backend.hardware.largest_group, backend.hardware.local_bytes // BYTES_PER_ITEM))
     return TuningPolicy(group=group, run=32, sort_run=1 << 10, counted_length=256)
 
 
