@@ -3,11 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "manifest/element.hpp"
 #include "manifest/formula.hpp"
+#include "manifest/sampling.hpp"
 #include "manifest/stencil.hpp"
 
 namespace clary::manifest {
@@ -28,6 +30,8 @@ struct Parameter {
     bool reads = false;
     bool writes = false;
     bool captured = false;  ///< A global of the Python function, passed after the declared parameters.
+    std::optional<Sampling> sampling;  ///< Of an array that is a texture. It is compiled in.
+    Texels texels = Texels::Unknown;   ///< Of an image of hand-written C.
 };
 
 enum class SlotKind : std::uint8_t {
@@ -39,12 +43,16 @@ enum class SlotKind : std::uint8_t {
     /// Global memory with any contents, for this launch alone. Step `index` gives its bytes, and with none it
     /// is null. The runtime passes over the variant if it has no room.
     Scratch,
+    Image,         ///< An image with the elements of array parameter `index`, and all its axes.
+    ChannelImage,  ///< The same, with its last axis as the channels.
 };
 
 /// One argument of the C function.
 struct Slot {
     SlotKind kind = SlotKind::Value;
     std::int32_t index = 0;
+
+    bool is_image() const { return kind == SlotKind::Image || kind == SlotKind::ChannelImage; }
 };
 
 /// One C function that implements a kernel for the launches that meet its precondition.

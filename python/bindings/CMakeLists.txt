@@ -51,7 +51,7 @@ pybind11_add_module(_core NO_EXTRAS
     programs.cpp
     recording.cpp
     simulator.cpp
-    transpiler.cpp
+    textures.cpp transpiler.cpp
     view.cpp
 )
 target_link_libraries(_core PRIVATE clary_runtime clary_transpiler)

@@ -7,6 +7,7 @@
 #include "python/bindings/dtype.hpp"
 #include "python/bindings/expressions/evaluate.hpp"
 #include "python/bindings/interpreter.hpp"
+#include "python/bindings/textures.hpp"
 #include "python/bindings/view.hpp"
 
 namespace clary::bindings {
@@ -52,12 +53,21 @@ std::uintptr_t data_key(const manifest::Element* element, std::size_t rank) {
                               : (reinterpret_cast<std::uintptr_t>(element) << rank_bits) + rank;
 }
 
+/// In the place of a rank, with the three bits above it that an element's address leaves free.
+std::size_t texture_key(const View& texture) {
+    const std::size_t options = static_cast<std::size_t>(texture.sampling.border) * 4 +
+                                static_cast<std::size_t>(texture.sampling.filter) * 2 +
+                                (uses_images(texture) ? 1 : 0);
+    return zero_d_on_host + options * 4 + texture.rank;
+}
+
 void convert_view(const View& view, Converted& result) {
     const ValuePtr value = stored(*view.storage);
     result.bytes = value->memory;
-    result.key[0] = view.element == nullptr
-                        ? key_bytes
-                        : data_key(view.element, view.rank == 0 ? zero_d_on_device : view.rank);
+    result.key[0] = view.element == nullptr ? key_bytes
+                                            : data_key(view.element, view.is_texture  ? texture_key(view)
+                                                                     : view.rank == 0 ? zero_d_on_device
+                                                                                      : view.rank);
     if (value->buffer == nullptr) {
         result.key[1] = 1;
         result.argument = runtime::OtherArgument{"an array that is on no OpenCL device"};
@@ -67,12 +77,14 @@ void convert_view(const View& view, Converted& result) {
     if (view.element == nullptr) {
         result.argument = runtime::BufferArgument{value->buffer, view.writable};
     } else {
-        result.argument = runtime::ArrayArgument{.buffer = value->buffer,
-                                                 .element = view.element,
-                                                 .offset = view.offset,
-                                                 .shape = {view.shape.data(), view.rank},
-                                                 .strides = {view.strides.data(), view.rank},
-                                                 .writable = view.writable};
+        result.argument =
+            runtime::ArrayArgument{.buffer = value->buffer,
+                                   .element = view.element,
+                                   .offset = view.offset,
+                                   .shape = {view.shape.data(), view.rank},
+                                   .strides = {view.strides.data(), view.rank},
+                                   .writable = view.writable,
+                                   .sampling = view.is_texture ? std::optional(view.sampling) : std::nullopt};
     }
 }
 
@@ -148,6 +160,14 @@ void convert_zero_d(Converted& result) {
     result.key[0] = data_key(element, zero_d_on_host);
 }
 
+/// False unless the value is the binding of such an argument.
+template <typename Argument>
+bool take(Converted& result) {
+    if (!py::isinstance<Argument>(result.object)) return false;
+    result.argument = result.object.cast<Argument>();
+    return true;
+}
+
 bool type_has(PyObject* value, PyObject* name) {
     return PyObject_HasAttr(reinterpret_cast<PyObject*>(Py_TYPE(value)), name) != 0;
 }
@@ -196,10 +216,9 @@ Converted convert(PyObject* value) {
             convert_zero_d(result);
             return result;
         }
-        if (py::isinstance<runtime::LocalArgument>(result.object)) {
-            result.argument = result.object.cast<runtime::LocalArgument>();
+        if (take<runtime::LocalArgument>(result) || take<runtime::SamplerArgument>(result) ||
+            take<runtime::ForeignArgument>(result))
             return result;
-        }
     }
     result.argument = runtime::OtherArgument{Py_TYPE(result.object.ptr())->tp_name};
     return result;
@@ -259,6 +278,7 @@ void bind_arguments(py::module_& module) {
     partial_type = reinterpret_cast<PyTypeObject*>(
         py::object(py::module_::import("functools").attr("partial")).release().ptr());
 
+    bind_textures(module);
     module.def("as_argument", [](py::handle value) {
         const Converted converted = convert(value.ptr());
         return converted.zero_d ? converted.zero_d : converted.object;

@@ -104,6 +104,7 @@ void bind_memory(py::module_& module) {
                                    const auto* borrowed = std::get_deleter<Borrowed>(self);
                                    return borrowed != nullptr ? borrowed->owner : py::none();
                                })
+        .def("keep_images", &Buffer::keep_images)
         .def("update_host", &Buffer::update_host, py::call_guard<WithoutGil>())
         .def("share",
              [](Buffer& self) {

@@ -10,6 +10,8 @@
 #include "python/bindings/dtype.hpp"
 #include "python/bindings/export_tree.hpp"
 #include "python/bindings/interpreter.hpp"
+#include "python/bindings/textures.hpp"
+#include "runtime/c_source/signature.hpp"
 #include "runtime/support/files.hpp"
 #include "transpiler/transpile.hpp"
 
@@ -20,11 +22,15 @@ using syntax::Object;
 using transpiler::Request;
 
 syntax::ParameterType read_data_type(py::handle type) {
+    const py::object sampling = type.attr("sampling");
     return {.element = element_of(type.attr("dtype")),
             .weak = type.attr("weak").cast<bool>(),
             .is_numpy_double = type.attr("is_numpy_double").cast<bool>(),
             .rank = type.attr("rank").cast<int>(),
-            .is_zero_d = type.attr("is_zero_d").cast<bool>()};
+            .is_zero_d = type.attr("is_zero_d").cast<bool>(),
+            .sampling = sampling.is_none()
+                            ? std::nullopt
+                            : std::optional(read_sampling(sampling[py::int_(0)], sampling[py::int_(1)]))};
 }
 
 /// The positions in the unit of the first function and the first class of one request.
@@ -241,6 +247,14 @@ void translate_compile_error(std::exception_ptr thrown) {
     }
 }
 
+/// What the kernel gets from the image.
+manifest::Scalar texel_scalar(manifest::Texels texels) {
+    using enum manifest::Scalar;
+    return texels == manifest::Texels::Signed     ? Int32
+           : texels == manifest::Texels::Unsigned ? UInt32
+                                                  : Float32;
+}
+
 void bind_manifest(py::module_& module) {
     using manifest::Parameter;
     py::class_<Parameter>(module, "Parameter")
@@ -248,12 +262,16 @@ void bind_manifest(py::module_& module) {
         .def_property_readonly("kind",
                                [](const Parameter& parameter) {
                                    if (parameter.space == manifest::Space::Local) return "local";
+                                   if (runtime::is_image(parameter)) return "image";
+                                   if (runtime::is_sampler(parameter)) return "sampler";
                                    if (parameter.kind == manifest::ParameterKind::Value) return "value";
                                    return parameter.kind == manifest::ParameterKind::Array ? "array"
                                                                                            : "pointer";
                                })
         .def_property_readonly("dtype",
                                [](const Parameter& parameter) -> std::optional<py::dtype> {
+                                   if (runtime::is_image(parameter))
+                                       return dtype_of({.scalar = texel_scalar(parameter.texels)});
                                    if (manifest::size_of(parameter.element) == 0)
                                        return std::nullopt;  // A struct of hand-written C.
                                    return dtype_of(parameter.element);

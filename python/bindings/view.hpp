@@ -27,6 +27,9 @@ struct View : ObjectHead, Window {
     bool writable;
     bool is_scalar;  ///< It stands for a scalar of NumPy's, which `+=` replaces and does not change.
     bool is_weak;    ///< It stands for a float of Python's, which takes the type of the array that it meets.
+    bool is_texture;
+    bool has_images;  ///< Whether kernels may sample the texture through the device's images.
+    manifest::Sampling sampling;
 };
 
 /// Null if the object is no initialised view.

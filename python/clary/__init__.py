@@ -31,12 +31,13 @@ from clary._base.errors import BuildError, CompileError, DeviceError
 from clary._buffer import Buffer
 from clary._canvas import Canvas
 from clary._compiler import Compiler
-from clary._core import LocalMemory
+from clary._core import LocalMemory, Sampler
 from clary._creation import arange, empty, empty_like, full, full_like, ones, ones_like, zeros, zeros_like
 from clary._device import Device, default_device, devices
 from clary._gradients.marks import custom_gradient, stop_gradient
 from clary._kernel import Kernel, kernel, kernel_from_source
 from clary._program import Program
+from clary._texture import Texture
 from clary._types import Array1D, Array2D, Array3D, Array4D
 from clary.cl import (
     atomic_add,
@@ -140,6 +141,8 @@ __all__ = [
     "Kernel",
     "LocalMemory",
     "Program",
+    "Sampler",
+    "Texture",
     "arange",
     "argmax",
     "argmin",

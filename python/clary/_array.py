@@ -457,7 +457,4 @@ def _view_of_buffer(buffer: Buffer, dtype: Any) -> Array:
 
 def device_of(values: Iterable[object]) -> Device:
     """The device of the first value that is on one, or else the default."""
-    return (
-        next((value.device for value in values if isinstance(value, Array | Buffer)), None)
-        or default_device()
-    )
+    return next((value.device for value in values if isinstance(value, _core.View)), None) or default_device()

@@ -17,6 +17,9 @@ class DataType(NamedTuple):
     weak: bool = False
     is_numpy_double: bool = False
     is_zero_d: bool = False  # An array with no axes, passed as memory.
+    sampling: tuple[str, str, bool] | None = (
+        None  # Of a texture: its filter, its border, and if it has images.
+    )
 
 
 class Object(NamedTuple):

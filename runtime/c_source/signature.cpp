@@ -29,6 +29,8 @@ struct Declaration {
     manifest::Space space = manifest::Space::Private;
     bool is_const = false;
     int stars = 0;
+    bool reads_image = true;
+    bool writes_image = false;
 
     bool operator==(const Declaration&) const = default;
 };
@@ -51,6 +53,42 @@ std::vector<std::string_view> outline(TokenSpan tokens) {
     }
     return kept;
 }
+
+/// Notes which of OpenCL's functions take each image. One that only helpers read is taken to be
+/// read as all the program's are.
+class TexelReader {
+public:
+    explicit TexelReader(TokenSpan tokens) {
+        static const std::map<std::string_view, manifest::Texels> suffixes{
+            {"f", manifest::Texels::Float},
+            {"h", manifest::Texels::Float},
+            {"i", manifest::Texels::Signed},
+            {"ui", manifest::Texels::Unsigned}};
+        std::string_view function;
+        int depth = 0;
+        for (std::size_t at = 0; at + 2 < tokens.size(); ++at) {
+            const std::string_view token = tokens[at];
+            depth += token == "{" || token == "(" ? 1 : token == "}" || token == ")" ? -1 : 0;
+            if (tokens[at + 1] != "(") continue;
+            if (depth == 0 && token != "__attribute__") function = token;
+            if (!token.starts_with("read_image") && !token.starts_with("write_image")) continue;
+            const auto found = suffixes.find(token.substr(token.find("image") + 5));
+            if (found == suffixes.end()) continue;
+            by_name_[{function, tokens[at + 2]}].insert(found->second);
+            all_.insert(found->second);
+        }
+    }
+
+    manifest::Texels texels_of(std::string_view function, std::string_view image) const {
+        const auto own = by_name_.find({function, image});
+        const std::set<manifest::Texels>& kinds = own != by_name_.end() ? own->second : all_;
+        return kinds.size() == 1 ? *kinds.begin() : manifest::Texels::Unknown;
+    }
+
+private:
+    std::map<std::pair<std::string_view, std::string_view>, std::set<manifest::Texels>> by_name_;
+    std::set<manifest::Texels> all_;
+};
 
 class SignatureReader {
 public:
@@ -77,6 +115,9 @@ public:
             for (const Declaration& declared : *declarations) {
                 parameters.push_back(
                     c_parameter(declared.name, declared.type, declared.space, declared.is_const));
+                if (!is_image(parameters.back())) continue;
+                parameters.back().reads = declared.reads_image;
+                parameters.back().writes = declared.writes_image;
             }
             program.kernels.push_back(c_kernel(name, std::move(parameters)));
         }
@@ -85,9 +126,8 @@ public:
 
 private:
     std::optional<Declaration> read_declaration(TokenSpan tokens) const {
-        static const std::set<std::string_view> ignored{"volatile",   "restrict",  "restrict__", "private",
-                                                        "struct",     "union",     "enum",       "read_only",
-                                                        "write_only", "read_write"};
+        static const std::set<std::string_view> ignored{"volatile", "restrict", "restrict__", "private",
+                                                        "struct",   "union",    "enum",       "read_only"};
         static const std::map<std::string_view, manifest::Space> spaces{
             {"global", manifest::Space::Global},
             {"constant", manifest::Space::Constant},
@@ -102,6 +142,9 @@ private:
                 if (token == "[") break;
             } else if (token == "const") {
                 declared.is_const |= declared.stars == 0;
+            } else if (keyword == "write_only" || keyword == "read_write") {
+                declared.reads_image = keyword == "read_write";
+                declared.writes_image = true;
             } else if (const auto space = spaces.find(keyword); space != spaces.end()) {
                 declared.space = space->second;
             } else if (!is_name_letter(token[0])) {
@@ -179,9 +222,16 @@ manifest::Program read_signatures(std::string_view source, std::string_view opti
                             equals == std::string::npos ? "1" : definition.substr(equals + 1));
     }
     const std::string code = blank_comments(text.append(without_byte_order_mark(source), 0, most_bytes_read));
-    manifest::Program program = SignatureReader().read(outline(preprocess(code)));
+    const auto tokens = preprocess(code);
+    manifest::Program program = SignatureReader().read(outline(tokens));
+    const TexelReader texels(tokens);
     const bool prints = contains(code, "printf");
-    for (manifest::Kernel& kernel : program.kernels) kernel.prints = prints;
+    for (manifest::Kernel& kernel : program.kernels) {
+        kernel.prints = prints;
+        for (manifest::Parameter& parameter : kernel.parameters) {
+            if (is_image(parameter)) parameter.texels = texels.texels_of(kernel.name, parameter.name);
+        }
+    }
     return program;
 }
 
@@ -205,12 +255,19 @@ manifest::Parameter c_parameter(std::string name, const std::string& type, manif
     const bool is_numpys = element && element->lanes == 1 && type == numpy_name(element->scalar);
     // A half by value takes two bytes in C, and the manifest would pass it as a float.
     if (is_numpys || type.ends_with("_t") || (is_value && type == "half")) element.reset();
-    return {.name = std::move(name),
-            .kind = is_value ? manifest::ParameterKind::Value : manifest::ParameterKind::Pointer,
-            .element = element.value_or(opaque_element(type.empty() ? "unnamed type" : type)),
-            .space = space,
-            .reads = true,
-            .writes = !is_value && !is_const && space != manifest::Space::Constant};
+    manifest::Parameter parameter{
+        .name = std::move(name),
+        .kind = is_value ? manifest::ParameterKind::Value : manifest::ParameterKind::Pointer,
+        .element = element.value_or(opaque_element(type.empty() ? "unnamed type" : type)),
+        .space = space,
+        .reads = true,
+        .writes = !is_value && !is_const && space != manifest::Space::Constant};
+    if (is_image(parameter))
+        parameter.rank = (contains(type, "3d")   ? 3
+                          : contains(type, "2d") ? 2
+                                                 : 1) +
+                         (contains(type, "array") ? 1 : 0);
+    return parameter;
 }
 
 manifest::Kernel c_kernel(const std::string& name, std::vector<manifest::Parameter> parameters) {

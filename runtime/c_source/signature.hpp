@@ -20,6 +20,22 @@ inline bool is_opaque(const manifest::Element& element) {
     return !element.fields.empty() && element.record_size == 0;
 }
 
+/// The name of such a type, or nothing.
+inline std::string_view opaque_name(const manifest::Element& element) {
+    return is_opaque(element) ? std::string_view(element.fields.front().name) : "";
+}
+
+/// A value of a type such as `image2d_t`. Its rank is that of an array for it, without any channels.
+inline bool is_image(const manifest::Parameter& parameter) {
+    const std::string_view type = opaque_name(parameter.element);
+    return parameter.kind == manifest::ParameterKind::Value && type.starts_with("image") &&
+           type.ends_with("_t");
+}
+
+inline bool is_sampler(const manifest::Parameter& parameter) {
+    return parameter.kind == manifest::ParameterKind::Value && opaque_name(parameter.element) == "sampler_t";
+}
+
 /// A parameter of a binary that describes none. The argument decides whether it is memory or a value.
 manifest::Parameter undescribed_parameter(std::size_t position);
 

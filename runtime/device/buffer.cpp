@@ -151,7 +151,7 @@ void Buffer::copy_from(const Buffer& source, std::size_t source_offset, std::siz
 
 void* Buffer::map(std::size_t offset, std::size_t size, bool writable) {
     const Access wanted = checked_access(offset, size);
-    if (const std::lock_guard lock(maps_mutex_);
+    if (const std::lock_guard lock(mutex_);
         std::any_of(maps_.begin(), maps_.end(), [&](const Mapping& other) {
             return (writable || other.writable) && wanted.bytes.overlaps(other.bytes);
         })) {
@@ -159,7 +159,7 @@ void* Buffer::map(std::size_t offset, std::size_t size, bool writable) {
     }
     void* mapped = queue().map(wanted, writable);
     if (size == 0) return nullptr;
-    const std::lock_guard lock(maps_mutex_);
+    const std::lock_guard lock(mutex_);
     maps_.push_back({mapped, wanted.bytes, writable});
     is_mapped_ = true;
     return mapped;
@@ -168,7 +168,7 @@ void* Buffer::map(std::size_t offset, std::size_t size, bool writable) {
 void Buffer::unmap(void* mapped) {
     if (mapped == nullptr) return;
     require_unforked();
-    const std::lock_guard lock(maps_mutex_);
+    const std::lock_guard lock(mutex_);
     const auto found =
         std::find_if(maps_.begin(), maps_.end(), [&](const Mapping& one) { return one.data == mapped; });
     if (found == maps_.end()) throw Error(ErrorKind::Value, "The pointer is not a mapping of this buffer.");

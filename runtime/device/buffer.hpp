@@ -17,6 +17,8 @@
 namespace clary::runtime {
 
 class Queue;
+struct DeviceImage;
+struct ImageLayout;
 
 /// Where a buffer's bytes lie. Buffers with different roots cannot overlap.
 struct Place {
@@ -81,6 +83,13 @@ public:
     /// For a buffer over host memory: waits like `read`, and makes the kernels' writes visible there.
     void update_host();
 
+    /// Promises that the contents stay as they are until the next call, so that their images may be kept.
+    void keep_images();
+    /// An image with the bytes from `offset` on. Unless one is kept, they are copied to it. Does not wait.
+    std::shared_ptr<const DeviceImage> image(std::size_t offset, const ImageLayout& wanted) const;
+    /// Copies an image back. Does not wait.
+    void assign(std::size_t offset, const DeviceImage& image) const;
+
 private:
     enum class Owner : std::uint8_t { Pool, Shared, Foreign, Host };
 
@@ -96,8 +105,10 @@ private:
     Place place_;
     mutable Lineage lineage_;
     std::atomic<Owner> owner_ = Owner::Pool;
-    std::mutex maps_mutex_;
+    mutable std::mutex mutex_;  ///< Guards the mappings and the images.
     std::vector<Mapping> maps_;
+    mutable std::vector<std::shared_ptr<const DeviceImage>> images_;  ///< Of its first bytes.
+    std::atomic<std::uint64_t> promises_ = 0;                         ///< The calls of `keep_images`.
     std::atomic<bool> is_mapped_ = false;
     bool writable_ = true;
     bool readable_ = true;

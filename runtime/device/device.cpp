@@ -150,9 +150,14 @@ MemoryUse Device::memory_use() const {
     return state_->pool.use();
 }
 
+std::size_t Device::longest_filtered_side(manifest::Scalar scalar, int axes) const {
+    return state_->images.longest_filtered_side(scalar, axes);
+}
+
 void Device::empty_pool() {
     state_->queue.wait();
     state_->pool.empty();
+    state_->images.empty();
     state_->queue.trim();
     system::return_free_memory();
 }

@@ -52,6 +52,9 @@ public:
     /// device stays usable.
     void finish();
 
+    /// The longest side of an image of so many axes whose floats the device interpolates, or zero.
+    std::size_t longest_filtered_side(manifest::Scalar scalar, int axes) const;
+
     FusionStatus fusion_status();
     MemoryUse memory_use() const;
     /// Releases the memory that is kept for reuse. Waits for the work that may still use it, and raises no

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/device/device.hpp"
+#include "runtime/device/images.hpp"
 #include "runtime/device/pool.hpp"
 #include "runtime/queue/queue.hpp"
 
@@ -27,6 +28,7 @@ struct DeviceState {
     bool has_own_context = false;  ///< Or else it is another library's.
     Queue queue;
     Pool pool;
+    Images images{hardware, context(), pool};
     std::atomic<bool> has_built_source = false;
 
     std::mutex programs_mutex;

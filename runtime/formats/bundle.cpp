@@ -30,7 +30,8 @@ bool needs_version_2(const Image& image) {
            std::ranges::any_of(image.manifest->kernels, [&](const manifest::Kernel& kernel) {
                return std::ranges::any_of(kernel.assumptions, &manifest::Assumption::is_needed) ||
                       std::ranges::any_of(kernel.variants, [&](const manifest::Variant& variant) {
-                          return variant.needs_group || std::ranges::any_of(variant.steps, is_real);
+                          return variant.needs_group || std::ranges::any_of(variant.steps, is_real) ||
+                                 std::ranges::any_of(variant.slots, &manifest::Slot::is_image);
                       });
            });
 }

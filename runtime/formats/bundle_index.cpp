@@ -43,6 +43,9 @@ concept HasKeys = !std::is_null_pointer_v<decltype(stored_keys<Value>)>;
 template <typename Value>
 concept IsList = std::is_same_v<Value, std::vector<typename Value::value_type>>;
 
+template <typename Value>
+concept IsOptional = std::is_same_v<Value, std::optional<typename Value::value_type>>;
+
 template <typename Value, typename Visit>
 void for_each_key(const Visit& visit) {
     std::apply([&](const auto&... key) { (visit(key), ...); }, stored_keys<Value>);
@@ -74,6 +77,8 @@ json stored(const Value& value) {
         json list = json::array();
         for (const auto& item : value) list.push_back(stored(item));
         return list;
+    } else if constexpr (IsOptional<Value>) {
+        return value ? stored(*value) : json();
     } else {
         return value;
     }
@@ -95,6 +100,8 @@ void restore(const json& in, Value& value) {
         });
     } else if constexpr (IsList<Value>) {
         for (const json& item : in.get_ref<const json::array_t&>()) restore(item, value.emplace_back());
+    } else if constexpr (IsOptional<Value>) {
+        restore(in, value.emplace());
     } else {
         in.get_to(value);
     }

@@ -104,10 +104,22 @@ inline constexpr auto stored_keys<manifest::Assumption> = std::tuple{
 
 template <>
 inline constexpr auto stored_keys<manifest::Parameter> = std::tuple{
-    Key{"name", &manifest::Parameter::name},       Key{"kind", &manifest::Parameter::kind},
-    Key{"element", &manifest::Parameter::element}, Key{"space", &manifest::Parameter::space},
-    Key{"rank", &manifest::Parameter::rank},       Key{"reads", &manifest::Parameter::reads},
-    Key{"writes", &manifest::Parameter::writes},   Key{"captured", &manifest::Parameter::captured},
+    Key{"name", &manifest::Parameter::name},
+    Key{"kind", &manifest::Parameter::kind},
+    Key{"element", &manifest::Parameter::element},
+    Key{"space", &manifest::Parameter::space},
+    Key{"rank", &manifest::Parameter::rank},
+    Key{"reads", &manifest::Parameter::reads},
+    Key{"writes", &manifest::Parameter::writes},
+    Key{"captured", &manifest::Parameter::captured},
+    Key{"sampling", &manifest::Parameter::sampling, false},
+    Key{"texels", &manifest::Parameter::texels, false},
+};
+
+template <>
+inline constexpr auto stored_keys<manifest::Sampling> = std::tuple{
+    Key{"filter", &manifest::Sampling::filter},
+    Key{"border", &manifest::Sampling::border},
 };
 
 template <>
@@ -205,6 +217,30 @@ inline constexpr Names<manifest::SlotKind> stored_names<manifest::SlotKind> = {
     {manifest::SlotKind::FaultRecord, "fault_record"},
     {manifest::SlotKind::FaultToken, "fault_token"},
     {manifest::SlotKind::Scratch, "scratch"},
+    {manifest::SlotKind::Image, "image"},
+    {manifest::SlotKind::ChannelImage, "channel_image"},
+};
+
+template <>
+inline constexpr Names<manifest::Filter> stored_names<manifest::Filter> = {
+    {manifest::Filter::Nearest, "nearest"},
+    {manifest::Filter::Linear, "linear"},
+};
+
+template <>
+inline constexpr Names<manifest::Border> stored_names<manifest::Border> = {
+    {manifest::Border::Clamp, "clamp"},
+    {manifest::Border::Zero, "zero"},
+    {manifest::Border::Wrap, "wrap"},
+    {manifest::Border::Mirror, "mirror"},
+};
+
+template <>
+inline constexpr Names<manifest::Texels> stored_names<manifest::Texels> = {
+    {manifest::Texels::Unknown, "unknown"},
+    {manifest::Texels::Float, "float"},
+    {manifest::Texels::Signed, "signed"},
+    {manifest::Texels::Unsigned, "unsigned"},
 };
 
 template <>

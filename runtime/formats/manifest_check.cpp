@@ -70,6 +70,12 @@ bool is_sound(const manifest::Slot& slot, const manifest::Variant& variant, cons
         return false;
     if (slot.kind == SlotKind::Step || slot.kind == SlotKind::Scratch)
         return is_position(slot.index, variant.steps.size());
+    if (slot.is_image()) {
+        if (!is_position(slot.index, kernel.parameters.size())) return false;
+        const manifest::Parameter& array = kernel.parameters[slot.index];
+        return array.kind == manifest::ParameterKind::Array && array.space == manifest::Space::Global &&
+               !array.writes && is_position(array.rank - (slot.kind == SlotKind::Image ? 1 : 2), 3);
+    }
     if (slot.kind != SlotKind::Memory && slot.kind != SlotKind::Value) return true;
     return is_position(slot.index, kernel.parameters.size()) &&
            (slot.kind == SlotKind::Value) ==

@@ -10,6 +10,7 @@
 #include <variant>
 
 #include "manifest/element.hpp"
+#include "manifest/sampling.hpp"
 #include "runtime/queue/geometry.hpp"
 
 namespace clary::runtime {
@@ -25,6 +26,7 @@ struct ArrayArgument {
     std::span<const std::int64_t> shape;
     std::span<const std::int64_t> strides;
     bool writable = true;
+    std::optional<manifest::Sampling> sampling;  ///< Of a texture.
 };
 
 /// A whole buffer with no type of its own, for a pointer or a one-dimensional array.
@@ -48,6 +50,22 @@ struct ValueArgument {
     std::span<const std::byte> bytes;
 };
 
+/// For a sampler of hand-written C.
+struct SamplerArgument {
+    manifest::Sampling sampling;
+    bool is_normalised = false;  ///< Whether coordinates run from 0 to 1, and not in elements.
+};
+
+/// Throws an ErrorKind::Value for one that OpenCL leaves undefined.
+SamplerArgument make_sampler(const manifest::Sampling& sampling, bool is_normalised);
+
+/// Another library's image or sampler, for hand-written C.
+struct ForeignArgument {
+    const void* handle = nullptr;
+    const void* context = nullptr;
+    bool is_sampler = false;
+};
+
 /// An integer that does not fit in 64 bits. Only a floating-point parameter takes it.
 struct HugeInteger {
     double value = 0;
@@ -59,9 +77,9 @@ struct OtherArgument {
 };
 
 /// Numbers are converted to the parameter's type if they fit. A float never becomes an integer.
-using Argument =
-    std::variant<OtherArgument, ArrayArgument, BufferArgument, NullArgument, LocalArgument, ValueArgument,
-                 bool, std::int64_t, std::uint64_t, HugeInteger, double, std::complex<double>>;
+using Argument = std::variant<OtherArgument, ArrayArgument, BufferArgument, NullArgument, LocalArgument,
+                              ValueArgument, SamplerArgument, ForeignArgument, bool, std::int64_t,
+                              std::uint64_t, HugeInteger, double, std::complex<double>>;
 
 struct Launch {
     Sizes grid;

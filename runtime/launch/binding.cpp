@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/c_source/signature.hpp"
+#include "runtime/launch/image_arguments.hpp"
 #include "runtime/support/text.hpp"
 
 namespace clary::runtime {
@@ -19,10 +20,15 @@ std::string describe_expected(const Formal& formal) {
     const manifest::Parameter& parameter = formal.parameter;
     if (is_undescribed(parameter))
         return "an array, or a value of an exact type, as the binary names no types";
+    if (is_image(parameter))
+        return fmt::format(
+            "a texture or an array of {} axes, and perhaps one more of up to 4 channels, for its {}",
+            parameter.rank, opaque_name(parameter.element));
+    if (is_sampler(parameter)) return "a sampler";
     std::string type = formal.opaque ? parameter.element.fields.front().name : describe(parameter.element);
     if (parameter.space == Space::Local) return "a size of local memory";
     if (parameter.kind == ParameterKind::Array)
-        return fmt::format("a {}-D array of {}", parameter.rank, type);
+        return fmt::format("a {}-D {} of {}", parameter.rank, parameter.sampling ? "texture" : "array", type);
     if (parameter.kind == ParameterKind::Pointer) return fmt::format("a buffer or an array of {}", type);
     if (formal.opaque)
         return fmt::format("a {}, given as a value of an exact type such as a NumPy scalar", type);
@@ -32,7 +38,8 @@ std::string describe_expected(const Formal& formal) {
 struct DescribeArgument {
     std::string operator()(const OtherArgument& other) const { return std::string(other.description); }
     std::string operator()(const ArrayArgument& array) const {
-        return fmt::format("a {}-D array of {}", array.shape.size(), describe(*array.element));
+        return fmt::format("a {}-D {} of {}", array.shape.size(), array.sampling ? "texture" : "array",
+                           describe(*array.element));
     }
     std::string operator()(const BufferArgument&) const { return "a buffer"; }
     std::string operator()(NullArgument) const { return "None"; }
@@ -42,6 +49,10 @@ struct DescribeArgument {
             return fmt::format("a value of {} bytes", value.bytes.size());
         }
         return "a value of " + describe(*value.element);
+    }
+    std::string operator()(const SamplerArgument&) const { return "a sampler"; }
+    std::string operator()(const ForeignArgument& other) const {
+        return other.is_sampler ? "a sampler" : "an image";
     }
     std::string operator()(bool) const { return "a bool"; }
     std::string operator()(std::int64_t value) const { return fmt::format("the integer {}", value); }
@@ -134,6 +145,14 @@ void bind_array(const Formal& formal, const Argument& argument, std::size_t buff
     if (parameter.kind == ParameterKind::Array) {
         if (std::ssize(array.shape) != parameter.rank || *array.element != parameter.element)
             formal.refuse_type(argument);
+        if (parameter.sampling && array.sampling && parameter.sampling != array.sampling) {
+            formal.refuse(
+                ErrorKind::Value,
+                fmt::format(
+                    "was built for the filter '{}' and the border '{}', got a texture with '{}' and '{}'",
+                    parameter.sampling->filter_name(), parameter.sampling->border_name(),
+                    array.sampling->filter_name(), array.sampling->border_name()));
+        }
         measure_view(formal, array, formal.element_size, buffer_size, binding);
         binding.offset = binding.bytes.end == 0 ? 0 : array.offset;
         binding.shape = array.shape;
@@ -198,6 +217,17 @@ void bind_buffer(const Formal& formal, const Buffer& buffer, bool writable, Bind
     binding.shape = binding.strides = {};
 }
 
+void bind_image(const Formal& formal, const ArrayArgument& array, Binding& binding) {
+    bind_buffer(formal, *array.buffer, array.writable, binding);
+    measure_view(formal, array, static_cast<std::int64_t>(size_of(*array.element)), array.buffer->size(),
+                 binding);
+    binding.form = Binding::Form::Image;
+    binding.shape = array.shape;
+    binding.strides = array.strides;
+    binding.element = array.element;
+    image_layout(formal, binding, formal.parameter.rank);
+}
+
 void bind_local(const Formal& formal, std::size_t bytes, Binding& binding) {
     const std::size_t limit =
         (formal.device != nullptr ? formal.device->hardware().target : manifest::Target{}).local_bytes;
@@ -232,7 +262,11 @@ void Formal::refuse_type(const Argument& argument) const {
 
 void bind_argument(const Formal& formal, const Argument& argument, Binding& binding) {
     const manifest::Parameter& parameter = formal.parameter;
-    if (parameter.kind == ParameterKind::Value) return bind_value(formal, argument, binding);
+    if (parameter.kind == ParameterKind::Value) {
+        const auto* array = std::get_if<ArrayArgument>(&argument);
+        if (array != nullptr && is_image(parameter)) return bind_image(formal, *array, binding);
+        return bind_value(formal, argument, binding);
+    }
     if (const auto* local = std::get_if<LocalArgument>(&argument)) {
         if (parameter.space == Space::Local || is_undescribed(parameter))
             return bind_local(formal, local->bytes, binding);

@@ -13,7 +13,7 @@
 namespace clary::runtime {
 
 struct Binding {
-    enum class Form : std::uint8_t { Value, Memory, Null, Local };
+    enum class Form : std::uint8_t { Value, Memory, Null, Local, Image };
 
     Form form = Form::Value;
     std::size_t size = 0;  ///< Of a value or of local memory, in bytes.
@@ -27,7 +27,8 @@ struct Binding {
     std::int64_t length = 0;  ///< Of a pointer or a whole buffer, which has no `shape`.
     std::span<const std::int64_t> shape;
     std::span<const std::int64_t> strides;
-    ByteRange bytes;  ///< The part of the buffer that the view spans.
+    ByteRange bytes;                             ///< The part of the buffer that the view spans.
+    const manifest::Element* element = nullptr;  ///< Of the array for an image of hand-written C.
 };
 
 /// One parameter of a kernel, with what every launch would otherwise work out again.

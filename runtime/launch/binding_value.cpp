@@ -5,7 +5,10 @@
 #include <limits>
 #include <utility>
 
+#include "runtime/c_source/signature.hpp"
+#include "runtime/device/device_state.hpp"
 #include "runtime/launch/binding.hpp"
+#include "runtime/launch/image_arguments.hpp"
 #include "runtime/opencl/handles.hpp"
 
 // After handles.hpp, which sets the version.
@@ -132,9 +135,21 @@ bool holds_exactly(const Formal& formal, const ValueArgument& value) {
            (given == Scalar::Complex128 && wanted.scalar == Scalar::Float64);
 }
 
-/// The driver would read such a value as a handle.
-bool is_opencl_object(std::string_view type) {
-    return (type.starts_with("image") && type.ends_with("_t")) || type == "sampler_t" || type == "queue_t";
+/// The driver reads such a value as a handle, so it takes no number.
+void bind_handle(const Formal& formal, const Argument& argument, Binding& binding) {
+    const bool wants_sampler = is_sampler(formal.parameter);
+    if (const auto* sampler = std::get_if<SamplerArgument>(&argument); sampler != nullptr && wants_sampler) {
+        cl_sampler handle = formal.device->state().images.sampler(sampler->sampling, sampler->is_normalised);
+        return store_number(reinterpret_cast<std::uintptr_t>(handle), binding);
+    }
+    const auto* foreign = std::get_if<ForeignArgument>(&argument);
+    if (foreign == nullptr || foreign->is_sampler != wants_sampler) formal.refuse_type(argument);
+    if (foreign->context != formal.device->context())
+        formal.refuse(ErrorKind::Value,
+                      "expects an object of the device's own OpenCL context, got one of another");
+    if (!wants_sampler) check_foreign_image(formal, foreign->handle);
+    binding.value = static_cast<const void*>(&foreign->handle);
+    binding.size = sizeof foreign->handle;
 }
 
 }  // namespace
@@ -150,10 +165,10 @@ void bind_value(const Formal& formal, const Argument& argument, Binding& binding
             formal.refuse_type(argument);
         return bind_number(formal, plain_number(given.scalar, value->bytes), binding);
     }
-    if (formal.opaque && is_opencl_object(wanted.fields.front().name)) {
-        formal.refuse(ErrorKind::Type,
-                      fmt::format("is of type {}, which Clary cannot pass", wanted.fields.front().name));
-    }
+    if (is_image(formal.parameter) || is_sampler(formal.parameter))
+        return bind_handle(formal, argument, binding);
+    if (opaque_name(wanted) == "queue_t")
+        formal.refuse(ErrorKind::Type, "is of type queue_t, which Clary cannot pass");
     if (value == nullptr || (formal.opaque ? value->bytes.empty() : !holds_exactly(formal, *value)))
         formal.refuse_type(argument);
     binding.value = value->bytes.data();

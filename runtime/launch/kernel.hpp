@@ -22,7 +22,7 @@ public:
     /// Launches alone and waits. Returns the seconds that the device measured.
     double time(const Launch& launch);
 
-    /// What `launch` would enqueue, for Device::launch.
+    /// What `launch` would enqueue, for Device::launch. It lacks any images.
     PreparedLaunch prepare(const Launch& launch) const;
 
     /// The values of other steps than its own. The launch may lack the last arguments, if the steps do not
@@ -32,8 +32,11 @@ public:
     }
 
 private:
+    void enqueue(const Launch& launch, PlanCache& cache);
+
     Queue& queue_;
     Planner planner_;
+    bool takes_images_;
     PlanCache last_;  ///< So that a repeated launch is not planned again, and allocates nothing.
     std::atomic_flag is_last_in_use_;
 };

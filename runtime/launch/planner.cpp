@@ -40,7 +40,9 @@ void copy_argument(const Formal& formal, const Binding& binding, KernelArgument&
         return;
     }
     argument.access = {};
-    if (binding.form == Binding::Form::Null) {
+    if (binding.form == Binding::Form::Image) {
+        argument = {.access = binding.buffer->access(binding.bytes)};
+    } else if (binding.form == Binding::Form::Null) {
         argument.key = ArgumentKey::of_memory(nullptr, 0);
     } else if (binding.form == Binding::Form::Local) {
         argument.key = {Kind::Local, binding.size};

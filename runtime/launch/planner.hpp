@@ -29,6 +29,7 @@ public:
     Planner(const Device& device, cl_program program, const manifest::Kernel& kernel, bool hand_written);
 
     const manifest::Kernel& kernel() const { return *kernel_; }
+    std::span<const Formal> formals() const { return formals_; }
 
     PlanCache empty_cache() const;
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "runtime/c_source/signature.hpp"
 #include "runtime/native/boundary.hpp"
 
 namespace manifest = clary::manifest;
@@ -27,6 +28,12 @@ struct Held {
 };
 
 }  // namespace clary::native
+
+struct clary_texture {
+    clary::native::Held held;
+    std::size_t rank;
+    manifest::Sampling sampling;
+};
 
 struct clary_kernel {
     std::shared_ptr<runtime::Program> program;
@@ -68,12 +75,36 @@ bool is_scalar(const manifest::Element& element) {
 }
 
 /// C lets any integer stand for an enumeration, and C++ does not.
-int type_code(const clary_type& type) {
-    static_assert(sizeof type == sizeof(int));
+template <typename Enumeration>
+int code_of(const Enumeration& value, int last, const char* name) {
+    static_assert(sizeof value == sizeof(int));
     int code = 0;
-    std::memcpy(&code, &type, sizeof code);
-    if (code >= CLARY_BOOL && code <= CLARY_STRUCT) return code;
-    throw Error(ErrorKind::Value, fmt::format("{} is not a clary_type", code));
+    std::memcpy(&code, &value, sizeof code);
+    if (code >= 0 && code <= last) return code;
+    throw Error(ErrorKind::Value, fmt::format("{} is not a {}", code, name));
+}
+
+int type_code(const clary_type& type) {
+    return code_of(type, CLARY_STRUCT, "clary_type");
+}
+
+manifest::Sampling sampling_of(const clary_filter& filter, const clary_border& border) {
+    return {static_cast<manifest::Filter>(code_of(filter, CLARY_LINEAR, "clary_filter")),
+            static_cast<manifest::Border>(code_of(border, CLARY_MIRROR, "clary_border"))};
+}
+
+clary_kind kind_of(const manifest::Parameter& parameter) {
+    if (parameter.space == manifest::Space::Local) return CLARY_LOCAL;
+    if (parameter.sampling || runtime::is_image(parameter)) return CLARY_TEXTURE;
+    if (runtime::is_sampler(parameter)) return CLARY_SAMPLER;
+    if (parameter.kind == manifest::ParameterKind::Value) return CLARY_VALUE;
+    return parameter.kind == manifest::ParameterKind::Array ? CLARY_ARRAY : CLARY_POINTER;
+}
+
+void refill(clary_texture& texture, const void* elements) {
+    runtime::Buffer& buffer = *texture.held.buffer;
+    buffer.write({0, buffer.size()}, given(elements, "elements"));
+    buffer.keep_images();
 }
 
 /// A struct of the right size counts as the parameter's own vector or record.
@@ -124,10 +155,7 @@ clary_status clary_kernel_parameter(const clary_kernel* kernel, size_t index, cl
         const manifest::Parameter& found = parameter_at(kernel, index);
         *given(parameter, "parameter") = {
             .name = found.name.c_str(),
-            .kind = found.space == manifest::Space::Local          ? CLARY_LOCAL
-                    : found.kind == manifest::ParameterKind::Value ? CLARY_VALUE
-                    : found.kind == manifest::ParameterKind::Array ? CLARY_ARRAY
-                                                                   : CLARY_POINTER,
+            .kind = kind_of(found),
             .type = is_scalar(found.element) ? static_cast<clary_type>(found.element.scalar) : CLARY_STRUCT,
             .element_size = size_of(found.element),
             .rank = found.rank,
@@ -196,6 +224,62 @@ clary_status clary_kernel_set_array(clary_kernel* kernel, size_t index, clary_bu
             .strides = std::span(held.strides).first(rank),
             .writable = view->read_only == 0,
         };
+    });
+}
+
+clary_status clary_texture_create(clary_device* device, clary_type type, int rank, const int64_t* shape,
+                                  const void* elements, clary_filter filter, clary_border border,
+                                  clary_texture** texture) {
+    return guarded(__func__, [&] {
+        clary_texture*& created = result(texture, "texture");
+        if (rank < 1 || rank > 4)
+            throw Error(ErrorKind::Value, fmt::format("A texture has 1 to 4 dimensions, got {}", rank));
+        if (type_code(type) == CLARY_STRUCT)
+            throw Error(ErrorKind::Type, "A texture holds numbers. Make a vector's lanes the last axis");
+        clary_texture made{{.element = {.scalar = static_cast<manifest::Scalar>(type_code(type))}},
+                           static_cast<std::size_t>(rank),
+                           sampling_of(filter, border)};
+        std::size_t bytes = size_of(made.held.element);
+        for (int axis = rank - 1; axis >= 0; --axis) {
+            made.held.shape[axis] = given(shape, "shape")[axis];
+            made.held.strides[axis] = static_cast<std::int64_t>(bytes / size_of(made.held.element));
+            if (shape[axis] < 1 || __builtin_mul_overflow(bytes, shape[axis], &bytes))
+                throw Error(ErrorKind::Value,
+                            fmt::format("A texture cannot have an extent of {}", shape[axis]));
+        }
+        made.held.buffer = std::make_shared<runtime::Buffer>(given(device, "device")->device, bytes);
+        refill(made, elements);
+        created = new clary_texture(std::move(made));
+    });
+}
+
+clary_status clary_texture_update(clary_texture* texture, const void* elements) {
+    return guarded(__func__, [&] { refill(*given(texture, "texture"), elements); });
+}
+
+void clary_texture_free(clary_texture* texture) {
+    delete texture;
+}
+
+clary_status clary_kernel_set_texture(clary_kernel* kernel, size_t index, clary_texture* texture) {
+    return guarded(__func__, [&] {
+        clary::native::Held& held = reset_argument(kernel, index);
+        held = given(texture, "texture")->held;
+        kernel->arguments[index] =
+            runtime::ArrayArgument{.buffer = held.buffer.get(),
+                                   .element = &held.element,
+                                   .shape = std::span(held.shape).first(texture->rank),
+                                   .strides = std::span(held.strides).first(texture->rank),
+                                   .writable = false,
+                                   .sampling = texture->sampling};
+    });
+}
+
+clary_status clary_kernel_set_sampler(clary_kernel* kernel, size_t index, clary_filter filter,
+                                      clary_border border, int normalized) {
+    return guarded(__func__, [&] {
+        set_plain(kernel, index, unset_argument);
+        kernel->arguments[index] = runtime::make_sampler(sampling_of(filter, border), normalized != 0);
     });
 }
 

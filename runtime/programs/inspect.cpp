@@ -27,7 +27,15 @@ std::optional<manifest::Parameter> inspect_argument(const cl::Kernel& kernel, cl
                                                                         : manifest::Space::Private;
     if (type.starts_with("image") && type.ends_with("_t")) space = manifest::Space::Private;
     if (type.ends_with('*')) type = std::string(trim(type.substr(0, type.size() - 1)));
-    return c_parameter(std::move(name), type, space, (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
+    manifest::Parameter parameter =
+        c_parameter(std::move(name), type, space, (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
+    if (is_image(parameter)) {
+        const cl_kernel_arg_access_qualifier access =
+            kernel.getArgInfo<CL_KERNEL_ARG_ACCESS_QUALIFIER>(position);
+        parameter.reads = access != CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
+        parameter.writes = !parameter.reads || access == CL_KERNEL_ARG_ACCESS_READ_WRITE;
+    }
+    return parameter;
 }
 
 manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& entry,
@@ -46,9 +54,12 @@ manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& e
 
     std::vector<manifest::Parameter> parameters;
     for (cl_uint position = 0; position < count; ++position) {
-        const std::optional<manifest::Parameter> told = inspect_argument(handle, position);
+        std::optional<manifest::Parameter> told = inspect_argument(handle, position);
+        // A bundle of version 1 may not say which images are written.
+        const bool is_told_image = told && is_image(*told);
+        if (told && is_told_image && read != nullptr) told->texels = read->parameters[position].texels;
         const bool read_is_better =
-            read != nullptr &&
+            read != nullptr && !is_told_image &&
             (!told || (read->parameters[position].space == told->space &&
                        (is_opaque(told->element) || told->element == read->parameters[position].element)));
         parameters.push_back(read_is_better ? read->parameters[position]

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/c_source/signature.hpp"
 #include "runtime/fusion/cycle.hpp"
 #include "runtime/support/error.hpp"
 #include "runtime/support/text.hpp"
@@ -82,7 +83,7 @@ EntryPoint::EntryPoint(cl_program program, std::shared_ptr<const manifest::Kerne
         may_fault_ |= slot.kind == SlotKind::FaultRecord || slot.kind == SlotKind::FaultToken;
     for (std::size_t index = 0; index < kernel_->parameters.size(); ++index) {
         const manifest::Parameter& parameter = kernel_->parameters[index];
-        if (parameter.kind == manifest::ParameterKind::Value) continue;
+        if (parameter.kind == manifest::ParameterKind::Value && !is_image(parameter)) continue;
         if (parameter.reads) memory_read_.push_back(index);
         if (parameter.writes) memory_written_.push_back(index);
     }
@@ -154,7 +155,9 @@ std::vector<cl::Buffer> EntryPoint::set_arguments(const PreparedLaunch& launch, 
     std::size_t position = 0;
     for (const manifest::Slot& slot : variant_.slots) {
         cl_int status = CL_SUCCESS;
-        if (slot.kind == SlotKind::Memory || slot.kind == SlotKind::Value) {
+        if (slot.is_image() || (!launch.images.empty() && launch.images[position].size != 0)) {
+            status = set(position, launch.images.at(position));
+        } else if (slot.kind == SlotKind::Memory || slot.kind == SlotKind::Value) {
             const KernelArgument& argument = launch.arguments[slot.index];
             status = argument.key.is_complete() ? set(position, argument.key)
                                                 : set_without_key(position, argument, sub_buffers);

@@ -84,6 +84,8 @@ struct PreparedLaunch {
     LaunchGeometry geometry;
     std::size_t scratch_bytes = 0;              ///< What the variant needs.
     std::shared_ptr<const Allocation> scratch;  ///< Launches share it, since they run one after another.
+    std::vector<ArgumentKey>
+        images;  ///< By slot, for those that take a copy of an array. See ImageArguments.
 };
 
 }  // namespace clary::runtime

@@ -41,6 +41,10 @@ public:
     void fill(const Access& to, std::span<const std::byte> pattern);
     /// The ranges are equally long, and do not overlap.
     void copy(const Access& from, const Access& to);
+    /// Each range is cut into so many rows, and the shorter rows go to or from the starts of the longer.
+    void copy_rows(const Access& from, const Access& to, std::size_t rows);
+    void copy_to_image(const Access& from, cl_mem image, const std::array<std::size_t, 3>& region);
+    void copy_from_image(cl_mem image, const std::array<std::size_t, 3>& region, const Access& to);
 
     // These never wait.
 
@@ -109,6 +113,10 @@ private:
             end_batch();
     }
     void end_batch();
+
+    /// `command` takes a Stream and returns the status of `call`. An image's Access is null.
+    template <typename Command>
+    void enqueue_copy(const Access& from, const Access& to, std::string_view call, const Command& command);
 
     /// Precedes every other command and wait. `cause` names that, as in "a read".
     void release_held(const char* cause) noexcept;

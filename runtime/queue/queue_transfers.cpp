@@ -1,4 +1,5 @@
 // The queue's commands on memory.
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -88,19 +89,53 @@ void Queue::fill(const Access& to, std::span<const std::byte> pattern) {
     if (call.is_observed()) call.activity.timer = stream.timer();
 }
 
-void Queue::copy(const Access& from, const Access& to) {
+template <typename Command>
+void Queue::enqueue_copy(const Access& from, const Access& to, std::string_view call,
+                         const Command& command) {
     throttle();
-    ObservedCall call(Activity::Kind::Copy, hardware_, to.bytes.size());
+    ObservedCall observed(Activity::Kind::Copy, hardware_, std::max(from.bytes.size(), to.bytes.size()));
     const std::lock_guard lock(mutex_);
     holder_.interrupt("a copy of an array, which a swap might replace,");
     Faults::Trace trace(faults_);
     trace.reads(from);
     trace.writes(to);
-    Stream stream(*this, call.is_observed());
-    check(clEnqueueCopyBuffer(stream.handle(), from.memory(), to.memory(), from.bytes.begin, to.bytes.begin,
-                              to.bytes.size(), 0, nullptr, stream.event()),
-          "clEnqueueCopyBuffer");
-    if (call.is_observed()) call.activity.timer = stream.timer();
+    Stream stream(*this, observed.is_observed());
+    check(command(stream), call);
+    if (observed.is_observed()) observed.activity.timer = stream.timer();
+}
+
+void Queue::copy(const Access& from, const Access& to) {
+    enqueue_copy(from, to, "clEnqueueCopyBuffer", [&](Stream& stream) {
+        return clEnqueueCopyBuffer(stream.handle(), from.memory(), to.memory(), from.bytes.begin,
+                                   to.bytes.begin, to.bytes.size(), 0, nullptr, stream.event());
+    });
+}
+
+void Queue::copy_rows(const Access& from, const Access& to, std::size_t rows) {
+    const std::size_t from_pitch = from.bytes.size() / rows, to_pitch = to.bytes.size() / rows;
+    const std::array<std::size_t, 3> source{from.bytes.begin}, target{to.bytes.begin},
+        region{std::min(from_pitch, to_pitch), rows, 1};
+    enqueue_copy(from, to, "clEnqueueCopyBufferRect", [&](Stream& stream) {
+        return clEnqueueCopyBufferRect(stream.handle(), from.memory(), to.memory(), source.data(),
+                                       target.data(), region.data(), from_pitch, 0, to_pitch, 0, 0, nullptr,
+                                       stream.event());
+    });
+}
+
+void Queue::copy_to_image(const Access& from, cl_mem image, const std::array<std::size_t, 3>& region) {
+    const std::array<std::size_t, 3> corner{};
+    enqueue_copy(from, {}, "clEnqueueCopyBufferToImage", [&](Stream& stream) {
+        return clEnqueueCopyBufferToImage(stream.handle(), from.memory(), image, from.bytes.begin,
+                                          corner.data(), region.data(), 0, nullptr, stream.event());
+    });
+}
+
+void Queue::copy_from_image(cl_mem image, const std::array<std::size_t, 3>& region, const Access& to) {
+    const std::array<std::size_t, 3> corner{};
+    enqueue_copy({}, to, "clEnqueueCopyImageToBuffer", [&](Stream& stream) {
+        return clEnqueueCopyImageToBuffer(stream.handle(), image, to.memory(), corner.data(), region.data(),
+                                          to.bytes.begin, 0, nullptr, stream.event());
+    });
 }
 
 void* Queue::map(const Access& access, bool writable) {

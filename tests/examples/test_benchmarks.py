@@ -173,3 +173,8 @@ def test_small_arrays_agree_with_scalars(run):
     result = run(BENCHMARKS / "small_arrays.py", "--side", 24, "--rounds", 1)
     rows = "D2Q9", "Pair forces", "RK4, private_array", "10,000", clary.default_device().name
     assert all(row in result.stdout for row in rows)
+
+
+def test_textures_agree_with_scipy(run):
+    printed = run(ROOT / "benchmarks/textures.py", "--side", 32, "--rounds", 1, "--points", 0).stdout
+    assert "back-projection" in printed

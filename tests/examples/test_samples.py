@@ -169,6 +169,7 @@ def test_ray_tracer_lights_shadows_and_reflects(scale):
         # Ghia, Ghia and Shin (1982) found -0.103 at (0.617, 0.734).
         ("cavity_flow", "(0.61, 0.73), with a stream function of -0.103: wrote cavity_flow.png"),
         ("molecular_dynamics", "wrote molecular_dynamics.png"),
+        ("tomography", "middle is 0.30, of 0.30: wrote tomography.png"),
         ("ray_tracer", "Wrote ray_tracer.png"),
     ],
 )

@@ -16,7 +16,17 @@ LAYERS = [
     *("_core", "_base", "_profile"),
     *("_source", "_request", "_pickling", "_types", "cl", "random", "_library", "_frontend", "_compiler"),
     *("_backends", "_launch", "_simulator"),
-    *("_program", "_buffer", "_device", "_numpy_protocols", "_array", "_creation", "_kernel", "_canvas"),
+    *(
+        "_program",
+        "_buffer",
+        "_device",
+        "_numpy_protocols",
+        "_array",
+        "_creation",
+        "_texture",
+        "_kernel",
+        "_canvas",
+    ),
     *("_gradients", "_expressions", "_algorithms", "_interop", "numpy", "_differentiate"),
     *("_formats", "_call", "_graph", "__init__", "_cli", "__main__"),
 ]

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transpiler/analysis/effects.hpp"
+#include "transpiler/ir/images.hpp"
 
 namespace clary::analysis {
 
@@ -26,6 +27,10 @@ manifest::Kernel describe_kernel(const ir::Kernel& kernel) {
         parameter.reads = is_value || use.read.contains(variable.get());
         parameter.writes = !is_value && use.written.contains(variable.get());
     }
+    ir::for_each_expr(body, [&](const ir::ExprPtr& expr) {
+        if (ir::is_image_read(*expr))
+            described.parameters[static_cast<std::size_t>(expr->integer)].reads = true;
+    });
     const bool calls_c = ir::contains(body, ir::StatementKind::External);
     const int axes = axes_asked(body);
     described.cooperative = is_cooperative(body);

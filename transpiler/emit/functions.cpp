@@ -120,6 +120,8 @@ private:
     std::string declaration(const ir::Variable& variable, bool is_parameter = false) {
         const std::string& name = printer_.names[&variable] = fresh_name(variable.name);
         if (variable.cell) return declarator(module_.element_name(variable.type.pointee()), name);
+        if (kernel_ != nullptr && kernel_->images.contains(&variable))
+            return fmt::format("__read_only image{}d_t {}", kernel_->images.at(&variable), name);
         // A kernel cannot take a bool.
         if (is_parameter && kernel_ != nullptr && variable.type == ir::boolean) return "uchar " + name;
         const bool restricted =

@@ -11,6 +11,8 @@ struct KernelExtras {
     bool wants_512_bits = false;
     bool rounds_as_written = false;  ///< Whether the driver is forbidden to fuse a product into a sum.
     ir::Substitution offsets;        ///< By pointer parameter: what to advance it by.
+    std::unordered_map<const ir::Variable*, std::size_t>
+        images;  ///< The parameters that are, with their axes.
     ir::VariablePtr fault_record;
     ir::VariablePtr fault_token;
     std::function<int(const ir::Statement&)> site_of;

@@ -1,10 +1,13 @@
 #include "transpiler/emit/manifest.hpp"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "transpiler/analysis/describe_kernel.hpp"
 #include "transpiler/emit/functions.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/images.hpp"
 
 namespace clary::emit {
 namespace {
@@ -52,6 +55,12 @@ public:
             extras.offsets[variable.get()] =
                 ir::read(receive(ir::variable(variable->name + "_start", ir::int64), SlotKind::Step, offset));
         }
+        for (const auto& [key, image] : spell_image_reads(function.body)) {
+            const auto [parameter, axes] = key;
+            const bool has_channels = std::cmp_less(axes, described_.parameters[parameter].rank);
+            receive(image, has_channels ? SlotKind::ChannelImage : SlotKind::Image, parameter);
+            extras.images[image.get()] = axes;
+        }
         module_.memory = analysis::find_memory_use({&function});
         if (ir::contains(function.body, ir::StatementKind::Check)) {
             extras.fault_record = receive(ir::variable("faults", ir::int64.pointer(ir::Space::Global)),
@@ -77,6 +86,29 @@ public:
     manifest::Kernel finish() { return std::move(described_); }
 
 private:
+    using Images = std::map<std::pair<int, std::size_t>, ir::VariablePtr>;  ///< By parameter and axes.
+
+    Images spell_image_reads(ir::Block& body) {
+        Images images;
+        if (!ir::any_expr(body, ir::is_image_read)) return images;
+        ir::transform(body, [&](const ir::ExprPtr& expr) {
+            if (!ir::is_image_read(*expr)) return expr;
+            const auto position = static_cast<int>(expr->integer);
+            const manifest::Parameter& parameter = described_.parameters[position];
+            ir::VariablePtr& image = images[{position, expr->args.size()}];
+            if (!image) image = ir::variable(parameter.name + "_image", ir::int64);
+            ir::Exprs at = expr->args;
+            if (at.size() == 3) at.push_back(ir::real_constant(ir::float32, 0));
+            const auto lanes = static_cast<int>(at.size());
+            const std::string sampler =
+                module_.sampler_name(parameter.sampling.value_or(manifest::Sampling{}));
+            return ir::named(ir::Op::Call, expr->type, "read_imagef",
+                             {ir::read(image), ir::named(ir::Op::Symbol, ir::int32, sampler),
+                              lanes == 1 ? at[0] : ir::construct(ir::float32.with_lanes(lanes), at)});
+        });
+        return images;
+    }
+
     int site_of(const ir::Statement& check) {
         const auto [entry, is_new] =
             sites_.try_emplace(check.fault, static_cast<int>(described_.sites.size()));

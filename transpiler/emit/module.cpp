@@ -178,6 +178,18 @@ std::string Module::support(std::string_view name, const ir::Type& type, const i
     return function.name;
 }
 
+std::string Module::sampler_name(const manifest::Sampling& sampling) {
+    constexpr std::array modes{"CLAMP_TO_EDGE", "CLAMP", "REPEAT", "MIRRORED_REPEAT"};
+    std::string name = fmt::format("clary_linear_{}", sampling.border_name());
+    if (supported_.insert(name).second) {
+        definitions_.push_back(fmt::format(
+            "__constant sampler_t {} = CLK_NORMALIZED_COORDS_{} | CLK_ADDRESS_{} | CLK_FILTER_LINEAR;\n",
+            name, sampling.repeats() ? "TRUE" : "FALSE",
+            modes.at(static_cast<std::size_t>(sampling.border))));
+    }
+    return name;
+}
+
 std::vector<std::string> Module::definitions() const {
     std::vector<std::string> all;
     for (const std::string& extension : extensions_) all.push_back(enabling_pragma(extension));

@@ -34,6 +34,8 @@ public:
     std::string element_name(const ir::Type& type);
     /// A type like this vector's that needs only the alignment of a lane. It is defined on first use.
     std::string unaligned_name(const ir::Type& vector);
+    /// A sampler with a linear filter, and this border.
+    std::string sampler_name(const manifest::Sampling& sampling);
     /// The name of a table, which is defined on first use.
     const std::string& table_name(const ir::Variable& table);
     /// The name of a support function for operands of these types, which is defined on first use.

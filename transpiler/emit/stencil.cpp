@@ -11,6 +11,7 @@
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/emit/expressions.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/images.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/simplify/multiply_adds.hpp"
 #include "transpiler/passes/simplify/straight_line.hpp"
@@ -232,6 +233,7 @@ const char* refusal_of(const ir::Kernel& kernel, const transpiler::KernelOptions
     if (!wanted.schedule) return "it was compiled with schedule=False";
     if (wanted.fast_math) return "with fast_math=True, fused steps might round differently. Leave that out";
     if (!options.includes.empty()) return "it includes C";
+    if (ir::any_expr(body, ir::is_image_read)) return "it samples a texture";
     if (analysis::is_cooperative(body))
         return "it uses barriers, local memory or work-groups. Write it for one point, with none of them";
     const bool takes_vector = ir::any_expr(body, [](const ir::Expr& expr) {

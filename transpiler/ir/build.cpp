@@ -84,6 +84,7 @@ ExprPtr with_type(const Expr& original, const Type& type, Exprs args) {
                  .is_old_value = original.is_old_value,
                  .type = type,
                  .args = std::move(args),
+                 .integer = original.integer,
                  .text = original.text,
                  .builtin = original.builtin,
                  .function = original.function});

@@ -13,6 +13,7 @@
 #include "transpiler/passes/simplify/barriers.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"
 #include "transpiler/passes/simplify/host_scalars.hpp"
+#include "transpiler/passes/simplify/images.hpp"
 #include "transpiler/passes/simplify/inline_calls.hpp"
 #include "transpiler/passes/simplify/loops.hpp"
 #include "transpiler/passes/simplify/private_arrays.hpp"
@@ -52,6 +53,7 @@ constexpr Pass tidying[] = {
 
 constexpr Pass inlining[] = {
     {"inline-calls", on_body<inline_calls>},
+    {"find-images", find_images},
     dead_code,  // Before the doubles are looked for: typing leaves many conversions that nothing reads.
 };
 

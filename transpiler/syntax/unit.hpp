@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "manifest/element.hpp"
+#include "manifest/sampling.hpp"
 #include "transpiler/syntax/tree.hpp"
 
 namespace clary::syntax {
@@ -23,7 +24,8 @@ struct ParameterType {
     int pointers = 0;              ///< The number of `ptr_`.
     std::optional<manifest::Space> space;
     bool is_const = false;
-    bool is_void = false;  ///< "void", or a pointer to it.
+    bool is_void = false;                        ///< "void", or a pointer to it.
+    std::optional<manifest::Sampling> sampling;  ///< Of the array of a texture.
 };
 
 /// A Python object, as far as a kernel can use it.

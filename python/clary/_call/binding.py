@@ -16,7 +16,7 @@ from clary._call.grid import Layout, Shape, default_grid
 from clary._call.kernel_file import NO_DEFAULT, Callee, Formal, TypedKernel, UntypedKernel
 from clary._call.layouts import array_layouts, describe_layout
 from clary._call.request import CallRequest
-from clary._call.values import as_elements, parse_literal
+from clary._call.values import as_elements, parse_literal, parse_sampler
 from clary._frontend.job import with_values
 from clary._request import DataType, Facts
 
@@ -46,7 +46,7 @@ def bind(callee: Callee, request: CallRequest) -> Call:
     """Raises a ValueError for whatever does not fit. Nothing is launched."""
     _check_names(callee, request)
     numbers = _numbers(callee, request)
-    formals = [formal for formal in callee.formals if formal.name not in numbers]
+    formals = [_with_asked_type(formal, request) for formal in callee.formals if formal.name not in numbers]
     accesses = callee.accesses(numbers) if isinstance(callee, TypedKernel) else None
 
     def attempt(arrays: list[Formal], grid: Shape | None = request.grid) -> Call:
@@ -79,6 +79,12 @@ def bind(callee: Callee, request: CallRequest) -> Call:
     return call._replace(grid=grid, doubts=_review_outputs(call, formals, request, accesses))
 
 
+def _with_asked_type(formal: Formal, request: CallRequest) -> Formal:
+    """The source tells only whether an image is read as floats or as integers."""
+    is_asked = formal.kind == "image" and formal.name in request.dtypes
+    return formal._replace(dtype=request.dtypes[formal.name]) if is_asked else formal
+
+
 def _signature(callee: Callee) -> str:
     return f"{callee.name}({', '.join(formal.name for formal in callee.formals)})"
 
@@ -98,7 +104,7 @@ def _check_names(callee: Callee, request: CallRequest) -> None:
         if name is not None and name not in kinds:
             raise unknown("parameter", name, kinds)
     for name in filter(None, _array_names(request)):
-        if kinds[name] in ("value", "local") or name in request.numbers:
+        if kinds[name] in ("value", "local", "sampler") or name in request.numbers:
             raise ValueError(
                 f"'{name}' is a number, not an array; give {request.option_names.number.format(name)}"
             )
@@ -122,6 +128,15 @@ def _numbers(callee: Callee, request: CallRequest) -> dict[str, object]:
                 raise ValueError(f"parameter '{formal.name}': {error}") from None
         elif formal.default is not NO_DEFAULT:
             numbers[formal.name] = formal.default
+        elif formal.kind == "sampler":
+            numbers[formal.name] = _core.Sampler()
+            option = request.option_names.number.format(formal.name)
+            warnings.warn(
+                f"the sampler '{formal.name}' is taken to be linear,clamp. To choose, give {option}, "
+                "such as nearest,zero or linear,wrap,normalized",
+                RuntimeWarning,
+                stacklevel=1,
+            )
         elif formal.kind in ("value", "local"):
             unit = ", its size in bytes" if formal.kind == "local" else ""
             raise ValueError(
@@ -132,9 +147,11 @@ def _numbers(callee: Callee, request: CallRequest) -> dict[str, object]:
 
 
 def _number(formal: Formal, request: CallRequest) -> object:
+    if formal.kind == "sampler":
+        return parse_sampler(request.numbers[formal.name])
     value, dtype = parse_literal(request.numbers[formal.name]), request.dtypes.get(formal.name)
     # A binary that describes no parameters shows each as a pointer. Its numbers come with a dtype.
-    if formal.kind == "array" or (formal.kind == "pointer" and dtype is None):
+    if formal.kind in ("array", "image") or (formal.kind == "pointer" and dtype is None):
         raise ValueError(
             f"it is an array, not a number; give {request.option_names.array.format(formal.name)}"
         )

@@ -24,6 +24,7 @@ _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": ope
 _LANES = {"x": 0, "y": 1, "z": 2, "s0": 0, "s1": 1, "s2": 2}
 _MOST_STEPS = 300_000
 _LARGEST_NUMBER = 2**100
+_IMAGE_SIDE = 2**20
 
 
 @dataclass
@@ -106,6 +107,13 @@ def _computed(mark: str, left: _Value, right: _Value) -> _Value:
     return _Value(None, strides, left.pointers | right.pointers if mark in ("+", "-") else frozenset())
 
 
+def _texel(image: _Value, place: _Value) -> _Value:
+    """As if the image were an array with very long rows."""
+    for axis, coordinate in enumerate(place.lanes[:3] or [place]):
+        image = _computed("+", image, _computed("*", coordinate, _Value(_IMAGE_SIDE**axis)))
+    return image
+
+
 class _Walk:
     """What the calls of one kernel share."""
 
@@ -148,6 +156,10 @@ class _Walk:
                 self.access(address, reads=vector[1] == "load", writes=vector[1] == "store")
             case [pointer, *_] if name.startswith(("atomic_", "atom_")):
                 self.access(pointer, reads=True, writes=True)
+            case [image, *_, place] if name.startswith("read_image"):
+                self.access(_texel(image, place), reads=True)
+            case [image, place, _] if name.startswith("write_image"):
+                self.access(_texel(image, place), writes=True)
             case [left, right, *added] if name in ("mul24", "mad24"):
                 return _computed("+", _computed("*", left, right), added[0] if added else _Value(0))
             case [_, *_] if name in ("min", "max", "clamp") or name.startswith("convert_"):

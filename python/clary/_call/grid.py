@@ -23,6 +23,10 @@ def default_grid(
     kernel: TypedKernel, arrays: Mapping[str, Layout], model: str, numbers: Mapping[str, object], option: str
 ) -> Shape:
     """For the array `model`. `option` is how the user gives another grid."""
+    formals = {formal.name: formal for formal in kernel.formals}
+    arrays = {
+        name: Layout(formals[name].without_channels(own), dtype) for name, (own, dtype) in arrays.items()
+    }
     accesses, shape = kernel.accesses(numbers), arrays[model].shape
     is_flat = kernel.is_flat or (accesses is not None and accesses.axes == {0})
     extents = (math.prod(shape),) if is_flat else shape
@@ -35,12 +39,16 @@ def default_grid(
     is_direct = is_flat or accesses is None or accesses.uses[model].strides
     alike = [name for name in shown if name == model or (not is_direct and arrays[name].shape == shape)]
     grid = shown[alike[0]] if alike else extents
+    if not alike and any(formal.kind == "image" for formal in kernel.formals):
+        grid = grid[::-1]  # OpenCL's images have the width first.
     if kernel.grid_rank and any(formal.name == model and formal.kind == "array" for formal in kernel.formals):
         grid = grid[: kernel.grid_rank]  # Each point then has a row, or a block, of its own.
     if len(grid) > 3:
         raise ValueError(f"a grid has at most three axes, so the shape {grid} is none; give {option}")
     if not kernel.is_checked:
         for name, (own, _) in arrays.items():
+            if formals[name].kind == "image" and not formals[name].writes:  # A sampler has a border.
+                continue
             if problem := _misfit(own, shown.get(name), shape, extents, grid):
                 raise ValueError(
                     f"'{name}' has shape {own}, which {problem}, and {kernel.name} has no bounds checks. "
@@ -67,7 +75,7 @@ def _shown_grid(
         return None
     *outer, inner = sorted(strides, key=lambda axis: -(strides[axis] or math.inf))
     formal = next(formal for formal in kernel.formals if formal.name == name)
-    parts = 2 if is_interleaved(formal.dtype, layout.dtype) else 1
+    parts = 2 if formal.kind != "image" and is_interleaved(formal.dtype, layout.dtype) else 1
     row, step = math.prod(shape[len(outer) :]), strides[inner]
     if step is None or row * parts % step:
         return None
@@ -79,6 +87,8 @@ def _shown_grid(
         length = max(length, row)
     sizes = dict(zip([*outer, inner], [*shape[: len(outer)], length], strict=True))
     grid = tuple(sizes[axis] for axis in sorted(sizes))
+    if formal.kind == "image":
+        return grid
     # An index may use the grid's own sizes, which are known only now.
     actual = strides_in(kernel.accesses(numbers, grid) or accesses, name) or {}
     wanted = {axis: math.prod(shape[place + 1 :]) * parts for place, axis in enumerate(outer)}

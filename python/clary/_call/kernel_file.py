@@ -25,7 +25,7 @@ from clary._frontend.job import Job, transpiler, with_values
 from clary._frontend.passing import settled
 from clary._frontend.resolve import annotations_of
 from clary._frontend.signature import Signature, Specialisation
-from clary._request import Facts
+from clary._request import DataType, Facts
 from clary._source import source_of
 
 NO_DEFAULT = inspect.Parameter.empty
@@ -37,18 +37,23 @@ class Formal(NamedTuple):
     """A parameter. None is what the kernel leaves open."""
 
     name: str
-    kind: str | None  # "array", "pointer", "value" or "local".
+    kind: str | None  # "array", "pointer", "image", "value", "local" or "sampler".
     dtype: np.dtype[Any] | None = None
     rank: int | None = None
     reads: bool = True
     writes: bool = True
     default: object = NO_DEFAULT
+    image_axes: int = 0  # An image may have one more, of channels.
 
     def dtype_for(self, given: np.dtype[Any]) -> np.dtype[Any] | None:
         """The type in which it takes such data. A pointer to floats takes complex numbers as pairs."""
-        if self.kind == "pointer" and is_interleaved(self.dtype, given) and self.dtype in ("f4", "f8"):
+        takes_pairs = self.kind in ("pointer", "image") and self.dtype in ("f4", "f8")
+        if takes_pairs and is_interleaved(self.dtype, given):
             return np.result_type(self.dtype, np.complex64)
         return self.dtype
+
+    def without_channels(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return shape[: self.image_axes] if self.kind == "image" else shape
 
 
 class TypedKernel(NamedTuple):
@@ -115,6 +120,7 @@ class UntypedKernel:
         function = self._signature.function
         defaults = self._signature.bind((), {}, partial=True)
         annotations, indexed = annotations_of(function), _possible_arrays(source_of(function).node)
+        self._sampled = _sampled_names(source_of(function).node)
         self.formals = [
             _annotated_formal(name, annotations.get(name), default, name in indexed)
             for name, default in zip(self._signature.names, defaults, strict=True)
@@ -122,6 +128,9 @@ class UntypedKernel:
 
     def typed(self, arguments: Mapping[str, object], facts: Facts) -> TypedKernel:
         values = [arguments[formal.name] for formal in self.formals]
+        for position, (formal, value) in enumerate(zip(self.formals, values, strict=True)):
+            if formal.name in self._sampled and isinstance(value, DataType):
+                values[position] = value._replace(sampling=("linear", "clamp", False))
         typed = self._signature.for_values(values)._replace(facts=facts)
         return _from_job(settled(typed, self._constants), "")
 
@@ -206,7 +215,8 @@ def _from_job(job: Job, options: str) -> TypedKernel:
 
 def _formal(parameter: _core.Parameter) -> Formal:
     rank = parameter.rank if parameter.kind == "array" else None
-    return Formal(parameter.name, parameter.kind, parameter.dtype, rank, parameter.reads, parameter.writes)
+    formal = Formal(parameter.name, parameter.kind, parameter.dtype, rank, parameter.reads, parameter.writes)
+    return formal._replace(image_axes=parameter.rank) if parameter.kind == "image" else formal
 
 
 def _annotated_formal(name: str, annotation: object, default: object, may_be_array: bool) -> Formal:
@@ -229,3 +239,10 @@ def _possible_arrays(function: ast.AST) -> set[str]:
     uses = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
     parameters = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
     return {use.id for use in uses if use not in as_numbers} | (parameters - {use.id for use in uses})
+
+
+def _sampled_names(function: ast.AST) -> set[str]:
+    attributes = (node for node in ast.walk(function) if isinstance(node, ast.Attribute))
+    return {
+        node.value.id for node in attributes if node.attr == "sample" and isinstance(node.value, ast.Name)
+    }

@@ -24,7 +24,8 @@ def array_layouts(
         formal.name: given.layout(formal) for formal, given in zip(inputs, request.inputs, strict=True)
     }
     first = next(iter(layouts.values()), None)
-    pairs = [formal.name for formal in inputs if is_interleaved(formal.dtype, layouts[formal.name].dtype)]
+    pointers = [formal for formal in inputs if formal.kind != "image"]
+    pairs = [formal.name for formal in pointers if is_interleaved(formal.dtype, layouts[formal.name].dtype)]
     for name in pairs:
         if _finest_stride(accesses, name) == 1:
             warnings.warn(
@@ -36,9 +37,10 @@ def array_layouts(
     partners = {one: other for pair in request.swaps for one, other in (pair, pair[::-1])}
     for formal in [*outputs, *arrays]:
         if formal.name not in layouts:
-            layouts[formal.name] = _new_layout(
-                formal, layouts.get(partners.get(formal.name, ""), first), request
-            )
+            model = layouts.get(partners.get(formal.name, ""), first)
+            if model and model is first and formal.dtype is not None and _core.lanes_of(formal.dtype) > 1:
+                model = model._replace(shape=inputs[0].without_channels(model.shape))  # A vector holds them.
+            layouts[formal.name] = _new_layout(formal, model, request)
             if pairs and pairs[0] == inputs[0].name:
                 layouts[formal.name] = _beside_pairs(formal, layouts, pairs[0], request, accesses)
     for formal in arrays:

@@ -9,12 +9,11 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
 
-from clary._array import Array
+from clary import _core
 from clary._backends import backend as backends
 from clary._backends.host_memory import HostMemory
 from clary._base import FilePath
 from clary._base.errors import CompileError
-from clary._buffer import Buffer
 from clary._compiler import Compiler
 from clary._frontend import registry
 from clary._frontend.job import Job
@@ -123,7 +122,7 @@ def _is_the_users(member: object) -> bool:
 
 def is_from_a_script(value: Any) -> bool:
     """Whether it is an array that a script made. No kernel has run on it, so it lacks its contents."""
-    return isinstance(value, Array | Buffer) and isinstance(value.device._backend, _DryRunBackend)
+    return isinstance(value, _core.View) and isinstance(value.device._backend, _DryRunBackend)
 
 
 def _to_save(origin: Any) -> Any:

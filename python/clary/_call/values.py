@@ -50,6 +50,19 @@ def parse_dtype(value: Any) -> np.dtype[Any]:
     return dtype
 
 
+def parse_sampler(value: object) -> _core.Sampler:
+    """From words such as "linear,wrap,normalized", in any order."""
+    if isinstance(value, _core.Sampler):
+        return value
+    given = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else [value]
+    words = [str(word).strip().lower() for word in given]
+    filters = [word for word in words if word in ("linear", "nearest")]
+    borders = [word for word in words if word not in (*filters, "normalized")]
+    if len(filters) > 1 or len(borders) > 1:
+        raise ValueError(f"expected a filter, a border and perhaps 'normalized', got {value!r}")
+    return _core.Sampler(*filters or ["linear"], *borders or ["clamp"], normalized="normalized" in words)
+
+
 def is_interleaved(pointed_to: np.dtype[Any] | None, held: np.dtype[Any]) -> bool:
     """Whether a pointer to reals gets complex numbers, and so sees their parts in turn."""
     return pointed_to is not None and pointed_to.kind == "f" and held.kind == "c"

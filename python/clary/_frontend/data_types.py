@@ -38,7 +38,8 @@ def annotated_rank(annotation: object) -> int | None:
 def data_type_of(value: object) -> DataType | None:
     """The type of an array or a scalar."""
     if isinstance(value, np.ndarray | _core.View) and value.dtype is not None:
-        return DataType(_core.device_dtype(value.dtype), len(value.shape), is_zero_d=not value.shape)
+        dtype, sampling = _core.device_dtype(value.dtype), _core.sampling_of(value)
+        return DataType(dtype, len(value.shape), is_zero_d=not value.shape, sampling=sampling)
     return scalar_type(value)
 
 

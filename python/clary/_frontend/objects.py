@@ -75,7 +75,17 @@ class ObjectReader:
             self.reading.hidden[name] = place.watch(value, "data" if is_data else "type")
             self.reading.values[name] = value
         self.reading.watches.append(self.reading.hidden[self._names[where]])
-        return Object("argument", self._names[where], data_type)
+        return self.argument(self._names[where], data_type)
+
+    def argument(self, name: str, data_type: DataType | None) -> Object:
+        """What a kernel holds for a parameter of the launch."""
+        found = Object("argument", name, data_type)
+        if data_type is None or data_type.sampling is None:
+            return found
+        from clary._library.textures import Texture
+
+        fields = found, *map(_literal, data_type.sampling)
+        return Object("instance", fields, position=self._class_position(Texture))
 
     def _array(self, place: Place, array: Any) -> Object:
         is_numpy, is_given = isinstance(array, np.ndarray), place.position is not None

@@ -15,7 +15,7 @@ from clary._frontend.data_types import PYTHON_NUMBERS, named_type
 from clary._frontend.job import Job, Origin, with_values
 from clary._frontend.objects import ObjectReader
 from clary._frontend.places import ABSENT, Place, attribute_of
-from clary._request import Class, Facts, Function, KernelRequest, NamedObjects, Object, Request
+from clary._request import Class, DataType, Facts, Function, KernelRequest, NamedObjects, Object, Request
 from clary._source import parameter_names, source_of
 from clary._types import OPENCL_NAMES, Builtin
 
@@ -50,6 +50,9 @@ class Resolver:
     def add_argument(self, position: int, name: str, value: object) -> Object:
         """An argument that is neither an array nor a number, though it may hold some."""
         return self._read(Place(None, (), name, name, position), value)
+
+    def add_texture(self, name: str, data_type: DataType) -> Object:
+        return self._reader.argument(name, data_type)
 
     def job(
         self,

@@ -147,7 +147,7 @@ class Specialisation(NamedTuple):
         if value is FROM_ANNOTATION:
             return None
         if isinstance(value, DataType):
-            return value
+            return resolver.add_texture(name, value) if value.sampling else value
         given, start = resolver.reading.given_numbers, len(resolver.reading.given_numbers)
         found = resolver.add_argument(self.signature.names.index(name), name, value)
         if found.kind == "other":

@@ -101,7 +101,7 @@ class OpenCL(Stage):
         return Prepared(derived(result, inputs), steps)
 
     def _request(self, callee: Callee, inputs: Sequence[Stream]) -> CallRequest:
-        names = [formal.name for formal in callee.formals if formal.kind not in ("array", "pointer")]
+        names = [formal.name for formal in callee.formals if formal.kind not in ("array", "pointer", "image")]
         # `set.shape` reaches a parameter that has a property's name.
         spellings = {f"set.{name}" if name in self.properties else name: name for name in names}
         self._given.allow([*self.properties, *spellings, *(f"define.{name}" for name in self._definitions)])

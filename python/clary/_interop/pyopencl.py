@@ -28,8 +28,10 @@ def queue_of(device: Device) -> cl.CommandQueue:
     return cl.CommandQueue.from_int_ptr(device.queue.handle)
 
 
-def view_of(value: object) -> Array | Buffer | None:
-    """The same memory, if the value is an array or a buffer of PyOpenCL."""
+def view_of(value: object) -> Array | Buffer | _core.ForeignHandle | None:
+    """The same memory, if the value is an array, a buffer or an image of PyOpenCL, or the same sampler."""
+    if isinstance(value, cl.Image | cl.Sampler):
+        return _core.ForeignHandle(value.int_ptr, value.context.int_ptr, isinstance(value, cl.Sampler), value)
     if isinstance(value, cl_array.Array):
         return _array_of(value)
     if not isinstance(value, cl.MemoryObjectHolder):

@@ -78,7 +78,7 @@ class _ArgumentCopies:
         return [read_view(view) if view.dtype is not None else _read_bytes(view) for view in self._written]
 
     def _copy(self, value: object) -> object:
-        if not isinstance(value, _core.View):
+        if not isinstance(value, _core.View) or _core.sampling_of(value):
             return value
         if value._memory not in self._copies:
             self._copies[value._memory] = _core.Memory(self._queue, value._memory.size)

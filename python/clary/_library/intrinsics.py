@@ -1,7 +1,7 @@
 """The functions that the compiler gives to the library alone. Their bodies say what they mean."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -30,3 +30,18 @@ def stop_gradient(x: Any) -> Any:
 def with_slopes(value: Any, operands: Sequence[Any], slopes: Callable[[], Any]) -> Any:
     """A real number whose derivative is not its code's. `slopes` gives that by each real operand."""
     return value
+
+
+def refuse(expected: str, value: Any, way_out: str) -> NoReturn:
+    """A CompileError, if typing gets here."""
+    raise TypeError(f"expected {expected}, not {value!r}. {way_out}")
+
+
+def has_image(elements: Any) -> bool:
+    """Whether the launch can pass an image of a texture's array."""
+    return False
+
+
+def read_image(elements: Any, coordinates: Sequence[Any]) -> tuple[Any, ...]:
+    """The four channels of that image, interpolated at coordinates as OpenCL has them."""
+    raise TypeError("only a device has images")

@@ -195,3 +195,33 @@ TEST_CASE_FIXTURE(Native, "C++: the pool can be emptied, and running out of memo
                  [&] { clary::Buffer<char>(device, std::int64_t{1} << 47); });
     CHECK(kept.read() == std::vector{1, 2});
 }
+
+TEST_CASE_FIXTURE(Native, "C++: hand-written C takes textures, buffers and samplers") {
+    clary::Kernel probe = device
+                              .build(R"(
+        kernel void probe(read_only image2d_t picture, sampler_t sampler, global float* out) {
+            *out = read_imagef(picture, sampler, (float2)(2.0f, 0.5f)).x;
+        })")
+                              .kernel("probe");
+    clary::Texture<float> picture(device, {1, 2}, std::array{1.0F, 4.0F});
+    std::array<float, 1> out{};
+    probe({1}, picture, clary::Sampler{}, out);
+    CHECK(out[0] == 4);
+    picture.update(std::array{1.0F, 6.0F});
+    probe({1}, picture, clary::Sampler{CLARY_LINEAR, CLARY_ZERO}, out);
+    CHECK(out[0] == 3);
+    clary::Buffer<float> buffer(device, {1, 2}, std::array{1.0F, 9.0F});
+    probe({1}, buffer, clary::Sampler{}, out);
+    CHECK(out[0] == 9);
+
+    clary_parameter first{}, second{};
+    clary_kernel_parameter(probe.handle(), 0, &first);
+    clary_kernel_parameter(probe.handle(), 1, &second);
+    CHECK((first.kind == CLARY_TEXTURE && first.rank == 2 && second.kind == CLARY_SAMPLER));
+    check_thrown(CLARY_ERROR_VALUE, "normalized", [&] {
+        probe({1}, picture, clary::Sampler{CLARY_LINEAR, CLARY_WRAP}, out);
+    });
+    check_thrown(CLARY_ERROR_VALUE, "an extent of 0",
+                 [&] { clary::Texture<float>(device, {0}, std::vector<float>{}); });
+    check_status(clary_texture_update(picture.handle(), nullptr), CLARY_ERROR_VALUE, "elements is null");
+}

@@ -58,8 +58,9 @@ const std::map<std::string, Entry>& registry() {
         for (const auto table :
              {python_intrinsics(), maths_intrinsics(), opencl_intrinsics(), atomic_intrinsics()})
             add(table, false);
-        for (const auto table : {object_intrinsics(), text_intrinsics(), group_intrinsics(),
-                                 gradient_intrinsics(), array_intrinsics(), creation_intrinsics()})
+        for (const auto table :
+             {object_intrinsics(), text_intrinsics(), group_intrinsics(), gradient_intrinsics(),
+              texture_intrinsics(), array_intrinsics(), creation_intrinsics()})
             add(table, true);
         return all;
     }();

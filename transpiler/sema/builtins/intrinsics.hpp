@@ -28,6 +28,7 @@ std::span<const Intrinsic> object_intrinsics();
 std::span<const Intrinsic> text_intrinsics();
 std::span<const Intrinsic> group_intrinsics();
 std::span<const Intrinsic> gradient_intrinsics();
+std::span<const Intrinsic> texture_intrinsics();
 /// These take whole arrays. NumPy's other functions are applied to each element.
 std::span<const Intrinsic> array_intrinsics();
 std::span<const Intrinsic> creation_intrinsics();

@@ -92,7 +92,8 @@ Value add_parameter(Frame& frame, const std::string& name, const syntax::Paramet
                                  .kind = kind,
                                  .element = ir::element_of(type),
                                  .space = type.space,
-                                 .rank = given.rank});
+                                 .rank = given.rank,
+                                 .sampling = given.sampling});
     if (kind == ParameterKind::Value) return value_parameter(frame, name, index, type, given.weak);
 
     const ExprPtr base =

@@ -53,6 +53,15 @@ void add_passed_types(const syntax::Object& object, ParameterTypes& types) {
     for (const syntax::Object& item : object.items) add_passed_types(item, types);
 }
 
+/// A texture's array has the name and the position of its parameter, where an instance's others come last.
+void add_texture(Frame& frame, const std::string& name, const transpiler::Argument& argument) {
+    const auto* object = std::get_if<syntax::Object>(&argument);
+    if (object == nullptr || object->items.empty()) return;
+    const syntax::Object& array = object->items.front();
+    if (array.kind == syntax::Object::Kind::Argument && array.text == name)
+        frame.context.captured_arguments[name] = add_parameter(frame, name, *array.type);
+}
+
 /// Runs `type` until it has nothing more to learn.
 template <typename Typing>
 auto until_settled(Context& context, const Typing& type) {
@@ -133,6 +142,7 @@ ir::Kernel type_kernel_once(Context& context, const transpiler::KernelRequest& r
     std::vector<Value> values(parameters.size());
     for (std::size_t index = 0; index < parameters.size(); ++index) {
         const LocationScope location(frame, parameters[index]);
+        add_texture(frame, parameters[index].text, arguments[index]);
         if (!types[index]) continue;
         values[index] = add_parameter(frame, parameters[index].text, *types[index]);
         reuse_parameter(frame, parameters[index].text, values[index]);

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
+from clary._library.intrinsics import read_image
 from clary._simulator import access
 from clary._simulator.arrays.elements import new_array, read
 from clary._simulator.arrays.reductions import reduced, reduction
@@ -160,7 +161,8 @@ def _copied(value: Any, is_deep: bool = False) -> Any:
 exactly("copy.copy method.copy", _copied)
 exactly("copy.deepcopy clary.stop_gradient", lambda value: _copied(value, True))
 exactly("library.with_slopes", lambda value, operands, slopes: value)
-exactly("library.is_differentiated", lambda: False)
+exactly("library.is_differentiated library.has_image", lambda *_: False)
+exactly("library.read_image", read_image)
 exactly("dataclasses.astuple", lambda instance: _copied(tuple(parts_of(instance)), True))
 
 

@@ -23,6 +23,7 @@ typedef struct clary_device clary_device;
 typedef struct clary_program clary_program;
 typedef struct clary_kernel clary_kernel;
 typedef struct clary_buffer clary_buffer;
+typedef struct clary_texture clary_texture;
 
 typedef enum clary_status {
     CLARY_OK = 0,
@@ -105,14 +106,21 @@ typedef enum clary_type {
     CLARY_STRUCT /* A vector or a record, of which only the size is checked. */
 } clary_type;
 
-typedef enum clary_kind { CLARY_VALUE, CLARY_POINTER, CLARY_ARRAY, CLARY_LOCAL } clary_kind;
+typedef enum clary_kind {
+    CLARY_VALUE,
+    CLARY_POINTER,
+    CLARY_ARRAY,
+    CLARY_LOCAL,
+    CLARY_TEXTURE, /* Or an image of hand-written C. */
+    CLARY_SAMPLER
+} clary_kind;
 
 typedef struct clary_parameter {
     const char* name; /* Lives as long as the kernel. */
     clary_kind kind;
     clary_type type;
     size_t element_size; /* 0 if the program does not say. */
-    int rank;            /* Of an array. */
+    int rank;            /* Of an array or a texture. */
     int writes;          /* Whether the kernel may write through it. */
 } clary_parameter;
 
@@ -147,6 +155,26 @@ CLARY_API clary_status clary_kernel_set_buffer(clary_kernel* kernel, size_t inde
 CLARY_API clary_status clary_kernel_set_array(clary_kernel* kernel, size_t index, clary_buffer* buffer,
                                               const clary_view* view);
 CLARY_API clary_status clary_kernel_set_local(clary_kernel* kernel, size_t index, size_t size);
+
+/* Textures: copies of arrays that kernels sample, and that hand-written C takes as images. An array may be
+ * passed in the place of one, but is then copied to any image at each launch. */
+
+typedef enum clary_filter { CLARY_NEAREST, CLARY_LINEAR } clary_filter;
+typedef enum clary_border { CLARY_CLAMP, CLARY_ZERO, CLARY_WRAP, CLARY_MIRROR } clary_border;
+
+/* The elements are in C order. There are one to three axes, and then perhaps one of channels. A Python kernel
+ * refuses another filter or border than it was built for. */
+CLARY_API clary_status clary_texture_create(clary_device* device, clary_type type, int rank,
+                                            const int64_t* shape, const void* elements, clary_filter filter,
+                                            clary_border border, clary_texture** texture);
+/* Replaces all the elements, for the launches that follow. They may be reused as soon as this returns. */
+CLARY_API clary_status clary_texture_update(clary_texture* texture, const void* elements);
+CLARY_API void clary_texture_free(clary_texture* texture);
+CLARY_API clary_status clary_kernel_set_texture(clary_kernel* kernel, size_t index, clary_texture* texture);
+/* For hand-written C. If `normalized` is not 0, coordinates run from 0 to 1, as they must to wrap or mirror.
+ */
+CLARY_API clary_status clary_kernel_set_sampler(clary_kernel* kernel, size_t index, clary_filter filter,
+                                                clary_border border, int normalized);
 
 /* Launches over a grid of `rank` sizes, and does not wait. The work-group must divide the grid; NULL leaves
  * it to Clary. */

@@ -145,8 +145,38 @@ private:
     std::shared_ptr<clary_buffer> handle_;
 };
 
-/// For one thread at a time. Arguments are numbers, structs, Buffers, Local sizes and contiguous ranges of
-/// host memory, with `shaped` for more than one dimension.
+/// A read-only copy of an array, for kernels to sample. Copies refer to the same texture.
+template <typename T>
+class Texture {
+public:
+    template <typename Range, typename = detail::IfRangeOf<const Range, T>>
+    Texture(const Device& device, const Shape& shape, const Range& values, clary_filter filter = CLARY_LINEAR,
+            clary_border border = CLARY_CLAMP)
+        : shape_(shape) {
+        detail::require_count(shape, std::size(values));
+        handle_.reset(
+            detail::make<clary_texture>(clary_texture_create, device.handle(), detail::type_of<T>(),
+                                        shape.rank(), shape.sizes(), std::data(values), filter, border),
+            clary_texture_free);
+    }
+
+    const Shape& shape() const { return shape_; }
+
+    template <typename Range, typename = detail::IfRangeOf<const Range, T>>
+    void update(const Range& values) {
+        detail::require_count(shape_, std::size(values));
+        detail::check(clary_texture_update(handle(), std::data(values)));
+    }
+
+    clary_texture* handle() const { return handle_.get(); }
+
+private:
+    Shape shape_;
+    std::shared_ptr<clary_texture> handle_;
+};
+
+/// For one thread at a time. Arguments are numbers, structs, Buffers, Textures, Samplers, Local sizes and
+/// contiguous ranges of host memory, with `shaped` for more than one dimension.
 class Kernel {
 public:
     Kernel(Device device, clary_program* program, std::string name)

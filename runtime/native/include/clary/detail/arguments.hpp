@@ -18,6 +18,15 @@ namespace clary {
 
 template <typename T>
 class Buffer;
+template <typename T>
+class Texture;
+
+/// The argument for a sampler of hand-written C. With `normalized`, coordinates run from 0 to 1.
+struct Sampler {
+    clary_filter filter = CLARY_LINEAR;
+    clary_border border = CLARY_CLAMP;
+    bool normalized = false;
+};
 
 /// The argument for a pointer to local memory: room for `count` values in each work-group.
 template <typename T>
@@ -93,6 +102,11 @@ public:
         using Plain = std::remove_const_t<Argument>;
         if constexpr (is_a<Plain, Buffer>) {
             add_buffer(argument, std::is_const_v<Argument>);
+        } else if constexpr (is_a<Plain, Texture>) {
+            check(clary_kernel_set_texture(kernel_, index_, argument.handle()));
+        } else if constexpr (std::is_same_v<Plain, Sampler>) {
+            check(clary_kernel_set_sampler(kernel_, index_, argument.filter, argument.border,
+                                           argument.normalized ? 1 : 0));
         } else if constexpr (is_a<Plain, Local>) {
             add_local(argument);
         } else if constexpr (is_a<Plain, Shaped>) {
