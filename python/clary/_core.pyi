@@ -32,7 +32,7 @@ class Tree:
 
 class Parameter:
     name: str
-    kind: Literal["value", "pointer", "array", "local"]
+    kind: Literal["value", "pointer", "array", "local", "image", "sampler"]
     dtype: _DType | None
     rank: int
     reads: bool

@@ -60,7 +60,7 @@ def parse_sampler(value: object) -> _core.Sampler:
     borders = [word for word in words if word not in (*filters, "normalized")]
     if len(filters) > 1 or len(borders) > 1:
         raise ValueError(f"expected a filter, a border and perhaps 'normalized', got {value!r}")
-    return _core.Sampler(*filters or ["linear"], *borders or ["clamp"], normalized="normalized" in words)
+    return _core.Sampler([*filters, "linear"][0], [*borders, "clamp"][0], "normalized" in words)
 
 
 def is_interleaved(pointed_to: np.dtype[Any] | None, held: np.dtype[Any]) -> bool:

@@ -142,11 +142,16 @@ def _suits_images(a: Any, coordinates: Any) -> bool:
     return len(coordinates) == a.ndim or (is_short(a.shape[-1]) and a.shape[-1] <= MOST_IMAGE_CHANNELS)
 
 
+def _in_image(border: str, x: Any, extent: Any) -> Any:
+    """OpenCL has the middles of elements at halves, and does not define a read that is far outside."""
+    middle = np.float32(x) + 0.5
+    if border in ("clamp", "zero"):
+        return np.fmin(np.fmax(middle, -1), np.float32(extent + 1))
+    pairs = middle * (0.5 / np.float32(extent))
+    return np.fmax(2 * (pairs - np.floor(pairs)), 0)
+
+
 def _from_image(a: Any, border: str, coordinates: Any) -> Any:
-    """OpenCL has the last axis first, and the middles of elements at halves."""
-    repeats = border in ("wrap", "mirror")
-    scales = [1 / np.float32(a.shape[k]) if repeats else 1 for k in range(len(coordinates))]
-    at = [(np.float32(x) + 0.5) * scales[k] for k, x in enumerate(coordinates)]
-    texel = read_image(a, at[::-1])
+    texel = read_image(a, [_in_image(border, x, a.shape[k]) for k, x in enumerate(coordinates)][::-1])
     value = texel[0] if len(coordinates) == a.ndim else np.array(texel[: a.shape[-1]])
     return value + _nan_unless_finite(coordinates)

@@ -128,17 +128,15 @@ class SimulatedLauncher:
         return bound
 
     def _run(self, values: list[Any], grid: tuple[int, ...], size: tuple[int, ...]) -> None:
-        pairs = list(zip(self.parameters, values, strict=True))
-        hidden = {parameter.name: value for parameter, value in pairs if parameter.captured}
-        given = {parameter.name: value for parameter, value in pairs if not parameter.captured}
+        given = {parameter.name: value for parameter, value in zip(self.parameters, values, strict=True)}
         kernel = self._kernel
-        kernel.read_captured(hidden)
+        kernel.read_captured(dict(given))
         function, request = kernel.entry.function, self._job.request.kernels[self._position]
         code = function.__code__
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         for name, argument in zip(names, request.arguments, strict=False):
             if isinstance(argument, Object):
-                given.setdefault(name, kernel.objects.value_of(argument))
+                given[name] = kernel.objects.value_of(argument)
         arguments = [
             given[name] if name in given else (function.__kwdefaults__ or {})[name] for name in names
         ]
