@@ -1,13 +1,13 @@
 # Finds what the runtime needs, and names all that is missing at once.
 find_package(Threads REQUIRED)
-find_package(OpenCL QUIET)
-find_path(CLARY_OPENCL_HPP_DIR CL/opencl.hpp HINTS ${OpenCL_INCLUDE_DIRS})
+find_path(OpenCL_INCLUDE_DIR CL/cl.h)
+find_path(CLARY_OPENCL_HPP_DIR CL/opencl.hpp HINTS ${OpenCL_INCLUDE_DIR})
 find_path(CLARY_JSON_DIR nlohmann/json.hpp)
 find_path(CLARY_XXHASH_DIR xxhash.h)
 
 set(missing "")
-if(NOT OpenCL_FOUND)
-    string(APPEND missing "\n  the OpenCL headers and library (ocl-icd-opencl-dev)")
+if(NOT OpenCL_INCLUDE_DIR)
+    string(APPEND missing "\n  the OpenCL headers (opencl-c-headers)")
 endif()
 if(NOT CLARY_OPENCL_HPP_DIR)
     string(APPEND missing "\n  CL/opencl.hpp (opencl-clhpp-headers)")
@@ -22,4 +22,4 @@ if(missing)
     message(FATAL_ERROR "Clary needs these, with their Debian and Ubuntu packages:${missing}")
 endif()
 # The module and the tests are built in other folders.
-set_target_properties(OpenCL::OpenCL Threads::Threads PROPERTIES IMPORTED_GLOBAL TRUE)
+set_target_properties(Threads::Threads PROPERTIES IMPORTED_GLOBAL TRUE)

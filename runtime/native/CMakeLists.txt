@@ -18,7 +18,7 @@ foreach(kind SHARED STATIC)
     set_target_properties(${library} PROPERTIES OUTPUT_NAME clary)
     target_include_directories(${library} INTERFACE
         $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    target_link_libraries(${library} PRIVATE OpenCL::OpenCL fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+    target_link_libraries(${library} PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
     install(TARGETS ${library} EXPORT ${library})
     install(EXPORT ${library} NAMESPACE clary:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/clary)
 endforeach()
@@ -45,5 +45,6 @@ install(FILES
 include(${PROJECT_SOURCE_DIR}/cmake/ClaryKernels.cmake)
 
 add_executable(launch_benchmark EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/benchmarks/launch.c)
-target_link_libraries(launch_benchmark PRIVATE clary::clary OpenCL::OpenCL)
+target_link_libraries(launch_benchmark PRIVATE clary::clary OpenCL)
+target_include_directories(launch_benchmark SYSTEM PRIVATE ${OpenCL_INCLUDE_DIR})
 set_target_properties(launch_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

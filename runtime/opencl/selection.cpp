@@ -7,6 +7,7 @@
 #include <charconv>
 #include <tuple>
 
+#include "runtime/opencl/library.hpp"
 #include "runtime/opencl/opencl.hpp"
 #include "runtime/support/error.hpp"
 #include "runtime/support/fork.hpp"
@@ -42,14 +43,25 @@ void add_devices(cl_platform_id platform, std::vector<Hardware>& found) {
     }
 }
 
+std::vector<cl::Platform> find_platforms() {
+    // Khronos' loader, which CUDA ships, splits these lists by writing into the environment. Another loader,
+    // such as PyOpenCL's or a child process's, would see only their first entries.
+    const std::string drivers = system::setting("OCL_ICD_FILENAMES"),
+                      layers = system::setting("OPENCL_LAYERS");
+    std::vector<cl::Platform> platforms;
+    const cl_int status = cl::Platform::get(&platforms);
+    system::restore_setting("OCL_ICD_FILENAMES", drivers);
+    system::restore_setting("OPENCL_LAYERS", layers);
+    if (status != CL_PLATFORM_NOT_FOUND_KHR && status != CL_INVALID_VALUE) check(status, "clGetPlatformIDs");
+    return platforms;
+}
+
 Discovery discover() {
     require_unforked();
     system::watch_for_fork();
+    if (!opencl_library().problem.empty()) return {.problems = {opencl_library().problem}};
     Discovery found;
-    std::vector<cl::Platform> platforms;
-    const cl_int status = cl::Platform::get(&platforms);
-    if (status != CL_PLATFORM_NOT_FOUND_KHR && status != CL_INVALID_VALUE) check(status, "clGetPlatformIDs");
-    for (const cl::Platform& platform : platforms) {
+    for (const cl::Platform& platform : find_platforms()) {
         try {
             add_devices(platform(), found.devices);
         } catch (const Error& error) {  // One broken driver must not hide the others.

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "runtime/opencl/library.hpp"
 #include "runtime/support/error.hpp"
 
 namespace clary::runtime {
@@ -51,6 +52,8 @@ std::string_view advice_for(cl_int status) {
 std::string status_name(cl_int status) {
     if (status <= -1 && status >= -19) return fmt::format("CL_{}", statuses_from_1.at(-status - 1));
     if (status <= -30 && status >= -68) return fmt::format("CL_{}", statuses_from_30.at(-status - 30));
+    if (!missing_function(status).empty())
+        return fmt::format("no {} in the library", missing_function(status));
     return fmt::format("status {}", status);
 }
 
@@ -60,6 +63,11 @@ bool is_out_of_memory(cl_int status) {
 }
 
 void fail_call(cl_int status, std::string_view call) {
+    if (!missing_function(status).empty()) {
+        throw Error(ErrorKind::Device, fmt::format("The OpenCL library {} has no {}. Install a newer one, or "
+                                                   "name another with CLARY_OPENCL_LIBRARY.",
+                                                   opencl_library().name, missing_function(status)));
+    }
     throw Error(ErrorKind::Device,
                 fmt::format("{} failed with {}. {}", call, status_name(status), advice_for(status)));
 }

@@ -6,8 +6,8 @@
 
 #include "manifest/build_options.hpp"
 #include "runtime/device/device_state.hpp"
+#include "runtime/opencl/library.hpp"
 #include "runtime/queue/entry_point.hpp"
-#include "runtime/support/system.hpp"
 #include "runtime/support/text.hpp"
 
 namespace clary::runtime {
@@ -65,9 +65,8 @@ cl::Program create_from_source(const Device& device, const std::string& source) 
 
 cl::Program create_from_spirv(const Device& device, std::string_view bytes, std::string_view name) {
     const Hardware& hardware = device.hardware();
-    // The library may be older than OpenCL 2.1, so this is never linked to.
-    void* found =
-        hardware.version >= "OpenCL 2.1" ? system::find_opencl_function("clCreateProgramWithIL") : nullptr;
+    // It is new in OpenCL 2.1, and an extension before.
+    void* found = hardware.version >= "OpenCL 2.1" ? opencl_library().find("clCreateProgramWithIL") : nullptr;
     if (found == nullptr)
         found = clGetExtensionFunctionAddressForPlatform(hardware.platform_id, "clCreateProgramWithILKHR");
     if (found == nullptr)

@@ -1,4 +1,5 @@
 // Timing commands without waiting for them.
+#include "runtime/opencl/library.hpp"
 #include "runtime/queue/events.hpp"
 #include "runtime/queue/queue.hpp"
 #include "runtime/queue/stream.hpp"
@@ -11,7 +12,9 @@ Stream::Stream(Queue& queue, bool is_timed) : queue_(queue), handle_(queue.handl
     handle_ = queue.timing_handle_();
     const cl::Event before = queue.marker();
     queue.flush();
-    check(clEnqueueBarrierWithWaitList(handle_, 1, &before(), nullptr), "clEnqueueBarrierWithWaitList");
+    const cl_int status = clEnqueueBarrierWithWaitList(handle_, 1, &before(), nullptr);
+    // TI's older libraries have no barriers, so the host waits instead.
+    check(missing_function(status).empty() ? status : before.wait(), "clEnqueueBarrierWithWaitList");
 }
 
 Stream::~Stream() {

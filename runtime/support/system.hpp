@@ -15,6 +15,9 @@ namespace clary::runtime::system {
 /// The variable's value; empty if it is not set.
 std::string setting(const char* name);
 
+/// Gives the variable this value again, if something has changed it.
+void restore_setting(const char* name, const std::string& value);
+
 /// From now on, `forked` is true in a child made by fork.
 void watch_for_fork();
 extern std::atomic<bool> forked;
@@ -34,8 +37,19 @@ bool has_room_for(std::size_t bytes);
 /// Hands the system what the allocator holds of freed memory.
 void return_free_memory();
 
-/// A function of the OpenCL library that may be missing from it.
-void* find_opencl_function(const char* name);
+struct Library {
+    void* handle = nullptr;
+    std::string error;  ///< Why there is no handle.
+};
+
+/// Loads a shared library for good, since drivers do not survive being unloaded.
+Library load_library(const std::string& name);
+
+/// A handle for the program itself, with the libraries that it was linked to or that were preloaded.
+void* program_library();
+
+/// Null if the library lacks it.
+void* find_symbol(void* library, const char* name);
 
 /// What is wrong with the way OpenCL drivers are installed, one finding each. The arguments say what the
 /// loader found, since it has more ways to find a driver than are checked here.

@@ -40,15 +40,6 @@ std::vector<std::string> matching_paths(const std::string& pattern) {
     return paths;
 }
 
-/// Why the library cannot be loaded; empty if it can.
-std::string load_error(const std::string& library) {
-    // Drivers do not survive being unloaded.
-    void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    if (handle == nullptr) return dlerror();
-    dlclose(handle);
-    return {};
-}
-
 bool could_write_in(const fs::path& folder) {
     if (access((folder / ".").c_str(), W_OK) == 0) return true;
     return errno == ENOENT && folder.has_relative_path() && could_write_in(folder.parent_path());
@@ -73,6 +64,10 @@ std::atomic<bool> forked = false;
 std::string setting(const char* name) {
     const char* value = std::getenv(name);
     return value == nullptr ? "" : value;
+}
+
+void restore_setting(const char* name, const std::string& value) {
+    if (setting(name) != value) setenv(name, value.c_str(), 1);
 }
 
 void watch_for_fork() {
@@ -110,8 +105,17 @@ void return_free_memory() {
 #endif
 }
 
-void* find_opencl_function(const char* name) {
-    return dlsym(RTLD_DEFAULT, name);
+Library load_library(const std::string& name) {
+    void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    return {handle, handle == nullptr ? dlerror() : ""};
+}
+
+void* program_library() {
+    return dlopen(nullptr, RTLD_LAZY);
+}
+
+void* find_symbol(void* library, const char* name) {
+    return dlsym(library, name);
 }
 
 std::vector<std::string> driver_findings(bool has_device, bool has_nvidia) {
@@ -128,7 +132,7 @@ std::vector<std::string> driver_findings(bool has_device, bool has_nvidia) {
     bool names_nvidia = setting("OCL_ICD_FILENAMES").find("nvidia") != std::string::npos;
     const auto try_driver = [&](const std::string& named_by, const std::string& library) {
         names_nvidia |= library.find("nvidia") != std::string::npos;
-        if (const std::string error = load_error(library); !error.empty())
+        if (const std::string error = load_library(library).error; !error.empty())
             findings.push_back(fmt::format("{} names a driver that does not load: {}.", named_by, error));
     };
     if (place.filename().string().find(".so") != std::string::npos && !fs::is_directory(place, missing)) {
@@ -143,7 +147,7 @@ std::vector<std::string> driver_findings(bool has_device, bool has_nvidia) {
             try_driver(file, library);
         }
     }
-    if (!has_nvidia && !names_nvidia && load_error("libnvidia-opencl.so.1").empty()) {
+    if (!has_nvidia && !names_nvidia && load_library("libnvidia-opencl.so.1").handle != nullptr) {
         findings.emplace_back(
             "NVIDIA's driver is installed, but no .icd file names it. Write the line libnvidia-opencl.so.1 "
             "to /etc/OpenCL/vendors/nvidia.icd, or to such a file in a folder that OCL_ICD_VENDORS names.");

@@ -103,20 +103,14 @@ def run_native(project, tmp_path):
     return run_native
 
 
-def test_only_the_interface_is_exported_and_only_opencl_1_2_is_needed(prefix):
+def test_only_the_interface_is_exported_and_neither_opencl_nor_python_is_linked(prefix):
     def symbols(which):
         lines = call("nm", "-D", which, prefix / "lib/libclary.so").stdout.splitlines()
         return {line.split()[-1] for line in lines}
 
     declared = re.findall(r"CLARY_API [\w *]+ (clary_\w+)\(", (prefix / "include/clary/clary.h").read_text())
     assert symbols("--defined-only") == set(declared)
-    needed = symbols("--undefined-only")
-    assert {name.split("@")[-1] for name in needed if re.match("cl[A-Z]", name)} == {
-        "OPENCL_1.0",
-        "OPENCL_1.1",
-        "OPENCL_1.2",
-    }
-    assert not [name for name in needed if "Py" in name]
+    assert not [name for name in symbols("--undefined-only") if re.search("cl[A-Z]|Py", name)]
 
 
 def test_the_laplace_sample_equals_the_sweeps_in_numpy(run_native, project, tmp_path):

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <thread>
 
+#include "runtime/opencl/library.hpp"
 #include "runtime/support/hooks.hpp"
 #include "tests/cpp/runtime/support.hpp"
 
@@ -77,7 +78,11 @@ TEST_CASE("a long wait can be interrupted, and the device goes on") {
         const Disguised disguised(disguise);
         const auto& device = disguised.device;
         const auto buffer = upload(device, {4, 5});
-        cl_event gate = clCreateUserEvent(device->context(), nullptr);
+        const auto create =
+            reinterpret_cast<decltype(&clCreateUserEvent)>(opencl_library().find("clCreateUserEvent"));
+        const auto set_status =
+            reinterpret_cast<decltype(&clSetUserEventStatus)>(opencl_library().find("clSetUserEventStatus"));
+        cl_event gate = create(device->context(), nullptr);
         clEnqueueBarrierWithWaitList(device->export_queue(), 1, &gate, nullptr);
         buffer->copy_from(*buffer, 0, 4, 4);
         hooks().check_interrupt = [] { throw Interrupt{}; };
@@ -87,7 +92,7 @@ TEST_CASE("a long wait can be interrupted, and the device goes on") {
         hooks().check_interrupt = [] {};
         std::jthread opener([&] {
             std::this_thread::sleep_for(std::chrono::milliseconds(60));
-            clSetUserEventStatus(gate, CL_COMPLETE);
+            set_status(gate, CL_COMPLETE);
         });
         CHECK(download(*buffer) == std::vector{4, 4});
         hooks() = {};
