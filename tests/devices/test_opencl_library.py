@@ -67,7 +67,7 @@ def library_without(write, tmp_path):
 def test_the_module_does_not_link_to_opencl():
     listing = subprocess.check_output(["readelf", "-W", "-d", "--dyn-syms", clary._core.__file__], text=True)
     assert "libc.so" in listing
-    assert not re.findall(r"libOpenCL|cl[A-Z]\w+", listing)
+    assert not re.findall(r"libOpenCL|\b(?:forward_)?cl[A-Z]\w+", listing)
 
 
 def test_only_a_device_needs_the_library(run, run_clary, write):

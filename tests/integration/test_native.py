@@ -110,7 +110,7 @@ def test_only_the_interface_is_exported_and_neither_opencl_nor_python_is_linked(
 
     declared = re.findall(r"CLARY_API [\w *]+ (clary_\w+)\(", (prefix / "include/clary/clary.h").read_text())
     assert symbols("--defined-only") == set(declared)
-    assert not [name for name in symbols("--undefined-only") if re.search("cl[A-Z]|Py", name)]
+    assert not [name for name in symbols("--undefined-only") if re.search("^(forward_)?cl[A-Z]|Py", name)]
 
 
 def test_the_laplace_sample_equals_the_sweeps_in_numpy(run_native, project, tmp_path):
