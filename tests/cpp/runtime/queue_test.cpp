@@ -17,6 +17,7 @@ void check_owner(std::string_view owner, std::initializer_list<std::string_view>
             if (file.extension() != ".cpp" && file.extension() != ".hpp" && file.extension() != ".h")
                 continue;
             const std::string name = file.lexically_relative(CLARY_SOURCE), text = read_file(file);
+            if (name == "runtime/opencl/functions.hpp") continue;  // It lists them all, and calls none.
             if (name.starts_with(owner)) {
                 owners_text += text;
                 continue;
