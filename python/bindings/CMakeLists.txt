@@ -51,6 +51,7 @@ pybind11_add_module(_core NO_EXTRAS
     programs.cpp
     recording.cpp
     simulator.cpp
+    textures.cpp
     transpiler.cpp
     verification.cpp
     view.cpp

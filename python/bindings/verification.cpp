@@ -66,8 +66,11 @@ private:
 /// An argument as a launcher takes it, but an array as the fields of `clary._verify.recorded.Placed`.
 struct ArgumentInPython {
     py::object operator()(const runtime::ArrayArgument& array) const {
+        py::object sampling = py::none();
+        if (array.sampling)
+            sampling = py::make_tuple(array.sampling->filter_name(), array.sampling->border_name());
         return py::make_tuple(memory.number_of(array.buffer), dtype_of(*array.element), array.offset,
-                              tuple_of(array.shape), tuple_of(array.strides));
+                              tuple_of(array.shape), tuple_of(array.strides), sampling);
     }
     py::object operator()(const runtime::BufferArgument& bytes) const {
         const std::size_t length = bytes.buffer->size() / manifest::size_of(parameter.element);
@@ -79,10 +82,11 @@ struct ArgumentInPython {
         return py::array(dtype_of(element), std::vector<py::ssize_t>{1}, value.bytes.data())[py::int_(0)];
     }
     py::object operator()(const runtime::HugeInteger& huge) const { return py::float_(huge.value); }
-    // The planner has refused these two.
-    py::object operator()(const runtime::OtherArgument& /*other*/) const { return py::none(); }
-    py::object operator()(const runtime::NullArgument& /*null*/) const { return py::none(); }
-    py::object operator()(const auto& plain) const { return py::cast(plain, py::return_value_policy::copy); }
+    /// A number or local memory. The planner has refused the kinds that only hand-written C takes.
+    template <typename Plain>
+    py::object operator()(const Plain& plain) const {
+        return py::cast(plain, py::return_value_policy::copy);
+    }
 
     const LaunchMemory& memory;
     const manifest::Parameter& parameter;

@@ -128,6 +128,16 @@ def test_a_gradient_is_unchanged(verdicts):
     assert len(verdicts) >= 2
 
 
+@pytest.mark.parametrize("images", [False, True])
+def test_a_texture_is_compared(verdicts, images):
+    sample = clary.kernel_from_source(
+        "def k(out, t): out[get_global_id(0)] = t.sample(get_global_id(0) / 3)", "k"
+    )
+    out = np.zeros(9, np.float32)
+    sample[9](out, clary.Texture(np.arange(4, dtype=np.float32) * 3, images=images))
+    assert out == pytest.approx(range(9), abs=0.02) and verdicts == [False]
+
+
 def test_wrong_launches_raise(run_script, disguised):
     script = f"""
         import numpy as np

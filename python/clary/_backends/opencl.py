@@ -119,7 +119,7 @@ class OpenCLBackend:
         if _core.verifies_launches():
             from clary._verify import watch_program
 
-            watch_program(self, program, jobs, options)
+            watch_program(self, program, form, jobs, options)
         return program, form
 
     def _from_resident(self, jobs: Sequence[Job], options: str) -> list[OpenCLProgram]:

@@ -4,7 +4,7 @@ import importlib.util
 import math
 import os
 import tempfile
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -174,6 +174,22 @@ def group_functions(trial: Trial) -> None:
     a, out = trial.counts(5, size, dtype=np.int32), np.zeros((3, 5, size), np.int32)
     trial.launch(combine, a.size, out.reshape(3, -1), a.ravel(), local_size=size)
     trial.expect(out, np.broadcast_arrays(a.sum(1, keepdims=True), a.cumsum(1), a[:, :1]))
+
+
+@probe()
+def textures(trial: Trial) -> None:
+    @clary.kernel
+    def shift(out: Any, texture: Any) -> None:
+        y, x = get_global_id(0), get_global_id(1)
+        out[y, x] = texture.sample(y + 0.5, x - 0.25)
+
+    a = trial.counts(24, 40)
+    for border, mode, images in ("clamp", "edge", True), ("wrap", "wrap", True), ("zero", "constant", False):
+        padded = np.pad(a, 1, cast(Any, mode))
+        rows = (padded[1:-1] + padded[2:]) / 2
+        out = np.zeros_like(a)
+        trial.launch(shift, a.shape, out, clary.Texture(a, border=border, images=images))
+        trial.expect(out, 0.25 * rows[:, :-2] + 0.75 * rows[:, 1:-1], 0.06 if images else 0)
 
 
 @probe()

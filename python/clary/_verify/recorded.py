@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary import _core
-from clary._backends.backend import Backend
+from clary._backends.backend import Backend, Memory
 from clary._base.layout import HostArray, Sizes
 
 Contents = Mapping[int, HostArray]  # The bytes of buffers, by their numbers.
@@ -20,6 +20,13 @@ class Placed(NamedTuple):
     offset: int
     shape: Sizes
     strides: Sizes
+    sampling: tuple[str, str] | None = None  # A texture's filter and border.
+
+    def view(self, memory: Memory) -> _core.View:
+        view = _core.View(memory, self.dtype, self.offset, self.shape, self.strides, True)
+        if self.sampling:
+            _core.make_texture(view, *self.sampling, False)  # The kernel decides whether it reads an image.
+        return view
 
     def within(self, contents: Contents) -> HostArray:
         size = self.dtype.itemsize
@@ -52,7 +59,7 @@ class RecordedLaunch(NamedTuple):
         for number, memory in memories.items():
             memory.write(0, self.before[number])
         values = tuple(
-            _core.View(memories[value.buffer], *value[1:], True) if isinstance(value, Placed) else value
+            value.view(memories[value.buffer]) if isinstance(value, Placed) else value
             for value in self.values
         )
         try:

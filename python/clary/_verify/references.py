@@ -28,16 +28,17 @@ class _OutOfCalls(BaseException):
 class References:
     """For a job of one kernel. Its derivative may have several, which go by their position."""
 
-    def __init__(self, backend: OpenCLBackend, job: Job, options: str) -> None:
+    def __init__(self, backend: OpenCLBackend, job: Job, options: str, reads_images: bool) -> None:
         self._backend, self._job, self._options = backend, job, options
         (self._kernel,) = job.request.kernels
         self._programs: dict[int, _core.Program] = {}
         self.can_build = not backend.hardware.holds_one_program
         self.is_scheduled = self._kernel.options.schedule and allows_schedules()
+        is_python = self._kernel.derivative is None and not job.request.includes
+        self._is_simulated = is_python and not reads_images  # Images round their weights, as they please.
 
     def can_simulate(self, grid: Sizes) -> bool:
-        is_python = self._kernel.derivative is None and not self._job.request.includes
-        return is_python and math.prod(grid) <= MOST_SIMULATED_POINTS
+        return self._is_simulated and math.prod(grid) <= MOST_SIMULATED_POINTS
 
     def simulated(self, launch: RecordedLaunch) -> Outcome | None:
         """None if it cannot be, or takes too long. It raises the simulator's races and overflows."""

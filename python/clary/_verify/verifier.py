@@ -19,7 +19,9 @@ from clary._verify.references import NUDGES, References
 T = TypeVar("T")
 
 
-def watch_program(backend: OpenCLBackend, program: _core.Program, jobs: Sequence[Job], options: str) -> None:
+def watch_program(
+    backend: OpenCLBackend, program: _core.Program, form: _core.TunedForm, jobs: Sequence[Job], options: str
+) -> None:
     """Has the first launch of each variant verified, in the program of these jobs."""
     singles = [job.without_arguments().only(k) for job in jobs for k in range(len(job.request.kernels))]
     kernels = program.kernels
@@ -28,7 +30,7 @@ def watch_program(backend: OpenCLBackend, program: _core.Program, jobs: Sequence
     for job, own in zip(singles, parts, strict=True):
         if job.request.kernels[0].options.fast_math or "-cl-fast-relaxed-math" in options:
             continue
-        references = References(backend, job, options)
+        references = References(backend, job, options, "read_imagef(" in form.source)
         for position, kernel in enumerate(own):
             if any(parameter.writes for parameter in kernel.parameters):
                 program.verify(kernel.name, Verifier(backend.hardware, kernel, references, position))
