@@ -15,6 +15,7 @@
     X(clCreateSubBuffer, 5)                        \
     X(clEnqueueBarrierWithWaitList, 4)             \
     X(clEnqueueCopyBuffer, 9)                      \
+    X(clEnqueueCopyBufferRect, 13)                 \
     X(clEnqueueCopyBufferToImage, 9)               \
     X(clEnqueueCopyImageToBuffer, 9)               \
     X(clEnqueueFillBuffer, 9)                      \
