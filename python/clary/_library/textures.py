@@ -10,7 +10,8 @@ from clary._library.intrinsics import has_image, is_short, read_image, refuse
 
 MOST_AXES = 3
 MOST_IMAGE_CHANNELS = 4
-FARTHEST = 2.0**62  # Any coordinate past this is a whole number, and no index fits it.
+FARTHEST = 2.0**62  # No index is this large, and its neighbour does not overflow.
+LONGEST_AXIS = 2**30  # So that indices can have 32 bits, which takes half the work.
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Texture:
             if not isinstance(position, int):
                 refuse("an integer to index a texture", position, "Between its elements, use sample().")
         a = _checked(self._elements, indices, self._elements.ndim)
-        return _read(a, [_place(self.border, i, a.shape[k]) for k, i in enumerate(indices)])
+        return _read(a, [_place(self.border, np.int64(i), a.shape[k]) for k, i in enumerate(indices)])
 
     def sample(self, *coordinates: Any) -> Any:
         for coordinate in coordinates:
@@ -53,7 +54,9 @@ class Texture:
                 refuse("a real number as a coordinate", coordinate, "Give one for each axis: sample(*point).")
         a = _checked(self._elements, coordinates, MOST_AXES)
         if self.filter == "nearest":
-            places = [_place(self.border, _nearest(c), a.shape[k]) for k, c in enumerate(coordinates)]
+            places = [
+                _place(self.border, _nearest(self.border, c), a.shape[k]) for k, c in enumerate(coordinates)
+            ]
             value = _read(a, places)
             return value if isinstance(a.dtype.type(0), int) else value + _nan_unless_finite(coordinates)
         if self._has_images and _suits_images(a, coordinates) and has_image(a):
@@ -69,36 +72,42 @@ def _checked(a: Any, coordinates: Any, most: int) -> Any:
             coordinates,
             "A texture has up to three axes, and then perhaps one of channels.",
         )
+    for extent in a.shape[:count]:
+        if extent > LONGEST_AXIS:
+            raise ValueError("an axis of a texture has at most 2**30 elements")
     if count < a.ndim:
         is_short(a.shape[-1])
     return a
 
 
-def _whole(x: Any) -> Any:
-    """A whole float as an integer. Nan becomes some number."""
-    return int(np.fmin(np.fmax(x, -FARTHEST), FARTHEST))
+def _whole(border: str, x: Any) -> Any:
+    """A whole float as an integer that stands for the same element. Nan becomes some number."""
+    if border in ("clamp", "zero"):
+        return np.int32(np.fmin(np.fmax(x, -2), LONGEST_AXIS))
+    return np.int64(np.fmin(np.fmax(x, -FARTHEST), FARTHEST))
 
 
-def _nearest(x: Any) -> Any:
+def _nearest(border: str, x: Any) -> Any:
     if isinstance(x, int):
-        return x
+        return np.int64(x)
     low = np.floor(x)
-    return _whole(low) + (x - low >= 0.5)
+    return _whole(border, low) + (x - low >= 0.5)
 
 
 def _nan_unless_finite(coordinates: Any) -> Any:
     return sum([x - x for x in coordinates if isinstance(x, float)])
 
 
-def _place(border: str, index: Any, extent: Any) -> tuple[Any, bool]:
+def _place(border: str, i: Any, extent: Any) -> tuple[Any, bool]:
     """The element that stands for an index, and whether it counts."""
-    i = int(index)
     if border == "wrap":
         return i % extent, True
     if border == "mirror":
         turned = i % (2 * extent)
         return max(min(turned, 2 * extent - 1 - turned, extent - 1), 0), True
-    return min(max(i, 0), extent - 1), border == "clamp" or 0 <= i < extent
+    last = i.dtype.type(min(extent, LONGEST_AXIS) - 1)
+    inside = min(max(i, 0), last)
+    return inside, border == "clamp" or inside == i
 
 
 def _read(a: Any, places: Any) -> Any:
@@ -112,8 +121,8 @@ def _read(a: Any, places: Any) -> Any:
 
 def _neighbours(border: str, x: Any, extent: Any) -> Any:
     if isinstance(x, int):
-        return (_place(border, x, extent),)
-    low = _whole(np.floor(x))
+        return (_place(border, np.int64(x), extent),)
+    low = _whole(border, np.floor(x))
     return _place(border, low, extent), _place(border, low + 1, extent)
 
 
