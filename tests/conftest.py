@@ -125,7 +125,7 @@ def builds(monkeypatch):
 def layer_library(tmp_path_factory):
     path = tmp_path_factory.mktemp("layer") / "layer.so"
     command = [os.environ.get("CXX", "c++"), "-std=c++20", "-shared", "-fPIC", f"-I{ROOT}", "-o", path]
-    subprocess.run([*command, ROOT / "tests/layer/layer.cpp"], check=True)
+    subprocess.run([*command, *(ROOT / "tests/layer").glob("*.cpp")], check=True)
     return path
 
 
@@ -139,6 +139,6 @@ def disguised(layer_library, tmp_path):
         "OPENCL_LAYERS": layer_library,
         "CLARY_LAYER_DEVICE": device,
         "CLARY_LAYER_LOG": tmp_path / "calls.txt",
-        "CLARY_DEVICE": clary.Device("cpu").name if device != "xrt" else "xilinx",
+        "CLARY_DEVICE": {"xrt": "xilinx", "ti": "texas"}.get(device) or clary.Device("cpu").name,
         "PATH": f"{ROOT / 'tests/layer/tools'}{os.pathsep}{os.environ['PATH']}",
     }

@@ -1,13 +1,14 @@
 // A layer for the ICD loader (OPENCL_LAYERS=this library) that counts calls, fails one, or disguises the
 // device.
 //
-//   CLARY_LAYER_DEVICE  binary: no compiler, and XRT's limits.   xrt: the same, named as Xilinx's, with one
-//                       program at a time.   ti: named as TI's DSP.   gpu: a GPU with memory of its own.
+//   CLARY_LAYER_DEVICE  binary: no compiler, and no types' names.   gpu: a GPU with memory of its own.
+//                       xrt: Xilinx's, with one program at a time (xrt.cpp).   ti: TI's DSP (ti.cpp).
 //                       clover: the first device is a GPU that compiles only OpenCL C 1.1.
 //                       strict: a GPU that shares the host's memory and gives no more than OpenCL promises.
 //                       single: it has no float64.
 //   CLARY_LAYER_GROUP   The limit of each kernel's work-group, below the device's.
-//   CLARY_LAYER_REFUSE  Where strict refuses too many arguments: build, or by default at the launch.
+//   CLARY_LAYER_MEMORY  The bytes that the device says it has.
+//   CLARY_LAYER_REFUSE  Where strict and ti refuse too many arguments: build, or by default at the launch.
 //   CLARY_LAYER_LOG     A file that gets each call's name, one a line.
 //   CLARY_LAYER_FAIL    The number of the call that fails, from 1. Retains and releases do not count.
 //
@@ -15,8 +16,6 @@
 // in their vendors' formats, and this layer unwraps it for the real driver.
 #include "tests/layer/layer.hpp"
 
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_layer.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -35,7 +34,11 @@
 #include <type_traits>
 #include <utility>
 
+#include "tests/layer/disguise.hpp"
+
 #define EXPORTED extern "C" __attribute__((visibility("default")))
+
+using namespace clary::layer;
 
 namespace {
 
@@ -48,6 +51,7 @@ struct Ledger {
     std::map<std::string, long, std::less<>> calls;
     std::FILE* log = nullptr;
     long until_failure = 0;
+    std::map<std::string, long, std::less<>> refusals;  ///< How many more calls of each name are to fail.
     std::string build_options;
     std::map<void*, std::pair<void*, size_t>> shadows;  ///< The driver's mapping behind each, and its size.
     std::atomic<long> references = 0;
@@ -66,6 +70,11 @@ bool record_call(std::string_view name, bool may_fail) {
     if (ledger().log != nullptr) {
         std::fprintf(ledger().log, "%.*s\n", static_cast<int>(name.size()), name.data());
         std::fflush(ledger().log);
+    }
+    if (const auto refused = ledger().refusals.find(name);
+        refused != ledger().refusals.end() && refused->second > 0) {
+        --refused->second;
+        return true;
     }
     return may_fail && ledger().until_failure > 0 && --ledger().until_failure == 0;
 }
@@ -116,42 +125,8 @@ void count(std::string_view name) {
     above.*member = Wrapper::call;
 }
 
-std::string_view setting(const char* name) {
-    const char* value = std::getenv(name);
-    return value == nullptr ? "" : value;
-}
-
-bool poses_as(std::string_view device) {
-    return setting("CLARY_LAYER_DEVICE") == device;
-}
-
 bool is_binary_only() {
     return poses_as("binary") || poses_as("xrt");
-}
-
-/// Where a clGet...Info function puts its answer.
-struct Reply {
-    size_t room;
-    void* out;
-    size_t* size;
-
-    cl_int bytes(const void* value, size_t length) const {
-        if (out != nullptr && room < length) return CL_INVALID_VALUE;
-        if (out != nullptr) std::memcpy(out, value, length);
-        if (size != nullptr) *size = length;
-        return CL_SUCCESS;
-    }
-    cl_int text(const char* value) const { return bytes(value, std::strlen(value) + 1); }
-    template <typename Number>
-    cl_int number(Number value) const {
-        return bytes(&value, sizeof value);
-    }
-};
-
-cl_int platform_info(cl_platform_id platform, cl_platform_info name, size_t room, void* out, size_t* size) {
-    const Reply reply{room, out, size};
-    if (name == CL_PLATFORM_NAME && poses_as("xrt")) return reply.text("Xilinx");
-    return below->clGetPlatformInfo(platform, name, room, out, size);
 }
 
 bool is_clover(cl_device_id device) {
@@ -175,26 +150,22 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* 
         if (name == CL_DEVICE_HOST_UNIFIED_MEMORY) return reply.number<cl_bool>(CL_FALSE);
     }
     if (poses_as("single") && name == CL_DEVICE_EXTENSIONS) return reply.text("cl_khr_int64_base_atomics");
-    if (poses_as("ti") && name == CL_DEVICE_VENDOR) return reply.text("Texas Instruments, Inc.");
-    if (poses_as("xrt") && name == CL_DEVICE_NAME) return reply.text("xilinx_test_platform");
-    if ((poses_as("ti") || is_binary_only()) && name == CL_DEVICE_TYPE) {
-        return reply.number<cl_device_type>(CL_DEVICE_TYPE_ACCELERATOR);
-    }
+    if (name == CL_DEVICE_GLOBAL_MEM_SIZE && !setting("CLARY_LAYER_MEMORY").empty())
+        return reply.number<cl_ulong>(std::strtoull(setting("CLARY_LAYER_MEMORY").data(), nullptr, 10));
     if (is_binary_only()) {
+        if (name == CL_DEVICE_TYPE) return reply.number<cl_device_type>(CL_DEVICE_TYPE_ACCELERATOR);
         if (name == CL_DEVICE_COMPILER_AVAILABLE) return reply.number<cl_bool>(CL_FALSE);
         if (name == CL_DEVICE_VERSION) return reply.text("OpenCL 1.0");
         if (name == CL_DEVICE_EXTENSIONS) return reply.text("cl_khr_spir");
         if (name == CL_DEVICE_DOUBLE_FP_CONFIG) return reply.number<cl_device_fp_config>(0);
         if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE) return reply.number<size_t>(UINT_MAX);
-        if (name == CL_DRIVER_VERSION && poses_as("xrt")) return reply.text("1.0");
     }
     return below->clGetDeviceInfo(device, name, room, out, size);
 }
 
 cl_int argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t room, void* out,
                      size_t* size) {
-    if (poses_as("ti")) return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
-    if (is_binary_only() && name == CL_KERNEL_ARG_TYPE_NAME) return Reply{room, out, size}.text("");
+    if (poses_as("binary") && name == CL_KERNEL_ARG_TYPE_NAME) return Reply{room, out, size}.text("");
     return below->clGetKernelArgInfo(kernel, index, name, room, out, size);
 }
 
@@ -225,7 +196,7 @@ cl_program from_binary(cl_context context, cl_uint count, const cl_device_id* de
 bool has_too_many_arguments(cl_kernel kernel) {
     cl_uint count = 0;
     below->clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, nullptr);
-    return poses_as("strict") && count > 128;
+    return (poses_as("strict") || poses_as("ti")) && count > 128;
 }
 
 cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
@@ -238,6 +209,7 @@ cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devi
     if (poses_as("strict") && words.find("correctly-rounded") != std::string::npos)
         return CL_INVALID_BUILD_OPTIONS;
     if (count == 1 && is_clover(*devices)) words += " -cl-std=CL1.1";
+    if (poses_as("xrt") || poses_as("ti")) words += " -cl-kernel-arg-info";
     cl_int status = below->clBuildProgram(program, count, devices, words.c_str(), notify, data);
     if (status != CL_SUCCESS || setting("CLARY_LAYER_REFUSE") != "build") return status;
     std::array<cl_kernel, 16> kernels{};
@@ -329,7 +301,6 @@ EXPORTED cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_u
                             const cl_icd_dispatch** dispatch) {
     below = target;
     std::memcpy(&disguised, target, std::min(entries * sizeof(void*), sizeof disguised));
-    disguised.clGetPlatformInfo = platform_info;
     disguised.clGetDeviceInfo = device_info;
     disguised.clGetKernelArgInfo = argument_info;
     disguised.clCreateProgramWithSource = from_source;
@@ -339,6 +310,9 @@ EXPORTED cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_u
     disguised.clEnqueueNDRangeKernel = launch_kernel;
     disguised.clEnqueueMapBuffer = map_buffer;
     disguised.clEnqueueUnmapMemObject = unmap_buffer;
+    add_ti(disguised);
+    add_xrt_memory(disguised);
+    add_xrt(disguised);
     above = disguised;
     count_all();
     if (const char* path = std::getenv("CLARY_LAYER_LOG")) ledger().log = std::fopen(path, "a");
@@ -356,6 +330,11 @@ EXPORTED long clary_layer_calls(const char* name) {
 EXPORTED long clary_layer_fail(long call) {
     const std::lock_guard lock(ledger().mutex);
     return std::exchange(ledger().until_failure, call);
+}
+
+EXPORTED long clary_layer_refuse(const char* name, long times) {
+    const std::lock_guard lock(ledger().mutex);
+    return std::exchange(ledger().refusals[name], times);
 }
 
 EXPORTED long clary_layer_references() {

@@ -10,6 +10,9 @@ __attribute__((visibility("default"))) long clary_layer_calls(const char* name);
 /// still had to go, so 0 if it took effect.
 __attribute__((visibility("default"))) long clary_layer_fail(long call);
 
+/// Makes the next calls of the OpenCL function fail. Returns how many of the last request's were left.
+__attribute__((visibility("default"))) long clary_layer_refuse(const char* name, long times);
+
 /// The references to OpenCL objects that have been taken and not released.
 __attribute__((visibility("default"))) long clary_layer_references();
 
