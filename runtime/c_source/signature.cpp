@@ -207,7 +207,9 @@ manifest::Parameter c_parameter(std::string name, const std::string& type, manif
     if (is_numpys || type.ends_with("_t") || (is_value && type == "half")) element.reset();
     return {.name = std::move(name),
             .kind = is_value ? manifest::ParameterKind::Value : manifest::ParameterKind::Pointer,
-            .element = element.value_or(opaque_element(type.empty() ? "unnamed type" : type)),
+            .element = element.value_or(opaque_element(!type.empty() ? type
+                                                       : is_value    ? "number or struct"
+                                                                     : "any type")),
             .space = space,
             .reads = true,
             .writes = !is_value && !is_const && space != manifest::Space::Constant};

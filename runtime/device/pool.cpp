@@ -123,7 +123,8 @@ void Pool::give_back(const Allocation& allocation, bool reusable) {
     const std::uint64_t most_idle_bytes = hardware_.global_bytes / 4;
     use_.live_bytes -= allocation.size;
     fall_ = std::max(fall_, peak_ - use_.live_bytes);
-    if (!reusable || allocation.size > most_idle_bytes) {
+    // The next array may belong in another bank.
+    if (!reusable || hardware_.quirks.has_memory_banks || allocation.size > most_idle_bytes) {
         clReleaseMemObject(allocation.memory);
         return;
     }

@@ -96,6 +96,10 @@ std::vector<std::string> diagnose_drivers() {
     for (const Hardware& hardware : list_hardware()) {
         has_nvidia |= matches(hardware, "nvidia");
         if (hardware.has_old_compiler()) findings.push_back(describe_old_compiler(hardware));
+        if (!hardware.target.has_float64 && !hardware.quirks.float64_setting.empty()) {
+            findings.push_back(fmt::format("{} offers float64, with no subnormal numbers, once {}=1 is set.",
+                                           hardware.name, hardware.quirks.float64_setting));
+        }
     }
     for (std::string& finding : system::driver_findings(!list_hardware().empty(), has_nvidia))
         findings.push_back(std::move(finding));

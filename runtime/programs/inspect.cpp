@@ -1,5 +1,6 @@
 #include "runtime/programs/inspect.hpp"
 
+#include <array>
 #include <sstream>
 
 #include "runtime/c_source/signature.hpp"
@@ -8,30 +9,42 @@
 namespace clary::runtime {
 namespace {
 
+std::optional<manifest::Space> space_of(cl_kernel_arg_address_qualifier address, const Quirks& quirks) {
+    using enum manifest::Space;
+    constexpr std::array own_order{Private, Global, Constant, Local};
+    if (quirks.has_own_argument_info && address < own_order.size()) return own_order.at(address);
+    switch (address) {
+        case CL_KERNEL_ARG_ADDRESS_GLOBAL: return Global;
+        case CL_KERNEL_ARG_ADDRESS_CONSTANT: return Constant;
+        case CL_KERNEL_ARG_ADDRESS_LOCAL: return Local;
+        case CL_KERNEL_ARG_ADDRESS_PRIVATE: return Private;
+        default: return std::nullopt;
+    }
+}
+
 /// Nothing if the driver has no argument information, as it may not for a binary.
-std::optional<manifest::Parameter> inspect_argument(const cl::Kernel& kernel, cl_uint position) {
+std::optional<manifest::Parameter> inspect_argument(const cl::Kernel& kernel, cl_uint position,
+                                                    const Quirks& quirks) {
     cl_kernel_arg_address_qualifier address = 0;
     const cl_int status = kernel.getArgInfo(position, CL_KERNEL_ARG_ADDRESS_QUALIFIER, &address);
     if (is_out_of_memory(status)) fail_call(status, "clGetKernelArgInfo");
-    if (status != CL_SUCCESS) return std::nullopt;
+    const std::optional<manifest::Space> told = space_of(address, quirks);
+    if (status != CL_SUCCESS || !told) return std::nullopt;
     // Each of the others may be missing alone.
     std::string name(trim(kernel.getArgInfo<CL_KERNEL_ARG_NAME>(position)));
     std::string type(trim(kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(position)));
     cl_kernel_arg_type_qualifier qualifiers = 0;
-    kernel.getArgInfo(position, CL_KERNEL_ARG_TYPE_QUALIFIER, &qualifiers);
+    if (!quirks.has_own_argument_info) kernel.getArgInfo(position, CL_KERNEL_ARG_TYPE_QUALIFIER, &qualifiers);
     if (name.empty()) name = undescribed_parameter(position).name;
 
-    manifest::Space space = address == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? manifest::Space::Global
-                            : address == CL_KERNEL_ARG_ADDRESS_CONSTANT ? manifest::Space::Constant
-                            : address == CL_KERNEL_ARG_ADDRESS_LOCAL    ? manifest::Space::Local
-                                                                        : manifest::Space::Private;
+    manifest::Space space = *told;
     if (type.starts_with("image") && type.ends_with("_t")) space = manifest::Space::Private;
     if (type.ends_with('*')) type = std::string(trim(type.substr(0, type.size() - 1)));
     return c_parameter(std::move(name), type, space, (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
 }
 
 manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& entry,
-                                const std::optional<manifest::Program>& known) {
+                                const std::optional<manifest::Program>& known, const Quirks& quirks) {
     cl_int status = CL_SUCCESS;
     const cl::Kernel handle(program, entry.c_str(), &status);
     check(status, "clCreateKernel");
@@ -46,7 +59,7 @@ manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& e
 
     std::vector<manifest::Parameter> parameters;
     for (cl_uint position = 0; position < count; ++position) {
-        const std::optional<manifest::Parameter> told = inspect_argument(handle, position);
+        const std::optional<manifest::Parameter> told = inspect_argument(handle, position, quirks);
         const bool read_is_better =
             read != nullptr &&
             (!told || (read->parameters[position].space == told->space &&
@@ -62,13 +75,14 @@ manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& e
 
 }  // namespace
 
-manifest::Program inspect_program(const cl::Program& program, const std::optional<manifest::Program>& known) {
+manifest::Program inspect_program(const cl::Program& program, const std::optional<manifest::Program>& known,
+                                  const Quirks& quirks) {
     manifest::Program inspected;
     if (query<CL_PROGRAM_NUM_KERNELS>(program, "clGetProgramInfo") == 0) return inspected;
     std::istringstream names(query<CL_PROGRAM_KERNEL_NAMES>(program, "clGetProgramInfo"));
     for (std::string entry; std::getline(names, entry, ';');) {
         if (!trim(entry).empty())
-            inspected.kernels.push_back(inspect_kernel(program, std::string(trim(entry)), known));
+            inspected.kernels.push_back(inspect_kernel(program, std::string(trim(entry)), known, quirks));
     }
     return inspected;
 }

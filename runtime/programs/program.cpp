@@ -32,7 +32,8 @@ ProgramState::ProgramState(std::shared_ptr<Device> owner, Image loaded, Origin o
       origin(origin),
       handle(build_with_driver(*device, image, name)) {
     device->state().queue.set_builder(std::bind_front(build_fused, std::cref(*device)));
-    if (image.hand_written) image.manifest = inspect_program(handle, image.manifest);
+    if (image.hand_written)
+        image.manifest = inspect_program(handle, image.manifest, device->hardware().quirks);
     for (const manifest::Kernel& kernel : image.manifest->kernels)
         kernels.emplace_back(*device, handle(), kernel, image.hand_written);
 }

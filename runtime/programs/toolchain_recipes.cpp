@@ -105,10 +105,12 @@ Recipe ptx_recipe(const RecipeInputs& inputs) {
 
 Recipe ocloc_recipe(const RecipeInputs& inputs) {
     const Words options = Words{inputs.source.options, "-cl-kernel-arg-info"} + inputs.rounding();
+    // Version 24.35 dropped every GPU before Tiger Lake, which has no float64.
+    const char* usual = contains(inputs.source.bytes, "double") ? "pvc" : "tgllp";
     const Words words = Words{"compile", "-file", recipe_input} +
                         Words{"-output", "program", "-output_no_suffix", "-out_dir", "out"} +
                         Words{"-options", join(options, " ")} +
-                        inputs.unless_given({"-device"}, {"-device", "skl"}) + inputs.extra;
+                        inputs.unless_given({"-device"}, {"-device", usual}) + inputs.extra;
     return {{{need_program("ocloc", "On Debian and Ubuntu it comes with intel-opencl-icd or intel-ocloc."),
               words}},
             "out/program"};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/fusion/cycle.hpp"
 #include "runtime/support/error.hpp"
@@ -57,7 +58,10 @@ void rethrow_with_cause(const Error& error, const manifest::Kernel& kernel, cons
 
 EntryPoint::EntryPoint(cl_program program, std::shared_ptr<const manifest::Kernel> kernel,
                        std::size_t variant, const Hardware& hardware, std::size_t largest_group)
-    : kernel_(std::move(kernel)), variant_(kernel_->variants[variant]), keys_(variant_.slots.size()) {
+    : kernel_(std::move(kernel)),
+      variant_(kernel_->variants[variant]),
+      has_banks_(hardware.quirks.has_memory_banks),
+      keys_(variant_.slots.size()) {
     cl_int status = CL_SUCCESS;
     handle_ = cl::Kernel(clCreateKernel(program, variant_.entry.c_str(), &status));
     if (status != CL_INVALID_KERNEL_NAME) check(status, "clCreateKernel");
@@ -74,6 +78,7 @@ EntryPoint::EntryPoint(cl_program program, std::shared_ptr<const manifest::Kerne
     ask(CL_KERNEL_WORK_GROUP_SIZE, limits_.total);
     ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, limits_.required);
     ask(CL_KERNEL_LOCAL_MEM_SIZE, reported_local);
+    // An xclbin may give 0. One work-item is safe on any, and a larger group that the caller gives is tried.
     limits_.total = std::clamp<std::size_t>(limits_.total, 1, largest_group);
     limits_.along = hardware.group_limits;
     local_bytes_ = std::max<std::size_t>(reported_local, kernel_->local_bytes);
@@ -109,9 +114,44 @@ inline cl_int EntryPoint::set(std::size_t slot, const ArgumentKey& key) {
     ArgumentKey& last = keys_[slot];
     if (last == key) return CL_SUCCESS;
     const void* value = key.kind == ArgumentKey::Kind::Local ? nullptr : key.words.data();
-    const cl_int status = clSetKernelArg(handle_(), slot, key.size, value);
+    const bool needs_stand_in = has_banks_ && variant_.slots[slot].kind == SlotKind::Memory &&
+                                key == ArgumentKey::of_memory(nullptr, 0);
+    const cl_int status =
+        needs_stand_in ? set_stand_in(slot) : clSetKernelArg(handle_(), slot, key.size, value);
     last = status == CL_SUCCESS ? key : ArgumentKey{};
     return status;
+}
+
+cl_int EntryPoint::set_stand_in(std::size_t slot) {
+    constexpr std::size_t largest_element = sizeof(cl_double16);
+    cl::Buffer& stand_in = stand_ins_[slot];
+    if (stand_in() == nullptr) {
+        cl_int status = CL_SUCCESS;
+        const cl::Context context = query<CL_KERNEL_CONTEXT>(handle_, "clGetKernelInfo");
+        stand_in =
+            cl::Buffer(clCreateBuffer(context(), CL_MEM_READ_WRITE, largest_element, nullptr, &status));
+        check(status, "clCreateBuffer");
+    }
+    return handle_.setArg(slot, stand_in);
+}
+
+void EntryPoint::refuse_none(const PreparedLaunch& launch) const {
+    for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
+        const KernelArgument& argument = launch.arguments[index];
+        const manifest::Parameter& parameter = kernel_->parameters[index];
+        if (parameter.kind != manifest::ParameterKind::Value && argument.access.allocation == nullptr &&
+            argument.key == ArgumentKey::of_memory(nullptr, 0))
+            refuse_argument(ErrorKind::Value, *kernel_, parameter, "cannot be None on this device");
+    }
+}
+
+void EntryPoint::connect(std::size_t parameter, const Allocation& allocation) {
+    for (std::size_t position = 0; position < variant_.slots.size(); ++position) {
+        const manifest::Slot& slot = variant_.slots[position];
+        if (slot.kind != SlotKind::Memory || std::cmp_not_equal(slot.index, parameter)) continue;
+        if (const cl_int status = set(position, ArgumentKey::of_memory(allocation.memory, allocation.serial)))
+            fail_to_set(slot, status);
+    }
 }
 
 cl_int EntryPoint::set_without_key(std::size_t slot, const KernelArgument& argument,
@@ -131,16 +171,33 @@ void EntryPoint::fail_to_set(const manifest::Slot& slot, cl_int status) const {
                         fmt::format("does not take an argument of this kind or size (clSetKernelArg: {})",
                                     status_name(status)));
     }
+    if (has_banks_ && slot.kind == SlotKind::Memory && status == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
+        refuse_argument(
+            ErrorKind::Device, *kernel_, kernel_->parameters[slot.index],
+            "is wired to a memory bank that is full, or that is not the array's. An array stays in "
+            "the bank of the first kernel that it is passed to, so pass a copy");
+    }
     fail_call(status, "clSetKernelArg");
+}
+
+void EntryPoint::add_fault_source(Faults& faults) {
+    fault_source_ = faults.add_source(kernel_);
+    if (!has_banks_) return;
+    const auto slot = std::ranges::find(variant_.slots, SlotKind::FaultRecord, &manifest::Slot::kind);
+    const std::size_t position = slot - variant_.slots.begin();
+    wiring_ = {fault_source_->token, [this, position](const Faults::Handle& record) {
+                   check(set(position, ArgumentKey::of_memory(record.memory(), record.serial)),
+                         "clSetKernelArg");
+               }};
 }
 
 const Faults::Handle* EntryPoint::trace(const PreparedLaunch& launch, Faults& faults) {
     Faults::Trace trace(faults);
     const Faults::Handle* record = nullptr;
     if (may_fault_) {
-        if (!fault_source_) fault_source_ = faults.add_source(kernel_);
+        if (!fault_source_) add_fault_source(faults);
         fault_source_->grid_rank = launch.grid.rank;
-        record = &trace.record();
+        record = &trace.record(wiring_);
     }
     for (const std::size_t index : memory_read_) trace.reads(launch.arguments[index].access);
     if (trace.is_empty()) return nullptr;

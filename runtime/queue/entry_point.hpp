@@ -1,6 +1,7 @@
 // The C function of one variant, with the arguments that the driver was last given for it.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -49,11 +50,19 @@ private:
     /// sub-buffers, which must last until it is enqueued.
     std::vector<cl::Buffer> set_arguments(const PreparedLaunch& launch, Faults& faults);
 
+    // These two are for a device with memory banks, whose driver crashes on a null buffer.
+    void refuse_none(const PreparedLaunch& launch) const;
+    /// Ties the memory to the bank that the parameter is wired to.
+    void connect(std::size_t parameter, const Allocation& allocation);
+
+    void add_fault_source(Faults& faults);
     /// Passes on to the outputs what the inputs depend on, and this launch's own outcome. Returns the record
     /// for its fault, if it can have one.
     const Faults::Handle* trace(const PreparedLaunch& launch, Faults& faults);
     /// Calls the driver unless the slot has this key already.
     cl_int set(std::size_t slot, const ArgumentKey& key);
+    /// For an empty array, where the driver takes no null buffer. Each slot may be wired to another bank.
+    cl_int set_stand_in(std::size_t slot);
     cl_int set_without_key(std::size_t slot, const KernelArgument& argument,
                            std::vector<cl::Buffer>& sub_buffers);
     [[noreturn]] void fail_to_set(const manifest::Slot& slot, cl_int status) const;
@@ -63,6 +72,7 @@ private:
     GroupLimits limits_;
     std::size_t local_bytes_ = 0;
     bool may_fault_ = false;
+    bool has_banks_;
     // The positions of the parameters that are memory.
     std::vector<std::size_t> memory_read_;
     std::vector<std::size_t> memory_written_;
@@ -72,6 +82,9 @@ private:
     cl::Kernel handle_;
     std::vector<ArgumentKey> keys_;  ///< By slot.
     std::shared_ptr<FaultSource> fault_source_;
+    // Only with banks.
+    Faults::Wiring wiring_;
+    std::map<std::size_t, cl::Buffer> stand_ins_;  ///< By slot.
 };
 
 }  // namespace clary::runtime

@@ -20,8 +20,8 @@ bool is_this_thread(const system::Thread& thread) {
 
 }  // namespace
 
-const Faults::Handle& Faults::Trace::record() {
-    const Record& record = faults_.open_record();
+const Faults::Handle& Faults::Trace::record(const Wiring& wiring) {
+    const Record& record = faults_.open_record(wiring);
     faults_.inputs_.push_back(record.outcome.get());
     return record.handle;
 }
@@ -43,11 +43,14 @@ std::shared_ptr<FaultSource> Faults::add_source(std::shared_ptr<const manifest::
     return sources_[token] = std::make_shared<FaultSource>(FaultSource{token, std::move(kernel)});
 }
 
-Faults::Record& Faults::open_record() {
+Faults::Record& Faults::open_record(const Wiring& wiring) {
     for (Record& record : open_) {
-        if (is_this_thread(record.outcome->thread)) return record;
+        if (record.token == wiring.token && is_this_thread(record.outcome->thread)) return record;
     }
+    if (const auto own = std::ranges::find(idle_, wiring.token, &Record::token); own != idle_.end())
+        idle_.splice(idle_.begin(), idle_, own);
     Record& record = idle_.empty() ? idle_.emplace_front() : idle_.front();
+    if (std::exchange(record.token, wiring.token) != wiring.token) record.handle = {};
     if (record.handle.memory() == nullptr) {
         manifest::FaultRecord empty{};
         cl_int status = CL_SUCCESS;
@@ -56,6 +59,7 @@ Faults::Record& Faults::open_record() {
                          ++last_serial_};
         check(status, "clCreateBuffer");
     }
+    if (wiring.connect) wiring.connect(record.handle);
     record.outcome = std::make_shared<Outcome>();
     open_.splice(open_.begin(), idle_, idle_.begin());
     return record;

@@ -34,13 +34,19 @@ public:
         std::uint64_t serial = 0;  ///< As an Allocation's.
     };
 
+    /// With memory banks each kernel has its own records, and none can be read before it is an argument.
+    struct Wiring {
+        std::uint32_t token = 0;  ///< Zero where kernels share their records.
+        std::function<void(const Handle&)> connect;
+    };
+
     /// Passes on to a command's outputs the outcomes that its inputs depend on.
     class Trace {
     public:
         explicit Trace(Faults& faults) : faults_(faults) { faults.inputs_.clear(); }
 
         /// Call in this order. `record` is for a command that can fail.
-        const Handle& record();
+        const Handle& record(const Wiring& wiring);
         void reads(const Access& access) {
             if (access.lineage != nullptr && !access.lineage->is_empty())
                 access.lineage->gather(access.bytes, faults_.inputs_);
@@ -77,6 +83,7 @@ public:
 private:
     struct Record {
         Handle handle;
+        std::uint32_t token = 0;  ///< Of its Wiring.
         std::shared_ptr<Outcome> outcome;
         std::uint64_t fetch = 0;  ///< Its number among the fetches.
         // Where its contents arrive, which must outlast a wait that is interrupted.
@@ -84,14 +91,14 @@ private:
         void* host = &plain_host;
     };
 
-    Record& open_record();
+    Record& open_record(const Wiring& wiring);
     Fault describe(const manifest::FaultRecord& record) const;
     /// Removes the failures that `chosen` picks, and gives each thread's first unseen fault among them.
     std::vector<Fault> take_failures(bool (*chosen)(const system::Thread& thread));
 
     cl_context context_;
     std::list<Record> idle_;
-    std::list<Record> open_;                          ///< At most one for each thread.
+    std::list<Record> open_;                          ///< At most one for each thread and Wiring.
     std::list<Record> fetching_;                      ///< Oldest first.
     std::vector<std::shared_ptr<Outcome>> failures_;  ///< That their threads have not seen. Oldest first.
     std::vector<Outcome*> inputs_;                    ///< What the present command depends on.

@@ -147,6 +147,9 @@ std::shared_ptr<FusionPlan> Holder::plan_for(const Loop& loop) {
 }
 
 void Holder::hold(const PreparedLaunch& launch, Tag tag) {
+    if (count_ == 0) threads_.clear();
+    if (const std::uint64_t thread = system::this_thread().serial; std::ranges::count(threads_, thread) == 0)
+        threads_.push_back(thread);
     if (count_ == held_.size()) held_.emplace_back();
     held_[count_].launch = launch;
     held_[count_].tag = tag;

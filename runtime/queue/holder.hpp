@@ -45,6 +45,8 @@ public:
     void close() noexcept;
 
     FusionStatus status() const;
+    /// The serials of those whose launches are held, or are being let go.
+    std::span<const std::uint64_t> threads() const { return threads_; }
 
     FusedBuilder builder;
 
@@ -88,6 +90,7 @@ private:
 
     std::vector<IssuedLaunch> held_;  ///< Only the first `count_`. The rest keep their storage.
     std::size_t count_ = 0;
+    std::vector<std::uint64_t> threads_;
     std::size_t unnoted_ =
         0;  ///< Launches that the plan has not heard of, since it may not change under them.
     std::uint64_t releases_ = 0;

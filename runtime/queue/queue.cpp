@@ -33,6 +33,7 @@ Queue::Queue(const Hardware& hardware, cl_context context, cl_command_queue adop
       on_wait_(std::move(on_wait)),
       stages_transfers_(hardware.target.kind == manifest::DeviceKind::Gpu && !hardware.shares_host_memory),
       staging_(*this),
+      banks_(hardware.quirks.has_memory_banks ? std::make_unique<Banks>(*this) : nullptr),
       faults_(context),
       holder_(*this, std::move(scratch)) {
     if (adopted != nullptr) holder_.stop(is_shared_queue);
@@ -59,6 +60,7 @@ cl_command_queue Queue::export_handle() {
 
 void Queue::expose(Allocation& allocation) {
     require_unforked();
+    if (banks_) banks_->hand_over(allocation);
     const std::lock_guard lock(mutex_);
     holder_.forget(allocation.memory, "the sharing of an array");
     allocation.is_exposed = true;
@@ -104,6 +106,7 @@ void Queue::close() noexcept {
     } catch (const std::exception& error) {
         std::fprintf(stderr, "clary: %s\n", error.what());
     }
+    lost_launch_.report_unseen();
     for (const Fault& fault : faults_.take_unseen()) report_unseen(fault);
 }
 
@@ -111,13 +114,14 @@ void Queue::wait_and_check(const Access& read) {
     const ObservedCall call(Activity::Kind::Wait, hardware_);
     collect_faults(read.lineage != nullptr);
     const std::lock_guard lock(mutex_);
-    if (held_failure_) std::rethrow_exception(std::exchange(held_failure_, nullptr));
+    lost_launch_.raise();
     faults_.raise(read);
 }
 
 std::vector<Fault> Queue::take_unseen_faults() {
     collect_faults(false);
     const std::lock_guard lock(mutex_);
+    lost_launch_.report_unseen();
     return faults_.take_unseen();
 }
 

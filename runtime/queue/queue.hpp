@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
-#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -14,8 +13,10 @@
 
 #include "runtime/opencl/hardware.hpp"
 #include "runtime/opencl/opencl.hpp"
+#include "runtime/queue/banks.hpp"
 #include "runtime/queue/faults.hpp"
 #include "runtime/queue/holder.hpp"
+#include "runtime/queue/lost_launch.hpp"
 #include "runtime/queue/prepared_launch.hpp"
 #include "runtime/queue/region.hpp"
 #include "runtime/queue/staging.hpp"
@@ -34,7 +35,8 @@ public:
     Queue(const Hardware& hardware, cl_context context, cl_command_queue adopted,
           std::function<void()> on_wait, ScratchSource scratch);
 
-    // These return before the command has run. They wait only if thousands of commands are in flight.
+    // These return before the command has run. They wait only if thousands of commands are in flight,
+    // or for Banks.
 
     void launch(const PreparedLaunch& launch);
     /// The pattern's size is a power of two up to 128, and divides the offset and the size.
@@ -62,7 +64,8 @@ public:
     /// Waits for all commands, shows what kernels printed, and throws this thread's first Fault. If a read is
     /// to follow, an unseen fault behind its bytes is thrown too.
     void wait_and_check(const Access& read = {});
-    /// Waits likewise, and returns the first fault of each thread that nobody has seen.
+    /// Waits likewise, and returns the first fault of each thread that nobody has seen. Prints the failure
+    /// of a held launch.
     std::vector<Fault> take_unseen_faults();
     /// Waits for all commands, and leaves any fault for later.
     void wait();
@@ -70,7 +73,7 @@ public:
     void wait_without_hooks() noexcept;
 
     /// Every buffer's last command, before its memory is reused or released. Ends its mappings, and waits if
-    /// the memory is the host's.
+    /// the memory is the host's or in a bank.
     void retire(cl_mem memory, std::span<const Mapping> mappings, bool is_on_host) noexcept;
     /// Frees the pinned memory that no transfer is using.
     void trim();
@@ -93,7 +96,8 @@ private:
     friend class FusedRun;
     friend class Holder;
     friend class Stream;
-    // The steps of `read` and `write`, which reach the driver through what follows.
+    // The steps of transfers, which reach the driver through what follows.
+    friend class Banks;
     friend class Staging;
     friend class Pinned;
 
@@ -131,6 +135,7 @@ private:
     void collect_faults(bool precedes_read);
     void flush_prints();
 
+    void place_in_banks(const PreparedLaunch& launch);
     /// With the lock held.
     void enqueue(Stream& stream, const PreparedLaunch& launch);
     /// The same once its caller has returned.
@@ -142,7 +147,7 @@ private:
     cl::Event marker() const;
     cl::Event start_read(cl_mem memory, std::size_t offset, std::size_t size, std::byte* host) const;
     cl::Event start_write(cl_mem memory, std::size_t offset, std::size_t size, const std::byte* host) const;
-    void* block_and_map(cl_mem memory, const ByteRange& bytes, bool writable) const;
+    void* block_and_map(cl_mem memory, const ByteRange& bytes, cl_map_flags flags) const;
     cl_int start_unmap(cl_mem memory, void* mapped) const;
     void flush() const;
     cl_int finish() const;
@@ -156,6 +161,7 @@ private:
     std::atomic<std::uint64_t> ended_ = 0;    ///< How many of them are known to have ended.
     std::atomic<bool> has_printed_ = false;
     Staging staging_;
+    std::unique_ptr<Banks> banks_;             ///< Null unless the device has them.
     std::unique_ptr<Pinned> fetched_records_;  ///< Null unless transfers are staged.
 
     /// Guards the rest, each Lineage, and each EntryPoint's arguments. It is held from setting a kernel's
@@ -164,7 +170,7 @@ private:
     Faults faults_;
     std::deque<cl::Event> batch_ends_;
     cl::CommandQueue timing_handle_;  ///< See Stream.
-    std::exception_ptr held_failure_;
+    LostLaunch lost_launch_;
     Holder holder_;
 };
 

@@ -22,6 +22,15 @@ namespace {
 
 }  // namespace
 
+void Queue::place_in_banks(const PreparedLaunch& launch) {
+    require_unforked();
+    launch.entry->refuse_none(launch);
+    banks_->place(launch, [&](std::size_t parameter) {
+        const std::lock_guard lock(mutex_);
+        launch.entry->connect(parameter, *launch.arguments[parameter].access.allocation);
+    });
+}
+
 void Queue::enqueue(Stream& stream, const PreparedLaunch& launch) {
     EntryPoint& entry = *launch.entry;
     const LaunchGeometry& geometry = launch.geometry;
@@ -47,7 +56,7 @@ void Queue::insist(Stream& stream, const std::function<void()>& command) noexcep
         try {
             return command();
         } catch (...) {
-            if (is_last_try && !held_failure_) held_failure_ = std::current_exception();
+            if (is_last_try) lost_launch_.keep(holder_.threads());
             if (!is_last_try) clFinish(stream.handle());
         }
     }
@@ -55,6 +64,8 @@ void Queue::insist(Stream& stream, const std::function<void()>& command) noexcep
 
 void Queue::launch(const PreparedLaunch& launch) {
     if (launch.is_empty()) return;
+    if (banks_) [[unlikely]]
+        place_in_banks(launch);
     throttle();
     holder_.pause_if_due();
     const std::shared_ptr<Observer> observer = current_observer();
@@ -66,6 +77,7 @@ void Queue::launch(const PreparedLaunch& launch) {
 double Queue::time(const PreparedLaunch& launch) {
     wait();
     if (launch.is_empty()) return 0;
+    if (banks_) place_in_banks(launch);
     DeviceTimer timer;
     IssuedLaunch issued;
     {

@@ -62,6 +62,7 @@ void Queue::read(const Access& from, const Region& region, std::byte* host) {
     if (stages_transfers_ && !region.is_empty() && region.is_packed()) return staging_.download(from, host);
     wait_and_check(from);
     if (region.is_empty()) return;
+    if (banks_) return banks_->read(from, region, host);
     move_region(clEnqueueReadBuffer, clEnqueueReadBufferRect, "clEnqueueReadBuffer", handle_(), from, region,
                 host);
 }
@@ -71,6 +72,7 @@ void Queue::write(const Access& to, const Region& region, const std::byte* host)
     const ObservedCall call(Activity::Kind::Write, hardware_, region.width * region.rows * region.slices);
     release_held("a write from the host");
     if (stages_transfers_ && region.is_packed()) return staging_.upload(to, host);
+    if (banks_) return banks_->write(to, region, host);
     wait_if_busy();
     move_region(clEnqueueWriteBuffer, clEnqueueWriteBufferRect, "clEnqueueWriteBuffer", handle_(), to, region,
                 host);
@@ -79,6 +81,7 @@ void Queue::write(const Access& to, const Region& region, const std::byte* host)
 void Queue::fill(const Access& to, std::span<const std::byte> pattern) {
     throttle();
     ObservedCall call(Activity::Kind::Fill, hardware_, to.bytes.size());
+    if (banks_) return banks_->fill(to, pattern);
     const std::lock_guard lock(mutex_);
     holder_.interrupt("a fill of an array");
     Stream stream(*this, call.is_observed());
@@ -91,11 +94,17 @@ void Queue::fill(const Access& to, std::span<const std::byte> pattern) {
 void Queue::copy(const Access& from, const Access& to) {
     throttle();
     ObservedCall call(Activity::Kind::Copy, hardware_, to.bytes.size());
-    const std::lock_guard lock(mutex_);
+    const bool is_by_host =
+        banks_ && !(banks_->is_resident(from.memory()) && banks_->is_resident(to.memory()));
+    std::unique_lock lock(mutex_);
     holder_.interrupt("a copy of an array, which a swap might replace,");
     Faults::Trace trace(faults_);
     trace.reads(from);
     trace.writes(to);
+    if (is_by_host) {
+        lock.unlock();
+        return banks_->copy(from, to);
+    }
     Stream stream(*this, call.is_observed());
     check(clEnqueueCopyBuffer(stream.handle(), from.memory(), to.memory(), from.bytes.begin, to.bytes.begin,
                               to.bytes.size(), 0, nullptr, stream.event()),
@@ -107,13 +116,16 @@ void* Queue::map(const Access& access, bool writable) {
     const ObservedCall call(Activity::Kind::Map, hardware_, access.bytes.size());
     release_held("a read");
     wait_and_check(access);
-    void* mapped = nullptr;
-    if (access.bytes.size() != 0)
-        run_blocking([&] { mapped = block_and_map(access.memory(), access.bytes, writable); });
+    if (access.bytes.size() == 0) return nullptr;
+    void* mapped = banks_ ? banks_->map(access) : nullptr;
+    const cl_map_flags flags = writable ? CL_MAP_READ | CL_MAP_WRITE : CL_MAP_READ;
+    if (mapped == nullptr)
+        run_blocking([&] { mapped = block_and_map(access.memory(), access.bytes, flags); });
     return mapped;
 }
 
 void Queue::unmap(cl_mem memory, void* mapped) {
+    if (banks_ && banks_->unmap(memory)) return;
     ++started_;  // With no throttle, since each map has waited.
     check(start_unmap(memory, mapped), "clEnqueueUnmapMemObject");
 }
@@ -128,8 +140,10 @@ void Queue::retire(cl_mem memory, std::span<const Mapping> mappings, bool is_on_
         const std::lock_guard lock(mutex_);
         holder_.forget(memory, "the freeing of one of its arrays");
     }
+    if (banks_ && (memory == nullptr || banks_->forget(memory))) return;
     for (const Mapping& mapping : mappings) start_unmap(memory, mapping.data);
-    if (is_on_host) run_blocking([&] { wait_without_hooks(); });
+    // Memory in a bank is released at once, and that driver's queued transfers hold no reference to it.
+    if (is_on_host || banks_) run_blocking([&] { wait_without_hooks(); });
 }
 
 void Queue::trim() {
@@ -151,11 +165,10 @@ cl::Event Queue::start_write(cl_mem memory, std::size_t offset, std::size_t size
     return event;
 }
 
-void* Queue::block_and_map(cl_mem memory, const ByteRange& bytes, bool writable) const {
+void* Queue::block_and_map(cl_mem memory, const ByteRange& bytes, cl_map_flags flags) const {
     cl_int status = CL_SUCCESS;
-    void* mapped =
-        clEnqueueMapBuffer(handle_(), memory, CL_TRUE, writable ? CL_MAP_READ | CL_MAP_WRITE : CL_MAP_READ,
-                           bytes.begin, bytes.size(), 0, nullptr, nullptr, &status);
+    void* mapped = clEnqueueMapBuffer(handle_(), memory, CL_TRUE, flags, bytes.begin, bytes.size(), 0,
+                                      nullptr, nullptr, &status);
     check(status, "clEnqueueMapBuffer");
     return mapped;
 }

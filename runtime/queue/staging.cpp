@@ -39,7 +39,7 @@ Pinned::Pinned(const Queue& queue, std::size_t size) : size(size), queue_(queue)
     buffer_ = cl::Buffer(
         clCreateBuffer(queue.context_, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size, nullptr, &status));
     check(status, "clCreateBuffer");
-    data = static_cast<std::byte*>(queue.block_and_map(buffer_(), {0, size}, true));
+    data = static_cast<std::byte*>(queue.block_and_map(buffer_(), {0, size}, CL_MAP_READ | CL_MAP_WRITE));
 }
 
 Pinned::~Pinned() {

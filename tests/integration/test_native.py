@@ -151,6 +151,19 @@ def test_the_library_sample_runs_however_it_is_linked(run_native, program):
     assert run_native(program).stdout == SMOOTHED
 
 
+@pytest.mark.parametrize(("vendor", "compiler"), [("xrt", "v++ --platform test"), ("ti", "clocl")])
+def test_the_library_sample_runs_on_each_vendors_device(
+    run_native, run_clary, disguised, prefix, tmp_path, vendor, compiler
+):
+    settings, library = disguised(vendor), ROOT / "samples/native/library"
+    header = "-o", "average.h", "--format", "header", "--compiler", compiler
+    run_clary("build", library / "average.py", *header, PATH=settings["PATH"])
+    flags = *SANITIZE.split(), "-I.", f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"
+    call(os.environ.get("CC", "cc"), *library.glob("*.c"), *flags, "-lclary", "-o", "demo", cwd=tmp_path)
+    result = run_native(tmp_path / "demo", **settings)
+    assert (result.stdout, result.stderr) == (SMOOTHED, "")
+
+
 def test_a_fault_names_the_python_line(run_native):
     message = run_native("samples/smooth_demo", -1, status=1).stderr
     assert re.search(r'the radius must not be negative.*average\.py", line 9', message, re.DOTALL)

@@ -229,6 +229,13 @@ def test_real_compilers_build_with_no_device(run_clary, kernels, no_drivers, tmp
         assert mark in (tmp_path / form).read_bytes()
 
 
+@needs("ocloc")
+def test_oclocs_usual_gpu_has_float64(run_clary, write, no_drivers, tmp_path):
+    source = write("k.cl", SHIFT_C.replace("float", "double"))
+    run_clary("build", source, "-o", "k.clb", "--compiler", "ocloc", **no_drivers)
+    assert b"\x7fELF" in (tmp_path / "k.clb").read_bytes()
+
+
 @needs("clang-15", "llvm-spirv-15")
 @pytest.mark.skipif(
     "CLARY_TEST_SPIRV_VENDORS" not in os.environ, reason="no driver that reads SPIR-V is named"

@@ -8,6 +8,7 @@
 #include "python/bindings/gradients/hooks.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/view.hpp"
+#include "runtime/support/fork.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -56,6 +57,7 @@ bool is_claimed(const Value& value) {
 }
 
 void yield_to_other_threads() {
+    runtime::require_unforked();  // A child has none.
     {
         const WithoutGil released;
         std::this_thread::sleep_for(std::chrono::microseconds(50));

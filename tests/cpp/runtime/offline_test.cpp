@@ -153,7 +153,7 @@ TEST_CASE("a DSP runs what clocl builds, also from its header") {
     const auto program = load_file(dsp.device, folder.path / "k.dsp_h", {});
     check_add(*program);
     const auto out = upload(dsp.device, {1});
-    check_error(ErrorKind::Type, {"names no types"}, [&] {
+    check_error(ErrorKind::Type, {"a number or struct", "exact type"}, [&] {
         launch(program->kernel("add"), line(1), {BufferArgument{out.get()}, 1.0});
     });
     check_truncations(read_c_header(header.bytes, "it"));
