@@ -24,7 +24,7 @@ struct Quirks {
     bool compiles_at_launch = false;
     /// It hangs or aborts if its compiler runs out of the host's memory.
     bool build_needs_reserve = false;
-    /// A kernel's text is out once the kernel has ended. Other drivers may print only in clFinish.
+    /// Text is out once its kernel has ended. Other drivers may print only when the queue is finished.
     bool prints_at_once = false;
     bool counts_groups_in_32_bits = false;
     /// Mapped bytes are the buffer's own, even once unmapped.

@@ -11,7 +11,7 @@ from clary._call.kernel_file import c_code
 from clary._cli._scripts import add_script_options, chosen_kernels
 from clary._frontend.job import transpiler
 
-EXAMPLE = 'clary build kernels.py -o kernels.clb --compiler spirv --compiler "ocloc -device dg2"'
+EXAMPLE = 'clary build kernels.py -o kernels.clb --compiler spirv --compiler "ocloc -device dg1"'
 
 _MODULE = '''"""Kernels compiled by `clary build`."""
 
