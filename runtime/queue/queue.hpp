@@ -149,6 +149,8 @@ private:
     cl::Event start_write(cl_mem memory, std::size_t offset, std::size_t size, const std::byte* host) const;
     void* block_and_map(cl_mem memory, const ByteRange& bytes, cl_map_flags flags) const;
     cl_int start_unmap(cl_mem memory, void* mapped) const;
+    void require_unmap(cl_mem memory, void* mapped) const;
+    void require_migration(cl_mem memory);
     void flush() const;
     cl_int finish() const;
 

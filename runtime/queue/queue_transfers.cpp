@@ -127,7 +127,7 @@ void* Queue::map(const Access& access, bool writable) {
 void Queue::unmap(cl_mem memory, void* mapped) {
     if (banks_ && banks_->unmap(memory)) return;
     ++started_;  // With no throttle, since each map has waited.
-    check(start_unmap(memory, mapped), "clEnqueueUnmapMemObject");
+    require_unmap(memory, mapped);
 }
 
 cl_int Queue::migrate(cl_mem memory) {
@@ -175,6 +175,14 @@ void* Queue::block_and_map(cl_mem memory, const ByteRange& bytes, cl_map_flags f
 
 cl_int Queue::start_unmap(cl_mem memory, void* mapped) const {
     return clEnqueueUnmapMemObject(handle_(), memory, mapped, 0, nullptr, nullptr);
+}
+
+void Queue::require_unmap(cl_mem memory, void* mapped) const {
+    check(start_unmap(memory, mapped), "clEnqueueUnmapMemObject");
+}
+
+void Queue::require_migration(cl_mem memory) {
+    check(migrate(memory), "clEnqueueMigrateMemObjects");
 }
 
 }  // namespace clary::runtime

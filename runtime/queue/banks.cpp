@@ -45,7 +45,7 @@ void Banks::make_resident(const Allocation& allocation) {
                      [&](std::byte* mapped) { std::memcpy(bytes.get(), mapped, allocation.size); });
         contents.on_host = std::move(bytes);
     }
-    check(queue_.migrate(allocation.memory), "clEnqueueMigrateMemObjects");
+    queue_.require_migration(allocation.memory);
     send(allocation, contents);
     contents.is_resident = true;
 }
@@ -169,7 +169,7 @@ void Banks::visit_mapped(cl_mem memory, const ByteRange& bytes, cl_map_flags fla
         queue_.start_unmap(memory, mapped);
         throw;
     }
-    check(queue_.start_unmap(memory, mapped), "clEnqueueUnmapMemObject");
+    queue_.require_unmap(memory, mapped);
 }
 
 }  // namespace clary::runtime
