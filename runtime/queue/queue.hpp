@@ -136,6 +136,8 @@ private:
     void flush_prints();
 
     void place_in_banks(const PreparedLaunch& launch);
+    void copy_by_host(const Access& from, const Access& to);
+
     /// With the lock held.
     void enqueue(Stream& stream, const PreparedLaunch& launch);
     /// The same once its caller has returned.

@@ -92,19 +92,15 @@ void Queue::fill(const Access& to, std::span<const std::byte> pattern) {
 }
 
 void Queue::copy(const Access& from, const Access& to) {
+    if (banks_ && !(banks_->is_resident(from.memory()) && banks_->is_resident(to.memory())))
+        return copy_by_host(from, to);
     throttle();
     ObservedCall call(Activity::Kind::Copy, hardware_, to.bytes.size());
-    const bool is_by_host =
-        banks_ && !(banks_->is_resident(from.memory()) && banks_->is_resident(to.memory()));
-    std::unique_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     holder_.interrupt("a copy of an array, which a swap might replace,");
     Faults::Trace trace(faults_);
     trace.reads(from);
     trace.writes(to);
-    if (is_by_host) {
-        lock.unlock();
-        return banks_->copy(from, to);
-    }
     Stream stream(*this, call.is_observed());
     check(clEnqueueCopyBuffer(stream.handle(), from.memory(), to.memory(), from.bytes.begin, to.bytes.begin,
                               to.bytes.size(), 0, nullptr, stream.event()),
@@ -122,6 +118,15 @@ void* Queue::map(const Access& access, bool writable) {
     if (mapped == nullptr)
         run_blocking([&] { mapped = block_and_map(access.memory(), access.bytes, flags); });
     return mapped;
+}
+
+void Queue::copy_by_host(const Access& from, const Access& to) {
+    const ObservedCall call(Activity::Kind::Copy, hardware_, to.bytes.size());
+    banks_->copy(from, to);
+    const std::lock_guard lock(mutex_);
+    Faults::Trace trace(faults_);
+    trace.reads(from);
+    trace.writes(to);
 }
 
 void Queue::unmap(cl_mem memory, void* mapped) {
