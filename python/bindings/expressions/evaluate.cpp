@@ -22,6 +22,9 @@ constexpr std::int64_t fewest_points_for_packing = 1 << 18;
 constexpr std::int64_t shortest_row_for_packing = 16;
 constexpr std::int64_t longest_loop_for_packing = 16;
 
+/// A write looks through its target's readers. With more it runs them all, so that the next need not.
+constexpr std::size_t most_readers_to_search = 256;
+
 /// Where a program's result goes.
 struct Destination {
     py::object device;
@@ -288,7 +291,8 @@ void write_elements(const View& target, Operand source) {
             continue;
         }
         const std::vector<ValuePtr> dependents =
-            old->dependents(&written, is_handed_over ? source.value.get() : nullptr);
+            old->dependents(old->reader_count() > most_readers_to_search ? nullptr : &written,
+                            is_handed_over ? source.value.get() : nullptr);
         const bool is_plain = is_transfer(program);  // A transfer sees to its own overlap.
         const bool is_hazardous = !is_plain && has_hazard(program, written);
         std::optional<Frame> frame;

@@ -1,5 +1,6 @@
 #include "python/bindings/gradients/snapshots.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "runtime/support/settings.hpp"
@@ -39,41 +40,66 @@ KeptBuffer::~KeptBuffer() {
     if (budget_) budget_->used_ -= buffer->size();
 }
 
+void Snapshots::InPlace::add(const SnapshotPtr& snapshot) {
+    by_need[std::bit_ceil(snapshot->needed.size())].emplace(snapshot->needed.begin, snapshot);
+}
+
+void Snapshots::InPlace::remove(const Snapshot& snapshot) {
+    auto& by_start = by_need[std::bit_ceil(snapshot.needed.size())];
+    auto [each, end] = by_start.equal_range(snapshot.needed.begin);
+    while (each != end && each->second.lock().get() != &snapshot) ++each;
+    if (each != end) by_start.erase(each);
+}
+
+std::vector<SnapshotPtr> Snapshots::InPlace::needing(const runtime::ByteRange& bytes) {
+    std::vector<SnapshotPtr> found;
+    for (auto& [size, by_start] : by_need) {
+        auto each = by_start.lower_bound(bytes.begin - std::min(bytes.begin, size - 1));
+        while (each != by_start.end() && each->first < bytes.end) {
+            SnapshotPtr snapshot = each->second.lock();
+            each = snapshot ? std::next(each) : by_start.erase(each);
+            if (snapshot && snapshot->needed.overlaps(bytes)) found.push_back(std::move(snapshot));
+        }
+    }
+    return found;
+}
+
 SnapshotPtr Snapshots::take(BufferId id, const BufferPtr& buffer, const runtime::ByteRange& bytes,
                             const runtime::ByteRange& needed, bool is_own) {
     InPlace& known = in_place_[id];
-    for (const auto& recent :
-         std::span(known.snapshots).last(std::min(known.snapshots.size(), recent_snapshots))) {
+    for (const auto& recent : known.recent) {
         SnapshotPtr same = recent.lock();
         if (!same || !holds(same->bytes, bytes)) continue;
+        if (holds(same->needed, needed)) return same;
+        known.remove(*same);
         same->needed = hull(same->needed, needed);
+        known.add(same);
         return same;
     }
     std::shared_ptr<KeptBuffer> kept = known.kept.lock();
     if (!kept) {
-        known.snapshots.clear();
+        known = {};
         known.kept = kept = std::make_shared<KeptBuffer>(buffer, is_own ? budget_ : nullptr);
         budget_->most_ = buffer->device()->hardware().global_bytes / 2;
         if (is_own) budget_->largest_array_ = std::max(budget_->largest_array_, buffer->size());
     }
     auto snapshot = std::make_shared<Snapshot>(Snapshot{bytes, needed, std::move(kept)});
-    known.snapshots.push_back(snapshot);
+    known.add(snapshot);
+    known.recent.push_back(snapshot);
+    if (known.recent.size() > recent_snapshots) known.recent.erase(known.recent.begin());
     return snapshot;
 }
 
 void Snapshots::before_write(BufferId id, const runtime::ByteRange& bytes) {
     const auto found = in_place_.find(id);
     if (found == in_place_.end()) return;
-    auto& snapshots = found->second.snapshots;
-    std::vector<SnapshotPtr> hit;
-    for (const auto& each : snapshots) {
-        if (SnapshotPtr snapshot = each.lock(); snapshot && snapshot->needed.overlaps(bytes))
-            hit.push_back(std::move(snapshot));
-    }
+    InPlace& known = found->second;
+    const std::vector<SnapshotPtr> hit = known.needing(bytes);
     if (hit.empty()) return;
     move_out(hit);
-    const std::shared_ptr<KeptBuffer> original = found->second.kept.lock();
-    std::erase_if(snapshots, [&](const auto& each) {
+    for (const SnapshotPtr& snapshot : hit) known.remove(*snapshot);
+    const std::shared_ptr<KeptBuffer> original = known.kept.lock();
+    std::erase_if(known.recent, [&](const auto& each) {
         const SnapshotPtr snapshot = each.lock();
         return !snapshot || snapshot->kept != original;
     });

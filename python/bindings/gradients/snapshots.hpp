@@ -2,6 +2,7 @@
 // them, and are copied only then.
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
 #include "python/bindings/gradients/operation.hpp"
@@ -68,9 +69,17 @@ public:
     void detach();
 
 private:
+    /// The snapshots that still lie in one buffer. A history has one for each of its many rows.
     struct InPlace {
+        void add(const SnapshotPtr& snapshot);
+        void remove(const Snapshot& snapshot);
+        /// Those that need some of the bytes.
+        std::vector<SnapshotPtr> needing(const runtime::ByteRange& bytes);
+
         std::weak_ptr<KeptBuffer> kept;
-        std::vector<std::weak_ptr<Snapshot>> snapshots;
+        std::vector<std::weak_ptr<Snapshot>> recent;
+        /// By a power of two that bounds the size of what they need, and then by its start.
+        std::map<std::size_t, std::multimap<std::size_t, std::weak_ptr<Snapshot>>> by_need;
     };
 
     void move_out(std::span<const SnapshotPtr> moved);
