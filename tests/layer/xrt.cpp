@@ -25,6 +25,7 @@ cl_int xrt_device_info(cl_device_id device, cl_device_info name, size_t room, vo
         case CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: return reply.number<cl_uint>(1);
         case CL_DEVICE_MAX_PARAMETER_SIZE: return reply.number<size_t>(2048);
         case CL_DEVICE_LOCAL_MEM_SIZE: return reply.number<cl_ulong>(16384);
+        case CL_DEVICE_PROFILE: return reply.text("EMBEDDED_PROFILE");
         case CL_DEVICE_MAX_SAMPLERS: return reply.number<cl_uint>(0);
         case CL_DEVICE_SINGLE_FP_CONFIG:
             return reply.number<cl_device_fp_config>(CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN);
