@@ -60,6 +60,11 @@ def test_the_basics_of_arrays(run, vendor):
     assert run(Path(__file__).with_name("vendor_arrays.py"), CLARY_FUSE="always", **vendor).stderr == ""
 
 
+def test_a_texture_needs_no_images(run_script, vendor):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/textures.md").read_text(), re.DOTALL)[1]
+    assert "assert out.tolist()" in example and run_script(example, **vendor).stderr == ""
+
+
 def test_a_raw_binary_takes_each_kind_of_argument(run_clary, run_script, write, vendor):
     run_clary("build", write("k.cl", SCALE_C), "-o", "k.bin", "--format", "binary", **vendor)
     script = """
