@@ -122,9 +122,9 @@ def _numbers(data: Any) -> Array | HostArray:
 
 
 def _has_images(elements: Array, asked: bool | None) -> bool:
-    """A CPU's images are far slower than Clary's own arithmetic."""
+    """A CPU's images are far slower than arithmetic, and adding a fourth channel costs more than it gains."""
     backend = elements.device._backend
-    if not (backend.hardware.kind == "gpu" if asked is None else asked):
+    if not (backend.hardware.kind == "gpu" and elements.shape[-1] != 3 if asked is None else asked):
         return False
     if not isinstance(backend.queue, _core.OpenDevice):  # It may be on its way into a bundle.
         return elements.dtype in (np.float16, np.float32)

@@ -8,7 +8,9 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 import clary
-from clary import get_global_id
+from clary import _core, get_global_id
+from clary._frontend.job import transpiler
+from clary._kernel import transpile_together
 
 MODES = {"clamp": "nearest", "zero": "grid-constant", "wrap": "grid-wrap", "mirror": "reflect"}
 SHAPES = [(11,), (6, 9), (4, 5, 7)]
@@ -46,9 +48,7 @@ def sampled(texture, points, dtype=np.float32):
 
 def reads_an_image(kernel, grid, *arguments):
     entry, _ = kernel._prepare(arguments, grid, None)
-    return (
-        "read_imagef" in clary._frontend.job.transpiler([entry.job]).tuned_form(entry.backend.target).source
-    )
+    return "read_imagef" in transpiler([entry.job]).tuned_form(entry.backend.target).source
 
 
 @pytest.mark.parametrize("border", MODES)
@@ -276,3 +276,15 @@ def test_gradients_by_coordinates_and_elements(images, border):
     assert (by_array.numpy() * step).sum() == pytest.approx(slope(0, step).sum(), rel=1e-5)
     _, tangent = clary.jvp(loss, (points, array), (np.ones_like(points), np.zeros_like(array)))
     assert float(tangent) == pytest.approx(expected.sum(), abs=1e-2)
+
+
+@pytest.mark.parametrize("images", [False, True])
+def test_a_gpu_samples_compact_patches(images):
+    @clary.kernel
+    def turn(out, t):
+        y, x = get_global_id(0), get_global_id(1)
+        out[y, x] = t.sample(0.6 * x + 0.8 * y, 0.8 * x - 0.6 * y)
+
+    launch = turn, [data((9, 9)), clary.Texture(data((9, 9)), images=images)]
+    (kernel,) = transpile_together([launch]).tuned_form(_core.Target("gpu")).kernels
+    assert "4 x 1 points" in kernel.variants[0].schedule

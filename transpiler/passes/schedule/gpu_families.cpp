@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/images.hpp"
 #include "transpiler/ir/tiles.hpp"
 #include "transpiler/ir/walk.hpp"
 #include "transpiler/passes/schedule/family.hpp"
@@ -116,6 +117,19 @@ void choose_tile(ScheduleChoice& choice, const ir::Block& body, const Accesses& 
         tile.lanes /= 2;
 }
 
+/// A texture is read near the grid's own points, but along any direction. So the work-items that run together
+/// should cover a compact patch, where lanes would stretch it.
+bool samples_plane(const ir::Kernel& kernel, const ScheduleChoice& choice, const ir::Block& body,
+                   const Accesses& accesses) {
+    const auto is_plane = [](const manifest::Parameter& array) { return array.sampling && array.rank > 1; };
+    const auto gathers = [&](const analysis::AccessPattern& access) {
+        return !access.writes && !access.is_affine &&
+               access.strides[choice.axes[0]] >= analysis::Stride::Near;
+    };
+    return choice.rank > 1 && choice.channels == 0 && std::ranges::any_of(kernel.parameters, is_plane) &&
+           (ir::any_expr(body, ir::is_image_read) || std::ranges::any_of(accesses, gathers));
+}
+
 /// Aligns the first contiguous store.
 int choose_phase(const ScheduleChoice& choice, const Accesses& accesses) {
     const auto store = std::ranges::find_if(accesses, [&](const analysis::AccessPattern& access) {
@@ -129,15 +143,21 @@ ScheduleChoice choose(const Scheduling& scheduling, const Proved& proved) {
     const ir::Block& body = proved.hot;
     const Accesses accesses = analysis::find_accesses(body, proved.formula);
     ScheduleChoice choice = choose_axes(body, accesses);
-    if (scheduling.target.kind == manifest::DeviceKind::Gpu && choice.can_widen)
-        choose_tile(choice, body, accesses);
+    const bool is_gpu = scheduling.target.kind == manifest::DeviceKind::Gpu;
+    const bool samples = is_gpu && samples_plane(scheduling.kernel, choice, body, accesses);
+    if (is_gpu && choice.can_widen) choose_tile(choice, body, accesses);
+    if (samples)
+        choice.tile = {.rows = choice.tile.is_wide() && !choice.interleaves_stores &&
+                                       ir::size_of(body) < limits::size_for_rows
+                                   ? rows
+                                   : 1};
     keep_fixed(choice, scheduling.fixed);
     choice.phase = choose_phase(choice, accesses);
     if (scheduling.fixed.group[0] > 0) return choice;
     const bool has_block = choice.tile.rows > 1 && choice.tile.lanes > 1 && !choice.alternates;
     choice.group = choice.rank == 1 || choice.channels > 0 ? line_group
                    : choice.transposes                     ? transposed_group
-                   : has_block                             ? rows_group
+                   : has_block || samples                  ? rows_group
                                                            : plane_group;
     return choice;
 }
