@@ -292,13 +292,16 @@ void bind_manifest(py::module_& module) {
         .def_readonly("grid_rank", &manifest::Kernel::grid_rank)
         .def_readonly("variants", &manifest::Kernel::variants);
     py::class_<manifest::Target>(module, "Target")
-        .def(py::init([](const std::string& kind, bool has_float64, int float_lanes) {
+        .def(py::init([](const std::string& kind, bool has_float64, int float_lanes, bool has_int64_atomics) {
                  using enum manifest::DeviceKind;
                  return manifest::Target{.kind = kind == "cpu" ? Cpu : (kind == "gpu" ? Gpu : Other),
                                          .has_float64 = has_float64,
+                                         .has_int64_atomics = has_int64_atomics,
                                          .float_lanes = float_lanes};
              }),
-             py::arg("kind"), py::arg("has_float64") = true, py::arg("float_lanes") = 1);
+             py::arg("kind"), py::arg("has_float64") = true, py::arg("float_lanes") = 1,
+             py::arg("has_int64_atomics") = true)
+        .def_readonly("has_int64_atomics", &manifest::Target::has_int64_atomics);
 }
 
 }  // namespace

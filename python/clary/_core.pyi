@@ -56,7 +56,10 @@ class KernelManifest:
     variants: list[Variant]
 
 class Target:
-    def __init__(self, kind: str, has_float64: bool = True, float_lanes: int = 1) -> None: ...
+    has_int64_atomics: bool
+    def __init__(
+        self, kind: str, has_float64: bool = True, float_lanes: int = 1, has_int64_atomics: bool = True
+    ) -> None: ...
 
 def schedule_families(target: Target, is_cooperative: bool, /) -> list[str]: ...
 

@@ -351,6 +351,16 @@ def test_threads_share_inputs_and_write_their_own_parts():
     assert_array_equal(shared, np.full((4, 50), 59))
 
 
+def test_a_write_spares_the_values_of_hundreds_of_pending_readers():
+    a = clary.arange(600, dtype=np.float32).reshape(300, 2).copy()
+    a.numpy()
+    doubled = [row * 2 for row in a]
+    for position in range(300):
+        a[position] = doubled[-1 - position]
+    assert_array_equal(a[::-1], np.arange(600).reshape(300, 2) * 2)
+    assert_array_equal([row.numpy() for row in doubled], a[::-1])
+
+
 def test_an_interrupted_build_leaves_the_value_pending(monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
