@@ -29,7 +29,8 @@ auto device_fact(const Hardware& hardware) {
 }  // namespace
 
 bool Images::has_images() const {
-    return device_fact<CL_DEVICE_IMAGE_SUPPORT>(hardware_) == CL_TRUE;
+    // XRT claims images, but has no samplers, and cannot copy a buffer to one.
+    return !hardware_.quirks.has_memory_banks && device_fact<CL_DEVICE_IMAGE_SUPPORT>(hardware_) == CL_TRUE;
 }
 
 std::array<std::size_t, 3> Images::largest_region(cl_mem_object_type type) const {
