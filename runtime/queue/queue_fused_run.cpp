@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
 #include "runtime/queue/entry_point.hpp"
 #include "runtime/queue/events.hpp"
@@ -77,6 +79,61 @@ KernelCall call_of_blocks(const FusedKernel& kernel, const fusion::BlockKernel& 
     call.add(inputs);
     call.add(kernel.jobs());
     return call;
+}
+
+// For CLARY_VERIFY: a fused run must leave the very bits that single launches do.
+
+using Contents = std::vector<std::byte>;
+
+struct WrittenArray {
+    Access access;
+    const manifest::Kernel* kernel;
+    const manifest::Parameter* parameter;
+};
+
+std::vector<WrittenArray> written_by(std::span<const IssuedLaunch> launches) {
+    std::vector<WrittenArray> arrays;
+    for (const IssuedLaunch& issued : launches) {
+        const manifest::Kernel& kernel = issued.launch.entry->kernel();
+        for (std::size_t position = 0; position < kernel.parameters.size(); ++position) {
+            const Access& access = issued.launch.arguments[position].access;
+            if (kernel.parameters[position].writes && access.bytes.size() != 0 &&
+                std::ranges::count(arrays, access, &WrittenArray::access) == 0)
+                arrays.push_back({access, &kernel, &kernel.parameters[position]});
+        }
+    }
+    return arrays;
+}
+
+/// Which of two nans an operation passes on is up to the driver.
+template <typename Float>
+bool same_but_for_nans(const Contents& first, const Contents& second) {
+    for (std::size_t at = 0; at + sizeof(Float) <= first.size(); at += sizeof(Float)) {
+        Float a = 0, b = 0;
+        std::memcpy(&a, &first[at], sizeof a);
+        std::memcpy(&b, &second[at], sizeof b);
+        if (a != b && !(std::isnan(a) && std::isnan(b))) return false;
+    }
+    return true;
+}
+
+bool same_elements(const manifest::Element& element, const Contents& first, const Contents& second) {
+    using enum manifest::Scalar;
+    if (first == second) return true;
+    if (!element.fields.empty()) return false;
+    if (element.scalar == Float32 || element.scalar == Complex64)
+        return same_but_for_nans<float>(first, second);
+    return (element.scalar == Float64 || element.scalar == Complex128) &&
+           same_but_for_nans<double>(first, second);
+}
+
+[[noreturn]] void report_difference(const WrittenArray& array, const Hardware& hardware) {
+    throw Error(
+        ErrorKind::Device,
+        fmt::format("CLARY_VERIFY: on {}, a fused loop of kernel '{}' leaves other values in '{}' than "
+                    "single launches do. That is a bug in the driver or in Clary. Run `clary check`; "
+                    "CLARY_FUSE=0 avoids it.",
+                    hardware.name, array.kernel->name, array.parameter->name));
 }
 
 }  // namespace
@@ -217,6 +274,45 @@ void FusedRun::upload_inputs(Stream& stream, std::span<const IssuedLaunch> launc
     check(clEnqueueWriteBuffer(stream.handle(), inputs_(), CL_FALSE, 0, bytes, sent.data(), 0, nullptr,
                                &event()),
           "clEnqueueWriteBuffer");
+}
+
+std::size_t Holder::run_both_ways(std::span<const IssuedLaunch> launches, Observer* observer) {
+    const std::size_t cycle = loops_.front().loop.length();
+    const std::vector<WrittenArray> arrays = written_by(launches.first(cycle));
+    const auto read_all = [&] {
+        std::vector<Contents> all;
+        for (const auto& [access, kernel, parameter] : arrays) {
+            Contents& host = all.emplace_back(access.bytes.size());
+            Queue::block_on(queue_.start_read(access.memory(), access.bytes.begin, host.size(), host.data()));
+        }
+        return all;
+    };
+    std::size_t done = 0;
+    try {
+        const std::vector<Contents> before = read_all();
+        {
+            Stream stream(queue_, false);
+            done = fused_run_.run(stream, *plan_, launches, cycle).launches;
+        }
+        if (done == 0) return 0;
+        fused_ += done;
+        const std::vector<Contents> fused = read_all();
+        for (std::size_t index = 0; index < arrays.size(); ++index) {
+            const Access& to = arrays[index].access;
+            Queue::block_on(
+                queue_.start_write(to.memory(), to.bytes.begin, to.bytes.size(), before[index].data()));
+        }
+        run_singly(launches.first(done), false, observer, "CLARY_VERIFY compared it with its fused run");
+        const std::vector<Contents> single = read_all();
+        for (std::size_t index = 0; index < arrays.size(); ++index) {
+            if (!same_elements(arrays[index].parameter->element, fused[index], single[index]))
+                report_difference(arrays[index], queue_.hardware_);
+        }
+        plan_->is_in_doubt() = false;
+    } catch (const std::exception&) {
+        queue_.lost_launch_.keep(threads_);
+    }
+    return done;
 }
 
 }  // namespace clary::runtime
