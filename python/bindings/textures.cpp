@@ -35,6 +35,13 @@ void bind_sampler(py::module_& module) {
         .def_property_readonly("border",
                                [](const SamplerArgument& self) { return self.sampling.border_name(); })
         .def_readonly("normalized", &SamplerArgument::is_normalised)
+        .def(
+            "__eq__",
+            [=](const SamplerArgument& self, const SamplerArgument& other) {
+                return parts(self).equal(parts(other));
+            },
+            py::is_operator())
+        .def("__hash__", [=](const SamplerArgument& self) { return py::hash(parts(self)); })
         .def("__repr__",
              [=](const SamplerArgument& self) {
                  return py::str("clary.Sampler({!r}, {!r}, normalized={})").format(*parts(self));

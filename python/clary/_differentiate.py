@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from clary import _core
 from clary._array import Array, asarray, device_of
 from clary._gradients.rules import conjugate, derivative_for, is_differentiable
 from clary._gradients.traces import Derivatives, Pullback, push_forward, zeros_like
@@ -205,6 +206,8 @@ def _checked_positions(wanted: Sequence[int], arguments: Sequence[Any]) -> list[
         raise ValueError(f"argnums names an argument twice: {wanted}")
     for position in positions:
         value = arguments[position]
+        if _core.sampling_of(value):
+            raise TypeError(f"argument {position} is a texture. Pass its array, and make the texture inside")
         if not any(is_differentiable(adapt(leaf)) for leaf in leaves(value)):
             found = getattr(value, "dtype", type(value).__name__)
             raise TypeError(f"argument {position} holds no floats to differentiate by: it is {found}")

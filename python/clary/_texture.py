@@ -26,6 +26,7 @@ class Texture(_core.View):
 
     __slots__ = ("__weakref__", "_elements", "_options")
     __iter__ = None
+    _is_texture_class = True  # For the front end, which cannot import this.
 
     device: Device
 
@@ -40,6 +41,8 @@ class Texture(_core.View):
     ) -> None:
         if images not in (None, True, False):
             raise TypeError(f"images must be True, False or None, not {images!r}")
+        if not isinstance(device, Device | None):
+            raise TypeError(f"device must be a clary.Device, not {device!r}")
         source = _numbers(array)
         if not 1 <= source.ndim <= MOST_AXES + 1 or source.size == 0:
             raise ValueError(
@@ -67,7 +70,7 @@ class Texture(_core.View):
 
     def update(self, array: Any) -> None:
         """Refill it from an array of its shape. Earlier launches have the old elements."""
-        source = _numbers(array)
+        source = _numbers(np.asarray(array, self.dtype) if isinstance(array, list | tuple) else array)
         if source.shape != self.shape:
             raise ValueError(f"the texture has the shape {self.shape}, and the array has {source.shape}")
         if not np.can_cast(source.dtype, self.dtype, "same_kind"):
@@ -96,6 +99,14 @@ class Texture(_core.View):
     def __repr__(self) -> str:
         described = f"{self.dtype} {self.shape}, filter={self.filter!r}, border={self.border!r}"
         return f"<clary.Texture of {described}>"
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        self._only_in_kernels()
+
+    def __copy__(self, *_: object) -> "Texture":
+        return Texture(self, self.filter, self.border, images=self._options[2])
+
+    __deepcopy__ = __copy__
 
     def __reduce__(self) -> tuple[object, ...]:
         return _restore, (PICKLE_FORMAT, self.numpy(), *self._options)

@@ -11,6 +11,7 @@
 #include "runtime/c_source/c_tokens.hpp"
 #include "runtime/c_source/includes.hpp"
 #include "runtime/c_source/preprocessor.hpp"
+#include "runtime/c_source/texels.hpp"
 #include "runtime/support/text.hpp"
 
 namespace clary::runtime {
@@ -53,42 +54,6 @@ std::vector<std::string_view> outline(TokenSpan tokens) {
     }
     return kept;
 }
-
-/// Notes which of OpenCL's functions take each image. One that only helpers read is taken to be
-/// read as all the program's are.
-class TexelReader {
-public:
-    explicit TexelReader(TokenSpan tokens) {
-        static const std::map<std::string_view, manifest::Texels> suffixes{
-            {"f", manifest::Texels::Float},
-            {"h", manifest::Texels::Float},
-            {"i", manifest::Texels::Signed},
-            {"ui", manifest::Texels::Unsigned}};
-        std::string_view function;
-        int depth = 0;
-        for (std::size_t at = 0; at + 2 < tokens.size(); ++at) {
-            const std::string_view token = tokens[at];
-            depth += token == "{" || token == "(" ? 1 : token == "}" || token == ")" ? -1 : 0;
-            if (tokens[at + 1] != "(") continue;
-            if (depth == 0 && token != "__attribute__") function = token;
-            if (!token.starts_with("read_image") && !token.starts_with("write_image")) continue;
-            const auto found = suffixes.find(token.substr(token.find("image") + 5));
-            if (found == suffixes.end()) continue;
-            by_name_[{function, tokens[at + 2]}].insert(found->second);
-            all_.insert(found->second);
-        }
-    }
-
-    manifest::Texels texels_of(std::string_view function, std::string_view image) const {
-        const auto own = by_name_.find({function, image});
-        const std::set<manifest::Texels>& kinds = own != by_name_.end() ? own->second : all_;
-        return kinds.size() == 1 ? *kinds.begin() : manifest::Texels::Unknown;
-    }
-
-private:
-    std::map<std::pair<std::string_view, std::string_view>, std::set<manifest::Texels>> by_name_;
-    std::set<manifest::Texels> all_;
-};
 
 class SignatureReader {
 public:
@@ -164,6 +129,8 @@ private:
             declared.type = alias->second->type;
             declared.is_const = alias->second->is_const || (declared.is_const && alias->second->stars == 0);
             declared.stars += alias->second->stars;
+            declared.reads_image &= alias->second->reads_image;
+            declared.writes_image |= alias->second->writes_image;
             if (alias->second->space != manifest::Space::Private) declared.space = alias->second->space;
         }
         return declared;
@@ -228,8 +195,9 @@ manifest::Program read_signatures(std::string_view source, std::string_view opti
     const bool prints = contains(code, "printf");
     for (manifest::Kernel& kernel : program.kernels) {
         kernel.prints = prints;
-        for (manifest::Parameter& parameter : kernel.parameters) {
-            if (is_image(parameter)) parameter.texels = texels.texels_of(kernel.name, parameter.name);
+        for (std::size_t position = 0; position < kernel.parameters.size(); ++position) {
+            manifest::Parameter& parameter = kernel.parameters[position];
+            if (is_image(parameter)) parameter.texels = texels.texels_of(kernel.name, position);
         }
     }
     return program;

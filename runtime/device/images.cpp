@@ -64,7 +64,8 @@ bool Images::has_format(const ImageLayout& layout) {
 
 ImageLayout Images::stored(ImageLayout layout) {
     layout.stored_channels = layout.channels;
-    if (layout.channels == 3 || !has_format(layout)) layout.stored_channels = 4;
+    const bool is_garbled = hardware_.quirks.garbles_lone_halves && layout.channel_type == CL_HALF_FLOAT;
+    if (layout.channels == 3 || is_garbled || !has_format(layout)) layout.stored_channels = 4;
     return layout;
 }
 

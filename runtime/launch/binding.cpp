@@ -277,6 +277,10 @@ void bind_argument(const Formal& formal, const Argument& argument, Binding& bind
         return;
     }
     if (const auto* array = std::get_if<ArrayArgument>(&argument)) {
+        if (array->sampling && is_undescribed(parameter))
+            formal.refuse(ErrorKind::Type,
+                          "cannot take a texture, since the binary does not say which parameters are images. "
+                          "Load a bundle");
         bind_buffer(formal, *array->buffer, array->writable, binding);
         return bind_array(formal, argument, array->buffer->size(), binding);
     }

@@ -19,7 +19,7 @@ struct ChannelType {
     cl_channel_type code;
 };
 
-// Where the source does not tell, a scalar takes its first row. The last four are read as fractions.
+// The last four are read as fractions.
 constexpr ChannelType channel_types[] = {
     {Scalar::Float32, Texels::Float, CL_FLOAT},
     {Scalar::Float16, Texels::Float, CL_HALF_FLOAT},
@@ -36,14 +36,21 @@ constexpr ChannelType channel_types[] = {
 };
 
 cl_channel_type channel_type_for(const Formal& formal, const manifest::Element& element, Scalar scalar) {
+    const Texels texels = formal.parameter.texels;
     std::vector<std::string_view> others;
     for (const ChannelType& row : channel_types) {
-        if (formal.parameter.texels != Texels::Unknown && row.texels != formal.parameter.texels) continue;
+        // Short integers may be meant as fractions or as whole numbers.
+        const bool is_ambiguous = row.scalar != Scalar::Float16 && size_of(row.scalar) < 4;
+        if (texels == Texels::Unknown ? is_ambiguous : row.texels != texels) continue;
         if (row.scalar == scalar && element.fields.empty()) return row.code;
-        if (std::ranges::count(others, numpy_name(row.scalar)) == 0) others.push_back(numpy_name(row.scalar));
+        others.push_back(numpy_name(row.scalar));
     }
-    formal.refuse(ErrorKind::Type, fmt::format("is an image of one of {}, got {}", fmt::join(others, ", "),
-                                               describe(element)));
+    formal.refuse(
+        ErrorKind::Type,
+        fmt::format("is an image of one of {}, got {}{}", fmt::join(others, ", "), describe(element),
+                    texels == Texels::Unknown
+                        ? ". Its program does not show whether it is read as floats or as integers"
+                        : ""));
 }
 
 /// Zero for a kind that cannot be made of an array.

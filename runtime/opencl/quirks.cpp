@@ -25,6 +25,8 @@ constexpr std::array known_drivers{
                     quirks.build_needs_reserve = true;
                     quirks.prints_at_once = true;
                     quirks.counts_groups_in_32_bits = true;
+                    quirks.garbles_lone_halves = true;
+                    quirks.describes_binaries_if_asked = true;
                     quirks.keeps_mappings = hardware.kind == manifest::DeviceKind::Cpu;
                 }},
     KnownDriver{&Hardware::platform, "NVIDIA",

@@ -29,6 +29,10 @@ struct Quirks {
     bool counts_groups_in_32_bits = false;
     /// Mapped bytes are the buffer's own, even once unmapped.
     bool keeps_mappings = false;
+    /// It lists images with one channel of halves, but reads and writes them wrongly.
+    bool garbles_lone_halves = false;
+    /// It describes the parameters of a binary only if that is built with -cl-kernel-arg-info.
+    bool describes_binaries_if_asked = false;
     /// It silently ends a work-item's loops after 65,535 trips in all, and the idle lanes of a small
     /// work-group may use those up. So it gets a GPU's schedules, which have full groups and short loops.
     bool limits_loops = false;

@@ -110,7 +110,8 @@ std::string driver_options(const Hardware& hardware, const Image& image) {
     std::string options = is_source                           ? image.options
                           : image.format == ImageFormat::Spir ? "-x spir -spir-std=1.2"
                                                               : "";
-    if (is_source && image.hand_written) options += " -cl-kernel-arg-info";
+    if (image.hand_written && (is_source || hardware.quirks.describes_binaries_if_asked))
+        options += " -cl-kernel-arg-info";
     const bool is_compiled_now =
         is_source || image.format == ImageFormat::Spir || image.format == ImageFormat::SpirV;
     if (is_compiled_now && hardware.rounds_division && wants_exact_division(image))

@@ -1,5 +1,6 @@
 #include "runtime/programs/inspect.hpp"
 
+#include <algorithm>
 #include <array>
 #include <sstream>
 
@@ -8,6 +9,8 @@
 
 namespace clary::runtime {
 namespace {
+
+constexpr const char* hidden_image_type = "image_t";
 
 std::optional<manifest::Space> space_of(cl_kernel_arg_address_qualifier address, const Quirks& quirks) {
     using enum manifest::Space;
@@ -37,14 +40,19 @@ std::optional<manifest::Parameter> inspect_argument(const cl::Kernel& kernel, cl
     if (!quirks.has_own_argument_info) kernel.getArgInfo(position, CL_KERNEL_ARG_TYPE_QUALIFIER, &qualifiers);
     if (name.empty()) name = undescribed_parameter(position).name;
 
-    manifest::Space space = *told;
-    if (type.starts_with("image") && type.ends_with("_t")) space = manifest::Space::Private;
+    // Only an image has an access qualifier. A typedef may hide its type.
+    cl_kernel_arg_access_qualifier access = CL_KERNEL_ARG_ACCESS_NONE;
+    if (!quirks.has_own_argument_info) kernel.getArgInfo(position, CL_KERNEL_ARG_ACCESS_QUALIFIER, &access);
+    const bool is_named_image = type.starts_with("image") && type.ends_with("_t");
+    const bool takes_image =
+        is_named_image || (access != CL_KERNEL_ARG_ACCESS_NONE && *told == manifest::Space::Global &&
+                           !type.empty() && !type.ends_with('*'));
+    if (takes_image && !is_named_image) type = hidden_image_type;
     if (type.ends_with('*')) type = std::string(trim(type.substr(0, type.size() - 1)));
     manifest::Parameter parameter =
-        c_parameter(std::move(name), type, space, (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
-    if (is_image(parameter)) {
-        const cl_kernel_arg_access_qualifier access =
-            kernel.getArgInfo<CL_KERNEL_ARG_ACCESS_QUALIFIER>(position);
+        c_parameter(std::move(name), type, takes_image ? manifest::Space::Private : *told,
+                    (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0);
+    if (takes_image) {
         parameter.reads = access != CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
         parameter.writes = !parameter.reads || access == CL_KERNEL_ARG_ACCESS_READ_WRITE;
     }
@@ -70,13 +78,27 @@ manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& e
         std::optional<manifest::Parameter> told = inspect_argument(handle, position, quirks);
         // A bundle of version 1 may not say which images are written.
         const bool is_told_image = told && is_image(*told);
-        if (told && is_told_image && read != nullptr) told->texels = read->parameters[position].texels;
+        if (told && is_told_image && read != nullptr && is_image(read->parameters[position])) {
+            const manifest::Parameter& written = read->parameters[position];
+            told->texels = written.texels;
+            if (opaque_name(told->element) == hidden_image_type) {
+                told->element = written.element;
+                told->rank = written.rank;
+            }
+        }
         const bool read_is_better =
             read != nullptr && !is_told_image &&
             (!told || (read->parameters[position].space == told->space &&
                        (is_opaque(told->element) || told->element == read->parameters[position].element)));
         parameters.push_back(read_is_better ? read->parameters[position]
                                             : told.value_or(undescribed_parameter(position)));
+    }
+    // Programs have always passed such a binary any bytes, which its types might refuse. Only handles need
+    // them.
+    const auto is_handle = [](const manifest::Parameter& one) { return is_image(one) || is_sampler(one); };
+    if (!known && quirks.describes_binaries_if_asked && std::ranges::none_of(parameters, is_handle)) {
+        for (cl_uint position = 0; position < count; ++position)
+            parameters[position] = undescribed_parameter(position);
     }
     manifest::Kernel kernel = c_kernel(entry, std::move(parameters));
     kernel.name = name;

@@ -63,6 +63,7 @@ def test_samplers(launch):
     [
         (np.float32([1, 2, 3]), [1, 2, 3, 1]),
         (np.float16([1, 2, 3, 4]), [1, 2, 3, 4]),
+        (np.float16(1.5), [1.5, 0, 0, 1]),
         (np.uint8([0, 51, 255]), [0, 0.2, 1, 1]),
         (np.complex64(1 + 2j), [1, 2, 0, 1]),
     ],
@@ -77,6 +78,19 @@ def test_integers_are_whole_where_the_kernel_reads_them_so(launch):
     out = np.zeros(1, np.uint32)
     launch("count", clary.Texture(np.uint8([[7, 200]])), out)
     assert out[0] == 200
+
+
+def test_images_are_followed_through_typedefs_macros_and_helpers(device):
+    program = device.compile("""
+    typedef write_only image2d_t Result;
+    #define CORNER (int2)(0, 0)
+    float fraction(int unused, read_only image2d_t image) { return read_imagef((image), CORNER).x; }
+    kernel void scale(read_only image2d_t share, read_only image2d_t whole, Result out) {
+        write_imagef(out, CORNER, fraction(0, share) * read_imageui(whole, CORNER).x);
+    }""")
+    out = np.zeros((1, 1), np.float16)
+    program.scale(device.queue, 1, None, np.uint8([[51]]), np.uint8([[10]]), out)
+    assert out[0, 0] == pytest.approx(2, abs=0.01)
 
 
 @pytest.mark.parametrize("channels", [(), (3,)])
@@ -167,6 +181,20 @@ def test_run_and_pipe(command):
     stages = "opencl filename=k.cl kernel=twice ! opencl filename=k.cl kernel=slide sampler=nearest"
     assert command(f"pipe read path=stack.npy ! {stages} ! write filename=out.npy") == ""
     assert np.array_equal(np.load("out.npy"), 2 * np.load("stack.npy")[..., [1, 2, 2]])
+
+
+def test_a_raw_binary(command):
+    command("build k.cl -o k.bin --format binary")
+    command("run k.bin -k twice -i in.npy -o out.npy --grid 3,2")
+    assert np.array_equal(np.load("out.npy"), 2 * PICTURE)
+    message = command("run k.bin -k twice -i in.npy -o out.npy --grid 3,2 --dtype picture=uint8", 1)
+    assert "does not show whether it is read as floats" in message
+
+
+def test_a_colour_image_gives_a_pointer_one_element_for_each_pixel(command):
+    np.save("colour.npy", np.stack([PICTURE, -PICTURE, -PICTURE], -1))
+    assert command("run k.cl -k slide -i colour.npy -o out.npy --set sampler=nearest") == ""
+    assert np.array_equal(np.load("out.npy"), PICTURE[:, [1, 2, 2]])
 
 
 KERNEL = """

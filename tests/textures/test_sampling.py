@@ -1,5 +1,6 @@
 """Textures in Python kernels, against scipy.ndimage."""
 
+import copy
 import pickle
 from dataclasses import dataclass
 
@@ -206,6 +207,20 @@ def test_an_array_and_a_texture_do_not_share_a_build():
         assert out[0] == expected
 
 
+def test_annotations_tell_textures_from_arrays():
+    @clary.kernel
+    def both(out, t: clary.Texture, a: clary.Array1D[np.float32]):
+        out[0] = 10 * t[np.uint64(2**63 + 5)] + a[-2]
+
+    out, array = np.zeros(1, np.float32), np.float32([1, 2, 3])
+    both[1](out, clary.Texture(array), array)
+    assert out[0] == 32
+    with pytest.raises(TypeError, match="'t': expected a texture"):
+        both[1](out, array, array)
+    with pytest.raises(TypeError, match="'a': expected an array"):
+        both[1](out, clary.Texture(array), clary.Texture(array))
+
+
 def test_the_plain_form_takes_a_buffer():
     source = look_up.source(np.zeros(1, np.float32), clary.Texture(data(3), images=True), data((1, 1)))
     assert "__global const float *texture" in source and "read_image" not in source
@@ -239,15 +254,21 @@ def test_mistakes_on_the_host():
         (ValueError, r"has \(3,\)", lambda: texture.update([1, 2, 3])),
         (TypeError, "refilled with float32", lambda: texture.update(data((2, 2)))),
         (TypeError, "only a kernel", lambda: texture.sample(0, 0)),
+        (TypeError, "texture.numpy", lambda: clary.asarray(texture)),
+        (TypeError, "Pass its array", lambda: clary.grad(len)(texture)),
     ]:
         with pytest.raises(error, match=words):
             mistake()
 
 
-def test_pickles():
-    texture = pickle.loads(pickle.dumps(clary.Texture(data((2, 3)), "nearest", "wrap")))
-    assert (texture.filter, texture.border) == ("nearest", "wrap")
-    assert np.array_equal(texture.numpy(), data((2, 3)))
+@pytest.mark.parametrize(
+    "copied", [copy.copy, copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))]
+)
+def test_copies(copied):
+    original = clary.Texture(np.uint8([1, 2]), "nearest", "wrap")
+    texture = copied(original)
+    original.update([3, 4])
+    assert (texture.filter, texture.border, texture.numpy().tolist()) == ("nearest", "wrap", [1, 2])
 
 
 @pytest.mark.parametrize(("images", "border"), [(False, "zero"), (True, "wrap")])

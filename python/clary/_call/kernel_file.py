@@ -20,7 +20,7 @@ from clary._call.c_source import code_of, may_use_other_axes, without_comments
 from clary._call.definitions import Definitions, c_with_macros, script_with_constants
 from clary._call.script import is_from_a_script
 from clary._call.values import is_interleaved
-from clary._frontend.data_types import PYTHON_NUMBERS, annotated_rank, named_type
+from clary._frontend.data_types import PYTHON_NUMBERS, annotated_rank, is_texture_class, named_type
 from clary._frontend.job import Job, transpiler, with_values
 from clary._frontend.passing import settled
 from clary._frontend.resolve import annotations_of
@@ -121,6 +121,7 @@ class UntypedKernel:
         defaults = self._signature.bind((), {}, partial=True)
         annotations, indexed = annotations_of(function), _possible_arrays(source_of(function).node)
         self._sampled = _sampled_names(source_of(function).node)
+        self._sampled |= {name for name, annotation in annotations.items() if is_texture_class(annotation)}
         self.formals = [
             _annotated_formal(name, annotations.get(name), default, name in indexed)
             for name, default in zip(self._signature.names, defaults, strict=True)
@@ -200,9 +201,10 @@ def _from_job(job: Job, options: str) -> TypedKernel:
     captured = {found.name: job.reading.values[found.name] for found in manifest.parameters if found.captured}
     for name, value in captured.items():
         if is_from_a_script(value):
+            kind, other = ("Texture", "") if _core.sampling_of(value) else ("Array", "a NumPy array, or ")
             raise ValueError(
-                f"kernel '{request.name}' uses the clary.Array '{name}', which has no contents when a "
-                "command imports the file. Make it a NumPy array, or a parameter"
+                f"kernel '{request.name}' uses the clary.{kind} '{name}', which has no contents when a "
+                f"command imports the file. Make it {other}a parameter"
             )
     source = translation.plain_form().source
     kernel = TypedKernel(

@@ -38,8 +38,8 @@ def array_layouts(
     for formal in [*outputs, *arrays]:
         if formal.name not in layouts:
             model = layouts.get(partners.get(formal.name, ""), first)
-            if model and model is first and formal.dtype is not None and _core.lanes_of(formal.dtype) > 1:
-                model = model._replace(shape=inputs[0].without_channels(model.shape))  # A vector holds them.
+            if model and model is first and not _takes_channels(formal, inputs[0], accesses):
+                model = model._replace(shape=inputs[0].without_channels(model.shape))
             layouts[formal.name] = _new_layout(formal, model, request)
             if pairs and pairs[0] == inputs[0].name:
                 layouts[formal.name] = _beside_pairs(formal, layouts, pairs[0], request, accesses)
@@ -56,6 +56,18 @@ def array_layouts(
                 f"{describe_layout(layouts[one])} and {describe_layout(layouts[other])}"
             )
     return layouts
+
+
+def _takes_channels(formal: Formal, image: Formal, accesses: Accesses | None) -> bool:
+    """Whether it has an element for each channel of that input, and not one for each pixel."""
+    if formal.kind != "pointer":
+        return True
+    if formal.dtype is not None and _core.lanes_of(formal.dtype) > 1:
+        return False
+    return (
+        _finest_stride(accesses, formal.name) != 1
+        or len(accesses.axes if accesses else ()) > image.image_axes
+    )
 
 
 def _new_layout(formal: Formal, model: Layout | None, request: CallRequest) -> Layout:

@@ -35,6 +35,10 @@ def annotated_rank(annotation: object) -> int | None:
     return origin._rank if isinstance(origin, type) and issubclass(origin, ArrayAnnotation) else None
 
 
+def is_texture_class(annotation: object) -> bool:
+    return isinstance(annotation, type) and getattr(annotation, "_is_texture_class", False)
+
+
 def data_type_of(value: object) -> DataType | None:
     """The type of an array or a scalar."""
     if isinstance(value, np.ndarray | _core.View) and value.dtype is not None:

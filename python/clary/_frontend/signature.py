@@ -15,6 +15,7 @@ from clary._frontend.data_types import (
     PYTHON_NUMBERS,
     annotated_rank,
     data_type_of,
+    is_texture_class,
     named_type,
     scalar_type,
 )
@@ -86,9 +87,17 @@ class Signature:
 
     def _argument(self, name: str, value: object) -> object:
         data_type = value if isinstance(value, DataType) else data_type_of(value)
+        annotation, is_texture = (
+            annotations_of(self.function).get(name),
+            bool(data_type and data_type.sampling),
+        )
+        if is_texture and annotated_rank(annotation) is not None:
+            raise TypeError("expected an array, got a texture. Annotate it as clary.Texture")
+        if is_texture_class(annotation) and data_type and not is_texture:
+            raise TypeError("expected a texture. Make one with clary.Texture(array)")
         if value is FROM_ANNOTATION or self._is_annotated(name):
             return FROM_ANNOTATION  # The launch checks the value against the annotation.
-        rank = annotated_rank(annotations_of(self.function).get(name))
+        rank = annotated_rank(annotation)
         if data_type is None:
             if isinstance(value, _core.View):
                 raise TypeError(

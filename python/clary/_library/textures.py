@@ -46,7 +46,9 @@ class Texture:
             if not isinstance(position, int):
                 refuse("an integer to index a texture", position, "Between its elements, use sample().")
         a = _checked(self._elements, indices, self._elements.ndim)
-        return _read(a, [_place(self.border, np.int64(i), a.shape[k]) for k, i in enumerate(indices)])
+        return _read(
+            a, [_place(self.border, _index(self.border, i), a.shape[k]) for k, i in enumerate(indices)]
+        )
 
     def sample(self, *coordinates: Any) -> Any:
         for coordinate in coordinates:
@@ -80,16 +82,21 @@ def _checked(a: Any, coordinates: Any, most: int) -> Any:
     return a
 
 
+def _index(border: str, i: Any) -> Any:
+    """An integer as an int64 that stands for the same element."""
+    return np.int64(min(i, LONGEST_AXIS) if border in ("clamp", "zero") else i)
+
+
 def _whole(border: str, x: Any) -> Any:
     """A whole float as an integer that stands for the same element. Nan becomes some number."""
     if border in ("clamp", "zero"):
-        return np.int32(np.fmin(np.fmax(x, -2), LONGEST_AXIS))
-    return np.int64(np.fmin(np.fmax(x, -FARTHEST), FARTHEST))
+        return np.int32(min(max(-2, x), LONGEST_AXIS))
+    return np.int64(min(max(-FARTHEST, x), FARTHEST))
 
 
 def _nearest(border: str, x: Any) -> Any:
     if isinstance(x, int):
-        return np.int64(x)
+        return _index(border, x)
     low = np.floor(x)
     return _whole(border, low) + (x - low >= 0.5)
 
@@ -121,7 +128,7 @@ def _read(a: Any, places: Any) -> Any:
 
 def _neighbours(border: str, x: Any, extent: Any) -> Any:
     if isinstance(x, int):
-        return (_place(border, np.int64(x), extent),)
+        return (_place(border, _index(border, x), extent),)
     low = _whole(border, np.floor(x))
     return _place(border, low, extent), _place(border, low + 1, extent)
 

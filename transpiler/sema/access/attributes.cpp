@@ -207,8 +207,9 @@ Value attribute(Frame& frame, const Value& owner, const std::string& name) {
         return strong(ir::named(Op::Swizzle, owner.expr->type.with_lanes(static_cast<int>(lanes.size())),
                                 lanes, {owner.expr}));
     }
-    const std::string otherwise =
-        known.empty() ? "Use another value." : fmt::format("It has {}.", fmt::join(known, ", "));
+    const std::string otherwise = owner.is_array() && name == "sample" ? "Pass a clary.Texture of it."
+                                  : known.empty()                      ? "Use another value."
+                                                  : fmt::format("It has {}.", fmt::join(known, ", "));
     frame.fail(problem::unknown_attribute, describe(owner), name, base::suggestion(name, known, otherwise));
 }
 
