@@ -10,7 +10,7 @@ import clary
 from clary import barrier, get_global_id, get_local_id
 
 ROWS, LENGTH = 4, 90  # More trips than a loop has checkpoints.
-HEIGHT, WIDTH = 7, 19
+HEIGHT, WIDTH = 7, 43  # On a CPU, a row has a last tile that overlaps the one before.
 LAUNCHES = {}
 
 

@@ -132,8 +132,10 @@ private:
             });
         }
         if (statement.writes_memory()) {
-            note(statement.kind == ir::StatementKind::Atomic ? Use::Atomic : Use::Write,
-                 ir::access_of(statement), statement.value()->type, statement.member);
+            // A store that gives its target the old value reads that, with no load.
+            const Use store = statement.targets.empty() ? Use::Write : Use::Update;
+            note(statement.kind == ir::StatementKind::Atomic ? Use::Atomic : store, ir::access_of(statement),
+                 statement.value()->type, statement.member);
         }
         if (statement.kind == ir::StatementKind::For) note_loop(statement);
     }
