@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.special as sp
 from differentiated_launch import MODES, Launch, slopes
+from scipy.linalg import polar
 
 import clary
 from clary import _library, get_global_id
@@ -49,7 +50,9 @@ def test_special_functions(row):
 
 
 def test_every_special_function_is_checked():
-    listed = {name for names in _library.TOPICS.values() for name in names if name.startswith("scipy")}
+    listed = {
+        name for names in _library.TOPICS.values() for name in names if name.startswith("scipy.special")
+    }
     checked = {name for row in SPECIAL for name in row[0].split()} | {
         "comb",
         "logsumexp",
@@ -116,3 +119,49 @@ def test_singular_vectors(rows, columns, dtype):
         return np.append(rebuilt, np.outer(u[:, -1], np.conj(u[:, -1])))
 
     check(several, *matrices(rows, columns, dtype))
+
+
+def logarithm(m):
+    values, vectors = np.linalg.eigh(m)
+    return (vectors * np.log(values)) @ vectors.T
+
+
+def clipped(m):
+    u, values, vh = np.linalg.svd(m)
+    return (u * np.clip(values - 1, -0.5, 0.5)) @ vh
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("function", [logarithm, clipped])
+def test_the_vectors_of_equal_values_have_no_derivative(function, mode):
+    for a in np.eye(2)[None], np.diag([1, 1 + 4e-16])[None]:
+        launch = Launch(clary.kernel(checked=False)(apply_one), 1, np.zeros((1, 4)), a, function, wrt=[1])
+        with pytest.raises(ValueError, match=r"(?s)are equal.*no derivative.*np\.linalg\.\w+\(m\)"):
+            launch.differentiate(mode, {0: np.ones((1, 4)), 1: np.ones((1, 2, 2))})
+
+
+def test_a_gathering_adjoint_checks_that_too():
+    @clary.kernel
+    def logarithms(out, a):
+        i = get_global_id(0)
+        out[i] = logarithm(np.array([[a[i], a[i + 1] - 1], [a[i + 1] - 1, a[i + 2]]]))[0, 1]
+
+    with pytest.raises(ValueError, match="eigenvalues are equal"):
+        Launch(logarithms, 4, np.zeros(4), np.ones(6), wrt=[1]).differentiate("reverse", {0: np.ones(4)})
+
+
+def test_equal_values_and_the_other_vectors_do_have_derivatives():
+    def several(m):
+        values, vectors = np.linalg.eigh(m)
+        return np.append(vectors[:, 2] ** 2 + np.log(values).sum(), np.linalg.svd(m[:2, :2]).S.prod())
+
+    check(several, np.diag([1.0, 1, 3]))
+
+
+@pytest.mark.parametrize(("rows", "columns", "dtype"), [(3, 2, float), (1, 2, complex)])
+def test_polar_factors(rows, columns, dtype):
+    def factors(m):
+        rotation, stretch = polar(m, "right" if rows > columns else "left")
+        return np.append(rotation, stretch)
+
+    check(factors, matrices(rows, columns, dtype)[0], np.eye(rows, columns, dtype=dtype))

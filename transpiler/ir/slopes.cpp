@@ -8,6 +8,8 @@
 namespace clary::ir {
 namespace {
 
+constexpr const char* derivative_subject = "that there is a derivative";
+
 /// Zero times it is zero without help, and it is no zero itself.
 bool is_plain_factor(const ExprPtr& factor) {
     return is_constant(factor) && std::isnormal(factor->real);
@@ -28,6 +30,27 @@ ExprPtr over(const ExprPtr& d, const ExprPtr& divisor) {
 
 ExprPtr sealed(const ExprPtr& value, const std::string& what, const std::string& way_out) {
     return named(Op::Sealed, value->type, what + "\n" + way_out, {value});
+}
+
+ExprPtr singular_where(const ExprPtr& value, const ExprPtr& condition, const std::string& message) {
+    const Type& type = value->type;
+    return named(Op::Custom, type, message, {value, condition, constant(type, 0), value, constant(type, 1)});
+}
+
+bool is_singular(const Expr& node) {
+    return node.op == Op::Custom && node.args.size() > 1 && node.args[1]->type.is_bool();
+}
+
+Statement check_of_singular(const Expr& node, const base::Location& location) {
+    const Fault fault{manifest::FaultKind::Value, {node.text}, derivative_subject};
+    return {.kind = StatementKind::Check,
+            .args = {negation(node.args[1])},
+            .fault = std::make_shared<Fault>(fault),
+            .location = location};
+}
+
+bool checks_derivative(const Statement& statement) {
+    return statement.fault && statement.fault->subject == derivative_subject;
 }
 
 Term Term::call(const std::string& name, const Exprs& others) const {

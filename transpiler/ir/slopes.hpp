@@ -13,6 +13,13 @@ ExprPtr over(const ExprPtr& d, const ExprPtr& divisor);
 
 /// An Op::Sealed. `what` and `way_out` are for its error.
 ExprPtr sealed(const ExprPtr& value, const std::string& what, const std::string& way_out);
+/// The value, whose derivative is a fault where the condition holds. It is an Op::Custom, with the condition
+/// as the first of what it depends on.
+ExprPtr singular_where(const ExprPtr& value, const ExprPtr& condition, const std::string& message);
+bool is_singular(const Expr& node);
+/// What a derivative has to check as it passes through such a node.
+Statement check_of_singular(const Expr& node, const base::Location& location);
+bool checks_derivative(const Statement& statement);
 /// The text of an Op::Cotangent that is the only one for its pullback.
 inline constexpr std::string_view only_cotangent = "only";
 

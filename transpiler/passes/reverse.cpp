@@ -5,6 +5,7 @@
 #include "transpiler/analysis/effects.hpp"
 #include "transpiler/base/fail.hpp"
 #include "transpiler/ir/build.hpp"
+#include "transpiler/ir/slopes.hpp"
 #include "transpiler/passes/adjoints/normal_form.hpp"
 #include "transpiler/passes/adjoints/shared_updates.hpp"
 #include "transpiler/passes/adjoints/sweeps.hpp"
@@ -59,8 +60,9 @@ DerivativeKernels differentiate_in_reverse(ir::Kernel kernel, const transpiler::
     kernel.takes_any_rank |=
         std::ranges::any_of(stages, [](const Stage& stage) { return analysis::is_cooperative(stage.body); });
     for (Stage& stage : stages) {
-        const bool has_effects = ir::any_statement(
-            stage.body, [](const ir::Statement& statement) { return statement.writes_memory(); });
+        const bool has_effects = ir::any_statement(stage.body, [](const ir::Statement& statement) {
+            return statement.writes_memory() || checks_derivative(statement);
+        });
         if (!has_effects && stages.size() > 1) continue;
         ir::Kernel& one = made.kernels.emplace_back(kernel);
         if (!stage.role.empty()) one.function.name += "_" + stage.role;

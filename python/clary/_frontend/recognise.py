@@ -18,10 +18,12 @@ _ALSO_IN_KERNELS = {"dot": "cl.dot"} | {
 _WHOLE_MODULES = ("builtins", "math", "cmath", "numpy", "operator", "numpy.linalg", "scipy.special")
 _MODULE_OF = {
     "product": "itertools",
+    "polar": "scipy.linalg",
     **dict.fromkeys(("replace", "astuple"), "dataclasses"),
     **dict.fromkeys(("copy", "deepcopy"), "copy"),
     **dict.fromkeys(("partial", "reduce"), "functools"),
 }
+_MARKS = "clary._gradients.marks"
 _NUMBA_NUMBERS = ("Boolean", "Integer", "Float", "Complex")
 _HOST_PACKAGES = ("numpy", "scipy", "numba")  # Their Python is not in the kernel language.
 
@@ -40,7 +42,7 @@ def builtin_name(value: object) -> str | None:
         return _ALSO_IN_KERNELS[name]
     if getattr(value, "__module__", None) == "clary._library.intrinsics":
         return f"library.{name}"
-    if name == "stop_gradient" and getattr(value, "__module__", None) == "clary._gradients.marks":
+    if name in ("stop_gradient", "checkpoint") and getattr(value, "__module__", None) == _MARKS:
         return f"clary.{name}"
     if name == "prange" and _package_of(value) == "numba":
         return "builtins.range"
@@ -58,11 +60,11 @@ def type_named_by(value: Any) -> DataType | None:
 
 
 def function_of(value: Any) -> FunctionType | None:
-    """A plain function, or the one inside a kernel, a cache or one of Numba's decorators."""
+    """A plain function, or the one inside a kernel, a cache, a checkpoint or one of Numba's decorators."""
     value = _numpys_own(value)
     if hasattr(type(value), "_clary_function"):
         value = value._clary_function
-    elif isinstance(value, functools._lru_cache_wrapper):
+    elif isinstance(value, functools._lru_cache_wrapper) or _is_checkpointed(value):
         return function_of(value.__wrapped__)
     elif _package_of(type(value)) in ("numba", "numba_cuda"):
         dispatcher = value._dispatcher if type(value).__name__ == "DUFunc" else value
@@ -86,6 +88,12 @@ def in_words(value: object) -> str:
     parts = str(getattr(value, "__module__", None) or "").split(".")
     public = [part for part in parts if part and not part.startswith("_")]
     return f"the function '{'.'.join([*public, name])}'"
+
+
+def _is_checkpointed(value: object) -> bool:
+    """A kernel's adjoint computes its helpers again in any case."""
+    is_marks = isinstance(value, FunctionType) and value.__globals__.get("__name__") == _MARKS
+    return is_marks and hasattr(value, "__wrapped__")
 
 
 def _numpys_own(value: object) -> object:

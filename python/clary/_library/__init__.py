@@ -25,7 +25,7 @@ TOPICS: dict[str, tuple[str, ...]] = {
     ),
     "norms": ("numpy.linalg.norm",),
     "linalg": _names("numpy.linalg", "det slogdet inv solve cholesky matrix_power"),
-    "decompositions": _names("numpy.linalg", "eigh eigvalsh svd svdvals"),
+    "decompositions": (*_names("numpy.linalg", "eigh eigvalsh svd svdvals"), "scipy.linalg.polar"),
     "sorting": (*_names("numpy", "sort argsort searchsorted interp"), ".sort", ".argsort", ".searchsorted"),
     "statistics": (
         *_names("numpy", "var std ptp average median count_nonzero allclose array_equal"),

@@ -87,17 +87,23 @@ def sloped(slopes: Callable[..., Any]) -> Callable[[Any], Any]:
 
 
 def change_of(x: Any, factor: Any) -> Any:
-    """Zeros, with the derivative of `x * factor`. The factor is fixed and real, and may be infinite."""
+    """Zeros, with the derivative of `x * factor`. The factor is fixed and real."""
 
     def of_real(part: Any, slope: Any) -> Any:
         return with_slopes(part.dtype.type(0), (part,), lambda: slope)
 
-    def of_number(z: Any, slope: Any) -> Any:
-        if isinstance(z, complex):
-            return complex(of_real(z.real, slope), of_real(z.imag, slope))
-        return of_real(z, slope)
+    return each_part(of_real, x, factor)
 
-    return each(of_number, x, factor)
+
+def each_part(function: Callable[[Any, Any], Any], x: Any, other: Any) -> Any:
+    """As `each`, but the real and the imaginary parts of `x` go one by one."""
+
+    def of_number(z: Any, item: Any) -> Any:
+        if isinstance(z, complex):
+            return complex(function(z.real, item), function(z.imag, item))
+        return function(z, item)
+
+    return each(of_number, x, other)
 
 
 def ufunc(*names: str) -> Callable[[F], F]:

@@ -9,11 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clary._library import stands_for
-from clary._library.common import change_of, epsilon, inexact, squared_size
-from clary._library.intrinsics import is_differentiated, stop_gradient
+from clary._library.common import change_of, each_part, epsilon, inexact, squared_size
+from clary._library.intrinsics import is_differentiated, singular_where, stop_gradient
 from clary._library.linalg import square
 
 MOST_SWEEPS = 40  # Convergence is quadratic: a sweep over all pairs is seldom needed ten times.
+LEAST_GAP = 32  # In units of the largest value's last place. Rounding alone can part two values by some.
+
+EQUAL_EIGENVALUES = (
+    "two eigenvalues are equal, to rounding, so their vectors have no derivative. "
+    "Keep the values apart, or use clary.stop_gradient on the vectors, or a clary.custom_gradient"
+)
+EQUAL_SINGULAR_VALUES = (
+    "singular values are equal or zero, to rounding, so their vectors have no derivative. For U @ Vh, "
+    "use scipy.linalg.polar. Otherwise keep the values apart, or use clary.stop_gradient on the vectors"
+)
+SINGULAR_POLAR = "the matrix is singular, to rounding, so its polar factors have no derivative"
 
 
 class EighResult(NamedTuple):
@@ -57,9 +68,20 @@ def scale_of(a: Any) -> Any:
     return largest if largest != 0 else 1
 
 
-def inverse_gaps(values: Any) -> Any:
-    """1 / (values[j] - values[i]) at [i, j], and zero on the diagonal."""
-    return np.where(np.eye(len(values), dtype=np.bool_), 0, 1 / (values - values[:, None]))
+def gaps_between(values: Any) -> Any:
+    """values[j] - values[i] at [i, j], and infinite on the diagonal."""
+    return np.where(np.eye(len(values), dtype=np.bool_), np.inf, values - values[:, None])
+
+
+def change_over(x: Any, gaps: Any, values: Any, message: str) -> Any:
+    """As `change_of(x, 1 / gaps)`, but a fault if a derivative passes a gap that the values do not resolve.
+
+    The term that it stands for is then 0 / 0, and no first derivative of the code around it gives the limit.
+    """
+    is_closed = np.abs(gaps) <= LEAST_GAP * epsilon(values) * scale_of(values)
+    return each_part(
+        lambda zero, closed: singular_where(zero, closed, message), change_of(x, 1 / gaps), is_closed
+    )
 
 
 @stands_for("numpy.linalg.eigh")
@@ -74,7 +96,7 @@ def eigh(a: Any, UPLO: str = "L") -> Any:
     turned = np.conj(vectors.T) @ (below + np.conj(below.T) + np.diag(given.diagonal().real)) @ vectors
     return EighResult(
         values + change_of(turned.diagonal().real, 1),
-        vectors + vectors @ change_of(turned, inverse_gaps(values)),
+        vectors + vectors @ change_over(turned, gaps_between(values), values, EQUAL_EIGENVALUES),
     )
 
 
@@ -156,24 +178,25 @@ def singular_values(b: Any, wants_vectors: bool) -> tuple[Any, Any]:
 
 def with_derivatives(b: Any, u: Any, values: Any, v: Any) -> tuple[Any, Any, Any]:
     """The factors of a matrix that is not wide, made to depend on it."""
+
+    def over(x: Any, gaps: Any) -> Any:
+        return change_over(x, gaps, values, EQUAL_SINGULAR_VALUES)
+
     n, images = len(values), b @ v
-    thin, gaps = u[:, :n], inverse_gaps(values * values)
+    thin, gaps = u[:, :n], gaps_between(values)
     turned = np.conj(thin.T) @ images
-    left, right = turned * values, values[:, None] * turned
-    turn = change_of(left + np.conj(left.T), gaps)
+    shares = np.where(values == 0, 0, values / (values + values[:, None]))
+    left, right = turned * shares, shares.T * turned
+    turn = over(left + np.conj(left.T), gaps)
     if isinstance(b.dtype.type(0), complex):
-        turn += 1j * np.diag(change_of(turned.diagonal().imag, 1 / values))
+        turn += 1j * np.diag(over(turned.diagonal().imag, values))
     moved = u.copy()
     moved[:, :n] += thin @ turn
     if len(b) > n:
-        moved[:, :n] += change_of(images - thin @ turned, 1 / values)
+        moved[:, :n] += over(images - thin @ turned, values)
     if u.shape[1] > n:
-        moved[:, n:] -= thin @ change_of(np.conj(images.T) @ u[:, n:], 1 / values[:, None])
-    return (
-        moved,
-        values + change_of(turned.diagonal().real, 1),
-        v + v @ change_of(right + np.conj(right.T), gaps),
-    )
+        moved[:, n:] -= thin @ over(np.conj(images.T) @ u[:, n:], values[:, None])
+    return moved, values + change_of(turned.diagonal().real, 1), v + v @ over(right + np.conj(right.T), gaps)
 
 
 @stands_for("numpy.linalg.svd")
@@ -208,3 +231,23 @@ def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
 @stands_for("numpy.linalg.svdvals")
 def svdvals(x: Any) -> Any:
     return svd(x, compute_uv=False)
+
+
+@stands_for("scipy.linalg.polar")
+def polar(a: Any, side: str = "right") -> Any:
+    if side not in ("right", "left"):
+        raise ValueError("`side` must be either 'right' or 'left'")
+    given = inexact(a)
+    u, values, vh = svd(stop_gradient(given) if is_differentiated() else given, False)
+    unitary = u @ vh
+    if is_differentiated():  # Unlike those of its two factors, its derivative divides by no gap.
+        turned = np.conj(u.T) @ given @ np.conj(vh.T)
+        sums = values + values[:, None]
+        unitary = unitary + u @ change_over(turned - np.conj(turned.T), sums, values, SINGULAR_POLAR) @ vh
+        if given.shape[0] > given.shape[1]:
+            unitary += change_over(given @ np.conj(vh.T) - u @ turned, values, values, SINGULAR_POLAR) @ vh
+        if given.shape[0] < given.shape[1]:
+            unitary += u @ change_over(
+                np.conj(u.T) @ given - turned @ vh, values[:, None], values, SINGULAR_POLAR
+            )
+    return unitary, np.conj(unitary.T) @ given if side == "right" else given @ np.conj(unitary.T)

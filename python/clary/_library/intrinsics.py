@@ -32,6 +32,11 @@ def with_slopes(value: Any, operands: Sequence[Any], slopes: Callable[[], Any]) 
     return value
 
 
+def singular_where(value: Any, condition: Any, message: str) -> Any:
+    """A real number. A derivative that passes through it while the condition holds is a ValueError."""
+    return value
+
+
 def refuse(expected: str, value: Any, way_out: str) -> NoReturn:
     """A CompileError, if typing gets here."""
     raise TypeError(f"expected {expected}, not {value!r}. {way_out}")

@@ -77,6 +77,7 @@ void Adjoints::step_back(const ir::Statement& statement, const ir::Substitution&
     ir::Expr node = *value;
     for (ExprPtr& arg : node.args) arg = renamed(arg);
     const auto with_names = std::make_shared<const ir::Expr>(std::move(node));
+    if (ir::is_singular(*with_names)) out.push_back(ir::check_of_singular(*with_names, location_));
     for (std::size_t operand = 0; operand < value->args.size(); ++operand) {
         if (has_partial(value, operand) && is_active(value->args[operand]))
             add(value->args[operand], pull_back(with_names, operand, result, adjoint));

@@ -231,6 +231,7 @@ private:
         Expr node = *expr;
         node.args = values;
         const auto unfolded = std::make_shared<const Expr>(std::move(node));
+        if (is_singular(*unfolded)) out.push_back(check_of_singular(*unfolded, location_));
         Dual dual{kept("t", with_args(expr, values), out), nullptr};
         for (std::size_t operand = 0; operand < tangents.size(); ++operand) {
             if (!tangents[operand]) continue;

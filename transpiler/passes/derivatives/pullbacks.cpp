@@ -174,7 +174,9 @@ ExprPtr with_seals(const ExprPtr& custom) {
 
 void find_nonlinear_pullbacks(ir::Block& body) {
     using namespace pullbacks;
-    const auto is_users = [](const Expr& node) { return node.op == Op::Custom && !node.text.empty(); };
+    const auto is_users = [](const Expr& node) {
+        return node.op == Op::Custom && !node.text.empty() && !is_singular(node);
+    };
     if (!any_expr(body, is_users)) return;
     const Degrees degrees(body);
     for_each_block(body, [&](Block& block) {

@@ -171,10 +171,19 @@ Value given_slopes(Frame& frame, const Call& call) {
     return with_slopes(frame, call.args[0], slopes);
 }
 
+/// For Clary's library too.
+Value singular_value(Frame& frame, const Call& call) {
+    if (!frame.context.differentiates) return call.args[0];
+    const ExprPtr value = frame.share(concrete(frame, call.args[0]));
+    return strong(ir::singular_where(value, frame.share(concrete(frame, call.args[1])), call.args[2].text));
+}
+
 constexpr Intrinsic gradient_rows[] = {
     {"clary.stop_gradient library.stop_gradient", 1, 1,
      [](Frame& frame, const Call& call) { return stopped(frame, call.args[0]); }, "x"},
+    {"clary.checkpoint", 1, 1, [](Frame&, const Call& call) { return call.args[0]; }, "function"},
     {"library.with_slopes", 3, 3, given_slopes},
+    {"library.singular_where", 3, 3, singular_value},
     {"library.is_differentiated", 0, 0,
      [](Frame& frame, const Call&) { return strong(ir::truth(frame.context.differentiates)); }},
 };

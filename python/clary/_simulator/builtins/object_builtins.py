@@ -160,7 +160,7 @@ def _copied(value: Any, is_deep: bool = False) -> Any:
 
 exactly("copy.copy method.copy", _copied)
 exactly("copy.deepcopy clary.stop_gradient", lambda value: _copied(value, True))
-exactly("library.with_slopes", lambda value, operands, slopes: value)
+exactly("clary.checkpoint library.with_slopes library.singular_where", lambda value, *_: value)
 exactly("library.is_differentiated library.has_image", lambda *_: False)
 exactly("library.read_image", read_image)
 exactly("dataclasses.astuple", lambda instance: _copied(tuple(parts_of(instance)), True))
