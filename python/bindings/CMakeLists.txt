@@ -23,8 +23,11 @@ pybind11_add_module(_core NO_EXTRAS
     dispatch.cpp
     dtype.cpp
     export_tree.cpp
+    expressions/assign.cpp
     expressions/evaluate.cpp
+    expressions/nodes.cpp
     expressions/operators.cpp
+    expressions/pending.cpp
     expressions/program.cpp
     expressions/record.cpp
     expressions/signature.cpp
@@ -37,6 +40,7 @@ pybind11_add_module(_core NO_EXTRAS
     gradients/hooks.cpp
     gradients/module.cpp
     gradients/operation.cpp
+    gradients/reinterpretation.cpp
     gradients/replay.cpp
     gradients/segments.cpp
     gradients/snapshots.cpp
@@ -47,6 +51,7 @@ pybind11_add_module(_core NO_EXTRAS
     interpreter.cpp
     launcher.cpp
     module.cpp
+    overlap.cpp
     profiler.cpp
     programs.cpp
     recording.cpp

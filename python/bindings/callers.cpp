@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <string_view>
 
 #include "python/bindings/interpreter.hpp"
+#include "runtime/queue/faults.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -58,6 +60,18 @@ runtime::Tag find_caller() {
     return is_operation;
 }
 
+/// As a traceback shows them. The text is kept for good.
+const std::string& describe_lines(const std::vector<std::uint32_t>& lines) {
+    static auto& texts = *new std::map<std::vector<std::uint32_t>, std::string>;
+    if (const auto found = texts.find(lines); found != texts.end()) return found->second;
+    const py::list all = callers();
+    py::list places;
+    for (const std::uint32_t line : lines) places.append(all[line]);
+    const py::object text =
+        call_python(import_python("clary._base.errors").attr("describe_callers"), py::make_tuple(places));
+    return texts.try_emplace(lines, text.cast<std::string>()).first->second;
+}
+
 }  // namespace
 
 runtime::Tag current_tag() {
@@ -73,12 +87,27 @@ runtime::Tag current_tag() {
     return tag;
 }
 
-Attribution::Attribution(runtime::Tag recorded) : outer_(attributed) {
-    attributed = static_cast<std::uint32_t>(recorded) | 1U;
+Attribution::Attribution(runtime::Tag recorded, bool is_array_operation) : outer_(attributed) {
+    attributed = caller_of(recorded) << 1U | (is_array_operation ? 1U : 0U);
 }
 
 Attribution::~Attribution() {
     attributed = outer_;
+}
+
+std::uint32_t users_line() {
+    return caller_of(find_caller());
+}
+
+Blame::Blame(std::vector<std::uint32_t> lines) : outer_(runtime::blamed_lines) {
+    std::erase(lines, 0U);
+    std::ranges::sort(lines);
+    lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+    runtime::blamed_lines = lines.empty() ? nullptr : &describe_lines(lines);
+}
+
+Blame::~Blame() {
+    runtime::blamed_lines = outer_;
 }
 
 py::list callers() {

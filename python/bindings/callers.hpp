@@ -10,17 +10,32 @@ namespace clary::bindings {
 /// not Python's.
 runtime::Tag current_tag();
 
-/// While it lives, this thread's work is an array operation, and belongs to the line that recorded that. With
-/// zero, it belongs to the present line.
+/// While it lives, this thread's work belongs to the line that recorded it. With zero, it belongs to the
+/// present line.
 class Attribution {
 public:
-    explicit Attribution(runtime::Tag recorded);
+    explicit Attribution(runtime::Tag recorded, bool is_array_operation = true);
     Attribution(const Attribution&) = delete;
     Attribution& operator=(const Attribution&) = delete;
     ~Attribution();
 
 private:
     std::uint32_t outer_;
+};
+
+/// The present caller, as a position in `callers()`.
+std::uint32_t users_line();
+
+/// While it lives, the faults of this thread's launches name these callers, if there are any.
+class Blame {
+public:
+    explicit Blame(std::vector<std::uint32_t> lines);
+    Blame(const Blame&) = delete;
+    Blame& operator=(const Blame&) = delete;
+    ~Blame();
+
+private:
+    const std::string* outer_;
 };
 
 /// A position in `callers()`.

@@ -18,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
     bind_programs(module);
     bind_views(module);
     bind_expressions(module);
+    bind_nodes(module);
     bind_operators(module);
     bind_launchers(module);
     bind_guards(module);

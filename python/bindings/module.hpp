@@ -15,6 +15,7 @@ void bind_devices(py::module_& module);
 void bind_programs(py::module_& module);
 void bind_views(py::module_& module);
 void bind_expressions(py::module_& module);
+void bind_nodes(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_launchers(py::module_& module);
 void bind_guards(py::module_& module);

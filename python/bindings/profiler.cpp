@@ -174,6 +174,13 @@ void bind_profiler(py::module_& module) {
         }))
         .def("__enter__", &enter_work)
         .def("__exit__", &leave_work);
+    struct BlameBlock {
+        std::optional<Blame> blame;
+    };
+    py::class_<BlameBlock>(module, "Blame")
+        .def(py::init<>())
+        .def("__enter__", [](BlameBlock& self) { self.blame.emplace(std::vector{users_line()}); })
+        .def("__exit__", [](BlameBlock& self, const py::args&) { self.blame.reset(); });
     module.def("catch_up", &catch_up, py::call_guard<WithoutGil>());
     module.def("callers", &callers);
 }

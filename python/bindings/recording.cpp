@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "python/bindings/callers.hpp"
+#include "python/bindings/gradients/hooks.hpp"
 #include "runtime/queue/entry_point.hpp"
 
 namespace clary::bindings {
@@ -100,7 +101,8 @@ void add_launches(const Activity& activity, Occurrence& occurrence) {
         activity.kind == Activity::Kind::Fused ? std::max<std::size_t>(activity.passes, 1) : 0;
     occurrence.bytes =
         static_cast<std::size_t>(traffic.bytes()) * std::max<std::size_t>(occurrence.passes, 1);
-    if (activity.kind == Activity::Kind::Launch && !is_array_operation(activity.tag))
+    // What keeps a gradient's launches apart is the tape's doing, and nothing for the user to change.
+    if (activity.kind == Activity::Kind::Launch && !is_array_operation(activity.tag) && !is_within_gradient())
         occurrence.reason = activity.text;
 }
 

@@ -7,6 +7,7 @@
 #include "python/bindings/dtype.hpp"
 #include "python/bindings/expressions/evaluate.hpp"
 #include "python/bindings/interpreter.hpp"
+#include "python/bindings/overlap.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -26,6 +27,13 @@ void fill_view(View& view, std::shared_ptr<Storage> storage, py::handle dtype,
     view.dtype = dtype.inc_ref().ptr();
 }
 
+/// The storage of a view, for another view of it.
+std::shared_ptr<Storage> shared_storage(py::handle object) {
+    const View& view = require_view(object);
+    if (view.storage.use_count() == 1) view.storage->base = object.ptr();
+    return view.storage;
+}
+
 Window read_window(std::int64_t offset, const py::tuple& shape, const py::tuple& strides) {
     require_rank(shape.size());
     Window window{.offset = offset};
@@ -43,7 +51,8 @@ void initialise_view(py::handle self, const py::object& memory, const py::object
     const View* other = as_view(memory.ptr());
     View& view = view_at(self.ptr());
     fill_view(view,
-              other != nullptr ? other->storage : std::make_shared<Storage>(std::make_shared<Value>(memory)),
+              other != nullptr ? shared_storage(memory)
+                               : std::make_shared<Storage>(std::make_shared<Value>(memory)),
               dtype, dtype.is_none() ? nullptr : &element_of(dtype), read_window(offset, shape, strides));
     view.writable = writable;
 }
@@ -57,7 +66,10 @@ int traverse_view(PyObject* self, visitproc visit, void* arg) {
 void free_view(PyObject* self) {
     View& view = view_at(self);
     PyObject_GC_UnTrack(self);
-    if (view.dtype != nullptr) std::destroy_at(&view.storage);
+    if (view.dtype != nullptr) {
+        if (view.storage->base == self) view.storage->base = nullptr;
+        std::destroy_at(&view.storage);
+    }
     for (PyObject* held :
          {view.dtype, view.device, view.shape_tuple, view.strides_tuple, view.bound_parameter}) {
         Py_XDECREF(held);
@@ -96,16 +108,18 @@ PyObject* get_member(PyObject* self, void*) {
 py::object shape_of(View& view) {
     return remembered(view.shape_tuple, view.extents());
 }
+void set_window(View& view, const Window& window) {
+    static_cast<Window&>(view) = window;
+    Py_CLEAR(view.shape_tuple);
+    Py_CLEAR(view.strides_tuple);
+}
 /// As in NumPy, it reshapes the array itself.
 int set_shape(PyObject* self, PyObject* shape, void*) {
     PyObject* result = slot_result([&]() -> py::object {
         if (shape == nullptr) throw py::attribute_error("the shape cannot be deleted");
         const py::object reshaped =
             call_python(py::handle(self).attr("_with_shape"), py::make_tuple(py::handle(shape)));
-        View& view = require_view(self);
-        static_cast<Window&>(view) = require_view(reshaped);
-        Py_CLEAR(view.shape_tuple);
-        Py_CLEAR(view.strides_tuple);
+        set_window(require_view(self), require_view(reshaped));
         return py::none();
     });
     Py_XDECREF(result);
@@ -149,6 +163,12 @@ py::object is_copy(const View& view) {
 py::object writes_of(const View& view) {
     return view.storage->value()->is_shared() ? py::object(py::none()) : py::int_(view.storage->writes());
 }
+py::object base_of(const View& view) {
+    return object_or_none(view.storage->base);
+}
+py::object has_other_views(const View& view) {
+    return py::bool_(view.storage.use_count() > 1);
+}
 py::object memory_to_read(const View& view) {
     return stored(*view.storage)->memory;
 }
@@ -156,10 +176,20 @@ py::object memory_to_write(const View& view) {
     return settled(*view.storage)->memory;
 }
 
+/// Takes over the memory and the shape of a new array of the same type.
+void become(py::handle self, py::handle array) {
+    View& view = require_view(self);
+    const View& other = require_view(array);
+    if (other.element != view.element) throw py::type_error("expected an array of the same type");
+    view.storage->base = nullptr;
+    set_window(view, other);
+    std::exchange(view.storage, other.storage).reset();  // Freeing memory may let another thread run.
+}
+
 /// The same view in another class of array.
 py::object in_class(py::handle self, const py::type& type) {
     const View& view = require_view(self);
-    py::object other = make_view(require_array_type(type), view.device, view.storage, view.operand());
+    py::object other = make_view(require_array_type(type), view.device, shared_storage(self), view.operand());
     view_at(other.ptr()).writable = view.writable;
     return other;
 }
@@ -238,6 +268,16 @@ PyTypeObject* array_type() {
     return reinterpret_cast<PyTypeObject*>(type.ptr());
 }
 
+const View* as_array(PyObject* object) {
+    return PyObject_TypeCheck(object, array_type()) != 0 ? as_view(object) : nullptr;
+}
+
+const View& require_array(py::handle object) {
+    const View* view = as_array(object.ptr());
+    if (view == nullptr) throw py::type_error("expected a clary.Array");
+    return *view;
+}
+
 PyTypeObject* require_array_type(const py::type& type) {
     auto* found = reinterpret_cast<PyTypeObject*>(type.ptr());
     if (PyType_IsSubtype(found, array_type()) == 0)
@@ -263,7 +303,7 @@ py::object make_view(PyTypeObject* type, py::handle device, std::shared_ptr<Stor
 py::object derived_view(py::handle object, const Window& window) {
     const View& whole = require_view(object);
     py::object part =
-        make_view(Py_TYPE(object.ptr()), whole.device, whole.storage,
+        make_view(Py_TYPE(object.ptr()), whole.device, shared_storage(object),
                   {nullptr, py::reinterpret_borrow<py::object>(whole.dtype), whole.element, window});
     view_at(part.ptr()).writable = whole.writable;
     view_at(part.ptr()).known_site = whole.known_site;
@@ -287,10 +327,7 @@ runtime::ByteRange bytes_of(const Value& value, const manifest::Element* element
         place = {std::bit_cast<const void*>(root), start};
     }
     if (element == nullptr) return place.locate({0, value.bytes()});
-    if (window.size() == 0) return {};
-    const auto [lowest, highest] = window.bounds();
-    const std::size_t size = size_of(*element);
-    return place.locate({lowest * size, (highest + 1) * size});
+    return window.size() == 0 ? runtime::ByteRange{} : place.locate(bytes_in(*element, window));
 }
 
 runtime::ByteRange bytes_of(py::handle object) {
@@ -315,7 +352,9 @@ void bind_views(py::module_& module) {
         {"_writes", get_from_view<writes_of>},
         {"_offset", get_from_view<offset_of>},
         {"_strides", get_from_view<strides_of>},
-        {"_writable", get_from_view<get_flag<&View::writable>>},
+        {"_writable", get_from_view<get_flag<&View::writable>>, set_flag<&View::writable>},
+        {"_base", get_from_view<base_of>},
+        {"_has_other_views", get_from_view<has_other_views>},
         {"_bound_parameter", get_member<&View::bound_parameter>, set_in_view<&View::bound_parameter>},
         {},
     };
@@ -331,6 +370,7 @@ void bind_views(py::module_& module) {
     add_method(view_type, "_view", [](py::handle self, const py::tuple& shape, const py::tuple& strides) {
         return derived_view(self, read_window(require_view(self).offset, shape, strides));
     });
+    add_method(view_type, "_become", &become);
     add_method(view_type, "_in_class", &in_class);
     add_method(view_type, "_permuted", &permuted);
     add_method(view_type, "_reshaped", &reshaped);

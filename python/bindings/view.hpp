@@ -39,6 +39,9 @@ void require_rank(std::size_t rank);
 
 /// clary.Array
 PyTypeObject* array_type();
+/// Null if the object is none.
+const View* as_array(PyObject* object);
+const View& require_array(py::handle object);
 PyTypeObject* require_array_type(const py::type& type);
 
 /// Whether the class has NumPy's rules where clary.Array has its own, as clary.numpy.ndarray does.

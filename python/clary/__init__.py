@@ -91,7 +91,7 @@ if _typing.TYPE_CHECKING:
     from clary._differentiate import jvp as jvp
     from clary._differentiate import value_and_grad as value_and_grad
     from clary._differentiate import vjp as vjp
-    from clary._gradients.rules import checkpoint as checkpoint
+    from clary._gradients.marks import checkpoint as checkpoint
     from clary._graph.graph import Graph
     from clary._profile.profile import profile as profile
 else:
@@ -101,7 +101,7 @@ else:
         **dict.fromkeys(("all", "any", "argmax", "argmin", "dot", "max", "mean", "min"), "_algorithms"),
         **dict.fromkeys(("argsort", "cumsum", "elementwise", "reduce", "scan", "sort", "sum"), "_algorithms"),
         **dict.fromkeys(("grad", "jvp", "value_and_grad", "vjp"), "_differentiate"),
-        "checkpoint": "_gradients.rules",
+        "checkpoint": "_gradients.marks",
         "Graph": "_graph.graph",
         "profile": "_profile.profile",
     }

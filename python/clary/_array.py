@@ -4,66 +4,31 @@ import contextlib
 import functools
 import importlib
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from clary import _core
-from clary._backends.backend import Memory
+from clary._array_views import NO_BYTES, ArrayViews
 from clary._backends.transfers import read_view, write_view
-from clary._base.layout import HostArray, Sizes, offset_bounds, packed, reshaped_strides
+from clary._base.array_text import array_repr
+from clary._base.layout import HostArray, Sizes, offset_bounds, packed
 from clary._buffer import Buffer
 from clary._device import Device, default_device
 from clary._launch.arguments import adapt
-from clary._numpy_protocols import NumpyProtocols
 
 if TYPE_CHECKING:
     import pyopencl.array
 
 Axes = int | tuple[int, ...] | None
 
-NO_BYTES = np.dtype([])  # NumPy checks the shapes of such arrays, and allocates nothing.
-SHOWN_WHOLE = 1000
-SHOWN_AT_EDGES = 3
 FIRST_READ_AHEAD = 64  # The elements that an iterator fetches at once. It doubles while nothing writes them.
 
 
-class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignore]
+class Array(ArrayViews):
     """A view of device memory. Make one with `clary.asarray`, `clary.zeros` and the like."""
 
     __slots__ = ("__weakref__",)
-
-    device: Device
-    _follows_numpy: ClassVar[bool] = False  # See python/bindings/view.hpp.
-
-    def __init__(
-        self,
-        device: Device,
-        memory: Memory | _core.View,
-        dtype: np.dtype[Any],
-        offset: int,
-        shape: Sizes,
-        strides: Sizes,
-        writable: bool = True,
-    ) -> None:
-        """The offset and the strides count elements. With a view as `memory`, it shares that view's."""
-        super().__init__(memory, dtype, offset, shape, strides, writable)
-        self.device = device
-
-    @property
-    def itemsize(self) -> int:
-        return self.dtype.itemsize
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.itemsize
-
-    @property
-    def strides(self) -> Sizes:
-        """In bytes."""
-        return tuple(stride * self.itemsize for stride in self._strides)
-
-    # Views
 
     def __iter__(self) -> Iterator[Any]:
         is_on_host = self.ndim == 1 and not self._keeps_scalars
@@ -71,91 +36,6 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
 
     def __contains__(self, value: object) -> bool:
         return bool(np.any(self == value))
-
-    def view(self, dtype: Any = None) -> "Array":
-        """The same bytes as elements of another type. If their size differs, so does the last extent."""
-        dtype = self.dtype if dtype is None else _core.device_dtype(np.dtype(dtype))
-        if dtype.itemsize == self.itemsize:
-            return self._retyped(dtype, 0, self.shape, self.strides)
-        if not self.shape or (self.shape[-1] > 1 and self._strides[-1] != 1):
-            raise ValueError("to change to a dtype of another size, the last axis must be contiguous")
-        extent, rest = divmod(self.shape[-1] * self.itemsize, dtype.itemsize)
-        if rest:
-            raise ValueError(f"the last axis holds no whole number of {_core.describe_dtype(dtype)}")
-        return self._retyped(dtype, 0, (*self.shape[:-1], extent), (*self.strides[:-1], dtype.itemsize))
-
-    def reshape(self, *shape: Any, order: Any = "C", copy: bool | None = None) -> "Array":
-        """A view if the strides allow one, and otherwise a copy."""
-        if self._is_scalar and copy is not False:  # As in NumPy, no array shares a scalar's memory.
-            return self.copy().reshape(*shape, order=order, copy=False)
-        extents = shape[0] if len(shape) == 1 and type(shape[0]) is tuple else shape
-        if shape and order == "C" and not copy and (view := self._reshaped(extents)) is not None:
-            return view
-        new_shape = np.empty(self.size, NO_BYTES).reshape(*shape, order=order).shape
-        if order != "C" and self._is_read_by_columns(order):
-            return self.T.reshape(new_shape[::-1], copy=copy).T
-        strides = None if copy else reshaped_strides(self.shape, self._strides, new_shape)
-        if strides is None and copy is False:
-            raise ValueError(f"the array's strides allow no view of shape {new_shape}, and copy is False")
-        return self.copy().reshape(new_shape) if strides is None else self._view(new_shape, strides)
-
-    def ravel(self, order: Any = "C") -> "Array":
-        """A view if the elements lie side by side in that order, and otherwise a copy."""
-        if order in ("K", "k") and not (self._is_contiguous or self.T._is_contiguous):
-            return self._numpys_method("ravel", order)  # type: ignore[no-any-return]
-        order = "A" if order in ("K", "k") else order
-        source = self.T if self._is_read_by_columns(order) else self
-        return self.reshape(-1, order=order, copy=self._is_scalar or not source._is_contiguous)
-
-    def transpose(self, *axes: Any) -> "Array":
-        view = self._permuted(axes[0] if len(axes) == 1 and type(axes[0]) is tuple and axes[0] else axes)
-        if view is None:
-            probe = np.empty(range(1, self.ndim + 1), NO_BYTES).transpose(*axes)
-            return self.transpose(*(extent - 1 for extent in probe.shape))
-        return self if self._is_scalar else view
-
-    @property
-    def T(self) -> "Array":
-        return self.transpose()
-
-    @property
-    def real(self) -> "Array":
-        return self._complex_part(0) if self.dtype.kind == "c" else self
-
-    @real.setter
-    def real(self, value: Any) -> None:
-        self.real[...] = value
-
-    @property
-    def imag(self) -> "Array":
-        """For real numbers, zeros that are read-only."""
-        if self.dtype.kind == "c":
-            return self._complex_part(1)
-        zero = allocate(self.device, (), self.dtype)
-        zero._memory.zero()
-        return type(self)(self.device, zero, self.dtype, 0, self.shape, (0,) * self.ndim, False)
-
-    @imag.setter
-    def imag(self, value: Any) -> None:
-        self.imag[...] = value
-
-    # Copies and changes
-
-    def copy(self) -> "Array":
-        """A new, contiguous array."""
-        return self.astype(self.dtype)
-
-    def flatten(self, order: Any = "C") -> "Array":
-        return self.ravel(order).copy()
-
-    def astype(self, dtype: Any, *, copy: bool = True) -> "Array":
-        if not copy and np.dtype(dtype) == self.dtype:
-            return self
-        dtype = _core.device_dtype(np.dtype(dtype))
-        result: Array | None = _core.record(dtype, (self,))
-        if result is None:
-            raise TypeError(f"{_core.describe_dtype(self.dtype)} cannot become {_core.describe_dtype(dtype)}")
-        return result
 
     def fill(self, value: Any) -> None:
         self[...] = value
@@ -245,9 +125,7 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         return format(self) if self._is_scalar else repr(self)
 
     def __repr__(self) -> str:
-        shape = "" if 0 < self.size <= SHOWN_WHOLE else f", shape={self.shape}"
-        text = self._text(", ", "clary.Array(")
-        return f"clary.Array({text}{shape}, dtype={_core.describe_dtype(self.dtype)})"
+        return array_repr(self, "clary.Array")
 
     # Algorithms
 
@@ -293,55 +171,9 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
         """Whether its elements and whole reductions stay on the device, as they must to keep a gradient."""
         return _core.is_active(self)
 
-    def _is_read_by_columns(self, order: Any) -> bool:
-        """Whether NumPy's `order` means Fortran's for this array."""
-        return order in ("F", "f") or (
-            order in ("A", "a") and not self._is_contiguous and self.T._is_contiguous
-        )
-
     def _require_writable(self) -> None:
         if not self._writable:
             raise ValueError("the array is a read-only view, as it would be in NumPy; write to a .copy()")
-
-    def _with_shape(self, shape: Any) -> "Array":
-        """For an assignment to `shape`."""
-        view = self.reshape(shape)
-        if reshaped_strides(self.shape, self._strides, view.shape) is None:
-            raise AttributeError("the array's strides allow no view of that shape; use reshape")
-        return view
-
-    def _lanes(self) -> "Array":
-        """Of vectors, the numbers, along a new last axis."""
-        lane = self.dtype[0]
-        return self._retyped(
-            lane, 0, (*self.shape, _core.lanes_of(self.dtype)), (*self.strides, lane.itemsize)
-        )
-
-    def _retyped(self, dtype: np.dtype[Any], distance: int, shape: Sizes, strides: Sizes) -> "Array":
-        """The distance from the first element, and the strides, count bytes."""
-        start, size = self._offset * self.itemsize + distance, dtype.itemsize
-        if start % size or any(
-            stride % size for extent, stride in zip(shape, strides, strict=True) if extent > 1
-        ):
-            raise ValueError(f"a view of {_core.describe_dtype(dtype)} must be aligned to {size} bytes")
-        steps = tuple(stride // size for stride in strides)
-        view = type(self)(self.device, self, dtype, start // size, shape, steps, self._writable)
-        view._is_scalar = self._is_scalar and not shape
-        return view
-
-    def _complex_part(self, position: int) -> "Array":
-        dtype = np.finfo(self.dtype).dtype
-        return self._retyped(dtype, position * dtype.itemsize, self.shape, self.strides)
-
-    def _field(self, name: str) -> "Array":
-        fields: Any = self.dtype.fields or {}
-        if name not in fields:
-            raise (ValueError if fields else IndexError)(
-                f"{_core.describe_dtype(self.dtype)} has no field {name!r}"
-            )
-        dtype, distance = fields[name][:2]
-        strides = (*self.strides, *(dtype.base.itemsize for _ in dtype.shape))
-        return self._retyped(dtype.base, distance, self.shape + dtype.shape, strides)
 
     def _elements(self) -> Iterator[Any]:
         """It reads ahead, and again once the loop has written the array."""
@@ -390,26 +222,6 @@ class Array(_core.Operators, NumpyProtocols):  # type: ignore[misc, unused-ignor
             self._memory.fill(self._offset * self.itemsize, self.nbytes, host.tobytes())
         else:
             write_view(self, spread)
-
-    def _text(self, separator: str, prefix: str) -> str:
-        is_cut = self.size > SHOWN_WHOLE
-        return np.array2string(
-            _core.peek(self, lambda: self._edges(0) if is_cut else self.numpy()),
-            separator=separator,
-            prefix=prefix,
-            threshold=0 if is_cut else SHOWN_WHOLE,
-            edgeitems=SHOWN_AT_EDGES,
-        )
-
-    def _edges(self, axis: int) -> HostArray:
-        """What NumPy shows of a large array, and one more element for the ellipsis to stand for."""
-        if axis == self.ndim:
-            return self.numpy()
-        if self.shape[axis] <= 2 * SHOWN_AT_EDGES + 1:
-            return self._edges(axis + 1)
-        ends = (slice(SHOWN_AT_EDGES + 1), slice(-SHOWN_AT_EDGES, None))
-        parts = [self[(slice(None),) * axis + (end,)]._edges(axis + 1) for end in ends]
-        return np.concatenate(parts, axis)
 
 
 @functools.cache

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from clary._array import Array, asarray, device_of
-from clary._gradients.rules import conjugate, derivative_for, is_differentiable
+from clary._buffer import Buffer
+from clary._gradients.rules import as_array_if_buffer, conjugated, derivative_for, is_differentiable
 from clary._gradients.traces import Derivatives, Pullback, push_forward, zeros_like
 from clary._gradients.trees import derivative_tree, leaves, leaves_along, with_leaves
 from clary._launch.arguments import adapt
@@ -21,7 +22,7 @@ class _Call:
     def __init__(self, function: Callable[..., Any], arguments: Sequence[Any], has_aux: bool) -> None:
         self._function, self._has_aux = function, has_aux
         self._arguments = tuple(arguments)
-        self._given = [*map(adapt, leaves(self._arguments))]
+        self._given = [*map(_adapted, leaves(self._arguments))]
         self._varies = [*map(is_differentiable, self._given)]
         self._inputs = [leaf for leaf in self._given if is_differentiable(leaf)]
         self._is_for_host = not any(isinstance(leaf, Array) for leaf in self._inputs)
@@ -42,6 +43,8 @@ class _Call:
                     "with has_aux=True, the function must return a pair: its result, and the rest"
                 )
             self._result, self._aux = self._result
+        if any(isinstance(leaf, Buffer) for leaf in leaves(self._result)):
+            self._result = with_leaves(self._result, map(as_array_if_buffer, leaves(self._result)))
         return [self._on_device(leaf) for leaf in leaves(self._result) if is_differentiable(leaf)]
 
     def require_scalar(self) -> None:
@@ -119,6 +122,10 @@ class _Call:
         return with_leaves(tree, map(returned, leaves(tree)))
 
 
+def _adapted(leaf: Any) -> Any:
+    return as_array_if_buffer(adapt(leaf))
+
+
 def _with_zeros(derivatives: Derivatives, arrays: Sequence[Array]) -> list[Array]:
     return [
         zeros_like(like) if each is None else each for each, like in zip(derivatives, arrays, strict=True)
@@ -152,7 +159,7 @@ def value_and_grad(
         pullback = Pullback(call, call.arrays, is_used_once=True)
         call.require_scalar()
         one = zeros_like(pullback.results[0]) + 1
-        gradients = call.for_arguments([*map(conjugate, pullback([one]))])
+        gradients = call.for_arguments([*map(conjugated, pullback([one]))])
         value = (call.result(), call.aux()) if has_aux else call.result()
         return value, gradients[0] if isinstance(argnums, int) else gradients
 
@@ -177,8 +184,8 @@ def vjp(function: Callable[..., Any], *arguments: Any, has_aux: bool = False) ->
     pullback = Pullback(call, call.arrays, is_used_once=False)
 
     def pull_back(cotangent: Any) -> tuple[Any, ...]:
-        adjoints = [*map(conjugate, call.of_results(cotangent, pullback.results, "the cotangent"))]
-        return call.for_arguments([*map(conjugate, pullback(adjoints))])
+        adjoints = [*map(conjugated, call.of_results(cotangent, pullback.results, "the cotangent"))]
+        return call.for_arguments([*map(conjugated, pullback(adjoints))])
 
     return (call.result(), pull_back, call.aux()) if has_aux else (call.result(), pull_back)
 
@@ -205,7 +212,7 @@ def _checked_positions(wanted: Sequence[int], arguments: Sequence[Any]) -> list[
         raise ValueError(f"argnums names an argument twice: {wanted}")
     for position in positions:
         value = arguments[position]
-        if not any(is_differentiable(adapt(leaf)) for leaf in leaves(value)):
+        if not any(is_differentiable(_adapted(leaf)) for leaf in leaves(value)):
             found = getattr(value, "dtype", type(value).__name__)
             raise TypeError(f"argument {position} holds no floats to differentiate by: it is {found}")
     return positions

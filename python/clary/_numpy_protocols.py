@@ -36,10 +36,10 @@ class NumpyProtocols(NDArrayOperatorsMixin):
         return _dispatch().call_function(function, arguments, keywords)
 
     def __eq__(self, other: object) -> Any:
-        return NotImplemented if isinstance(other, str | None) else super().__eq__(other)
+        return self._unlike(False) if isinstance(other, str | None) else super().__eq__(other)
 
     def __ne__(self, other: object) -> Any:
-        return NotImplemented if isinstance(other, str | None) else super().__ne__(other)
+        return self._unlike(True) if isinstance(other, str | None) else super().__ne__(other)
 
     def __mul__(self, other: Any) -> Any:
         return super().__mul__(_factor(other))
@@ -49,6 +49,10 @@ class NumpyProtocols(NDArrayOperatorsMixin):
 
     def __imul__(self, other: Any) -> Any:
         return super().__imul__(_factor(other))
+
+    def _unlike(self, answer: bool) -> Any:
+        """The result of a comparison with what no element can equal."""
+        return NotImplemented
 
     def _call_ufunc(self, ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
         return _dispatch().call_ufunc(ufunc, method, inputs, keywords)

@@ -139,8 +139,10 @@ const Faults::Handle* EntryPoint::trace(const PreparedLaunch& launch, Faults& fa
     Faults::Trace trace(faults);
     const Faults::Handle* record = nullptr;
     if (may_fault_) {
-        if (!fault_source_) fault_source_ = faults.add_source(kernel_);
-        fault_source_->grid_rank = launch.grid.rank;
+        std::shared_ptr<FaultSource>& source = fault_sources_[blamed_lines];
+        if (!source) source = faults.add_source(kernel_);
+        source->grid_rank = launch.grid.rank;
+        fault_token_ = source->token;
         record = &trace.record();
     }
     for (const std::size_t index : memory_read_) trace.reads(launch.arguments[index].access);
@@ -167,7 +169,7 @@ std::vector<cl::Buffer> EntryPoint::set_arguments(const PreparedLaunch& launch, 
             const Allocation scratch = launch.scratch ? *launch.scratch : Allocation{};
             status = set(position, ArgumentKey::of_memory(scratch.memory, scratch.serial));
         } else if (slot.kind == SlotKind::FaultToken) {
-            status = set(position, ArgumentKey::of_number(fault_source_->token));
+            status = set(position, ArgumentKey::of_number(fault_token_));
         } else {
             status = set(position, ArgumentKey::of_memory(record->memory(), record->serial));
         }

@@ -1,6 +1,7 @@
 // The C function of one variant, with the arguments that the driver was last given for it.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -70,8 +71,9 @@ private:
     std::string stencil_digest_;
 
     cl::Kernel handle_;
-    std::vector<ArgumentKey> keys_;  ///< By slot.
-    std::shared_ptr<FaultSource> fault_source_;
+    std::vector<ArgumentKey> keys_;                                             ///< By slot.
+    std::map<const std::string*, std::shared_ptr<FaultSource>> fault_sources_;  ///< By what they blame.
+    std::uint32_t fault_token_ = 0;                                             ///< Of the launch at hand.
 };
 
 }  // namespace clary::runtime

@@ -40,7 +40,8 @@ std::shared_ptr<FaultSource> Faults::add_source(std::shared_ptr<const manifest::
     if (!has_records_in_use())
         std::erase_if(sources_, [](const auto& entry) { return entry.second.use_count() == 1; });
     const std::uint32_t token = ++last_token_;
-    return sources_[token] = std::make_shared<FaultSource>(FaultSource{token, std::move(kernel)});
+    return sources_[token] =
+               std::make_shared<FaultSource>(FaultSource{token, std::move(kernel), blamed_lines});
 }
 
 Faults::Record& Faults::open_record() {
@@ -145,11 +146,15 @@ Fault Faults::describe(const manifest::FaultRecord& record) const {
         const std::int64_t value = record.values.at(piece - 1);
         cause += site.is_unsigned && piece == 1 ? std::to_string(static_cast<std::uint64_t>(value))
                                                 : std::to_string(value);
-        cause += site.message[piece];
+        // The caller does not know the kernel's arrays, nor how their axes lie.
+        const bool names_array =
+            source.blamed != nullptr && site.message[piece].starts_with(" is out of bounds");
+        cause += names_array ? " is out of bounds for an axis with size " : site.message[piece];
     }
     // The last launch may not be the one that failed, so no id but zero is ever left out.
     std::vector<std::int64_t> work_item(record.work_item.begin(), record.work_item.end());
     while (std::ssize(work_item) > source.grid_rank && work_item.back() == 0) work_item.pop_back();
+    if (source.blamed != nullptr) return {cause + *source.blamed, site, std::move(work_item)};
     std::vector<std::string> ids;
     ids.reserve(work_item.size());
     for (const std::int64_t id : work_item) ids.push_back(std::to_string(id));

@@ -11,6 +11,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "manifest/manifest.hpp"
@@ -23,8 +24,13 @@ namespace clary::runtime {
 struct FaultSource {
     std::uint32_t token = 0;
     std::shared_ptr<const manifest::Kernel> kernel;
+    const std::string* blamed = nullptr;
     int grid_rank = 3;  ///< Of its last launch.
 };
+
+/// The lines that a fault of this thread's next launches names, if the kernel is not the caller's own. The
+/// text must never be freed.
+inline thread_local const std::string* blamed_lines = nullptr;
 
 class Faults {
 public:

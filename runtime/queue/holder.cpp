@@ -283,7 +283,7 @@ std::string Holder::why_single() const {
     if (plan_)
         return "other launches come between its repeats. Make those less often, such as every 50 steps";
     return finder_.count() < 3 * fusion::limits::longest_cycle
-               ? "its loop had not yet shown itself"
+               ? "it repeats too few times in a row to be seen as a loop"
                : "its launches form no short cycle on the same arrays. Make the arrays before the loop, and "
                  "swap them";
 }

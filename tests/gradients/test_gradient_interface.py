@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 import threading
 from typing import NamedTuple
 
@@ -181,6 +182,16 @@ def bits_of_records(x):
     return records.copy().view(np.int64).copy().view(np.float64).sum()
 
 
+MIXED = np.dtype([("x", "f8", 2), ("id", "i8", 2)])
+
+
+def mixed_records(x):
+    records = cnp.zeros(2, MIXED)
+    records["x"] = x
+    records["id"] = 3
+    return records.copy()
+
+
 ESCAPES = {
     "float": lambda x: float(x[0]),
     "math": lambda x: math.sqrt(x.sum()),
@@ -195,6 +206,10 @@ ESCAPES = {
     "second derivative": clary.grad(squares),
     "earlier bits": bits_of_an_earlier_write,
     "bits of records": bits_of_records,
+    "whole records as others": lambda x: (
+        mixed_records(x).view([("bits", "i8", 4)]).copy().view(MIXED)["x"].sum()
+    ),
+    "records as a field's type": lambda x: mixed_records(x).view(np.int64).copy().view(np.float64).sum(),
     "custom by keyword": lambda x: clary.custom_gradient(lambda y: (np.rint(y), lambda g: g))(y=x).sum(),
     **{function.__name__: function for function in (in_c, in_thread, mapped, into_shared)},
 }
@@ -205,6 +220,63 @@ def test_no_gradient_is_lost_in_silence(name):
     with pytest.raises(TypeError, match="stop_gradient"):
         clary.grad(ESCAPES[name])(clary.asarray([1.0, 2.0]))
     assert clary.grad(squares)(np.ones(2)).tolist() == [2, 2]
+
+
+def test_records_may_be_viewed_as_others_whose_floats_agree():
+    def function(x):
+        renamed = mixed_records(x).view([("p", "f8"), ("q", "f8"), ("counts", "i4", 4)]).copy()
+        return (renamed["p"] * renamed["q"] * renamed["counts"][:, 0]).sum()
+
+    assert clary.grad(function)(np.array([1.0, 2.0])).tolist() == [12, 6]
+
+
+def test_buffers():
+    @clary.kernel
+    def product(out, a, b):
+        i = get_global_id(0)
+        out[i] = a[i] * b[i]
+
+    device = clary.Device()
+
+    def function(x):
+        weights, work = device.buffer(np.array([2.0, 3.0])), device.buffer(np.zeros(2))
+        product[2](work, x, weights)
+        product[2](weights, work, work)
+        with pytest.raises(TypeError, match="stop_gradient"):
+            device.retrieve(work)
+        product[2](work, clary.stop_gradient(weights), doubled(weights))
+        return work
+
+    @clary.custom_gradient
+    def doubled(a):
+        return a, lambda g: 2 * g
+
+    for x in np.ones(2), device.buffer(np.ones(2)):
+        assert clary.vjp(function, x)[1](np.ones(2))[0].tolist() == [64, 324]
+
+
+@pytest.mark.parametrize("algorithm", [clary.reduce, clary.scan])
+def test_a_users_reduction_and_scan(algorithm):
+    check(lambda x: algorithm(lambda a, b: a + b + a * b, x / 30), noise(700))
+
+
+@pytest.mark.parametrize("device", [None, "python"])
+def test_a_checkpoint_in_a_kernel_is_the_helper_itself(device):
+    @clary.checkpoint
+    def cube(x):
+        return x * x * x
+
+    @clary.kernel
+    def apply(a):
+        i = get_global_id(0)
+        a[i] = cube(a[i]) + clary.checkpoint(abs)(a[i])
+
+    def function(x):
+        apply[2](x)
+        return x.sum()
+
+    assert function(clary.asarray([1.0, 2.0], device=clary.Device(device))) == 12
+    assert clary.grad(function)(np.array([1.0, 2.0])).tolist() == [4, 13]
 
 
 @pytest.mark.parametrize(
@@ -265,6 +337,56 @@ def test_a_pullback_keeps_the_constants_that_it_was_given(place):
     assert clary.grad(function)(np.ones(2)).tolist() == [10, 21]
 
 
+class Model:
+    def __init__(self, place):
+        self.weights, self.settings, self.unused = place([2.0, 3.0]), {"gain": 1.0, "calls": 0}, place([0.0])
+        self.scaled = clary.custom_gradient(lambda x: (self.apply(x), lambda g: self.apply(g)))
+
+    def apply(self, x):
+        return x * self.weights * self.settings["gain"]
+
+
+@pytest.mark.parametrize("place", [np.array, clary.asarray])
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        (lambda model: model.weights.fill(0), "self.weights"),
+        (lambda model: setattr(model, "weights", model.weights * 2), "self.weights"),
+        (lambda model: model.settings.update(gain=2.0), r"self.settings\['gain'\]"),
+    ],
+)
+def test_a_pullback_may_not_see_later_changes(place, change, name):
+    model = Model(place)
+    _, pullback = clary.vjp(model.scaled, np.ones(2))
+    model.unused[0] = model.settings["calls"] = 1
+    assert pullback(np.ones(2))[0].tolist() == [2, 3]
+    change(model)
+    with pytest.raises(TypeError, match=f"uses '{name}', which has changed"):
+        pullback(np.ones(2))
+
+
+def test_a_pullback_may_not_see_a_later_step_but_may_keep_its_own_notes():
+    total = clary.zeros(2)
+
+    @clary.custom_gradient
+    def noted(x):
+        def pullback(g):
+            total[...] += g
+            return g
+
+        return x, pullback
+
+    def steps(x):
+        for step in range(2):
+            x = clary.custom_gradient(lambda y: (y * (step + 1), lambda g: g * (step + 1)))(x)  # noqa: B023
+        return x.sum()
+
+    assert clary.grad(lambda x: noted(3 * noted(x)).sum())(np.ones(2)).tolist() == [3, 3]
+    assert total.tolist() == [4, 4]
+    with pytest.raises(TypeError, match="uses 'step'"):
+        clary.grad(steps)(np.ones(2))
+
+
 def test_complex_fields_have_the_gradient_of_complex_numbers():
     records = np.array([(1 + 2j, 3.0)], [("z", "c16"), ("m", "f8")])
     assert clary.grad(lambda s: (s["z"] * s["z"]).real.sum())(records).tolist() == [(2 + 4j, 0)]
@@ -298,3 +420,17 @@ def test_threads_take_gradients_at_once():
     for thread in threads:
         thread.join()
     assert found == {number: [[2 * number] * 2] * 20 for number in range(3)}
+
+
+def test_a_profile_charges_an_adjoint_to_the_line_of_its_launch():
+    def function(x):
+        y = clary.zeros_like(x)
+        for _ in range(20):
+            bend[2](y, x)
+            x, y = y, x
+        return x.sum()
+
+    with clary.profile() as profile:
+        clary.grad(function)(np.ones(2))
+    assert re.search(r"bend\[2\]\(y, x\)\n(  .*\n)*  launch bend_reverse +20", str(profile))
+    assert "not fused" not in str(profile)

@@ -23,6 +23,8 @@ from clary.cl import float3, float4
         "s = x[0, 0]; x[0, 0] = 9; s, x[k[1], k[1]]",
         "s = np.zeros(()); same = s; s += 1; same",
         "s = x[0, 0, ...]; s += 1; x",
+        "len(set(k)), {k[0]: 'found'}[3], {1: 'found'}[k[3]]",
+        "s = x.sum(); u, w = s[None], s[...]; u[0] = 1; w += 1; s, u, w",
         "np.isscalar(x.sum()), np.isscalar(np.asarray(1)), list(range(k[0])), [1, 2][k[3]]",
         "f'{x[0, 0]:.3f} {k[0]:03d} {k[0]} {k} {v.sum()}', str(x), float(x[0, 0]), 3 in k",
         "list(k), [row.sum() for row in x], max(k), sum(k), x.tolist()",
@@ -30,6 +32,41 @@ from clary.cl import float3, float4
 )
 def test_scalars_behave_as_numpys_do(simulated, program):
     assert_agree(program)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "x == None, None != k, k == 'text', bool(x.sum() == None)",
+        "a = x.copy(); a.base, a[1:].T.base is a, a[1:].copy().base, a[k[:2] * 0].base, (a + 1).flags.owndata",
+        "a = np.arange(6.0); p, q = a[:4], a[2:]; del a; p.base, q.flags['OWNDATA']",
+        "a = x.copy(); a.resize(4, 4); c = x.copy(); c.resize((5,)); d = x.copy('F'); d.resize(2, 7); a, c, d",
+        "a = x.copy(); row = a[0]; a.resize(2, 6); a[0, 0] = 9; a, row",
+        "a = x.copy(); a.setflags(write=False); row = a[0]; a.flags.writeable = True; a += 1; row.flags.writeable",
+    ],
+)
+def test_attributes_and_methods_are_numpys(simulated, program):
+    assert_agree(program)
+
+
+def test_a_kernel_may_not_write_what_was_made_read_only():
+    @clary.kernel
+    def clear(a):
+        a[clary.get_global_id(0)] = 0
+
+    a = cnp.ones(3)
+    clear[1](a)
+    a.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        clear[3](a)
+    assert a.tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("options", [{"threshold": 5000}, {"threshold": 5, "edgeitems": 1}, {"edgeitems": 5}])
+def test_text_follows_the_print_options(simulated, options):
+    host = np.arange(1200).reshape(30, 40)
+    with np.printoptions(**options):
+        assert str(cnp.asarray(host)) == str(host)
 
 
 def test_nothing_comes_to_the_host_until_it_is_read():

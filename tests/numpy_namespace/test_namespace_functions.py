@@ -25,6 +25,9 @@ CREATION = [
     "np.array([x[0, 0], 2]), np.array([[k[0], k[1]], [1.5, 2]]), np.array([x, x]), np.array(k, ndmin=3)",
     "np.asarray(x) is x, np.array(x) is x, np.asarray([[1, 2]], np.float32), np.asarray(True), np.copy(x.T)",
     'np.ascontiguousarray(x.T).strides, np.asfortranarray(x).strides, x.copy("F").strides',
+    "np.fromstring('1 2', sep=' '), np.asarray_chkfinite(x), np.isfortran(x.T), np.isfortran(k)",
+    "p = np.poly1d(k); p(x), np.polyder(p)(x), np.polyint(p)(x), np.polymul(p, k)(x), np.polyval(p, x), p.order",
+    "np.poly(k), np.polydiv(k, k[2:]), np.polysub(k, np.poly1d([1, 2], True))(x)",
     "np.copyto(x, 5, where=x > 0); np.copyto(t, k); x, t",
 ]
 ELEMENTWISE = [
@@ -57,6 +60,7 @@ REDUCTIONS = [
     "np.subtract.reduce(t, 1), np.divide.reduce(x, initial=2), np.subtract.accumulate(t, 2)",
     "np.add.reduceat(b, [0, 2]), np.maximum.reduceat(t, k, 2), np.subtract.reduceat(x, [0, 0, 2])",
     "np.apply_along_axis(np.sum, 1, t), np.apply_along_axis(np.diag, 0, t[:, :2])",
+    "np.apply_over_axes(np.sum, t, [0, -1]), np.apply_over_axes(np.cumsum, t, 1), list(np.ndenumerate(x[:2]))",
     "np.maximum.accumulate(v), np.minimum.accumulate(t, 1), np.logical_or.accumulate(k == 0)",
 ]
 SHAPES = [
@@ -98,7 +102,8 @@ ORDERING = [
     "np.unique(t), np.unique(np.append(v, v), True, True, True), np.unique(z), np.unique(k[:0], True, True, True)",
     "np.unique(t % 2, True, return_counts=True, axis=2), np.unique(np.append(v, v), equal_nan=False)",
     "np.isin(t, k), np.isin(v, v), np.isin(k, [], invert=True), np.union1d(k, b), np.intersect1d(t, k)",
-    "np.setdiff1d(t, k), np.setxor1d(t, k)",
+    "np.setdiff1d(t, k), np.setxor1d(t, k), np.sort_complex(z), np.sort_complex(b), np.sort_complex(k)",
+    "r = np.zeros(4, 'i4,f4'); r['f0'], r['f1'] = k, -v[:4]; np.sort(r, order='f1')['f0'], r.argsort()",
 ]
 PROGRAMS = [*CREATION, *ELEMENTWISE, *REDUCTIONS, *SHAPES, *INDEXING, *ORDERING]
 
@@ -131,6 +136,15 @@ def test_numpys_own_functions_stay_on_the_device(program):
         "x + k[:3]",
         "np.add(k, 0.5, out=k)",
         "b + 300",
+        "np.asarray_chkfinite(v)",
+        "np.sort(k, order='a')",
+        "hash(k)",
+        "b += k; b",
+        "np.add(b, k, out=b, where=k > 0)",
+        "x.setflags(write=False); x[0] = 1; x",
+        "x.setflags(write=False); x[0].setflags(write=True)",
+        "x[1:].resize(20)",
+        "x[:, ::2].resize(6)",
         "np.invert(x)",
         'np.add(k, x, casting="no")',
         'x.astype(int, casting="safe")',

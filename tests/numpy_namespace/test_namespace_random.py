@@ -32,6 +32,7 @@ def rng():
         ("gamma", (50, 2), stats.gamma(50, 0, 2)),
         ("beta", (0.5, 3), stats.beta(0.5, 3)),
         ("standard_t", (3,), stats.t(3)),
+        ("standard_cauchy", (), stats.cauchy()),
         ("poisson", (3,), stats.poisson(3)),
         ("poisson", (300,), stats.poisson(300)),
         ("binomial", (20, 0.9), stats.binom(20, 0.9)),
@@ -108,6 +109,15 @@ def test_the_legacy_functions():
     assert cnp.random.randn(4).shape == (4,)
     assert set(cnp.random.randint(3, size=100).tolist()) == {0, 1, 2}
     assert_array_equal(cnp.random.RandomState(5).random((2, 3)).numpy(), first)
+
+
+def test_a_saved_state_repeats():
+    cnp.random.seed(6)
+    state = cnp.random.get_state()
+    first, second = (cnp.random.random_sample(COUNT).numpy() for _ in range(2))
+    cnp.random.set_state(state)
+    assert_array_equal(cnp.random.random_sample(COUNT).numpy(), first)
+    assert (first != second).all() and stats.kstest(first, "uniform").pvalue > UNLIKELY
 
 
 @pytest.mark.parametrize(

@@ -118,3 +118,16 @@ def test_libraries_leave_their_results_on_the_device(run_script, programs):
             np.testing.assert_allclose(actual, expected, atol=1e-12, err_msg=program)
     """
     run_script(script, *programs, SCIPY_ARRAY_API=1, CLARY_DEVICE="python")
+
+
+@pytest.mark.parametrize("is_dispatched", [False, True])
+def test_simpsons_rule(run_script, is_dispatched):
+    """Older versions of SciPy compute it on the host."""
+    script = """
+        import numpy as np, clary.numpy as cnp
+        from scipy.integrate import simpson
+
+        for x in np.linspace(0, 1, 7) ** 2, np.linspace(0, 1, 8) ** 2:
+            np.testing.assert_allclose(simpson(cnp.sin(x), x=cnp.asarray(x)), simpson(np.sin(x), x=x))
+    """
+    run_script(script, CLARY_DEVICE="python", **({"SCIPY_ARRAY_API": 1} if is_dispatched else {}))

@@ -95,14 +95,30 @@ def test_a_bad_subscript_raises_at_once(simulated, subscript):
         run(f"x[{subscript}]", operands(cnp))
 
 
-@pytest.mark.parametrize("statement", ["y = a[k, 0] + 1", "a[k, 0] = 1", "a[k - k, k] = 1"])
+@pytest.mark.parametrize(
+    "statement", ["y = a[k, 0] + 1", "a[k, 0] = 1", "a[k - k, k] = 1", "np.add.at(a[:, 0], k, 1)"]
+)
 def test_an_index_from_the_device_is_checked_there(statement):
     whole = cnp.zeros((9, 3))
-    names = {"a": whole[:3], "k": cnp.asarray([0, 4])}
-    with pytest.raises(IndexError, match="index 4 is out of bounds"):
-        exec(statement, names)
-        whole.device.finish()
+    names = {"a": whole[:3], "k": cnp.asarray([0, 4]), "np": cnp}
+    with pytest.raises(IndexError) as error:
+        exec(compile(f"\n{statement}\na.device.finish()", "mine.py", "exec"), names)
+    assert str(error.value) == 'index 4 is out of bounds for an axis with size 3\n  File "mine.py", line 2'
     assert not whole[3:].numpy().any()
+
+
+def test_a_fault_names_its_own_line_among_those_that_share_a_kernel():
+    a, good, bad = cnp.asarray([1.0, 2]), cnp.asarray([0, 1]), cnp.asarray([0, 2])
+    results = [a[good]]
+    results.append(a[bad])
+    results.append(a[good])
+    with pytest.raises(IndexError) as error:
+        a.device.finish()
+    assert str(error.value).splitlines()[2:] == ["    results.append(a[bad])"]
+    zero = clary.asarray([0])
+    quotient = zero // zero
+    with pytest.raises(ZeroDivisionError, match="quotient = zero // zero"):
+        (quotient + 1).numpy()
 
 
 def test_large_subscripts_on_a_device():

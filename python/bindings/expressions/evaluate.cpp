@@ -147,6 +147,15 @@ void pack_reused_inputs(Program& program, const Destination& to) {
     }
 }
 
+std::vector<std::uint32_t> lines_that_may_fault(const Program& program) {
+    std::vector<std::uint32_t> lines;
+    for (const Program::Inlined& inlined : program.inlined) {
+        const Expression* expression = inlined.value->pending();
+        if (expression != nullptr && expression->users_line != 0) lines.push_back(expression->users_line);
+    }
+    return lines;
+}
+
 /// False, with nothing done, if it has too many arguments and can be split.
 bool run(Program& program, const Destination& to) {
     if (is_transfer(program)) {
@@ -160,7 +169,7 @@ bool run(Program& program, const Destination& to) {
     if (has_too_many_axes(program.result) || std::ranges::any_of(program.accesses, has_too_many_axes)) {
         for (std::int64_t position = 0; position < program.extents[0]; ++position) {
             Program part = program.part_at(position);
-            if (position > 0) part.inlined.clear();
+            for (Program::Inlined& inlined : part.inlined) inlined.times = position > 0 ? 0 : inlined.times;
             if (!run(part, to)) return false;
         }
         return true;
@@ -169,6 +178,7 @@ bool run(Program& program, const Destination& to) {
     pack_reused_inputs(program, to);
     const Signature signature = signature_of(program, to.frame, to.updated);
     if (signature.argument_bytes > to.site->argument_bytes && program.inlined.size() > 1) return false;
+    const Blame blame(lines_that_may_fault(program));
     launch_kernel(signature, program.kernels, to);
     for (const auto& [value, times] : program.inlined) {
         if (Expression* expression = value->pending()) expression->times_computed += times;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "python/bindings/expressions/assign.hpp"
 #include "python/bindings/expressions/record.hpp"
 #include "python/bindings/expressions/steps.hpp"
 #include "python/bindings/interpreter.hpp"
@@ -200,11 +201,13 @@ PyObject* get_item_slot(PyObject* self, PyObject* index) {
         const Selection selection = select_part(self, index);
         if (!selection.view)
             return call_python(py::handle(self).attr("_gather"), py::make_tuple(py::handle(index)));
-        if (!selection.is_element) return selection.view;
+        if (!selection.is_element) {
+            if (!require_view(self).is_scalar) return selection.view;
+            return select_part(scalar_copy(self).ptr(), index).view;  // No array shares a scalar's memory.
+        }
         if (!follows_numpy(Py_TYPE(self))) return call_python(selection.view.attr("_as_scalar"), py::tuple());
         // As in NumPy, a record is a view.
-        return holds_numbers(*require_view(self).element) ? element_as_scalar(selection.view)
-                                                          : selection.view;
+        return holds_numbers(*require_view(self).element) ? scalar_copy(selection.view) : selection.view;
     });
 }
 

@@ -1,11 +1,9 @@
 // Recording array operations. Errors of shape are raised here, at once.
 #pragma once
 
-#include "python/bindings/view.hpp"
+#include "python/bindings/expressions/pending.hpp"
 
 namespace clary::bindings {
-
-using Objects = std::span<PyObject* const>;
 
 /// Applies a function of clary._expressions.steps, or a dtype as a cast, to arrays on one device and numbers.
 /// The result goes to the array `out`, if that is not null. Gives null for anything else, such as a list, a
@@ -13,11 +11,7 @@ using Objects = std::span<PyObject* const>;
 py::object record(py::handle function, Objects operands, PyObject* out = nullptr);
 
 /// A copy of a view with no axes, which stays on the device.
-py::object element_as_scalar(py::handle element);
-
-/// Broadcasts and converts, as an assignment does in NumPy. False unless the source is a number or an array
-/// on the same device, and the device can do it.
-bool assign(const View& target, py::handle source);
+py::object scalar_copy(py::handle element);
 
 /// Notes that the caller of an operator seems to be the only one that holds this operand.
 void note_if_temporary(PyObject* operand);

@@ -14,7 +14,8 @@ Step read_step(const py::object& found) {
     Step step{.number = found.attr("number").cast<std::int64_t>(),
               .dtype = found.attr("result"),
               .cost = found.attr("cost").cast<int>(),
-              .is_inexact = found.attr("is_inexact").cast<bool>()};
+              .is_inexact = found.attr("is_inexact").cast<bool>(),
+              .may_fault = found.attr("may_fault").cast<bool>()};
     step.element = &element_of(step.dtype);
     for (const py::handle input : found.attr("inputs")) {
         step.inputs.push_back(&element_of(py::reinterpret_borrow<py::dtype>(input)));

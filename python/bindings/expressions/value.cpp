@@ -1,10 +1,10 @@
 #include "python/bindings/expressions/value.hpp"
 
-#include <numeric>
 #include <unordered_map>
 
 #include "python/bindings/gradients/hooks.hpp"
 #include "python/bindings/interpreter.hpp"
+#include "python/bindings/overlap.hpp"
 
 namespace clary::bindings {
 namespace {
@@ -237,20 +237,7 @@ void Storage::drop_spares() {
 }
 
 bool may_share_elements(const Operand& a, const Operand& b) {
-    const auto a_size = static_cast<std::int64_t>(size_of(*a.element));
-    const auto b_size = static_cast<std::int64_t>(size_of(*b.element));
-    const auto [a_low, a_high] = a.window.bounds();
-    const auto [b_low, b_high] = b.window.bounds();
-    if ((a_high + 1) * a_size <= b_low * b_size || (b_high + 1) * b_size <= a_low * a_size) return false;
-    if (a_size != b_size) return true;
-    // Two columns of a matrix interleave, and never meet.
-    std::int64_t period = 0;
-    for (const Window* window : {&a.window, &b.window}) {
-        for (std::size_t axis = 0; axis < window->rank; ++axis) {
-            if (window->shape[axis] > 1) period = std::gcd(period, window->strides[axis]);
-        }
-    }
-    return period == 0 || (a_low - b_low) % period == 0;
+    return may_share_bytes({*a.element, a.window}, {*b.element, b.window});
 }
 
 }  // namespace clary::bindings

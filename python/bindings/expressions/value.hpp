@@ -37,6 +37,7 @@ struct Step {
     std::vector<py::object> scalar_types;  ///< NumPy's, of the inputs.
     int cost = 0;                          ///< In additions.
     bool is_inexact = false;               ///< Whether two kernels may round it differently.
+    bool may_fault = false;
 };
 
 class Value;
@@ -76,9 +77,10 @@ struct Expression {
 
     unsigned long thread = 0;
     runtime::Tag caller = 0;
-    int size = 1;               ///< At least the pending values beneath it, and itself.
-    double times_computed = 0;  ///< Within kernels for other values. A slice counts as a fraction.
-    bool is_inexact = false;    ///< It, or something that was pending beneath it.
+    std::uint32_t users_line = 0;  ///< If it may fault.
+    int size = 1;                  ///< At least the pending values beneath it, and itself.
+    double times_computed = 0;     ///< Within kernels for other values. A slice counts as a fraction.
+    bool is_inexact = false;       ///< It, or something that was pending beneath it.
 };
 
 class Value : public std::enable_shared_from_this<Value> {
@@ -170,6 +172,9 @@ public:
     /// Null if there is none, or if it is still in use.
     py::object take_spare();
     static void drop_spares();
+
+    /// The array that the others are views of, for as long as it lives. It is no reference.
+    PyObject* base = nullptr;
 
 private:
     ValuePtr value_;

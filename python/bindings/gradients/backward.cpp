@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "python/bindings/callers.hpp"
 #include "python/bindings/gradients/replay.hpp"
 #include "python/bindings/interpreter.hpp"
 
@@ -61,6 +62,7 @@ private:
     }
 
     void reverse(const TracedOperation& operation, Saved saved) {
+        const Attribution attribution(operation.caller, false);
         if (const auto* call = std::get_if<KernelCall>(&operation.work))
             reverse(*call, operation.uses, saved);
         if (const auto* rule = std::get_if<Rule>(&operation.work)) reverse(*rule, operation.uses, saved);

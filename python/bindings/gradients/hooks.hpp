@@ -22,14 +22,24 @@ inline bool is_differentiating() {
 /// While it lives, no trace records this thread's work.
 class Untraced {
 public:
-    Untraced() : outer_(std::exchange(current_trace, nullptr)) {}
+    Untraced() : outer_(std::exchange(current_trace, nullptr)) { ++depth; }
     Untraced(const Untraced&) = delete;
     Untraced& operator=(const Untraced&) = delete;
-    ~Untraced() { current_trace = outer_; }
+    ~Untraced() {
+        current_trace = outer_;
+        --depth;
+    }
+
+    static inline thread_local int depth = 0;
 
 private:
     Trace* outer_;
 };
+
+/// In the function, or in its backward pass.
+inline bool is_within_gradient() {
+    return is_differentiating() || Untraced::depth > 0;
+}
 
 /// Where contents go that no trace can follow.
 enum class Outside : std::uint8_t { Host, Library, Kernel, OtherTrace };

@@ -2,17 +2,9 @@
 
 #include "python/bindings/arguments.hpp"
 #include "python/bindings/interpreter.hpp"
+#include "python/bindings/overlap.hpp"
 
 namespace clary::bindings {
-namespace {
-
-runtime::ByteRange bytes_in(const manifest::Element& element, const Window& window) {
-    if (window.size() == 0) return {};
-    const auto [lowest, highest] = window.bounds();
-    return {lowest * size_of(element), (highest + 1) * size_of(element)};
-}
-
-}  // namespace
 
 Use::Use(const manifest::Element& type, const Window& window, bool is_written)
     : element(&type), offset(window.offset), bytes(bytes_in(type, window)), writes(is_written) {

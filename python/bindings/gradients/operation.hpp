@@ -86,6 +86,7 @@ struct TracedOperation {
 
     std::vector<Use> uses;
     std::variant<KernelCall, Effect, Rule> work;
+    std::uint64_t caller = 0;  ///< Its tag, if a profile was running.
 };
 
 BufferPtr allocate_buffer(const std::shared_ptr<runtime::Device>& device, std::size_t bytes);

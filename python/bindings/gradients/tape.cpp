@@ -1,5 +1,6 @@
 #include "python/bindings/gradients/tape.hpp"
 
+#include "python/bindings/callers.hpp"
 #include "python/bindings/gradients/backward.hpp"
 
 namespace clary::bindings {
@@ -16,6 +17,7 @@ void Tape::run(TracedOperation& operation, Buffers buffers) {
     if (const auto* effect = std::get_if<Effect>(&operation.work)) (*effect)(buffers);
     segmenter().after(operation);
     for (const Use& use : operation.uses) buffers_[use.buffer].last_use = operations_.size();
+    if (runtime::has_observer.load(std::memory_order_relaxed)) operation.caller = current_tag();
     operations_.push_back(std::move(operation));
 }
 

@@ -2,60 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
-#include "python/bindings/expressions/value.hpp"
+#include "python/bindings/gradients/reinterpretation.hpp"
 #include "python/bindings/interpreter.hpp"
+#include "python/bindings/overlap.hpp"
 
 namespace clary::bindings {
 namespace {
 
-using manifest::Scalar;
-
-bool has_floats(const manifest::Element& element) {
-    if (element.fields.empty()) return element.scalar >= Scalar::Float16;
-    return std::ranges::any_of(element.fields,
-                               [](const manifest::Field& field) { return has_floats(field.element); });
-}
-
-Scalar lane_type(const manifest::Element& element) {
-    if (element.scalar == Scalar::Complex64) return Scalar::Float32;
-    return element.scalar == Scalar::Complex128 ? Scalar::Float64 : element.scalar;
-}
-
 bool share_elements(const Use& a, const Use& b) {
-    return a.bytes.overlaps(b.bytes) && may_share_elements({.element = a.element, .window = a.window()},
-                                                           {.element = b.element, .window = b.window()});
-}
-
-/// For elements of any two sizes, such as two fields of the same records.
-bool share_bytes(const Use& a, const Use& b) {
-    const auto size = [](const Use& use) { return static_cast<std::int64_t>(size_of(*use.element)); };
-    std::int64_t period = 0;
-    for (const Use* use : {&a, &b}) {
-        const Window window = use->window();
-        for (std::size_t axis = 0; axis < window.rank; ++axis) {
-            if (window.shape[axis] > 1) period = std::gcd(period, window.strides[axis] * size(*use));
-        }
-    }
-    if (period == 0 || !a.bytes.overlaps(b.bytes)) return a.bytes.overlaps(b.bytes);
-    const std::int64_t gap = ((b.offset * size(b) - a.offset * size(a)) % period + period) % period;
-    return gap < size(a) || period - gap < size(b);
-}
-
-/// Whether one of them may be the other's lane, or its field.
-bool are_related(const manifest::Element& a, const manifest::Element& b) {
-    if (a.fields.empty()) return b.fields.empty() ? lane_type(a) == lane_type(b) : are_related(b, a);
-    return std::ranges::any_of(a.fields,
-                               [&](const manifest::Field& field) { return are_related(field.element, b); });
-}
-
-/// Whether it takes the bits of active numbers for numbers of another type.
-bool reinterprets(const Use& use, const manifest::Element& active, const ActiveParts& parts) {
-    // Two fields of one record may have nothing in common.
-    const bool are_records = !use.element->fields.empty() && !active.fields.empty();
-    return !are_records && !are_related(*use.element, active) &&
-           std::ranges::any_of(parts, [&](const auto& part) { return share_bytes(use, part.second); });
+    return may_share_bytes({*a.element, a.window()}, {*b.element, b.window()});
 }
 
 /// Memory with no type of its own is a row of the parameter's elements.
@@ -169,7 +124,8 @@ void Trace::find_inputs(std::vector<Use>& uses, Buffers buffers) {
         use.buffer = identify(buffers[position]);
         if (is_passive && !use.writes) continue;
         for (const auto& [active, parts] : buffers_[use.buffer].active_parts) {
-            if (reinterprets(use, *active, parts)) {
+            const auto is_misread = [&](const auto& part) { return reinterprets(use, part.second); };
+            if (!always_agree(*use.element, *active) && std::ranges::any_of(parts, is_misread)) {
                 throw py::type_error(fmt::format(
                     "an array of {} that depends on the inputs is viewed as {}, which has no gradient. "
                     "For its bits alone, take clary.stop_gradient(array).view(...).",
@@ -196,15 +152,9 @@ void Trace::run_and_activate(TracedOperation& operation, Buffers buffers) {
     std::vector<Use> outputs;
     std::ranges::copy_if(operation.uses, std::back_inserter(outputs), &Use::is_output);
     run(operation, buffers);
-    for (const Use& output : outputs) {
-        auto& parts = buffers_[output.buffer].active_parts;
-        // Records stand for their fields, and tell them apart better than strides do.
-        std::erase_if(parts, [&](const auto& known) {
-            return !output.element->fields.empty() && known.first->fields.empty() &&
-                   are_related(*output.element, *known.first);
-        });
-        parts[output.element].try_emplace({output.offset, output.axes}, output);
-    }
+    for (const Use& output : outputs)
+        buffers_[output.buffer].active_parts[output.element].try_emplace({output.offset, output.axes},
+                                                                         output);
 }
 
 void Trace::launch(const KernelLaunch& launch) {

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from clary import _core
 from clary._algorithms import operations
 from clary._algorithms.axes import reduce_axes, sorted_axes
 from clary._algorithms.lines import library_kernel, lines_along
@@ -86,7 +87,8 @@ def reduce_at(ufunc: np.ufunc, a: Array, starts: Array, axis: int) -> Array:
     out, lines = lines_along(result, axis, axis + 1), lines_along(a, axis, axis + 1)
     if result.size:
         launch = library_kernel(reduce_stretches, ufunc, True)[out.shape[1], len(starts), out.shape[0]]
-        launch(code_for(ufunc, a.dtype), out, lines, starts)
+        with _core.Blame():
+            launch(code_for(ufunc, a.dtype), out, lines, starts)
     return in_class_of(result, a)
 
 

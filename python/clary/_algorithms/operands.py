@@ -56,13 +56,11 @@ def into_out(result: Array, out: Any) -> Any:
     return out
 
 
-def checked_out(out: Any, dtype: np.dtype[Any]) -> Any:
+def checked_out(out: Any, dtype: np.dtype[Any], keeps_sign: bool = False) -> Any:
+    """With `keeps_sign`, a signed result may not go to an unsigned array, as in NumPy's ufuncs."""
     if not isinstance(out, Array | np.ndarray):
         raise TypeError(f"out must be an array, not {type(out).__name__}")
-    if (
-        dtype != out.dtype
-        and not (dtype.kind in "iu" and out.dtype.kind in "iu")
-        and not np.can_cast(dtype, out.dtype, "same_kind")
-    ):
+    may_wrap = not keeps_sign and dtype.kind in "iu" and out.dtype.kind in "iu"
+    if dtype != out.dtype and not may_wrap and not np.can_cast(dtype, out.dtype, "same_kind"):
         raise TypeError(f"the result is {dtype}, which does not fit in an array of {out.dtype}; use astype")
     return out

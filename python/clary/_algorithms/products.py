@@ -11,7 +11,7 @@ from clary._algorithms.loops import ENOUGH_ROWS, LONGEST_ROW
 from clary._algorithms.operands import broadcast, in_class_of
 from clary._algorithms.operations import SUM, working_dtype
 from clary._array import Array, allocate
-from clary._gradients.rules import attach, conjugate, derived_by
+from clary._gradients.rules import attach, conjugated, derived_by
 from clary._kernel import Kernel
 from clary._request import Options
 from clary.cl import get_global_id
@@ -74,7 +74,7 @@ MATRICES, UPDATE, ROWS, COLUMNS = (
 
 def adjoint_of(matrices: Array) -> Array:
     """The conjugate transposes."""
-    return conjugate(matrices).transpose(*range(matrices.ndim - 2), -1, -2)  # type: ignore[no-any-return]
+    return conjugated(matrices).transpose(*range(matrices.ndim - 2), -1, -2)  # type: ignore[no-any-return]
 
 
 def _derive(result: Array, a: Array, b: Array) -> None:

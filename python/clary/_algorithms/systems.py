@@ -19,7 +19,7 @@ from clary._algorithms.products import adjoint_of, product, subtract_product
 from clary._array import Array, allocate
 from clary._creation import zeros
 from clary._expressions.nodes import positions, where
-from clary._gradients.rules import attach, conjugate, derived_by
+from clary._gradients.rules import attach, conjugated, derived_by
 from clary._kernel import Kernel
 from clary._request import Options
 
@@ -73,7 +73,7 @@ def _derive_factors(result: tuple[Array, Array], a: Array) -> None:
     first, (rows, columns) = result[1][..., None, :1], _rows_and_columns(a)
 
     def pull(adjoint: Array, a: Array, first: Array) -> list[Array]:
-        return [solve(adjoint_of(a), (rows == columns) * adjoint * conjugate(first))]
+        return [solve(adjoint_of(a), (rows == columns) * adjoint * conjugated(first))]
 
     attach([first], [a], pull, a, first)
 

@@ -31,12 +31,10 @@ def apply_ufunc(ufunc: np.ufunc, inputs: Sequence[Any], out: Any = None) -> Any:
     if dtypes is None:
         return NotImplemented
     operands = [_in_range(ufunc, operand, dtype) for operand, dtype in zip(operands, dtypes, strict=False)]
+    if out is not None and (follows_numpy or isinstance(out, Array)):
+        checked_out(out, dtypes[-1], keeps_sign=follows_numpy)
     if isinstance(out, Array):
-        return (
-            NotImplemented
-            if _core.record(ufunc, tuple(operands), checked_out(out, dtypes[-1])) is None
-            else out
-        )
+        return NotImplemented if _core.record(ufunc, tuple(operands), out) is None else out
     result = _core.record(ufunc, tuple(operands))
     if result is None:
         return NotImplemented

@@ -24,7 +24,7 @@ def _where_dtypes(types: tuple[Any, ...]) -> list[DType]:
 WHERE = Function(formulas.choose, _where_dtypes, SIMPLE, is_inexact=False)
 POSITION = Function(formulas.position, lambda _: [np.dtype(np.int64)] * 3, DIVISION, is_inexact=False)
 
-MOST_INDICES = 3  # As in python/bindings/expressions/record.cpp.
+MOST_INDICES = 3  # As in python/bindings/expressions/nodes.cpp.
 
 
 def where(condition: Array, x: Any, y: Any) -> Array:

@@ -1,15 +1,18 @@
-"""`stop_gradient` and `custom_gradient`. In a kernel, the compiler gives them their meaning."""
+"""`stop_gradient`, `custom_gradient` and `checkpoint`. In a kernel, the compiler gives them their meaning."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
+from clary import _core
 from clary._base.errors import CompileError
 from clary._base.pullbacks import WithPullback
 from clary._source import capture
 
 T = TypeVar("T")
+Parameters = ParamSpec("Parameters")
 
 
 def stop_gradient(x: T) -> T:
@@ -46,3 +49,23 @@ def custom_gradient(function: Callable[..., Any]) -> Callable[..., Any]:
     value. Its callers get the value alone.
     """
     return CustomGradient(function)
+
+
+def checkpoint(function: Callable[Parameters, T]) -> Callable[Parameters, T]:
+    """The same function, but a gradient stores nothing within it, and runs its kernels again instead."""
+
+    @functools.wraps(function)
+    def checkpointed(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> T:
+        tape = _core.current_trace()
+        if not isinstance(tape, _core.Tape):
+            return function(*arguments, **keywords)
+        _core.evaluate_all()
+        tape.pause_saving()
+        try:
+            result = function(*arguments, **keywords)
+            _core.evaluate_all()
+            return result
+        finally:
+            tape.resume_saving()
+
+    return checkpointed

@@ -8,8 +8,11 @@ import numpy as np
 
 from clary import _core
 from clary._array import Array, asarray
+from clary._buffer import Buffer
+from clary._gradients.closures import guarded, version_of
 from clary._gradients.traces import Derivatives, Pullback, add_to, apply_rule, has_kinds, zeros_like
 from clary._gradients.trees import derivative_tree, leaves, leaves_along, with_leaves
+from clary._texture import Texture
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -100,34 +103,31 @@ def _fitted(term: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     return term if dtype.kind == "c" else term.real
 
 
+def as_array_if_buffer(value: Any) -> Any:
+    """A buffer that holds floats, or may, takes part in a gradient as an array."""
+    if not isinstance(value, Buffer):
+        return value
+    return (
+        asarray(value)
+        if _core.is_active(value) or (value.dtype is not None and has_kinds(value.dtype, "fc"))
+        else value
+    )
+
+
 def _without_gradient(value: Any) -> Any:
+    value = as_array_if_buffer(value)
     if not isinstance(value, Array):
         return value.copy("K") if isinstance(value, np.ndarray) else value
     return passively(value.copy) if _core.is_active(value) else value.copy()
 
 
 def stop_gradient(value: Any) -> Any:
-    return with_leaves(value, map(_without_gradient, leaves(value)))
+    def stopped(leaf: Any) -> Any:
+        if not isinstance(leaf, Texture):
+            return _without_gradient(leaf)
+        return Texture(_without_gradient(leaf._elements), leaf.filter, leaf.border, images=leaf._options[2])
 
-
-def checkpoint(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """The same function, but a gradient stores nothing within it, and runs its kernels again instead."""
-
-    @functools.wraps(function)
-    def checkpointed(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-        tape = _core.current_trace()
-        if not isinstance(tape, _core.Tape):
-            return function(*arguments, **keywords)
-        _core.evaluate_all()
-        tape.pause_saving()
-        try:
-            result = function(*arguments, **keywords)
-            _core.evaluate_all()
-            return result
-        finally:
-            tape.resume_saving()
-
-    return checkpointed
+    return with_leaves(value, map(stopped, leaves(value)))
 
 
 def is_differentiable(value: object) -> bool:
@@ -148,7 +148,8 @@ def derivative_for(value: Any, like: Array, what: str) -> Array | None:
     return array
 
 
-def conjugate(array: Any) -> Any:
+def conjugated(array: Any) -> Any:
+    """The array itself if it is real, or None."""
     if array is None or not has_kinds(array.dtype, "c"):
         return array
     if array.dtype.names is None:
@@ -156,13 +157,13 @@ def conjugate(array: Any) -> Any:
     records = array.copy()
     for name in array.dtype.names:
         if has_kinds(array.dtype[name], "c"):
-            records[name] = conjugate(array[name])
+            records[name] = conjugated(array[name])
     return records
 
 
 def call_custom(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:
     """Calls a function under `custom_gradient`, on copies, which its pullback may keep."""
-    name, given = getattr(function, "__name__", "a function"), leaves(arguments)
+    name, given = getattr(function, "__name__", "a function"), [*map(as_array_if_buffer, leaves(arguments))]
     positions = [position for position, leaf in enumerate(given) if _core.is_active(leaf)]
     if any(map(_core.is_active, leaves(keywords))):
         raise _not_an_argument(name)
@@ -170,15 +171,15 @@ def call_custom(function: Callable[..., Any], arguments: tuple[Any, ...], keywor
         return _value_and_pullback(name, function(*arguments, **keywords))[0]
     copies, options = [*map(_without_gradient, given)], stop_gradient(keywords)
     lent = [*copies, *leaves(options)]
-    versions = [*map(_version, lent)]
+    versions = [*map(version_of, lent)]
     value, pullback = _value_and_pullback(name, function(*with_leaves(arguments, copies), **options))
-    if versions != [*map(_version, lent)]:
+    if versions != [*map(version_of, lent)]:
         raise TypeError(
             f"{name} has a custom gradient, so it must return its results, and not write its arguments"
         )
     if any(map(_core.is_active, leaves(value))):
         raise _not_an_argument(name)
-    first = given[positions[0]]
+    first, pullback = given[positions[0]], guarded(name, pullback)
     results = [
         _own_array(leaf, first) if is_differentiable(leaf) else _without_gradient(leaf)
         for leaf in leaves(value)
@@ -191,7 +192,7 @@ def call_custom(function: Callable[..., Any], arguments: tuple[Any, ...], keywor
     models = [copies[position] for position in positions]
 
     def pull(*adjoints: Array) -> Derivatives:
-        remaining = map(conjugate, adjoints)
+        remaining = map(conjugated, adjoints)
         found = pullback(
             derivative_tree(value_tree, (next(remaining) if has else None for has in has_adjoint))
         )
@@ -200,7 +201,7 @@ def call_custom(function: Callable[..., Any], arguments: tuple[Any, ...], keywor
         what = f"the result of {name}'s pullback"
         terms = leaves_along(argument_tree, found, what)
         return [
-            conjugate(derivative_for(terms[at], like, what))
+            conjugated(derivative_for(terms[at], like, what))
             for at, like in zip(positions, models, strict=True)
         ]
 
@@ -213,13 +214,6 @@ def _not_an_argument(name: str) -> TypeError:
         f"{name} has a custom gradient, and uses an array that depends on the inputs but is not one of "
         "its positional arguments. Pass the array by position, or use clary.stop_gradient(array)."
     )
-
-
-def _version(value: Any) -> object:
-    """It changes when an array is written."""
-    if isinstance(value, np.ndarray):
-        return value.tobytes()
-    return value._writes if isinstance(value, Array) else None
 
 
 def _hollow(tree: Any) -> Any:

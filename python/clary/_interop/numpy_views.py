@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from clary._array import NO_BYTES, Array
+from clary._array import Array
+from clary._array_views import NO_BYTES
 from clary._base.layout import HostArray
 
 

@@ -4,6 +4,7 @@ Each private module holds a family of functions, and lists its public names in `
 functions, and the methods of `ndarray`, find theirs here by name.
 """
 
+import importlib as _importlib
 import typing as _typing
 
 import numpy as _numpy
@@ -47,8 +48,8 @@ globals().update(_NUMPYS_OWN | _UFUNCS)
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name == "testing":  # NumPy's own takes these arrays, and is slow to import.
-        return _numpy.testing
+    if name in ("dtypes", "testing", "typing"):  # NumPy's own serve, and some are slow to import.
+        return _importlib.import_module(f"numpy.{name}")
     message = f"module 'clary.numpy' has no attribute {name!r}"
     if not name.startswith("_") and name in _numpy.__all__:
         message += f". Clary has no {name} for the device; call numpy.{name} on array.numpy()."

@@ -17,7 +17,7 @@ from clary.numpy._ndarray import adopt, flatiter, ndarray
 
 __all__ = ["array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "asnumpy", "astype"]
 __all__ += ["copy", "copyto", "from_dlpack", "frombuffer", "fromfile", "fromiter", "genfromtxt"]
-__all__ += ["load", "loadtxt"]
+__all__ += ["asarray_chkfinite", "fromstring", "load", "loadtxt"]
 
 NUMBERS = (int, float, complex, np.number, np.bool_)
 
@@ -74,6 +74,13 @@ def asfortranarray(a: Any, dtype: Any = None) -> ndarray:
     return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
+def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> ndarray:
+    result = asarray(a, dtype, order)
+    if not np.isfinite(result).all():
+        raise ValueError("array must not contain infs or NaNs")
+    return result
+
+
 def copy(a: Any, order: Any = "K") -> ndarray:
     return asarray(a, order=order, copy=True)
 
@@ -125,8 +132,9 @@ def _read_on_host(function: Any) -> Any:
     return read
 
 
-frombuffer, fromfile, fromiter, genfromtxt, load, loadtxt = map(
-    _read_on_host, (np.frombuffer, np.fromfile, np.fromiter, np.genfromtxt, np.load, np.loadtxt)
+frombuffer, fromfile, fromiter, fromstring, genfromtxt, load, loadtxt = map(
+    _read_on_host,
+    (np.frombuffer, np.fromfile, np.fromiter, np.fromstring, np.genfromtxt, np.load, np.loadtxt),
 )
 
 

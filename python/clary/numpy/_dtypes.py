@@ -9,10 +9,10 @@ from clary._device import Device, default_device, devices
 from clary.numpy._conversion import arrays_in, asarray, chosen_device, narrowed
 
 __all__ = ["__array_namespace_info__", "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj"]
-__all__ += ["isscalar", "ndim", "result_type", "shape", "size"]
+__all__ += ["isfortran", "isscalar", "ndim", "result_type", "shape", "size"]
 
 # These have nothing to do with a device, or exist to take data off it.
-NUMPYS_OWN = {"bool": np.bool_} | {
+NUMPYS_OWN = {"bool": np.bool_, "long": np.dtype("l").type, "ulong": np.dtype("L").type} | {
     name: getattr(np, name)
     for name in (
         *("bool_", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16"),
@@ -24,7 +24,7 @@ NUMPYS_OWN = {"bool": np.bool_} | {
         *("geterr", "seterr", "exceptions", "get_printoptions", "printoptions", "set_printoptions"),
         *("save", "savez", "savez_compressed", "savetxt", "array2string", "array_repr", "array_str"),
         *("True_", "False_", "binary_repr", "base_repr", "format_float_positional"),
-        "format_float_scientific",
+        *("format_float_scientific", "void", "typecodes", "ScalarType", "little_endian", "show_config"),
     )
 }
 
@@ -96,6 +96,10 @@ def iscomplexobj(x: Any) -> bool:
 
 def isrealobj(x: Any) -> bool:
     return not iscomplexobj(x)
+
+
+def isfortran(a: Any) -> bool:
+    return bool(a.flags.f_contiguous and not a.flags.c_contiguous)
 
 
 def isscalar(element: Any) -> bool:

@@ -2,15 +2,17 @@
 
 import functools
 import importlib
+import math
 from collections.abc import Callable, Iterator
 from types import GenericAlias, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from clary import _core
 from clary._algorithms.reductions import matmul
-from clary._array import SHOWN_WHOLE, Array
+from clary._array import Array, shape_of
+from clary._base.array_text import array_repr, array_text
 from clary._base.layout import HostArray
 from clary._device import Device
 
@@ -50,8 +52,38 @@ class ndarray(Array):
 
     @property
     def flags(self) -> "Flags":
-        is_c, is_f = (self.size == 0 or array._is_contiguous for array in (self, self.T))
-        return Flags(is_c, is_f, self._writable)
+        return Flags(self)
+
+    @property
+    def base(self) -> Any:
+        """The array that this is a view of. None if there is none, and no other array shows its memory."""
+        if self._base is self or not self._has_other_views:
+            return None
+        if self._base is not None:
+            return self._base
+        size = self._memory_to_read.size // self.itemsize
+        return ndarray(self.device, self, self.dtype, 0, (size,), (1,), self._writable)
+
+    def setflags(self, write: bool | None = None) -> None:
+        if write and self._base is not None and self._base is not self and not self._base._writable:
+            raise ValueError("a view of a read-only array cannot be made writeable")
+        if write is not None:
+            self._writable = bool(write)
+
+    def resize(self, *shape: Any, refcheck: bool = True) -> None:
+        """In place, with zeros for new elements. Views would be left behind, whatever `refcheck` says."""
+        shape = shape_of(shape[0] if len(shape) == 1 else shape) if shape else self.shape
+        size, by_columns = math.prod(shape), self._is_read_by_columns("A")
+        if not (self._is_contiguous or by_columns):
+            raise ValueError("resize only works on contiguous arrays")
+        if size != self.size and self._has_other_views:
+            raise ValueError("cannot resize an array that is a view, or has one; use clary.numpy.resize")
+        flat = self.ravel("A")
+        if size != self.size:
+            old, flat = flat[:size], namespace().zeros(size, self.dtype, device=self.device)
+            flat[: len(old)] = old
+            _subscripts().forget_mask()
+        self._become(flat.reshape(shape, order="F" if by_columns else "C"))
 
     def astype(self, dtype: Any, order: Any = "K", casting: Any = "unsafe", *, copy: bool = True) -> Any:
         if casting != "unsafe" and not np.can_cast(self.dtype, dtype, casting):
@@ -141,6 +173,11 @@ class ndarray(Array):
         """The usual case skips NumPy's protocol, which takes longer than a launch."""
         return matmul(self, other) if type(other) is ndarray else super().__matmul__(other)
 
+    def __hash__(self) -> int:
+        if not self._is_scalar:
+            raise TypeError("an array is unhashable, unless it stands for a scalar")
+        return hash(_core.peek(self, self.item))
+
     def __index__(self) -> int:
         if self.shape or self.dtype.kind not in "iu":
             raise TypeError("only an integer array with no axes can be an index")
@@ -150,17 +187,19 @@ class ndarray(Array):
         return round(self.item()) if digits is None else namespace().round(self, digits)
 
     def __str__(self) -> str:
-        return self._text(" ", "") if self.shape else str(_core.peek(self, self.numpy))
+        return array_text(self) if self.shape else str(_core.peek(self, self.numpy))
 
     def __repr__(self) -> str:
-        shape = "" if 0 < self.size <= SHOWN_WHOLE else f", shape={self.shape}"
-        return f"array({self._text(', ', 'array(')}{shape}, dtype={_core.describe_dtype(self.dtype)})"
+        return array_repr(self, "array")
 
     def __reduce__(self) -> tuple[object, ...]:
         return namespace().asarray, (self.numpy(),)
 
     def _call_ufunc(self, ufunc: np.ufunc, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
         return _dispatch().call_ufunc(ufunc, method, inputs, keywords)
+
+    def _unlike(self, answer: bool) -> Any:
+        return namespace().full(self.shape, answer, device=self.device) if self.shape else np.bool_(answer)
 
     def _gather(self, index: Any) -> Any:
         return self._field(index) if isinstance(index, str) else _subscripts().read(self, index)
@@ -176,15 +215,43 @@ class ndarray(Array):
         super()._store(namespace().asarray(value, self.dtype, device=self.device) if is_of_numbers else value)
 
 
-class Flags(NamedTuple):
-    c_contiguous: bool
-    f_contiguous: bool
-    writeable: bool
+class Flags:
+    """An array's layout, and whether it may be written."""
 
-    def __getitem__(self, name: Any) -> Any:
-        return getattr(
-            self, {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}.get(name, name.lower())
-        )
+    __slots__ = ("_array",)
+    _SHORT_NAMES: ClassVar = {"C": "c_contiguous", "F": "f_contiguous", "O": "owndata", "W": "writeable"}
+
+    def __init__(self, array: ndarray) -> None:
+        self._array = array
+
+    @property
+    def c_contiguous(self) -> bool:
+        return self._array.size == 0 or self._array._is_contiguous
+
+    @property
+    def f_contiguous(self) -> bool:
+        return self._array.T.flags.c_contiguous
+
+    @property
+    def owndata(self) -> bool:
+        return self._array.base is None
+
+    @property
+    def writeable(self) -> bool:
+        return self._array._writable
+
+    @writeable.setter
+    def writeable(self, value: bool) -> None:
+        self._array.setflags(write=value)
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, self._SHORT_NAMES.get(name, name.lower()))
+
+    def __setitem__(self, name: str, value: bool) -> None:
+        setattr(self, self._SHORT_NAMES.get(name, name.lower()), value)
+
+    def __repr__(self) -> str:
+        return "".join(f"  {name.upper()} : {self[name]}\n" for name in self._SHORT_NAMES.values())
 
 
 class flatiter:

@@ -17,28 +17,53 @@ from clary.numpy._subscripts import flatnonzero
 
 __all__ = ["argpartition", "argsort", "intersect1d", "isin", "lexsort", "partition", "searchsorted"]
 __all__ += ["setdiff1d", "setxor1d", "sort", "union1d", "unique", "unique_all", "unique_counts"]
-__all__ += ["unique_inverse", "unique_values"]
+__all__ += ["unique_inverse", "unique_values", "sort_complex"]
 
 
 def sort(
-    a: Any, axis: int | None = -1, kind: Any = None, *, stable: bool | None = None, descending: bool = False
+    a: Any,
+    axis: int | None = -1,
+    kind: Any = None,
+    order: Any = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
 ) -> Any:
     """It is always stable."""
     a, axis = _with_an_axis(a, axis)
-    if a.dtype.kind == "c":
-        return take_along_axis(a, argsort(a, axis, descending=descending), axis)
+    if a.dtype.kind in "cV" or order is not None:
+        return take_along_axis(a, argsort(a, axis, order=order, descending=descending), axis)
     return flip(sorts.sort(flip(a, axis), axis), axis).copy() if descending else sorts.sort(a, axis)
 
 
 def argsort(
-    a: Any, axis: int | None = -1, kind: Any = None, *, stable: bool | None = None, descending: bool = False
+    a: Any,
+    axis: int | None = -1,
+    kind: Any = None,
+    order: Any = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
 ) -> Any:
     a, axis = _with_an_axis(a, axis if np.ndim(a) else None)
     if descending:
-        return a.shape[axis] - 1 - flip(argsort(flip(a, axis), axis), axis)
+        return a.shape[axis] - 1 - flip(argsort(flip(a, axis), axis, order=order), axis)
+    if a.dtype.names is not None:
+        first = [] if order is None else [order] if isinstance(order, str) else list(order)
+        names = dict.fromkeys([*first, *a.dtype.names])  # The other fields break ties.
+        return lexsort([a[name] for name in reversed(names)], axis)
+    if order is not None:
+        raise ValueError("order names fields, and the array has none")
     if a.dtype.kind == "c":
         return lexsort([a.imag, a.real, np.isnan(a)], axis)
     return sorts.argsort(a, axis)
+
+
+def sort_complex(a: Any) -> Any:
+    ordered = sort(a)
+    return (
+        ordered if ordered.dtype.kind == "c" else ordered.astype("F" if ordered.dtype.char in "bhBH" else "D")
+    )
 
 
 def lexsort(keys: Any, axis: int = -1) -> Any:

@@ -10,6 +10,7 @@ from clary._algorithms import reductions
 from clary._algorithms.axes import sorted_axes
 from clary._algorithms.operands import into_out
 from clary._base.layout import axis_position
+from clary.numpy._composites.common import squared_size
 from clary.numpy._conversion import as_arrays, asarray, narrowed
 from clary.numpy._creation import empty
 from clary.numpy._ndarray import ndarray
@@ -114,8 +115,7 @@ def var(
         raise ValueError("ddof and correction are the same thing, so give only one")
     working = np.float32 if dtype == np.float16 else dtype
     distances = a - (_mean(a, axis, working, keepdims=True, where=where) if mean is None else mean)
-    squares = distances.real**2 + distances.imag**2 if distances.dtype.kind == "c" else distances**2
-    total = sum(squares, axis, keepdims=keepdims, where=where)
+    total = sum(squared_size(distances), axis, keepdims=keepdims, where=where)
     freedom = _count(a, axis, keepdims, where, total) - float(ddof if correction is None else correction)
     result = total / ((freedom + abs(freedom)) / 2)  # Never below zero.
     return into_out(result.astype(np.zeros(0, dtype).real.dtype, copy=False), out)

@@ -137,6 +137,8 @@ def checked_positions(index: Any, array: Array, extent: int, axis: int) -> ndarr
 
 def _select(array: ndarray, index: Any, is_read: bool = True) -> Selection:
     """NumPy's rules: the picked axes stay in place if they are neighbours, and otherwise come first."""
+    if array._is_scalar and not is_read:
+        array = array._view((), ())  # A scalar's own subscripts would copy it.
     items = [_item(item, array) for item in (index if isinstance(index, tuple) else [index])]
     taken = sum(map(_axes_taken, items))
     if sum(item is ... for item in items) > 1:
@@ -254,10 +256,11 @@ def _scatter(selection: Selection, values: Any, ufunc: np.ufunc | None) -> None:
         x.copy() if x is not None and _core.overlap(x, view) else x for x in (positions, values)
     )
     target = view.reshape(lines)
-    if ufunc is None:
-        scatter.store(target, positions, values, not is_unique and values._strides[1] != 0)
-    else:
-        scatter.update(ufunc, target, positions, values)
+    with _core.Blame():
+        if ufunc is None:
+            scatter.store(target, positions, values, not is_unique and values._strides[1] != 0)
+        else:
+            scatter.update(ufunc, target, positions, values)
     if reshaped_strides(view.shape, view._strides, lines) is None:
         view[...] = target.reshape(view.shape)
 
@@ -273,6 +276,10 @@ class _LastMask(NamedTuple):
 _last_mask: list[_LastMask] = []
 
 
+def forget_mask(*_: object) -> None:
+    _last_mask.clear()
+
+
 def _true_positions(mask: ndarray) -> ndarray:
     """In C order. The result must not be written."""
     for last in tuple(_last_mask):
@@ -280,5 +287,5 @@ def _true_positions(mask: ndarray) -> ndarray:
             return last.positions
     positions = adopt(scatter.true_positions(mask.reshape(-1)))
     if mask._writes is not None:
-        _last_mask[:] = [_LastMask(weakref.ref(mask, lambda _: _last_mask.clear()), mask._writes, positions)]
+        _last_mask[:] = [_LastMask(weakref.ref(mask, forget_mask), mask._writes, positions)]
     return positions

@@ -166,7 +166,7 @@ class ufunc:
         for result, target in zip(results, outs, strict=True):
             if target is not None:
                 np.copyto(
-                    target if casting == "unsafe" else checked_out(target, result.dtype),
+                    target if casting == "unsafe" else checked_out(target, result.dtype, keeps_sign=True),
                     result,
                     "unsafe",
                     where,

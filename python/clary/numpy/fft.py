@@ -11,7 +11,8 @@ from clary._algorithms.fourier import transform
 from clary._algorithms.operands import into_out
 from clary._algorithms.operations import working_dtype
 from clary._base.layout import axis_position
-from clary.numpy._composites.common import along, conjugated, inexact
+from clary._gradients.rules import conjugated
+from clary.numpy._composites.common import along, inexact
 from clary.numpy._composites.padding import pad
 from clary.numpy._conversion import asarray, narrowed
 from clary.numpy._creation import arange

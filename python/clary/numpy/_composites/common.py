@@ -24,10 +24,6 @@ def widest(a: ndarray) -> ndarray:
     return asarray(a, narrowed(np.result_type(a.dtype, np.float64), a.device))
 
 
-def conjugated(a: ndarray) -> Any:
-    return np.conjugate(a) if a.dtype.kind == "c" else a
-
-
 def squared_size(a: ndarray) -> Any:
     return a.real**2 + a.imag**2 if a.dtype.kind == "c" else a**2
 

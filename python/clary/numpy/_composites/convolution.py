@@ -10,10 +10,11 @@ from clary import _core
 from clary._algorithms.operations import working_dtype
 from clary._algorithms.products import multiply_add
 from clary._expressions.steps import Function
+from clary._gradients.rules import conjugated
 from clary._kernel import Kernel
 from clary._request import Options
 from clary.cl import get_global_id
-from clary.numpy._composites.common import conjugated, inexact
+from clary.numpy._composites.common import inexact
 from clary.numpy._composites.padding import pad
 from clary.numpy._conversion import as_arrays, asarray
 from clary.numpy._creation import empty, linspace, ones

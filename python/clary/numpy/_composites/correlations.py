@@ -6,7 +6,8 @@ import numpy as np
 
 from clary._algorithms.operands import broadcast
 from clary._base.layout import axis_position
-from clary.numpy._composites.common import conjugated, inexact, widest
+from clary._gradients.rules import conjugated
+from clary.numpy._composites.common import inexact, widest
 from clary.numpy._conversion import as_arrays, asarray, narrowed
 from clary.numpy._creation import full_like
 from clary.numpy._joining import concatenate

@@ -1,8 +1,10 @@
-"""Arrays that come from a user's functions."""
+"""Arrays that come from a user's functions, and loops over arrays."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from clary._algorithms.maps import Elementwise
 from clary._array import Array
@@ -11,7 +13,7 @@ from clary.numpy._conversion import NUMBERS, as_arrays, as_operands, asarray
 from clary.numpy._creation import zeros_like
 from clary.numpy._ndarray import scalar_if_no_axes
 
-__all__ = ["piecewise", "vectorize"]
+__all__ = ["apply_over_axes", "ndenumerate", "piecewise", "vectorize"]
 
 
 def vectorize(pyfunc: Callable[..., Any], otypes: Any = None) -> Callable[..., Any]:
@@ -46,3 +48,18 @@ def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *arguments: Any, *
         elif (chosen := x[condition]).size:
             result[condition] = piece(chosen, *arguments, **options)
     return result
+
+
+def apply_over_axes(func: Callable[[Any, int], Any], a: Any, axes: Any) -> Any:
+    result = asarray(a)
+    for axis in np.ravel(axes).tolist():
+        reduced = asarray(func(result, axis))
+        if reduced.ndim not in (result.ndim, result.ndim - 1):
+            raise ValueError(f"the function must keep or drop one axis, but gave the shape {reduced.shape}")
+        result = reduced if reduced.ndim == result.ndim else asarray(np.expand_dims(reduced, axis))
+    return result
+
+
+def ndenumerate(arr: Any) -> Iterator[tuple[tuple[int, ...], Any]]:
+    array = asarray(arr)
+    return zip(np.ndindex(array.shape), array.flat, strict=True)

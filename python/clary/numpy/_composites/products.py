@@ -9,7 +9,8 @@ import numpy as np
 from clary._algorithms import reductions
 from clary._algorithms.operands import into_out
 from clary._base.layout import axis_position
-from clary.numpy._composites.common import conjugated, grouped
+from clary._gradients.rules import conjugated
+from clary.numpy._composites.common import grouped
 from clary.numpy._conversion import as_arrays, asarray
 from clary.numpy._joining import stack
 from clary.numpy._ndarray import ndarray, scalar_if_no_axes

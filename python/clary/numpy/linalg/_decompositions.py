@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clary.numpy._composites.common import conjugated, inexact, on_host
+from clary._gradients.rules import conjugated
+from clary.numpy._composites.common import inexact, on_host
 from clary.numpy._conversion import as_arrays, as_operands
 from clary.numpy._creation import zeros
 from clary.numpy._elementwise import where

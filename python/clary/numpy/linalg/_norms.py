@@ -73,7 +73,7 @@ def cond(x: Any, p: Any = None) -> Any:
     x = inexact(x)
     if x.size == 0:
         raise np.linalg.LinAlgError("an array with no elements has no condition number")
-    if p in (None, 2, -2):
+    if p is None or p in (2, -2):
         values = svdvals(x)
         ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
         return scalar_if_no_axes(where(values[..., 0] == 0, math.inf, ratio))
