@@ -18,15 +18,22 @@ _uploads: weakref.WeakKeyDictionary[_core.Trace, dict[object, tuple[bytes, objec
 def launch(entry: _core.DispatchEntry, grid: Any, local_size: Any, values: Sequence[object]) -> None:
     trace = _core.current_trace()
     assert trace is not None
-    uploaded = upload_arrays(entry.launcher, values)
-    on_device, known = list(uploaded.values), _uploads.setdefault(trace, {})
-    for position, value in enumerate(values):
-        if isinstance(value, np.ndarray) and not uploaded.outputs:
-            key, contents = (entry.launcher, position, value.shape, value.strides), value.tobytes()
-            if key not in known or known[key][0] != contents:
-                known[key] = contents, on_device[position]
-            on_device[position] = known[key][1]
-    _core.launch_entry(entry, grid, local_size, tuple(on_device))
+    known, given = _uploads.setdefault(trace, {}), list(values)
+    arrays = {position: value for position, value in enumerate(values) if isinstance(value, np.ndarray)}
+    new: dict[int, tuple[object, bytes]] = {}
+    if not any(entry.launcher.parameters[position].writes for position in arrays):
+        for position, array in arrays.items():
+            key: object = entry.launcher, position, array.shape, array.strides
+            contents = array.tobytes()
+            if key in known and known[key][0] == contents:
+                given[position] = known[key][1]
+            else:
+                new[position] = key, contents
+    uploaded = upload_arrays(entry.launcher, given)
+    for position, (key, contents) in new.items():
+        if not uploaded.is_in_place(position):  # That would change with the array that it came from.
+            known[key] = contents, uploaded.values[position]
+    _core.launch_entry(entry, grid, local_size, uploaded.values)
     if any(_core.is_active(view) for _, view in uploaded.outputs):
         raise TypeError(
             f"kernel '{entry.launcher.__name__}' stores values that depend on the inputs in a NumPy array, "

@@ -46,6 +46,9 @@ class Uploaded(NamedTuple):
     values: tuple[object, ...]
     outputs: list[tuple[HostArray, _core.View]]
 
+    def is_in_place(self, position: int) -> bool:
+        return isinstance(self.values[position], _Shared)
+
     def copy_back(self) -> None:
         for array, view in self.outputs:
             if isinstance(view, _Shared):
