@@ -133,3 +133,37 @@ def test_importing_loads_nothing_heavy_and_opens_no_driver(run):
     script = "import clary, sys; clary.Device(); print(*sys.modules, open('/proc/self/maps').read())"
     loaded = run("-c", script).stdout
     assert [name for name in ("matplotlib", "tqdm", "argparse", "libpocl") if name in loaded] == []
+
+
+def test_kernels_that_are_named_take_their_types_from_later_launches(write, tmp_path, capsys):
+    script = """
+        import clary, clary.numpy as np
+
+        @clary.kernel
+        def first(a):
+            a[clary.get_global_id(0)] += 1
+
+        @clary.kernel
+        def second(a, by):
+            a[clary.get_global_id(0)] *= by
+
+        @clary.kernel
+        def never(a):
+            a[0] = 0
+
+        a = np.zeros(4)
+        while not a.max():
+            first[4](a)
+            second[4](a.astype(np.int16), 3)
+    """
+    path, bundle = str(write("solver.py", script)), tmp_path / "solver.clb"
+    assert main(["build", path, "-k", "first", "-k", "second", "-o", str(bundle)]) == 0
+    device, a = clary.Device(), np.ones(4, np.int16)
+    program = device.load(bundle)
+    program.second(device.queue, [4], None, a, 5)
+    assert (list(program), a.tolist()) == (["first", "second"], [5] * 4)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("clary._call.script.MOST_IDLE_LAUNCHES", 20)
+        assert main(["dump", path, "-k", "never"]) != 0
+    assert "'never' has no types" in capsys.readouterr().err
+    assert clary.numpy.ones(4, device="python").max() == 1  # No launch that does nothing is left.

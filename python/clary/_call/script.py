@@ -4,7 +4,7 @@ import contextlib
 import os
 import runpy
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
@@ -21,6 +21,8 @@ from clary._frontend.passing import settled
 from clary._frontend.signature import Specialisation
 from clary._kernel import Kernel
 
+MOST_IDLE_LAUNCHES = 100_000  # With no results, a loop that waits for convergence may never end.
+
 
 class Script(NamedTuple):
     jobs: list[Job]  # Of one kernel each: the declared, the annotated and the launched.
@@ -33,26 +35,40 @@ class _Stop(BaseException):
 
 
 class _DryRunBackend:
-    """A backend that holds data and stops at the first build of the user's own kernels."""
+    """A backend that holds data, and stops at the first build of the user's own kernels.
 
-    def __init__(self) -> None:
+    It goes on, with launches that do nothing, until it has also seen the kernels that are `awaited`.
+    """
+
+    def __init__(self, awaited: Collection[str]) -> None:
+        self._awaited, self._idle_launches = set(awaited), 0
         self.queue: Any = SimpleNamespace(finish=lambda: None)
         self.hardware: Any = SimpleNamespace(
             name="no device", kind="cpu", has_float64=True, keeps_mappings=True
         )
-        self.jobs: Sequence[Job] = ()
+        self.jobs: list[Job] = []
         self.options = ""
 
     def allocate(self, size: int) -> HostMemory:
         return HostMemory(size)
 
     def build(self, jobs: Sequence[Job], options: str = "") -> Sequence[Any]:
-        if not any(_is_the_users(job.functions[0]) for job in jobs):  # Such as the kernel of `a * 2`.
-            idle = SimpleNamespace(parameters=(), assumptions=(), launch=lambda *arguments: None)
-            return [SimpleNamespace(launcher=lambda name: idle) for _ in jobs]
-        if not self.jobs:
-            self.jobs, self.options = jobs, options
-        raise _Stop
+        if any(_is_the_users(job.functions[0]) for job in jobs):  # And not such as the kernel of `a * 2`.
+            names = {job.request.kernels[0].name for job in jobs}
+            if not self.jobs:
+                self.jobs, self.options = list(jobs), options
+            elif names & self._awaited:
+                self.jobs += jobs
+            self._awaited -= names
+            if not self._awaited:
+                raise _Stop
+        idle = SimpleNamespace(parameters=(), assumptions=(), launch=self._do_nothing)
+        return [SimpleNamespace(launcher=lambda name: idle) for _ in jobs]
+
+    def _do_nothing(self, *arguments: object) -> None:
+        self._idle_launches += bool(self.jobs)
+        if self._idle_launches > MOST_IDLE_LAUNCHES:
+            raise _Stop
 
     def build_c(self, source: str, options: str) -> NoReturn:
         raise _Stop
@@ -61,14 +77,14 @@ class _DryRunBackend:
         raise _Stop
 
 
-def run_script(path: Path, constants: Mapping[str, object]) -> Script:
+def run_script(path: Path, constants: Mapping[str, object], awaited: Collection[str] = ()) -> Script:
     """What the script prints goes to standard error, and whatever goes wrong in it becomes a message."""
     if not path.is_file():
         raise ValueError(f"{path}: no such file")
     if path.suffix.lower() != ".py":
         raise ValueError(f"{path}: expected a .py file")
     try:
-        return _read_script(path, constants)
+        return _read_script(path, constants, awaited)
     except CompileError:
         raise
     except (Exception, SystemExit) as error:
@@ -85,8 +101,8 @@ def run_script(path: Path, constants: Mapping[str, object]) -> Script:
         raise ValueError(f"importing {path} failed at {where}:\n{cause}") from None
 
 
-def _read_script(path: Path, constants: Mapping[str, object]) -> Script:
-    backend, start = _DryRunBackend(), registry.now()
+def _read_script(path: Path, constants: Mapping[str, object], awaited: Collection[str]) -> Script:
+    backend, start = _DryRunBackend(awaited), registry.now()
     with _running(os.fspath(path), backend):
         try:
             # The script's globals, or its frames in the exception, keep its kernels alive.
@@ -114,6 +130,10 @@ def _running(path: str, backend: _DryRunBackend) -> Iterator[None]:
     finally:
         backends.override = None
         sys.argv = arguments
+        # A launch cannot tell this backend's arrays from the simulator's, so none of its entries may stay.
+        for kernel in registry.members():
+            if isinstance(kernel, Kernel):
+                kernel._entries = tuple(entry for entry in kernel._entries if entry.backend is not backend)
 
 
 def _is_the_users(member: object) -> bool:

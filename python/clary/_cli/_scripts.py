@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from clary._call.definitions import parse_definitions, script_with_constants
-from clary._call.script import Script
+from clary._call.script import Script, run_script
 from clary._kernel import Kernel
 
 
@@ -28,7 +28,14 @@ def add_definitions_option(parser: argparse.ArgumentParser) -> None:
 
 def chosen_kernels(options: argparse.Namespace) -> Script:
     """The kernels that FILE, -k and -D ask for. Those whose types are unknown are named on standard error."""
-    script, _ = script_with_constants(options.file, parse_definitions(options.definitions))
+    script, constants = script_with_constants(options.file, parse_definitions(options.definitions))
+    awaited = [kernel for kernel in script.untyped if kernel.__name__ in options.kernel]
+    if awaited and script.jobs:
+        try:
+            script = run_script(options.file, constants, [kernel.__name__ for kernel in awaited])
+        except ValueError as error:
+            cause = f"With launches that do nothing, {error}"
+            raise ValueError("\n".join([*map(_types_unknown, awaited), cause])) from None
     names = [job.request.kernels[0].name for job in script.jobs] + [
         kernel.__name__ for kernel in script.untyped
     ]
@@ -54,5 +61,5 @@ def _types_unknown(kernel: Kernel) -> str:
     missing = kernel._signature.untyped()
     return (
         f"kernel '{kernel.__name__}' has no types for {', '.join(missing)}. Annotate its parameters, as in "
-        f"`{missing[0]}: Array1D[float32]`, or make it the first kernel that the file launches."
+        f"`{missing[0]}: Array1D[float32]`, or launch it in the file and name it with -k."
     )
