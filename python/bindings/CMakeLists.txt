@@ -56,7 +56,9 @@ pybind11_add_module(_core NO_EXTRAS
     programs.cpp
     recording.cpp
     simulator.cpp
-    textures.cpp transpiler.cpp
+    textures.cpp
+    transpiler.cpp
+    verification.cpp
     view.cpp
 )
 target_link_libraries(_core PRIVATE clary_runtime clary_transpiler)

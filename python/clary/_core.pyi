@@ -56,7 +56,12 @@ class KernelManifest:
     variants: list[Variant]
 
 class Target:
-    def __init__(self, kind: str, has_float64: bool = True, float_lanes: int = 1) -> None: ...
+    has_int64_atomics: bool
+    def __init__(
+        self, kind: str, has_float64: bool = True, float_lanes: int = 1, has_int64_atomics: bool = True
+    ) -> None: ...
+
+def schedule_families(target: Target, is_cooperative: bool, /) -> list[str]: ...
 
 class PlainForm:
     source: str
@@ -92,7 +97,7 @@ class Transpiler:
     def __init__(self, parts: Sequence[tuple[Request, list[list[str]], Facts]], /) -> None: ...
     def plain_form(self) -> PlainForm: ...
     def readable_derivative(self) -> str: ...
-    def tuned_form(self, target: Target, /) -> TunedForm: ...
+    def tuned_form(self, target: Target, reference: int | None = None) -> TunedForm: ...
     def dependence(self, target: Target, /) -> Dependence: ...
     def simulated_form(self) -> SimulatedForm: ...
     def result_dtype(self) -> _DType: ...
@@ -165,11 +170,13 @@ def simulated_argument(
 class Hardware:
     name: str
     kind: str
+    scheduled_as: str  # The kind that code is written for.
     version: str
     driver: str
     platform: str
     compute_units: int
     global_bytes: int
+    local_bytes: int
     alignment: int
     largest_group: int
     shares_host_memory: bool
@@ -248,6 +255,10 @@ class Program:
     hand_written: bool
     def launcher(self, name: str, /) -> Launcher: ...
     def save(self, path: _Path, with_source: bool, /) -> None: ...
+    def verify(self, name: str, verifier: object, /) -> None:
+        """See python/bindings/verification.hpp."""
+
+def verifies_launches() -> bool: ...
 
 class CacheInfo:
     entries: int

@@ -68,6 +68,20 @@ void Queue::read(const Access& from, const Region& region, std::byte* host) {
                 host);
 }
 
+bool Queue::peek(const Access& from, std::byte* host) {
+    collect_faults(true);
+    if (from.bytes.size() == 0) return false;
+    if (banks_) {
+        banks_->read(from, {from.bytes.begin, from.bytes.size()}, host);
+    } else {
+        run_blocking([&] { block_on(start_read(from.memory(), from.bytes.begin, from.bytes.size(), host)); });
+    }
+    const std::lock_guard lock(mutex_);
+    std::vector<Outcome*> outcomes;
+    from.lineage->gather(from.bytes, outcomes);
+    return std::ranges::any_of(outcomes, &Outcome::has_unseen_fault);
+}
+
 void Queue::write(const Access& to, const Region& region, const std::byte* host) {
     if (region.is_empty()) return;
     const ObservedCall call(Activity::Kind::Write, hardware_, region.width * region.rows * region.slices);

@@ -96,7 +96,7 @@ void transfer(const Program& program, const py::object& memory) {
     }
 }
 
-void launch_kernel(const Signature& signature, py::handle kernels, const Destination& to) {
+void launch_signature(const Signature& signature, py::handle kernels, const Destination& to) {
     static py::handle library;
     if (!kernels && !library)
         library = py::object(import_python("clary._expressions.kernels").attr("library_kernel")).release();
@@ -184,7 +184,7 @@ bool run(Program& program, const Destination& to) {
     const Signature signature = signature_of(program, to.frame, to.updated);
     if (signature.argument_bytes > to.site->argument_bytes && program.inlined.size() > 1) return false;
     const Blame blame(lines_that_may_fault(program));
-    launch_kernel(signature, program.kernels, to);
+    launch_signature(signature, program.kernels, to);
     for (const auto& [value, times] : program.inlined) {
         if (Expression* expression = value->pending()) expression->times_computed += times;
     }
