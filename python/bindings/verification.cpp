@@ -56,7 +56,7 @@ private:
             if (buffer->peek(bytes.mutable_data())) return py::none();
             contents[number] = bytes;
         }
-        return std::move(contents);
+        return contents;
     }
 
     std::vector<const runtime::Buffer*> all_;
