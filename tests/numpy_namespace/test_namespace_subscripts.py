@@ -118,7 +118,7 @@ def test_a_fault_names_its_own_line_among_those_that_share_a_kernel():
     zero = clary.asarray([0])
     quotient = zero // zero
     with pytest.raises(ZeroDivisionError, match="quotient = zero // zero"):
-        (quotient + 1).numpy()
+        quotient.numpy()
 
 
 def test_large_subscripts_on_a_device():
