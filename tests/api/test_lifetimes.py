@@ -85,3 +85,18 @@ def test_an_elementwise_function_and_its_program(programs):
 def test_the_structs_refuse_each_other():
     with pytest.raises(TypeError, match="expected clary._core.Watch"):
         _core.watches_hold([_core.TableSnapshot(np.zeros(1))])
+
+
+def test_a_kernel_keeps_only_its_latest_builds(monkeypatch, builds):
+    @clary.kernel
+    def mark(a):
+        a[0] = 1
+
+    monkeypatch.setattr("clary._kernel.MAX_ENTRIES", 1)
+    monkeypatch.setattr("clary._launch.specialise.REQUESTS_KEPT", 2)
+    counts = []
+    for dtype in np.int8, np.int16, np.int8, np.int32, np.int8, np.int16:
+        mark[1](a := np.zeros(1, dtype))
+        assert a[0] == 1
+        counts.append(len(builds))
+    assert counts == [1, 2, 2, 3, 3, 4]

@@ -32,7 +32,7 @@ cl_int ti_device_info(cl_device_id device, cl_device_info name, size_t room, voi
         case CL_DEVICE_MAX_PARAMETER_SIZE: return reply.number<size_t>(1024);
         case CL_DEVICE_SINGLE_FP_CONFIG:
             return reply.number<cl_device_fp_config>(CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN);
-        case CL_DEVICE_IMAGE_SUPPORT: return reply.number<cl_bool>(CL_FALSE);
+        case CL_DEVICE_IMAGE_SUPPORT:
         case CL_DEVICE_MAX_SAMPLERS:
         case CL_DEVICE_MAX_READ_IMAGE_ARGS:
         case CL_DEVICE_MAX_WRITE_IMAGE_ARGS: return reply.number<cl_uint>(0);

@@ -11,6 +11,8 @@ from clary._frontend.passing import Passing, suits
 from clary._frontend.signature import Specialisation
 from clary._request import Request
 
+REQUESTS_KEPT = 256  # A program takes over a megabyte on PoCL. Those that go are still in the cache on disk.
+
 
 class Specialiser:
     """One kernel's builds."""
@@ -20,7 +22,7 @@ class Specialiser:
         self._backend_of = backend_of
         self._lock = threading.RLock()
         self._passing = Passing()
-        # One request has several builds if they assume different things of a launch.
+        # One request has several builds if they assume different things of a launch. The latest is last.
         self._built: dict[tuple[Backend, Request], list[BuiltProgram]] = {}
 
     def entry(self, key: bytes, typed: Specialisation) -> _core.DispatchEntry:
@@ -54,10 +56,15 @@ class Specialiser:
 
     def _build(self, backend: Backend, job: Job) -> BuiltProgram:
         name = job.request.kernels[0].name
-        for built in self._built.get((backend, job.request), ()):
+        key = backend, job.request
+        if key in self._built:
+            self._built[key] = self._built.pop(key)
+        for built in self._built.get(key, ()):
             if suits(built.launcher(name), job):
                 return built
         built = backend.build([job])[0]
         if suits(built.launcher(name), job):  # A device that holds one program may give an earlier build.
-            self._built.setdefault((backend, job.request), []).append(built)
+            self._built.setdefault(key, []).append(built)
+        if len(self._built) > REQUESTS_KEPT:
+            del self._built[next(iter(self._built))]
         return built
