@@ -1,5 +1,6 @@
 """Threads, signals, forks, exits and failures, amid held launches, pending expressions and a gradient."""
 
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,11 @@ import clary
 
 @pytest.fixture
 def trouble(run, layer_library):
-    def trouble(*names, device=""):
+    def trouble(*names, device="", status=0):
         return run(
             Path(__file__).with_name("unfinished_work.py"),
             *names,
+            status=status,
             OPENCL_LAYERS=layer_library,
             CLARY_DEVICE=clary.Device("cpu").name,
             CLARY_LAYER_DEVICE=device,
@@ -29,8 +31,10 @@ def test_threads_a_fork_and_an_exit(trouble):
     assert trouble("threads", "fork", "a_changing_work_group", "exit_in_the_middle").stderr == ""
 
 
-def test_ctrl_c_and_failures(trouble):
-    trouble("ctrl_c", "each_failed_call", "a_failure_leaves_values_as_they_were", "no_memory")
+def test_failures_and_ctrl_c(trouble):
+    failures = "each_failed_call", "lasting_failures", "a_failure_leaves_values_as_they_were", "no_memory"
+    result = trouble(*failures, "ctrl_c", "ctrl_c_behind_an_endless_kernel", status=-signal.SIGINT)
+    assert "in ctrl_c_behind_an_endless_kernel" in result.stderr
 
 
 def test_a_gpu_that_is_short_of_memory(trouble):

@@ -6,6 +6,7 @@ A first argument that is a number repeats the random ones that many times as oft
 
 import contextlib
 import ctypes
+import functools
 import gc
 import itertools
 import os
@@ -167,6 +168,25 @@ def each_failed_call():
         assert call > 50
 
 
+def lasting_failures():
+    """From the start of a job or from its middle, a function fails twice or for good."""
+    names = "CreateBuffer SetKernelArg Flush Finish WaitForEvents SetEventCallback GetEventInfo".split()
+    commands = "NDRangeKernel WriteBuffer ReadBuffer CopyBuffer FillBuffer MarkerWithWaitList"
+    names += [f"Enqueue{command}" for command in commands.split()]
+    with leaving_nothing_behind():
+        for name, times, is_late in itertools.product(names, (2, 10**6), (False, True)):
+            sweeps(clary.asarray(START), 300)
+            device.empty_pool()
+            refuse = functools.partial(layer.clary_layer_refuse, f"cl{name}".encode())
+            refuse(0 if is_late else times)
+            with contextlib.suppress(clary.DeviceError):
+                check(job(functools.partial(refuse, times)))
+            refuse(0)
+            with contextlib.suppress(clary.DeviceError):  # Of a launch that was held when the job failed.
+                device.finish()
+            check(job())
+
+
 def a_failure_leaves_values_as_they_were():
     for call in itertools.count(1):
         a = clary.asarray(START)
@@ -255,6 +275,24 @@ def a_lost_launch_reaches_its_thread_whoever_waits_first():
 def exit_with_a_lost_launch():
     global kept
     kept = lose_a_launch()
+
+
+def ctrl_c_behind_an_endless_kernel():
+    @clary.kernel
+    def spin(a, rounds):
+        for _ in range(rounds):
+            a[0] = a[0] * 1664525 + 1013904223
+
+    def get_stuck():
+        spin[1](state, 10**14)
+        global kept
+        kept = sweeps(start, 9)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+
+    start, state = clary.asarray(START), clary.zeros(1, np.uint32)
+    spin[1](state, 1)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    job(get_stuck)
 
 
 def exit_in_the_middle():
