@@ -77,6 +77,12 @@ def test_a_raw_binary_takes_each_kind_of_argument(run_clary, run_script, write, 
         a, by = clary.ones(64, np.float32), np.float32([3])
         program.scale(device.queue, [32], [8], a[32:], by, clary.LocalMemory(32), np.float32(1))
         assert a.tolist() == [1] * 32 + [4] * 32
+        shared = clary.empty(64, np.float32)
+        shared._memory.share()
+        program.scale(device.queue, [64], [8], shared, by, clary.LocalMemory(32), np.float32(1))
+        shared[...] = 1
+        program.scale(device.queue, [32], [8], shared[32:], by, clary.LocalMemory(32), np.float32(1))
+        assert shared.tolist() == a.tolist()
         with pytest.raises(TypeError, match="expects"):
             program.scale(device.queue, [32], [8], a, by, clary.LocalMemory(32), a)
     """
