@@ -182,11 +182,11 @@ void EntryPoint::fail_to_set(const manifest::Slot& slot, cl_int status) const {
 }
 
 void EntryPoint::add_fault_source(Faults& faults) {
-    fault_source_ = faults.add_source(kernel_);
+    const auto& source = fault_sources_[blamed_lines] = faults.add_source(kernel_);
     if (!has_banks_) return;
     const auto slot = std::ranges::find(variant_.slots, SlotKind::FaultRecord, &manifest::Slot::kind);
     const std::size_t position = slot - variant_.slots.begin();
-    wiring_ = {fault_source_->token, [this, position](const Faults::Handle& record) {
+    wiring_ = {source->token, [this, position](const Faults::Handle& record) {
                    check(set(position, ArgumentKey::of_memory(record.memory(), record.serial)),
                          "clSetKernelArg");
                }};
@@ -196,8 +196,11 @@ const Faults::Handle* EntryPoint::trace(const PreparedLaunch& launch, Faults& fa
     Faults::Trace trace(faults);
     const Faults::Handle* record = nullptr;
     if (may_fault_) {
-        if (!fault_source_) add_fault_source(faults);
-        fault_source_->grid_rank = launch.grid.rank;
+        if (fault_sources_.empty()) add_fault_source(faults);
+        std::shared_ptr<FaultSource>& source = fault_sources_[blamed_lines];
+        if (!source) source = faults.add_source(kernel_);
+        source->grid_rank = launch.grid.rank;
+        fault_token_ = source->token;
         record = &trace.record(wiring_);
     }
     for (const std::size_t index : memory_read_) trace.reads(launch.arguments[index].access);
@@ -224,7 +227,7 @@ std::vector<cl::Buffer> EntryPoint::set_arguments(const PreparedLaunch& launch, 
             const Allocation scratch = launch.scratch ? *launch.scratch : Allocation{};
             status = set(position, ArgumentKey::of_memory(scratch.memory, scratch.serial));
         } else if (slot.kind == SlotKind::FaultToken) {
-            status = set(position, ArgumentKey::of_number(fault_source_->token));
+            status = set(position, ArgumentKey::of_number(fault_token_));
         } else {
             status = set(position, ArgumentKey::of_memory(record->memory(), record->serial));
         }
