@@ -32,6 +32,9 @@ inline bool is_image(const manifest::Parameter& parameter) {
            type.ends_with("_t");
 }
 
+/// Stands for the type of an image that the driver knows only by a typedef's name.
+inline constexpr std::string_view hidden_image_type = "image_t";
+
 inline bool is_sampler(const manifest::Parameter& parameter) {
     return parameter.kind == manifest::ParameterKind::Value && opaque_name(parameter.element) == "sampler_t";
 }

@@ -53,6 +53,12 @@ cl_channel_type channel_type_for(const Formal& formal, const manifest::Element& 
                         : ""));
 }
 
+void refuse_hidden_image(const Formal& formal) {
+    if (opaque_name(formal.parameter.element) == hidden_image_type)
+        formal.refuse(ErrorKind::Type,
+                      "is an image whose type is a typedef, which drivers mishandle. Write the type out");
+}
+
 /// Zero for a kind that cannot be made of an array.
 cl_mem_object_type image_type_named(std::string_view name) {
     return name == "image1d_t"         ? CL_MEM_OBJECT_IMAGE1D
@@ -85,6 +91,7 @@ ImageLayout image_layout(const Formal& formal, const Binding& binding, int axes)
     const bool is_c = is_image(formal.parameter);
     const std::string name =
         is_c ? std::string(opaque_name(formal.parameter.element)) : fmt::format("image{}d_t", axes);
+    refuse_hidden_image(formal);
     const manifest::Element& element = is_c ? *binding.element : formal.parameter.element;
     const auto shape = binding.shape.empty() && !is_c ? std::span(&binding.length, 1) : binding.shape;
     const Scalar scalar = element.scalar == Scalar::Complex64 ? Scalar::Float32 : element.scalar;
@@ -117,6 +124,7 @@ ImageLayout image_layout(const Formal& formal, const Binding& binding, int axes)
 }
 
 void check_foreign_image(const Formal& formal, const void* image) {
+    refuse_hidden_image(formal);
     const std::string_view name = opaque_name(formal.parameter.element);
     const cl::Memory held(static_cast<cl_mem>(const_cast<void*>(image)), true);
     const cl_mem_object_type wanted =

@@ -10,8 +10,6 @@
 namespace clary::runtime {
 namespace {
 
-constexpr const char* hidden_image_type = "image_t";
-
 std::optional<manifest::Space> space_of(cl_kernel_arg_address_qualifier address, const Quirks& quirks) {
     using enum manifest::Space;
     constexpr std::array own_order{Private, Global, Constant, Local};
@@ -40,7 +38,8 @@ std::optional<manifest::Parameter> inspect_argument(const cl::Kernel& kernel, cl
     if (!quirks.has_own_argument_info) kernel.getArgInfo(position, CL_KERNEL_ARG_TYPE_QUALIFIER, &qualifiers);
     if (name.empty()) name = undescribed_parameter(position).name;
 
-    // Only an image has an access qualifier. A typedef may hide its type.
+    // Only an image has an access qualifier. A driver that gives a typedef's name for its type may
+    // take it for a pointer, as PoCL does.
     cl_kernel_arg_access_qualifier access = CL_KERNEL_ARG_ACCESS_NONE;
     if (!quirks.has_own_argument_info) kernel.getArgInfo(position, CL_KERNEL_ARG_ACCESS_QUALIFIER, &access);
     const bool is_named_image = type.starts_with("image") && type.ends_with("_t");
@@ -78,14 +77,7 @@ manifest::Kernel inspect_kernel(const cl::Program& program, const std::string& e
         std::optional<manifest::Parameter> told = inspect_argument(handle, position, quirks);
         // A bundle of version 1 may not say which images are written.
         const bool is_told_image = told && is_image(*told);
-        if (told && is_told_image && read != nullptr && is_image(read->parameters[position])) {
-            const manifest::Parameter& written = read->parameters[position];
-            told->texels = written.texels;
-            if (opaque_name(told->element) == hidden_image_type) {
-                told->element = written.element;
-                told->rank = written.rank;
-            }
-        }
+        if (told && is_told_image && read != nullptr) told->texels = read->parameters[position].texels;
         const bool read_is_better =
             read != nullptr && !is_told_image &&
             (!told || (read->parameters[position].space == told->space &&
