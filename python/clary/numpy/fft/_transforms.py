@@ -1,4 +1,4 @@
-"""Fourier transforms, with NumPy's names and scaling. They need the extra `fft`."""
+"""NumPy's arguments and scaling, around the transform of `_algorithms.fourier`."""
 
 import math
 import operator
