@@ -113,6 +113,13 @@ def test_only_the_interface_is_exported_and_neither_opencl_nor_python_is_linked(
     assert not [name for name in symbols("--undefined-only") if re.search("^(forward_)?cl[A-Z]|Py", name)]
 
 
+def test_programs_that_were_linked_to_version_0_1_find_the_library(prefix):
+    assert (
+        "soname: [libclary.so.0.1]"
+        in call("readelf", "-d", prefix / "lib/libclary.so.0.1", LC_ALL="C").stdout
+    )
+
+
 def test_the_laplace_sample_equals_the_sweeps_in_numpy(run_native, project, tmp_path):
     run_native("samples/laplace", project / "samples/relax.clb")
     charge, u = np.zeros((2, 300, 300), np.float32)
@@ -140,7 +147,9 @@ def test_a_missing_bundle_is_named(run_native):
     assert "Cannot read relax.clb" in run_native("samples/laplace", status=1).stderr
 
 
-@pytest.mark.parametrize("program", ["samples/smooth_demo", "static_demo", "pkg_config_demo"])
+@pytest.mark.parametrize(
+    "program", ["samples/smooth_demo", "static_demo", "pkg_config_demo", "released_header_demo"]
+)
 def test_the_library_sample_runs_however_it_is_linked(run_native, program):
     assert run_native(program).stdout == SMOOTHED
 

@@ -25,6 +25,9 @@ function(add_demo name library)
 endfunction()
 add_demo(static_demo clary::clary_static)
 add_demo(pkg_config_demo PkgConfig::clary_flags)
+configure_file(../released/0.1/clary.h.txt released/clary/clary.h COPYONLY)
+add_demo(released_header_demo clary::clary)
+target_include_directories(released_header_demo BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/released)
 
 # The test writes the examples of docs/native.md into this folder.
 file(GLOB examples ${EXAMPLES}/*.c ${EXAMPLES}/*.cpp)

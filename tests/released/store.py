@@ -1,7 +1,7 @@
 """Writes what a release stores into the current folder: `python ../store.py`, with that release installed.
 
-Copy the release's clary.h beside them, as clary.h.txt. The files of each release are kept for ever, and
-test_released.py opens them.
+Copy the release's clary.h beside them, as clary.h.txt, and `git archive` its README, pages and Python samples
+as examples.zip. The files of each release are kept for ever, and the tests here open them.
 """
 
 import inspect
