@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(clary VERSION 0.1.0 LANGUAGES C CXX)
+project(clary VERSION 0.2.0 LANGUAGES C CXX)
 
 option(CLARY_PYTHON "Build the transpiler and the Python module" ON)
 option(CLARY_SANITIZE "Build with AddressSanitizer and UBSan" OFF)

@@ -119,7 +119,7 @@ else:
 if _os.environ.get("CLARY_PROFILE", "") not in ("", "0"):
     _importlib.import_module("clary._profile.profile").profile_until_exit(_os.environ["CLARY_PROFILE"])
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # A star import must not replace Python's `sum`, `min`, `max`, `any` and `all`, its module `random`, the
 # `profile` that line profilers put among the built-ins, or another library's `grad` and its relatives.

@@ -22,8 +22,8 @@ foreach(kind SHARED STATIC)
     install(TARGETS ${library} EXPORT ${library})
     install(EXPORT ${library} NAMESPACE clary:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/clary)
 endforeach()
-set_target_properties(clary_shared PROPERTIES EXPORT_NAME clary
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# The soname changes only if a program that was linked to an earlier library would break.
+set_target_properties(clary_shared PROPERTIES EXPORT_NAME clary VERSION ${PROJECT_VERSION} SOVERSION 0.1)
 # Hidden visibility alone would still export the standard library's templates.
 target_link_options(clary_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # A program in C links with the C compiler, which does not add these.
@@ -34,7 +34,7 @@ add_library(clary::clary_static ALIAS clary_static)
 # The pkg-config file finds the rest from its own place, so `cmake --install --prefix` works.
 file(RELATIVE_PATH libdir_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(${PROJECT_SOURCE_DIR}/cmake/clary.pc.in clary.pc @ONLY)
-write_basic_package_version_file(claryConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(claryConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(DIRECTORY include/clary TYPE INCLUDE)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/clary.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES
