@@ -17,6 +17,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Much of a file's compile time goes on the headers and templates that it shares with its neighbours.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 24 CACHE STRING "The files that a unity build compiles together")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
