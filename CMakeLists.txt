@@ -4,6 +4,7 @@ project(clary VERSION 0.1.0 LANGUAGES C CXX)
 option(CLARY_PYTHON "Build the transpiler and the Python module" ON)
 option(CLARY_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(CLARY_FUZZ "Build the fuzzers, with clang and the sanitizers" OFF)
+option(CLARY_PORTABLE_INTEGER "Do without __int128, as a 32-bit build must" OFF)
 option(CLARY_WERROR "Treat warnings as errors" OFF)
 option(BUILD_TESTING "Build the C++ tests" ON)
 
@@ -22,6 +23,12 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports an overlap that is not there for "text" + std::string.
     add_compile_options(-Wno-restrict)
+    # On ARM, it notes each change to the ABI since GCC 6.
+    add_compile_options(-Wno-psabi)
+endif()
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+    # Without it, a folder cannot be listed where the file system's numbers take 64 bits.
+    add_compile_definitions(_FILE_OFFSET_BITS=64)
 endif()
 if(CLARY_WERROR)
     add_compile_options(-Werror)

@@ -265,7 +265,7 @@ void bind_arguments(py::module_& module) {
     });
     py::class_<runtime::LocalArgument>(module, "LocalMemory",
                                        "The size in bytes of a `local:` pointer parameter.")
-        .def(py::init([](std::int64_t size) {
+        .def(py::init([](py::ssize_t size) {
                  if (size < 0) throw py::value_error(fmt::format("local memory cannot have {} bytes", size));
                  return runtime::LocalArgument{static_cast<std::size_t>(size)};
              }),

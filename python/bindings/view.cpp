@@ -290,7 +290,8 @@ runtime::ByteRange bytes_of(const Value& value, const manifest::Element* element
     if (window.size() == 0) return {};
     const auto [lowest, highest] = window.bounds();
     const std::size_t size = size_of(*element);
-    return place.locate({lowest * size, (highest + 1) * size});
+    return place.locate(
+        {static_cast<std::size_t>(lowest) * size, static_cast<std::size_t>(highest + 1) * size});
 }
 
 runtime::ByteRange bytes_of(py::handle object) {

@@ -85,7 +85,7 @@ bool is_whole_spirv(std::string_view bytes) {
 /// Its outermost blocks each state their length, and the string table comes after the module.
 bool is_whole_bitcode(std::string_view bytes) {
     constexpr std::uint64_t module_block = 8;
-    std::size_t at = 4;
+    std::uint64_t at = 4;
     bool has_module = false;
     while (at + 8 <= bytes.size() && (bytes[at] & 3) == 1) {
         has_module |= (read_little_endian(bytes, at, 2) >> 2 & 0xff) == module_block;
@@ -108,7 +108,7 @@ bool is_ptx(std::string_view text) {
 
 bool is_text(std::string_view bytes) {
     bytes = bytes.substr(0, bytes.find_last_not_of('\0') + 1);
-    return std::none_of(bytes.begin(), bytes.end(), [](char byte) { return byte >= 0 && byte < '\t'; });
+    return std::none_of(bytes.begin(), bytes.end(), [](unsigned char byte) { return byte < '\t'; });
 }
 
 struct KnownFormat {

@@ -103,7 +103,7 @@ void restore(const json& in, Value& value) {
 Image read_image(const json& entry, std::string_view& payload) {
     Image image;
     restore(entry, image);
-    const auto size = entry.at("size").get<std::size_t>();
+    const auto size = entry.at("size").get<std::uint64_t>();
     if (size > payload.size()) throw Error(ErrorKind::Build, "An image reaches past the end.");
     image.bytes = payload.substr(0, size);
     payload.remove_prefix(size);

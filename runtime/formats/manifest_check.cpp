@@ -29,7 +29,7 @@ bool is_sound(const manifest::Element& element) {
            std::all_of(element.fields.begin(), element.fields.end(), [&](const manifest::Field& field) {
                return is_sound(field.element) && field.count <= largest_record &&
                       field.offset <= largest_record &&
-                      field.offset + size_of(field.element) * std::max<std::size_t>(field.count, 1) <=
+                      field.offset + size_of(field.element) * std::max<std::uint64_t>(field.count, 1) <=
                           element.record_size;
            });
 }

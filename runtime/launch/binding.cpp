@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/c_source/signature.hpp"
 #include "runtime/support/text.hpp"
@@ -102,8 +103,7 @@ void measure_view(const Formal& formal, const ArrayArgument& array, std::int64_t
     if (empty) return;
     std::int64_t end = 0;
     if (overflows || lowest < 0 || !is_sane(highest) ||
-        __builtin_mul_overflow(highest + 1, element_size, &end) ||
-        static_cast<std::size_t>(end) > buffer_size) {
+        __builtin_mul_overflow(highest + 1, element_size, &end) || std::cmp_greater(end, buffer_size)) {
         formal.refuse(ErrorKind::Value,
                       fmt::format("is a view that reaches outside its buffer of {} bytes", buffer_size));
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "runtime/device/device_state.hpp"
 #include "runtime/launch/assumptions.hpp"
@@ -165,8 +166,9 @@ bool Planner::fits_device(PreparedLaunch& prepared) const {
         !holds_group(entry.variant(), prepared.steps, entry.limits()))
         return false;
     for (const manifest::Slot& slot : entry.variant().slots) {
-        if (slot.kind == manifest::SlotKind::Scratch)
-            prepared.scratch_bytes = static_cast<std::size_t>(prepared.steps[slot.index]);
+        if (slot.kind != manifest::SlotKind::Scratch) continue;
+        if (!std::in_range<std::size_t>(prepared.steps[slot.index])) return false;
+        prepared.scratch_bytes = static_cast<std::size_t>(prepared.steps[slot.index]);
     }
     if (take_scratch(prepared)) return true;
     prepared.scratch_bytes = 0;

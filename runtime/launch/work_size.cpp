@@ -96,9 +96,11 @@ void check_sizes(const manifest::Kernel& kernel, const Hardware& hardware, const
                 kernel, fmt::format("the grid's sizes must be from 0 to 2^48, got {}", describe_sizes(grid)));
         }
     }
-    if (volume(grid.along, grid.rank) > 0x1p62) {
-        refuse_sizes(kernel,
-                     fmt::format("the grid must have at most 2^62 points, got {}", describe_sizes(grid)));
+    // OpenCL counts work-items in the host's size_t, and rounding up to whole groups needs some room.
+    constexpr int most_bits = std::min(62, std::numeric_limits<std::ptrdiff_t>::digits);
+    if (volume(grid.along, grid.rank) > static_cast<double>(std::int64_t{1} << most_bits)) {
+        refuse_sizes(kernel, fmt::format("the grid must have at most 2^{} points, got {}", most_bits,
+                                         describe_sizes(grid)));
     }
     if (launch.group) check_group(kernel, hardware, grid, *launch.group);
 }
@@ -160,7 +162,7 @@ LaunchGeometry free_geometry(const manifest::Kernel& kernel, const manifest::Var
     LaunchGeometry geometry{.dimensions = 3, .group = shrink_group(group, limits)};
     for (std::size_t dimension = 0; dimension < 3; ++dimension) {
         const std::int64_t items = steps[variant.items[dimension]];
-        if (items == manifest::overflowed)
+        if (items == manifest::overflowed || items > std::numeric_limits<std::ptrdiff_t>::max())
             refuse_sizes(kernel, fmt::format("the grid {} is too large", describe_sizes(launch.grid)));
         if (items <= 0) geometry.dimensions = 0;
         const std::size_t side = geometry.group[dimension];

@@ -89,7 +89,7 @@ Hardware describe_hardware(cl_device_id id) {
         .has_float64 = hardware.has_extension("cl_khr_fp64"),
         .has_int64_atomics = hardware.has_extension("cl_khr_int64_base_atomics"),
         .float_lanes = std::max(static_cast<int>(ask<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>(device)), 1),
-        .local_bytes = ask<CL_DEVICE_LOCAL_MEM_SIZE>(device),
+        .local_bytes = static_cast<std::size_t>(ask<CL_DEVICE_LOCAL_MEM_SIZE>(device)),
     };
     hardware.quirks = quirks_of(hardware);
     cl_bool unified = CL_FALSE;

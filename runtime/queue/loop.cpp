@@ -71,7 +71,7 @@ fusion::View view_of(const PreparedLaunch& launch, std::size_t parameter,
 }  // namespace
 
 std::uint64_t signature_of(const PreparedLaunch& launch) {
-    auto hash = reinterpret_cast<std::uintptr_t>(launch.entry.get());
+    std::uint64_t hash = reinterpret_cast<std::uintptr_t>(launch.entry.get());
     const auto mix = [&](std::uint64_t word) { hash = (hash ^ word ^ (hash >> 29)) * 0x9E3779B97F4A7C15; };
     for (const std::int64_t side : launch.grid.along) mix(side);
     for (const KernelArgument& argument : launch.arguments) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "runtime/support/error.hpp"
@@ -30,7 +31,8 @@ std::uint64_t cache_limit_bytes() {
 
 std::optional<std::size_t> gradient_memory_bytes() {
     const double mebibytes = number_setting("CLARY_GRADIENT_MEMORY", "MiB", -1);
-    return mebibytes < 0 ? std::nullopt : std::optional(static_cast<std::size_t>(mebibytes * (1 << 20)));
+    if (mebibytes < 0) return std::nullopt;
+    return std::min<std::uint64_t>(static_cast<std::uint64_t>(mebibytes * (1 << 20)), SIZE_MAX);
 }
 
 double build_timeout_seconds() {

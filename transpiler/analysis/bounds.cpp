@@ -58,7 +58,7 @@ Linear combine(const Linear& a, const Linear& b, Integer factor) {
 }
 
 bool is_manageable(const Linear& value) {
-    constexpr Integer largest = Integer{1} << 56;
+    constexpr std::int64_t largest = std::int64_t{1} << 56;
     const auto is_small = [](Integer number) { return -largest < number && number < largest; };
     return value.terms.size() <= most_terms && is_small(value.constant) &&
            std::all_of(value.terms.begin(), value.terms.end(),

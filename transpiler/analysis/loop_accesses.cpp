@@ -41,7 +41,7 @@ Paces::Paces(const Block& body, ExprPtr moving) : moving_(std::move(moving)) {
 
 Pace Paces::of(const ExprPtr& expr) const {
     // The channels of a pixel.
-    constexpr Integer nearest_factor = 4;
+    constexpr int nearest_factor = 4;
     if (expr->args.empty()) {
         const auto found = variables_.find(expr->variable.get());
         return same(expr, moving_) ? Pace::Near : found == variables_.end() ? Pace::Still : found->second;

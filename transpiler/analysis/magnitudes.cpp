@@ -172,7 +172,7 @@ std::optional<Magnitude> Magnitudes::of_operation(const ir::Expr& expr) const {
         case Op::ShiftRight: return left();
         case Op::ShiftLeft:
             if (!by_positive || expr.right()->integer > 30) return std::nullopt;
-            return times(left(), Magnitude{.constant = Integer{1} << expr.right()->integer});
+            return times(left(), Magnitude{.constant = 1 << static_cast<int>(expr.right()->integer)});
         case Op::BitAnd:
             if (by_positive) return larger(right(), Magnitude{.from_data = true});
             [[fallthrough]];

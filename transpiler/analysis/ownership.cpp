@@ -297,7 +297,7 @@ private:
             if (digit.span) reach = formula_.add(reach, formula_.multiply(digit.stride, *digit.span));
         }
         if (period) given = formula_.minimum(given, below(reach, *period));
-        if (may_overflow_) given = formula_.minimum(given, below(reach, number(highest(ir::int32))));
+        if (may_overflow_) given = formula_.minimum(given, below(reach, number(INT32_MAX)));
         for (const auto& key : keys) learn(key.first, given);
     }
 

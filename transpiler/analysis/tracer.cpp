@@ -109,7 +109,7 @@ std::optional<Polynomial> Tracer::arithmetic(const ir::Expr& expr, const std::ve
     if (!from.is_integer() || (expr.type.bits() < 32 && !expr.no_overflow)) return std::nullopt;
     const ir::Integer count = ir::is_constant(expr.args.back()) ? expr.args.back()->integer : -1;
     const Polynomial power =
-        count >= 0 && count < 31 ? constant_term(std::int64_t{1} << count) : Polynomial{};
+        count >= 0 && count < 31 ? constant_term(std::int64_t{1} << static_cast<int>(count)) : Polynomial{};
     const bool by_number = terms_.step_of(b).has_value();
     const auto modular = [&](Polynomial value) {
         may_overflow = may_overflow || (expr.type.bits() < 64 && !expr.no_overflow);

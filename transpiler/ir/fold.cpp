@@ -125,8 +125,10 @@ std::optional<Integer> integer_result(Op op, Integer a, Integer b) {
         case Op::FloorDivide: return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
         case Op::Modulo: return a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
         case Op::ShiftLeft:
-            return b < 0 || b > 125 ? std::nullopt : integer_result(Op::Multiply, a, Integer{1} << b);
-        case Op::ShiftRight: return b < 0 ? std::nullopt : std::optional(a >> (b > 127 ? 127 : b));
+            return b < 0 || b > 125 ? std::nullopt
+                                    : integer_result(Op::Multiply, a, Integer{1} << static_cast<int>(b));
+        case Op::ShiftRight:
+            return b < 0 ? std::nullopt : std::optional(a >> (b > 127 ? 127 : static_cast<int>(b)));
         case Op::And:
         case Op::BitAnd: return a & b;
         case Op::Or:

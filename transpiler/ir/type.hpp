@@ -5,13 +5,13 @@
 #include <string>
 
 #include "manifest/element.hpp"
+#include "transpiler/base/integer.hpp"
 
 namespace clary::ir {
 
+using base::Integer;
 using manifest::Scalar;
 using manifest::Space;
-
-__extension__ using Integer = __int128;
 
 /// A number, a vector, a record or a pointer. Float16 and complex numbers occur only in memory and in a
 /// kernel's parameters. A vector of bool is a mask.

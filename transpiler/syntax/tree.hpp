@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include "transpiler/base/integer.hpp"
+
 namespace clary::syntax {
 
 /// Lines count from 1, in the function's file. Columns count bytes of UTF-8 from 0, as `ast` does.
@@ -20,7 +22,7 @@ struct Span {
 };
 
 /// Holds every int64 and uint64. The exporter saturates larger integers at +-2^126.
-__extension__ using Integer = __int128;
+using base::Integer;
 
 /// `std::monostate` is None.
 using Literal = std::variant<std::monostate, bool, Integer, double, std::complex<double>, std::string>;

@@ -9,7 +9,8 @@ namespace {
 runtime::ByteRange bytes_in(const manifest::Element& element, const Window& window) {
     if (window.size() == 0) return {};
     const auto [lowest, highest] = window.bounds();
-    return {lowest * size_of(element), (highest + 1) * size_of(element)};
+    return {static_cast<std::size_t>(lowest) * size_of(element),
+            static_cast<std::size_t>(highest + 1) * size_of(element)};
 }
 
 }  // namespace

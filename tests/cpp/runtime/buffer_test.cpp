@@ -121,6 +121,8 @@ TEST_CASE("freed memory is reused, unless it was shared") {
 }
 
 TEST_CASE("running out of memory gives the sizes") {
-    check_error(ErrorKind::Device, {"Out of memory", "4.0 PiB", "in use"},
-                [] { Buffer(Device::open(), std::size_t{1} << 52); });
+    constexpr bool is_64_bit = sizeof(std::size_t) == 8;
+    constexpr auto too_many_bytes = static_cast<std::size_t>(is_64_bit ? 1ULL << 52 : UINT32_MAX);
+    check_error(ErrorKind::Device, {"Out of memory", is_64_bit ? "4.0 PiB" : "4.0 GiB", "in use"},
+                [] { Buffer(Device::open(), too_many_bytes); });
 }

@@ -192,6 +192,6 @@ TEST_CASE_FIXTURE(Native, "C++: the pool can be emptied, and running out of memo
     device.empty_pool();
     CHECK(Device::open()->memory_use().pooled_bytes == 0);
     check_thrown(CLARY_ERROR_DEVICE, "Out of memory",
-                 [&] { clary::Buffer<char>(device, std::int64_t{1} << 47); });
+                 [&] { clary::Buffer<char>(device, std::min<std::uint64_t>(1ULL << 47, SIZE_MAX)); });
     CHECK(kept.read() == std::vector{1, 2});
 }

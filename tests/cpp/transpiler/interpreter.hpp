@@ -113,8 +113,9 @@ private:
     Integer shifted(const ir::Expr& shift, Integer value, Integer count) {
         const bool in_range = count >= 0 && count < shift.type.bits();
         promise(in_range || !shift.count_in_range);
-        if (shift.op == ir::Op::ShiftRight) return value >> (in_range ? count : 127);
-        return in_range ? wrapped(shift.type, static_cast<std::uint64_t>(value) << count) : 0;
+        if (shift.op == ir::Op::ShiftRight) return value >> (in_range ? static_cast<int>(count) : 127);
+        return in_range ? wrapped(shift.type, static_cast<std::uint64_t>(value) << static_cast<int>(count))
+                        : 0;
     }
 
     Integer value(const ir::ExprPtr& expr) {
@@ -145,10 +146,9 @@ private:
         if (expr->op == ir::Op::Divide || expr->op == ir::Op::Remainder) promise(b > 0);
         if (expr->op != ir::Op::Multiply)
             return fitted(*expr, ir::integer_result(expr->op, a, b).value_or(0));
-        Integer product = 0;
-        const bool overflows = __builtin_mul_overflow(a, b, &product);
-        promise(!overflows || !expr->no_overflow);
-        return fitted(*expr, product);
+        const std::optional<Integer> exact = ir::integer_result(expr->op, a, b);
+        promise(exact || !expr->no_overflow);
+        return fitted(*expr, exact.value_or(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b)));
     }
 
     const Launch& launch_;

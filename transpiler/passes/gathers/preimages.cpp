@@ -212,7 +212,7 @@ std::optional<IndexMap> Preimages::map_of_atom(const ExprPtr& atom, const ExprPt
     const bool divides = atom->op == Op::Divide || atom->op == Op::FloorDivide;
     const ir::Integer divisor = divides ? known
                                 : atom->op == Op::ShiftRight && known >= 0 && known < 32
-                                    ? ir::Integer{1} << known
+                                    ? ir::Integer{1} << static_cast<int>(known)
                                     : 0;
     if (divisor < 1 || divisor > limits::gathers::longest_step) return std::nullopt;
     const StepIndex step = formula_.constant(static_cast<std::int64_t>(divisor));

@@ -382,7 +382,7 @@ Evaluated RangeValues::bits(const ExprPtr& expr, const Linear& a, const Linear& 
                            ? Knowledge{.value = up_to(a)}
                            : unknown(type)};
     }
-    const Linear scale{Integer{1} << b.constant};
+    const Linear scale{Integer{1} << static_cast<int>(b.constant)};
     const std::optional<Linear> result =
         bounds.apply(expr->op == Op::ShiftLeft ? Atom::Kind::Product : Atom::Kind::Quotient, a, scale);
     return {shift, result && (expr->op == Op::ShiftRight || fits(*result, type)) ? Knowledge{.value = result}

@@ -79,8 +79,7 @@ public:
         items = formula_.multiply(
             formula_.divide_up(formula_.multiply(plan.points, size), formula_.constant(group)),
             formula_.constant(group));
-        plan.proved.precondition.require_nonnegative(
-            formula_.subtract(formula_.constant(highest(int32)), items));
+        plan.proved.precondition.require_nonnegative(formula_.subtract(formula_.constant(INT32_MAX), items));
         const ExprPtr item = let(start_, "item", cast(int32, query(Query::GlobalId, 0)));
         size_ = let(start_, "team_size", narrow("members", size));
         member_ =

@@ -62,8 +62,9 @@ public:
         for (VariablePtr& id : ids_) id = variable("item", int64);
         Block& body = variant_.body;
         transform(body, [&](const ExprPtr& expr) {
-            return expr->op == Op::Query && expr->query == Query::GlobalId ? read(ids_.at(expr->integer))
-                                                                           : expr;
+            return expr->op == Op::Query && expr->query == Query::GlobalId
+                       ? read(ids_.at(static_cast<std::size_t>(expr->integer)))
+                       : expr;
         });
         for (int dimension = 0; dimension < variant_.rank; ++dimension) {
             const ExprPtr first =

@@ -220,7 +220,9 @@ private:
             parts = formula_.multiply(parts, variant_.items[dimension]);
         }
         transform(body, [&](const ExprPtr& expr) {
-            return expr->op == Op::Query && expr->query == Query::GlobalId ? ids.at(expr->integer) : expr;
+            return expr->op == Op::Query && expr->query == Query::GlobalId
+                       ? ids.at(static_cast<std::size_t>(expr->integer))
+                       : expr;
         });
         append(steps, std::move(body));
         Statement loop = count(part, own_, value("parts", parts), copies_, std::move(steps));

@@ -20,7 +20,7 @@ ExprPtr plus(const ExprPtr& a, const ExprPtr& b) {
 ExprPtr minus(const ExprPtr& a, const ExprPtr& b) {
     return binary(Op::Subtract, a, b, true);
 }
-ExprPtr times(const ExprPtr& a, const ExprPtr& b) {
+ExprPtr multiplied(const ExprPtr& a, const ExprPtr& b) {
     return binary(Op::Multiply, a, b, true);
 }
 ExprPtr below(const ExprPtr& a, const ExprPtr& b) {
@@ -129,9 +129,9 @@ Span tile_span(WorkMapper& mapper, Variant& variant, Block& block, int dimension
     const ExprPtr first_wide = mapper.value("first_wide", start), tile_count = mapper.value("tiles", tiles);
     const ExprPtr is_wide = let(block, "is_wide", below(item, tile_count)), spare = minus(item, tile_count);
     const ExprPtr single =
-        select(below(spare, first_wide), spare, plus(spare, times(tile_count, index_constant(factor))));
+        select(below(spare, first_wide), spare, plus(spare, multiplied(tile_count, index_constant(factor))));
     return {let(block, mapper.id_name(dimension),
-                select(is_wide, plus(first_wide, times(item, index_constant(factor))), single)),
+                select(is_wide, plus(first_wide, multiplied(item, index_constant(factor))), single)),
             is_wide};
 }
 
@@ -182,8 +182,8 @@ Block tiled_line(WorkMapper& mapper, const Tile& tile, WorkMapping& mapping, con
                                  ? mapper.value("disjoint", mapper.formula.number(StepOp::Disjoint))
                                  : index_constant(mapping.overlap == Overlap::Always ? 1 : 0);
     const ExprPtr stop = let(line, "stop_wide",
-                             plus(first, select(below(times(room, overlaps), lanes),
-                                                times(binary(Op::Divide, room, lanes), lanes), room)));
+                             plus(first, select(below(multiplied(room, overlaps), lanes),
+                                                multiplied(binary(Op::Divide, room, lanes), lanes), room)));
 
     const VariablePtr next = variable("next", int64), until = variable("until", int64),
                       column = variable("column", int64);
@@ -336,12 +336,12 @@ void map_to_runs(Variant& variant, WorkMapping mapping) {
     Block block;
     const ExprPtr one = index_constant(1), run_length = mapper.value("run", run),
                   band_height = mapper.value("band", band);
-    const ExprPtr begin = let(block, "begin", from_start(0, times(mapper.items[0], run_length))),
+    const ExprPtr begin = let(block, "begin", from_start(0, multiplied(mapper.items[0], run_length))),
                   end = let(block, "end", lesser(plus(begin, run_length), stops[0]));
-    const ExprPtr top = let(block, "top", from_start(1, times(mapper.items[1], band_height))),
+    const ExprPtr top = let(block, "top", from_start(1, multiplied(mapper.items[1], band_height))),
                   bottom = let(block, "bottom", lesser(plus(top, band_height), stops[1]));
     const ExprPtr slab_depth = mapper.value("slab", slab),
-                  front = let(block, "front", from_start(2, times(mapper.items[2], slab_depth))),
+                  front = let(block, "front", from_start(2, multiplied(mapper.items[2], slab_depth))),
                   back = let(block, "back", lesser(plus(front, slab_depth), stops[2]));
     const ExprPtr plane = variant.rank < 3 ? front : read(variable(mapper.id_name(2), int64));
     const VariablePtr row = variable(mapper.id_name(1), int64), column = variable(mapper.id_name(0), int64);

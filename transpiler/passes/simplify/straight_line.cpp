@@ -94,7 +94,8 @@ private:
             return std::make_shared<const Expr>(Expr{.op = op, .type = type, .args = std::move(args)});
         };
         const bool shifts_little = is_constant(b) && b->integer >= 0 && b->integer < a->type.bits() - 1;
-        const ExprPtr power = shifts_little ? constant(a->type, Integer{1} << b->integer) : nullptr;
+        const ExprPtr power =
+            shifts_little ? constant(a->type, Integer{1} << static_cast<int>(b->integer)) : nullptr;
         switch (expr.op) {
             case Op::Wrap: return select(binary(Op::Less, a, zero), add(a, b), a);
             case Op::InRange: return both(binary(Op::GreaterEqual, a, zero), binary(Op::Less, a, b));

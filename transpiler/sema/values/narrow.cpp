@@ -106,7 +106,7 @@ std::optional<Interval> joined_bounds(const Value& a, const Value& b, bool at_lo
 
 Value as_word(const Value& value) {
     const bool is_word =
-        value.narrow && value.narrow->low >= lowest(ir::int32) && value.narrow->high >> 32 <= 0;
+        value.narrow && value.narrow->low >= lowest(ir::int32) && value.narrow->high <= UINT32_MAX;
     return is_word ? strong(ir::cast(ir::int32, value.expr)) : value;
 }
 

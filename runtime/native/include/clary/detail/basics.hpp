@@ -38,9 +38,9 @@ Made* make(Function function, Arguments... arguments) {
     return made;
 }
 
-inline std::size_t product(std::size_t a, std::size_t b) {
+inline std::size_t product(std::size_t a, std::uint64_t b) {
     if (b != 0 && a > SIZE_MAX / b) throw Error(CLARY_ERROR_VALUE, "The size is too large to count");
-    return a * b;
+    return static_cast<std::size_t>(a * b);
 }
 
 template <typename... Sizes>
@@ -66,7 +66,7 @@ public:
         for (int axis = 0; axis < rank_; ++axis) {
             if ((*this)[axis] < 0)
                 throw Error(CLARY_ERROR_VALUE, "An extent is negative: " + std::to_string((*this)[axis]));
-            count = detail::product(count, static_cast<std::size_t>((*this)[axis]));
+            count = detail::product(count, static_cast<std::uint64_t>((*this)[axis]));
         }
         return count;
     }
