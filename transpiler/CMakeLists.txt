@@ -4,3 +4,12 @@ target_include_directories(clary_transpiler PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(clary_transpiler PUBLIC fmt::fmt)
 # It is two thirds of the build, and takes little of a kernel's compile time beside the driver.
 target_compile_options(clary_transpiler PRIVATE $<$<CONFIG:Release>:-O1>)
+
+if(CLARY_PORTABLE_INTEGER OR CMAKE_SIZEOF_VOID_P EQUAL 4)
+    find_package(absl QUIET)
+    if(NOT absl_FOUND)
+        message(FATAL_ERROR "With no 128-bit integer, Clary's transpiler needs Abseil (Debian and Ubuntu: libabsl-dev).")
+    endif()
+    target_link_libraries(clary_transpiler PUBLIC absl::int128)
+    target_compile_definitions(clary_transpiler PUBLIC CLARY_PORTABLE_INTEGER)
+endif()
