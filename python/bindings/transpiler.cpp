@@ -292,13 +292,16 @@ void bind_manifest(py::module_& module) {
         .def_readonly("grid_rank", &manifest::Kernel::grid_rank)
         .def_readonly("variants", &manifest::Kernel::variants);
     py::class_<manifest::Target>(module, "Target")
-        .def(py::init([](const std::string& kind, bool has_float64, int float_lanes) {
+        .def(py::init([](const std::string& kind, bool has_float64, int float_lanes, bool has_int64_atomics) {
                  using enum manifest::DeviceKind;
                  return manifest::Target{.kind = kind == "cpu" ? Cpu : (kind == "gpu" ? Gpu : Other),
                                          .has_float64 = has_float64,
+                                         .has_int64_atomics = has_int64_atomics,
                                          .float_lanes = float_lanes};
              }),
-             py::arg("kind"), py::arg("has_float64") = true, py::arg("float_lanes") = 1);
+             py::arg("kind"), py::arg("has_float64") = true, py::arg("float_lanes") = 1,
+             py::arg("has_int64_atomics") = true)
+        .def_readonly("has_int64_atomics", &manifest::Target::has_int64_atomics);
 }
 
 }  // namespace
@@ -314,6 +317,7 @@ void bind_transpiler(py::module_& module) {
     bind_manifest(module);
     module.attr("max_table_bytes") = syntax::max_table_bytes;
     module.def("opencl_names", [] { return transpiler::opencl_names(); });
+    module.def("schedule_families", &transpiler::schedule_families);
     module.def("check_type_string",
                [](const py::str& text) { transpiler::parse_type_string(text_of(text)); });
 
@@ -344,7 +348,8 @@ void bind_transpiler(py::module_& module) {
         .def(py::init(&read_requests))
         .def("plain_form", &transpiler::plain_form, without_gil())
         .def("readable_derivative", &transpiler::readable_derivative, without_gil())
-        .def("tuned_form", &transpiler::tuned_form, without_gil())
+        .def("tuned_form", &transpiler::tuned_form, py::arg("target"), py::arg("reference") = py::none(),
+             without_gil())
         .def("dependence", &transpiler::dependence, without_gil())
         .def("simulated_form", &transpiler::simulated_form, without_gil())
         .def("result_dtype", [](const Request& self) { return dtype_of(transpiler::result_element(self)); })

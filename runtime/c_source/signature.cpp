@@ -255,10 +255,11 @@ manifest::Parameter c_parameter(std::string name, const std::string& type, manif
     const bool is_numpys = element && element->lanes == 1 && type == numpy_name(element->scalar);
     // A half by value takes two bytes in C, and the manifest would pass it as a float.
     if (is_numpys || type.ends_with("_t") || (is_value && type == "half")) element.reset();
+    const char* unnamed = is_value ? "number or struct" : "any type";
     manifest::Parameter parameter{
         .name = std::move(name),
         .kind = is_value ? manifest::ParameterKind::Value : manifest::ParameterKind::Pointer,
-        .element = element.value_or(opaque_element(type.empty() ? "unnamed type" : type)),
+        .element = element.value_or(opaque_element(type.empty() ? unnamed : type)),
         .space = space,
         .reads = true,
         .writes = !is_value && !is_const && space != manifest::Space::Constant};

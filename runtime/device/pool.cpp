@@ -37,7 +37,7 @@ cl_int Pool::allocate(Allocation& allocation) {
         now.live_bytes + now.pooled_bytes > hardware_.global_bytes - allocation.size) {
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     }
-    const manifest::DeviceKind kind = hardware_.target.kind;
+    const manifest::DeviceKind kind = hardware_.kind;
     const bool is_cpu = kind == manifest::DeviceKind::Cpu;
     // Without the flag, PoCL allocates at first use, and aborts if it cannot.
     const cl_mem_flags flags = CL_MEM_READ_WRITE | (is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
@@ -123,7 +123,8 @@ void Pool::give_back(const Allocation& allocation, bool reusable) {
     const std::uint64_t most_idle_bytes = hardware_.global_bytes / 4;
     use_.live_bytes -= allocation.size;
     fall_ = std::max(fall_, peak_ - use_.live_bytes);
-    if (!reusable || allocation.size > most_idle_bytes) {
+    // The next array may belong in another bank.
+    if (!reusable || hardware_.quirks.has_memory_banks || allocation.size > most_idle_bytes) {
         clReleaseMemObject(allocation.memory);
         return;
     }
@@ -184,8 +185,7 @@ void Pool::release(std::size_t position) {
     released_.push_back({idle.allocation.size, idle.since});
     if (released_.size() > most_idle_allocations) released_.pop_front();
     // A CPU's driver frees into the C library's heap, which would keep the pages.
-    if (hardware_.target.kind == manifest::DeviceKind::Cpu &&
-        (untrimmed_ += idle.allocation.size) > trim_bytes) {
+    if (hardware_.kind == manifest::DeviceKind::Cpu && (untrimmed_ += idle.allocation.size) > trim_bytes) {
         untrimmed_ = 0;
         system::return_free_memory();
     }

@@ -24,11 +24,14 @@ struct Quirks {
     bool compiles_at_launch = false;
     /// It hangs or aborts if its compiler runs out of the host's memory.
     bool build_needs_reserve = false;
-    /// A kernel's text is out once the kernel has ended. Other drivers may print only in clFinish.
+    /// Text is out once its kernel has ended. Other drivers may print only when the queue is finished.
     bool prints_at_once = false;
     bool counts_groups_in_32_bits = false;
     /// Mapped bytes are the buffer's own, even once unmapped.
     bool keeps_mappings = false;
+    /// It silently ends a work-item's loops after 65,535 trips in all, and the idle lanes of a small
+    /// work-group may use those up. So it gets a GPU's schedules, which have full groups and short loops.
+    bool limits_loops = false;
 
     /// As an FPGA does.
     bool holds_one_program = false;

@@ -147,6 +147,9 @@ std::shared_ptr<FusionPlan> Holder::plan_for(const Loop& loop) {
 }
 
 void Holder::hold(const PreparedLaunch& launch, Tag tag) {
+    if (count_ == 0) threads_.clear();
+    if (const std::uint64_t thread = system::this_thread().serial; std::ranges::count(threads_, thread) == 0)
+        threads_.push_back(thread);
     if (count_ == held_.size()) held_.emplace_back();
     held_[count_].launch = launch;
     held_[count_].tag = tag;
@@ -178,6 +181,7 @@ void Holder::release() noexcept {
 std::size_t Holder::run_fused(std::span<const IssuedLaunch> launches, Observer* observer) {
     const std::size_t timed = plan_->launches_to_time();
     if (launches.size() < timed + plan_->fewest()) return 0;
+    if (plan_->is_in_doubt()) return run_both_ways(launches, observer);
     std::size_t done = timed;
     const DeviceTimer singly =
         run_singly(launches.first(timed), true, observer, "it was timed singly, to see whether fusing pays");

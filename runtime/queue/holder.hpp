@@ -45,6 +45,8 @@ public:
     void close() noexcept;
 
     FusionStatus status() const;
+    /// The serials of those whose launches are held, or are being let go.
+    std::span<const std::uint64_t> threads() const { return threads_; }
 
     FusedBuilder builder;
 
@@ -63,6 +65,8 @@ private:
     void hold(const PreparedLaunch& launch, Tag tag);
     void release() noexcept;
     std::size_t run_fused(std::span<const IssuedLaunch> launches, Observer* observer);
+    /// For CLARY_VERIFY: runs them fused and then singly, and keeps any difference for the next wait.
+    std::size_t run_both_ways(std::span<const IssuedLaunch> launches, Observer* observer);
     /// Returns the timer, if it is timed.
     DeviceTimer run_singly(std::span<const IssuedLaunch> launches, bool is_timed, Observer* observer,
                            std::string_view why);
@@ -88,6 +92,7 @@ private:
 
     std::vector<IssuedLaunch> held_;  ///< Only the first `count_`. The rest keep their storage.
     std::size_t count_ = 0;
+    std::vector<std::uint64_t> threads_;
     std::size_t unnoted_ =
         0;  ///< Launches that the plan has not heard of, since it may not change under them.
     std::uint64_t releases_ = 0;

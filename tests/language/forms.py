@@ -118,7 +118,9 @@ class Batch:
 
 
 def target(kind):
-    return _core.Target(kind, float_lanes=8 if kind == "cpu" else 1)
+    """Its code can run on the default device."""
+    atomics = clary.Device()._backend.target.has_int64_atomics
+    return _core.Target(kind, float_lanes=8 if kind == "cpu" else 1, has_int64_atomics=atomics)
 
 
 class Suite:
