@@ -176,6 +176,8 @@ std::string mismatch(const Image& image, const Hardware& hardware) {
                 return "";
             return fmt::format("a binary for {} ({}, driver {})", image.device, image.platform, image.driver);
         case ImageFormat::Spir:
+            // PoCL does not check this, and crashes.
+            if (image.compiler == "spir" && hardware.address_bits != 64) return "SPIR, for 64-bit devices";
             return hardware.has_extension("cl_khr_spir") ? "" : "SPIR, for drivers with cl_khr_spir";
         case ImageFormat::SpirV: return hardware.reads_spirv ? "" : "SPIR-V, for drivers that read it";
         case ImageFormat::Ptx:

@@ -40,7 +40,10 @@ void check_runs_or_is_refused(const Image& image, bool suits, const char* descri
 
 TEST_CASE("clang makes SPIR with no device" * doctest::skip(lacks("spir"))) {
     const Image spir = compiled(gather_code(), "spir");
-    check_runs_or_is_refused(spir, Device::open()->hardware().has_extension("cl_khr_spir"), "SPIR, for");
+    const Hardware hardware = Device::open()->hardware();
+    check_runs_or_is_refused(spir, hardware.has_extension("cl_khr_spir") && hardware.address_bits == 64,
+                             "SPIR, for");
+    CHECK(mismatch(spir, {.extensions = "cl_khr_spir", .address_bits = 32}) == "SPIR, for 64-bit devices");
     check_truncations(spir.bytes);
     check_error(ErrorKind::Build, {"failed with status 1", "error: unknown type name 'kernal'"},
                 [] { compiled({.source = "kernal void k() {}"}, "spir"); });
