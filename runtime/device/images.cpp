@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t most_idle_images = 16;
 constexpr std::size_t most_idle_bytes = std::size_t{256} << 20;
 
-cl_image_format format_of(const ImageLayout& layout) {
+cl_image_format pixel_format(const ImageLayout& layout) {
     const cl_channel_order order = layout.stored_channels == 1   ? CL_R
                                    : layout.stored_channels == 2 ? CL_RG
                                                                  : CL_RGBA;
@@ -55,7 +55,7 @@ bool Images::has_format(const ImageLayout& layout) {
         check(cl::Context(context_, true).getSupportedImageFormats(CL_MEM_READ_WRITE, layout.type, &formats),
               "clGetSupportedImageFormats");
     }
-    const cl_image_format wanted = format_of(layout);
+    const cl_image_format wanted = pixel_format(layout);
     return std::ranges::any_of(formats, [&](const cl_image_format& format) {
         return format.image_channel_order == wanted.image_channel_order &&
                format.image_channel_data_type == wanted.image_channel_data_type;
@@ -102,7 +102,7 @@ DeviceImage Images::create(const ImageLayout& layout) {
     description.image_array_size = layout.type == CL_MEM_OBJECT_IMAGE1D_ARRAY   ? height
                                    : layout.type == CL_MEM_OBJECT_IMAGE2D_ARRAY ? depth
                                                                                 : 0;
-    const cl_image_format format = format_of(layout);
+    const cl_image_format format = pixel_format(layout);
     cl_int status = CL_SUCCESS;
     cl_mem memory = clCreateImage(context_, CL_MEM_READ_WRITE, &format, &description, nullptr, &status);
     if (is_out_of_memory(status)) {
