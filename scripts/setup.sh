@@ -8,6 +8,8 @@ build=${CLARY_BUILD:-$root/build-scripts}
 # PoCL is the device that every machine can have. It runs `ld` at each first launch.
 build_packages=(g++ binutils cmake ninja-build python3 python3-dev python3-venv libfmt-dev nlohmann-json3-dev
     libxxhash-dev ocl-icd-opencl-dev opencl-headers opencl-clhpp-headers pocl-opencl-icd)
+# A 32-bit compiler has no 128-bit integer.
+[[ $(getconf LONG_BIT) != 32 ]] || build_packages+=(libabsl-dev)
 test_packages=(doctest-dev pkg-config git)
 # Some releases and processors lack some of these. The tests that need one say so and are skipped.
 optional_test_packages=(oclgrind clang-15 llvm-spirv-15 libclc-15 intel-opencl-icd openmpi-bin libopenmpi-dev)
