@@ -44,7 +44,7 @@ class _DryRunBackend:
         self._awaited, self._idle_launches = set(awaited), 0
         self.queue: Any = SimpleNamespace(finish=lambda: None)
         self.hardware: Any = SimpleNamespace(
-            name="no device", kind="cpu", has_float64=True, keeps_mappings=True
+            name="no device", kind="cpu", scheduled_as="cpu", has_float64=True, keeps_mappings=True
         )
         self.jobs: list[Job] = []
         self.options = ""
