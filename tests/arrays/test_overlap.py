@@ -19,3 +19,20 @@ def test_views_overlap_where_their_spans_do(selector):
     assert not _core.overlap(array, array.copy())
     with pytest.raises(TypeError, match="array or a buffer"):
         _core.overlap(array, host)
+
+
+def test_blocks_of_columns_that_interleave_or_meet():
+    """The pending sum must keep the old elements, however the two blocks lie."""
+    rng, simulator = np.random.default_rng(0), clary.Device("python")
+    for _ in range(60):
+        host = np.arange(36).reshape(3, 12)
+        results = []
+        starts, steps = rng.integers(0, 8, 2), rng.choice([1, 2, -1], 2)
+        for a in host.copy(), clary.asarray(host, device=simulator):
+            target, source = (
+                a[:, start:][:, ::step][:, :3] for start, step in zip(starts, steps, strict=True)
+            )
+            pending = source + 100
+            target[...] = 2 * source[::-1]
+            results.append((a.tolist(), pending.tolist()))
+        assert results[0] == results[1]

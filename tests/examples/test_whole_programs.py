@@ -121,7 +121,7 @@ def from_grid(p, particles, grid):
     particles.x[p] += DT * v
 
 
-@clary.kernel
+@clary.kernel(schedule=False)  # The schedules of so long a kernel are slow to build.
 def each_particle(function, particles, grid):
     function(get_global_id(0), particles, grid)
 

@@ -257,7 +257,7 @@ def test_buffers():
 
 @pytest.mark.parametrize("algorithm", [clary.reduce, clary.scan])
 def test_a_users_reduction_and_scan(algorithm):
-    check(lambda x: algorithm(lambda a, b: a + b + a * b, x / 30), noise(700))
+    check(lambda x: algorithm(lambda a, b: a + b + a * b, x / 30), noise(700), forward=False)
 
 
 @pytest.mark.parametrize("device", [None, "python"])

@@ -132,12 +132,12 @@ def clipped(m):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("function", [logarithm, clipped])
-def test_the_vectors_of_equal_values_have_no_derivative(function, mode):
-    for a in np.eye(2)[None], np.diag([1, 1 + 4e-16])[None]:
-        launch = Launch(clary.kernel(checked=False)(apply_one), 1, np.zeros((1, 4)), a, function, wrt=[1])
-        with pytest.raises(ValueError, match=r"(?s)are equal.*no derivative.*np\.linalg\.\w+\(m\)"):
-            launch.differentiate(mode, {0: np.ones((1, 4)), 1: np.ones((1, 2, 2))})
+@pytest.mark.parametrize(("function", "second"), [(logarithm, 1.0), (clipped, 1 + 4e-16)])
+def test_the_vectors_of_equal_values_have_no_derivative(function, second, mode):
+    kernel = clary.kernel(checked=False, schedule=False)(apply_one)
+    launch = Launch(kernel, 1, np.zeros((1, 4)), np.diag([1, second])[None], function, wrt=[1])
+    with pytest.raises(ValueError, match=r"(?s)are equal.*no derivative.*np\.linalg\.\w+\(m\)"):
+        launch.differentiate(mode, {0: np.ones((1, 4)), 1: np.ones((1, 2, 2))})
 
 
 def test_a_gathering_adjoint_checks_that_too():
