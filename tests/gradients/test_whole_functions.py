@@ -255,6 +255,21 @@ def test_a_scratch_array_that_is_read_by_another_name():
     assert clary.grad(function)(np.array([1.0, 2.0])).tolist() == [6, 12]
 
 
+def test_only_the_active_rows_of_a_history_refuse_a_view_of_their_bits():
+    def loss(x, seen):
+        history = clary.zeros((9, 4), np.float32)
+        history.numpy()
+        history[1], history[4:7] = x, x
+        return history[1].sum() + history.view(np.int32)[seen].sum()
+
+    x = clary.ones(4, np.float32)
+    for seen in np.s_[0], np.s_[2:4], np.s_[7:]:
+        assert clary.grad(loss)(x, seen).tolist() == [1] * 4
+    for seen in np.s_[1, 3:], np.s_[3:5], np.s_[6, 3:]:
+        with pytest.raises(TypeError, match="viewed as int32"):
+            clary.grad(loss)(x, seen)
+
+
 def test_fields_of_different_sizes_are_no_views_of_each_other():
     def function(x):
         records = cnp.zeros(2, [("mass", "f8"), ("flags", "i4"), ("count", "i4")])

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <numeric>
 
 #include "python/bindings/expressions/value.hpp"
@@ -50,12 +51,24 @@ bool are_related(const manifest::Element& a, const manifest::Element& b) {
                                [&](const manifest::Field& field) { return are_related(field.element, b); });
 }
 
+/// It looks only at the parts that start near enough, since a history has one for each of its many rows.
+bool shares_bytes_with_any(const Use& use, const ActiveParts& parts) {
+    for (auto first = parts.begin(); first != parts.end();) {
+        const std::size_t span = std::get<0>(first->first);
+        const std::size_t earliest = use.bytes.begin - std::min(use.bytes.begin, span);
+        if (std::any_of(parts.lower_bound({span, earliest, {}}), parts.lower_bound({span, use.bytes.end, {}}),
+                        [&](const auto& part) { return share_bytes(use, part.second); }))
+            return true;
+        first = parts.lower_bound({span + 1, 0, {}});
+    }
+    return false;
+}
+
 /// Whether it takes the bits of active numbers for numbers of another type.
 bool reinterprets(const Use& use, const manifest::Element& active, const ActiveParts& parts) {
     // Two fields of one record may have nothing in common.
     const bool are_records = !use.element->fields.empty() && !active.fields.empty();
-    return !are_records && !are_related(*use.element, active) &&
-           std::ranges::any_of(parts, [&](const auto& part) { return share_bytes(use, part.second); });
+    return !are_records && !are_related(*use.element, active) && shares_bytes_with_any(use, parts);
 }
 
 /// Memory with no type of its own is a row of the parameter's elements.
@@ -203,7 +216,8 @@ void Trace::run_and_activate(TracedOperation& operation, Buffers buffers) {
             return !output.element->fields.empty() && known.first->fields.empty() &&
                    are_related(*output.element, *known.first);
         });
-        parts[output.element].try_emplace({output.offset, output.axes}, output);
+        parts[output.element].try_emplace(
+            {std::bit_ceil(output.bytes.size()), output.bytes.begin, output.axes}, output);
     }
 }
 

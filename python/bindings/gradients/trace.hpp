@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <tuple>
 #include <unordered_map>
 
 #include "python/bindings/gradients/hooks.hpp"
@@ -12,8 +13,8 @@ namespace clary::bindings {
 /// Null if the argument is no memory.
 const runtime::Buffer* buffer_of(const runtime::Argument& argument);
 
-/// Arrays of one type, by their offsets and axes.
-using ActiveParts = std::map<std::pair<std::int64_t, std::vector<std::int64_t>>, Use>;
+/// Arrays of one type: by a power of two that bounds their span, then by its start, and then by their axes.
+using ActiveParts = std::map<std::tuple<std::size_t, std::size_t, std::vector<std::int64_t>>, Use>;
 
 /// What a trace knows of a buffer.
 struct TracedBuffer {
