@@ -81,7 +81,9 @@ private:
 
     cl::Kernel handle_;
     std::vector<ArgumentKey> keys_;  ///< By slot.
-    std::shared_ptr<FaultSource> fault_source_;
+    /// By the lines that they blame.
+    std::map<const std::string*, std::shared_ptr<FaultSource>> fault_sources_;
+    std::uint32_t fault_token_ = 0;  ///< Of the launch at hand.
     // Only with banks.
     Faults::Wiring wiring_;
     std::map<std::size_t, cl::Buffer> stand_ins_;  ///< By slot.

@@ -3,72 +3,29 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <numeric>
 
-#include "python/bindings/expressions/value.hpp"
+#include "python/bindings/gradients/reinterpretation.hpp"
 #include "python/bindings/interpreter.hpp"
+#include "python/bindings/overlap.hpp"
 
 namespace clary::bindings {
 namespace {
 
-using manifest::Scalar;
-
-bool has_floats(const manifest::Element& element) {
-    if (element.fields.empty()) return element.scalar >= Scalar::Float16;
-    return std::ranges::any_of(element.fields,
-                               [](const manifest::Field& field) { return has_floats(field.element); });
-}
-
-Scalar lane_type(const manifest::Element& element) {
-    if (element.scalar == Scalar::Complex64) return Scalar::Float32;
-    return element.scalar == Scalar::Complex128 ? Scalar::Float64 : element.scalar;
-}
-
 bool share_elements(const Use& a, const Use& b) {
-    return a.bytes.overlaps(b.bytes) && may_share_elements({.element = a.element, .window = a.window()},
-                                                           {.element = b.element, .window = b.window()});
-}
-
-/// For elements of any two sizes, such as two fields of the same records.
-bool share_bytes(const Use& a, const Use& b) {
-    const auto size = [](const Use& use) { return static_cast<std::int64_t>(size_of(*use.element)); };
-    std::int64_t period = 0;
-    for (const Use* use : {&a, &b}) {
-        const Window window = use->window();
-        for (std::size_t axis = 0; axis < window.rank; ++axis) {
-            if (window.shape[axis] > 1) period = std::gcd(period, window.strides[axis] * size(*use));
-        }
-    }
-    if (period == 0 || !a.bytes.overlaps(b.bytes)) return a.bytes.overlaps(b.bytes);
-    const std::int64_t gap = ((b.offset * size(b) - a.offset * size(a)) % period + period) % period;
-    return gap < size(a) || period - gap < size(b);
-}
-
-/// Whether one of them may be the other's lane, or its field.
-bool are_related(const manifest::Element& a, const manifest::Element& b) {
-    if (a.fields.empty()) return b.fields.empty() ? lane_type(a) == lane_type(b) : are_related(b, a);
-    return std::ranges::any_of(a.fields,
-                               [&](const manifest::Field& field) { return are_related(field.element, b); });
+    return may_share_bytes({*a.element, a.window()}, {*b.element, b.window()});
 }
 
 /// It looks only at the parts that start near enough, since a history has one for each of its many rows.
-bool shares_bytes_with_any(const Use& use, const ActiveParts& parts) {
+bool reinterprets_any(const Use& use, const ActiveParts& parts) {
     for (auto first = parts.begin(); first != parts.end();) {
         const std::size_t span = std::get<0>(first->first);
         const std::size_t earliest = use.bytes.begin - std::min(use.bytes.begin, span);
         if (std::any_of(parts.lower_bound({span, earliest, {}}), parts.lower_bound({span, use.bytes.end, {}}),
-                        [&](const auto& part) { return share_bytes(use, part.second); }))
+                        [&](const auto& part) { return reinterprets(use, part.second); }))
             return true;
         first = parts.lower_bound({span + 1, 0, {}});
     }
     return false;
-}
-
-/// Whether it takes the bits of active numbers for numbers of another type.
-bool reinterprets(const Use& use, const manifest::Element& active, const ActiveParts& parts) {
-    // Two fields of one record may have nothing in common.
-    const bool are_records = !use.element->fields.empty() && !active.fields.empty();
-    return !are_records && !are_related(*use.element, active) && shares_bytes_with_any(use, parts);
 }
 
 /// Memory with no type of its own is a row of the parameter's elements.
@@ -182,7 +139,7 @@ void Trace::find_inputs(std::vector<Use>& uses, Buffers buffers) {
         use.buffer = identify(buffers[position]);
         if (is_passive && !use.writes) continue;
         for (const auto& [active, parts] : buffers_[use.buffer].active_parts) {
-            if (reinterprets(use, *active, parts)) {
+            if (!always_agree(*use.element, *active) && reinterprets_any(use, parts)) {
                 throw py::type_error(fmt::format(
                     "an array of {} that depends on the inputs is viewed as {}, which has no gradient. "
                     "For its bits alone, take clary.stop_gradient(array).view(...).",
@@ -209,16 +166,9 @@ void Trace::run_and_activate(TracedOperation& operation, Buffers buffers) {
     std::vector<Use> outputs;
     std::ranges::copy_if(operation.uses, std::back_inserter(outputs), &Use::is_output);
     run(operation, buffers);
-    for (const Use& output : outputs) {
-        auto& parts = buffers_[output.buffer].active_parts;
-        // Records stand for their fields, and tell them apart better than strides do.
-        std::erase_if(parts, [&](const auto& known) {
-            return !output.element->fields.empty() && known.first->fields.empty() &&
-                   are_related(*output.element, *known.first);
-        });
-        parts[output.element].try_emplace(
+    for (const Use& output : outputs)
+        buffers_[output.buffer].active_parts[output.element].try_emplace(
             {std::bit_ceil(output.bytes.size()), output.bytes.begin, output.axes}, output);
-    }
 }
 
 void Trace::launch(const KernelLaunch& launch) {
