@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "python/bindings/gradients/reinterpretation.hpp"
 #include "python/bindings/interpreter.hpp"
 #include "python/bindings/overlap.hpp"
@@ -11,6 +13,19 @@ namespace {
 
 bool share_elements(const Use& a, const Use& b) {
     return may_share_bytes({*a.element, a.window()}, {*b.element, b.window()});
+}
+
+/// It looks only at the parts that start near enough, since a history has one for each of its many rows.
+bool reinterprets_any(const Use& use, const ActiveParts& parts) {
+    for (auto first = parts.begin(); first != parts.end();) {
+        const std::size_t span = std::get<0>(first->first);
+        const std::size_t earliest = use.bytes.begin - std::min(use.bytes.begin, span);
+        if (std::any_of(parts.lower_bound({span, earliest, {}}), parts.lower_bound({span, use.bytes.end, {}}),
+                        [&](const auto& part) { return reinterprets(use, part.second); }))
+            return true;
+        first = parts.lower_bound({span + 1, 0, {}});
+    }
+    return false;
 }
 
 /// Memory with no type of its own is a row of the parameter's elements.
@@ -124,8 +139,7 @@ void Trace::find_inputs(std::vector<Use>& uses, Buffers buffers) {
         use.buffer = identify(buffers[position]);
         if (is_passive && !use.writes) continue;
         for (const auto& [active, parts] : buffers_[use.buffer].active_parts) {
-            const auto is_misread = [&](const auto& part) { return reinterprets(use, part.second); };
-            if (!always_agree(*use.element, *active) && std::ranges::any_of(parts, is_misread)) {
+            if (!always_agree(*use.element, *active) && reinterprets_any(use, parts)) {
                 throw py::type_error(fmt::format(
                     "an array of {} that depends on the inputs is viewed as {}, which has no gradient. "
                     "For its bits alone, take clary.stop_gradient(array).view(...).",
@@ -153,8 +167,8 @@ void Trace::run_and_activate(TracedOperation& operation, Buffers buffers) {
     std::ranges::copy_if(operation.uses, std::back_inserter(outputs), &Use::is_output);
     run(operation, buffers);
     for (const Use& output : outputs)
-        buffers_[output.buffer].active_parts[output.element].try_emplace({output.offset, output.axes},
-                                                                         output);
+        buffers_[output.buffer].active_parts[output.element].try_emplace(
+            {std::bit_ceil(output.bytes.size()), output.bytes.begin, output.axes}, output);
 }
 
 void Trace::launch(const KernelLaunch& launch) {
