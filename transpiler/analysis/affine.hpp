@@ -1,4 +1,4 @@
-// Sees through variables that only name an expression, and finds how an integer moves with a counter.
+// Finds how an integer moves with a counter.
 #pragma once
 
 #include <optional>
@@ -6,20 +6,6 @@
 #include "transpiler/ir/walk.hpp"
 
 namespace clary::analysis {
-
-/// The variables that are assigned once, from no memory and from others that are assigned at most once.
-class Expansions {
-public:
-    explicit Expansions(const ir::Block& body);
-
-    bool is_assigned_once(const ir::VariablePtr& variable) const;
-    /// Replaces such variables by their values, as far as that stays small: all, or `only` some.
-    ir::ExprPtr expand(const ir::ExprPtr& expr, const ir::VariableSet* only = nullptr) const;
-
-private:
-    std::unordered_map<const ir::Variable*, int> assignments_;
-    ir::Substitution values_;
-};
 
 ir::VariableSet as_set(const std::vector<ir::VariablePtr>& variables);
 bool mentions(const ir::ExprPtr& expr, const ir::VariableSet& variables);

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "transpiler/analysis/affine.hpp"
+#include "transpiler/analysis/expansions.hpp"
 
 namespace clary::analysis {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "transpiler/analysis/affine.hpp"
+#include "transpiler/analysis/expansions.hpp"
 #include "transpiler/ir/build.hpp"
 
 namespace clary::analysis {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "transpiler/analysis/affine.hpp"
+#include "transpiler/analysis/expansions.hpp"
 
 namespace clary::analysis {
 

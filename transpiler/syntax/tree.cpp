@@ -101,13 +101,6 @@ void validate_at(const Node& node, int depth) {
 
 }  // namespace
 
-std::optional<Kind> kind_named(std::string_view name) {
-    for (std::size_t index = 0; index < shapes.size(); ++index) {
-        if (shapes[index].name == name) return static_cast<Kind>(index);
-    }
-    return std::nullopt;
-}
-
 void validate(const Node& root) {
     if (root.kind != Kind::FunctionDef && root.kind != Kind::Lambda) {
         throw std::invalid_argument("the tree is not a function");

@@ -95,9 +95,6 @@ struct Node {
 /// text is "TooDeep". Each `elif` and each operator of a chain is one level or two.
 inline constexpr int max_depth = 1000;
 
-/// The kind that has this name in the enumeration.
-std::optional<Kind> kind_named(std::string_view name);
-
 /// Throws std::invalid_argument unless every node has the children that its kind lists.
 void validate(const Node& root);
 

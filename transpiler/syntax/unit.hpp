@@ -24,7 +24,6 @@ struct ParameterType {
     int pointers = 0;              ///< The number of `ptr_`.
     std::optional<manifest::Space> space;
     bool is_const = false;
-    bool is_void = false;                        ///< "void", or a pointer to it.
     std::optional<manifest::Sampling> sampling;  ///< Of the array of a texture.
 };
 

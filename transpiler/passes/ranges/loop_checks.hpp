@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "transpiler/analysis/affine.hpp"
+#include "transpiler/analysis/expansions.hpp"
 
 namespace clary::passes {
 

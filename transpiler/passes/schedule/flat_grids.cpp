@@ -1,7 +1,7 @@
 #include "transpiler/passes/schedule/flat_grids.hpp"
 
 #include <utility>
-#include "transpiler/analysis/affine.hpp"
+#include "transpiler/analysis/expansions.hpp"
 #include "transpiler/ir/build.hpp"
 #include "transpiler/passes/schedule/limits.hpp"
 #include "transpiler/passes/simplify/dead_code.hpp"

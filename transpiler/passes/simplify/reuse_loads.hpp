@@ -1,7 +1,7 @@
 // Drivers find repeated loads themselves, but only after a branch around one has been given masks.
 #pragma once
 
-#include "transpiler/analysis/affine.hpp"
+#include "transpiler/analysis/expansions.hpp"
 
 namespace clary::passes {
 
