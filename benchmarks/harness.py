@@ -85,12 +85,16 @@ def show(title: str, text: str) -> None:
     print(f"{title}, on {clary.default_device().name}\n{text}\n", flush=True)
 
 
+_contexts: list[Any] = []  # Intel's CPU runtime frees a context that only a queue holds.
+
+
 def pyopencl_queue(device: clary.Device) -> Any:
     """A PyOpenCL queue on the same hardware."""
     import pyopencl as cl
 
     found = [d for platform in cl.get_platforms() for d in platform.get_devices()]
-    return cl.CommandQueue(cl.Context([next(d for d in found if d.name.strip() == device.name)]))
+    _contexts.append(cl.Context([next(d for d in found if d.name.strip() == device.name)]))
+    return cl.CommandQueue(_contexts[-1])
 
 
 def forget_tuning() -> None:

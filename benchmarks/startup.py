@@ -50,7 +50,8 @@ PYOPENCL_OPEN = """
 import pyopencl as cl, pyopencl.array as cla
 source = str(device.define.code)
 found = [d for p in cl.get_platforms() for d in p.get_devices() if d.name.strip() == device.name]
-queue = cl.CommandQueue(cl.Context(found[:1]))
+context = cl.Context(found[:1])
+queue = cl.CommandQueue(context)
 """
 
 PYOPENCL_SWEEP = """

@@ -33,6 +33,8 @@ constexpr std::array known_drivers{
                 [](Quirks& quirks, const Hardware&) { quirks.family = DriverFamily::Intel; }},
     KnownDriver{&Hardware::name, "llvmpipe",
                 [](Quirks& quirks, const Hardware& hardware) {
+                    quirks.loads_through_null = true;
+                    quirks.breaks_copysign = true;
                     quirks.limits_loops = hardware.driver < "25";  // Mesa 22.3 does, and 25.0 does not.
                 }},
     KnownDriver{&Hardware::vendor, "Texas Instruments",

@@ -32,6 +32,10 @@ struct Quirks {
     /// It silently ends a work-item's loops after 65,535 trips in all, and the idle lanes of a small
     /// work-group may use those up. So it gets a GPU's schedules, which have full groups and short loops.
     bool limits_loops = false;
+    /// It may load through a null pointer in a branch that no work-item takes.
+    bool loads_through_null = false;
+    /// It gets `c ? y : copysign(x, y)` wrong.
+    bool breaks_copysign = false;
 
     /// As an FPGA does.
     bool holds_one_program = false;

@@ -116,6 +116,8 @@ std::string driver_options(const Hardware& hardware, const Image& image) {
     if (is_compiled_now && hardware.rounds_division && wants_exact_division(image))
         options += fmt::format(" {}", exact_division_option);
     if (is_compiled_now && disables_optimiser()) options += " -cl-opt-disable";
+    if (is_source && !image.hand_written && hardware.quirks.breaks_copysign)
+        options += " -DCLARY_OWN_COPYSIGN";
     if (is_source && !image.hand_written && adds_doubles_atomically(hardware))
         options += " -DCLARY_NV_ADDS_DOUBLES";
     if (is_source && hardware.has_extension("cl_nv_compiler_options")) {

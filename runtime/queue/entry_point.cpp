@@ -30,6 +30,10 @@ cl::Buffer sub_buffer(const Access& access) {
     return part;
 }
 
+bool is_empty(const KernelArgument& argument) {
+    return argument.access.allocation != nullptr && argument.key == ArgumentKey::of_memory(nullptr, 0);
+}
+
 }  // namespace
 
 std::string excess_arguments(const manifest::Kernel& kernel, const manifest::Variant& variant,
@@ -62,6 +66,7 @@ EntryPoint::EntryPoint(cl_program program, std::shared_ptr<const manifest::Kerne
     : kernel_(std::move(kernel)),
       variant_(kernel_->variants[variant]),
       has_banks_(hardware.quirks.has_memory_banks),
+      avoids_null_(hardware.quirks.loads_through_null),
       keys_(variant_.slots.size()) {
     cl_int status = CL_SUCCESS;
     handle_ = cl::Kernel(clCreateKernel(program, variant_.entry.c_str(), &status));
@@ -214,6 +219,9 @@ std::vector<cl::Buffer> EntryPoint::set_arguments(const PreparedLaunch& launch, 
         cl_int status = CL_SUCCESS;
         if (slot.is_image() || (!launch.images.empty() && launch.images[position].size != 0)) {
             status = set(position, launch.images.at(position));
+        } else if (avoids_null_ && slot.kind == SlotKind::Memory && is_empty(launch.arguments[slot.index])) {
+            keys_[position] = {};
+            status = set_stand_in(position);
         } else if (slot.kind == SlotKind::Memory || slot.kind == SlotKind::Value) {
             const KernelArgument& argument = launch.arguments[slot.index];
             status = argument.key.is_complete() ? set(position, argument.key)

@@ -73,6 +73,7 @@ private:
     std::size_t local_bytes_ = 0;
     bool may_fault_ = false;
     bool has_banks_;
+    bool avoids_null_;  ///< Whether an empty array gets a stand-in.
     // The positions of the parameters that are memory.
     std::vector<std::size_t> memory_read_;
     std::vector<std::size_t> memory_written_;

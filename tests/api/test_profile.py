@@ -257,7 +257,8 @@ def test_each_device_has_its_own_rows(device):
         for one in platform.get_devices()
         if one.name.strip() == device.name
     )
-    shared = clary.Device.from_pyopencl(cl.CommandQueue(cl.Context([hardware])))
+    context = cl.Context([hardware])
+    shared = clary.Device.from_pyopencl(cl.CommandQueue(context))
     with clary.profile() as p:
         for each in device, shared:
             out, a = (clary.ones(8, np.float32, device=each) for _ in range(2))

@@ -1,9 +1,14 @@
 """Drivers that give no more than OpenCL promises, as tests/layer plays them."""
 
+import math
 import os
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import clary
 
 EXACT = "-cl-fp32-correctly-rounded-divide-sqrt"
 
@@ -130,3 +135,24 @@ def test_a_missing_driver_is_explained_however_it_is_named(run_clary, no_drivers
     assert "No .icd file" in run_clary("devices", status=1, **no_drivers).stderr
     stderr = run_clary("devices", status=1, **no_drivers | {"OCL_ICD_VENDORS": "libgone.so.1"}).stderr
     assert "does not load: libgone.so.1" in stderr and "No .icd file" not in stderr
+
+
+def test_the_tuned_form_avoids_the_faults_of_intel_and_mesa(tmp_path, monkeypatch):
+    """It runs as those drivers would have it, and gives the same."""
+    monkeypatch.setenv("CLARY_DUMP", str(tmp_path))
+    device = clary.Device()
+
+    @device.define("kernel", out="global:ptr_float", a="global:ptr_float")
+    def take_away(out, a):
+        total = 1.0
+        for k in range(int(a[0])):
+            total -= a[k]
+        out[0] = math.copysign(total, a[1])
+
+    out, a = np.zeros(1, np.float32), np.array([3, -0.0, -8], np.float32)
+    device.compile(options="-DCLARY_OWN_COPYSIGN -Dcl_intel_vec_len_hint").take_away(
+        device.queue, 1, None, out, a
+    )
+    assert out[0] == -6
+    tuned = (tmp_path / "take_away.tuned.cl").read_text()
+    assert "#define copysign" in tuned and re.search(r"vectorize\(disable\)\n#endif\n.*\n? *for ", tuned)

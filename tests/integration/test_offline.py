@@ -132,7 +132,8 @@ def test_a_binary_is_the_plain_form_for_any_host(built, device):
     found = [
         d for platform in cl.get_platforms() for d in platform.get_devices() if d.name.strip() == device.name
     ]
-    queue = cl.CommandQueue(cl.Context(found[:1]))
+    context = cl.Context(found[:1])
+    queue = cl.CommandQueue(context)
     program = cl.Program(queue.context, found[:1], [(built / "k.bin").read_bytes()]).build()
     host = np.arange(6, dtype=np.float32).reshape(2, 3)
     a, out = cl.array.to_device(queue, host), cl.array.zeros(queue, (3, 2), np.float32)

@@ -305,6 +305,25 @@ private:
         line("}}");
     }
 
+    /// Whether the statement may keep a float's total from trip to trip of a loop that is about to start.
+    bool may_carry_total(const Statement& statement) const {
+        const bool stores = statement.kind == StatementKind::Store;
+        if (!(stores || statement.kind == StatementKind::Assign)) return false;
+        if (!statement.value()->type.is_float() || !statement.value()->type.is_scalar()) return false;
+        if (!stores) return printer_.names.contains(statement.target().get());
+        return ir::any_expr(statement.value(), [&](const ir::Expr& node) {
+            return node.op == Op::Load && ir::same(node.pointer(), statement.pointer());
+        });
+    }
+
+    /// Intel's CPU runtime puts such a loop into vectors unasked, and then gets `total -= x` wrong.
+    void keep_totals_in_order(const Statement& loop) {
+        if (!module_.options.tuned || ir::any_statement(loop.body, ir::is_loop) ||
+            !ir::any_statement(loop.body, [&](const Statement& one) { return may_carry_total(one); }))
+            return;
+        out_ += "#ifdef cl_intel_vec_len_hint\n#pragma clang loop vectorize(disable)\n#endif\n";
+    }
+
     void counted_loop(const Statement& loop) {
         const std::size_t outer_names = declared_.size();
         const std::string start = printer_.loosely(loop.start()).code, head = declaration(*loop.target());
@@ -327,6 +346,7 @@ private:
                                  : loop.step_fits || !module_.options.tuned
                                      ? counter + " += " + step.code
                                      : counter + " = " + helper("next_in_range");
+        keep_totals_in_order(loop);
         if (loop.rarely_repeats) line("#pragma unroll 1");
         line("for ({} = {}; {}; {}) {{", head, start, test, next);
         nested(loop.body);
@@ -362,6 +382,7 @@ private:
             case StatementKind::If: return branch(statement, "");
             case StatementKind::For: return counted_loop(statement);
             case StatementKind::While:
+                keep_totals_in_order(statement);
                 line("while ({}) {{", printer_.print(statement.condition()).code);
                 nested(statement.body);
                 return line("}}");

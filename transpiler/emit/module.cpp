@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "transpiler/emit/support.hpp"
@@ -203,6 +204,16 @@ std::string Module::finish() const {
     // form.
     std::string head =
         options.tuned ? "#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n" : "";
+    const auto copies_sign = [](const std::string& code) {
+        return code.find("copysign(") != std::string::npos;
+    };
+    if (options.tuned &&
+        (std::ranges::any_of(definitions_, copies_sign) || std::ranges::any_of(functions_, copies_sign))) {
+        // The runtime defines the macro for a driver that gets the built-in wrong.
+        head +=
+            "#ifdef CLARY_OWN_COPYSIGN\n#undef copysign\n#define copysign(x, y) (signbit(y) ? -fabs(x) : "
+            "fabs(x))\n#endif\n";
+    }
     for (const std::string& extension : extensions_) head += enabling_pragma(extension);
     for (const std::string& line : options.includes) head += line + "\n";
     if (!head.empty()) pieces.push_back(head);

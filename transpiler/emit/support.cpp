@@ -145,8 +145,10 @@ constexpr SupportRow support_rows[] = {
      "$T p = ((691.0$F / 32760 * t - 1.0$F / 132) * t + 1.0$F / 240) * t - 1.0$F / 252;\n"
      "return log(a) - 0.5$F / a + ((p * t + 1.0$F / 120) * t - 1.0$F / 12) * t - sum;"},
     {"ulp", "", "$T @($T x)", "return isinf(x) ? fabs(x) : nextafter(fabs(x), ($T)INFINITY) - fabs(x);"},
+    // Mesa would cancel the two conversions, unless something stands between them.
     {"round_to_half", "", "float @($T x)",
-     "ushort bits;\nvstore_half(x, 0, (half *)&bits);\nreturn vload_half(0, (half *)&bits);"},
+     "ushort bits;\nvstore_half(x, 0, (half *)&bits);\nbits &= 0x7fff;\n"
+     "return copysign(vload_half(0, (half *)&bits), (float)x);"},
     {"to_half", "", "ushort @($T x)", "ushort bits;\nvstore_half(x, 0, (half *)&bits);\nreturn bits;"},
     {"from_half", "", "float @(ushort bits)", "return vload_half(0, (half *)&bits);"},
     {"frexp_value", "", "$T @($T x)", "int$N exponent;\nreturn frexp(x, &exponent);"},

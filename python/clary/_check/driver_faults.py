@@ -1,5 +1,6 @@
 """Probes for what some driver is known to get wrong. Clary's C avoids most of it."""
 
+import cmath
 import math
 from typing import Any
 
@@ -43,6 +44,39 @@ def negated_sums(trial: Trial) -> None:
     out = np.zeros(3, np.int64)
     trial.launch(flip, 3, out, np.arange(23, dtype=np.uint8), 1)
     trial.expect(out, [3, 6, 9])
+
+
+@probe()
+def subtracting_loops(trial: Trial) -> None:
+    """Intel's CPU runtime puts `total -= x` into vectors, and adds some of the terms."""
+
+    @clary.kernel
+    def take_away(out: Any, a: Any) -> None:
+        i = get_global_id(0)
+        total = 1.0
+        for j in range(a.shape[1]):
+            total -= a[i, j]
+        out[i] = total
+
+    a, out = trial.counts(31, 30), np.zeros(31, np.float32)
+    trial.launch(take_away, len(a), out, a)
+    trial.expect(out, 1 - a.sum(1))
+    trial.launch(take_away, len(a), out, a[:, :0])  # llvmpipe would load through a null pointer.
+    trial.expect(out, 1)
+
+
+@probe()
+def complex_roots(trial: Trial) -> None:
+    """Mesa 26's llvmpipe gets a choice between `y` and `copysign(x, y)` wrong, as in the imaginary part."""
+
+    @clary.kernel
+    def roots(a: Any) -> None:
+        a[get_global_id(0)] = cmath.sqrt(a[get_global_id(0)])
+
+    a = np.array([1 + 2j, -3 + 1j, 0, 3 - 4j, -1 - 2j], np.complex64)
+    expected = np.sqrt(a)
+    trial.launch(roots, len(a), a)
+    trial.expect(a, expected, 1e-5)
 
 
 @probe()
@@ -97,20 +131,21 @@ def huge_angles(trial: Trial) -> None:
 
 @probe()
 def conversions(trial: Trial) -> None:
-    """PoCL crashes on unaligned vectors of halves, and leaves a saturated nan undefined."""
+    """PoCL crashes on unaligned vectors of halves, and leaves a saturated nan undefined. Mesa skips a
+    rounding to a half."""
 
     @clary.kernel
-    def saturate(out: Any, signs: Any, halves: Any) -> None:
+    def saturate(out: Any, thirds: Any, halves: Any) -> None:
         i = get_global_id(0)
         x = halves[i + 1] * 2
         out[i] = cl.convert_uchar_sat(x)
-        signs[i] = x != x
+        thirds[i] = np.float16(x / 3)
 
     halves = trial.random.choice([-3, 0.5, 70, 900, np.nan], 1025).astype(np.float16)
-    out, signs = np.zeros(1024, np.uint8), np.zeros(1024, bool)
-    trial.launch(saturate, len(out), out, signs, halves)
+    out, thirds = np.zeros(1024, np.uint8), np.zeros(1024, np.float32)
+    trial.launch(saturate, len(out), out, thirds, halves)
     trial.expect(out, np.clip(np.nan_to_num(halves[1:] * 2), 0, 255))
-    trial.expect(signs, np.isnan(halves[1:]))
+    trial.expect(thirds, halves[1:] * 2 / 3)
 
 
 @probe(remedy="POCL_WORK_GROUP_METHOD=cbs")
