@@ -32,7 +32,8 @@ bool interleave(const Runs& a, const Runs& b, std::int64_t least) {
 runtime::ByteRange bytes_in(const manifest::Element& element, const Window& window) {
     if (window.size() == 0) return {};
     const auto [lowest, highest] = window.bounds();
-    return {lowest * size_of(element), (highest + 1) * size_of(element)};
+    return {static_cast<std::size_t>(lowest) * size_of(element),
+            static_cast<std::size_t>(highest + 1) * size_of(element)};
 }
 
 Runs::Runs(const manifest::Element& element, const Window& window)
