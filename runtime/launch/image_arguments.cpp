@@ -19,7 +19,7 @@ struct ChannelType {
     cl_channel_type code;
 };
 
-// Where the source does not tell, a scalar takes its first row. The last four are read as fractions.
+// The last four are read as fractions.
 constexpr ChannelType channel_types[] = {
     {Scalar::Float32, Texels::Float, CL_FLOAT},
     {Scalar::Float16, Texels::Float, CL_HALF_FLOAT},
@@ -36,14 +36,27 @@ constexpr ChannelType channel_types[] = {
 };
 
 cl_channel_type channel_type_for(const Formal& formal, const manifest::Element& element, Scalar scalar) {
+    const Texels texels = formal.parameter.texels;
     std::vector<std::string_view> others;
     for (const ChannelType& row : channel_types) {
-        if (formal.parameter.texels != Texels::Unknown && row.texels != formal.parameter.texels) continue;
+        // Short integers may be meant as fractions or as whole numbers.
+        const bool is_ambiguous = row.scalar != Scalar::Float16 && size_of(row.scalar) < 4;
+        if (texels == Texels::Unknown ? is_ambiguous : row.texels != texels) continue;
         if (row.scalar == scalar && element.fields.empty()) return row.code;
-        if (std::ranges::count(others, numpy_name(row.scalar)) == 0) others.push_back(numpy_name(row.scalar));
+        others.push_back(numpy_name(row.scalar));
     }
-    formal.refuse(ErrorKind::Type, fmt::format("is an image of one of {}, got {}", fmt::join(others, ", "),
-                                               describe(element)));
+    formal.refuse(
+        ErrorKind::Type,
+        fmt::format("is an image of one of {}, got {}{}", fmt::join(others, ", "), describe(element),
+                    texels == Texels::Unknown
+                        ? ". Its program does not show whether it is read as floats or as integers"
+                        : ""));
+}
+
+void refuse_hidden_image(const Formal& formal) {
+    if (opaque_name(formal.parameter.element) == hidden_image_type)
+        formal.refuse(ErrorKind::Type,
+                      "is an image whose type is a typedef, which drivers mishandle. Write the type out");
 }
 
 /// Zero for a kind that cannot be made of an array.
@@ -78,6 +91,7 @@ ImageLayout image_layout(const Formal& formal, const Binding& binding, int axes)
     const bool is_c = is_image(formal.parameter);
     const std::string name =
         is_c ? std::string(opaque_name(formal.parameter.element)) : fmt::format("image{}d_t", axes);
+    refuse_hidden_image(formal);
     const manifest::Element& element = is_c ? *binding.element : formal.parameter.element;
     const auto shape = binding.shape.empty() && !is_c ? std::span(&binding.length, 1) : binding.shape;
     const Scalar scalar = element.scalar == Scalar::Complex64 ? Scalar::Float32 : element.scalar;
@@ -110,6 +124,7 @@ ImageLayout image_layout(const Formal& formal, const Binding& binding, int axes)
 }
 
 void check_foreign_image(const Formal& formal, const void* image) {
+    refuse_hidden_image(formal);
     const std::string_view name = opaque_name(formal.parameter.element);
     const cl::Memory held(static_cast<cl_mem>(const_cast<void*>(image)), true);
     const cl_mem_object_type wanted =
