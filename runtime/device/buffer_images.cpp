@@ -32,6 +32,11 @@ std::span<const std::byte> opaque_alpha(const ImageLayout& layout) {
     }
 }
 
+/// Or else through a buffer of its own. Mesa's driver misplaces a copy that has an offset.
+bool is_copied_directly(const ImageLayout& layout, std::size_t offset) {
+    return layout.channels == layout.stored_channels && offset == 0;
+}
+
 std::size_t array_bytes(const ImageLayout& layout) {
     return layout.texels() * layout.channels * layout.channel_bytes;
 }
@@ -55,7 +60,7 @@ std::shared_ptr<const DeviceImage> Buffer::image(std::size_t offset, const Image
     }
     const Access from = unmapped_access(offset, array_bytes(layout));
     std::shared_ptr<const DeviceImage> image = images.take(layout);
-    if (layout.channels == layout.stored_channels) {
+    if (is_copied_directly(layout, offset)) {
         queue().copy_to_image(from, image->handle(), layout.region);
     } else {
         Buffer padded(device_, layout.stored_bytes());
@@ -73,8 +78,7 @@ std::shared_ptr<const DeviceImage> Buffer::image(std::size_t offset, const Image
 void Buffer::assign(std::size_t offset, const DeviceImage& image) const {
     const ImageLayout& layout = image.layout;
     const Access to = unmapped_access(offset, array_bytes(layout));
-    if (layout.channels == layout.stored_channels)
-        return queue().copy_from_image(image.handle(), layout.region, to);
+    if (is_copied_directly(layout, offset)) return queue().copy_from_image(image.handle(), layout.region, to);
     const Buffer padded(device_, layout.stored_bytes());
     const Access whole = padded.access({0, padded.size()});
     queue().copy_from_image(image.handle(), layout.region, whole);

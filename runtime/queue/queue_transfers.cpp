@@ -131,6 +131,7 @@ void Queue::copy(const Access& from, const Access& to) {
 }
 
 void Queue::copy_rows(const Access& from, const Access& to, std::size_t rows) {
+    if (from.bytes.size() == to.bytes.size()) return copy(from, to);
     const std::size_t from_pitch = from.bytes.size() / rows, to_pitch = to.bytes.size() / rows;
     const std::array<std::size_t, 3> source{from.bytes.begin}, target{to.bytes.begin},
         region{std::min(from_pitch, to_pitch), rows, 1};

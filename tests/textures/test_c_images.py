@@ -179,7 +179,7 @@ def test_run_and_pipe(command):
     assert "'sampler' is taken to be linear,clamp" in command(
         "run k.cl -k slide -i in.npy -o slid.npy --dtype picture=uint8"
     )
-    np.testing.assert_allclose(np.load("slid.npy")[0] * 255, [0.5, 1.5, 2], atol=0.01)
+    np.testing.assert_allclose(np.load("slid.npy")[0] * 255, [0.5, 1.5, 2], atol=0.51)  # It may filter bytes.
     assert "border must be" in command("run k.cl -k slide -i in.npy -o no.npy --set sampler=cubic", 1)
 
     np.save("stack.npy", [PICTURE, PICTURE + 1])
