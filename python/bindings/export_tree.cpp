@@ -186,7 +186,7 @@ private:
             result.kind = Kind::Ellipsis;
         } else {
             result.kind = Kind::Tuple;
-            for (const unsigned char byte : value.cast<std::string>())
+            for (const unsigned char byte : std::string(py::bytes(value)))
                 result.children.push_back(
                     {.kind = Kind::Constant, .span = result.span, .literal = syntax::Integer{byte}});
         }

@@ -67,7 +67,7 @@ std::shared_ptr<const DeviceImage> Buffer::image(std::size_t offset, const Image
         const Access whole = padded.access({0, padded.size()});
         std::vector<std::byte> missing(3 * layout.channel_bytes);
         std::ranges::copy(opaque_alpha(layout), std::back_inserter(missing));
-        padded.fill(0, padded.size(), missing);
+        if (layout.channels != layout.stored_channels) padded.fill(0, padded.size(), missing);
         queue().copy_rows(from, whole, layout.texels());
         queue().copy_to_image(whole, image->handle(), layout.region);
     }

@@ -1,6 +1,5 @@
 """Images and samplers of hand-written C, and textures in bundles and commands."""
 
-import contextlib
 import json
 import shlex
 import struct
@@ -83,18 +82,24 @@ def test_integers_are_whole_where_the_kernel_reads_them_so(launch):
 
 def test_images_are_followed_through_macros_and_helpers(device):
     program = device.compile("""
-    typedef write_only image2d_t Result;
     #define CORNER (int2)(0, 0)
     float fraction(int unused, read_only image2d_t image) { return read_imagef((image), CORNER).x; }
     kernel void scale(read_only image2d_t share, read_only image2d_t whole, write_only image2d_t out) {
         write_imagef(out, CORNER, fraction(0, share) * read_imageui(whole, CORNER).x);
-    }
-    kernel void hidden(Result out) { write_imagef(out, CORNER, 1); }""")
+    }""")
     out = np.zeros((1, 1), np.float16)
     program.scale(device.queue, 1, None, np.uint8([[51]]), np.uint8([[10]]), out)
     assert out[0, 0] == pytest.approx(2, abs=0.01)
-    with contextlib.suppress(TypeError):  # PoCL would lose the write.
-        program.hidden(device.queue, 1, None, out)
+
+
+def test_a_write_behind_a_typedef_is_made_or_refused(device):
+    source = "typedef write_only image2d_t Out; kernel void one(Out o) { write_imagef(o, (int2)(0), 1); }"
+    out = np.zeros((1, 1), np.float32)
+    try:
+        device.compile(source).one(device.queue, 1, None, out)
+    except (TypeError, clary.BuildError) as error:  # PoCL would lose it, and NVIDIA cannot build it.
+        assert "Write the type out" in str(error) or "Invalid image type" in str(error)
+    else:
         assert out[0, 0] == 1
 
 
@@ -122,8 +127,9 @@ def test_pyopencls_own(launch):
     assert probe(launch, cl.image_from_array(context, PICTURE), sampler, 1.5, 1.5)[0] == 4
     with pytest.raises(TypeError, match="image of another kind"):
         probe(launch, cl.image_from_array(context, np.stack([PICTURE] * 2)), sampler, 0, 0)
+    other = cl.Context(context.devices)
     with pytest.raises(ValueError, match="own OpenCL context"):
-        probe(launch, cl.image_from_array(cl.Context(context.devices), PICTURE), sampler, 0, 0)
+        probe(launch, cl.image_from_array(other, PICTURE), sampler, 0, 0)
 
 
 def test_mistakes(launch):

@@ -17,6 +17,7 @@ from clary._check.worker import DESCRIBE, Result, all_probes
 GENERAL_REMEDIES = ("CLARY_SCHEDULE=0", "CLARY_OPT_DISABLE=1")  # The one that costs less speed comes first.
 SHOWN_SETTINGS = ("CLARY_", "OCL_ICD_", "OPENCL_", "POCL_", "RUSTICL_", "CL_CONFIG_")
 IGNORED_SETTINGS = ("CLARY_VERIFY", "CLARY_PROFILE", "CLARY_NO_BUILD", "CLARY_CACHE_DIR")
+POCL_PLATFORM = "Portable Computing Language"
 MOST_LINES = 8  # Of one failure. A build's log can have hundreds.
 
 
@@ -41,7 +42,7 @@ def check(names: Sequence[str], device: str | None, seconds: float) -> bool:
         environment["CLARY_CACHE_DIR"] = cache
         results = _run("Checking", names, environment, seconds)
         failed = [name for name in names if results[name].has_failed]
-        remedies = _find_remedies(failed, environment, seconds)
+        remedies = _find_remedies(failed, environment, seconds, POCL_PLATFORM in found.detail)
     for name in names:
         print(_entry(name, results[name]))
         if name in failed:
@@ -59,14 +60,19 @@ def _run(
     return dict(tqdm(results, title, len(names), leave=False, unit="probe", disable=None))
 
 
-def _find_remedies(failed: Sequence[str], environment: Mapping[str, str], seconds: float) -> dict[str, str]:
+def _find_remedies(
+    failed: Sequence[str], environment: Mapping[str, str], seconds: float, is_pocl: bool
+) -> dict[str, str]:
     """For each probe, the first setting with which it passes."""
     own = {name: all_probes()[name].remedy for name in failed}
     remedies: dict[str, str] = {}
     for remedy in dict.fromkeys([*filter(None, own.values()), *GENERAL_REMEDIES]):
         setting, value = remedy.split("=")
         names = [name for name in failed if name not in remedies and remedy in (own[name], *GENERAL_REMEDIES)]
-        if names and environment.get(setting) != value:
+        applies = is_pocl or not setting.startswith(
+            "POCL_"
+        )  # Or else a fault that comes and goes would credit it.
+        if names and applies and environment.get(setting) != value:
             results = _run(f"Trying {remedy}", names, {**environment, setting: value}, seconds)
             remedies |= {name: remedy for name in names if not results[name].has_failed}
     return remedies
