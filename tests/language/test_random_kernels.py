@@ -31,3 +31,10 @@ def test_array_programs_agree_with_cpython(tuned, first):
     found, counts = array_disagreements(range(first, first + BATCH), ["plain", tuned, "python"])
     assert not found, "\n\n".join(found)
     assert counts["refused"] <= 1
+
+
+def test_the_kernel_that_can_crash_nvidias_compiler():
+    """It has several checks in a `while`, which ends when one of them fails."""
+    found, counts = disagreements(range(7286, 7287), ["tuned"])
+    assert not found, "\n\n".join(found)
+    assert counts["tuned"] == 1

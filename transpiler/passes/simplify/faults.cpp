@@ -57,9 +57,10 @@ void finish_checks(Block& body) {
             if (statement.kind == StatementKind::Check) {
                 statement.args.resize(3, index_constant(0));
                 for (int axis = 0; axis < 3; ++axis) statement.args.push_back(grid_id(axis));
+                // NVIDIA's compiler can crash on `faulted = faulted || ...` in a loop.
                 if (has_while)
                     finished.push_back(
-                        assign(faulted, either(read(faulted), negation(statement.condition()))));
+                        branch(negation(statement.condition()), {assign(faulted, truth(true))}));
             }
             if (statement.kind == StatementKind::While && has_checks && can_repeat(statement.body)) {
                 const Block leave = holds_barrier(statement.body)
