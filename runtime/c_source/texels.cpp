@@ -35,12 +35,12 @@ TexelReader::TexelReader(std::span<const std::string_view> tokens) {
             lists.pop_back();
         } else if (token == ",") {
             ++lists.back().second;
-        } else if (tokens[at + 1] != "," && tokens[at + 1] != ")") {
-            continue;
-        } else if (braces == 0) {
-            parameters[token] = lists.back();
-        } else if (const auto found = parameters.find(token); found != parameters.end()) {
-            passed_to_[found->second].insert(lists.back());
+        } else if (tokens[at + 1] == "," || tokens[at + 1] == ")") {
+            if (braces == 0) {
+                parameters[token] = lists.back();
+            } else if (const auto found = parameters.find(token); found != parameters.end()) {
+                passed_to_[found->second].insert(lists.back());
+            }
         }
     }
 }
