@@ -7,7 +7,7 @@ import pytest
 from forms import Suite, target
 
 import clary
-from clary import get_global_id
+from clary import cl, get_global_id
 from clary._frontend.job import transpiler
 from clary._kernel import together
 from clary.cl import convert_int_sat, convert_long_sat, convert_uchar4_sat, float4, mul24, uchar2
@@ -131,6 +131,31 @@ def saturated_nans(out, x):
 @tuned_forms
 def test_a_nan_saturates_to_zero(form):
     assert saturated_nans(form)[0].tolist() == [0, 0, 0, 0]
+
+
+@suite.kernel(np.zeros(10, np.int64), np.zeros(2, np.uint64), np.array([2.0**31, 255.5, -3.5], np.float32))
+def saturated_ends(out, wide, x):
+    # A driver can fold these as it compiles.
+    out[0] = cl.convert_int_sat_rte(np.float32(1e30))
+    out[1] = cl.convert_long_sat_rtn(np.float32(-1e30))
+    out[2] = convert_long_sat(np.float32(1e30))
+    out[3] = cl.convert_uchar_sat_rte(np.float64(-300))
+    out[4] = cl.convert_int4_sat(float4(1e30)).y
+    wide[0] = cl.convert_ulong_sat(np.float32(1e30))
+    wide[1] = cl.convert_ulong_sat_rtp(np.float64(x[0]) * 2.0**33)
+    out[5] = convert_int_sat(x[0])
+    out[6] = cl.convert_uint_sat(x[0])
+    out[7] = cl.convert_uchar4_sat_rtp(float4(x[1])).z
+    out[8] = cl.convert_char_sat_rte(x[2])
+    out[9] = cl.convert_int_sat_rte(np.float64(x[0]) - 0.25)
+
+
+@tuned_forms
+def test_a_float_out_of_range_saturates(form):
+    out, wide, _ = saturated_ends(form)
+    top = 2**31 - 1
+    assert out.tolist() == [top, LOWEST, HIGHEST, 0, top, top, 2**31, 255, -4, top]
+    assert wide.tolist() == [2**64 - 1] * 2
 
 
 @suite.kernel(np.zeros(2, np.int32), np.zeros(256, np.int32), np.array([200], np.uint8).view(bool))

@@ -101,25 +101,28 @@ bool truncates_float(const ir::Expr& conversion) {
     return conversion.type.is_integer() && conversion.operand()->type.is_float();
 }
 
-/// The call, made to saturate if it converts a float to an integer. PoCL's leaves a nan undefined even so.
-ExprPtr saturating(const ExprPtr& function) {
-    std::string name = function->text;
-    if (!name.starts_with("convert_") || !truncates_float(*function)) return function;
-    if (name.find("_sat") == std::string::npos) name.insert(name.rfind('_'), "_sat");
-    const ExprPtr& value = function->operand();
-    return ir::named(Op::Call, function->type, name,
-                     {ir::named(Op::Support, value->type, "nan_to_zero", {value})});
+/// The largest whole number that both the float's type and the integer's hold.
+double highest_in_both(const ir::Expr& conversion) {
+    const double past = static_cast<double>(highest(conversion.type)) + 1;
+    const bool is_single = conversion.operand()->type.bits() == 32;
+    return std::floor(is_single ? std::nextafter(static_cast<float>(past), 0.0F) : std::nextafter(past, 0.0));
 }
 
-/// The operand of a cast from a float to an integer, moved into that integer's range.
-ExprPtr clamped_operand(const ir::Expr& cast) {
-    const ExprPtr& value = cast.operand();
-    const double past = static_cast<double>(highest(cast.type)) + 1;
-    const double high =
-        value->type.bits() == 32 ? std::nextafter(static_cast<float>(past), 0.0F) : std::nextafter(past, 0.0);
-    return ir::named(
-        Op::Support, value->type, "within",
-        {value, ir::constant(value->type, lowest(cast.type)), ir::real_constant(value->type, high)});
+/// The operand of a conversion from a float to an integer, and the ends of that integer's range.
+ir::Exprs operand_and_range(const ir::Expr& conversion) {
+    const ExprPtr& value = conversion.operand();
+    return {value, ir::constant(value->type, lowest(conversion.type)),
+            ir::real_constant(value->type, highest_in_both(conversion))};
+}
+
+/// A call such as convert_int_rte of a float, as the support function that saturates.
+ExprPtr saturating(const ir::Expr& conversion) {
+    std::string name = conversion.text;
+    if (const std::size_t at = name.find("_sat"); at != std::string::npos) name.erase(at, 4);
+    ir::Exprs operands = operand_and_range(conversion);
+    const auto high = static_cast<std::uint64_t>(highest_in_both(conversion));
+    operands.push_back(ir::constant(conversion.operand()->type, highest(conversion.type) - high + 1));
+    return ir::named(Op::Support, conversion.type, name, std::move(operands));
 }
 
 /// Whether the sum or product could be one arm of an abs that the user wrote out.
@@ -210,9 +213,10 @@ Text ExpressionPrinter::variable(const ir::Variable& variable) {
 }
 
 Text ExpressionPrinter::cast(const ExprPtr& expr) {
-    const ExprPtr value = module_.options.tuned && truncates_float(*expr) && !expr->no_overflow
-                              ? clamped_operand(*expr)
-                              : expr->operand();
+    const ExprPtr value =
+        module_.options.tuned && truncates_float(*expr) && !expr->no_overflow
+            ? ir::named(Op::Support, expr->operand()->type, "within", operand_and_range(*expr))
+            : expr->operand();
     const Type &to = expr->type, &from = value->type;
     const std::string name = module_.type_name(to, to.is_pointer() && is_const(value));
     if (from.is_vector())
@@ -447,10 +451,10 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
             if (module_.options.tuned && is_replaced(*expr)) return support(expr->text, expr);
             return type.is_bool() ? as_mask(call(expr->text, arguments(args)), expr->operand()->type)
                                   : call(expr->text, arguments(args));
-        case Op::Call: {
-            const ExprPtr function = module_.options.tuned ? saturating(expr) : expr;
-            return call(function->text, arguments(function->args));
-        }
+        case Op::Call:
+            if (module_.options.tuned && expr->text.starts_with("convert_") && truncates_float(*expr))
+                return print(saturating(*expr));
+            return call(expr->text, arguments(args));
         case Op::Support: return support(expr->text, expr);
         case Op::Invoke: {
             std::vector<std::string> operands;

@@ -56,9 +56,9 @@ NodeOp node_op(const ir::Expr& expr) {
 
 /// Empty if the body has only operations for which IEEE 754 leaves no choice.
 std::string find_inexact_function(const ir::Block& body) {
-    constexpr std::string_view exact[] = {"fma",   "sqrt",     "fabs",   "copysign",   "rint",  "round",
-                                          "floor", "ceil",     "trunc",  "sign",       "clamp", "isnan",
-                                          "isinf", "isfinite", "within", "nan_to_zero"};
+    constexpr std::string_view exact[] = {"fma",   "sqrt",  "fabs",  "copysign", "rint",
+                                          "round", "floor", "ceil",  "trunc",    "sign",
+                                          "clamp", "isnan", "isinf", "isfinite", "within"};
     std::string found;
     ir::any_expr(body, [&](const ir::Expr& expr) {
         const bool is_call = expr.op == ir::Op::Map || expr.op == ir::Op::Call || expr.op == ir::Op::Support;

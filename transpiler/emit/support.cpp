@@ -17,7 +17,7 @@ struct SupportRow {
     /// $M is signed, of the same width. $L and $I are lanes of $T and $M, and $N counts them.
     /// $B is the width in bits, $F the suffix of a float literal, and $[name] another support function.
     /// $K gives a constant the type of a vector, and $H folds the lanes of `mask` with the operator after it.
-    /// $C is the built-in that the last word of the name gives.
+    /// $C is the built-in in the name, as in by_lane_pow or convert_int_rte.
     /// Where it has no `if` and no loop, the same text serves scalars and vectors.
     std::string_view body;
 };
@@ -36,7 +36,10 @@ constexpr SupportRow support_rows[] = {
     // A float out of range converts to poison, with which an optimiser may do anything. Nan takes the low
     // end.
     {"within", "", "$T @($T x, $T low, $T high)", "x = x > low ? x : low;\nreturn x < high ? x : high;"},
-    {"nan_to_zero", "", "$T @($T x)", "return x == x ? x : ($T)0;"},
+    // PoCL's _sat conversions make that poison too. From `high`, `gap` reaches just past the integer's range.
+    {"convert", "", "$R @($T x, $T low, $T high, $T gap)",
+     "$T over = x > high ? ($T)1 : ($T)0;\n"
+     "return $C($[within](x == x ? x : ($T)0, low, high)) + (convert_$R(over * gap) - convert_$R(over));"},
     // A zero that NVIDIA's optimiser cannot see through. It would take any form of abs for never negative,
     // and lose the sign of a sum of small numbers.
     {"zero", "", "ulong @(void)",
@@ -319,12 +322,14 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
                                      [&](const auto& row) { return row.first == name; });
     const bool is_update = update != std::end(float_updates);
     const char kind = type.is_float() ? 'f' : type.is_signed() ? 's' : 'u';
+    const bool is_by_lane = name.starts_with("by_lane_");
+    const std::string_view row_name = is_update                      ? "atomic_update"
+                                      : is_by_lane                   ? "by_lane"
+                                      : name.starts_with("convert_") ? "convert"
+                                                                     : name;
     const auto row =
         std::find_if(std::begin(support_rows), std::end(support_rows), [&](const SupportRow& candidate) {
-            return candidate.name == (is_update                      ? "atomic_update"
-                                      : name.starts_with("by_lane_") ? "by_lane"
-                                                                     : name) &&
-                   (candidate.kinds.empty() || candidate.kinds[0] == kind);
+            return candidate.name == row_name && (candidate.kinds.empty() || candidate.kinds[0] == kind);
         });
     if (row == std::end(support_rows))
         throw std::logic_error(fmt::format("no support function {} for {}", name, ir::describe(type)));
@@ -354,7 +359,7 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
                 case 'F': out += type.bits() == 32 ? "f" : ""; break;
                 case 'A': out += type.bits() == 32 ? "atomic_" : "atom_"; break;
                 case 'S': out += is_local ? "__local " : "__global "; break;
-                case 'C': out += name.substr(name.rfind('_') + 1); break;
+                case 'C': out += is_by_lane ? name.substr(name.rfind('_') + 1) : name; break;
                 case 'E': out += expand(update->second); break;
                 case 'H': out += fold_halves("mask", type.lanes, text[++at]); break;
                 default: {
