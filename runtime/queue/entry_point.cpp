@@ -30,8 +30,13 @@ cl::Buffer sub_buffer(const Access& access) {
     return part;
 }
 
+/// As that of None is, and that of an empty array.
+bool is_null(const ArgumentKey& key) {
+    return key == ArgumentKey::of_memory(nullptr, 0);
+}
+
 bool is_empty(const KernelArgument& argument) {
-    return argument.access.allocation != nullptr && argument.key == ArgumentKey::of_memory(nullptr, 0);
+    return argument.access.allocation != nullptr && is_null(argument.key);
 }
 
 }  // namespace
@@ -66,7 +71,7 @@ EntryPoint::EntryPoint(cl_program program, std::shared_ptr<const manifest::Kerne
     : kernel_(std::move(kernel)),
       variant_(kernel_->variants[variant]),
       has_banks_(hardware.quirks.has_memory_banks),
-      avoids_null_(hardware.quirks.loads_through_null),
+      avoids_null_(has_banks_ || hardware.quirks.loads_through_null),
       keys_(variant_.slots.size()) {
     cl_int status = CL_SUCCESS;
     handle_ = cl::Kernel(clCreateKernel(program, variant_.entry.c_str(), &status));
@@ -120,10 +125,7 @@ inline cl_int EntryPoint::set(std::size_t slot, const ArgumentKey& key) {
     ArgumentKey& last = keys_[slot];
     if (last == key) return CL_SUCCESS;
     const void* value = key.kind == ArgumentKey::Kind::Local ? nullptr : key.words.data();
-    const bool needs_stand_in = has_banks_ && variant_.slots[slot].kind == SlotKind::Memory &&
-                                key == ArgumentKey::of_memory(nullptr, 0);
-    const cl_int status =
-        needs_stand_in ? set_stand_in(slot) : clSetKernelArg(handle_(), slot, key.size, value);
+    const cl_int status = clSetKernelArg(handle_(), slot, key.size, value);
     last = status == CL_SUCCESS ? key : ArgumentKey{};
     return status;
 }
@@ -138,6 +140,7 @@ cl_int EntryPoint::set_stand_in(std::size_t slot) {
             cl::Buffer(clCreateBuffer(context(), CL_MEM_READ_WRITE, largest_element, nullptr, &status));
         check(status, "clCreateBuffer");
     }
+    keys_[slot] = {};
     return handle_.setArg(slot, stand_in);
 }
 
@@ -146,7 +149,7 @@ void EntryPoint::refuse_none(const PreparedLaunch& launch) const {
         const KernelArgument& argument = launch.arguments[index];
         const manifest::Parameter& parameter = kernel_->parameters[index];
         if (parameter.kind != manifest::ParameterKind::Value && argument.access.allocation == nullptr &&
-            argument.key == ArgumentKey::of_memory(nullptr, 0))
+            is_null(argument.key))
             refuse_argument(ErrorKind::Value, *kernel_, parameter, "cannot be None on this device");
     }
 }
@@ -223,7 +226,6 @@ std::vector<cl::Buffer> EntryPoint::set_arguments(const PreparedLaunch& launch, 
         if (slot.is_image() || (!launch.images.empty() && launch.images[position].size != 0)) {
             status = set(position, launch.images.at(position));
         } else if (avoids_null_ && slot.kind == SlotKind::Memory && is_empty(launch.arguments[slot.index])) {
-            keys_[position] = {};
             status = set_stand_in(position);
         } else if (slot.kind == SlotKind::Memory || slot.kind == SlotKind::Value) {
             const KernelArgument& argument = launch.arguments[slot.index];

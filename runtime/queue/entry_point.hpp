@@ -84,9 +84,8 @@ private:
     std::vector<ArgumentKey> keys_;  ///< By slot.
     /// By the lines that they blame.
     std::map<const std::string*, std::shared_ptr<FaultSource>> fault_sources_;
-    std::uint32_t fault_token_ = 0;  ///< Of the launch at hand.
-    // Only with banks.
-    Faults::Wiring wiring_;
+    std::uint32_t fault_token_ = 0;                ///< Of the launch at hand.
+    Faults::Wiring wiring_;                        ///< Only with banks.
     std::map<std::size_t, cl::Buffer> stand_ins_;  ///< By slot.
 };
 
