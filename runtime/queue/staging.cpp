@@ -65,6 +65,7 @@ Staging::Lease Staging::lease(std::size_t size) {
     }
     // Mapping a new block waits for the queue. The threads of a large transfer find that done.
     if (size == small_size) queue_.wait_if_busy();
+    const std::lock_guard lock(enqueuing_);
     return {new Pinned(queue_, size), {this}};
 }
 
@@ -77,11 +78,13 @@ void Staging::empty() {
 void Staging::start_upload(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size,
                            const std::byte* source) {
     std::memcpy(block.data, source, size);
+    const std::lock_guard lock(enqueuing_);
     block.last_use = queue_.start_write(memory, offset, size, block.data);
     queue_.flush();
 }
 
 void Staging::start_download(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size) {
+    const std::lock_guard lock(enqueuing_);
     block.last_use = queue_.start_read(memory, offset, size, block.data);
     queue_.flush();
 }

@@ -60,6 +60,8 @@ private:
     void start_download(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size);
 
     Queue& queue_;
+    /// NVIDIA's driver can crash when several threads enqueue transfers for one buffer at once.
+    std::mutex enqueuing_;
     std::mutex mutex_;
     std::vector<std::unique_ptr<Pinned>> idle_;
 };
