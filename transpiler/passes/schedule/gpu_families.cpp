@@ -155,9 +155,11 @@ ScheduleChoice choose(const Scheduling& scheduling, const Proved& proved) {
     choice.phase = choose_phase(choice, accesses);
     if (scheduling.fixed.group[0] > 0) return choice;
     const bool has_block = choice.tile.rows > 1 && choice.tile.lanes > 1 && !choice.alternates;
+    const bool is_heavy = choice.tile.lanes > 1 && ir::size_of(body) >= limits::small_body;
     choice.group = choice.rank == 1 || choice.channels > 0 ? line_group
                    : choice.transposes                     ? transposed_group
                    : has_block || samples                  ? rows_group
+                   : is_heavy                              ? half_plane_group
                                                            : plane_group;
     return choice;
 }

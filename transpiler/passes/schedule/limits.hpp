@@ -158,6 +158,8 @@ inline constexpr int updates_per_local_element = 2;
 /// The work-groups. `benchmarks/kernels.py --tune` times them against the others.
 inline constexpr Group line_group{256, 1, 1};
 inline constexpr Group plane_group{32, 8, 1};
+/// For tiles of a body that is not small, whose registers leave room for few groups (shallow_water).
+inline constexpr Group half_plane_group{32, 4, 1};
 inline constexpr Group rows_group{16, 8, 1};
 inline constexpr Group column_group{64, 4, 1};
 inline constexpr Group solid_group{16, 1, 8};
@@ -172,6 +174,8 @@ namespace teams {
 inline constexpr int unknown_trips = 8;
 /// The lines of the cache that an access touches in a run of work-items, by analysis::Pace.
 inline constexpr std::array lines_by_pace{0.0, 1.0, 8.0};
+/// A GPU's neighbouring teams share those of a table that every point reads (mixture_weights).
+inline constexpr double lines_of_a_table = 2;
 /// A shorter loop leaves most of a team idle.
 inline constexpr int fewest_trips = 12;
 /// With fewer, a point's atomics cost more than its loops, and are better combined with other points'.

@@ -43,7 +43,8 @@ public:
           examiner_(
               body_, estimates_, formula_,
               scheduling.target.kind == manifest::DeviceKind::Cpu ? Members::Lanes : Members::WorkItems),
-          across_(body_, grid_id(scheduling.choice.axes[0])) {}
+          across_(body_, grid_id(scheduling.choice.axes[0])),
+          shares_tables_(scheduling.target.kind != manifest::DeviceKind::Cpu) {}
 
     std::vector<Candidate> choose(const Block& block, bool prefers_outer, double weight = 1) {
         std::vector<Candidate> chosen;
@@ -91,16 +92,18 @@ private:
     void count_lines(Candidate& candidate, const Block& block, const analysis::Paces& along, double weight,
                      bool is_nested) const {
         for (const Statement& statement : block) {
-            analysis::for_each_access(
-                statement, [&](const Access& access, const Type& /*type*/, bool /*writes*/) {
-                    const Pace pace = along.of(access);
-                    // The driver takes a load that never moves out of the loop.
-                    if (pace == Pace::Still && !is_nested) return;
-                    candidate.shared.gathers += pace == Pace::Far ? 1 : 0;
-                    candidate.in_team += weight * limits::teams::lines_by_pace[static_cast<int>(pace)];
-                    candidate.in_points +=
-                        weight * limits::teams::lines_by_pace[static_cast<int>(across_.of(access))];
-                });
+            analysis::for_each_access(statement, [&](const Access& access, const Type& /*type*/,
+                                                     bool /*writes*/) {
+                const Pace pace = along.of(access);
+                // The driver takes a load that never moves out of the loop.
+                if (pace == Pace::Still && !is_nested) return;
+                candidate.shared.gathers += pace == Pace::Far ? 1 : 0;
+                const auto lines = [](Pace of) { return limits::teams::lines_by_pace[static_cast<int>(of)]; };
+                const Pace across = across_.of(access);
+                const bool is_table = shares_tables_ && across == Pace::Still && pace == Pace::Far;
+                candidate.in_team += weight * (is_table ? limits::teams::lines_of_a_table : lines(pace));
+                candidate.in_points += weight * lines(across);
+            });
             const bool is_long = analysis::is_long_loop(statement);
             for (const Block* inner : {&statement.body, &statement.otherwise})
                 count_lines(candidate, *inner, along, is_long ? weight * (1 << limits::log_trips) : weight,
@@ -139,6 +142,7 @@ private:
     analysis::TripEstimates estimates_;
     LoopExaminer examiner_;
     analysis::Paces across_;
+    bool shares_tables_;
     // Over all the shared loops.
     StepIndex runs_ = 0;
     StepIndex all_trips_ = 0;
