@@ -232,6 +232,25 @@ Converted as_memory(const Converted& value) {
             .zero_d = value.zero_d};
 }
 
+ConvertedValues::ConvertedValues(std::span<PyObject* const> objects,
+                                 std::span<const manifest::Parameter> parameters)
+    : converted_(scratch_.list<Converted>(objects.size())),
+      values_(scratch_.list<const Converted*>(objects.size())) {
+    for (PyObject* object : objects) {
+        Converted& value = converted_.emplace_back(convert(object));
+        if (value.zero_d && values_.size() < parameters.size() &&
+            parameters[values_.size()].kind == manifest::ParameterKind::Array)
+            value = as_memory(value);
+        values_.push_back(&value);
+    }
+}
+
+std::pmr::vector<runtime::Argument> arguments_of(std::span<const Converted* const> values, Scratch& scratch) {
+    auto arguments = scratch.list<runtime::Argument>(values.size());
+    for (const Converted* value : values) arguments.push_back(value->argument);
+    return arguments;
+}
+
 runtime::Sizes read_sizes(PyObject* value, const char* what, py::handle kernel) {
     constexpr const char* expected = "an integer, or a tuple of one to three integers";
     py::object sequence;

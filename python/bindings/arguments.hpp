@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "manifest/manifest.hpp"
 #include "python/bindings/module.hpp"
 #include "runtime/launch/argument.hpp"
 
@@ -42,6 +43,21 @@ Converted convert(PyObject* value);
 
 /// A NumPy array with no axes as memory, for a parameter that is no number.
 Converted as_memory(const Converted& value);
+
+/// The values of a launch, from an object for each parameter.
+class ConvertedValues {
+public:
+    ConvertedValues(std::span<PyObject* const> objects, std::span<const manifest::Parameter> parameters);
+
+    std::span<const Converted* const> values() const { return values_; }
+
+private:
+    Scratch scratch_;
+    std::pmr::vector<Converted> converted_;
+    std::pmr::vector<const Converted*> values_;
+};
+
+std::pmr::vector<runtime::Argument> arguments_of(std::span<const Converted* const> values, Scratch& scratch);
 
 /// Reads an integer or a sequence of them. `what` is "grid" or "local size".
 runtime::Sizes read_sizes(PyObject* value, const char* what, py::handle kernel);

@@ -164,14 +164,11 @@ void launch_entry(py::handle object, const runtime::Sizes& grid, const std::opti
 }
 
 void launch_with_values(py::handle entry, py::handle grid, py::handle group, const py::tuple& objects) {
-    const py::handle launcher = BoundEntry::of(entry).launcher;
-    if (objects.size() != BoundEntry::of(entry).passed.size())
-        throw py::type_error("expected a value for each parameter");
-    std::vector<Converted> converted;
-    std::vector<const Converted*> values;
-    converted.reserve(objects.size());
-    for (PyObject* object : items_of(objects)) values.push_back(&converted.emplace_back(convert(object)));
-    launch_entry(entry, read_sizes(grid.ptr(), "grid", launcher), read_group(group.ptr(), launcher), values);
+    const DispatchEntry& found = BoundEntry::of(entry);
+    if (objects.size() != found.passed.size()) throw py::type_error("expected a value for each parameter");
+    const ConvertedValues converted(items_of(objects), found.conditions.parameters);
+    launch_entry(entry, read_sizes(grid.ptr(), "grid", found.launcher),
+                 read_group(group.ptr(), found.launcher), converted.values());
 }
 
 PyObject* call_grid_launch(PyObject* self, PyObject* const* objects, std::size_t count, PyObject* names) {

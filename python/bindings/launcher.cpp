@@ -63,8 +63,7 @@ py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
         return call_with_tuples(call, grid, group, values);
     }
     Scratch scratch;
-    auto arguments = scratch.list<runtime::Argument>(values.size());
-    for (const Converted* value : values) arguments.push_back(value->argument);
+    const auto arguments = arguments_of(values, scratch);
     const runtime::Launch request{grid, group, arguments};
     if (action == Action::Plan) return py::int_(launcher.kernel->prepare(request).variant);
     warn_of_rank(launcher.kernel->manifest(), grid);
@@ -82,20 +81,8 @@ py::object perform(Action action, py::handle self, const runtime::Sizes& grid,
 
 py::object convert_and_perform(Action action, py::handle self, PyObject* grid, PyObject* group,
                                std::span<PyObject* const> objects) {
-    Scratch scratch;
-    auto converted = scratch.list<Converted>(objects.size());
-    auto values = scratch.list<const Converted*>(objects.size());
-    for (PyObject* object : objects) {
-        Converted& value = converted.emplace_back(convert(object));
-        if (value.zero_d) {
-            const auto& parameters = launcher_of(self).kernel->manifest().parameters;
-            if (values.size() < parameters.size() &&
-                parameters[values.size()].kind == manifest::ParameterKind::Array)
-                value = as_memory(value);
-        }
-        values.push_back(&value);
-    }
-    return perform(action, self, read_sizes(grid, "grid", self), read_group(group, self), values);
+    const ConvertedValues converted(objects, launcher_of(self).kernel->manifest().parameters);
+    return perform(action, self, read_sizes(grid, "grid", self), read_group(group, self), converted.values());
 }
 
 py::object perform_declared(Action action, py::handle self, std::span<PyObject* const> objects,

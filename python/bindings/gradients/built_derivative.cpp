@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
 
 #include "python/bindings/expressions/evaluate.hpp"
 #include "python/bindings/gradients/operation.hpp"
@@ -35,20 +34,14 @@ const runtime::Buffer* any_buffer(std::span<const runtime::Argument> arguments) 
 
 /// As a Launcher's `launch`, for arrays that are on the device.
 void launch_with_objects(BuiltDerivative& self, py::handle grid, py::handle group, const py::tuple& objects) {
-    const auto& parameters = kernel_of(self.launcher())->manifest().parameters;
-    std::deque<Converted> values;
-    std::vector<runtime::Argument> arguments;
-    for (const py::handle object : objects) {
-        Converted& value = values.emplace_back(convert(object.ptr()));
-        if (value.zero_d && parameters.at(arguments.size()).kind == manifest::ParameterKind::Array)
-            value = as_memory(value);
-        if (const View* view = as_view(value.object.ptr());
-            view != nullptr && self.writes(static_cast<int>(arguments.size())))
-            settled(*view->storage);
-        arguments.push_back(value.argument);
+    const ConvertedValues converted(items_of(objects), kernel_of(self.launcher())->manifest().parameters);
+    for (int position = 0; position < std::ssize(converted.values()); ++position) {
+        const View* view = as_view(converted.values()[position]->object.ptr());
+        if (view != nullptr && self.writes(position)) settled(*view->storage);
     }
+    Scratch scratch;
     self.launch({read_sizes(grid.ptr(), "grid", self.launcher()), read_group(group.ptr(), self.launcher()),
-                 arguments});
+                 arguments_of(converted.values(), scratch)});
 }
 
 }  // namespace

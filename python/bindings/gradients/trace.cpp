@@ -158,9 +158,8 @@ void Trace::run_and_activate(TracedOperation& operation, Buffers buffers) {
         if (use.activates && buffers[position]->allocation().is_exposed) {
             throw py::type_error(
                 "while a gradient is taken, values that depend on the inputs cannot be stored in a NumPy "
-                "array, "
-                "or in memory that another library shares. Make the array with clary.zeros or clary.asarray, "
-                "or store clary.stop_gradient(value).");
+                "array, or in memory that another library shares. Make the array with clary.zeros or "
+                "clary.asarray, or store clary.stop_gradient(value).");
         }
     }
     std::vector<Use> outputs;
