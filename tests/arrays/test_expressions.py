@@ -35,7 +35,7 @@ def launches(action):
 
 
 def structures():
-    return kernels.library_kernel.cache_info().misses
+    return kernels.expression_kernel.cache_info().misses
 
 
 def jacobi(u):

@@ -99,7 +99,7 @@ void transfer(const Program& program, const py::object& memory) {
 void launch_signature(const Signature& signature, py::handle kernels, const Destination& to) {
     static py::handle library;
     if (!kernels && !library)
-        library = py::object(import_python("clary._expressions.kernels").attr("library_kernel")).release();
+        library = py::object(import_python("clary._expressions.kernels").attr("expression_kernel")).release();
     py::tuple arguments(signature.arrays.size() + signature.scalars.size());
     std::size_t count = 0;
     // Each has a storage of its own, so that the launch finds nothing pending to run first.

@@ -38,7 +38,7 @@ class UsersFunction(NamedTuple):
 
 
 @functools.lru_cache(maxsize=KERNELS_KEPT)
-def library_kernel(structure: bytes) -> Kernel:
+def expression_kernel(structure: bytes) -> Kernel:
     parsed = read_structure(structure)
     steps = [STEPS[each.step] for each in parsed.instructions if isinstance(each, Apply)]
     # Its own indices are in range, so it needs checks only for a gather, or such as a division of integers.
