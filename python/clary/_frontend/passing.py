@@ -23,6 +23,7 @@ Keys = set[Hashable]
 MakeJob = Callable[[Collection[Hashable]], Job]  # From the keys of what is passed.
 
 MAX_NEW_NUMBERS = 64  # OpenCL promises only 1,024 bytes of arguments.
+TYPINGS_KEPT = 256
 
 
 class Described(Protocol):
@@ -124,6 +125,8 @@ class Passing:
         except CompileError as error:
             return error.with_traceback(None)
         self._typed[job.request].append(kernels)
+        if len(self._typed) > TYPINGS_KEPT:
+            del self._typed[next(iter(self._typed))]
         return kernels
 
 
