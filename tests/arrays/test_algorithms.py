@@ -215,3 +215,27 @@ def test_bad_calls():
 def test_a_fault_in_a_users_function_is_raised():
     with pytest.raises(ZeroDivisionError, match="test_algorithms.py"):
         clary.reduce(lambda x, y: x // y, np.array([4, 0]))
+
+
+class TestLargeReductions:
+    """A CPU takes these in vectors."""
+
+    shape = (3, 301, 333)
+
+    @pytest.mark.parametrize("axis", [None, 1, 2])
+    def test_the_first_nan_or_the_first_extreme_wins(self, axis):
+        x = whole_floats(*self.shape)
+        for place in (), (2, 300, 332), (1, 77, 40), (1, 77, 39):
+            x[place] = np.nan if place else x
+            a = clary.asarray(x)
+            assert_array_equal(a.argmax(axis), x.argmax(axis))
+            assert_array_equal(a.min(axis), x.min(axis))
+
+    def test_integers_and_truths(self):
+        x = whole_floats(*self.shape).astype(np.int32) << 23
+        assert clary.sum(x) == x.sum()
+        assert_array_equal(clary.any(x > 98 << 23, 1), (x > 98 << 23).any(1))
+
+    def test_columns_have_the_bits_that_they_have_alone(self):
+        a = clary.asarray(np.random.default_rng(3).standard_normal(self.shape, np.float32))
+        assert_array_equal(a.sum(1)[:, 5:25], clary.asarray(a[..., 5:25].numpy()).sum(1))

@@ -20,20 +20,9 @@ from clary.cl import get_global_id
 _ASSOCIATIVE = frozenset(
     getattr(np, name)
     for name in (
-        *(
-            "add",
-            "multiply",
-            "minimum",
-            "maximum",
-            "fmin",
-            "fmax",
-            "hypot",
-            "logaddexp",
-            "logaddexp2",
-            "gcd",
-            "lcm",
-        ),
-        *("bitwise_and", "bitwise_or", "bitwise_xor", "logical_and", "logical_or", "logical_xor"),
+        *("add", "multiply", "minimum", "maximum", "fmin", "fmax", "hypot", "logaddexp", "logaddexp2"),
+        *("gcd", "lcm", "bitwise_and", "bitwise_or", "bitwise_xor"),
+        *("logical_and", "logical_or", "logical_xor"),
     )
 )
 _TUNED = {

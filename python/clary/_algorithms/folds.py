@@ -64,10 +64,12 @@ def own_run(inner: Any, parts: Any) -> Any:
     return row, column, part
 
 
-def reduce_runs(operation: Any, run: Any, out: Any, places: Any, a: Any, b: Any) -> None:
+def fold_run(
+    operation: Any, run: Any, out: Any, places: Any, a: Any, b: Any, at: Any, in_blocks: Any
+) -> None:
     load, combine = operation
     join = keeping(out.dtype, combine) if places is None else combine
-    row, column, part = own_run(out.shape[1], out.shape[2])
+    row, column, part = at
     start = part * run
     stop = min(start + run, a.shape[2])
 
@@ -80,7 +82,24 @@ def reduce_runs(operation: Any, run: Any, out: Any, places: Any, a: Any, b: Any)
             return fold_tree(join, item, first, BLOCK)
         return fold_span(join, item, first, stop)
 
-    put(out, places, (row, column, part), fold_span(join, block, 0, (stop - start + BLOCK - 1) // BLOCK))
+    if in_blocks:
+        put(out, places, at, fold_span(join, block, 0, (stop - start + BLOCK - 1) // BLOCK))
+    else:
+        put(out, places, at, fold_span(join, item, start, stop))
+
+
+def reduce_runs(operation: Any, run: Any, out: Any, places: Any, a: Any, b: Any) -> None:
+    fold_run(operation, run, out, places, a, b, own_run(out.shape[1], out.shape[2]), True)
+
+
+def reduce_columns(operation: Any, run: Any, out: Any, places: Any, a: Any, b: Any) -> None:
+    """The same, on a grid whose neighbouring columns a schedule can give to the lanes of a vector."""
+    fold_run(operation, run, out, places, a, b, (get_global_id(2), get_global_id(0), get_global_id(1)), True)
+
+
+def reduce_in_any_order(operation: Any, run: Any, out: Any, places: Any, a: Any, b: Any) -> None:
+    """Where no grouping changes the result, a plain loop will do, which a schedule shares among lanes."""
+    fold_run(operation, run, out, places, a, b, (get_global_id(1), 0, get_global_id(0)), False)
 
 
 def reduce_tiles(

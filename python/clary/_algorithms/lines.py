@@ -35,6 +35,7 @@ class TuningPolicy(NamedTuple):
     sort_depth: int = 16  # Keys, likewise.
     sort_run: int = 1 << 16
     counted_length: int = 64  # Lines no longer than this are sorted by counting smaller keys.
+    has_lanes: bool = False  # Whether runs gain from a CPU's vectors.
 
 
 def tuning_for(array: Array) -> TuningPolicy:
@@ -68,18 +69,20 @@ def _group_within(limit: int) -> int:
 @functools.cache
 def _tuning_of(backend: Any) -> TuningPolicy:
     if backend.hardware.scheduled_as != "gpu":
-        return TuningPolicy(group=0, run=512)
+        return TuningPolicy(group=0, run=512, has_lanes=backend.hardware.scheduled_as == "cpu")
     group = _group_within(min(backend.hardware.largest_group, backend.hardware.local_bytes // BYTES_PER_ITEM))
     return TuningPolicy(group=group, run=32, sort_run=1 << 10, counted_length=256)
 
 
 @functools.cache
-def library_kernel(function: Callable[..., None], use: Hashable, checked: bool = False) -> Kernel:
+def library_kernel(
+    function: Callable[..., None], use: Hashable, checked: bool = False, schedule: bool = False
+) -> Kernel:
     """One for each use, so that a launch has few specialisations to search, and its sizes stay constant.
 
     The algorithms keep their own indices in range, and need checks only for a user's function.
     """
-    return Kernel(function, Options(checked=checked, schedule=False), None)
+    return Kernel(function, Options(checked=checked, schedule=schedule), None)
 
 
 def lines_along(array: Array, first: int, stop: int) -> Array:

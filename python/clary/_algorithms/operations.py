@@ -1,6 +1,7 @@
 """What the reductions and scans combine, as kernel code, and one pass of a reduction."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,6 +16,10 @@ from clary._base.masks import refuse_masks
 from clary._frontend.recognise import function_of
 
 POSITION = np.dtype(np.int64)
+
+# With fewer elements or columns, a reduction in vectors is not worth its longer build.
+FEWEST_FOR_LANES = 1 << 18
+FEWEST_COLUMNS = 16
 
 
 def load_value(kind: Any, x: Any, y: Any, i: Any) -> Any:
@@ -85,6 +90,8 @@ MAX = Operation("max", larger)
 ARGMIN = Operation("argmin", smaller_pair, load_with_position)
 ARGMAX = Operation("argmax", larger_pair, load_with_position)
 
+_PICKS = (either, both, smaller, larger, smaller_pair, larger_pair)
+
 
 def users_operation(function: Any, identity: Any = None) -> Operation:
     if not callable(function):
@@ -109,7 +116,11 @@ def reduce_parts(
     """The fold of each tile or run of the lines, and its position if the operation has one."""
     name, combine, load, _ = operation
     has_positions = load is load_with_position or load is load_pair
-    launch, cut, shape, strides = _plan(name, dtype.itemsize + 8 * has_positions, a.shape, tuning, depth)
+    is_exact = combine in _PICKS or (combine is add and dtype.kind in "iu")
+    if tuning.has_lanes and (not name or _core.is_active(a)):  # A derivative would only take longer to build.
+        tuning = tuning._replace(has_lanes=False)
+    state_bytes = dtype.itemsize + 8 * has_positions
+    launch, cut, shape, strides = _plan(name, is_exact, state_bytes, a.shape, tuning, depth)
     out = allocate(a.device, shape, dtype, strides)
     places = allocate(a.device, shape, POSITION, strides) if has_positions else None
     if isinstance(cut, tuple):
@@ -121,10 +132,18 @@ def reduce_parts(
 
 @functools.lru_cache(maxsize=256)  # The device idles until the first launch, so little may come before it.
 def _plan(
-    name: str, state_bytes: int, shape: Sizes, tuning: TuningPolicy, depth: int
+    name: str, is_exact: bool, state_bytes: int, shape: Sizes, tuning: TuningPolicy, depth: int
 ) -> tuple[_core.Launch, Cut, Sizes, Sizes]:
     """The launch, its tile or run, and the shape and strides of its result."""
     cut, parts, items = cut_lines(shape, tuning, depth, state_bytes)
-    function = folds.reduce_tiles if isinstance(cut, tuple) else folds.reduce_runs
-    launch = library_kernel(function, (name, cut if isinstance(cut, tuple) else None), not name)[items]
+    outer, inner, _ = shape
+    takes_lanes = tuning.has_lanes and math.prod(shape) >= FEWEST_FOR_LANES
+    if isinstance(cut, tuple):
+        launch = library_kernel(folds.reduce_tiles, (name, cut), not name)[items]
+    elif takes_lanes and inner >= FEWEST_COLUMNS:
+        launch = library_kernel(folds.reduce_columns, name, schedule=True)[inner, parts, outer]
+    elif takes_lanes and inner == 1 and is_exact:
+        launch = library_kernel(folds.reduce_in_any_order, name, schedule=True)[parts, outer]
+    else:
+        launch = library_kernel(folds.reduce_runs, name, not name)[items]
     return launch, cut, (*shape[:2], parts), (shape[1] * parts, 1, shape[1])
