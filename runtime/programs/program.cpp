@@ -78,9 +78,8 @@ std::shared_ptr<Program> share_program(Device& device, const std::string& identi
         if (const auto held = state.live_programs(); !held.empty()) {
             throw Error(ErrorKind::Build,
                         fmt::format("{} holds one program at a time, and already has one ({}). Annotate or "
-                                    "declare the types of "
-                                    "every kernel's parameters, and define them all before the first launch, "
-                                    "so that they are built together.",
+                                    "declare the types of every kernel's parameters, and define them all "
+                                    "before the first launch, so that they are built together.",
                                     state.hardware.name, kernel_names(held.front()->manifest())));
         }
         state.queue.wait();  // The last program's kernels may still be running.

@@ -99,8 +99,7 @@ constexpr SupportRow support_rows[] = {
      "return result;"},
     {"modular_power", "", "long @(long base, long exponent, long modulus)",
      "ulong size = max($[abs](modulus), 1uL), result = 1 % size, factor = $[mod](base, modulus) + (modulus < "
-     "0 "
-     "? size : 0);\n"
+     "0 ? size : 0);\n"
      "for (; exponent > 0; exponent >>= 1, factor = $[product_mod](factor, factor, size)) {\n"
      "    if (exponent & 1) result = $[product_mod](result, factor, size);\n"
      "}\n"

@@ -46,19 +46,17 @@ std::string identifier(std::string_view name) {
 bool is_keyword(std::string_view name) {
     static const auto listed = base::words(
         "auto break case const continue default do else enum extern for goto if inline register restrict "
-        "return "
-        "signed sizeof static struct switch typedef union unsigned void volatile while asm typeof true false "
-        "global local constant private generic kernel read_only write_only read_write uniform pipe complex "
-        "imaginary size_t ptrdiff_t intptr_t uintptr_t event_t sampler_t queue_t ndrange_t clk_event_t "
-        "reserve_id_t vec_step kernel_exec main linux unix i386 defined NULL NAN INFINITY MAXFLOAT HUGE_VAL "
-        "HUGE_VALF MAX_WORK_DIM IMG_RO_AQ IMG_WO_AQ IMG_RW_AQ dev_image_t dev_sampler_t INTTYPE M_E M_PI");
+        "return signed sizeof static struct switch typedef union unsigned void volatile while asm typeof "
+        "true false global local constant private generic kernel read_only write_only read_write uniform "
+        "pipe complex imaginary size_t ptrdiff_t intptr_t uintptr_t event_t sampler_t queue_t ndrange_t "
+        "clk_event_t reserve_id_t vec_step kernel_exec main linux unix i386 defined NULL NAN INFINITY "
+        "MAXFLOAT HUGE_VAL HUGE_VALF MAX_WORK_DIM IMG_RO_AQ IMG_WO_AQ IMG_RW_AQ dev_image_t dev_sampler_t "
+        "INTTYPE M_E M_PI");
     static const std::unordered_set<std::string_view> keywords(listed.begin(), listed.end());
     static const auto prefixes = base::words(
         "cl_ CL_ CLK_ cles_ clary_ CLANG_ LLVM_ POCL_ FLT_ DBL_ HALF_ FP_ CHAR_ SCHAR_ UCHAR_ SHRT_ USHRT_ "
-        "INT_M "
-        "UINT_M LONG_M ULONG_M M_E_ M_PI_ M_LOG M_LN M_SQRT M_1_ M_2_ ATOMIC_ image1d_ image2d_ image3d_ "
-        "memory_order "
-        "memory_scope");
+        "INT_M UINT_M LONG_M ULONG_M M_E_ M_PI_ M_LOG M_LN M_SQRT M_1_ M_2_ ATOMIC_ image1d_ image2d_ "
+        "image3d_ memory_order memory_scope");
     static const auto types =
         base::words("bool char uchar short ushort int uint long ulong half float double quad");
     // A name that Clary has already set apart ends in an underscore.
@@ -71,14 +69,11 @@ bool is_keyword(std::string_view name) {
 bool is_c_function(std::string_view name) {
     static const auto others = base::words(
         "abs min max clamp select any all shuffle shuffle2 upsample nan fract frexp modf sincos remquo "
-        "lgamma_r ctz "
-        "barrier mem_fence read_mem_fence write_mem_fence printf prefetch wait_group_events to_global "
-        "to_local "
-        "to_private memcpy memset memmove malloc free exit abort puts putchar vprintf");
+        "lgamma_r ctz barrier mem_fence read_mem_fence write_mem_fence printf prefetch wait_group_events "
+        "to_global to_local to_private memcpy memset memmove malloc free exit abort puts putchar vprintf");
     static const auto prefixes = base::words(
         "get_global_ get_local_ get_group_ get_num_ get_work_ get_image_ get_fence get_sub_ get_enqueued "
-        "convert_ "
-        "as_ vload vstore atomic_ atom_ async_work_ read_image write_image work_group_ sub_group_");
+        "convert_ as_ vload vstore atomic_ atom_ async_work_ read_image write_image work_group_ sub_group_");
     const auto table = builtins();
     return (!name.ends_with('_') && starts_with_any(name, prefixes)) ||
            std::find(others.begin(), others.end(), name) != others.end() ||

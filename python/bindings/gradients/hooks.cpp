@@ -11,8 +11,7 @@ namespace {
 [[noreturn]] void refuse(const Trace& trace, Outside by) {
     constexpr std::array causes{
         "be taken to the host, as a number or a NumPy array, since its gradient would be lost. Keep it on "
-        "the "
-        "device, with clary.numpy's functions and arrays",
+        "the device, with clary.numpy's functions and arrays",
         "be shared with another library, which gives no gradient. Use @clary.custom_gradient to supply one",
         "go to hand-written C, a bundle or a timed launch, which give no gradient. Launch a Python kernel as "
         "kernel[grid](...), or use @clary.custom_gradient",

@@ -349,8 +349,7 @@ std::optional<Variant> build_gpu_product(Scheduling& scheduling, int side, const
         variant.register_limit = limits::products::unit_registers / (2 * group);
     variant.schedule = fmt::format(
         "a tiled product, with rows along axis {}; {} x {} points for each group of {}, which shares {} "
-        "passes of the loop "
-        "through local memory; {} for each work-item{}",
+        "passes of the loop through local memory; {} for each work-item{}",
         contraction.axes[0], least[1], least[0], group, shape->depth, describe_points(variant.tile),
         describe_extras(variant));
     return variant;

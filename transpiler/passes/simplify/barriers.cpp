@@ -182,8 +182,7 @@ void add_uniform_branch(Statement original, const GuardFinder::Guard& guard, Blo
     none = let(out, "none_enter", none, location);
     const std::string message = fmt::format(
         "this condition lets only some work-items of a group reach the barrier on line {}. Choose a grid and "
-        "a "
-        "local_size for which each group agrees on it, or put the barrier outside the condition",
+        "a local_size for which each group agrees on it, or put the barrier outside the condition",
         guard.barrier_line);
     out.push_back({.kind = StatementKind::Check,
                    .args = {either(all, none)},

@@ -345,12 +345,9 @@ constexpr Intrinsic python_rows[] = {
     {".:is_integer", 1, 1, is_whole},
     {"o:pos o:neg o:invert o:inv o:not_ n:positive n:negative n:invert n:logical_not", 1, 1, operator_call},
     {"o:add o:sub o:mul o:truediv o:floordiv o:mod o:lshift o:rshift o:and_ o:or_ o:xor o:lt o:le o:gt o:ge "
-     "o:eq o:ne o:matmul "
-     "n:add n:subtract n:multiply n:divide n:floor_divide n:remainder n:power n:left_shift n:right_shift "
-     "n:bitwise_and "
-     "n:bitwise_or n:bitwise_xor n:logical_and n:logical_or n:logical_xor n:less n:less_equal n:greater "
-     "n:greater_equal "
-     "n:equal n:not_equal",
+     "o:eq o:ne o:matmul n:add n:subtract n:multiply n:divide n:floor_divide n:remainder n:power "
+     "n:left_shift n:right_shift n:bitwise_and n:bitwise_or n:bitwise_xor n:logical_and n:logical_or "
+     "n:logical_xor n:less n:less_equal n:greater n:greater_equal n:equal n:not_equal",
      2, 2, operator_call},
 };
 
