@@ -133,7 +133,7 @@ def test_a_nan_saturates_to_zero(form):
     assert saturated_nans(form)[0].tolist() == [0, 0, 0, 0]
 
 
-@suite.kernel(np.zeros(10, np.int64), np.zeros(2, np.uint64), np.array([2.0**31, 255.5, -3.5], np.float32))
+@suite.kernel(np.zeros(11, np.int64), np.zeros(2, np.uint64), np.array([2.0**31, 255.5, -3.5], np.float32))
 def saturated_ends(out, wide, x):
     # A driver can fold these as it compiles.
     out[0] = cl.convert_int_sat_rte(np.float32(1e30))
@@ -148,14 +148,36 @@ def saturated_ends(out, wide, x):
     out[7] = cl.convert_uchar4_sat_rtp(float4(x[1])).z
     out[8] = cl.convert_char_sat_rte(x[2])
     out[9] = cl.convert_int_sat_rte(np.float64(x[0]) - 0.25)
+    out[10] = cl.convert_long_sat_rte(np.float32(1e30))
 
 
 @tuned_forms
 def test_a_float_out_of_range_saturates(form):
     out, wide, _ = saturated_ends(form)
     top = 2**31 - 1
-    assert out.tolist() == [top, LOWEST, HIGHEST, 0, top, top, 2**31, 255, -4, top]
+    assert out.tolist() == [top, LOWEST, HIGHEST, 0, top, top, 2**31, 255, -4, top, HIGHEST]
     assert wide.tolist() == [2**64 - 1] * 2
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_functions_of_extremes_that_the_driver_knows(dtype):
+    functions = (np.floor, np.ceil, np.trunc, np.rint, np.exp, np.exp2, np.expm1, np.sinh, np.tanh)
+    extremes = (np.nan, np.inf, -1e30)
+
+    @clary.kernel
+    def apply(out, zero):
+        for row, function in enumerate(functions):
+            for column, extreme in enumerate(extremes):
+                out[row, column] = function(dtype(extreme) + dtype(zero[0] - zero[0]))
+        out[-1, 0] = dtype(1e30) // dtype(zero[0] - zero[0] + 1)
+        out[-1, 1] = np.logaddexp(dtype(np.nan), dtype(zero[0] - zero[0]))
+        out[-1, 2] = math.erfc(dtype(np.nan) + dtype(zero[0] - zero[0]))
+
+    out = np.full((len(functions) + 1, 3), -7, dtype)
+    apply[1](out, np.zeros(1, np.int32))
+    with np.errstate(all="ignore"):
+        expected = [function(np.array(extremes, dtype)) for function in functions]
+    np.testing.assert_allclose(out, [*expected, [1e30, np.nan, np.nan]], rtol=1e-6)
 
 
 @suite.kernel(np.zeros(2, np.int32), np.zeros(256, np.int32), np.array([200], np.uint8).view(bool))

@@ -223,6 +223,24 @@ def test_a_branch_on_data_becomes_a_mask():
     assert "clary_masked_store" in first_variant("cpu", access_patterns.chequered, *MATRICES)[1]
 
 
+def test_edge_code_that_loads_an_element_and_its_magnitude():
+    @clary.kernel
+    def bend(first, second, a, b, scale):
+        y, x = get_global_id(0), get_global_id(1)
+        if 1 <= y < a.shape[0] - 1 and 1 <= x < a.shape[1] - 1:
+            first[y, x] = np.sqrt(abs(scale * a[y, x])) / (1 + abs(b[y - 1, x]))
+            second[y, x] = b[y - 1, x - 1] / (1 + abs(a[y, x]))
+
+    a, b = np.random.default_rng(0).standard_normal((2, 40, 50), np.float32)
+    first, second = clary.zeros_like(a), clary.zeros_like(a)
+    bend[a.shape](first, second, clary.asarray(a), clary.asarray(b), 2.0)
+    inner = a[1:-1, 1:-1]
+    np.testing.assert_allclose(
+        first[1:-1, 1:-1], np.sqrt(abs(2 * inner)) / (1 + abs(b[:-2, 1:-1])), rtol=1e-6
+    )
+    np.testing.assert_allclose(second[1:-1, 1:-1], b[:-2, :-2] / (1 + abs(inner)), rtol=1e-6)
+
+
 def test_arms_that_store_to_one_element_share_a_store():
     assert "clary_masked_store" not in first_variant("cpu", access_patterns.piecewise, *MATRICES)[1]
     assert "*(__global float4 *)" in first_variant("gpu", access_patterns.piecewise, *MATRICES)[1]

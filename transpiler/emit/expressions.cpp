@@ -115,14 +115,17 @@ ir::Exprs operand_and_range(const ir::Expr& conversion) {
             ir::real_constant(value->type, highest_in_both(conversion))};
 }
 
-/// A call such as convert_int_rte of a float, as the support function that saturates.
-ExprPtr saturating(const ir::Expr& conversion) {
-    std::string name = conversion.text;
-    if (const std::size_t at = name.find("_sat"); at != std::string::npos) name.erase(at, 4);
+/// A call such as convert_int_rte of a float, as a rounding and the support function that saturates.
+ExprPtr saturating(const ir::Expr& conversion, const std::string& type_name) {
+    const Type& real = conversion.operand()->type;
     ir::Exprs operands = operand_and_range(conversion);
+    for (const auto& [mode, rounding] : {std::pair{"_rte", "rint"}, {"_rtn", "floor"}, {"_rtp", "ceil"}}) {
+        if (conversion.text.ends_with(mode))
+            operands[0] = ir::named(Op::Support, real, std::string("if_small_") + rounding, {operands[0]});
+    }
     const auto high = static_cast<std::uint64_t>(highest_in_both(conversion));
-    operands.push_back(ir::constant(conversion.operand()->type, highest(conversion.type) - high + 1));
-    return ir::named(Op::Support, conversion.type, name, std::move(operands));
+    operands.push_back(ir::constant(real, highest(conversion.type) - high + 1));
+    return ir::named(Op::Support, conversion.type, "saturated_" + type_name, std::move(operands));
 }
 
 /// Whether the sum or product could be one arm of an abs that the user wrote out.
@@ -367,6 +370,17 @@ Text ExpressionPrinter::support(std::string_view name, const ExprPtr& expr) {
                 fmt::to_string(fmt::join(operands, ", ")));
 }
 
+Text ExpressionPrinter::map(const ExprPtr& expr) {
+    if (module_.options.tuned && is_replaced(*expr)) return support(expr->text, expr);
+    if (module_.options.kind == manifest::DeviceKind::Cpu && expr->type.is_scalar()) {
+        if (expr->text == "fabs") return support("fabs", expr);
+        if (expr->builtin->has(ir::trait::poisoned_by_nan)) return support("if_number_" + expr->text, expr);
+        if (expr->builtin->has(ir::trait::poisoned_by_huge)) return support("if_small_" + expr->text, expr);
+    }
+    const Text text = call(expr->text, arguments(expr->args));
+    return expr->type.is_bool() ? as_mask(text, expr->operand()->type) : text;
+}
+
 std::string ExpressionPrinter::arguments(const ir::Exprs& args) {
     std::vector<std::string> texts;
     for (const ExprPtr& arg : args) {
@@ -447,13 +461,10 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
             return print(ir::binary(Op::Less, ir::cast(bits, expr->left()), ir::cast(bits, expr->right())));
         }
         case Op::Select: return select(expr);
-        case Op::Map:
-            if (module_.options.tuned && is_replaced(*expr)) return support(expr->text, expr);
-            return type.is_bool() ? as_mask(call(expr->text, arguments(args)), expr->operand()->type)
-                                  : call(expr->text, arguments(args));
+        case Op::Map: return map(expr);
         case Op::Call:
             if (module_.options.tuned && expr->text.starts_with("convert_") && truncates_float(*expr))
-                return print(saturating(*expr));
+                return print(saturating(*expr, module_.type_name(type)));
             return call(expr->text, arguments(args));
         case Op::Support: return support(expr->text, expr);
         case Op::Invoke: {

@@ -17,7 +17,7 @@ struct SupportRow {
     /// $M is signed, of the same width. $L and $I are lanes of $T and $M, and $N counts them.
     /// $B is the width in bits, $F the suffix of a float literal, and $[name] another support function.
     /// $K gives a constant the type of a vector, and $H folds the lanes of `mask` with the operator after it.
-    /// $C is the built-in in the name, as in by_lane_pow or convert_int_rte.
+    /// A row whose name ends in `_` serves each name that starts so, and $C is the rest, such as a built-in.
     /// Where it has no `if` and no loop, the same text serves scalars and vectors.
     std::string_view body;
 };
@@ -37,9 +37,16 @@ constexpr SupportRow support_rows[] = {
     // end.
     {"within", "", "$T @($T x, $T low, $T high)", "x = x > low ? x : low;\nreturn x < high ? x : high;"},
     // PoCL's _sat conversions make that poison too. From `high`, `gap` reaches just past the integer's range.
-    {"convert", "", "$R @($T x, $T low, $T high, $T gap)",
+    {"saturated_", "", "$R @($T x, $T low, $T high, $T gap)",
      "$T over = x > high ? ($T)1 : ($T)0;\n"
-     "return $C($[within](x == x ? x : ($T)0, low, high)) + (convert_$R(over * gap) - convert_$R(over));"},
+     "x = $[within](x == x ? x : ($T)0, low, high);\n"
+     "return convert_$R(x) + (convert_$R(over * gap) - convert_$R(over));"},
+    // These keep from a built-in what would poison it. A huge number is whole already.
+    {"if_number_", "", "$T @($T x)", "return x == x ? $C(x) : x;"},
+    {"if_small_", "", "$T @($T x)", "return fabs(x) < ($T)($B == 32 ? 0x1p23f : 0x1p52f) ? $C(x) : x;"},
+    // PoCL's takes the bits. LLVM 15 aborts as it vectorises a branch that loads one element as both types.
+    {"fabs", "", "$T @($T x)",
+     "#ifdef __AVX2__\nreturn __builtin_fabs$F(x);\n#else\nreturn fabs(x);\n#endif"},
     // A zero that NVIDIA's optimiser cannot see through. It would take any form of abs for never negative,
     // and lose the sign of a sum of small numbers.
     {"zero", "", "ulong @(void)",
@@ -58,7 +65,7 @@ constexpr SupportRow support_rows[] = {
     {"floor_div", "u", "$T @($T a, $T b)", "return b == $K0 ? b : a / max(b, ($T)1);"},
     {"floor_div", "f", "$T @($T a, $T b)",
      "$T rest = fmod(a, b);\n"
-     "$T whole = rint((a - rest) / b);\n"
+     "$T whole = $[if_small_rint]((a - rest) / b);\n"
      "whole = rest != 0.0$F && (rest < 0.0$F) != (b < 0.0$F) ? whole - 1.0$F : whole;\n"
      "return b == 0.0$F ? a / b : whole == 0.0$F ? copysign(whole, a / b) : whole;"},
     {"mod", "s", "$T @($T a, $T b)",
@@ -133,9 +140,10 @@ constexpr SupportRow support_rows[] = {
      "}\n"
      "return result;"},
     {"logaddexp", "", "$T @($T a, $T b)",
-     "return a == b ? a + 0.6931471805599453$F : fmax(a, b) + log1p(exp(-fabs(a - b)));"},
+     "return a == b ? a + 0.6931471805599453$F : fmax(a, b) + log1p($[if_number_exp](-fabs(a - b)));"},
     {"logaddexp2", "", "$T @($T a, $T b)",
-     "return a == b ? a + 1.0$F : fmax(a, b) + log1p(exp2(-fabs(a - b))) * 1.4426950408889634$F;"},
+     "return a == b ? a + 1.0$F : fmax(a, b) + log1p($[if_number_exp2](-fabs(a - b))) * "
+     "1.4426950408889634$F;"},
     {"heaviside", "", "$T @($T x, $T at_zero)",
      "return x == 0.0$F ? at_zero : x > 0.0$F ? ($T)1 : x < 0.0$F ? ($T)0 : x;"},
     {"sinc", "", "$T @($T x)", "return x == 0.0$F ? ($T)1 : sinpi(x) / (3.141592653589793$F * x);"},
@@ -156,15 +164,15 @@ constexpr SupportRow support_rows[] = {
     {"frexp_value", "", "$T @($T x)", "int$N exponent;\nreturn frexp(x, &exponent);"},
     {"frexp_extra", "", "$R @($T x)", "$R exponent;\nfrexp(x, &exponent);\nreturn exponent;"},
     {"modf_value", "", "$T @($T x)", "$T whole;\nreturn modf(x, &whole);"},
-    {"modf_extra", "", "$T @($T x)", "return trunc(x);"},
+    {"modf_extra", "", "$T @($T x)", "return $[if_small_trunc](x);"},
     {"fract_value", "", "$T @($T x)", "$T whole;\nreturn fract(x, &whole);"},
-    {"fract_extra", "", "$T @($T x)", "return floor(x);"},
+    {"fract_extra", "", "$T @($T x)", "return $[if_small_floor](x);"},
     {"sincos_value", "", "$T @($T x)", "return sin(x);"},
     {"sincos_extra", "", "$T @($T x)", "return cos(x);"},
     {"lgamma_r_value", "", "$T @($T x)", "return lgamma(x);"},
     {"lgamma_r_extra", "", "$R @($T x)",
      "/* Not lgamma_r, whose sign drivers get wrong. */\n"
-     "return convert_$R(x < 0.0$F && fmod(floor(x), $K2.0$F) != 0.0$F ? $K-1.0$F : $K1.0$F);"},
+     "return convert_$R(x < 0.0$F && fmod($[if_small_floor](x), $K2.0$F) != 0.0$F ? $K-1.0$F : $K1.0$F);"},
     {"remquo_value", "", "$T @($T x, $T y)", "return remainder(x, y);"},
     {"remquo_extra", "", "$R @($T x, $T y)", "$R quotient;\nremquo(x, y, &quotient);\nreturn quotient;"},
     // PoCL's any and all test lane after lane.
@@ -208,7 +216,7 @@ constexpr SupportRow support_rows[] = {
      "#endif\n"
      "#endif"},
     // For rare arguments, so it stays out of line: drivers would inline the function once for each lane.
-    {"by_lane", "", "__attribute__((noinline, cold)) $T @($T x)",
+    {"by_lane_", "", "__attribute__((noinline, cold)) $T @($T x)",
      "union { $T whole; $L lanes[$N]; } value = {x};\n"
      "#pragma unroll 1\n"
      "for (int k = 0; k < $N; ++k) value.lanes[k] = $C(value.lanes[k]);\n"
@@ -219,7 +227,7 @@ constexpr SupportRow support_rows[] = {
      "$T p = ((-0.117011584f * q + 0.3718703f) * q - 0.29210523f) * q - 0.051018722f;\n"
      "p = ((((p * q - 0.23577586f) * q + 0.42918926f) * q + 0.97253233f) * q - 2.5135055f) * q + 2.0f;\n"
      "p *= t;\n"
-     "p = (p + p * fma(-a, a, square)) * exp(-square);\n"
+     "p = (p + p * fma(-a, a, square)) * exp(square < 103.0f ? -square : $K-103.0f);\n"
      "return x < 0.0f ? 2.0f - p : p;"},
     // On NVIDIA's devices, each 32 work-items of a group can trade registers with no memory and no barrier.
     {"in_warps", "", "bool @(int group_size)",
@@ -321,14 +329,12 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
                                      [&](const auto& row) { return row.first == name; });
     const bool is_update = update != std::end(float_updates);
     const char kind = type.is_float() ? 'f' : type.is_signed() ? 's' : 'u';
-    const bool is_by_lane = name.starts_with("by_lane_");
-    const std::string_view row_name = is_update                      ? "atomic_update"
-                                      : is_by_lane                   ? "by_lane"
-                                      : name.starts_with("convert_") ? "convert"
-                                                                     : name;
     const auto row =
         std::find_if(std::begin(support_rows), std::end(support_rows), [&](const SupportRow& candidate) {
-            return candidate.name == row_name && (candidate.kinds.empty() || candidate.kinds[0] == kind);
+            const bool is_named = candidate.name.ends_with('_')
+                                      ? name.starts_with(candidate.name)
+                                      : candidate.name == (is_update ? "atomic_update" : name);
+            return is_named && (candidate.kinds.empty() || candidate.kinds[0] == kind);
         });
     if (row == std::end(support_rows))
         throw std::logic_error(fmt::format("no support function {} for {}", name, ir::describe(type)));
@@ -358,7 +364,7 @@ SupportFunction support_function(Module& module, std::string_view name, const ir
                 case 'F': out += type.bits() == 32 ? "f" : ""; break;
                 case 'A': out += type.bits() == 32 ? "atomic_" : "atom_"; break;
                 case 'S': out += is_local ? "__local " : "__global "; break;
-                case 'C': out += is_by_lane ? name.substr(name.rfind('_') + 1) : name; break;
+                case 'C': out += name.substr(row->name.size()); break;
                 case 'E': out += expand(update->second); break;
                 case 'H': out += fold_halves("mask", type.lanes, text[++at]); break;
                 default: {

@@ -29,6 +29,10 @@ inline constexpr unsigned cheap = 1;  ///< It compiles to an instruction or two.
 inline constexpr unsigned replaced = 2;
 inline constexpr unsigned wrong_on_wide_doubles = 4;    ///< In PoCL 3 with AVX-512, where it may also hang.
 inline constexpr unsigned wrong_beside_huge_angle = 8;  ///< In a vector, on PoCL 7.
+/// In PoCL, the scalar function makes poison of an operand that is known as it compiles: a nan, or for a
+/// rounding also a huge number. That drops a store, or ends in a crash or an endless loop.
+inline constexpr unsigned poisoned_by_nan = 16;
+inline constexpr unsigned poisoned_by_huge = 32;
 }  // namespace trait
 
 struct Partial;
