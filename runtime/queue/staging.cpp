@@ -1,9 +1,7 @@
 #include "runtime/queue/staging.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
-#include <functional>
 #include <future>
 #include <thread>
 
@@ -13,26 +11,30 @@
 namespace clary::runtime {
 namespace {
 
-constexpr std::size_t piece_size = std::size_t{2} << 20;
+constexpr std::size_t piece_size = std::size_t{4} << 20;
+/// The pieces that are on the bus while others are copied.
+constexpr std::size_t pieces_on_bus = 2;
 
-/// One core's memcpy is several times slower than the bus, so each thread streams a share of the bytes.
-void split_among_threads(std::size_t size,
-                         const std::function<void(std::size_t begin, std::size_t end)>& stream) {
-    const std::size_t cores = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
-    const std::size_t pieces = (size + piece_size - 1) / piece_size;
-    const std::size_t threads = std::clamp<std::size_t>(pieces / 2, 1, cores);
-    const std::size_t share = (pieces + threads - 1) / threads * piece_size;
-    run_blocking([&] {
-        std::vector<std::future<void>> others;
-        for (std::size_t begin = share; begin < size; begin += share) {
-            others.push_back(std::async(stream, begin, std::min(begin + share, size)));
-        }
-        stream(0, std::min(share, size));
-        for (std::future<void>& other : others) other.get();
-    });
+/// One core's memcpy is several times slower than the bus.
+std::size_t copying_threads() {
+    static const std::size_t count = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+    return count;
 }
 
 }  // namespace
+
+struct Staging::Piece {
+    /// A piece that is alone is not worth a thread.
+    void start_copy(std::byte* to, const std::byte* from, bool is_alone) {
+        copy = std::async(is_alone ? std::launch::deferred : std::launch::async | std::launch::deferred,
+                          [to, from, count = size] { std::memcpy(to, from, count); });
+    }
+
+    Lease block;
+    std::size_t start = 0;
+    std::size_t size = 0;
+    std::future<void> copy;  ///< After the block, so that it ends before that is given back.
+};
 
 Pinned::Pinned(const Queue& queue, std::size_t size) : size(size), queue_(queue) {
     cl_int status = CL_SUCCESS;
@@ -63,9 +65,8 @@ Staging::Lease Staging::lease(std::size_t size) {
             return block;
         }
     }
-    // Mapping a new block waits for the queue. The threads of a large transfer find that done.
+    // Mapping a new block waits for the queue. A large transfer has done that.
     if (size == small_size) queue_.wait_if_busy();
-    const std::lock_guard lock(enqueuing_);
     return {new Pinned(queue_, size), {this}};
 }
 
@@ -75,16 +76,34 @@ void Staging::empty() {
     freed.swap(idle_);
 }
 
-void Staging::start_upload(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size,
-                           const std::byte* source) {
-    std::memcpy(block.data, source, size);
-    const std::lock_guard lock(enqueuing_);
+void Staging::pipeline(std::size_t size, std::size_t lag, const Stage& first, const Stage& second) {
+    const std::size_t count = (size + piece_size - 1) / piece_size;
+    run_blocking([&] {
+        std::vector<Piece> ring;
+        while (ring.size() < std::min(count, copying_threads() + pieces_on_bus))
+            ring.push_back({lease(piece_size)});
+        for (std::size_t number = 0; number < count + lag; ++number) {
+            if (number < count) {
+                Piece& piece = ring[number % ring.size()];
+                if (piece.copy.valid()) piece.copy.get();
+                piece.start = number * piece_size;
+                piece.size = std::min(piece_size, size - piece.start);
+                first(piece);
+            }
+            if (number >= lag) second(ring[(number - lag) % ring.size()]);
+        }
+        for (Piece& piece : ring) {
+            if (piece.copy.valid()) piece.copy.get();
+        }
+    });
+}
+
+void Staging::start_upload(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size) {
     block.last_use = queue_.start_write(memory, offset, size, block.data);
     queue_.flush();
 }
 
 void Staging::start_download(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size) {
-    const std::lock_guard lock(enqueuing_);
     block.last_use = queue_.start_read(memory, offset, size, block.data);
     queue_.flush();
 }
@@ -96,17 +115,20 @@ void Staging::upload(const Access& to, const std::byte* source) {
         queue_.throttle();
         const Lease block = lease(small_size);
         if (block->last_use() != nullptr) queue_.wait_for(block->last_use);
-        return start_upload(*block, memory, offset, size, source);
+        std::memcpy(block->data, source, size);
+        return start_upload(*block, memory, offset, size);
     }
     queue_.wait_if_busy();
-    split_among_threads(size, [&](std::size_t begin, std::size_t end) {
-        std::array blocks{lease(piece_size), lease(piece_size)};
-        for (std::size_t at = begin; at < end; at += piece_size) {
-            Queue::block_on(blocks[0]->last_use);
-            start_upload(*blocks[0], memory, offset + at, std::min(piece_size, end - at), source + at);
-            std::swap(blocks[0], blocks[1]);
-        }
-    });
+    pipeline(
+        size, copying_threads() - 1,
+        [&](Piece& piece) {
+            Queue::block_on(piece.block->last_use);
+            piece.start_copy(piece.block->data, source + piece.start, piece.size == size);
+        },
+        [&](Piece& piece) {
+            piece.copy.get();
+            start_upload(*piece.block, memory, offset + piece.start, piece.size);
+        });
 }
 
 void Staging::download(const Access& from, std::byte* destination) {
@@ -122,18 +144,13 @@ void Staging::download(const Access& from, std::byte* destination) {
         return;
     }
     queue_.wait_and_check(from);
-    split_among_threads(size, [&](std::size_t begin, std::size_t end) {
-        std::array blocks{lease(piece_size), lease(piece_size)};
-        start_download(*blocks[0], memory, offset + begin, std::min(piece_size, end - begin));
-        for (std::size_t at = begin; at < end; at += piece_size) {
-            const std::size_t next = at + piece_size;
-            if (next < end)
-                start_download(*blocks[1], memory, offset + next, std::min(piece_size, end - next));
-            Queue::block_on(blocks[0]->last_use);
-            std::memcpy(destination + at, blocks[0]->data, std::min(piece_size, end - at));
-            std::swap(blocks[0], blocks[1]);
-        }
-    });
+    pipeline(
+        size, pieces_on_bus - 1,
+        [&](Piece& piece) { start_download(*piece.block, memory, offset + piece.start, piece.size); },
+        [&](Piece& piece) {
+            Queue::block_on(piece.block->last_use);
+            piece.start_copy(destination + piece.start, piece.block->data, piece.size == size);
+        });
 }
 
 }  // namespace clary::runtime

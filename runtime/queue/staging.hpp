@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -54,14 +55,17 @@ private:
     };
     using Lease = std::unique_ptr<Pinned, Return>;
 
+    struct Piece;
+    using Stage = std::function<void(Piece&)>;
+
     Lease lease(std::size_t size);
-    void start_upload(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size,
-                      const std::byte* source);
+    /// Takes each piece of a large transfer through two stages, the second `lag` pieces behind. Other threads
+    /// only copy: NVIDIA's driver can crash if several of them call it for one transfer.
+    void pipeline(std::size_t size, std::size_t lag, const Stage& first, const Stage& second);
+    void start_upload(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size);
     void start_download(Pinned& block, cl_mem memory, std::size_t offset, std::size_t size);
 
     Queue& queue_;
-    /// NVIDIA's driver can crash when several threads enqueue transfers for one buffer at once.
-    std::mutex enqueuing_;
     std::mutex mutex_;
     std::vector<std::unique_ptr<Pinned>> idle_;
 };

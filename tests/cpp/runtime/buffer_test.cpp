@@ -67,7 +67,7 @@ TEST_CASE("large transfers to a GPU go through pinned memory, which is kept") {
     const auto buffer = upload(gpu.device, numbers);
     const Calls reads{"clEnqueueReadBuffer"};
     CHECK((download(*buffer) == numbers));
-    CHECK(reads() > 5);
+    CHECK(reads() > 3);
     std::vector<int> part(1'000'001);
     const Calls pinned{"clEnqueueMapBuffer"};
     buffer->read({28, 4 * part.size()}, part.data());
