@@ -100,3 +100,18 @@ def test_a_kernel_keeps_only_its_latest_builds(monkeypatch, builds):
         assert a[0] == 1
         counts.append(len(builds))
     assert counts == [1, 2, 2, 3, 3, 4]
+
+
+def test_a_build_does_not_keep_its_arrays(monkeypatch, tmp_path):
+    """Not even until the next collection, and not if there are tuning results to look through."""
+    monkeypatch.setenv("CLARY_CACHE_DIR", str(tmp_path))
+    (tmp_path / "tuning").mkdir()
+    names, out = fresh_globals(), clary.zeros(1, np.float32)
+    reference = weakref.ref(out)
+    gc.disable()
+    try:
+        names["fill"][1](out, names["helper"])
+        del out
+        assert reference() is None
+    finally:
+        gc.enable()

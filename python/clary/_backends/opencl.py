@@ -108,6 +108,8 @@ class OpenCLBackend:
     def _build_tuned(self, jobs: Sequence[Job], options: str) -> tuple[_core.Program, _core.TunedForm]:
         from clary._backends.tuning_results import with_remembered_schedules
 
+        # A cycle that outlived the build would keep its arrays, and expressions would take them to be shared.
+        jobs = [job.without_arguments() for job in jobs]
         form = transpiler(
             [with_remembered_schedules(job, self.hardware, self.target) for job in jobs]
         ).tuned_form(self.target)
