@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
+#include "transpiler/emit/substitutes.hpp"
 #include "transpiler/ir/build.hpp"
-#include "transpiler/ir/builtins.hpp"
 #include "transpiler/ir/signatures.hpp"
 #include "transpiler/ir/spelling.hpp"
 
@@ -90,42 +89,6 @@ ExprPtr as_bit_operation(const ir::Expr& division) {
     return ir::binary(shifts ? Op::ShiftRight : Op::BitAnd, division.left(),
                       ir::constant(division.type, shifts ? std::countr_zero(size) : divisor.integer - 1),
                       true);
-}
-
-/// Whether the tuned form calls a support function in place of the driver's built-in.
-bool is_replaced(const ir::Expr& map) {
-    return map.builtin->has(ir::trait::replaced) && map.type.scalar != ir::Scalar::Float64;
-}
-
-bool truncates_float(const ir::Expr& conversion) {
-    return conversion.type.is_integer() && conversion.operand()->type.is_float();
-}
-
-/// The largest whole number that both the float's type and the integer's hold.
-double highest_in_both(const ir::Expr& conversion) {
-    const double past = static_cast<double>(highest(conversion.type)) + 1;
-    const bool is_single = conversion.operand()->type.bits() == 32;
-    return std::floor(is_single ? std::nextafter(static_cast<float>(past), 0.0F) : std::nextafter(past, 0.0));
-}
-
-/// The operand of a conversion from a float to an integer, and the ends of that integer's range.
-ir::Exprs operand_and_range(const ir::Expr& conversion) {
-    const ExprPtr& value = conversion.operand();
-    return {value, ir::constant(value->type, lowest(conversion.type)),
-            ir::real_constant(value->type, highest_in_both(conversion))};
-}
-
-/// A call such as convert_int_rte of a float, as a rounding and the support function that saturates.
-ExprPtr saturating(const ir::Expr& conversion, const std::string& type_name) {
-    const Type& real = conversion.operand()->type;
-    ir::Exprs operands = operand_and_range(conversion);
-    for (const auto& [mode, rounding] : {std::pair{"_rte", "rint"}, {"_rtn", "floor"}, {"_rtp", "ceil"}}) {
-        if (conversion.text.ends_with(mode))
-            operands[0] = ir::named(Op::Support, real, std::string("if_small_") + rounding, {operands[0]});
-    }
-    const auto high = static_cast<std::uint64_t>(highest_in_both(conversion));
-    operands.push_back(ir::constant(real, highest(conversion.type) - high + 1));
-    return ir::named(Op::Support, conversion.type, "saturated_" + type_name, std::move(operands));
 }
 
 /// Whether the sum or product could be one arm of an abs that the user wrote out.
@@ -216,10 +179,7 @@ Text ExpressionPrinter::variable(const ir::Variable& variable) {
 }
 
 Text ExpressionPrinter::cast(const ExprPtr& expr) {
-    const ExprPtr value =
-        module_.options.tuned && truncates_float(*expr) && !expr->no_overflow
-            ? ir::named(Op::Support, expr->operand()->type, "within", operand_and_range(*expr))
-            : expr->operand();
+    const ExprPtr value = module_.options.tuned ? safe_operand(*expr) : expr->operand();
     const Type &to = expr->type, &from = value->type;
     const std::string name = module_.type_name(to, to.is_pointer() && is_const(value));
     if (from.is_vector())
@@ -370,15 +330,10 @@ Text ExpressionPrinter::support(std::string_view name, const ExprPtr& expr) {
                 fmt::to_string(fmt::join(operands, ", ")));
 }
 
-Text ExpressionPrinter::map(const ExprPtr& expr) {
-    if (module_.options.tuned && is_replaced(*expr)) return support(expr->text, expr);
-    if (module_.options.kind == manifest::DeviceKind::Cpu && expr->type.is_scalar()) {
-        if (expr->text == "fabs") return support("fabs", expr);
-        if (expr->builtin->has(ir::trait::poisoned_by_nan)) return support("if_number_" + expr->text, expr);
-        if (expr->builtin->has(ir::trait::poisoned_by_huge)) return support("if_small_" + expr->text, expr);
-    }
+Text ExpressionPrinter::builtin(const ExprPtr& expr) {
+    if (const ExprPtr other = substitute_for(*expr, module_)) return support(other->text, other);
     const Text text = call(expr->text, arguments(expr->args));
-    return expr->type.is_bool() ? as_mask(text, expr->operand()->type) : text;
+    return expr->op == Op::Map && expr->type.is_bool() ? as_mask(text, expr->operand()->type) : text;
 }
 
 std::string ExpressionPrinter::arguments(const ir::Exprs& args) {
@@ -461,11 +416,8 @@ Text ExpressionPrinter::print(const ExprPtr& expr) {
             return print(ir::binary(Op::Less, ir::cast(bits, expr->left()), ir::cast(bits, expr->right())));
         }
         case Op::Select: return select(expr);
-        case Op::Map: return map(expr);
-        case Op::Call:
-            if (module_.options.tuned && expr->text.starts_with("convert_") && truncates_float(*expr))
-                return print(saturating(*expr, module_.type_name(type)));
-            return call(expr->text, arguments(args));
+        case Op::Map:
+        case Op::Call: return builtin(expr);
         case Op::Support: return support(expr->text, expr);
         case Op::Invoke: {
             std::vector<std::string> operands;

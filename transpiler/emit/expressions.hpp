@@ -68,7 +68,7 @@ private:
     Text select(const ir::ExprPtr& expr);
     Text load(const ir::ExprPtr& expr);
     Text support(std::string_view name, const ir::ExprPtr& expr);
-    Text map(const ir::ExprPtr& expr);
+    Text builtin(const ir::ExprPtr& expr);
     Text as_mask(Text test, const ir::Type& tested);
     bool may_overflow(const ir::Expr& expr) const;
 
