@@ -63,11 +63,11 @@ TEST_CASE("a column that ends at the buffer's last byte is in range") {
 
 TEST_CASE("large transfers to a GPU go through pinned memory, which is kept") {
     const Disguised gpu("gpu");
-    const std::vector<int> numbers = counting(5'000'003);
+    const std::vector<int> numbers = counting(10'000'003);
     const auto buffer = upload(gpu.device, numbers);
     const Calls reads{"clEnqueueReadBuffer"};
     CHECK((download(*buffer) == numbers));
-    CHECK(reads() > 3);
+    CHECK(reads() > 5);
     std::vector<int> part(1'000'001);
     const Calls pinned{"clEnqueueMapBuffer"};
     buffer->read({28, 4 * part.size()}, part.data());
